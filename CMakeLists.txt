@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.22)
+project(cinnabar C)
+
+set(SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+option(LTO "Optimise across files" ON)
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Handlers share one signature, and table rows leave out the fields that they do not need.
+add_compile_options(-g -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+                    -Wno-unused-parameter -Wno-missing-field-initializers)
+add_compile_definitions(_GNU_SOURCE)
+
+find_package(Threads REQUIRED)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER library_sources EXCLUDE REGEX "/src/programs/")
+add_library(cinnabar STATIC ${library_sources})
+target_include_directories(cinnabar PUBLIC src)
+target_link_libraries(cinnabar PUBLIC Threads::Threads)
+
+if(SANITIZE)
+  target_compile_options(cinnabar PUBLIC -O1 -fno-omit-frame-pointer -fsanitize=${SANITIZE}
+                                         -fno-sanitize-recover=all)
+  target_link_options(cinnabar PUBLIC -fsanitize=${SANITIZE})
+else()
+  # Linked statically, because a call through the PLT for each allocation shows in profiles.
+  find_library(JEMALLOC libjemalloc_pic.a REQUIRED)
+  target_compile_options(cinnabar PUBLIC -O2 -fno-plt)
+  target_compile_definitions(cinnabar PRIVATE USE_JEMALLOC)
+  target_link_libraries(cinnabar PUBLIC ${JEMALLOC})
+  if(LTO)
+    # Fat objects let the many small test programs link without it.
+    target_compile_options(cinnabar PRIVATE -flto -ffat-lto-objects)
+    set(program_link_options -flto=auto -O2)
+  endif()
+endif()
+target_link_libraries(cinnabar PUBLIC m)
+
+add_executable(cinnabar-server src/programs/server_main.c)
+target_link_libraries(cinnabar-server cinnabar)
+target_link_options(cinnabar-server PRIVATE ${program_link_options})
+
+enable_testing()
+add_custom_target(unit-tests)
+file(GLOB unit_test_sources CONFIGURE_DEPENDS tests/unit/test_*.c)
+foreach(source ${unit_test_sources})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} EXCLUDE_FROM_ALL ${source})
+  target_link_libraries(${name} cinnabar cmocka)
+  target_link_options(${name} PRIVATE -fno-lto)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
+  add_dependencies(unit-tests ${name})
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()

@@ -1,0 +1,51 @@
+# A thin front for CMake. CONTRIBUTING.md describes the targets.
+
+BUILD ?= build
+CMAKE_FLAGS ?=
+PYTEST_FLAGS ?=
+
+BUILD_PACKAGES = gcc libc6-dev cmake ninja-build libjemalloc-dev libxxhash-dev
+TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis redis-tools
+LINT_PACKAGES = clang-format clang-tidy mypy git libcmocka-dev
+
+# Debian's Python modules belong to Debian's interpreter, whatever comes first on PATH.
+PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
+
+.PHONY: all configure run test test-asan test-tsan test-peers lint format clean
+
+all: configure
+	@cmake --build $(BUILD)
+
+configure:
+	@scripts/need-packages $(BUILD_PACKAGES)
+	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+
+run: all
+	$(BUILD)/cinnabar-server $(ARGS)
+
+test: all
+	@scripts/need-packages $(TEST_PACKAGES)
+	@cmake --build $(BUILD) --target unit-tests
+	ctest --test-dir $(BUILD) --output-on-failure -j 2
+	$(PYTEST) tests/e2e
+
+test-asan:
+	$(MAKE) test BUILD=$(BUILD)/asan CMAKE_FLAGS=-DSANITIZE=address,undefined
+
+test-tsan:
+	$(MAKE) test BUILD=$(BUILD)/tsan CMAKE_FLAGS=-DSANITIZE=thread
+
+test-peers: all
+	@scripts/need-packages $(TEST_PACKAGES)
+	$(PYTEST) tests/peers
+
+lint: configure
+	@scripts/need-packages $(LINT_PACKAGES)
+	scripts/lint $(BUILD) $(FILES)
+
+format:
+	@scripts/need-packages $(LINT_PACKAGES)
+	scripts/format
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,8 @@
+/* glob.h: Redis's patterns: `*`, `?`, `[a-z]`, `[^a]` and `\` to escape.
+ * Contract: at worst O(pattern * text), with no recursion. */
+#pragma once
+#include "base/slice.h"
+
+bool glob_match(struct slice pattern, struct slice text);
+bool glob_match_any_case(struct slice pattern, struct slice text);
+bool glob_is_literal(struct slice pattern); /* Whether it can match only itself. */

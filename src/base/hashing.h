@@ -1,0 +1,9 @@
+/* hashing.h: the one hash that places keys in shards and items in tables.
+ * It is seeded at start, so clients cannot choose keys that collide. */
+#pragma once
+#include <stdint.h>
+
+#include "base/slice.h"
+
+void hashing_seed(uint64_t seed); /* Call it before anything is hashed. */
+uint64_t hash_of(struct slice bytes);

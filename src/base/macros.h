@@ -1,0 +1,23 @@
+/* macros.h: the few language helpers that C lacks. */
+#pragma once
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member)                                                        \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* These evaluate an argument twice. */
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+enum { CACHE_LINE = 64 };
+
+/* An assertion that stays on in release builds: stopping beats serving wrong data. */
+#define REQUIRE(condition)                                                                         \
+    (LIKELY(condition) ? (void)0 : require_failed(#condition, __FILE__, __LINE__))
+
+_Noreturn void require_failed(const char *condition, const char *file, int line);

@@ -1,0 +1,29 @@
+/* memory.h: counted allocation.
+ * Contract: running out of memory aborts, except in memory_try_resize, which is for sizes that a
+ *           client chose.
+ * Threads:  any thread may free what another allocated. */
+#pragma once
+#include <stddef.h>
+
+#include "base/slice.h"
+
+#define ALLOCATES __attribute__((returns_nonnull, warn_unused_result))
+
+/* A new object with the given fields, and the others zero: NEW(struct point, .x = 1). */
+#define NEW(type, ...) ((type *)memory_copy(&(type){__VA_ARGS__}, sizeof(type)))
+
+ALLOCATES void *memory_alloc(size_t size);
+ALLOCATES void *memory_alloc_zeroed(size_t size);
+ALLOCATES void *memory_alloc_lines(size_t size); /* Zeroed whole cache lines, aligned. */
+ALLOCATES void *memory_resize(void *block, size_t size);
+ALLOCATES void *memory_copy(const void *source, size_t size);
+ALLOCATES char *memory_copy_text(struct slice text); /* Adds a NUL. */
+void *memory_try_resize(void *block, size_t size);   /* NULL leaves the block as it was. */
+void memory_free(void *block);
+
+/* The bytes that a block can really hold: at least those asked for, and 0 for NULL. */
+size_t memory_size(const void *block);
+
+size_t memory_used(void);     /* In all live blocks. */
+size_t memory_resident(void); /* In RAM for the whole process, as the kernel counts it. */
+const char *memory_allocator_name(void);

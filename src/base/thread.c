@@ -1,0 +1,49 @@
+#include "base/thread.h"
+
+#include <sched.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/log.h"
+
+_Thread_local unsigned thread_slot;
+
+static struct slot {
+    atomic_bool taken;
+    const char *name;
+    void (*run)(void *context);
+    void *context;
+} slots[THREAD_SLOTS];
+
+static struct slot *claim_slot(void) {
+    for (unsigned i = 1; i < THREAD_SLOTS; i++)
+        if (!atomic_exchange(&slots[i].taken, true)) return &slots[i];
+    log_panic("more than %d threads", THREAD_SLOTS);
+}
+
+static void *run_in_slot(void *argument) {
+    struct slot *slot = argument;
+    thread_slot = (unsigned)(slot - slots);
+    pthread_setname_np(pthread_self(), slot->name);
+    slot->run(slot->context);
+    slot->taken = false;
+    return NULL;
+}
+
+pthread_t thread_start(const char *name, void (*run)(void *context), void *context) {
+    struct slot *slot = claim_slot();
+    slot->name = name;
+    slot->run = run;
+    slot->context = context;
+    pthread_t thread;
+    int error = pthread_create(&thread, NULL, run_in_slot, slot);
+    if (error) log_panic("cannot start the %s thread: %s", name, strerror(error));
+    return thread;
+}
+
+unsigned thread_cpu_count(void) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
+    return (unsigned)CPU_COUNT(&allowed);
+}

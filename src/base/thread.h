@@ -1,0 +1,23 @@
+/* thread.h: named threads, each with a small number that indexes per-thread state. */
+#pragma once
+#include <pthread.h>
+
+enum { THREAD_SLOTS = 96 };
+
+/* Unique among running threads. The main thread has 0. */
+extern _Thread_local unsigned thread_slot;
+
+/* Starts a thread, to be joined with pthread_join. `name` is a literal of at most 15 bytes. */
+pthread_t thread_start(const char *name, void (*run)(void *context), void *context);
+
+/* The number of CPUs that this process may run on. */
+unsigned thread_cpu_count(void);
+
+/* One step of a busy wait. */
+static inline void thread_relax(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}

@@ -1,0 +1,12 @@
+#include "commands/families.h"
+
+#include "engine/registry.h"
+
+void families_register(void) {
+    REGISTER_COMMANDS("generic", key_commands);
+    REGISTER_COMMANDS("generic", expiry_commands);
+    REGISTER_COMMANDS("generic", database_commands);
+
+    REGISTER_COMMANDS("string", string_commands);
+    REGISTER_COMMANDS("string", counter_commands);
+}

@@ -1,0 +1,4 @@
+/* families.h: the data commands. */
+#pragma once
+
+void families_register(void); /* With their settings. */

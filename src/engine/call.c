@@ -1,0 +1,82 @@
+#include "engine/call.h"
+
+#include "engine/statistics.h"
+#include "store/effects.h"
+
+enum { QUOTED_LIMIT = 128 }; /* How much of a client's text an error repeats. */
+
+static void reply_unknown(const struct request *request, struct reply *reply) {
+    const struct slice *words = request->words;
+    struct buffer detail = {0};
+    if (registry_find(words[0])) {
+        for (size_t i = 0; i < words[0].size; i++)
+            buffer_append_byte(&detail, ascii_upper(words[0].data[i]));
+        reply_error(reply, "ERR unknown subcommand '%.*s'. Try %s HELP.",
+                    SLICE_ARGS(slice_head(words[1], QUOTED_LIMIT)), buffer_text(&detail));
+    } else {
+        for (size_t i = 1; i < request->count && detail.size < QUOTED_LIMIT; i++)
+            buffer_printf(&detail, "'%.*s' ",
+                          SLICE_ARGS(slice_head(words[i], QUOTED_LIMIT - detail.size)));
+        reply_error(reply, "ERR unknown command '%.*s'%s%s",
+                    SLICE_ARGS(slice_head(words[0], QUOTED_LIMIT)),
+                    detail.size ? ", with args beginning with: " : "", buffer_text(&detail));
+    }
+    buffer_free(&detail);
+}
+
+static void reply_arity(const char *name, struct reply *reply) {
+    reply_error(reply, "ERR wrong number of arguments for '%s' command", name);
+}
+
+bool call_is_well_formed(const struct request *request, struct reply *reply) {
+    const struct known_command *command = request->command;
+    if (LIKELY(command && command_arity_allows(command, request->count))) return true;
+    if (command)
+        reply_arity(command->full_name, reply);
+    else
+        reply_unknown(request, reply);
+    return false;
+}
+
+/* A returned error replaces whatever the handler had begun to write. */
+static void reply_status(enum status status, const struct args *args, struct reply *reply,
+                         size_t mark) {
+    if (status == STATUS_FAILED) return;
+    reply_rewind(reply, mark);
+    if (status == ERR_ARITY)
+        reply_arity(args->command, reply);
+    else
+        reply_error(reply, "%s", status == ERR_ARGUMENTS ? args->message : status_text(status));
+}
+
+enum status call(struct client *client, const struct request *request, struct reply *reply) {
+    const struct known_command *command = request->command;
+    struct worker *worker = client->worker;
+    struct db *db = worker->db;
+    struct args args; /* Its message is left unset: clearing that would cost as much as a GET. */
+    args.command = command->full_name;
+    args.words = request->words;
+    args.count = request->count;
+    args.next = command->parent ? 2 : 1;
+    args.error = STATUS_OK;
+
+    size_t mark = reply_mark(reply);
+    int64_t start = worker->ticks;
+    db_select(db, client->index);
+    enum status status;
+    if (LIKELY(command->row.run)) {
+        status = command->row.run(db, &args, reply);
+        client->index = db_index(db);
+    } else {
+        status = command->row.run_for_client(client, &args, reply);
+    }
+    db_command_ended(db, request->words, request->count);
+    if (UNLIKELY(status != STATUS_OK)) {
+        reply_status(status, &args, reply, mark);
+        statistics_count_failure(command, reply, mark);
+    }
+    worker->ticks = clock_ticks();
+    statistics_count_call(command, worker->ticks - start);
+    tally_add(&client->facts.commands, 1);
+    return status;
+}

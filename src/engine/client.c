@@ -1,0 +1,58 @@
+#include "engine/client.h"
+
+#include "engine/pipeline.h"
+#include "engine/roster.h"
+
+void client_adopt(int fd) {
+    struct client *client = memory_alloc_zeroed(sizeof *client);
+    client->connection.watch = (struct watch){.fd = fd, .on_ready = pipeline_on_ready};
+    client->task.run = pipeline_on_task;
+    client->worker = worker_least_busy();
+    client->worker->client_count++;
+    client->facts.last_active_ms = client->created_ms = clock_unix_ms();
+    client->address = socket_peer_address(fd);
+    client->local_address = socket_own_address(fd);
+    client_publish_facts(client);
+    roster_add(client);
+}
+
+void client_free(struct client *client) {
+    struct worker *worker = client->worker;
+    client_reset(client);
+    roster_remove(client); /* Now nothing can find it, so nothing can wake it again. */
+    loop_cancel_task(worker->loop, &client->task);
+    link_remove(&client->parked_link);
+    connection_close(&client->connection, worker->loop);
+    buffer_free(&client->input);
+    buffer_free(&client->reply.bytes);
+    memory_free(client->library_name);
+    memory_free(client->library_version);
+    memory_free(client);
+    worker->client_count--;
+}
+
+void client_reset(struct client *client) {
+    client->index = 0;
+    client->reply.resp3 = false;
+    client->reply_mode = REPLY_ON;
+    client->flags &= ~(unsigned)CLIENT_NO_TOUCH;
+    roster_set_label(&client->name, S(""));
+}
+
+void client_publish_facts(struct client *client) {
+    PUBLISH_FACT(client, index, client->index);
+    PUBLISH_FACT(client, protocol, client->reply.resp3 ? 3 : 2);
+    PUBLISH_FACT(client, flags, client->flags);
+    PUBLISH_FACT(client, input_size, client->input.size - client->input_done);
+    PUBLISH_FACT(client, input_capacity, client->input.capacity);
+    PUBLISH_FACT(client, output_size, client->reply.bytes.size - client->reply_sent);
+    PUBLISH_FACT(client, output_capacity, client->reply.bytes.capacity);
+}
+
+void client_wake(struct client *client) { loop_post(client->worker->loop, &client->task); }
+
+void client_kill(struct client *client) {
+    client->killed = true;
+    connection_sever(&client->connection);
+    client_wake(client);
+}

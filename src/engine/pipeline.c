@@ -1,0 +1,193 @@
+#include "engine/pipeline.h"
+
+#include "base/log.h"
+#include "engine/dispatch.h"
+#include "engine/limits.h"
+#include "engine/statistics.h"
+
+enum {
+    TURN_US = 500,
+    SEND_LIMIT = 4 * 1024 * 1024, /* In one turn. */
+    KEPT_OUTPUT = 1024 * 1024,
+};
+
+static bool is_parked(const struct client *client) { return link_is_listed(&client->parked_link); }
+
+static bool can_run(const struct client *client) {
+    return !(client->flags & CLIENT_CLOSING) && !is_parked(client) &&
+           !atomic_load_explicit(&client->killed, memory_order_relaxed);
+}
+
+/* Running */
+
+static void refuse_frame(struct client *client) {
+    log_write(LOG_VERBOSE, "Protocol error (%s) from %s", client->parser.error,
+              client->address.text);
+    dispatch_error(client, "ERR Protocol error: %s", client->parser.error);
+    client->flags |= CLIENT_CLOSING;
+}
+
+/* Consumes the input of the commands that it runs. */
+static void run_batch(struct client *client, struct slice *input, int64_t turn_end) {
+    struct worker *worker = client->worker;
+    const struct batch *batch = &worker->bench->batch;
+    for (size_t i = 0; i < batch->count && can_run(client); i++) {
+        if (batch->requests[i].count && !dispatch(client, &batch->requests[i])) {
+            link_append(&worker->parked, &client->parked_link);
+            return;
+        }
+        *input = slice_skip(*input, (size_t)(batch->ends[i] - input->data));
+        if (worker->ticks >= turn_end) return;
+    }
+}
+
+static void run_input(struct client *client, struct slice *input) {
+    struct worker *worker = client->worker;
+    struct batch *batch = &worker->bench->batch;
+    worker->ticks = clock_ticks();
+    int64_t turn_end = worker->ticks + TURN_US * clock_ticks_per_us();
+    while (input->size && can_run(client)) {
+        if (worker->ticks >= turn_end) {
+            client->flags |= CLIENT_BACKLOGGED;
+            client_wake(client);
+            break;
+        }
+        client->parser.max_bulk_size = limits.max_bulk_size;
+        enum resp_result result = batch_parse(batch, &client->parser, *input);
+        if (result == RESP_MALFORMED) refuse_frame(client);
+        if (result != RESP_COMPLETE) break;
+        db_select(worker->db, client->index);
+        batch_prefetch(batch, worker->db);
+        worker->ticks = clock_ticks();
+        run_batch(client, input, turn_end);
+    }
+    PUBLISH_FACT(client, last_active_ms, worker_now_ms(worker));
+    batch_trim(batch);
+}
+
+/* Input. It normally lies in the worker's buffer, and only leftovers are copied to the client. */
+
+static size_t receive(struct client *client, char *bytes, size_t room) {
+    ssize_t size = connection_read(&client->connection, bytes, room);
+    if (size == CONNECTION_ENDED) client->flags |= CLIENT_INPUT_ENDED;
+    if (size <= 0) return 0;
+    tally_add(&client->facts.bytes_in, size);
+    counter_add(&engine_statistics.bytes_in, size);
+    return (size_t)size;
+}
+
+static void run_fresh_input(struct client *client) {
+    char *bytes = client->worker->bench->input;
+    struct slice input = {bytes, receive(client, bytes, READ_SIZE)};
+    if (input.size) run_input(client, &input);
+    if (input.size) buffer_append(&client->input, input);
+}
+
+static void receive_more(struct client *client) {
+    struct buffer *input = &client->input;
+    buffer_drop_front(input, client->input_done);
+    client->input_done = 0;
+    /* Reads grow with what has really arrived, never with what a frame declares. */
+    char *end = buffer_reserve(input, MIN(input->size, READ_SIZE));
+    input->size += receive(client, end, input->capacity - input->size);
+    if (input->size <= (size_t)limits.max_input_size) return;
+    log_write(LOG_WARNING, "Closing client %s, which reached the query buffer limit",
+              client->address.text);
+    counter_add(&engine_statistics.input_limit_disconnections, 1);
+    client->killed = true;
+}
+
+static void run_kept_input(struct client *client) {
+    struct slice input = slice_skip(buffer_slice(&client->input), client->input_done);
+    run_input(client, &input);
+    client->input_done = input.size ? client->input.size - input.size : 0;
+    if (input.size == 0) buffer_free(&client->input);
+}
+
+/* Output. An idle client owns no buffer: it borrows the worker's for a turn. */
+
+static void swap_buffers(struct buffer *a, struct buffer *b) {
+    struct buffer first = *a;
+    *a = *b;
+    *b = first;
+}
+
+static void borrow_output(struct client *client) {
+    if (!client->reply.bytes.data)
+        swap_buffers(&client->reply.bytes, &client->worker->bench->spare_output);
+}
+
+static void return_output(struct client *client) {
+    struct buffer *output = &client->reply.bytes, *spare = &client->worker->bench->spare_output;
+    output->size = client->reply_sent = 0;
+    if (output->capacity <= KEPT_OUTPUT && output->capacity > spare->capacity)
+        swap_buffers(output, spare);
+    buffer_free(output);
+}
+
+static void send_output(struct client *client) {
+    struct buffer *output = &client->reply.bytes;
+    struct slice unsent = slice_skip(buffer_slice(output), client->reply_sent);
+    ssize_t sent =
+        unsent.size ? connection_write(&client->connection, slice_head(unsent, SEND_LIMIT)) : 0;
+    if (sent == CONNECTION_ENDED) {
+        return_output(
+            client); /* Commands that have arrived still run; reading will find the end. */
+        return;
+    }
+    tally_add(&client->facts.bytes_out, sent);
+    counter_add(&engine_statistics.bytes_out, sent);
+    client->reply_sent += (size_t)sent;
+    if (client->reply_sent == output->size) {
+        return_output(client);
+    } else if (client->reply_sent > output->size / 2) {
+        buffer_drop_front(output, client->reply_sent);
+        client->reply_sent = 0;
+    }
+}
+
+/* A turn */
+
+static void end_turn(struct client *client) {
+    if (!client->killed) send_output(client);
+    bool has_commands = is_parked(client) || client->flags & CLIENT_BACKLOGGED;
+    bool has_output = client->reply.bytes.size > 0;
+    bool is_ending = client->flags & (CLIENT_CLOSING | CLIENT_INPUT_ENDED);
+    if (client->killed || (is_ending && !has_commands && !has_output)) {
+        client_free(client);
+        return;
+    }
+    loop_watch(client->worker->loop, &client->connection.watch,
+               (is_ending ? 0U : WATCH_READ) | (has_output ? WATCH_WRITE : 0U));
+    client_publish_facts(client);
+}
+
+static void take_turn(struct client *client, bool readable) {
+    borrow_output(client);
+    if (client->input.size) {
+        if (readable) receive_more(client);
+        run_kept_input(client);
+    } else if (readable) {
+        run_fresh_input(client);
+    }
+    end_turn(client);
+}
+
+void pipeline_on_ready(struct watch *watch, unsigned events) {
+    struct client *client = CONTAINER_OF(watch, struct client, connection.watch);
+    if (client->flags & CLIENT_BACKLOGGED) return; /* Its task gives it one turn a round. */
+    take_turn(client, events & WATCH_READ);
+}
+
+void pipeline_on_task(struct task *task) {
+    struct client *client = CONTAINER_OF(task, struct client, task);
+    client->flags &= ~(unsigned)CLIENT_BACKLOGGED;
+    take_turn(client, false);
+}
+
+void pipeline_retry_parked(struct worker *worker) {
+    struct link waiting = LINK_LIST(waiting);
+    for (struct link *link; (link = link_pop(&worker->parked));) link_append(&waiting, link);
+    for (struct link *link; (link = link_pop(&waiting));)
+        take_turn(CONTAINER_OF(link, struct client, parked_link), false);
+}

@@ -1,0 +1,8 @@
+/* pipeline.h: a client's turn on its worker: read, run in batches, send.
+ * Contract: a turn is bounded in time, so one deep pipeline does not starve other clients. */
+#pragma once
+#include "engine/client.h"
+
+void pipeline_on_ready(struct watch *watch, unsigned events);
+void pipeline_on_task(struct task *task);
+void pipeline_retry_parked(struct worker *worker);

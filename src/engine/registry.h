@@ -1,0 +1,50 @@
+/* registry.h: every command that the server knows.
+ * Threads: register before the workers start. After that it is only read. */
+#pragma once
+#include "engine/command.h"
+
+enum { MAX_COMMANDS = 512 }; /* Counting subcommands. */
+
+struct known_command {
+    struct command row;
+    unsigned id;
+    char full_name[40]; /* "get" or "client|list". */
+    const char *group;
+    unsigned categories; /* Those of the row and those that its flags imply. */
+    uint8_t lone_key;    /* The key's position, if there is always exactly one. */
+    const struct known_command *parent;
+    VECTOR(struct known_command *) children;
+};
+
+void registry_add(const char *group, const struct command *rows);
+
+/* Adds a table that is defined beside its handlers, and so needs no header. */
+#define REGISTER_COMMANDS(group, table)                                                            \
+    do {                                                                                           \
+        extern const struct command table[];                                                       \
+        registry_add(group, table);                                                                \
+    } while (0)
+
+unsigned registry_count(void);
+const struct known_command *registry_at(unsigned id);
+
+/* These ignore letter case, and return NULL for an unknown name. */
+const struct known_command *registry_find(struct slice name);
+const struct known_command *registry_find_child(const struct known_command *parent,
+                                                struct slice name);
+const struct known_command *registry_find_full(struct slice full_name);
+
+/* The command or subcommand that these words call. */
+const struct known_command *registry_resolve(const struct slice *words, size_t count);
+
+static inline bool command_arity_allows(const struct known_command *command, size_t count) {
+    int arity = command->row.arity;
+    return arity > 0 ? count == (size_t)arity : count >= (size_t)-arity;
+}
+
+/* Appends the keys among words whose arity is right. If a count of keys makes no sense, appends
+ * those that it might mean and returns false. */
+bool command_find_keys(const struct known_command *command, const struct slice *words, size_t count,
+                       key_vector *keys);
+
+bool command_roams(const struct known_command *command, const struct slice *words, size_t count);

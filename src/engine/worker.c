@@ -1,0 +1,78 @@
+#include "engine/worker.h"
+
+#include "base/thread.h"
+#include "engine/pipeline.h"
+
+enum {
+    CLOCK_FRESH_US = 50,
+    PARKED_RETRY_MS = 1,
+    SWEEP_PERIOD_MS = 100,
+    SWEEP_SLICE_US = 500, /* While there is more to sweep, a slice runs every millisecond. */
+};
+
+static struct worker *workers[MAX_WORKERS];
+static unsigned worker_count;
+
+unsigned workers_count(void) { return worker_count; }
+struct worker *worker_at(unsigned id) {
+    return workers[id];
+}
+
+struct worker *worker_least_busy(void) {
+    static _Atomic unsigned turn; /* Ties go round, so that short connections spread too. */
+    unsigned first = turn++;
+    struct worker *best = workers[first % worker_count];
+    for (unsigned i = 1; i < worker_count; i++) {
+        struct worker *worker = workers[(first + i) % worker_count];
+        if (worker->client_count < best->client_count) best = worker;
+    }
+    return best;
+}
+
+int64_t worker_now_ms(struct worker *worker) {
+    uint64_t age = (uint64_t)(worker->ticks - worker->now_ms_ticks);
+    if (UNLIKELY(age > (uint64_t)(CLOCK_FRESH_US * clock_ticks_per_us()))) {
+        worker->now_ms = clock_unix_ms();
+        worker->now_ms_ticks = worker->ticks;
+    }
+    return worker->now_ms;
+}
+
+static void sweep(struct timer *timer) {
+    struct worker *worker = CONTAINER_OF(timer, struct worker, sweep_timer);
+    bool finished = sweeper_run(&worker->sweeper, worker->db, SWEEP_SLICE_US);
+    loop_set_timer(worker->loop, timer, finished ? SWEEP_PERIOD_MS : 1);
+}
+
+static void run(void *context) {
+    struct worker *worker = context;
+    loop_set_timer(worker->loop, &worker->sweep_timer, SWEEP_PERIOD_MS);
+    for (bool waits_for_lock = false;;) {
+        loop_turn(worker->loop, waits_for_lock ? PARKED_RETRY_MS : -1);
+        pipeline_retry_parked(worker);
+        /* A turn at the token that no client wants any more must still be taken and passed on. */
+        waits_for_lock = !link_list_is_empty(&worker->parked) || !db_stop_queueing(worker->db);
+    }
+}
+
+static void wake(void *loop) { loop_wake(loop); }
+
+static struct worker *worker_create(unsigned id, unsigned count) {
+    struct worker *worker = memory_alloc_lines(sizeof *worker);
+    worker->id = id;
+    worker->loop = loop_create();
+    worker->db = db_create();
+    worker->bench = memory_alloc_zeroed(sizeof *worker->bench);
+    worker->sweeper = (struct sweeper){.first_shard = id, .stride = count};
+    worker->sweep_timer.on_due = sweep;
+    link_init_list(&worker->parked);
+    db_set_waker(worker->db, id, wake, worker->loop);
+    return worker;
+}
+
+void workers_start(unsigned count) {
+    worker_count = count;
+    for (unsigned id = 0; id < count; id++) workers[id] = worker_create(id, count);
+    for (unsigned id = 0; id < count; id++)
+        pthread_detach(thread_start("worker", run, workers[id]));
+}

@@ -1,0 +1,45 @@
+/* worker.h: a thread that owns some clients and runs their commands itself.
+ * Threads: a worker's fields belong to its thread, unless they say otherwise. */
+#pragma once
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "engine/batch.h"
+#include "net/loop.h"
+#include "store/locks.h"
+#include "store/sweeper.h"
+
+enum { MAX_WORKERS = MAX_WAKERS, READ_SIZE = 64 * 1024 };
+
+/* What a worker needs while it serves one client. */
+struct workbench {
+    struct batch batch;
+    struct buffer spare_output;
+    char input[READ_SIZE];
+};
+
+struct worker {
+    unsigned id;
+    struct loop *loop; /* Any thread may post to it. */
+    struct db *db;
+    struct workbench *bench;
+    _Atomic int64_t client_count; /* For any thread. */
+
+    struct link parked; /* Clients that could not get a lock, in order. */
+
+    int64_t ticks;  /* When the last command ended, or the batch began. */
+    int64_t now_ms; /* The date, as of `now_ms_ticks`. */
+    int64_t now_ms_ticks;
+
+    struct sweeper sweeper;
+    struct timer sweep_timer;
+};
+
+/* Creates the workers, and then their threads. */
+void workers_start(unsigned count);
+unsigned workers_count(void);
+struct worker *worker_at(unsigned id);
+struct worker *worker_least_busy(void);
+
+/* The date, read again only if it may have moved since `worker->ticks` was last compared. */
+int64_t worker_now_ms(struct worker *worker);

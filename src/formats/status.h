@@ -1,0 +1,24 @@
+/* status.h: how a command ended. A handler returns a common error, and the engine sends its text.
+ */
+#pragma once
+
+enum status {
+    STATUS_OK,
+    STATUS_FAILED, /* The handler wrote its own error, with reply_error. */
+    ERR_ARGUMENTS, /* The argument cursor holds the error. */
+    ERR_ARITY,     /* The engine adds the command's name. */
+    ERR_SYNTAX,
+    ERR_WRONG_TYPE,
+    ERR_NO_SUCH_KEY,
+    ERR_NOT_INTEGER,
+    ERR_NOT_FLOAT,
+    ERR_OVERFLOW,
+    ERR_NAN_OR_INFINITY,
+    ERR_STRING_TOO_LONG,
+    ERR_NO_MEMORY,
+    ERR_SAME_OBJECT,
+    ERR_DB_RANGE,
+};
+
+/* The error line for ERR_SYNTAX or a later status, starting with its code. */
+const char *status_text(enum status status);

@@ -1,0 +1,191 @@
+#include "net/loop.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/vector.h"
+
+enum { EVENTS_PER_TURN = 256 };
+
+/* Far enough to mean never, and near enough not to overflow. */
+static const int64_t LONGEST_DELAY_MS = INT64_MAX / 4000;
+
+struct loop {
+    int epoll_fd;
+    struct watch wake_watch;
+    atomic_bool sleeping, woken;
+
+    /* A nested turn overwrites these. Readiness is level-triggered, so nothing is lost. */
+    struct epoll_event events[EVENTS_PER_TURN];
+    int event_count, next_event;
+
+    VECTOR(struct timer *) timers; /* A binary heap, soonest first. */
+
+    pthread_mutex_t mailbox_mutex; /* A leaf lock, over `tasks` and the links in it. */
+    struct link tasks;
+    atomic_size_t task_count;
+};
+
+static void drain_wakeups(struct watch *watch, unsigned events) {
+    eventfd_read(watch->fd, &(eventfd_t){0});
+}
+
+struct loop *loop_create(void) {
+    struct loop *loop = memory_alloc_lines(sizeof *loop);
+    loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    loop->wake_watch.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    loop->wake_watch.on_ready = drain_wakeups;
+    if (loop->epoll_fd < 0 || loop->wake_watch.fd < 0)
+        log_panic("cannot create an event loop: %s", strerror(errno));
+    pthread_mutex_init(&loop->mailbox_mutex, NULL);
+    link_init_list(&loop->tasks);
+    loop_watch(loop, &loop->wake_watch, WATCH_READ);
+    return loop;
+}
+
+void loop_destroy(struct loop *loop) {
+    close(loop->wake_watch.fd);
+    close(loop->epoll_fd);
+    pthread_mutex_destroy(&loop->mailbox_mutex);
+    VECTOR_FREE(&loop->timers);
+    memory_free(loop);
+}
+
+/* Descriptors */
+
+void loop_watch(struct loop *loop, struct watch *watch, unsigned events) {
+    if (events == watch->events) return;
+    struct epoll_event request = {.data.ptr = watch};
+    if (events & WATCH_READ) request.events |= EPOLLIN;
+    if (events & WATCH_WRITE) request.events |= EPOLLOUT;
+    if (events & WATCH_HANGUP) request.events |= EPOLLRDHUP;
+    int operation = !events ? EPOLL_CTL_DEL : watch->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
+    if (epoll_ctl(loop->epoll_fd, operation, watch->fd, &request) != 0)
+        log_panic("cannot watch descriptor %d: %s", watch->fd, strerror(errno));
+    watch->events = events;
+    for (int i = loop->next_event; !events && i < loop->event_count; i++)
+        if (loop->events[i].data.ptr == watch) loop->events[i].data.ptr = NULL;
+}
+
+static void handle_events(struct loop *loop) {
+    while (loop->next_event < loop->event_count) {
+        struct epoll_event event = loop->events[loop->next_event++];
+        struct watch *watch = event.data.ptr;
+        if (!watch) continue;
+        unsigned events = (event.events & EPOLLIN ? WATCH_READ : 0U) |
+                          (event.events & EPOLLOUT ? WATCH_WRITE : 0U) |
+                          (event.events & EPOLLRDHUP ? WATCH_HANGUP : 0U);
+        events = event.events & (EPOLLERR | EPOLLHUP) ? watch->events : events & watch->events;
+        if (events) watch->on_ready(watch, events);
+    }
+}
+
+/* Timers */
+
+static struct timer *timer_at(const struct loop *loop, size_t place) {
+    return loop->timers.items[place - 1];
+}
+
+static void seat_timer(struct loop *loop, struct timer *timer, size_t place) {
+    loop->timers.items[place - 1] = timer;
+    timer->place = place;
+}
+
+/* Seats the timer, starting from a vacant place and moving up or down as it needs. */
+static void settle_timer(struct loop *loop, struct timer *timer, size_t place) {
+    for (; place > 1 && timer_at(loop, place / 2)->due_us > timer->due_us; place /= 2)
+        seat_timer(loop, timer_at(loop, place / 2), place);
+    for (size_t child; (child = place * 2) <= loop->timers.count; place = child) {
+        child += child < loop->timers.count &&
+                 timer_at(loop, child + 1)->due_us < timer_at(loop, child)->due_us;
+        if (timer_at(loop, child)->due_us >= timer->due_us) break;
+        seat_timer(loop, timer_at(loop, child), place);
+    }
+    seat_timer(loop, timer, place);
+}
+
+void loop_cancel_timer(struct loop *loop, struct timer *timer) {
+    if (!timer->place) return;
+    struct timer *last = loop->timers.items[--loop->timers.count];
+    if (last != timer) settle_timer(loop, last, timer->place);
+    timer->place = 0;
+}
+
+void loop_set_timer(struct loop *loop, struct timer *timer, int64_t delay_ms) {
+    loop_cancel_timer(loop, timer);
+    timer->due_us = clock_steady_us() + MIN(delay_ms, LONGEST_DELAY_MS) * 1000;
+    VECTOR_PUSH(&loop->timers, timer);
+    settle_timer(loop, timer, loop->timers.count);
+}
+
+static void fire_timers(struct loop *loop) {
+    int64_t now_us = clock_steady_us();
+    while (loop->timers.count && timer_at(loop, 1)->due_us < now_us) {
+        struct timer *timer = timer_at(loop, 1);
+        loop_cancel_timer(loop, timer);
+        timer->on_due(timer);
+    }
+}
+
+static int wait_until_timer(const struct loop *loop, int wait_ms) {
+    if (!loop->timers.count) return wait_ms;
+    int64_t left_ms = (timer_at(loop, 1)->due_us - clock_steady_us() + 999) / 1000;
+    return (int)MAX(0, MIN(left_ms, wait_ms < 0 ? INT32_MAX : wait_ms));
+}
+
+/* The mailbox */
+
+void loop_wake(struct loop *loop) {
+    if (!atomic_exchange(&loop->woken, true) && loop->sleeping)
+        eventfd_write(loop->wake_watch.fd, 1);
+}
+
+void loop_post(struct loop *loop, struct task *task) {
+    pthread_mutex_lock(&loop->mailbox_mutex);
+    bool is_new = !link_is_listed(&task->link);
+    if (is_new) {
+        link_append(&loop->tasks, &task->link);
+        loop->task_count++;
+    }
+    pthread_mutex_unlock(&loop->mailbox_mutex);
+    if (is_new) loop_wake(loop);
+}
+
+void loop_cancel_task(struct loop *loop, struct task *task) {
+    pthread_mutex_lock(&loop->mailbox_mutex);
+    loop->task_count -= link_is_listed(&task->link);
+    link_remove(&task->link);
+    pthread_mutex_unlock(&loop->mailbox_mutex);
+}
+
+/* Tasks posted meanwhile wait for the next turn, so one that reposts itself starves nobody. */
+static void run_tasks(struct loop *loop) {
+    for (size_t left = loop->task_count; left > 0; left--) {
+        pthread_mutex_lock(&loop->mailbox_mutex);
+        struct link *link = link_pop(&loop->tasks);
+        loop->task_count -= link != NULL;
+        pthread_mutex_unlock(&loop->mailbox_mutex);
+        if (!link) return;
+        struct task *task = CONTAINER_OF(link, struct task, link);
+        task->run(task);
+    }
+}
+
+void loop_turn(struct loop *loop, int wait_ms) {
+    loop->sleeping = true;
+    wait_ms = loop->woken || loop->task_count ? 0 : wait_until_timer(loop, wait_ms);
+    int count = epoll_wait(loop->epoll_fd, loop->events, EVENTS_PER_TURN, wait_ms);
+    loop->sleeping = false;
+    loop->woken = false;
+    loop->event_count = MAX(count, 0);
+    loop->next_event = 0;
+    handle_events(loop);
+    fire_timers(loop);
+    run_tasks(loop);
+}

@@ -1,0 +1,47 @@
+/* loop.h: one thread's event loop, with descriptors, timers and a mailbox of tasks.
+ * Ownership: watches, timers and tasks live inside their owners, start zeroed but for their
+ *            callback, and must be withdrawn before they are freed.
+ * Threads:   loop_post and loop_wake are for any thread. The rest is for the loop's own. */
+#pragma once
+#include <stdint.h>
+
+#include "base/link.h"
+
+struct loop;
+
+struct loop *loop_create(void);
+void loop_destroy(struct loop *loop);
+
+/* Waits up to `wait_ms`, or without limit if that is negative, and handles whatever is ready.
+ * A callback may turn the loop again. */
+void loop_turn(struct loop *loop, int wait_ms);
+void loop_wake(struct loop *loop);
+
+enum { WATCH_READ = 1, WATCH_WRITE = 2, WATCH_HANGUP = 4 };
+
+struct watch {
+    int fd;
+    /* An error on the descriptor counts as every event that was asked for. */
+    void (*on_ready)(struct watch *watch, unsigned events);
+    unsigned events;
+};
+
+void loop_watch(struct loop *loop, struct watch *watch, unsigned events); /* 0 withdraws it. */
+
+struct timer {
+    void (*on_due)(struct timer *timer);
+    int64_t due_us;
+    size_t place; /* In the heap, from 1; 0 when not set. */
+};
+
+void loop_set_timer(struct loop *loop, struct timer *timer, int64_t delay_ms); /* Fires once. */
+void loop_cancel_timer(struct loop *loop, struct timer *timer);
+
+struct task {
+    void (*run)(struct task *task);
+    struct link link;
+};
+
+/* Runs the task once at the end of a turn, however often it is posted until then. */
+void loop_post(struct loop *loop, struct task *task);
+void loop_cancel_task(struct loop *loop, struct task *task);

@@ -1,0 +1,20 @@
+/* socket.h: listening, accepting and naming sockets. All are non-blocking.
+ * A call that fails returns -1 and leaves the cause in errno. */
+#pragma once
+#include <stdbool.h>
+
+/* Room for "[ipv6]:port" or a Unix socket's "path:0". */
+enum { ADDRESS_LIMIT = 112 };
+
+struct address {
+    char text[ADDRESS_LIMIT];
+    bool is_local; /* Loopback, or a Unix socket. */
+};
+
+/* `host` is an address or a name; "*" and "::*" mean every IPv4 and every IPv6 interface. */
+int socket_listen(const char *host, int port, int backlog);
+int socket_accept(int listener);
+void socket_keep_alive(int fd, int interval_seconds);
+
+struct address socket_peer_address(int fd);
+struct address socket_own_address(int fd);

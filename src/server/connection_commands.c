@@ -1,0 +1,93 @@
+/* Greeting, testing and ending a connection. */
+#include "base/version.h"
+#include "server/client_labels.h"
+
+static enum status cmd_ping(struct client *client, struct args *args, struct reply *reply) {
+    if (args_left(args) > 1) return ERR_ARITY;
+    return args_more(args) ? reply_string(reply, args_next(args)) : reply_simple(reply, "PONG");
+}
+
+static enum status cmd_echo(struct db *db, struct args *args, struct reply *reply) {
+    return reply_string(reply, args_next(args));
+}
+
+static enum status cmd_quit(struct client *client, struct args *args, struct reply *reply) {
+    client->flags |= CLIENT_CLOSING;
+    return reply_ok(reply);
+}
+
+static enum status cmd_reset(struct client *client, struct args *args, struct reply *reply) {
+    client_reset(client);
+    return reply_simple(reply, "RESET");
+}
+
+/* The one user is "default", and it has no password. */
+static enum status authenticate(struct slice user, struct reply *reply) {
+    if (slice_equal(user, S("default"))) return STATUS_OK;
+    return reply_error(reply, "WRONGPASS invalid username-password pair or user is disabled.");
+}
+
+static enum status cmd_auth(struct client *client, struct args *args, struct reply *reply) {
+    if (args_left(args) > 2) return ERR_SYNTAX;
+    if (args_left(args) == 1)
+        return reply_error(reply, "ERR AUTH <password> called without any password configured for "
+                                  "the default user. Are you sure your configuration is correct?");
+    return authenticate(args_next(args), reply) == STATUS_OK ? reply_ok(reply) : STATUS_FAILED;
+}
+
+static enum status reply_greeting(const struct client *client, struct reply *reply) {
+    reply_map(reply, 7);
+    reply_text(reply, "server"), reply_text(reply, "redis");
+    reply_text(reply, "version"), reply_text(reply, REDIS_COMPATIBLE_VERSION);
+    reply_text(reply, "proto"), reply_int(reply, reply->resp3 ? 3 : 2);
+    reply_text(reply, "id"), reply_count(reply, client->id);
+    reply_text(reply, "mode"), reply_text(reply, "standalone");
+    reply_text(reply, "role"), reply_text(reply, "master");
+    reply_text(reply, "modules");
+    return reply_array(reply, 0);
+}
+
+static enum status cmd_hello(struct client *client, struct args *args, struct reply *reply) {
+    int64_t protocol = reply->resp3 ? 3 : 2;
+    if (args_more(args))
+        protocol = args_int_in(args, INT64_MIN, INT64_MAX,
+                               "ERR Protocol version is not an integer or out of range");
+    if (protocol != 2 && protocol != 3)
+        return args_fail(args, "NOPROTO unsupported protocol version");
+
+    const struct slice *credentials = NULL, *name = NULL;
+    while (args_more(args)) {
+        if (args_take_with(args, "AUTH", 2))
+            credentials = args_many(args, 2);
+        else if (args_take_with(args, "SETNAME", 1))
+            name = args_many(args, 1);
+        else
+            return reply_error(reply, "ERR Syntax error in HELLO option '%.*s'",
+                               SLICE_ARGS(args->words[args->next]));
+    }
+    if (credentials && authenticate(credentials[0], reply) != STATUS_OK) return STATUS_FAILED;
+    if (name && client_set_name(client, *name, reply) != STATUS_OK) return STATUS_FAILED;
+    reply->resp3 = protocol == 3;
+    return reply_greeting(client, reply);
+}
+
+enum { HANDSHAKE = CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_FAST | CMD_NO_AUTH | CMD_ALLOW_BUSY };
+
+// clang-format off
+const struct command connection_commands[] = {
+    {"ping", .run_for_client = cmd_ping, .arity = -1, .flags = CMD_FAST, .acl = ACL_CONNECTION,
+     .syntax = "[message]", .summary = "Answers PONG, or repeats a message."},
+    {"echo", cmd_echo, .arity = 2, .flags = CMD_ANY_STATE | CMD_FAST, .acl = ACL_CONNECTION,
+     .syntax = "message", .summary = "Repeats a message."},
+    {"hello", .run_for_client = cmd_hello, .arity = -1, .flags = HANDSHAKE, .acl = ACL_CONNECTION,
+     .syntax = "[protover [AUTH username password] [SETNAME clientname]]",
+     .summary = "Chooses RESP2 or RESP3, and describes the server."},
+    {"auth", .run_for_client = cmd_auth, .arity = -2, .flags = HANDSHAKE, .acl = ACL_CONNECTION,
+     .syntax = "[username] password", .summary = "Signs this connection in as a user."},
+    {"reset", .run_for_client = cmd_reset, .arity = 1, .flags = HANDSHAKE, .acl = ACL_CONNECTION,
+     .summary = "Puts this connection back as it was when new."},
+    {"quit", .run_for_client = cmd_quit, .arity = -1, .flags = HANDSHAKE, .acl = ACL_CONNECTION,
+     .summary = "Closes this connection once its replies are sent."},
+    {0},
+};
+// clang-format on

@@ -1,0 +1,99 @@
+#include "server/process.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/thread.h"
+#include "engine/limits.h"
+#include "engine/worker.h"
+#include "store/databases.h"
+
+/* For listeners, data files and each worker's loop. */
+enum { RESERVED_DESCRIPTORS = 32 + 2 * MAX_WORKERS };
+
+static _Atomic int64_t threads;
+static _Atomic int64_t appendonly;
+static const char *log_path = "";
+static const char *save_rules = "";
+
+void process_fail(const char *format, ...) {
+    struct buffer message = {0};
+    va_list values;
+    va_start(values, format);
+    buffer_vprintf(&message, format, values);
+    va_end(values);
+    for (size_t i = 0; i < message.size; i++)
+        if ((unsigned char)message.data[i] < ' ') message.data[i] = ' ';
+    fprintf(stderr, "cinnabar-server: %s\n", buffer_text(&message));
+    _exit(EXIT_FAILURE);
+}
+
+unsigned process_worker_count(void) {
+    return threads ? (unsigned)threads : MIN(thread_cpu_count(), MAX_WORKERS);
+}
+
+static void fit_descriptor_limit(void) {
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    int64_t room = (int64_t)MIN(files.rlim_cur, UINT32_MAX) - RESERVED_DESCRIPTORS;
+    if (room >= limits.max_clients) return;
+    limits.max_clients = MAX(room, 1);
+    log_write(LOG_WARNING, "maxclients is lowered to %" PRId64 " to fit the limit on open files",
+              (int64_t)limits.max_clients);
+}
+
+void process_prepare(void) {
+    if (!log_use_file(log_path))
+        process_fail("cannot open the log file %s: %s", log_path, strerror(errno));
+    fit_descriptor_limit();
+}
+
+static const char *change_folder(struct slice path) {
+    char *text = memory_copy_text(path);
+    const char *failure = chdir(text) == 0 ? NULL : strerror(errno);
+    memory_free(text);
+    return failure;
+}
+
+static void format_folder(struct buffer *out) {
+    char path[PATH_MAX];
+    if (getcwd(path, sizeof path)) buffer_append(out, slice_of(path));
+}
+
+static const char *refuse_snapshots(struct slice rules) {
+    return rules.size ? "this version cannot save snapshots" : NULL;
+}
+
+static const char *refuse_log(struct slice value) {
+    return slice_is(value, "yes") ? "this version has no append-only log" : NULL;
+}
+
+static const char *const log_levels[] = {"debug", "verbose", "notice", "warning", "nothing", NULL};
+
+// clang-format off
+const struct setting process_settings[] = {
+    {"dir", SETTING_CUSTOM, .parse = change_folder, .format = format_folder,
+     .flags = SETTING_PROTECTED, .summary = "The working folder, where data files go."},
+    {"databases", SETTING_INT, &database_count, 1, MAX_DATABASES, .flags = SETTING_FIXED,
+     .summary = "How many numbered databases there are."},
+    {"threads", SETTING_INT, &threads, 0, MAX_WORKERS, .flags = SETTING_FIXED,
+     .summary = "How many workers run commands. 0 means one for each CPU."},
+    {"logfile", SETTING_TEXT, .text = &log_path, .flags = SETTING_FIXED,
+     .summary = "The log's path. Empty means standard output."},
+    {"loglevel", SETTING_CHOICE, &log_threshold, .choices = log_levels,
+     .summary = "The least important messages that are logged."},
+    {"save", SETTING_TEXT, .text = &save_rules, .parse = refuse_snapshots,
+     .flags = SETTING_MANY_WORDS | SETTING_ADDS_UP, .summary = "When to save snapshots."},
+    {"appendonly", SETTING_BOOL, &appendonly, .parse = refuse_log,
+     .summary = "Whether to keep an append-only log."},
+    {0},
+};
+// clang-format on

@@ -1,0 +1,85 @@
+#include "server/server.h"
+
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/hashing.h"
+#include "base/log.h"
+#include "base/rng.h"
+#include "base/version.h"
+#include "commands/families.h"
+#include "engine/settings.h"
+#include "engine/statistics.h"
+#include "engine/worker.h"
+#include "server/listeners.h"
+#include "server/process.h"
+#include "server/shutdown.h"
+#include "server/status.h"
+
+enum { CHORE_PERIOD_MS = 100 };
+
+static struct loop *main_loop;
+
+void server_register(void) {
+    hashing_seed(rng_next(rng_of_thread()));
+
+    families_register();
+    REGISTER_COMMANDS("connection", connection_commands);
+    REGISTER_COMMANDS("connection", client_commands);
+    REGISTER_COMMANDS("server", catalog_commands);
+    REGISTER_COMMANDS("server", config_commands);
+    REGISTER_COMMANDS("server", status_commands);
+    REGISTER_COMMANDS("server", shutdown_commands);
+
+    REGISTER_SETTINGS(process_settings);
+    REGISTER_SETTINGS(listener_settings);
+    REGISTER_SETTINGS(limit_settings);
+
+    REGISTER_INFO(status_info);
+    REGISTER_INFO(statistics_info);
+}
+
+static void on_signal(struct watch *watch, unsigned events) {
+    struct signalfd_siginfo signal;
+    if (read(watch->fd, &signal, sizeof signal) != sizeof signal) return;
+    log_write(LOG_WARNING, "Received %s, shutting down",
+              signal.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM");
+    shutdown_on_signal();
+}
+
+/* Threads inherit the mask, so this comes before any starts. */
+static void take_signals(void) {
+    static struct watch watch = {.on_ready = on_signal};
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGHUP, SIG_IGN);
+    watch.fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+    loop_watch(main_loop, &watch, WATCH_READ);
+}
+
+static void do_chores(struct timer *timer) {
+    statistics_sample_rates();
+    status_sample_memory();
+    loop_set_timer(main_loop, timer, CHORE_PERIOD_MS);
+}
+
+void server_run(void) {
+    static struct timer chores = {.on_due = do_chores};
+    process_prepare();
+    clock_calibrate();
+    main_loop = loop_create();
+    take_signals();
+    listeners_open(main_loop);
+    status_note_start();
+    workers_start(process_worker_count());
+    log_write(LOG_NOTICE, "Cinnabar %s, with %u worker%s, on port %d", CINNABAR_VERSION,
+              workers_count(), workers_count() == 1 ? "" : "s", listeners_port());
+    log_write(LOG_NOTICE, "Ready to accept connections tcp");
+    do_chores(&chores);
+    for (;;) loop_turn(main_loop, -1);
+}

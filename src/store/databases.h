@@ -1,0 +1,31 @@
+/* databases.h: calls about whole databases. All but the count need the roaming token. */
+#pragma once
+#include <stdatomic.h>
+
+#include "store/db.h"
+
+enum { MAX_DATABASES = 16384, ALL_DATABASES = -1 };
+
+extern _Atomic int64_t database_count; /* Fixed once the server has started. */
+
+struct db_totals {
+    size_t keys; /* Counting expired ones that have not been reclaimed yet. */
+    size_t deadlines;
+    int64_t mean_ttl_ms;
+};
+
+struct db_totals db_totals(struct db *db, int index);
+int db_indexes_in_use(struct db *db); /* Every database from this index on is empty. */
+
+/* The keys vanish at once. Their memory is freed at once if there are few, or else by the reaper.
+ */
+void db_flush(struct db *db, int index);
+void db_swap(struct db *db, int index, int other_index);
+
+const struct entry *db_random(struct db *db);
+
+/* Visits a few live entries, without changing the store, and returns the next cursor. A scan starts
+ * and ends at 0, and visits each key that was there throughout exactly once. */
+typedef void entry_visitor(const struct entry *entry, void *context);
+uint64_t db_scan(struct db *db, uint64_t cursor, entry_visitor *visit, void *context);
+void db_each(struct db *db, entry_visitor *visit, void *context);

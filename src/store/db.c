@@ -1,0 +1,240 @@
+#include "store/db.h"
+
+#include "store/effects.h"
+#include "store/events.h"
+#include "store/reaper.h"
+#include "store/slot.h"
+#include "store/statistics.h"
+
+int64_t db_now_ms(const struct db *db) { return db->now_ms; }
+int db_index(const struct db *db) { return db->index; }
+void db_select(struct db *db, int index) { db->index = index; }
+void db_set_policy(struct db *db, struct db_policy policy) { db->policy = policy; }
+
+/* Reading */
+
+static struct entry *used(const struct db *db, struct entry *entry) {
+    if (entry && !db->policy.no_touch) entry_touch(entry, db->now_ms);
+    return entry;
+}
+
+static struct entry *look_up(struct db *db, struct slice key) {
+    struct entry *entry = slot_to_read(db, key).entry;
+    counter_add(entry ? &store_statistics.hits : &store_statistics.misses, 1);
+    if (!entry) db_raise(db, EVENT_MISS, "keymiss", key);
+    return entry;
+}
+
+const struct entry *db_read(struct db *db, struct slice key) { return used(db, look_up(db, key)); }
+
+const struct entry *db_peek(struct db *db, struct slice key) { return look_up(db, key); }
+
+const struct entry *db_find(struct db *db, struct slice key) {
+    return used(db, slot_to_write(db, key).entry);
+}
+
+bool db_touch(struct db *db, struct slice key) {
+    struct entry *entry = look_up(db, key);
+    if (entry) entry_touch(entry, db->now_ms);
+    return entry;
+}
+
+const union value *db_read_value(struct db *db, struct slice key, enum value_type type) {
+    static const union value empty;
+    const struct entry *entry = db_read(db, key);
+    if (!entry) return &empty;
+    return entry_type(entry) == type ? entry_value(entry) : NULL;
+}
+
+bool db_read_string(struct db *db, struct slice key, struct slice *string) {
+    const struct entry *entry = db_read(db, key);
+    if (entry && entry_type(entry) != TYPE_STRING) return false;
+    *string = entry ? entry_string(entry) : (struct slice){0};
+    return true;
+}
+
+/* Writing */
+
+static struct entry *created(const struct db *db, struct entry *entry) {
+    entry_touch(entry, db->now_ms);
+    return entry;
+}
+
+static void delete_entry(struct slot *slot) {
+    reaper_free_entry(slot_take(slot));
+    db_raise(slot->db, EVENT_GENERIC, "del", slot->key);
+}
+
+/* Puts an entry in the slot and frees what was there. */
+static void put_entry(struct slot *slot, struct entry *entry) {
+    struct entry *old = slot->entry;
+    if (!old) {
+        slot_fill(slot, entry);
+        return;
+    }
+    slot_update(slot, entry, entry_deadline(old));
+    reaper_free_entry(old);
+}
+
+/* What a slot held before a whole new value took its place. */
+struct former {
+    bool existed;
+    enum value_type type;
+};
+
+static struct former former_of(const struct slot *slot) {
+    return slot->entry ? (struct former){true, entry_type(slot->entry)} : (struct former){0};
+}
+
+static void raise_overwrite(const struct slot *slot, struct former former) {
+    if (!former.existed) return;
+    db_raise(slot->db, EVENT_OVERWRITTEN, "overwritten", slot->key);
+    if (former.type != entry_type(slot->entry))
+        db_raise(slot->db, EVENT_TYPE_CHANGED, "type_changed", slot->key);
+}
+
+union value *db_edit_value(struct db *db, struct slice key, enum value_type type,
+                           struct edit *edit) {
+    struct slot slot = slot_to_write(db, key);
+    *edit = (struct edit){.db = db, .key = key, .type = type, .value = &edit->fresh};
+    if (!used(db, slot.entry)) return edit->value;
+    if (entry_type(slot.entry) != type) return NULL;
+    if (slot.entry->is_inline) {
+        int64_t deadline_ms = entry_deadline(slot.entry);
+        slot_update(&slot, entry_with_editable_string(slot.entry), deadline_ms);
+    }
+    return edit->value = entry_value_to_edit(slot.entry);
+}
+
+void db_commit(struct edit *edit, const char *event, size_t changes) {
+    struct db *db = edit->db;
+    bool existed = edit_key_existed(edit), empty = !edit->value->body;
+    if (changes == 0 || (empty && !existed)) return;
+    struct slot slot = slot_at(db, edit->key, existed ? entry_of_value(edit->value) : NULL);
+    if (!existed)
+        slot_fill(&slot, created(db, entry_create(slot.key, edit->type, edit->fresh, NO_DEADLINE)));
+    if (event) db_raise(db, event_class_of(edit->type), event, slot.key);
+    if (empty) delete_entry(&slot);
+    slot_changed(&slot, changes);
+}
+
+void db_store_value(struct db *db, struct slice key, enum value_type type, union value value,
+                    const char *event) {
+    if (!value.body) {
+        db_delete(db, key);
+        return;
+    }
+    struct slot slot = slot_to_write(db, key);
+    struct former former = former_of(&slot);
+    put_entry(&slot, created(db, entry_create(key, type, value, NO_DEADLINE)));
+    raise_overwrite(&slot, former);
+    db_raise(db, event_class_of(type), event, key);
+    slot_changed(&slot, 1);
+}
+
+static void put_string(struct slot *slot, struct slice string, int64_t deadline_ms) {
+    struct entry *old = used(slot->db, slot->entry);
+    int64_t old_deadline_ms = old ? entry_deadline(old) : NO_DEADLINE;
+    if (deadline_ms == KEEP_DEADLINE) deadline_ms = old_deadline_ms;
+    if (!old || !entry_try_overwrite(old, string, deadline_ms))
+        put_entry(slot, created(slot->db, entry_create_string(slot->key, string, deadline_ms)));
+    else if (deadline_ms != old_deadline_ms)
+        slot_update(slot, old, old_deadline_ms);
+    slot_changed(slot, 1);
+}
+
+void db_set_string(struct db *db, struct slice key, struct slice string, int64_t deadline_ms) {
+    struct slot slot = slot_to_write(db, key);
+    struct former former = former_of(&slot);
+    put_string(&slot, string, deadline_ms);
+    raise_overwrite(&slot, former);
+    db_raise(db, EVENT_STRING, "set", key);
+    if (deadline_ms > 0) db_raise(db, EVENT_GENERIC, "expire", key);
+}
+
+void db_update_string(struct db *db, struct slice key, struct slice string, const char *event) {
+    struct slot slot = slot_to_write(db, key);
+    put_string(&slot, string, KEEP_DEADLINE);
+    db_raise(db, EVENT_STRING, event, key);
+}
+
+bool db_delete(struct db *db, struct slice key) {
+    struct slot slot = slot_to_write(db, key);
+    if (!slot.entry) return false;
+    delete_entry(&slot);
+    slot_changed(&slot, 1);
+    return true;
+}
+
+/* Deadlines */
+
+bool db_has_passed(const struct db *db, int64_t deadline_ms) {
+    return deadline_ms <= db->now_ms && db->policy.expiry == EXPIRY_DELETE;
+}
+
+static void change_deadline(struct slot *slot, int64_t deadline_ms, const char *event) {
+    int64_t old_deadline_ms = entry_deadline(slot->entry);
+    slot_update(slot, entry_with_deadline(slot->entry, deadline_ms), old_deadline_ms);
+    slot_changed(slot, 1);
+    db_raise(slot->db, EVENT_GENERIC, event, slot->key);
+}
+
+void db_set_deadline(struct db *db, struct slice key, int64_t deadline_ms) {
+    if (db_has_passed(db, deadline_ms)) {
+        db_delete(db, key);
+        DB_EFFECT(db, S("DEL"), key);
+        return;
+    }
+    struct slot slot = slot_to_write(db, key);
+    change_deadline(&slot, MAX(deadline_ms, 1), "expire");
+    DB_EFFECT(db, S("PEXPIREAT"), key, INT_SLICE(deadline_ms));
+}
+
+bool db_persist(struct db *db, struct slice key) {
+    struct slot slot = slot_to_write(db, key);
+    if (!used(db, slot.entry) || !slot.entry->has_deadline) return false;
+    change_deadline(&slot, NO_DEADLINE, "persist");
+    return true;
+}
+
+/* Moving and copying */
+
+static struct entry *take_away(struct db *db, struct slice key) {
+    struct slot slot = slot_to_write(db, key);
+    struct entry *entry = slot_take(&slot);
+    slot_changed(&slot, 0);
+    return entry;
+}
+
+/* Gives an entry its place in a database, as a new key. Raises `from_event` on its source, if there
+ * is one, and then `to_event`. */
+static void arrive(struct db *db, struct entry *entry, int index, struct slice source,
+                   const char *from_event, const char *to_event) {
+    int home = db->index;
+    db->index = index;
+    struct slot slot = slot_to_write(db, entry_key(entry));
+    struct former former = former_of(&slot);
+    if (slot.entry) reaper_free_entry(slot_take(&slot));
+    slot_fill(&slot, entry);
+    slot_changed(&slot, 1);
+    db->index = home;
+    if (from_event) db_raise(db, EVENT_GENERIC, from_event, source);
+    db->index = index;
+    db_raise(db, EVENT_GENERIC, to_event, slot.key);
+    raise_overwrite(&slot, former);
+    db->index = home;
+}
+
+void db_rename(struct db *db, struct slice source, struct slice destination) {
+    struct entry *entry = entry_with_key(take_away(db, source), destination);
+    arrive(db, entry, db->index, source, "rename_from", "rename_to");
+}
+
+void db_move(struct db *db, struct slice key, int to_index) {
+    arrive(db, take_away(db, key), to_index, key, "move_from", "move_to");
+}
+
+void db_copy(struct db *db, struct slice source, int to_index, struct slice destination) {
+    struct entry *copy = entry_copy(slot_to_read(db, source).entry, destination);
+    arrive(db, created(db, copy), to_index, source, NULL, "copy_to");
+}

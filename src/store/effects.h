@@ -1,0 +1,38 @@
+/* effects.h: what a command leaves in the change log.
+ *
+ * A command that changed anything is logged as it was sent. One that would not replay the same,
+ * because it used the time or chance, states its effect instead:
+ *
+ *     DB_EFFECT(db, S("SET"), key, value, S("PXAT"), INT_SLICE(deadline_ms));
+ *
+ * Everything logged between a lock and its unlock is one unit, which replays whole or not at all.
+ * Contract: while no sink is set, nothing is built and DB_EFFECT's words are not evaluated. */
+#pragma once
+#include "base/macros.h"
+#include "base/number.h"
+#include "store/db.h"
+
+#define DB_EFFECT(db, ...)                                                                         \
+    do {                                                                                           \
+        if (!db_is_logging()) break;                                                               \
+        const struct slice words_[] = {__VA_ARGS__};                                               \
+        db_effect(db, words_, COUNT_OF(words_));                                                   \
+    } while (0)
+
+bool db_is_logging(void);
+void db_effect(struct db *db, const struct slice *words, size_t count);
+void db_effect_add(struct db *db, struct slice word); /* One more word for the latest effect. */
+void db_effect_none(struct db *db); /* The command logs nothing but the effects that it states. */
+
+/* For the engine: logs the command that just ran, unless it changed nothing or stated effects. */
+void db_command_ended(struct db *db, const struct slice *words, size_t count);
+
+struct effect_unit {
+    struct slice commands; /* As RESP, with a SELECT wherever the database changes. */
+    size_t count;          /* Without those SELECTs. */
+    int first_index, last_index;
+};
+
+/* The sink gets each unit before its shards are unlocked. Change it only with every shard held. */
+typedef void effect_sink(struct db *db, const struct effect_unit *unit);
+void db_set_effect_sink(effect_sink *sink);

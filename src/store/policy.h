@@ -1,0 +1,16 @@
+/* policy.h: the ways in which the store treats one caller differently from another. */
+#pragma once
+#include "store/db.h"
+
+enum expiry_policy {
+    EXPIRY_DELETE, /* An expired key is deleted when met. */
+    EXPIRY_HIDE,   /* It looks absent to readers, but stays: someone else decides when it goes. */
+    EXPIRY_IGNORE, /* Deadlines mean nothing: the caller replays what has already happened. */
+};
+
+struct db_policy {
+    enum expiry_policy expiry;
+    bool no_touch; /* Reads do not count as uses. */
+};
+
+void db_set_policy(struct db *db, struct db_policy policy);

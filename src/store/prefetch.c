@@ -1,0 +1,37 @@
+#include "store/prefetch.h"
+
+#include "store/context.h"
+#include "store/entry_layout.h"
+
+enum { ROUND_BUCKET, ROUND_ENTRY, ROUND_BODY, ROUND_INSIDE };
+
+/* Returns whether the target needs another round. */
+static bool advance(const struct table *table, const struct prefetch_target *target,
+                    unsigned round) {
+    if (round == ROUND_BUCKET) {
+        table_prefetch_bucket(table, target->hash);
+        return true;
+    }
+    const struct entry *entry = table_prefetch_item(table, target->hash);
+    if (!entry || round == ROUND_ENTRY) return entry && target->into_value;
+    if (entry->is_inline) return false;
+    const struct value_ops *ops = value_ops_of(entry_type(entry));
+    if (round == ROUND_BODY) __builtin_prefetch(entry_value(entry)->body);
+    if (round == ROUND_BODY || !ops->prefetch) return ops->prefetch;
+    return ops->prefetch(*entry_value(entry), target->member, round - ROUND_INSIDE);
+}
+
+void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count) {
+    for (unsigned round = 0; count > 0; round++) {
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            struct shard *shard = &shards[shard_of_hash(targets[i].hash)];
+            if (!shard_try_glance(shard, db)) continue;
+            const struct table *table = shard_table(shard, db->index);
+            bool wants_more = table && advance(table, &targets[i], round);
+            shard_release(shard);
+            if (wants_more) targets[kept++] = targets[i];
+        }
+        count = kept;
+    }
+}

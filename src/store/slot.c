@@ -1,0 +1,117 @@
+#include "store/slot.h"
+
+#include "base/memory.h"
+#include "store/events.h"
+#include "store/reaper.h"
+#include "store/statistics.h"
+
+struct store_statistics store_statistics;
+
+static struct slice key_of(const void *entry) { return entry_key(entry); }
+
+static uint32_t due_of(const void *entry) {
+    int64_t deadline_ms = entry_deadline(entry);
+    return deadline_ms ? table_due_at(deadline_ms) : TABLE_NEVER;
+}
+
+const struct table_traits entry_traits = {key_of, due_of};
+
+bool entry_is_expired(const struct entry *entry, const struct db *db) {
+    return entry->has_deadline && entry_deadline(entry) < db->now_ms &&
+           db->policy.expiry != EXPIRY_IGNORE;
+}
+
+struct slot slot_at(struct db *db, struct slice key, struct entry *entry) {
+    bool known = key.data == db->known_key.data && key.size == db->known_key.size;
+    uint64_t hash = known ? db->known_hash : hash_of(key);
+    return (struct slot){db, db_shard(db, shard_of_hash(hash)), key, hash, entry};
+}
+
+struct slot slot_locate(struct db *db, struct slice key) {
+    struct slot slot = slot_at(db, key, NULL);
+    struct table *table = shard_table(slot.shard, db->index);
+    if (table) slot.entry = table_get(table, key, slot.hash);
+    return slot;
+}
+
+struct slot slot_to_read(struct db *db, struct slice key) {
+    struct slot slot = slot_locate(db, key);
+    if (slot.entry && UNLIKELY(entry_is_expired(slot.entry, db))) {
+        if (db->policy.expiry == EXPIRY_DELETE) slot_expire(&slot);
+        slot.entry = NULL;
+    }
+    return slot;
+}
+
+struct slot slot_to_write(struct db *db, struct slice key) {
+    struct slot slot = slot_locate(db, key);
+    if (slot.entry && UNLIKELY(entry_is_expired(slot.entry, db))) slot_expire(&slot);
+    return slot;
+}
+
+static struct keyspace *keyspace_of(const struct slot *slot) {
+    return shard_keyspace(slot->shard, slot->db->index);
+}
+
+struct keyspace *shard_keyspace(struct shard *shard, int index) {
+    if (UNLIKELY(index >= shard->keyspace_count)) {
+        shard->keyspaces = memory_resize(shard->keyspaces, (index + 1U) * sizeof(struct keyspace));
+        while (shard->keyspace_count <= index)
+            shard->keyspaces[shard->keyspace_count++] = (struct keyspace){0};
+    }
+    return &shard->keyspaces[index];
+}
+
+static void recount_deadline(struct keyspace *keyspace, int64_t old_ms, int64_t new_ms) {
+    if (old_ms == new_ms) return;
+    keyspace->deadline_count += (size_t)((new_ms != NO_DEADLINE) - (old_ms != NO_DEADLINE));
+    keyspace->deadline_sum_ms += new_ms - old_ms;
+}
+
+void slot_fill(struct slot *slot, struct entry *entry) {
+    struct keyspace *keyspace = keyspace_of(slot);
+    if (!keyspace->table) keyspace->table = table_create(&entry_traits);
+    table_add(keyspace->table, entry, slot->hash);
+    recount_deadline(keyspace, NO_DEADLINE, entry_deadline(entry));
+    slot->entry = entry;
+    db_raise(slot->db, EVENT_NEW, "new", slot->key);
+}
+
+void slot_update(struct slot *slot, struct entry *successor, int64_t old_deadline_ms) {
+    struct keyspace *keyspace = keyspace_of(slot);
+    int64_t deadline_ms = entry_deadline(successor);
+    if (successor != slot->entry || deadline_ms < old_deadline_ms ||
+        (deadline_ms && !old_deadline_ms))
+        table_replace(keyspace->table, slot->entry, successor, slot->hash);
+    recount_deadline(keyspace, old_deadline_ms, deadline_ms);
+    slot->entry = successor;
+}
+
+struct entry *slot_take(struct slot *slot) {
+    struct keyspace *keyspace = keyspace_of(slot);
+    struct entry *entry = slot->entry;
+    table_remove(keyspace->table, entry, slot->hash);
+    recount_deadline(keyspace, entry_deadline(entry), NO_DEADLINE);
+    slot->entry = NULL;
+    return entry;
+}
+
+void slot_expire(struct slot *slot) {
+    struct db *db = slot->db;
+    struct entry *entry = slot_take(slot);
+    effects_record(db, (struct slice[]){S("DEL"), slot->key}, 2);
+    counter_add(&store_statistics.expired_keys, 1);
+    if (db_observer.key_changed) db_observer.key_changed(db, slot->key, slot->hash, true);
+    db_raise(db, EVENT_EXPIRED, "expired", slot->key);
+    reaper_free_entry(entry); /* Last, because the slot's key may be the entry's own. */
+}
+
+void slot_changed(const struct slot *slot, size_t changes) {
+    db_count_changes(slot->db, changes);
+    if (db_observer.key_changed) db_observer.key_changed(slot->db, slot->key, slot->hash, false);
+}
+
+void db_count_changes(struct db *db, size_t changes) {
+    db->effects.changed = true;
+    counter_add(&store_statistics.changes, (int64_t)changes);
+}

@@ -1,0 +1,36 @@
+/* slot.h: the place of one key in its table, through which every change to an entry goes.
+ * For the store alone. */
+#pragma once
+#include "store/context.h"
+#include "store/entry_layout.h"
+
+struct slot {
+    struct db *db;
+    struct shard *shard;
+    struct slice key;
+    uint64_t hash;
+    struct entry *entry; /* NULL if the key is missing. */
+};
+
+extern const struct table_traits entry_traits;
+
+/* These look in the selected database. The first finds even an expired entry. */
+struct slot slot_locate(struct db *db, struct slice key);
+struct slot slot_to_read(struct db *db, struct slice key);
+struct slot slot_to_write(struct db *db, struct slice key);
+
+struct slot slot_at(struct db *db, struct slice key, struct entry *entry); /* Already found. */
+
+bool entry_is_expired(const struct entry *entry, const struct db *db);
+
+/* Puts an entry in an empty slot, and raises "new". */
+void slot_fill(struct slot *slot, struct entry *entry);
+
+/* Points the slot at the successor of an entry, which had `old_deadline_ms` and may be gone. */
+void slot_update(struct slot *slot, struct entry *successor, int64_t old_deadline_ms);
+
+struct entry *slot_take(struct slot *slot); /* Empties the slot. */
+void slot_expire(struct slot *slot);        /* Deletes its entry as expired, and logs that. */
+
+/* Records that the running command made `changes` changes to the key. */
+void slot_changed(const struct slot *slot, size_t changes);

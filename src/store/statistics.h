@@ -1,0 +1,10 @@
+/* statistics.h: what the store counts. */
+#pragma once
+#include "base/counter.h"
+
+struct store_statistics {
+    struct counter hits, misses, expired_keys;
+    struct counter changes; /* Keys and elements written. */
+};
+
+extern struct store_statistics store_statistics;

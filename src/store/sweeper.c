@@ -1,0 +1,58 @@
+#include "store/sweeper.h"
+
+#include "base/clock.h"
+#include "base/vector.h"
+#include "store/slot.h"
+
+typedef VECTOR(struct entry *) entry_vector;
+
+static void collect(void *entry, void *due) { VECTOR_PUSH((entry_vector *)due, entry); }
+
+static void sweep_one_segment(struct sweeper *sweeper, struct db *db, struct table *table) {
+    entry_vector due = {0};
+    sweeper->cursor = table_sweep(table, sweeper->cursor, table_due_at(db->now_ms), collect, &due);
+    db->index = sweeper->index;
+    for (size_t i = 0; i < due.count; i++) {
+        struct entry *entry = due.items[i];
+        if (!entry_is_expired(entry, db)) continue;
+        struct slot slot = slot_at(db, entry_key(entry), entry);
+        slot_expire(&slot);
+        if (db->effects.count) effects_flush(db); /* Each deletion is a unit of its own. */
+    }
+    VECTOR_FREE(&due);
+}
+
+/* Takes one step in a locked shard. Returns whether the shard has more. */
+static bool sweep_shard(struct sweeper *sweeper, struct db *db, const struct shard *shard) {
+    for (; sweeper->index < shard->keyspace_count; sweeper->index++, sweeper->cursor = 0) {
+        struct table *table = shard_table(shard, sweeper->index);
+        if (!table || table_earliest_due(table) > table_due_at(db->now_ms)) continue;
+        sweep_one_segment(sweeper, db, table);
+        sweeper->index += sweeper->cursor == 0;
+        return true;
+    }
+    return false;
+}
+
+bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
+    int64_t now_ms = clock_unix_ms(), stop = clock_ticks() + budget_us * clock_ticks_per_us();
+    db->policy = (struct db_policy){.expiry = EXPIRY_DELETE};
+    do {
+        unsigned number = sweeper->first_shard + sweeper->shards_done * sweeper->stride;
+        if (number >= SHARD_COUNT) {
+            sweeper->shards_done = 0;
+            return true;
+        }
+        bool has_more = db_try_lock_shard(db, number); /* A busy one waits for the next pass. */
+        if (has_more) {
+            db_set_time(db, now_ms);
+            has_more = sweep_shard(sweeper, db, &shards[number]);
+            db_unlock(db);
+        }
+        if (has_more) continue;
+        sweeper->shards_done++;
+        sweeper->index = 0;
+        sweeper->cursor = 0;
+    } while (clock_ticks() < stop);
+    return false;
+}

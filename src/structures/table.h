@@ -1,0 +1,70 @@
+/* table.h: an unordered set of items, found by the key that each item contains.
+ * Contract:  operations take O(1). A resize moves at most one segment of 448 items, and reads never
+ *            move anything. Every `hash` argument is hash_of(key).
+ * Ownership: the table holds pointers. The caller allocates and frees the items.
+ * Threads:   no locking inside. Any number of readers may share a table that nobody changes. */
+#pragma once
+#include <stdint.h>
+
+#include "base/hashing.h"
+#include "base/rng.h"
+#include "base/slice.h"
+
+struct table;
+
+/* Items may fall due, at a time in whole seconds. The table remembers where the earliest are. */
+#define TABLE_NEVER UINT32_MAX
+
+struct table_traits {
+    struct slice (*key_of)(const void *item);
+    uint32_t (*due_of)(const void *item); /* NULL if no item is ever due. */
+};
+
+/* The due time of a deadline, rounded down: a sweep may visit early, and never late. */
+static inline uint32_t table_due_at(int64_t unix_ms) {
+    return unix_ms / 1000 < TABLE_NEVER ? (uint32_t)(unix_ms / 1000) : TABLE_NEVER - 1;
+}
+
+struct table *table_create(const struct table_traits *traits);
+void table_destroy(struct table *table, void (*free_item)(void *item)); /* Either may be NULL. */
+size_t table_count(const struct table *table);
+size_t table_memory(const struct table *table); /* Without the items. */
+
+void *table_get(const struct table *table, struct slice key, uint64_t hash);
+void table_add(struct table *table, void *item, uint64_t hash); /* Its key must be absent. */
+
+/* These two find `item` by its address, so it may already have been freed or reallocated. */
+void table_remove(struct table *table, const void *item, uint64_t hash);
+/* Also call it, with `item` twice, when an item's due time has moved earlier. */
+void table_replace(struct table *table, const void *item, void *replacement, uint64_t hash);
+
+/* Every item is equally likely. NULL if there is none. */
+void *table_random(const struct table *table, struct rng *rng);
+
+/* Fetch into the cache what table_get will read: first the bucket, and once that has had time to
+ * arrive, the item. The second returns the item that probably has the key, or NULL. */
+void table_prefetch_bucket(const struct table *table, uint64_t hash);
+const void *table_prefetch_item(const struct table *table, uint64_t hash);
+
+/* Walks a table that does not change meanwhile. Start from {0}; NULL marks the end. */
+struct table_walk {
+    uint32_t segment, slot;
+};
+void *table_next(const struct table *table, struct table_walk *walk);
+
+/* Walks a table that may change between calls. Each call visits a few items, which `visit` must
+ * not add or remove, and returns the next cursor. A scan starts and ends at 0. It visits each item
+ * that was there throughout exactly once. */
+typedef void table_visitor(void *item, void *context);
+uint32_t table_scan(const struct table *table, uint32_t cursor, table_visitor *visit,
+                    void *context);
+
+/* No item is due before this. It may be too early, until a sweep corrects it. */
+uint32_t table_earliest_due(const struct table *table);
+
+/* Visits the items due by `now` in the next segment that has any; `visit` must not change the
+ * table. Returns the next cursor. A sweep starts and ends at 0. */
+uint32_t table_sweep(struct table *table, uint32_t cursor, uint32_t now, table_visitor *visit,
+                     void *context);
+
+bool table_is_valid(const struct table *table); /* Checks every invariant, in O(n). */

@@ -1,0 +1,46 @@
+/* value.h: what a key can hold, and what the store needs to know about each type.
+ * Contract:  a value is a one-word handle to a body that only its type's module understands.
+ *            A zeroed handle is the empty value, and a collection that loses its last element
+ *            becomes zero again. Changing a value may move its body.
+ * Threads:   no locking inside. Reading never changes a body. */
+#pragma once
+#include <stdint.h>
+
+#include "base/slice.h"
+
+enum value_type { TYPE_STRING, TYPE_LIST, TYPE_SET, TYPE_ZSET, TYPE_HASH, TYPE_COUNT };
+
+// clang-format off
+struct string { struct string_body *body; };
+struct list   { struct list_body *body; };
+struct set    { struct set_body *body; };
+struct zset   { struct zset_body *body; };
+struct hash   { struct hash_body *body; };
+// clang-format on
+
+union value {
+    void *body;
+    struct string string;
+    struct list list;
+    struct set set;
+    struct zset zset;
+    struct hash hash;
+};
+
+/* These are never given an empty value. */
+struct value_ops {
+    const char *name;                           /* As TYPE reports it. */
+    const char *(*encoding)(union value value); /* Redis's name for the nearest encoding. */
+    void (*free)(union value value);
+    union value (*copy)(union value value);
+    size_t (*length)(union value value); /* Elements, or a string's bytes. */
+    size_t (*blocks)(union value value); /* Roughly how many allocations it has, in O(1). */
+    size_t (*memory)(union value value); /* In bytes, in O(1) or by sampling. */
+
+    /* Optional. Starts fetching into the cache what a command on `member` will read; member.data is
+     * NULL for a command that names none. Step 0 finds the body's first line cached, and each later
+     * step what the one before asked for. Returns whether another step would help. */
+    bool (*prefetch)(union value value, struct slice member, unsigned step);
+};
+
+const struct value_ops *value_ops_of(enum value_type type);

@@ -1,0 +1,48 @@
+"""The same generated commands go to Cinnabar and to Redis, and the replies must agree.
+
+SEED and STEPS in the environment choose another run or a longer one.
+"""
+
+import os
+import random
+
+import pytest
+
+from generators import families
+from generators.grammar import Pattern, generate
+
+FAMILIES = families()
+SEED = int(os.environ.get("SEED", "1"))
+STEPS = int(os.environ.get("STEPS", "15000"))
+BATCH = 200
+
+
+def compare(ours, theirs, steps):
+    for first in range(0, len(steps), BATCH):
+        batch = steps[first : first + BATCH]
+        for client in (ours, theirs):
+            client.send_all(words for words, _ in batch)
+        for number, (words, view) in enumerate(batch, first):
+            got, expected = ours.read_typed(), theirs.read_typed()
+            assert not view or view(got) == view(expected), f"step {number}: {str(words)[:500]}"
+
+
+def dump_steps(client):
+    dumps = {kind: dump for family in FAMILIES.values() for kind, dump in family.dumps.items()}
+    for key in sorted(client("KEYS", "*")):
+        dump = dumps[client("TYPE", key)]
+        dump = Pattern(dump) if isinstance(dump, str) else dump
+        yield [key if word == "key" else word for word in dump.text.split()], dump.view
+
+
+@pytest.mark.parametrize("protocol", [2, 3])
+@pytest.mark.parametrize("name", [*FAMILIES, "all"])
+def test_replies_agree(start, name, protocol):
+    chosen = list(FAMILIES.values()) if name == "all" else [FAMILIES[name]]
+    # One protocol runs with low limits, so that collections often change their encoding.
+    settings = {k: v for family in chosen for k, v in family.settings.items() if protocol == 3}
+    ours, theirs = (start(peer, **settings).connect(protocol) for peer in (None, "redis"))
+    rng = random.Random(f"{SEED} {name} {protocol}")
+    for _ in range(10):
+        compare(ours, theirs, list(generate(chosen, rng, STEPS // 10)))
+        compare(ours, theirs, list(dump_steps(theirs)))

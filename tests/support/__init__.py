@@ -1,0 +1,1 @@
+"""What the end-to-end and peer tests share."""

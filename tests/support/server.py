@@ -1,0 +1,114 @@
+"""Real server processes, each on a free loopback port."""
+
+import os
+import socket
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from support.resp import Connection, Error
+
+ROOT = Path(__file__).parents[2]
+BUILD = Path(os.environ.get("CINNABAR_BUILD", ROOT / "build"))
+CINNABAR = BUILD / "cinnabar-server"
+WORKERS = 4
+PEER_VERSIONS = {"redis": "8.8.0", "valkey": "9.1.0"}
+
+
+def peer_program(peer, program="server"):
+    package = f"{peer}-server={PEER_VERSIONS[peer]}"
+    folder = subprocess.check_output([ROOT / "scripts/conda-program", peer, package], text=True)
+    return Path(folder.strip()) / f"{peer}-{program}"
+
+
+def free_port():
+    """A port below the ephemeral range, so that no outgoing connection takes it meanwhile."""
+    while True:
+        port = 10000 + int.from_bytes(os.urandom(2), "big") % 20000
+        try:
+            socket.create_server(("127.0.0.1", port)).close()
+        except OSError:
+            continue
+        return port
+
+
+def wait_until(condition, timeout=60):
+    """Returns the condition's first true value. The timeout only bounds a failing test."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.005)
+    return value
+
+
+def in_parallel(*jobs):
+    """Runs each job on its own thread and returns their results, or raises the first failure."""
+    with ThreadPoolExecutor(len(jobs)) as pool:
+        return [future.result() for future in [pool.submit(job) for job in jobs]]
+
+
+class Server:
+    """Settings are keywords, with _ for -. One given as None is left out."""
+
+    def __init__(self, folder, binary=CINNABAR, config=None, **settings):
+        self.folder, self.binary, self.config = folder, binary, config
+        self.port = settings.get("port") or free_port()
+        self.settings = {"port": self.port, "bind": "127.0.0.1", "dir": folder, "save": ""}
+        if binary == CINNABAR:
+            self.settings["threads"] = WORKERS
+        self.settings |= settings
+        self.log_path = folder / f"output-{self.port}.log"
+        self.process = None
+        self.connections = []
+
+    def command_line(self):
+        words = [self.binary, *([self.config] if self.config else [])]
+        for name, value in self.settings.items():
+            if value is not None:
+                words += ["--" + name.replace("_", "-"), value]
+        return [str(word) for word in words]
+
+    def start(self):
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with self.log_path.open("ab") as log:
+            self.process = subprocess.Popen(self.command_line(), stdout=log, stderr=log)
+        wait_until(self.is_ready)
+        return self
+
+    def is_ready(self):
+        assert self.process.poll() is None, self.log()
+        try:
+            with Connection(self.port) as client:
+                reply = client("PING")
+        except OSError:
+            return False
+        return not (isinstance(reply, Error) and reply.text.startswith("LOADING"))
+
+    def connect(self, protocol=2):
+        self.connections.append(Connection(self.port, protocol))
+        return self.connections[-1]
+
+    def disconnect_all(self):
+        while self.connections:
+            self.connections.pop().close()
+
+    def log(self):
+        return self.log_path.read_text(errors="replace")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+        self.process = None
+
+    def stop(self):
+        """Ends it cleanly. A crash or a sanitizer's report fails the test."""
+        self.disconnect_all()
+        if not self.process:
+            return
+        self.process.terminate()
+        try:
+            status = self.process.wait(60)
+        finally:
+            self.kill()
+        assert status == 0, self.log()[-8000:]

@@ -1,0 +1,111 @@
+#include "base/macros.h"
+#include "check.h"
+#include "structures/table.h"
+
+enum { KEYS = 6000 };
+
+struct item {
+    uint32_t id, due;
+    bool present;
+    unsigned visits;
+};
+
+static struct item items[KEYS];
+
+static struct slice key_of(const void *item) { return (struct slice){item, sizeof(uint32_t)}; }
+static uint32_t due_of(const void *item) { return ((const struct item *)item)->due; }
+static const struct table_traits traits = {key_of, due_of};
+
+static struct table *empty_table(void) {
+    for (uint32_t id = 0; id < KEYS; id++) items[id] = (struct item){id, TABLE_NEVER};
+    return table_create(&traits);
+}
+
+static void set_present(struct table *table, struct item *item, bool present) {
+    uint64_t hash = hash_of(key_of(item));
+    CHECK(table_get(table, key_of(item), hash) == (item->present ? item : NULL));
+    if (present && !item->present) table_add(table, item, hash);
+    if (!present && item->present) table_remove(table, item, hash);
+    item->present = present;
+}
+
+static void count_visit(void *item, void *context) { ((struct item *)item)->visits++; }
+
+static void check_walk(const struct table *table) {
+    struct table_walk walk = {0};
+    for (struct item *item; (item = table_next(table, &walk));) item->visits++;
+    for (struct item *item = items; item < items + KEYS; item++) {
+        CHECK(item->visits == item->present);
+        item->visits = 0;
+    }
+}
+
+static void test_matches_model(void **state) {
+    enum { PHASE_STEPS = 30000, PHASES = 6 };
+    struct rng rng = seeded_rng();
+    struct table *table = empty_table();
+    for (int step = 0; step < PHASE_STEPS * PHASES; step++) {
+        bool growing = step / PHASE_STEPS % 2 == 0; /* Alternate, to resize both ways. */
+        struct item *item = &items[rng_below(&rng, KEYS)];
+        if (!item->present) item->due = rng_below(&rng, 2) ? TABLE_NEVER : (uint32_t)step;
+        set_present(table, item, growing && rng_below(&rng, 10));
+        if (step % 997) continue;
+        CHECK(table_is_valid(table));
+        check_walk(table);
+    }
+    for (uint32_t id = 0; id < KEYS; id++) set_present(table, &items[id], false);
+    CHECK(table_count(table) == 0 && table_memory(table) < 256);
+    table_destroy(table, NULL);
+}
+
+static void test_scan_sees_lasting_items_once_across_resizes(void **state) {
+    enum { LASTING = 200 };
+    struct rng rng = seeded_rng();
+    struct table *table = empty_table();
+    for (uint32_t id = 0; id < LASTING; id++) set_present(table, &items[id], true);
+    uint32_t cursor = 0;
+    do {
+        cursor = table_scan(table, cursor, count_visit, NULL);
+        if (rng_below(&rng, 8)) continue;
+        uint64_t limit = rng_below(&rng, 2) ? rng_below(&rng, KEYS) : 0;
+        for (uint32_t id = LASTING; id < KEYS; id++) set_present(table, &items[id], id < limit);
+    } while (cursor);
+    for (uint32_t id = 0; id < LASTING; id++) CHECK(items[id].visits == 1);
+    table_destroy(table, NULL);
+}
+
+static void test_sweep_visits_exactly_what_is_due(void **state) {
+    struct rng rng = seeded_rng();
+    struct table *table = empty_table();
+    for (uint32_t id = 0; id < KEYS; id++) set_present(table, &items[id], true);
+    for (uint32_t now = 1; now < 50; now++) {
+        for (int i = 0; i < 40; i++) {
+            struct item *item = &items[rng_below(&rng, KEYS)];
+            item->due = now + (uint32_t)rng_below(&rng, 9);
+            table_replace(table, item, item, hash_of(key_of(item)));
+        }
+        uint32_t cursor = 0;
+        do cursor = table_sweep(table, cursor, now, count_visit, NULL);
+        while (cursor);
+        for (struct item *item = items; item < items + KEYS; item++) {
+            CHECK(item->visits == (item->due <= now));
+            if (item->visits) *item = (struct item){item->id, TABLE_NEVER, true};
+        }
+        CHECK(table_is_valid(table));
+    }
+    table_destroy(table, NULL);
+}
+
+static void test_random_items_are_uniform(void **state) {
+    enum { COUNT = 900, EACH = 400 }; /* At this size, segments differ in depth. */
+    struct rng rng = seeded_rng();
+    struct table *table = empty_table();
+    CHECK(table_random(table, &rng) == NULL);
+    for (uint32_t id = 0; id < COUNT; id++) set_present(table, &items[id], true);
+    for (int i = 0; i < COUNT * EACH; i++) count_visit(table_random(table, &rng), NULL);
+    for (uint32_t id = 0; id < COUNT; id++) assert_in_range(items[id].visits, 290, 510);
+    table_destroy(table, NULL);
+}
+
+RUN_TESTS(TEST(test_matches_model), TEST(test_scan_sees_lasting_items_once_across_resizes),
+          TEST(test_sweep_visits_exactly_what_is_due), TEST(test_random_items_are_uniform))
