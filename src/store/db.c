@@ -107,9 +107,13 @@ union value *db_edit_value(struct db *db, struct slice key, enum value_type type
 }
 
 void db_commit(struct edit *edit, const char *event, size_t changes) {
+    if (changes > 0) db_commit_always(edit, event, changes);
+}
+
+void db_commit_always(struct edit *edit, const char *event, size_t changes) {
     struct db *db = edit->db;
     bool existed = edit_key_existed(edit), empty = !edit->value->body;
-    if (changes == 0 || (empty && !existed)) return;
+    if (empty && !existed) return;
     struct slot slot = slot_at(db, edit->key, existed ? entry_of_value(edit->value) : NULL);
     if (!existed)
         slot_fill(&slot, created(db, entry_create(slot.key, edit->type, edit->fresh, NO_DEADLINE)));

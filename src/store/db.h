@@ -52,6 +52,8 @@ static inline bool edit_key_existed(const struct edit *edit) { return edit->valu
 /* Ends an edit: creates the key, or deletes it if its value is now empty, and raises `event` unless
  * it is NULL. With no `changes` it does nothing. */
 void db_commit(struct edit *edit, const char *event, size_t changes);
+/* The same, for a write that Redis announces even though it counts no `changes`. */
+void db_commit_always(struct edit *edit, const char *event, size_t changes);
 
 /* Whole keys */
 
