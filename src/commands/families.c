@@ -1,6 +1,7 @@
 #include "commands/families.h"
 
 #include "engine/registry.h"
+#include "engine/settings.h"
 
 void families_register(void) {
     REGISTER_COMMANDS("generic", key_commands);
@@ -9,4 +10,8 @@ void families_register(void) {
 
     REGISTER_COMMANDS("string", string_commands);
     REGISTER_COMMANDS("string", counter_commands);
+
+    REGISTER_COMMANDS("list", list_commands);
+    REGISTER_COMMANDS("list", list_pop_commands);
+    REGISTER_SETTINGS(list_settings);
 }

@@ -1,0 +1,154 @@
+/* Taking elements from the ends of lists. */
+#include "commands/multi_pop.h"
+#include "engine/command.h"
+#include "store/effects.h"
+#include "store/events.h"
+#include "types/list.h"
+
+static const char *pop_event(enum end end) { return end == FRONT ? "lpop" : "rpop"; }
+static const char *push_event(enum end end) { return end == FRONT ? "lpush" : "rpush"; }
+
+static enum end args_end(struct args *args) {
+    if (args_take(args, "LEFT")) return FRONT;
+    if (!args_take(args, "RIGHT")) args_reject(args, ERR_SYNTAX);
+    return BACK;
+}
+
+/* Edits the first key that exists. Returns NULL if it is of another type, and an empty list if
+ * there is none. */
+static struct list *edit_first(struct db *db, const struct slice *keys, size_t count,
+                               struct edit *edit) {
+    for (;; keys++) {
+        struct list *list = db_edit_list(db, *keys, edit);
+        if (!list || edit_key_existed(edit) || --count == 0) return list;
+    }
+}
+
+/* Popping. These take the edit of a list that exists, and end it. */
+
+static enum status pop_one(struct edit *edit, enum end end, struct reply *reply) {
+    reply_string(reply, list_peek(&edit->value->list, end));
+    list_drop(&edit->value->list, end, 1);
+    db_commit(edit, pop_event(end), 1);
+    return STATUS_OK;
+}
+
+static enum status pop_array(struct edit *edit, enum end end, size_t most, struct reply *reply) {
+    struct list *list = &edit->value->list;
+    size_t count = MIN(most, list_length(list));
+    struct list_walk walk = list_walk(list, end, 0);
+    reply_array(reply, count);
+    for (size_t left = count; left > 0; left--) reply_string(reply, list_next(&walk));
+    list_drop(list, end, count);
+    db_commit(edit, pop_event(end), count);
+    if (count > 0)
+        DB_EFFECT(edit->db, end == FRONT ? S("LPOP") : S("RPOP"), edit->key, UINT_SLICE(count));
+    return STATUS_OK;
+}
+
+static enum status pop(struct db *db, struct args *args, struct reply *reply, enum end end) {
+    struct slice key = args_next(args);
+    if (args_left(args) > 1) return ERR_ARITY;
+    bool has_count = args_more(args);
+    size_t count = has_count ? (size_t)args_count(args) : 1;
+    if (args_error(args)) return args_error(args);
+
+    struct edit edit;
+    if (!db_edit_list(db, key, &edit)) return ERR_WRONG_TYPE;
+    if (!edit_key_existed(&edit)) return has_count ? reply_null_array(reply) : reply_null(reply);
+    return has_count ? pop_array(&edit, end, count, reply) : pop_one(&edit, end, reply);
+}
+
+static enum status cmd_lpop(struct db *db, struct args *args, struct reply *reply) {
+    return pop(db, args, reply, FRONT);
+}
+
+static enum status cmd_rpop(struct db *db, struct args *args, struct reply *reply) {
+    return pop(db, args, reply, BACK);
+}
+
+static enum status cmd_lmpop(struct db *db, struct args *args, struct reply *reply) {
+    struct multi_pop request = args_multi_pop(args, "LEFT", "RIGHT");
+    if (args_error(args)) return args_error(args);
+
+    struct edit edit;
+    if (!edit_first(db, request.keys, request.key_count, &edit)) return ERR_WRONG_TYPE;
+    if (!edit_key_existed(&edit)) return reply_null_array(reply);
+    reply_array(reply, 2);
+    reply_string(reply, edit.key);
+    return pop_array(&edit, request.side == 0 ? FRONT : BACK, request.count, reply);
+}
+
+/* Moving */
+
+struct move {
+    struct slice source, destination;
+    enum end from, to;
+};
+
+static struct move args_move(struct args *args, bool names_ends) {
+    struct move move = {.from = BACK, .to = FRONT};
+    move.source = args_next(args);
+    move.destination = args_next(args);
+    if (names_ends) {
+        move.from = args_end(args);
+        move.to = args_end(args);
+    }
+    return move;
+}
+
+/* Takes the edit of a source that exists, and ends it. */
+static enum status move_one(struct edit *source, struct move move, struct reply *reply) {
+    struct list *list = &source->value->list;
+    if (slice_equal(move.source, move.destination)) {
+        reply_string(reply, list_peek(list, move.from));
+        if (move.from != move.to) list_rotate(list, move.from);
+        db_raise(source->db, EVENT_LIST, push_event(move.to), move.destination);
+        db_commit(source, pop_event(move.from), 1);
+        return STATUS_OK;
+    }
+    struct edit edit;
+    struct list *destination = db_edit_list(source->db, move.destination, &edit);
+    if (!destination) return ERR_WRONG_TYPE;
+    list_push(destination, move.to, list_peek(list, move.from));
+    db_commit_always(&edit, push_event(move.to), 0); /* A move counts as one change. */
+    return pop_one(source, move.from, reply);
+}
+
+static enum status move_now(struct db *db, struct move move, struct reply *reply) {
+    struct edit edit;
+    if (!db_edit_list(db, move.source, &edit)) return ERR_WRONG_TYPE;
+    return edit_key_existed(&edit) ? move_one(&edit, move, reply) : reply_null(reply);
+}
+
+static enum status cmd_lmove(struct db *db, struct args *args, struct reply *reply) {
+    struct move move = args_move(args, true);
+    return args_error(args) ? args_error(args) : move_now(db, move, reply);
+}
+
+static enum status cmd_rpoplpush(struct db *db, struct args *args, struct reply *reply) {
+    return move_now(db, args_move(args, false), reply);
+}
+
+// clang-format off
+const struct command list_pop_commands[] = {
+    {"lpop", cmd_lpop, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_LIST,
+     .keys = {KEY_AT(1, USE_POP)}, .syntax = "key [count]",
+     .summary = "Takes elements from the front of a list."},
+    {"rpop", cmd_rpop, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_LIST,
+     .keys = {KEY_AT(1, USE_POP)}, .syntax = "key [count]",
+     .summary = "Takes elements from the back of a list."},
+    {"lmpop", cmd_lmpop, .arity = -4, .flags = CMD_WRITE, .acl = ACL_LIST,
+     .keys = {KEYS_COUNTED_AT(1, USE_POP)},
+     .syntax = "numkeys key [key ...] <LEFT | RIGHT> [COUNT count]",
+     .summary = "Takes elements from one end of the first list that has any."},
+    {"lmove", cmd_lmove, .arity = 5, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_LIST,
+     .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_INSERT)},
+     .syntax = "source destination <LEFT | RIGHT> <LEFT | RIGHT>",
+     .summary = "Moves an element from an end of one list to an end of another, or of the same."},
+    {"rpoplpush", cmd_rpoplpush, .arity = 3, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_LIST,
+     .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_INSERT)}, .syntax = "source destination",
+     .summary = "An old form of LMOVE, from the right to the left."},
+    {0},
+};
+// clang-format on

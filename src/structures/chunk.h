@@ -1,0 +1,98 @@
+/* chunk.h: byte strings in one allocation that grows and shrinks at both ends.
+ *
+ *   | header | free | 0^a | A | a^b | B | b^c | C | c^0 | free |
+ *
+ * Each element has a one-byte code: its size, or CHUNK_LONG if four bytes on each side of it hold
+ * the size. The byte between two elements is the XOR of their codes. Whoever knows one neighbour
+ * learns the other, so one byte for each element is enough to walk both ways.
+ * Contract:  the ends take amortised O(1), and anything else O(n). Calls that take the address of a
+ *            chunk may move it. Any change ends every gap and slice, so a new element must not
+ *            point into the same chunk.
+ * Ownership: free a chunk with memory_free.
+ * Threads:   no locking inside. */
+#pragma once
+#include <stdint.h>
+
+#include "base/macros.h"
+#include "base/slice.h"
+
+enum end { FRONT, BACK };
+
+static inline enum end end_opposite(enum end end) { return end == FRONT ? BACK : FRONT; }
+
+enum { CHUNK_LONG = 255 };
+#define CHUNK_MAX_ELEMENT ((size_t)UINT32_MAX - 64)
+
+struct chunk {
+    uint32_t count, capacity;
+    uint32_t first, last; /* The offsets of the two outer gaps. */
+    uint8_t bytes[];
+};
+
+/* How large a chunk may grow. Its size includes the header, so it can be an allocator's class. */
+struct chunk_limit {
+    uint32_t size, count;
+};
+
+/* A place between two elements, or at an end. */
+struct gap {
+    const uint8_t *at;
+    uint8_t code_before;
+};
+
+static inline struct gap chunk_end(const struct chunk *chunk, enum end end) {
+    if (end == FRONT) return (struct gap){chunk->bytes + chunk->first, 0};
+    return (struct gap){chunk->bytes + chunk->last, chunk->bytes[chunk->last]};
+}
+
+/* Steps over the next element on the way from `origin`, which must exist, and returns it. */
+static inline struct slice gap_step(struct gap *gap, enum end origin) {
+    uint8_t code = origin == FRONT ? *gap->at ^ gap->code_before : gap->code_before;
+    uint32_t size = code;
+    size_t margin = 0;
+    if (UNLIKELY(code == CHUNK_LONG)) {
+        margin = sizeof size;
+        memcpy(&size, origin == FRONT ? gap->at + 1 : gap->at - margin, sizeof size);
+    }
+    size_t width = size + 2 * margin + 1;
+    const uint8_t *start = origin == FRONT ? gap->at : gap->at - width;
+    *gap = origin == FRONT ? (struct gap){start + width, code} : (struct gap){start, *start ^ code};
+    return (struct slice){(const char *)start + 1 + margin, size};
+}
+
+struct gap chunk_seek(const struct chunk *chunk, size_t index); /* The gap before that element. */
+
+/* A chunk of one element, of at least `size` bytes, with its free space at the `growing` end. */
+struct chunk *chunk_create(struct slice element, size_t size, enum end growing);
+struct chunk *chunk_copy(const struct chunk *chunk);
+
+/* The size that it would have with no free space. */
+static inline size_t chunk_size(const struct chunk *chunk) {
+    return sizeof *chunk + chunk->last - chunk->first + 1;
+}
+
+static inline bool chunk_is_within(const struct chunk *chunk, struct chunk_limit limit) {
+    return chunk->count <= limit.count && chunk_size(chunk) <= limit.size;
+}
+
+/* These fail if the chunk is full, or so nearly full that making room would not pay. */
+bool chunk_push(struct chunk **chunk, enum end end, struct slice element, struct chunk_limit limit);
+bool chunk_insert(struct chunk **chunk, size_t index, struct slice element,
+                  struct chunk_limit limit);
+
+bool chunk_overwrite(struct chunk *chunk, size_t index, struct slice element); /* If sizes match. */
+
+/* These may leave the chunk empty. The last returns how many it removed, up to `most`. */
+void chunk_drop(struct chunk *chunk, enum end end, size_t count);
+void chunk_remove(struct chunk *chunk, size_t index);
+size_t chunk_remove_equal(struct chunk *chunk, enum end origin, struct slice element, size_t most);
+
+/* Moves the elements from `index` on to a new chunk. */
+struct chunk *chunk_split(struct chunk *chunk, size_t index);
+/* Appends and frees `next`, unless the two together would pass the limit. */
+bool chunk_merge(struct chunk **chunk, struct chunk *next, struct chunk_limit limit);
+/* Gives back the free space, if there is more than one part of it to `parts` in use. */
+void chunk_shrink(struct chunk **chunk, size_t parts);
+
+void chunk_prefetch_end(const struct chunk *chunk, enum end end);
+bool chunk_is_valid(const struct chunk *chunk); /* Checks every invariant, in O(n). */

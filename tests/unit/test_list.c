@@ -1,0 +1,168 @@
+#include "check.h"
+#include "types/list.h"
+
+enum { MODEL_LIMIT = 3000, NOISE_SIZE = 20000 };
+
+static char noise[NOISE_SIZE + 8]; /* Every element is a piece of this. */
+static struct slice model[MODEL_LIMIT];
+static size_t model_length;
+
+static const union value *value_of(const struct list *list) { return (const union value *)list; }
+static size_t memory_of(const struct list *list) { return list_ops.memory(*value_of(list)); }
+static size_t blocks_of(const struct list *list) { return list_ops.blocks(*value_of(list)); }
+
+static struct slice random_element(struct rng *rng) {
+    static const size_t rare_sizes[] = {254, 255, 256, 1000, 5000, NOISE_SIZE};
+    size_t size = rng_below(rng, 40) ? rng_below(rng, 5) * 4 : rare_sizes[rng_below(rng, 6)];
+    return (struct slice){noise + rng_below(rng, 8), size};
+}
+
+static void model_insert(size_t index, struct slice element) {
+    memmove(model + index + 1, model + index, (model_length++ - index) * sizeof *model);
+    model[index] = element;
+}
+
+static void model_remove(size_t index, size_t count) {
+    model_length -= count;
+    memmove(model + index, model + index + count, (model_length - index) * sizeof *model);
+}
+
+static size_t index_from(enum end origin, size_t distance) {
+    return origin == FRONT ? distance : model_length - 1 - distance;
+}
+
+static size_t model_remove_equal(enum end origin, struct slice element, size_t most) {
+    size_t removed = 0;
+    for (size_t kept = 0; kept < model_length && removed < most;) {
+        bool matches = slice_equal(model[index_from(origin, kept)], element);
+        if (matches) model_remove(index_from(origin, kept), 1);
+        removed += matches;
+        kept += !matches;
+    }
+    return removed;
+}
+
+static void check_walk(const struct list *list, enum end origin, size_t skipped) {
+    CHECK(list_is_valid(list));
+    struct list_walk walk = list_walk(list, origin, skipped);
+    for (size_t i = skipped; i < model_length; i++)
+        CHECK(slice_equal(list_next(&walk), model[index_from(origin, i)]));
+}
+
+static void grow(struct list *list, struct rng *rng, enum end end) {
+    struct slice element = random_element(rng);
+    size_t index = end == FRONT ? 0 : model_length;
+    if (rng_below(rng, 3) == 0) {
+        index = rng_below(rng, model_length + 1);
+        list_insert(list, index, element);
+    } else {
+        list_push(list, end, element);
+    }
+    model_insert(index, element);
+}
+
+static void shrink(struct list *list, struct rng *rng, enum end end) {
+    size_t count = rng_below(rng, 2000) ? 1 : rng_below(rng, model_length + 1);
+    if (rng_below(rng, 4) == 0) {
+        struct slice element = random_element(rng);
+        size_t most = rng_below(rng, 200) ? count : SIZE_MAX;
+        size_t expected = model_remove_equal(end, element, most);
+        CHECK(list_remove_equal(list, end, element, most) == expected);
+    } else {
+        list_drop(list, end, count);
+        model_remove(end == FRONT ? 0 : model_length - count, count);
+    }
+}
+
+static void rearrange(struct list *list, struct rng *rng, enum end end) {
+    size_t index = rng_below(rng, model_length);
+    CHECK(slice_equal(list_get(list, index), model[index]));
+    model[index] = random_element(rng);
+    list_set(list, index, model[index]);
+
+    struct slice outer = model[index_from(end, 0)];
+    CHECK(slice_equal(list_peek(list, end), outer));
+    list_rotate(list, end);
+    model_remove(index_from(end, 0), 1);
+    model_insert(end == FRONT ? model_length : 0, outer);
+}
+
+static void replace_with_copy(struct list *list) {
+    union value old = *value_of(list);
+    for (unsigned step = 0; list_ops.prefetch(old, (struct slice){0}, step);) CHECK(++step < 4);
+    *list = list_ops.copy(old).list;
+    list_ops.free(old);
+}
+
+static void test_matches_model(void **state) {
+    enum { PHASE_STEPS = 4000, PHASES = 24 };
+    static const int64_t limits[] = {-2, -1, 4, 0, -5, 1, 128, 2};
+    struct rng rng = seeded_rng();
+    for (size_t i = 0; i < sizeof noise; i++) noise[i] = (char)rng_next(&rng);
+    struct list list = {0};
+    for (int step = 0; step < PHASE_STEPS * PHASES; step++) {
+        int phase = step / PHASE_STEPS; /* Grow, hover and shrink under each limit. */
+        list_chunk_limit = limits[(phase + 1) / 3 % COUNT_OF(limits)];
+        enum end end = rng_below(&rng, 2) ? FRONT : BACK;
+        bool growing = (int)rng_below(&rng, 100) < 80 - phase % 3 * 33;
+        if (model_length == 0 || (growing && model_length < MODEL_LIMIT))
+            grow(&list, &rng, end);
+        else
+            shrink(&list, &rng, end);
+        if (model_length > 0 && step % 4 == 0) rearrange(&list, &rng, end);
+        if (model_length > 0 && step % 1000 == 0) replace_with_copy(&list);
+        CHECK(list_length(&list) == model_length && !list.body == !model_length);
+        if (step % 50 == 0) check_walk(&list, end, rng_below(&rng, model_length / 2 + 1));
+    }
+    list_drop(&list, FRONT, model_length);
+}
+
+static struct list filled(enum end end, size_t length, size_t marked_every) {
+    struct list list = {0};
+    list_chunk_limit = -2;
+    for (size_t i = 0; i < length; i++)
+        list_push(&list, end, i % marked_every ? S("0123456789abcdef") : S("a marked element"));
+    return list;
+}
+
+static void test_elements_cost_about_one_byte_more_than_their_size(void **state) {
+    enum { LENGTH = 200000 };
+    for (enum end end = FRONT; end <= BACK; end++) {
+        size_t before = memory_used();
+        struct list list = filled(end, LENGTH, 1);
+        size_t used = memory_used() - before;
+        CHECK(used < LENGTH * 173 / 10);
+        CHECK(memory_of(&list) > used * 9 / 10 && memory_of(&list) < used * 11 / 10);
+        list_drop(&list, end, LENGTH - 3);
+        CHECK(blocks_of(&list) == 1 && memory_of(&list) <= 80);
+        list_drop(&list, end, 3);
+    }
+}
+
+static void test_sparse_chunks_merge(void **state) {
+    struct list list = filled(BACK, 100000, 50);
+    CHECK(list_remove_equal(&list, BACK, S("0123456789abcdef"), SIZE_MAX) == 98000);
+    CHECK(blocks_of(&list) <= 8 && memory_of(&list) < 2000 * 22);
+    for (size_t i = 0; i < 2000; i++) list_insert(&list, 1000, S("a marked element"));
+    CHECK(blocks_of(&list) <= 20 && list_is_valid(&list));
+    list_drop(&list, FRONT, 4000);
+}
+
+static void test_a_queue_seldom_moves_its_elements(void **state) {
+    enum { STEPS = 20000 };
+    for (size_t length = 100; length < 1200; length += 19) {
+        struct list list = filled(BACK, length, 1);
+        size_t moves = 0;
+        for (int step = 0; step < STEPS; step++) {
+            const char *front = list_peek(&list, FRONT).data;
+            list_push(&list, FRONT, S("0123456789abcdef"));
+            list_drop(&list, BACK, 1);
+            moves += list_get(&list, 1).data != front;
+        }
+        CHECK(moves * MIN(length, 480) < STEPS * 40UL); /* Elements moved for each step. */
+        list_drop(&list, FRONT, length);
+    }
+}
+
+RUN_TESTS(TEST(test_matches_model), TEST(test_elements_cost_about_one_byte_more_than_their_size),
+          TEST(test_sparse_chunks_merge), TEST(test_a_queue_seldom_moves_its_elements))
