@@ -14,4 +14,9 @@ void families_register(void) {
     REGISTER_COMMANDS("list", list_commands);
     REGISTER_COMMANDS("list", list_pop_commands);
     REGISTER_SETTINGS(list_settings);
+
+    REGISTER_COMMANDS("sorted-set", zset_commands);
+    REGISTER_COMMANDS("sorted-set", zset_range_commands);
+    REGISTER_COMMANDS("sorted-set", zset_pop_commands);
+    REGISTER_SETTINGS(zset_settings);
 }

@@ -1,0 +1,86 @@
+from generators.grammar import Family, Pattern, keys_named, number, shape
+
+
+def member(rng):
+    if rng.random() < 0.02:
+        return rng.choice([b"", b"\0\xff", b"m" * 64, b"m" * 65, b"m" * 300])
+    return rng.choice([f"m{rng.randrange(12)}", f"m{rng.randrange(400)}", rng.randrange(12)])
+
+
+def score(rng):
+    close = 1 + rng.randrange(9) * 2.0**-50
+    return rng.choice([rng.randrange(-3, 9), rng.randrange(300), close, number(rng)])
+
+
+def score_bound(rng):
+    odd = rng.choice(["-inf", "+inf", "-inf", "+inf", "", " 2", "1e400", "1e-400"])
+    return rng.choice(["", "", "("]) + str(rng.choice([score(rng), score(rng), odd]))
+
+
+def lex_bound(rng):
+    name = rng.choice([f"m{rng.randrange(400)}", f"m{rng.randrange(12)}", "m", "5", ""])
+    return rng.choice(["-", "+", f"[{name}", f"[{name}", f"({name}"])
+
+
+def many(make_score):
+    def pairs(rng):
+        count = rng.choice([5, 40, 128, 129, 300])
+        return [word for _ in range(count) for word in (make_score(rng), f"m{rng.randrange(400)}")]
+
+    return pairs
+
+
+key = keys_named("zset")
+
+
+def counted_keys(rng):
+    keys = [key(rng) for _ in range(rng.randrange(1, 4))]
+    return [len(keys), *keys]
+
+
+LIMIT = "[LIMIT <count | index> <count | index>]"
+
+FAMILY = Family(
+    words={
+        "key": key,
+        # Ranges of members are defined only where all scores are equal.
+        "lex-key": lambda rng: f"lexical{rng.randrange(2)}",
+        "keys": counted_keys,
+        "member": member,
+        "score": score,
+        "bound": score_bound,
+        "lex": lex_bound,
+        "pairs": many(score),
+        "lex-pairs": many(lambda rng: 0),
+    },
+    patterns=[
+        Pattern("ZADD key <score member ...>", weight=4),
+        Pattern("ZADD key [NX | XX] [GT | LT] [CH] <INCR score member | score member ...>", weight=3),
+        Pattern("ZADD key [XX | GT] pairs", weight=0.3),
+        Pattern("ZADD lex-key <0 member | 0 member | 0 member | lex-pairs>", sturdy=True),
+        Pattern("ZINCRBY key score member", weight=2),
+        "<ZREM | ZMSCORE> key <member ...>",
+        "ZSCORE key member",
+        "ZCARD key",
+        Pattern("DEL <key | lex-key>", weight=0.3),
+        "<ZRANK | ZREVRANK> <key | lex-key> member [WITHSCORE]",
+        "ZCOUNT key bound bound",
+        "ZLEXCOUNT lex-key lex lex",
+        "ZRANGE key <index | integer> <index | integer> [REV] [WITHSCORES]",
+        f"ZRANGE key bound bound BYSCORE [REV] {LIMIT} [WITHSCORES]",
+        f"ZRANGE lex-key lex lex BYLEX [REV] {LIMIT}",
+        f"<ZRANGE | ZREVRANGE> key index index [REV | BYSCORE | WITHSCORES ...] {LIMIT}",
+        f"<ZRANGEBYSCORE | ZREVRANGEBYSCORE> key bound bound [WITHSCORES] {LIMIT}",
+        f"<ZRANGEBYLEX | ZREVRANGEBYLEX> lex-key lex lex {LIMIT}",
+        f"ZRANGESTORE key key <index index | bound bound BYSCORE {LIMIT}> [REV]",
+        Pattern(f"ZRANGESTORE key lex-key lex lex BYLEX [REV] {LIMIT}", weight=0.3, sturdy=True),
+        Pattern("ZREMRANGEBYRANK key index index", weight=0.5),
+        Pattern("ZREMRANGEBYSCORE key bound bound", weight=0.5),
+        Pattern("ZREMRANGEBYLEX lex-key lex lex", weight=0.3),
+        "<ZPOPMIN | ZPOPMAX> key [count]",
+        "ZMPOP keys <MIN | MAX> [COUNT count]",
+        Pattern("ZRANDMEMBER key [<count | index> [WITHSCORES]]", shape),
+    ],
+    dumps={"zset": "ZRANGE key 0 -1 WITHSCORES"},
+    settings={"zset-max-listpack-entries": 6, "zset-max-listpack-value": 8},
+)
