@@ -83,9 +83,17 @@ void words_quote(struct buffer *out, struct slice word) {
 }
 
 struct slice *words_copy(const struct slice *words, size_t count) {
+    return words_copy_to(memory_alloc(words_copy_size(words, count)), words, count);
+}
+
+size_t words_copy_size(const struct slice *words, size_t count) {
     size_t size = count * sizeof *words;
     for (size_t i = 0; i < count; i++) size += words[i].size;
-    struct slice *copies = memory_alloc(size);
+    return size;
+}
+
+struct slice *words_copy_to(void *block, const struct slice *words, size_t count) {
+    struct slice *copies = block;
     char *bytes = (char *)(copies + count);
     for (size_t i = 0; i < count; i++) {
         copies[i] = (struct slice){memcpy(bytes, words[i].data, words[i].size), words[i].size};

@@ -21,3 +21,7 @@ void words_quote(struct buffer *out, struct slice word);
 
 /* Copies slices and their bytes into one block, to be released with memory_free. */
 struct slice *words_copy(const struct slice *words, size_t count);
+
+/* The same, into a block of the caller's that has words_copy_size bytes. */
+struct slice *words_copy_to(void *block, const struct slice *words, size_t count);
+size_t words_copy_size(const struct slice *words, size_t count);

@@ -8,10 +8,14 @@
 #include "base/slice.h"
 #include "formats/status.h"
 
+struct client;
+
 struct args {
     const char *command;       /* Its name, in lower case. */
     const struct slice *words; /* The first is the name as it was sent. */
     size_t count, next;
+    struct client *blocker; /* Who would wait, or NULL if this command may not block. */
+    bool is_second_run;     /* It blocked, and is now being served. */
     enum status error;
     char message[256]; /* For ERR_ARGUMENTS. */
 };

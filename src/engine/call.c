@@ -1,6 +1,7 @@
 #include "engine/call.h"
 
 #include "engine/statistics.h"
+#include "engine/tracking.h"
 #include "store/effects.h"
 
 enum { QUOTED_LIMIT = 128 }; /* How much of a client's text an error repeats. */
@@ -49,16 +50,32 @@ static void reply_status(enum status status, const struct args *args, struct rep
         reply_error(reply, "%s", status == ERR_ARGUMENTS ? args->message : status_text(status));
 }
 
+/* The message is left unset: clearing it would cost as much as a GET. */
+static void start_args(struct args *args, const struct request *request) {
+    args->command = request->command->full_name;
+    args->words = request->words;
+    args->count = request->count;
+    args->next = request->command->parent ? 2 : 1;
+    args->blocker = NULL;
+    args->is_second_run = false;
+    args->error = STATUS_OK;
+}
+
+static void conclude(struct db *db, const struct request *request, enum status status,
+                     const struct args *args, struct reply *reply, size_t mark) {
+    db_command_ended(db, request->words, request->count);
+    if (LIKELY(status == STATUS_OK)) return;
+    reply_status(status, args, reply, mark);
+    statistics_count_failure(request->command, reply, mark);
+}
+
 enum status call(struct client *client, const struct request *request, struct reply *reply) {
     const struct known_command *command = request->command;
     struct worker *worker = client->worker;
     struct db *db = worker->db;
-    struct args args; /* Its message is left unset: clearing that would cost as much as a GET. */
-    args.command = command->full_name;
-    args.words = request->words;
-    args.count = request->count;
-    args.next = command->parent ? 2 : 1;
-    args.error = STATUS_OK;
+    struct args args;
+    start_args(&args, request);
+    if (!(client->flags & (CLIENT_NESTED | CLIENT_REPLAYING))) args.blocker = client;
 
     size_t mark = reply_mark(reply);
     int64_t start = worker->ticks;
@@ -70,13 +87,25 @@ enum status call(struct client *client, const struct request *request, struct re
     } else {
         status = command->row.run_for_client(client, &args, reply);
     }
-    db_command_ended(db, request->words, request->count);
-    if (UNLIKELY(status != STATUS_OK)) {
-        reply_status(status, &args, reply, mark);
-        statistics_count_failure(command, reply, mark);
-    }
+    conclude(db, request, status, &args, reply, mark);
+    if (UNLIKELY(client->flags & CLIENT_TRACKING)) tracking_note_reads(client, request);
     worker->ticks = clock_ticks();
     statistics_count_call(command, worker->ticks - start);
     tally_add(&client->facts.commands, 1);
     return status;
+}
+
+enum status call_nested(struct client *client, const struct request *request, struct reply *reply) {
+    unsigned was_nested = client->flags & CLIENT_NESTED;
+    client->flags |= CLIENT_NESTED;
+    enum status status = call(client, request, reply);
+    client->flags = (client->flags & ~(unsigned)CLIENT_NESTED) | was_nested;
+    return status;
+}
+
+void call_again(struct db *db, const struct request *request, struct reply *reply) {
+    struct args args;
+    start_args(&args, request);
+    args.is_second_run = true;
+    conclude(db, request, request->command->row.run(db, &args, reply), &args, reply, 0);
 }

@@ -7,3 +7,10 @@ bool call_is_well_formed(const struct request *request, struct reply *reply);
 
 /* Runs it in the client's database, writes its reply or error, logs it and counts it. */
 enum status call(struct client *client, const struct request *request, struct reply *reply);
+
+/* The same from inside EXEC or a script, where nothing may block. */
+enum status call_nested(struct client *client, const struct request *request, struct reply *reply);
+
+/* Runs a blocked client's command for it, in the selected database, on the thread that serves it.
+ */
+void call_again(struct db *db, const struct request *request, struct reply *reply);

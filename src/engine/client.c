@@ -1,11 +1,14 @@
 #include "engine/client.h"
 
 #include "engine/pipeline.h"
+#include "engine/pubsub.h"
 #include "engine/roster.h"
+#include "engine/tracking.h"
 
 void client_adopt(int fd) {
     struct client *client = memory_alloc_zeroed(sizeof *client);
     client->connection.watch = (struct watch){.fd = fd, .on_ready = pipeline_on_ready};
+    client->references = 1;
     client->task.run = pipeline_on_task;
     client->worker = worker_least_busy();
     client->worker->client_count++;
@@ -18,8 +21,10 @@ void client_adopt(int fd) {
 
 void client_free(struct client *client) {
     struct worker *worker = client->worker;
+    wait_abandon(client);
     client_reset(client);
-    roster_remove(client); /* Now nothing can find it, so nothing can wake it again. */
+    roster_remove(client);
+    inbox_close(client); /* Now nothing can wake it again. */
     loop_cancel_task(worker->loop, &client->task);
     link_remove(&client->parked_link);
     connection_close(&client->connection, worker->loop);
@@ -27,11 +32,22 @@ void client_free(struct client *client) {
     buffer_free(&client->reply.bytes);
     memory_free(client->library_name);
     memory_free(client->library_version);
-    memory_free(client);
+    client_release(client);
     worker->client_count--;
 }
 
+void client_retain(struct client *client) { client->references++; }
+
+void client_release(struct client *client) {
+    if (--client->references > 0) return;
+    memory_free(client->wait.details);
+    memory_free(client);
+}
+
 void client_reset(struct client *client) {
+    transaction_discard(client);
+    pubsub_unsubscribe_all(client);
+    tracking_stop(client);
     client->index = 0;
     client->reply.resp3 = false;
     client->reply_mode = REPLY_ON;
@@ -43,6 +59,9 @@ void client_publish_facts(struct client *client) {
     PUBLISH_FACT(client, index, client->index);
     PUBLISH_FACT(client, protocol, client->reply.resp3 ? 3 : 2);
     PUBLISH_FACT(client, flags, client->flags);
+    PUBLISH_FACT(client, watches, client->watches.count);
+    PUBLISH_FACT(client, queued_commands, client->transaction.requests.count);
+    PUBLISH_FACT(client, queued_bytes, client->transaction.bytes);
     PUBLISH_FACT(client, input_size, client->input.size - client->input_done);
     PUBLISH_FACT(client, input_capacity, client->input.capacity);
     PUBLISH_FACT(client, output_size, client->reply.bytes.size - client->reply_sent);

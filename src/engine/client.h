@@ -3,10 +3,15 @@
  * Threads:   fields belong to that worker, unless they say otherwise. Another thread may reach a
  *            client only through a registry that it is in, while holding that registry's lock. */
 #pragma once
+#include "engine/inbox.h"
+#include "engine/transaction.h"
+#include "engine/waiting.h"
 #include "engine/worker.h"
 #include "net/connection.h"
 #include "net/socket.h"
+#include "structures/map.h"
 
+enum topic_kind { TOPIC_CHANNEL, TOPIC_PATTERN, TOPIC_SHARD_CHANNEL, TOPIC_KINDS };
 enum reply_mode { REPLY_ON, REPLY_OFF, REPLY_SKIP_NEXT, REPLY_SKIP_THIS };
 
 /* What CLIENT LIST shows of a client that may be running on another thread. */
@@ -16,6 +21,7 @@ struct client_facts {
     _Atomic int64_t index, protocol, flags;
     _Atomic int64_t input_size, input_capacity, output_size, output_capacity;
     _Atomic int64_t bytes_in, bytes_out, commands;
+    _Atomic int64_t subscriptions[TOPIC_KINDS], watches, queued_commands, queued_bytes;
 };
 
 enum client_flag {
@@ -26,6 +32,13 @@ enum client_flag {
     CLIENT_SUBSCRIBED = 1 << 4,
     CLIENT_REPLICA = 1 << 5,
     CLIENT_MASTER = 1 << 6,
+    CLIENT_REPLAYING = 1 << 7, /* Its commands have already happened elsewhere, so must succeed. */
+    CLIENT_IN_MULTI = 1 << 8,
+    CLIENT_NESTED = 1 << 9, /* The running command is part of an EXEC or a script. */
+    CLIENT_BLOCKED = 1 << 10,
+    CLIENT_TRACKING = 1 << 11,
+    CLIENT_CACHING_CHOICE = 1 << 12, /* CLIENT CACHING came just before. */
+    CLIENT_HOLDS_WORKER = 1 << 13,   /* Its slow script is letting other clients have turns. */
 };
 
 enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };
@@ -42,6 +55,7 @@ struct client {
     struct task task; /* Gives it a turn. */
     unsigned flags;
     atomic_bool killed; /* By any thread. */
+    _Atomic unsigned references;
 
     struct buffer input; /* Only what a turn left over. */
     size_t input_done;
@@ -49,10 +63,23 @@ struct client {
     struct reply reply;
     size_t reply_sent;
     enum reply_mode reply_mode;
+    int64_t over_soft_limit_ms; /* Since when, or 0. */
+    struct inbox inbox;
 
     int index; /* The selected database. */
     struct link parked_link;
     unsigned lock_failures; /* In a row, for its next command. */
+
+    struct transaction transaction;
+    VECTOR(struct interest *) watches;
+    atomic_bool watch_broken; /* By any writer. */
+    struct wait wait;
+    struct map subscriptions[TOPIC_KINDS];
+    struct {
+        _Atomic unsigned mode; /* These two are for any thread. */
+        _Atomic uint64_t redirect_id;
+        struct map prefixes;
+    } tracking;
 
     struct client_facts facts; /* For any thread. */
 
@@ -70,6 +97,10 @@ struct client {
 void client_adopt(int fd);
 void client_free(struct client *client); /* Not from inside its own command. */
 
+/* Keep its memory, though not its connection, for another thread. */
+void client_retain(struct client *client);
+void client_release(struct client *client);
+
 void client_reset(struct client *client); /* Back to how a new connection starts. */
 void client_publish_facts(struct client *client);
 
@@ -78,6 +109,16 @@ void client_wake(struct client *client);
 void client_kill(struct client *client);
 
 static inline struct db *client_db(const struct client *client) { return client->worker->db; }
+
+/* A RESP2 subscriber could not tell replies from messages. */
+static inline bool client_hears_only_messages(const struct client *client) {
+    return client->flags & CLIENT_SUBSCRIBED && !client->reply.resp3;
+}
+
+/* The id that its invalidations go to: 0 for itself, or -1 if it is not tracking. */
+static inline int64_t client_redirection(const struct client *client) {
+    return client->tracking.mode ? (int64_t)client->tracking.redirect_id : -1;
+}
 
 #define PUBLISH_FACT(client, name, value)                                                          \
     atomic_store_explicit(&(client)->facts.name, value, memory_order_relaxed)

@@ -8,8 +8,6 @@
 #include "formats/reply.h"
 #include "store/db.h"
 
-struct client;
-
 enum command_flag {
     /* COMMAND INFO shows these, in this order. */
     CMD_WRITE = 1 << 0,
@@ -31,6 +29,11 @@ enum command_flag {
     CMD_ALLOW_BUSY = 1 << 16,
 
     CMD_ROAMS = 1 << 20, /* May touch keys that the row does not name, so takes the token. */
+    CMD_MAY_REPLICATE = 1 << 21,    /* Not a write, but may reach replicas. */
+    CMD_NEVER_QUEUED = 1 << 22,     /* Runs at once, even after MULTI. */
+    CMD_RUNS_QUEUE = 1 << 23,       /* EXEC: its keys and flags are those of the queue. */
+    CMD_WHILE_SUBSCRIBED = 1 << 24, /* Allowed to a RESP2 subscriber. */
+    CMD_REPLIES_BY_PUSH = 1 << 25,  /* So CLIENT REPLY does not silence it. */
 
     CMD_ANY_STATE = CMD_LOADING | CMD_STALE,
 };

@@ -1,12 +1,10 @@
 #include "engine/dispatch.h"
 
-#include "base/hashing.h"
 #include "engine/call.h"
+#include "engine/gates.h"
+#include "engine/locking.h"
 #include "engine/statistics.h"
 #include "store/policy.h"
-
-/* A many-key command that has lost this often takes the token, and then it cannot lose. */
-enum { LOSSES_BEFORE_ROAMING = 3 };
 
 void dispatch_error(struct client *client, const char *format, ...) {
     struct buffer message = {0};
@@ -20,52 +18,100 @@ void dispatch_error(struct client *client, const char *format, ...) {
     buffer_free(&message);
 }
 
-static bool try_lock_many(struct client *client, const struct request *request) {
-    struct db *db = client_db(client);
-    if (command_roams(request->command, request->words, request->count)) return db_try_roam(db);
+/* Admission. Each check writes its error if it fails. */
 
-    key_vector *keys = &client->worker->bench->batch.keys;
-    keys->count = 0;
-    command_find_keys(request->command, request->words, request->count, keys);
-    if (keys->count > 1 && client->lock_failures >= LOSSES_BEFORE_ROAMING) return db_try_roam(db);
-    struct shard_set shards = {0};
-    for (size_t i = 0; i < keys->count; i++)
-        shard_set_add(&shards, shard_of_hash(hash_of(request->words[keys->items[i].position])));
-    return db_try_lock_shards(db, &shards);
+static bool suits_connection(struct client *client, const struct known_command *command) {
+    if (LIKELY(!(client->flags & (CLIENT_IN_MULTI | CLIENT_SUBSCRIBED)))) return true;
+    unsigned flags = command->row.flags;
+    if (client->flags & CLIENT_IN_MULTI && flags & CMD_NO_MULTI)
+        reply_error(&client->reply, "ERR Command not allowed inside a transaction");
+    else if (client_hears_only_messages(client) && !(flags & CMD_WHILE_SUBSCRIBED))
+        reply_error(&client->reply,
+                    "ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT "
+                    "/ RESET are allowed in this context",
+                    command->full_name);
+    else
+        return true;
+    return false;
 }
 
-static bool try_lock(struct client *client, const struct request *request) {
-    uint8_t lone_key = request->command->lone_key;
-    bool locked =
-        lone_key ? db_try_lock_key(client_db(client), request->words[lone_key], request->key_hash)
-                 : try_lock_many(client, request);
-    client->lock_failures = locked ? 0 : client->lock_failures + 1;
-    return locked;
+static bool passes_gates(struct client *client, const struct known_command *command) {
+    unsigned any = command->row.flags, all = any;
+    if (UNLIKELY(client->flags & CLIENT_IN_MULTI)) {
+        if (any & CMD_RUNS_QUEUE) {
+            any |= client->transaction.any_flags;
+            all &= client->transaction.all_flags;
+        } else if (!(any & CMD_NEVER_QUEUED)) {
+            any |= CMD_DENY_OOM; /* The queue itself takes memory. */
+        }
+    }
+    const char *refusal = gates_refusal(client, any, all);
+    if (UNLIKELY(refusal)) reply_error(&client->reply, "%s", refusal);
+    return !refusal;
 }
 
-static void run_locked(struct client *client, const struct request *request) {
+/* Follows up the error at the mark: it dooms a transaction, and a refused EXEC ends one. */
+static void reject(struct client *client, const struct known_command *command, size_t mark) {
+    if (command && command->row.flags & CMD_RUNS_QUEUE) {
+        struct buffer *bytes = &client->reply.bytes;
+        size_t code = slice_starts_with(slice_skip(buffer_slice(bytes), mark), S("-ERR ")) ? 4 : 0;
+        bytes->size -= code;
+        memmove(bytes->data + mark + 1, bytes->data + mark + 1 + code, bytes->size - mark - 1);
+        buffer_insert(bytes, mark + 1, S("EXECABORT Transaction discarded because of: "));
+        transaction_discard(client);
+    } else if (client->flags & CLIENT_IN_MULTI) {
+        client->transaction.doomed = true;
+    }
+    statistics_count_rejection(command, &client->reply, mark);
+}
+
+/* Running */
+
+static struct db_policy policy_for(const struct client *client) {
+    return (struct db_policy){
+        .expiry = client->flags & CLIENT_REPLAYING ? EXPIRY_IGNORE : EXPIRY_DELETE,
+        .no_touch = client->flags & CLIENT_NO_TOUCH,
+        .client_id = client->id,
+    };
+}
+
+static void run_locked(struct client *client, const struct request *request, size_t mark) {
     struct db *db = client_db(client);
     db_set_time(db, worker_now_ms(client->worker));
-    db_set_policy(db, (struct db_policy){.no_touch = client->flags & CLIENT_NO_TOUCH});
-    call(client, request, &client->reply);
+    db_set_policy(db, policy_for(client));
+    if (LIKELY(passes_gates(client, request->command)))
+        call(client, request, &client->reply);
+    else
+        reject(client, request->command, mark);
     db_unlock(db);
 }
 
-static void apply_reply_mode(struct client *client, size_t mark) {
-    reply_rewind(&client->reply, mark);
+/* CLIENT REPLY SKIP and CLIENT CACHING each apply to the command after them. */
+static void age_one_shot_modes(struct client *client, const struct known_command *command,
+                               size_t mark) {
+    bool is_subscription = command && command->row.flags & CMD_REPLIES_BY_PUSH;
+    if (client->reply_mode != REPLY_ON && !is_subscription) reply_rewind(&client->reply, mark);
     if (client->reply_mode == REPLY_SKIP_THIS) client->reply_mode = REPLY_ON;
     if (client->reply_mode == REPLY_SKIP_NEXT) client->reply_mode = REPLY_SKIP_THIS;
+    bool is_client_command = command && command->parent == registry_find(S("client"));
+    if (!is_client_command && !(client->flags & CLIENT_IN_MULTI))
+        client->flags &= ~(unsigned)CLIENT_CACHING_CHOICE;
 }
 
 bool dispatch(struct client *client, const struct request *request) {
+    const struct known_command *command = request->command;
     size_t mark = reply_mark(&client->reply);
-    PUBLISH_FACT(client, last_command, request->command);
-    if (LIKELY(call_is_well_formed(request, &client->reply))) {
-        if (UNLIKELY(!try_lock(client, request))) return false;
-        run_locked(client, request);
-    } else {
-        statistics_count_rejection(request->command, &client->reply, mark);
-    }
-    if (UNLIKELY(client->reply_mode != REPLY_ON)) apply_reply_mode(client, mark);
+    PUBLISH_FACT(client, last_command, command);
+    if (UNLIKELY(!call_is_well_formed(request, &client->reply) ||
+                 !suits_connection(client, command) || !passes_gates(client, command)))
+        reject(client, command, mark);
+    else if (client->flags & CLIENT_IN_MULTI && !(command->row.flags & CMD_NEVER_QUEUED))
+        transaction_queue(client, request);
+    else if (LIKELY(locking_try(client, request)))
+        run_locked(client, request, mark);
+    else
+        return false;
+    if (UNLIKELY(client->reply_mode != REPLY_ON || client->flags & CLIENT_CACHING_CHOICE))
+        age_one_shot_modes(client, command, mark);
     return true;
 }

@@ -1,12 +1,101 @@
 #include "engine/limits.h"
 
-enum { MB = 1024 * 1024 };
+#include <inttypes.h>
+
+#include "base/log.h"
+#include "engine/client.h"
+#include "engine/statistics.h"
+
+enum { MB = 1024 * 1024, LIMITED_KINDS = KIND_MASTER };
 
 struct limits limits = {
     .max_clients = 10000,
     .max_bulk_size = 512L * MB,
     .max_input_size = 1024L * MB,
 };
+
+/* Zero means no limit. A client may stay over the soft one for some seconds. */
+enum { HARD_BYTES, SOFT_BYTES, SOFT_SECONDS, OUTPUT_FIGURES };
+static _Atomic int64_t output_limits[LIMITED_KINDS + 1][OUTPUT_FIGURES] = {
+    [KIND_REPLICA] = {256L * MB, 64L * MB, 60},
+    [KIND_PUBSUB] = {32L * MB, 8L * MB, 60},
+};
+
+static void disconnect(struct client *client, const char *buffer, struct counter *counter) {
+    if (client->killed) return;
+    log_write(LOG_WARNING, "Closing client id=%" PRIu64 " addr=%s, which is over its %s limit",
+              client->id, client->address.text, buffer);
+    counter_add(counter, 1);
+    client_kill(client);
+}
+
+void limits_check_input(struct client *client) {
+    size_t size = client->input.size - client->input_done + client->transaction.bytes;
+    if (size > (size_t)limits.max_input_size && !(client->flags & CLIENT_REPLAYING))
+        disconnect(client, "query buffer", &engine_statistics.input_limit_disconnections);
+}
+
+static bool is_over(int64_t size, int64_t limit) { return limit && size >= limit; }
+
+static void disconnect_for_output(struct client *client) {
+    disconnect(client, "output buffer", &engine_statistics.output_limit_disconnections);
+}
+
+void limits_check_output(struct client *client) {
+    const _Atomic int64_t *limit = output_limits[client_kind(client->flags)];
+    int64_t size = (int64_t)(client->reply.bytes.size - client->reply_sent);
+    if (is_over(size, limit[HARD_BYTES])) disconnect_for_output(client);
+    if (!is_over(size, limit[SOFT_BYTES]))
+        client->over_soft_limit_ms = 0;
+    else if (!client->over_soft_limit_ms)
+        client->over_soft_limit_ms = clock_steady_ms();
+    else if ((clock_steady_ms() - client->over_soft_limit_ms) / 1000 > limit[SOFT_SECONDS])
+        disconnect_for_output(client);
+}
+
+void limits_check_mail(struct client *client, size_t mail_size) {
+    if (is_over((int64_t)mail_size + client->facts.output_size,
+                output_limits[client_kind(client->facts.flags)][HARD_BYTES]))
+        disconnect_for_output(client);
+}
+
+static const char *const kind_names[] = {"normal", "slave", "pubsub"};
+
+static const char *parse_one_class(const struct slice *words, bool store) {
+    int kind = slice_is(words[0], "replica") ? KIND_REPLICA : 0;
+    while (kind < LIMITED_KINDS && !slice_is(words[0], "replica") &&
+           !slice_is(words[0], kind_names[kind]))
+        kind++;
+    if (kind == LIMITED_KINDS)
+        return "Invalid client class specified in buffer limit configuration.";
+    int64_t figures[OUTPUT_FIGURES];
+    if (!settings_parse_bytes(words[1], &figures[HARD_BYTES]) ||
+        !settings_parse_bytes(words[2], &figures[SOFT_BYTES]) ||
+        !number_parse_int(words[3], &figures[SOFT_SECONDS]) || figures[SOFT_SECONDS] < 0)
+        return "Error in hard, soft or soft_seconds setting in buffer limit configuration.";
+    for (int i = 0; store && i < OUTPUT_FIGURES; i++) output_limits[kind][i] = figures[i];
+    return NULL;
+}
+
+static const char *parse_output_limits(struct slice text) {
+    struct words words = {0};
+    const char *failure = NULL;
+    if (!words_split(&words, text) || words.list.count % 4)
+        failure = "Wrong number of arguments in buffer limit configuration.";
+    for (int store = 0; store < 2; store++) /* Check them all before storing any. */
+        for (size_t i = 0; !failure && i < words.list.count; i += 4)
+            failure = parse_one_class(words.list.items + i, store);
+    words_free(&words);
+    return failure;
+}
+
+static void format_output_limits(struct buffer *out) {
+    for (int kind = 0; kind < LIMITED_KINDS; kind++) {
+        buffer_printf(out, "%s%s", kind ? " " : "", kind_names[kind]);
+        for (int i = 0; i < OUTPUT_FIGURES; i++)
+            buffer_printf(out, " %" PRId64, (int64_t)output_limits[kind][i]);
+    }
+}
 
 const struct setting limit_settings[] = {
     {"maxclients", SETTING_INT, &limits.max_clients, 1, UINT32_MAX,
@@ -15,5 +104,9 @@ const struct setting limit_settings[] = {
      .summary = "The largest argument, and the largest string that commands may build."},
     {"client-query-buffer-limit", SETTING_BYTES, &limits.max_input_size, MB, INT64_MAX,
      .summary = "A client with more unprocessed input than this is disconnected."},
+    {"client-output-buffer-limit", SETTING_CUSTOM, .parse = parse_output_limits,
+     .format = format_output_limits, .flags = SETTING_MANY_WORDS,
+     .summary = "For each class of client, how much unread output disconnects it: at once, and "
+                "after some seconds."},
     {0},
 };

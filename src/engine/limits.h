@@ -1,6 +1,8 @@
-/* limits.h: the engine's settings that bound what one client can ask of it. */
+/* limits.h: the settings that bound what one client can ask of the server. */
 #pragma once
 #include "engine/settings.h"
+
+struct client;
 
 struct limits {
     _Atomic int64_t max_clients;
@@ -9,3 +11,8 @@ struct limits {
 };
 
 extern struct limits limits;
+
+/* Each kills a client that holds too much. The first two are for its worker. */
+void limits_check_input(struct client *client);
+void limits_check_output(struct client *client);
+void limits_check_mail(struct client *client, size_t mail_size);

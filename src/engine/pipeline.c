@@ -14,7 +14,7 @@ enum {
 static bool is_parked(const struct client *client) { return link_is_listed(&client->parked_link); }
 
 static bool can_run(const struct client *client) {
-    return !(client->flags & CLIENT_CLOSING) && !is_parked(client) &&
+    return !(client->flags & (CLIENT_CLOSING | CLIENT_BLOCKED)) && !is_parked(client) &&
            !atomic_load_explicit(&client->killed, memory_order_relaxed);
 }
 
@@ -37,13 +37,16 @@ static void run_batch(struct client *client, struct slice *input, int64_t turn_e
             return;
         }
         *input = slice_skip(*input, (size_t)(batch->ends[i] - input->data));
-        if (worker->ticks >= turn_end) return;
+        if (!can_run(client) || worker->ticks >= turn_end) return;
+        inbox_drain(client);
     }
 }
 
 static void run_input(struct client *client, struct slice *input) {
     struct worker *worker = client->worker;
     struct batch *batch = &worker->bench->batch;
+    if (!can_run(client)) return;
+    inbox_drain(client); /* What was sent to it before it sent this input comes first. */
     worker->ticks = clock_ticks();
     int64_t turn_end = worker->ticks + TURN_US * clock_ticks_per_us();
     while (input->size && can_run(client)) {
@@ -90,11 +93,7 @@ static void receive_more(struct client *client) {
     /* Reads grow with what has really arrived, never with what a frame declares. */
     char *end = buffer_reserve(input, MIN(input->size, READ_SIZE));
     input->size += receive(client, end, input->capacity - input->size);
-    if (input->size <= (size_t)limits.max_input_size) return;
-    log_write(LOG_WARNING, "Closing client %s, which reached the query buffer limit",
-              client->address.text);
-    counter_add(&engine_statistics.input_limit_disconnections, 1);
-    client->killed = true;
+    limits_check_input(client);
 }
 
 static void run_kept_input(struct client *client) {
@@ -149,11 +148,14 @@ static void send_output(struct client *client) {
 /* A turn */
 
 static void end_turn(struct client *client) {
+    if (!(client->flags & CLIENT_BLOCKED)) inbox_drain(client);
+    limits_check_output(client);
     if (!client->killed) send_output(client);
     bool has_commands = is_parked(client) || client->flags & CLIENT_BACKLOGGED;
     bool has_output = client->reply.bytes.size > 0;
     bool is_ending = client->flags & (CLIENT_CLOSING | CLIENT_INPUT_ENDED);
-    if (client->killed || (is_ending && !has_commands && !has_output)) {
+    bool has_left = is_ending && client->flags & CLIENT_BLOCKED; /* It must not be served. */
+    if (client->killed || has_left || (is_ending && !has_commands && !has_output)) {
         client_free(client);
         return;
     }
@@ -163,7 +165,12 @@ static void end_turn(struct client *client) {
 }
 
 static void take_turn(struct client *client, bool readable) {
+    if (client->flags & CLIENT_HOLDS_WORKER) return;
     borrow_output(client);
+    if (client->flags & CLIENT_BLOCKED) {
+        inbox_drain(client); /* Before looking, so that an answer after the look wakes it again. */
+        wait_resume_if_answered(client);
+    }
     if (client->input.size) {
         if (readable) receive_more(client);
         run_kept_input(client);
@@ -186,8 +193,19 @@ void pipeline_on_task(struct task *task) {
 }
 
 void pipeline_retry_parked(struct worker *worker) {
-    struct link waiting = LINK_LIST(waiting);
-    for (struct link *link; (link = link_pop(&worker->parked));) link_append(&waiting, link);
-    for (struct link *link; (link = link_pop(&waiting));)
+    size_t count = 0;
+    for (struct link *at = worker->parked.next; at != &worker->parked; at = at->next) count++;
+    for (struct link *link; count-- > 0 && (link = link_pop(&worker->parked));)
         take_turn(CONTAINER_OF(link, struct client, parked_link), false);
+}
+
+void worker_serve_others(struct client *client) {
+    struct worker *worker = client->worker;
+    client->flags |= CLIENT_HOLDS_WORKER;
+    worker_swap_tools(worker);
+    loop_turn(worker->loop, 0);
+    pipeline_retry_parked(worker);
+    worker_swap_tools(worker);
+    client->flags &= ~(unsigned)CLIENT_HOLDS_WORKER;
+    client_wake(client); /* In case a turn was skipped meanwhile. */
 }

@@ -139,6 +139,7 @@ static const struct {
     {"total_error_replies", &all_errors},
     {"rejected_connections", &engine_statistics.rejected_connections},
     {"client_query_buffer_limit_disconnections", &engine_statistics.input_limit_disconnections},
+    {"client_output_buffer_limit_disconnections", &engine_statistics.output_limit_disconnections},
 };
 
 static void write_totals(struct info *info) {

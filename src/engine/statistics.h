@@ -7,7 +7,8 @@
 
 struct engine_statistics {
     struct counter bytes_in, bytes_out;
-    struct counter connections, rejected_connections, input_limit_disconnections;
+    struct counter connections, rejected_connections, input_limit_disconnections,
+        output_limit_disconnections;
 };
 
 extern struct engine_statistics engine_statistics;

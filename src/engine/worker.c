@@ -38,6 +38,15 @@ int64_t worker_now_ms(struct worker *worker) {
     return worker->now_ms;
 }
 
+void worker_swap_tools(struct worker *worker) {
+    struct db *db = worker->db;
+    struct workbench *bench = worker->bench;
+    worker->db = worker->other_db;
+    worker->bench = worker->other_bench;
+    worker->other_db = db;
+    worker->other_bench = bench;
+}
+
 static void sweep(struct timer *timer) {
     struct worker *worker = CONTAINER_OF(timer, struct worker, sweep_timer);
     bool finished = sweeper_run(&worker->sweeper, worker->db, SWEEP_SLICE_US);
@@ -63,6 +72,8 @@ static struct worker *worker_create(unsigned id, unsigned count) {
     worker->loop = loop_create();
     worker->db = db_create();
     worker->bench = memory_alloc_zeroed(sizeof *worker->bench);
+    worker->other_db = db_create();
+    worker->other_bench = memory_alloc_zeroed(sizeof *worker->bench);
     worker->sweeper = (struct sweeper){.first_shard = id, .stride = count};
     worker->sweep_timer.on_due = sweep;
     link_init_list(&worker->parked);

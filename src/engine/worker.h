@@ -23,6 +23,8 @@ struct worker {
     struct loop *loop; /* Any thread may post to it. */
     struct db *db;
     struct workbench *bench;
+    struct db *other_db; /* With this second pair it serves others from inside a slow script. */
+    struct workbench *other_bench;
     _Atomic int64_t client_count; /* For any thread. */
 
     struct link parked; /* Clients that could not get a lock, in order. */
@@ -40,6 +42,8 @@ void workers_start(unsigned count);
 unsigned workers_count(void);
 struct worker *worker_at(unsigned id);
 struct worker *worker_least_busy(void);
+
+void worker_swap_tools(struct worker *worker);
 
 /* The date, read again only if it may have moved since `worker->ticks` was last compared. */
 int64_t worker_now_ms(struct worker *worker);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "engine/roster.h"
+#include "engine/tracking.h"
 #include "server/client_labels.h"
 
 static enum status cmd_id(struct client *client, struct args *args, struct reply *reply) {
@@ -85,17 +86,28 @@ static bool filter_matches(const struct filter *filter, const struct client *cli
 
 /* Listing */
 
-static void describe_flags(struct buffer *out, int64_t flags) {
-    static const struct {
-        unsigned flag;
+static void describe_flags(struct buffer *out, const struct client *client) {
+    int64_t flags = client->facts.flags;
+    unsigned tracking = client->tracking.mode;
+    const struct {
+        bool is_set;
         char letter;
     } letters[] = {
-        {CLIENT_REPLICA, 'S'}, {CLIENT_MASTER, 'M'},   {CLIENT_SUBSCRIBED, 'P'},
-        {CLIENT_CLOSING, 'c'}, {CLIENT_NO_TOUCH, 'T'},
+        {flags & CLIENT_REPLICA, 'S'},
+        {flags & CLIENT_MASTER, 'M'},
+        {flags & CLIENT_SUBSCRIBED, 'P'},
+        {flags & CLIENT_IN_MULTI, 'x'},
+        {wait_is_open(client), 'b'},
+        {tracking & TRACKING_ON, 't'},
+        {tracking & TRACKING_REDIRECT_BROKEN, 'R'},
+        {tracking & TRACKING_BROADCAST, 'B'},
+        {client->watch_broken, 'd'},
+        {flags & CLIENT_CLOSING, 'c'},
+        {flags & CLIENT_NO_TOUCH, 'T'},
     };
     size_t start = out->size;
     for (size_t i = 0; i < COUNT_OF(letters); i++)
-        if (flags & letters[i].flag) buffer_append_byte(out, letters[i].letter);
+        if (letters[i].is_set) buffer_append_byte(out, letters[i].letter);
     if (out->size == start) buffer_append_byte(out, 'N');
 }
 
@@ -118,16 +130,23 @@ static void describe(struct buffer *out, const struct client *client) {
     describe_number(out, "age", age_seconds(client->created_ms));
     describe_number(out, "idle", age_seconds(facts->last_active_ms));
     describe_text(out, "flags", "");
-    describe_flags(out, facts->flags);
+    describe_flags(out, client);
     describe_number(out, "db", facts->index);
+    describe_number(out, "sub", facts->subscriptions[TOPIC_CHANNEL]);
+    describe_number(out, "psub", facts->subscriptions[TOPIC_PATTERN]);
+    describe_number(out, "ssub", facts->subscriptions[TOPIC_SHARD_CHANNEL]);
+    describe_number(out, "multi", facts->flags & CLIENT_IN_MULTI ? facts->queued_commands : -1);
+    describe_number(out, "watch", facts->watches);
     describe_number(out, "qbuf", facts->input_size);
     describe_number(out, "qbuf-free", MAX(facts->input_capacity - facts->input_size, 0));
+    describe_number(out, "multi-mem", facts->queued_bytes);
     describe_number(out, "omem", facts->output_size);
     describe_number(out, "tot-mem",
                     (int64_t)sizeof *client + facts->input_capacity + facts->output_capacity);
     describe_text(out, "events", facts->output_size ? "rw" : "r");
     describe_text(out, "cmd", command ? command->full_name : "NULL");
     describe_text(out, "user", "default");
+    describe_number(out, "redir", client_redirection(client));
     describe_number(out, "resp", facts->protocol);
     describe_text(out, "lib-name", client->library_name);
     describe_text(out, "lib-ver", client->library_version);
@@ -241,6 +260,28 @@ static enum status cmd_kill(struct client *client, struct args *args, struct rep
     return cull.killed ? reply_ok(reply) : reply_error(reply, "ERR No such client");
 }
 
+struct unblocking {
+    const char *error;
+    bool done;
+};
+
+static void unblock_client(struct client *client, void *context) {
+    struct unblocking *unblocking = context;
+    unblocking->done = wait_give_up(client, unblocking->error);
+}
+
+static enum status cmd_unblock(struct client *client, struct args *args, struct reply *reply) {
+    if (args_left(args) > 2) return ERR_SYNTAX;
+    int64_t id = args_int(args);
+    int as_error = args_more(args) ? ARGS_PICK(args, "TIMEOUT", "ERROR") : 0;
+    if (as_error < 0) args_fail(args, "ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR");
+    if (args_error(args)) return args_error(args);
+    struct unblocking unblocking = {as_error ? "UNBLOCKED client unblocked via CLIENT UNBLOCK"
+                                             : NULL};
+    roster_visit((uint64_t)id, unblock_client, &unblocking);
+    return reply_int(reply, unblocking.done);
+}
+
 #define OWN_ROW .flags = CMD_NO_SCRIPT | CMD_ANY_STATE, .acl = ACL_CONNECTION
 #define ADMIN_ROW .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_ANY_STATE, .acl = ACL_CONNECTION
 
@@ -268,6 +309,8 @@ static const struct command subcommands[] = {
      .syntax = "[ID client-id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] "
                "[ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]",
      .summary = "Closes the connections that match every filter."},
+    {"unblock", .run_for_client = cmd_unblock, .arity = -3, ADMIN_ROW,
+     .syntax = "client-id [TIMEOUT | ERROR]", .summary = "Ends another connection's blocking command."},
     {0},
 };
 

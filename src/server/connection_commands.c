@@ -1,9 +1,15 @@
 /* Greeting, testing and ending a connection. */
 #include "base/version.h"
+#include "engine/pubsub.h"
 #include "server/client_labels.h"
 
 static enum status cmd_ping(struct client *client, struct args *args, struct reply *reply) {
     if (args_left(args) > 1) return ERR_ARITY;
+    if (client_hears_only_messages(client) && !(client->flags & CLIENT_NESTED)) {
+        reply_array(reply, 2);
+        reply_text(reply, "pong");
+        return reply_string(reply, args_more(args) ? args_next(args) : S(""));
+    }
     return args_more(args) ? reply_string(reply, args_next(args)) : reply_simple(reply, "PONG");
 }
 
@@ -17,6 +23,8 @@ static enum status cmd_quit(struct client *client, struct args *args, struct rep
 }
 
 static enum status cmd_reset(struct client *client, struct args *args, struct reply *reply) {
+    pubsub_unsubscribe_all(client);
+    inbox_drain(client); /* No message may follow the reply. */
     client_reset(client);
     return reply_simple(reply, "RESET");
 }
@@ -68,15 +76,19 @@ static enum status cmd_hello(struct client *client, struct args *args, struct re
     if (credentials && authenticate(credentials[0], reply) != STATUS_OK) return STATUS_FAILED;
     if (name && client_set_name(client, *name, reply) != STATUS_OK) return STATUS_FAILED;
     reply->resp3 = protocol == 3;
+    client_publish_facts(client); /* Publishers go by its protocol. */
     return reply_greeting(client, reply);
 }
 
-enum { HANDSHAKE = CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_FAST | CMD_NO_AUTH | CMD_ALLOW_BUSY };
+enum {
+    HANDSHAKE = CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_FAST | CMD_NO_AUTH | CMD_ALLOW_BUSY,
+    WAY_OUT = HANDSHAKE | CMD_NEVER_QUEUED | CMD_WHILE_SUBSCRIBED,
+};
 
 // clang-format off
 const struct command connection_commands[] = {
-    {"ping", .run_for_client = cmd_ping, .arity = -1, .flags = CMD_FAST, .acl = ACL_CONNECTION,
-     .syntax = "[message]", .summary = "Answers PONG, or repeats a message."},
+    {"ping", .run_for_client = cmd_ping, .arity = -1, .flags = CMD_FAST | CMD_WHILE_SUBSCRIBED,
+     .acl = ACL_CONNECTION, .syntax = "[message]", .summary = "Answers PONG, or repeats a message."},
     {"echo", cmd_echo, .arity = 2, .flags = CMD_ANY_STATE | CMD_FAST, .acl = ACL_CONNECTION,
      .syntax = "message", .summary = "Repeats a message."},
     {"hello", .run_for_client = cmd_hello, .arity = -1, .flags = HANDSHAKE, .acl = ACL_CONNECTION,
@@ -84,9 +96,9 @@ const struct command connection_commands[] = {
      .summary = "Chooses RESP2 or RESP3, and describes the server."},
     {"auth", .run_for_client = cmd_auth, .arity = -2, .flags = HANDSHAKE, .acl = ACL_CONNECTION,
      .syntax = "[username] password", .summary = "Signs this connection in as a user."},
-    {"reset", .run_for_client = cmd_reset, .arity = 1, .flags = HANDSHAKE, .acl = ACL_CONNECTION,
+    {"reset", .run_for_client = cmd_reset, .arity = 1, .flags = WAY_OUT, .acl = ACL_CONNECTION,
      .summary = "Puts this connection back as it was when new."},
-    {"quit", .run_for_client = cmd_quit, .arity = -1, .flags = HANDSHAKE, .acl = ACL_CONNECTION,
+    {"quit", .run_for_client = cmd_quit, .arity = -1, .flags = WAY_OUT, .acl = ACL_CONNECTION,
      .summary = "Closes this connection once its replies are sent."},
     {0},
 };

@@ -9,6 +9,7 @@
 #include "base/rng.h"
 #include "base/version.h"
 #include "commands/families.h"
+#include "engine/aftermath.h"
 #include "engine/settings.h"
 #include "engine/statistics.h"
 #include "engine/worker.h"
@@ -23,10 +24,14 @@ static struct loop *main_loop;
 
 void server_register(void) {
     hashing_seed(rng_next(rng_of_thread()));
+    aftermath_observe_store();
 
     families_register();
     REGISTER_COMMANDS("connection", connection_commands);
     REGISTER_COMMANDS("connection", client_commands);
+    REGISTER_COMMANDS("connection", tracking_commands);
+    REGISTER_COMMANDS("transactions", transaction_commands);
+    REGISTER_COMMANDS("pubsub", pubsub_commands);
     REGISTER_COMMANDS("server", catalog_commands);
     REGISTER_COMMANDS("server", config_commands);
     REGISTER_COMMANDS("server", status_commands);
@@ -35,9 +40,16 @@ void server_register(void) {
     REGISTER_SETTINGS(process_settings);
     REGISTER_SETTINGS(listener_settings);
     REGISTER_SETTINGS(limit_settings);
+    REGISTER_SETTINGS(notification_settings);
+    REGISTER_SETTINGS(tracking_settings);
 
     REGISTER_INFO(status_info);
     REGISTER_INFO(statistics_info);
+    REGISTER_INFO(wait_info);
+    REGISTER_INFO(blocking_info);
+    REGISTER_INFO(watch_info);
+    REGISTER_INFO(pubsub_info);
+    REGISTER_INFO(tracking_info);
 }
 
 static void on_signal(struct watch *watch, unsigned events) {

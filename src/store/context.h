@@ -50,6 +50,7 @@ struct db {
     uint64_t ticket;
     uint64_t waker_bit;
 
+    void *unlock_note;
     struct effects effects;
     uint8_t held[SHARD_COUNT];
 };
@@ -71,4 +72,3 @@ void db_count_changes(struct db *db, size_t changes);
 
 /* Adds to the unit without counting as the running command's own effect. */
 void effects_record(struct db *db, const struct slice *words, size_t count);
-void effects_flush(struct db *db);

@@ -99,6 +99,13 @@ void db_swap(struct db *db, int index, int other_index) {
 
 /* Walking */
 
+bool db_has_live_key(struct db *db, int index, struct slice key) {
+    uint64_t hash = hash_of(key);
+    const struct table *table = shard_table(db_shard(db, shard_of_hash(hash)), index);
+    const struct entry *entry = table ? table_get(table, key, hash) : NULL;
+    return entry && !entry_is_expired(entry, db);
+}
+
 static struct entry *random_entry(struct db *db) {
     size_t keys = db_totals(db, db->index).keys;
     if (keys == 0) return NULL;

@@ -22,6 +22,7 @@ int db_indexes_in_use(struct db *db); /* Every database from this index on is em
 void db_flush(struct db *db, int index);
 void db_swap(struct db *db, int index, int other_index);
 
+bool db_has_live_key(struct db *db, int index, struct slice key); /* Changes nothing. */
 const struct entry *db_random(struct db *db);
 
 /* Visits a few live entries, without changing the store, and returns the next cursor. A scan starts

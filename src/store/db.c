@@ -9,6 +9,9 @@
 int64_t db_now_ms(const struct db *db) { return db->now_ms; }
 int db_index(const struct db *db) { return db->index; }
 void db_select(struct db *db, int index) { db->index = index; }
+struct db_policy db_policy(const struct db *db) {
+    return db->policy;
+}
 void db_set_policy(struct db *db, struct db_policy policy) { db->policy = policy; }
 
 /* Reading */
@@ -31,6 +34,10 @@ const struct entry *db_peek(struct db *db, struct slice key) { return look_up(db
 
 const struct entry *db_find(struct db *db, struct slice key) {
     return used(db, slot_to_write(db, key).entry);
+}
+
+const struct entry *db_inspect(struct db *db, struct slice key) {
+    return slot_to_read(db, key).entry;
 }
 
 bool db_touch(struct db *db, struct slice key) {

@@ -18,6 +18,7 @@ void db_select(struct db *db, int index);
 const struct entry *db_read(struct db *db, struct slice key); /* A use, and a hit or a miss. */
 const struct entry *db_peek(struct db *db, struct slice key); /* A hit or a miss, but not a use. */
 const struct entry *db_find(struct db *db, struct slice key); /* A use, on the way to a write. */
+const struct entry *db_inspect(struct db *db, struct slice key); /* Neither a use nor a hit. */
 
 bool db_touch(struct db *db, struct slice key); /* A read that is a use under any policy. */
 

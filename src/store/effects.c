@@ -47,8 +47,9 @@ void db_command_ended(struct db *db, const struct slice *words, size_t count) {
     db->effects.changed = db->effects.stated = false;
 }
 
-void effects_flush(struct db *db) {
+void db_end_unit(struct db *db) {
     struct effects *effects = &db->effects;
+    if (LIKELY(effects->count == 0)) return;
     effect_sink *sink = current_sink;
     if (sink)
         sink(db, &(struct effect_unit){buffer_slice(&effects->bytes), effects->count,

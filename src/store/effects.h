@@ -26,6 +26,7 @@ void db_effect_none(struct db *db); /* The command logs nothing but the effects 
 
 /* For the engine: logs the command that just ran, unless it changed nothing or stated effects. */
 void db_command_ended(struct db *db, const struct slice *words, size_t count);
+void db_end_unit(struct db *db); /* Logs the unit so far, as unlocking would. */
 
 struct effect_unit {
     struct slice commands; /* As RESP, with a SELECT wherever the database changes. */

@@ -1,7 +1,11 @@
 #include "store/events.h"
 
+#include "store/context.h"
+
 struct db_observer db_observer;
 _Atomic int64_t db_wanted_events;
+
+void **db_unlock_note(struct db *db) { return &db->unlock_note; }
 
 enum event_class event_class_of(enum value_type type) {
     static const enum event_class classes[TYPE_COUNT] = {

@@ -30,7 +30,11 @@ struct db_observer {
     /* These two come just before the change, with every shard held. */
     void (*flushing)(struct db *db, int index); /* -1 means every database. */
     void (*swapping)(struct db *db, int index, int other_index);
+    /* Called before an unlock for which a note was left. It may still read and write. */
+    void (*unlocking)(struct db *db, void *note);
 };
+
+void **db_unlock_note(struct db *db); /* Where the observer leaves that note. It starts NULL. */
 
 extern struct db_observer db_observer;   /* Set before any thread starts. */
 extern _Atomic int64_t db_wanted_events; /* The classes for which key_event is called. */

@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "store/context.h"
+#include "store/effects.h"
+#include "store/events.h"
 
 enum {
     BRIEF_SPINS = 128,
@@ -213,7 +215,11 @@ void db_roam(struct db *db) {
 bool db_is_roaming(const struct db *db) { return db->roaming; }
 
 void db_unlock(struct db *db) {
-    if (db->effects.count) effects_flush(db);
+    if (UNLIKELY(db->unlock_note)) {
+        db_observer.unlocking(db, db->unlock_note);
+        db->unlock_note = NULL;
+    }
+    db_end_unit(db);
     db->known_key.data = NULL;
     release_held(db);
     if (LIKELY(!db->roaming)) return;

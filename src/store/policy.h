@@ -10,7 +10,9 @@ enum expiry_policy {
 
 struct db_policy {
     enum expiry_policy expiry;
-    bool no_touch; /* Reads do not count as uses. */
+    bool no_touch;      /* Reads do not count as uses. */
+    uint64_t client_id; /* For the observer: who is calling, or 0. */
 };
 
+struct db_policy db_policy(const struct db *db);
 void db_set_policy(struct db *db, struct db_policy policy);

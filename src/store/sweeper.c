@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/vector.h"
+#include "store/effects.h"
 #include "store/slot.h"
 
 typedef VECTOR(struct entry *) entry_vector;
@@ -17,7 +18,7 @@ static void sweep_one_segment(struct sweeper *sweeper, struct db *db, struct tab
         if (!entry_is_expired(entry, db)) continue;
         struct slot slot = slot_at(db, entry_key(entry), entry);
         slot_expire(&slot);
-        if (db->effects.count) effects_flush(db); /* Each deletion is a unit of its own. */
+        db_end_unit(db); /* Each deletion is a unit of its own. */
     }
     VECTOR_FREE(&due);
 }

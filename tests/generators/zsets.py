@@ -55,7 +55,9 @@ FAMILY = Family(
     },
     patterns=[
         Pattern("ZADD key <score member ...>", weight=4),
-        Pattern("ZADD key [NX | XX] [GT | LT] [CH] <INCR score member | score member ...>", weight=3),
+        Pattern(
+            "ZADD key [NX | XX] [GT | LT] [CH] <INCR score member | score member ...>", weight=3
+        ),
         Pattern("ZADD key [XX | GT] pairs", weight=0.3),
         Pattern("ZADD lex-key <0 member | 0 member | 0 member | lex-pairs>", sturdy=True),
         Pattern("ZINCRBY key score member", weight=2),

@@ -1,0 +1,34 @@
+#include "engine/inbox.h"
+
+#include "engine/client.h"
+#include "engine/limits.h"
+
+void inbox_post(struct client *client, struct slice bytes) {
+    struct inbox *inbox = &client->inbox;
+    pthread_mutex_lock(&inbox->mutex);
+    if (!inbox->closed && !client->killed) {
+        buffer_append(&inbox->bytes, bytes);
+        limits_check_mail(client, inbox->bytes.size);
+        if (!atomic_exchange(&inbox->has_mail, true)) client_wake(client);
+    }
+    pthread_mutex_unlock(&inbox->mutex);
+}
+
+void inbox_drain(struct client *client) {
+    struct inbox *inbox = &client->inbox;
+    if (LIKELY(!inbox->has_mail)) return;
+    pthread_mutex_lock(&inbox->mutex);
+    struct buffer mail = inbox->bytes;
+    inbox->bytes = (struct buffer){0};
+    inbox->has_mail = false;
+    pthread_mutex_unlock(&inbox->mutex);
+    if (!(client->flags & CLIENT_CLOSING)) buffer_append(&client->reply.bytes, buffer_slice(&mail));
+    buffer_free(&mail);
+}
+
+void inbox_close(struct client *client) {
+    pthread_mutex_lock(&client->inbox.mutex);
+    client->inbox.closed = true;
+    buffer_free(&client->inbox.bytes);
+    pthread_mutex_unlock(&client->inbox.mutex);
+}

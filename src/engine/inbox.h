@@ -1,0 +1,23 @@
+/* inbox.h: how other threads send bytes to a client: messages, invalidations and late replies.
+ * Threads: the inbox has a leaf lock. Posting needs the client to be kept alive, by a registry's
+ *          lock or by client_retain. */
+#pragma once
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/buffer.h"
+
+struct client;
+
+struct inbox {
+    pthread_mutex_t mutex;
+    struct buffer bytes;
+    bool closed;
+    atomic_bool has_mail;
+};
+
+void inbox_post(struct client *client, struct slice bytes); /* Wakes it, even with no bytes. */
+
+/* For the client's worker. The first moves the mail to its output: never call it mid-reply. */
+void inbox_drain(struct client *client);
+void inbox_close(struct client *client);
