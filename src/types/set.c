@@ -37,7 +37,7 @@ const struct intset *set_integers(const struct set *set) {
     return set_encoding(set) == SET_INTSET ? set_structure(set) : NULL;
 }
 
-struct slice set_random(const struct set *set, struct rng *rng, char digits[INT_TEXT_LIMIT]) {
+struct slice set_random(const struct set *set, struct rng *rng, char *digits) {
     const void *structure = set_structure(set);
     if (set_encoding(set) == SET_TABLE) return set_item_member(table_random(structure, rng));
     size_t index = rng_below(rng, set_count(set));

@@ -33,8 +33,9 @@ bool set_remove(struct set *set, struct slice member); /* The member may point i
 size_t set_add_all(struct set *set, const struct slice *members, size_t count);
 void set_clear(struct set *set);
 
-/* Any member of a set that is not empty, each as likely. An integer is spelled in `digits`. */
-struct slice set_random(const struct set *set, struct rng *rng, char digits[INT_TEXT_LIMIT]);
+/* Any member of a set that is not empty, each as likely. An intset spells it in `digits`, which
+ * has room for INT_TEXT_LIMIT bytes. */
+struct slice set_random(const struct set *set, struct rng *rng, char *digits);
 
 /*     struct set_walk walk = {set};
  *     for (struct slice member; set_next(&walk, &member);) ...
