@@ -52,7 +52,9 @@ FAMILY = Family(
         Pattern("SPOP key 100000", unordered, weight=0.3, sturdy=True),
         Pattern("SRANDMEMBER key [draws]", shape),
         Pattern("SRANDMEMBER key 100000", unordered, sturdy=True),
-        Pattern("SSCAN key <0 | X> [MATCH glob] COUNT <100000 | 0> [NOVALUES]", scanned, sturdy=True),
+        Pattern(
+            "SSCAN key <0 | X> [MATCH glob] COUNT <100000 | 0> [NOVALUES]", scanned, sturdy=True
+        ),
         Pattern("<SINTER | SUNION | SDIFF> <key ...>", unordered, weight=3),
         Pattern("<SINTERSTORE | SUNIONSTORE | SDIFFSTORE> key <key ...>", weight=2),
         "SINTERCARD counted-keys [LIMIT count ...]",
