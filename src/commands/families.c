@@ -23,4 +23,8 @@ void families_register(void) {
     REGISTER_COMMANDS("set", set_commands);
     REGISTER_COMMANDS("set", set_algebra_commands);
     REGISTER_SETTINGS(set_settings);
+
+    REGISTER_COMMANDS("hash", hash_commands);
+    REGISTER_COMMANDS("hash", hash_expiry_commands);
+    REGISTER_SETTINGS(hash_settings);
 }

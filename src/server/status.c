@@ -94,12 +94,14 @@ static void write_persistence(struct info *info) {
 
 static void write_store(struct info *info) {
     info_int(info, "expired_keys", counter_read(&store_statistics.expired_keys));
+    info_int(info, "expired_subkeys", counter_read(&store_statistics.expired_fields));
     info_int(info, "keyspace_hits", counter_read(&store_statistics.hits));
     info_int(info, "keyspace_misses", counter_read(&store_statistics.misses));
 }
 
 static void reset_store(void) {
     counter_reset(&store_statistics.expired_keys);
+    counter_reset(&store_statistics.expired_fields);
     counter_reset(&store_statistics.hits);
     counter_reset(&store_statistics.misses);
 }
@@ -122,8 +124,8 @@ static void write_keyspace(struct info *info) {
     for (int index = 0, count = db_indexes_in_use(info->db); index < count; index++) {
         struct db_totals totals = db_totals(info->db, index);
         if (totals.keys)
-            info_line(info, "db%d:keys=%zu,expires=%zu,avg_ttl=%" PRId64, index, totals.keys,
-                      totals.deadlines, totals.mean_ttl_ms);
+            info_line(info, "db%d:keys=%zu,expires=%zu,avg_ttl=%" PRId64 ",subexpiry=%zu", index,
+                      totals.keys, totals.deadlines, totals.mean_ttl_ms, totals.timed_hashes);
     }
 }
 

@@ -11,7 +11,7 @@
 /* One shard's part of one database. */
 struct keyspace {
     struct table *table; /* NULL until its first key. */
-    size_t deadline_count;
+    size_t deadline_count, timed_hash_count;
     __int128 deadline_sum_ms;
 };
 

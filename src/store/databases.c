@@ -23,6 +23,7 @@ struct db_totals db_totals(struct db *db, int index) {
         if (index >= shard->keyspace_count) continue;
         totals.keys += key_count(shard->keyspaces[index].table);
         totals.deadlines += shard->keyspaces[index].deadline_count;
+        totals.timed_hashes += shard->keyspaces[index].timed_hash_count;
         deadline_sum_ms += shard->keyspaces[index].deadline_sum_ms;
     }
     if (totals.deadlines)

@@ -11,6 +11,7 @@ extern _Atomic int64_t database_count; /* Fixed once the server has started. */
 struct db_totals {
     size_t keys; /* Counting expired ones that have not been reclaimed yet. */
     size_t deadlines;
+    size_t timed_hashes; /* Those whose fields may have deadlines. */
     int64_t mean_ttl_ms;
 };
 

@@ -79,7 +79,7 @@ static void put_entry(struct slot *slot, struct entry *entry) {
         slot_fill(slot, entry);
         return;
     }
-    slot_update(slot, entry, entry_deadline(old));
+    slot_replace(slot, entry);
     reaper_free_entry(old);
 }
 
@@ -124,6 +124,8 @@ void db_commit_always(struct edit *edit, const char *event, size_t changes) {
     struct slot slot = slot_at(db, edit->key, existed ? entry_of_value(edit->value) : NULL);
     if (!existed)
         slot_fill(&slot, created(db, entry_create(slot.key, edit->type, edit->fresh, NO_DEADLINE)));
+    else if (edit->type == TYPE_HASH)
+        slot_note_fields(&slot);
     if (event) db_raise(db, event_class_of(edit->type), event, slot.key);
     if (empty) delete_entry(&slot);
     slot_changed(&slot, changes);

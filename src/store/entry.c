@@ -109,6 +109,7 @@ static struct entry *create_with_handle(struct entry header, struct slice key, u
                                         int64_t deadline_ms) {
     header.is_inline = false;
     struct entry *entry = allocate(header, key, deadline_ms, 0);
+    entry_set_timed_fields(entry, false);
     *entry_value_to_edit(entry) = value;
     return entry;
 }
@@ -127,8 +128,10 @@ struct entry *entry_create_string(struct slice key, struct slice string, int64_t
 
 /* A new entry that shares the old one's handle, if it has one. */
 static struct entry *clone(const struct entry *entry, struct slice key, int64_t deadline_ms) {
-    return entry->is_inline ? create_inline(*entry, key, entry_string(entry), deadline_ms)
-                            : create_with_handle(*entry, key, *entry_value(entry), deadline_ms);
+    if (entry->is_inline) return create_inline(*entry, key, entry_string(entry), deadline_ms);
+    struct entry *twin = create_with_handle(*entry, key, *entry_value(entry), deadline_ms);
+    entry_set_timed_fields(twin, entry_has_timed_fields(entry));
+    return twin;
 }
 
 struct entry *entry_copy(const struct entry *entry, struct slice key) {

@@ -6,9 +6,6 @@
 
 struct entry;
 
-/* Deadlines are Unix times in milliseconds, above zero, or one of these. */
-enum { NO_DEADLINE = 0, KEEP_DEADLINE = -1 };
-
 struct slice entry_key(const struct entry *entry);
 enum value_type entry_type(const struct entry *entry);
 int64_t entry_deadline(const struct entry *entry);

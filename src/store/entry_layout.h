@@ -2,8 +2,8 @@
  *
  * An entry is one allocation. A short string lies inside it; any other value hangs from a handle.
  *
- *   | header: 5 |                    [deadline: 8] | [size: 4] key | [size: 2] string |
- *   | header: 5 | pad: 3 | handle: 8 | [deadline: 8] | [size: 4] key |
+ *   | header: 5 |                               [deadline: 8] | [size: 4] key | [size: 2] string |
+ *   | header: 5 | timed: 1 | pad: 2 | handle: 8 | [deadline: 8] | [size: 4] key |
  *
  * A size is written out only when it does not fit its six bits in the header. */
 #pragma once
@@ -19,6 +19,14 @@ struct __attribute__((packed)) entry {
     unsigned type : 4;
     unsigned access : ACCESS_BITS; /* When it was last used, in seconds that wrap after 48 days. */
 };
+
+/* Whether it is a hash whose fields may have deadlines, as last noted by its slot. */
+static inline bool entry_has_timed_fields(const struct entry *entry) {
+    return !entry->is_inline && *(const char *)(entry + 1);
+}
+static inline void entry_set_timed_fields(struct entry *entry, bool timed) {
+    *(char *)(entry + 1) = (char)timed; /* Not for an inline string. */
+}
 
 struct entry *entry_create(struct slice key, enum value_type type, union value value,
                            int64_t deadline_ms);

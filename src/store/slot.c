@@ -4,14 +4,25 @@
 #include "store/events.h"
 #include "store/reaper.h"
 #include "store/statistics.h"
+#include "types/hash.h"
 
 struct store_statistics store_statistics;
 
 static struct slice key_of(const void *entry) { return entry_key(entry); }
 
-static uint32_t due_of(const void *entry) {
-    int64_t deadline_ms = entry_deadline(entry);
+int64_t entry_field_deadline(const struct entry *entry) {
+    return entry->type == TYPE_HASH ? hash_next_deadline(&entry_value(entry)->hash) : NO_DEADLINE;
+}
+
+static uint32_t due_at(int64_t deadline_ms) {
     return deadline_ms ? table_due_at(deadline_ms) : TABLE_NEVER;
+}
+
+static uint32_t due_of(const void *entry) {
+    uint32_t due = due_at(entry_deadline(entry));
+    if (LIKELY(!entry_has_timed_fields(entry))) return due;
+    uint32_t field_due = due_at(entry_field_deadline(entry));
+    return MIN(due, field_due);
 }
 
 const struct table_traits entry_traits = {key_of, due_of};
@@ -74,6 +85,10 @@ void slot_fill(struct slot *slot, struct entry *entry) {
     table_add(keyspace->table, entry, slot->hash);
     recount_deadline(keyspace, NO_DEADLINE, entry_deadline(entry));
     slot->entry = entry;
+    if (entry->type == TYPE_HASH) {
+        entry_set_timed_fields(entry, false); /* A copy's mark has not been counted. */
+        slot_note_fields(slot);
+    }
     db_raise(slot->db, EVENT_NEW, "new", slot->key);
 }
 
@@ -87,11 +102,28 @@ void slot_update(struct slot *slot, struct entry *successor, int64_t old_deadlin
     slot->entry = successor;
 }
 
+void slot_note_fields(struct slot *slot) {
+    struct entry *entry = slot->entry;
+    bool timed = entry_field_deadline(entry), was_timed = entry_has_timed_fields(entry);
+    if (LIKELY(!timed && !was_timed)) return;
+    struct keyspace *keyspace = keyspace_of(slot);
+    keyspace->timed_hash_count += (size_t)(timed - was_timed);
+    entry_set_timed_fields(entry, timed);
+    table_replace(keyspace->table, entry, entry, slot->hash);
+}
+
+void slot_replace(struct slot *slot, struct entry *entry) {
+    keyspace_of(slot)->timed_hash_count -= entry_has_timed_fields(slot->entry);
+    slot_update(slot, entry, entry_deadline(slot->entry));
+    if (entry->type == TYPE_HASH) slot_note_fields(slot);
+}
+
 struct entry *slot_take(struct slot *slot) {
     struct keyspace *keyspace = keyspace_of(slot);
     struct entry *entry = slot->entry;
     table_remove(keyspace->table, entry, slot->hash);
     recount_deadline(keyspace, entry_deadline(entry), NO_DEADLINE);
+    keyspace->timed_hash_count -= entry_has_timed_fields(entry);
     slot->entry = NULL;
     return entry;
 }

@@ -22,12 +22,19 @@ struct slot slot_to_write(struct db *db, struct slice key);
 struct slot slot_at(struct db *db, struct slice key, struct entry *entry); /* Already found. */
 
 bool entry_is_expired(const struct entry *entry, const struct db *db);
+int64_t entry_field_deadline(const struct entry *entry); /* A hash's hash_next_deadline. */
 
 /* Puts an entry in an empty slot, and raises "new". */
 void slot_fill(struct slot *slot, struct entry *entry);
 
 /* Points the slot at the successor of an entry, which had `old_deadline_ms` and may be gone. */
 void slot_update(struct slot *slot, struct entry *successor, int64_t old_deadline_ms);
+
+/* Puts a new entry in the place of the slot's own, which the caller then frees. */
+void slot_replace(struct slot *slot, struct entry *entry);
+
+/* Call it after changing a hash, so that the sweeper knows when its fields fall due. */
+void slot_note_fields(struct slot *slot);
 
 struct entry *slot_take(struct slot *slot); /* Empties the slot. */
 void slot_expire(struct slot *slot);        /* Deletes its entry as expired, and logs that. */

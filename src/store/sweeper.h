@@ -1,7 +1,8 @@
-/* sweeper.h: reclaims expired keys that nobody touches, a little at a time.
+/* sweeper.h: reclaims expired keys and hash fields that nobody touches, a little at a time.
  * Tables know where their due entries are, so a pass costs in proportion to what it reclaims.
  * Threads: each worker sweeps every `stride`th shard, starting with nothing locked. */
 #pragma once
+#include "base/vector.h"
 #include "store/db.h"
 
 struct sweeper {
@@ -11,6 +12,13 @@ struct sweeper {
     unsigned shards_done;
     int index;
     uint32_t cursor;
+
+    /* The hashes with fields due that the last step met. They take later steps, the last first. */
+    struct {
+        VECTOR(struct slice *) keys;
+        int index;
+        uint32_t cursor;
+    } hashes;
 };
 
 /* Works for about `budget_us`. Returns whether that finished a pass over its shards. */

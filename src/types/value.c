@@ -1,5 +1,6 @@
 #include "types/value.h"
 
+#include "types/hash.h"
 #include "types/list.h"
 #include "types/set.h"
 #include "types/string.h"
@@ -11,6 +12,7 @@ const struct value_ops *value_ops_of(enum value_type type) {
         [TYPE_SET] = &set_ops,
         [TYPE_LIST] = &list_ops,
         [TYPE_ZSET] = &zset_ops,
+        [TYPE_HASH] = &hash_ops,
     };
     return ops[type];
 }

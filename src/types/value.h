@@ -27,6 +27,9 @@ union value {
     struct hash hash;
 };
 
+/* Deadlines are Unix times in milliseconds, above zero, or one of these. */
+enum { NO_DEADLINE = 0, KEEP_DEADLINE = -1 };
+
 /* These are never given an empty value. */
 struct value_ops {
     const char *name;                           /* As TYPE reports it. */

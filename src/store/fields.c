@@ -1,0 +1,111 @@
+#include "store/fields.h"
+
+#include "store/effects.h"
+#include "store/events.h"
+#include "store/reaper.h"
+#include "store/slot.h"
+#include "store/statistics.h"
+
+enum { STEPS_FOR_A_READER = 8 };
+
+bool db_has_expired(const struct db *db, int64_t deadline_ms) {
+    return deadline_ms && deadline_ms < db->now_ms && db->policy.expiry != EXPIRY_IGNORE;
+}
+
+static bool may_hold_expired(const struct db *db, const struct hash *hash) {
+    return hash && UNLIKELY(db_has_expired(db, hash_next_deadline(hash)));
+}
+
+/* The removal of some expired fields from one hash. */
+struct purge {
+    struct slot slot;
+    struct hash *hash; /* NULL if the key holds no hash. */
+    size_t count;
+    bool in_background;
+};
+
+static struct purge purge_start(struct db *db, struct slice key) {
+    struct purge purge = {.slot = slot_to_write(db, key)};
+    if (purge.slot.entry && entry_type(purge.slot.entry) == TYPE_HASH)
+        purge.hash = &entry_value_to_edit(purge.slot.entry)->hash;
+    return purge;
+}
+
+static void log_removal(const struct field *field, void *context) {
+    struct purge *purge = context;
+    struct db *db = purge->slot.db;
+    purge->count++;
+    effects_record(db, (struct slice[]){S("HDEL"), purge->slot.key, field->name}, 3);
+    if (purge->in_background) db_end_unit(db); /* A unit of its own. */
+}
+
+/* Returns what is left of the hash. */
+static const struct hash *purge_finish(struct purge *purge) {
+    static const struct hash empty;
+    struct slot *slot = &purge->slot;
+    if (purge->count) {
+        counter_add(&store_statistics.expired_fields, (int64_t)purge->count);
+        if (db_observer.key_changed)
+            db_observer.key_changed(slot->db, slot->key, slot->hash, false);
+        db_raise(slot->db, EVENT_HASH, "hexpired", slot->key);
+    }
+    if (purge->hash->body) {
+        slot_note_fields(slot);
+        return purge->hash;
+    }
+    reaper_free_entry(slot_take(slot));
+    db_raise(slot->db, EVENT_GENERIC, "del", slot->key);
+    return &empty;
+}
+
+static const struct hash *purge_named(struct db *db, struct slice key, struct field_names names) {
+    struct purge purge = purge_start(db, key);
+    for (size_t i = 0; i < names.count; i++) {
+        struct field field = hash_get(purge.hash, field_name(names, i));
+        if (!db_has_expired(db, field.deadline_ms)) continue;
+        log_removal(&field, &purge);
+        hash_remove(purge.hash, field_name(names, i));
+    }
+    return purge_finish(&purge);
+}
+
+static bool any_has_expired(const struct db *db, const struct hash *hash,
+                            struct field_names names) {
+    if (!may_hold_expired(db, hash)) return false;
+    for (size_t i = 0; i < names.count; i++)
+        if (db_has_expired(db, hash_get(hash, field_name(names, i)).deadline_ms)) return true;
+    return false;
+}
+
+const struct hash *db_read_fields(struct db *db, struct slice key, struct field_names names) {
+    const struct hash *hash = db_read_hash(db, key);
+    bool purges = db->policy.expiry == EXPIRY_DELETE && any_has_expired(db, hash, names);
+    return purges ? purge_named(db, key, names) : hash;
+}
+
+struct hash *db_edit_fields(struct db *db, struct slice key, struct field_names names,
+                            struct edit *edit) {
+    struct hash *hash = db_edit_hash(db, key, edit);
+    if (!any_has_expired(db, hash, names)) return hash;
+    purge_named(db, key, names);
+    return db_edit_hash(db, key, edit);
+}
+
+const struct hash *db_read_swept_hash(struct db *db, struct slice key) {
+    const struct hash *hash = db_read_hash(db, key);
+    if (db->policy.expiry != EXPIRY_DELETE || !may_hold_expired(db, hash)) return hash;
+    struct purge purge = purge_start(db, key);
+    uint32_t cursor = 0, steps = 0;
+    do cursor = hash_expire(purge.hash, cursor, db->now_ms, log_removal, &purge);
+    while (cursor && ++steps < STEPS_FOR_A_READER);
+    return purge_finish(&purge);
+}
+
+uint32_t db_sweep_fields(struct db *db, struct slice key, uint32_t cursor) {
+    struct purge purge = purge_start(db, key);
+    if (!purge.hash) return 0;
+    purge.in_background = true;
+    cursor = hash_expire(purge.hash, cursor, db->now_ms, log_removal, &purge);
+    purge_finish(&purge);
+    return cursor;
+}

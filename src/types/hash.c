@@ -1,0 +1,350 @@
+/* The handle points straight at a pack or a table, and its low bits say which.
+ *
+ *   PAIRS     a pack:  name, value, name, value, ...
+ *   TRIPLES   a pack:  name, value, deadline, ...  The earliest is first; no deadline is no bytes.
+ *   TABLE     a table of items: see hash_item.h.
+ *
+ * A hash only ever moves down this list. */
+#include "types/hash.h"
+
+#include "base/vector.h"
+#include "structures/pack.h"
+#include "types/hash_item.h"
+
+enum encoding { PAIRS, TRIPLES, TABLE };
+
+enum {
+    ENCODING_MASK = 3,
+    MAX_PACK_BYTES = 1 << 30, /* Whatever the limits say. */
+    EXPIRED_PER_STEP = 512,
+    MEMORY_SAMPLES = 32,
+    PREFETCH_BYTES = 8 * CACHE_LINE,
+};
+
+struct hash_limits hash_limits = {.packed_fields = 512, .packed_bytes = 64};
+
+static enum encoding encoding_of(const struct hash *hash) {
+    return (uintptr_t)hash->body & ENCODING_MASK;
+}
+
+static void *body_of(const struct hash *hash) {
+    return (void *)((uintptr_t)hash->body & ~(uintptr_t)ENCODING_MASK);
+}
+
+static void point_at(struct hash *hash, void *body, enum encoding encoding) {
+    hash->body = body ? (void *)((char *)body + encoding) : NULL;
+}
+
+bool hash_is_small(const struct hash *hash) { return encoding_of(hash) != TABLE; }
+
+/* Small hashes */
+
+static size_t stride_of(const struct hash *hash) { return encoding_of(hash) == TRIPLES ? 3 : 2; }
+
+static struct field packed_next(const struct hash *hash, size_t *offset) {
+    const struct pack *pack = body_of(hash);
+    struct field field = {.name = pack_next(pack, offset)};
+    field.value = pack_next(pack, offset);
+    if (encoding_of(hash) == TRIPLES) {
+        struct slice deadline = pack_next(pack, offset);
+        if (deadline.size) memcpy(&field.deadline_ms, deadline.data, sizeof field.deadline_ms);
+    }
+    return field;
+}
+
+static struct field packed_at(const struct hash *hash, size_t offset) {
+    return offset < pack_end(body_of(hash)) ? packed_next(hash, &offset) : (struct field){0};
+}
+
+static size_t packed_find(const struct hash *hash, struct slice name) {
+    return pack_find(body_of(hash), name, stride_of(hash));
+}
+
+static bool is_before(const struct field *field, int64_t time_ms) {
+    return field->deadline_ms != NO_DEADLINE && field->deadline_ms < time_ms;
+}
+
+/* Where a field with this deadline belongs. */
+static size_t packed_place(const struct hash *hash, int64_t deadline_ms) {
+    size_t end = pack_end(body_of(hash));
+    for (size_t offset = 0, next = 0; deadline_ms && offset < end; offset = next) {
+        struct field field = packed_next(hash, &next);
+        if (!is_before(&field, deadline_ms)) return offset;
+    }
+    return end;
+}
+
+static struct pack *put_field(struct pack *pack, size_t offset, size_t removed, struct field field,
+                              size_t stride) {
+    struct slice deadline = {(char *)&field.deadline_ms, field.deadline_ms ? sizeof(int64_t) : 0};
+    return pack_splice(pack, offset, removed, (struct slice[]){field.name, field.value, deadline},
+                       stride);
+}
+
+static void convert_to_triples(struct hash *hash) {
+    struct pack *triples = NULL;
+    struct field field;
+    for (struct hash_walk walk = {0}; hash_next(hash, &walk, &field);)
+        triples = put_field(triples, pack_end(triples), 0, field, 3);
+    hash_clear(hash);
+    point_at(hash, triples, TRIPLES);
+}
+
+static void packed_remove(struct hash *hash, size_t offset, size_t fields) {
+    point_at(hash, pack_splice(body_of(hash), offset, fields * stride_of(hash), NULL, 0),
+             encoding_of(hash));
+}
+
+static bool packed_set(struct hash *hash, struct field field) {
+    bool timed = field.deadline_ms > 0 || encoding_of(hash) == TRIPLES;
+    if (timed && encoding_of(hash) == PAIRS) convert_to_triples(hash);
+    size_t offset = packed_find(hash, field.name), stride = timed ? 3 : 2;
+    struct field old = packed_at(hash, offset);
+    bool keeps = field.deadline_ms == KEEP_DEADLINE;
+    if (keeps) field.deadline_ms = old.deadline_ms;
+
+    bool stays = old.value.data && (keeps || !(old.deadline_ms || field.deadline_ms));
+    if (!stays) {
+        if (old.value.data) packed_remove(hash, offset, 1);
+        offset = packed_place(hash, field.deadline_ms);
+    }
+    point_at(hash, put_field(body_of(hash), offset, stays ? stride : 0, field, stride),
+             timed ? TRIPLES : PAIRS);
+    return !old.value.data;
+}
+
+static bool fits_in_pack(const struct hash *hash, struct field field) {
+    size_t limit = (size_t)hash_limits.packed_bytes;
+    return field.name.size <= limit && field.value.size <= limit &&
+           pack_end(body_of(hash)) + field.name.size + field.value.size <= MAX_PACK_BYTES;
+}
+
+/* Large hashes */
+
+static struct table *table_of_fields(const struct hash *hash) {
+    struct table *table = table_create(&hash_item_traits);
+    struct field field;
+    for (struct hash_walk walk = {0}; hash_next(hash, &walk, &field);)
+        table_add(table, hash_item_write(NULL, field), hash_of(field.name));
+    return table;
+}
+
+static void convert_to_table(struct hash *hash) {
+    struct table *table = table_of_fields(hash);
+    hash_clear(hash);
+    point_at(hash, table, TABLE);
+}
+
+static bool large_set(struct table *table, struct field field) {
+    uint64_t code = hash_of(field.name);
+    struct hash_item *old = table_get(table, field.name, code);
+    if (field.deadline_ms == KEEP_DEADLINE)
+        field.deadline_ms = old ? hash_item_read(old).deadline_ms : NO_DEADLINE;
+    struct hash_item *item = hash_item_write(old, field);
+    if (!old)
+        table_add(table, item, code);
+    else if (item != old || field.deadline_ms)
+        table_replace(table, old, item, code);
+    return !old;
+}
+
+static void large_remove(struct hash *hash, struct hash_item *item, uint64_t code) {
+    table_remove(body_of(hash), item, code);
+    memory_free(item);
+    if (table_count(body_of(hash)) == 0) hash_clear(hash);
+}
+
+/* Either kind */
+
+size_t hash_count(const struct hash *hash) {
+    return hash_is_small(hash) ? pack_count(body_of(hash)) / stride_of(hash)
+                               : table_count(body_of(hash));
+}
+
+struct field hash_get(const struct hash *hash, struct slice name) {
+    if (hash_is_small(hash)) return packed_at(hash, packed_find(hash, name));
+    const struct hash_item *item = table_get(body_of(hash), name, hash_of(name));
+    return item ? hash_item_read(item) : (struct field){0};
+}
+
+bool hash_set(struct hash *hash, struct slice name, struct slice value, int64_t deadline_ms) {
+    struct field field = {name, value, deadline_ms};
+    if (hash_is_small(hash) && !fits_in_pack(hash, field)) convert_to_table(hash);
+    if (!hash_is_small(hash)) return large_set(body_of(hash), field);
+    bool added = packed_set(hash, field);
+    if (hash_count(hash) > (size_t)hash_limits.packed_fields) convert_to_table(hash);
+    return added;
+}
+
+bool hash_remove(struct hash *hash, struct slice name) {
+    if (hash_is_small(hash)) {
+        size_t offset = packed_find(hash, name);
+        if (offset == pack_end(body_of(hash))) return false;
+        packed_remove(hash, offset, 1);
+        return true;
+    }
+    uint64_t code = hash_of(name);
+    struct hash_item *item = table_get(body_of(hash), name, code);
+    if (!item) return false;
+    large_remove(hash, item, code);
+    return true;
+}
+
+void hash_clear(struct hash *hash) {
+    if (hash_is_small(hash))
+        memory_free(body_of(hash));
+    else
+        table_destroy(body_of(hash), memory_free);
+    hash->body = NULL;
+}
+
+bool hash_next(const struct hash *hash, struct hash_walk *walk, struct field *field) {
+    if (hash_is_small(hash)) {
+        if (walk->offset == pack_end(body_of(hash))) return false;
+        *field = packed_next(hash, &walk->offset);
+        return true;
+    }
+    const struct hash_item *item = table_next(body_of(hash), &walk->table);
+    if (item) *field = hash_item_read(item);
+    return item;
+}
+
+struct visit {
+    field_visitor *visit;
+    void *context;
+};
+
+static void visit_item(void *item, void *context) {
+    const struct visit *visit = context;
+    struct field field = hash_item_read(item);
+    visit->visit(&field, visit->context);
+}
+
+uint64_t hash_scan(const struct hash *hash, uint64_t cursor, field_visitor *visit, void *context) {
+    if (!hash_is_small(hash))
+        return table_scan(body_of(hash), (uint32_t)cursor, visit_item,
+                          &(struct visit){visit, context});
+    struct field field;
+    for (struct hash_walk walk = {0}; hash_next(hash, &walk, &field);) visit(&field, context);
+    return 0;
+}
+
+struct field hash_random(const struct hash *hash, struct rng *rng) {
+    if (!hash_is_small(hash)) return hash_item_read(table_random(body_of(hash), rng));
+    size_t index = rng_below(rng, hash_count(hash));
+    return packed_at(hash, pack_skip(body_of(hash), 0, index * stride_of(hash)));
+}
+
+/* Deadlines */
+
+void hash_set_deadline(struct hash *hash, struct slice name, int64_t deadline_ms) {
+    if (hash_is_small(hash)) {
+        struct slice value = hash_get(hash, name).value;
+        char *copy = memory_copy_text(value); /* The field moves within the pack. */
+        packed_set(hash, (struct field){name, {copy, value.size}, deadline_ms});
+        memory_free(copy);
+        return;
+    }
+    uint64_t code = hash_of(name);
+    struct hash_item *item = table_get(body_of(hash), name, code);
+    table_replace(body_of(hash), item, hash_item_with_deadline(item, deadline_ms), code);
+}
+
+int64_t hash_next_deadline(const struct hash *hash) {
+    if (encoding_of(hash) == PAIRS) return NO_DEADLINE;
+    if (encoding_of(hash) == TRIPLES) return packed_at(hash, 0).deadline_ms;
+    uint32_t due = table_earliest_due(body_of(hash));
+    return due == TABLE_NEVER ? NO_DEADLINE : MAX(due * INT64_C(1000), 1);
+}
+
+/* Returns whether more may be left. */
+static bool packed_expire(struct hash *hash, int64_t now_ms, field_visitor *visit, void *context) {
+    size_t count = 0;
+    struct hash_walk walk = {0};
+    for (struct field field; count < EXPIRED_PER_STEP && hash_next(hash, &walk, &field); count++) {
+        if (!is_before(&field, now_ms)) break;
+        visit(&field, context);
+    }
+    if (count) packed_remove(hash, 0, count);
+    return count == EXPIRED_PER_STEP;
+}
+
+typedef VECTOR(struct hash_item *) item_vector;
+
+static void collect(void *item, void *items) { VECTOR_PUSH((item_vector *)items, item); }
+
+uint32_t hash_expire(struct hash *hash, uint32_t cursor, int64_t now_ms, field_visitor *visit,
+                     void *context) {
+    if (hash_is_small(hash)) return packed_expire(hash, now_ms, visit, context);
+    item_vector due = {0};
+    cursor = table_sweep(body_of(hash), cursor, table_due_at(now_ms), collect, &due);
+    for (size_t i = 0; i < due.count; i++) {
+        struct field field = hash_item_read(due.items[i]);
+        if (!is_before(&field, now_ms)) continue;
+        visit(&field, context);
+        large_remove(hash, due.items[i], hash_of(field.name));
+    }
+    VECTOR_FREE(&due);
+    return cursor;
+}
+
+/* What the store asks of every type */
+
+static const char *value_encoding(union value value) {
+    static const char *const names[] = {"listpack", "listpackex", "hashtable"};
+    return names[encoding_of(&value.hash)];
+}
+
+static void value_free(union value value) { hash_clear(&value.hash); }
+
+static union value value_copy(union value value) {
+    const struct hash *hash = &value.hash;
+    union value copy;
+    point_at(&copy.hash,
+             hash_is_small(hash) ? (void *)pack_copy(body_of(hash)) : table_of_fields(hash),
+             encoding_of(hash));
+    return copy;
+}
+
+static size_t value_length(union value value) { return hash_count(&value.hash); }
+
+static size_t value_blocks(union value value) {
+    return hash_is_small(&value.hash) ? 1 : hash_count(&value.hash);
+}
+
+static size_t value_memory(union value value) {
+    if (hash_is_small(&value.hash)) return memory_size(body_of(&value.hash));
+    const struct table *table = body_of(&value.hash);
+    size_t samples = MIN(table_count(table), MEMORY_SAMPLES), bytes = 0;
+    struct table_walk walk = {0};
+    for (size_t i = 0; i < samples; i++) bytes += memory_size(table_next(table, &walk));
+    return table_memory(table) + bytes * table_count(table) / MAX(samples, 1);
+}
+
+static bool value_prefetch(union value value, struct slice member, unsigned step) {
+    if (hash_is_small(&value.hash)) {
+        const struct pack *pack = body_of(&value.hash);
+        size_t last = MIN(sizeof *pack + pack->size, PREFETCH_BYTES) - 1;
+        for (size_t at = CACHE_LINE; at < last; at += CACHE_LINE)
+            __builtin_prefetch((const char *)pack + at);
+        __builtin_prefetch((const char *)pack + last);
+        return false;
+    }
+    if (!member.data) return false;
+    if (step == 0)
+        table_prefetch_bucket(body_of(&value.hash), hash_of(member));
+    else
+        table_prefetch_item(body_of(&value.hash), hash_of(member));
+    return step == 0;
+}
+
+const struct value_ops hash_ops = {
+    .name = "hash",
+    .encoding = value_encoding,
+    .free = value_free,
+    .copy = value_copy,
+    .length = value_length,
+    .blocks = value_blocks,
+    .memory = value_memory,
+    .prefetch = value_prefetch,
+};
