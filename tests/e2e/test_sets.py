@@ -17,6 +17,7 @@ MEMBERS = {
 def members(request, client):
     """The key `s` holds these, in each encoding in turn."""
     assert client("SADD", "s", *MEMBERS[request.param]) == 40
+    assert client("OBJECT", "ENCODING", "s") == request.param.encode()
     return MEMBERS[request.param]
 
 
@@ -38,14 +39,24 @@ def test_small_sets_keep_an_order(client):
     assert client("SMEMBERS", "s") == [b"-70000", b"1", b"5", b"%d" % 2**40, b"z", b"0", b""]
 
 
-def test_limits_choose_the_encoding(start):
-    """Only a table lets a scan with COUNT 1 stop early."""
-    client = start(set_max_intset_entries=100, set_max_listpack_entries=80).connect()
-    for key, members in {"ints": range(100), "words": [f"m{i}" for i in range(80)]}.items():
-        client("SADD", key, *members)
-        assert client("SSCAN", key, 0, "COUNT", 1)[0] == b"0"
-        client("SADD", key, -1)
-        assert client("SSCAN", key, 0, "COUNT", 1)[0] != b"0"
+@pytest.mark.parametrize(
+    ("added", "encoding"),
+    [
+        ([1, 2, 3, 4, 5, 6], "intset"),
+        ([1, 2, 3, 4, 5, 6, 7], "hashtable"),
+        ([1, 2, 3, "abcde"], "listpack"),
+        ([1, 2, 3, 4, "a"], "hashtable"),
+        (["a", 1, 2, 3, 4], "hashtable"),
+        (["abcdef"], "hashtable"),
+        ([-10000, "a"], "hashtable"),
+    ],
+)
+def test_limits_choose_the_encoding(start, added, encoding):
+    server = start(set_max_intset_entries=6, set_max_listpack_entries=4, set_max_listpack_value=5)
+    client = server.connect()
+    client.pipeline([["SADD", "at-once", *added], *(["SADD", "singly", m] for m in added)])
+    for key in ("at-once", "singly"):
+        assert client("OBJECT", "ENCODING", key) == encoding.encode()
 
 
 def test_scan_sees_every_match(client):
