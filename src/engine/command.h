@@ -61,6 +61,7 @@ enum acl_category {
     ACL_CONNECTION = 1 << 18,
     ACL_TRANSACTION = 1 << 19,
     ACL_SCRIPTING = 1 << 20,
+    ACL_BLOOM = 1 << 21,
 };
 
 extern const char *const acl_category_names[]; /* By bit, ending with NULL. */

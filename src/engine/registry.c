@@ -9,7 +9,7 @@ enum { INDEX_SIZE = 2048, LONGEST_NAME = 32 };
 const char *const acl_category_names[] = {
     "keyspace", "read",        "write",      "set",         "sortedset", "list",  "hash", "string",
     "bitmap",   "hyperloglog", "geo",        "stream",      "pubsub",    "admin", "fast", "slow",
-    "blocking", "dangerous",   "connection", "transaction", "scripting", NULL};
+    "blocking", "dangerous",   "connection", "transaction", "scripting", "bloom", NULL};
 
 static struct known_command commands[MAX_COMMANDS];
 static unsigned command_count;

@@ -8,7 +8,7 @@
 
 #include "base/slice.h"
 
-enum value_type { TYPE_STRING, TYPE_LIST, TYPE_SET, TYPE_ZSET, TYPE_HASH, TYPE_COUNT };
+enum value_type { TYPE_STRING, TYPE_LIST, TYPE_SET, TYPE_ZSET, TYPE_HASH, TYPE_BLOOM, TYPE_COUNT };
 
 // clang-format off
 struct string { struct string_body *body; };
@@ -16,6 +16,7 @@ struct list   { struct list_body *body; };
 struct set    { struct set_body *body; };
 struct zset   { struct zset_body *body; };
 struct hash   { struct hash_body *body; };
+struct bloom  { struct bloom_body *body; };
 // clang-format on
 
 union value {
@@ -25,6 +26,7 @@ union value {
     struct set set;
     struct zset zset;
     struct hash hash;
+    struct bloom bloom;
 };
 
 /* Deadlines are Unix times in milliseconds, above zero, or one of these. */
