@@ -1,6 +1,6 @@
 /* Taking elements from the ends of lists. */
 #include "commands/multi_pop.h"
-#include "engine/command.h"
+#include "engine/blocking.h"
 #include "store/effects.h"
 #include "store/events.h"
 #include "types/list.h"
@@ -12,16 +12,6 @@ static enum end args_end(struct args *args) {
     if (args_take(args, "LEFT")) return FRONT;
     if (!args_take(args, "RIGHT")) args_reject(args, ERR_SYNTAX);
     return BACK;
-}
-
-/* Edits the first key that exists. Returns NULL if it is of another type, and an empty list if
- * there is none. */
-static struct list *edit_first(struct db *db, const struct slice *keys, size_t count,
-                               struct edit *edit) {
-    for (;; keys++) {
-        struct list *list = db_edit_list(db, *keys, edit);
-        if (!list || edit_key_existed(edit) || --count == 0) return list;
-    }
 }
 
 /* Popping. These take the edit of a list that exists, and end it. */
@@ -67,16 +57,43 @@ static enum status cmd_rpop(struct db *db, struct args *args, struct reply *repl
     return pop(db, args, reply, BACK);
 }
 
+static enum end end_of(const struct multi_pop *request) {
+    return request->side == 0 ? FRONT : BACK;
+}
+
+static enum status pop_key_and_array(struct edit *edit, const struct multi_pop *request,
+                                     struct reply *reply) {
+    reply_array(reply, 2);
+    reply_string(reply, edit->key);
+    return pop_array(edit, end_of(request), request->count, reply);
+}
+
+static enum status pop_key_and_element(struct edit *edit, const struct multi_pop *request,
+                                       struct reply *reply) {
+    reply_array(reply, 2);
+    reply_string(reply, edit->key);
+    DB_EFFECT(edit->db, end_of(request) == FRONT ? S("LPOP") : S("RPOP"), edit->key);
+    return pop_one(edit, end_of(request), reply);
+}
+
 static enum status cmd_lmpop(struct db *db, struct args *args, struct reply *reply) {
     struct multi_pop request = args_multi_pop(args, "LEFT", "RIGHT");
-    if (args_error(args)) return args_error(args);
+    return multi_pop_run(db, args, reply, request, TYPE_LIST, pop_key_and_array);
+}
 
-    struct edit edit;
-    if (!edit_first(db, request.keys, request.key_count, &edit)) return ERR_WRONG_TYPE;
-    if (!edit_key_existed(&edit)) return reply_null_array(reply);
-    reply_array(reply, 2);
-    reply_string(reply, edit.key);
-    return pop_array(&edit, request.side == 0 ? FRONT : BACK, request.count, reply);
+static enum status cmd_blmpop(struct db *db, struct args *args, struct reply *reply) {
+    struct multi_pop request = args_blocking_multi_pop(args, "LEFT", "RIGHT", db_now_ms(db));
+    return multi_pop_run(db, args, reply, request, TYPE_LIST, pop_key_and_array);
+}
+
+static enum status cmd_blpop(struct db *db, struct args *args, struct reply *reply) {
+    struct multi_pop request = args_blocking_pop(args, 0, db_now_ms(db));
+    return multi_pop_run(db, args, reply, request, TYPE_LIST, pop_key_and_element);
+}
+
+static enum status cmd_brpop(struct db *db, struct args *args, struct reply *reply) {
+    struct multi_pop request = args_blocking_pop(args, 1, db_now_ms(db));
+    return multi_pop_run(db, args, reply, request, TYPE_LIST, pop_key_and_element);
 }
 
 /* Moving */
@@ -130,6 +147,34 @@ static enum status cmd_rpoplpush(struct db *db, struct args *args, struct reply 
     return move_now(db, args_move(args, false), reply);
 }
 
+static enum status move_or_block(struct db *db, struct args *args, struct reply *reply,
+                                 bool names_ends) {
+    struct move move = args_move(args, names_ends);
+    int64_t timeout_ms = args_timeout_seconds(args, db_now_ms(db));
+    if (args_error(args)) return args_error(args);
+
+    struct edit edit;
+    if (!db_edit_list(db, move.source, &edit)) return ERR_WRONG_TYPE;
+    if (!edit_key_existed(&edit)) {
+        struct key_wait wait = {&move.source, 1, TYPE_LIST, timeout_ms, .has_destination = true};
+        return args->blocker ? block_on_keys(args, &wait) : reply_null(reply);
+    }
+    enum status status = move_one(&edit, move, reply);
+    if (status == STATUS_OK && names_ends)
+        DB_EFFECT(db, S("LMOVE"), move.source, move.destination, args->words[3], args->words[4]);
+    else if (status == STATUS_OK)
+        DB_EFFECT(db, S("RPOPLPUSH"), move.source, move.destination);
+    return status;
+}
+
+static enum status cmd_blmove(struct db *db, struct args *args, struct reply *reply) {
+    return move_or_block(db, args, reply, true);
+}
+
+static enum status cmd_brpoplpush(struct db *db, struct args *args, struct reply *reply) {
+    return move_or_block(db, args, reply, false);
+}
+
 // clang-format off
 const struct command list_pop_commands[] = {
     {"lpop", cmd_lpop, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_LIST,
@@ -149,6 +194,24 @@ const struct command list_pop_commands[] = {
     {"rpoplpush", cmd_rpoplpush, .arity = 3, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_LIST,
      .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_INSERT)}, .syntax = "source destination",
      .summary = "An old form of LMOVE, from the right to the left."},
+    {"blpop", cmd_blpop, .arity = -3, .flags = CMD_WRITE | CMD_BLOCKING, .acl = ACL_LIST,
+     .keys = {KEYS_IN(1, -2, 1, USE_POP)}, .syntax = "key [key ...] timeout",
+     .summary = "Takes the front element of the first list that has one, waiting if none has."},
+    {"brpop", cmd_brpop, .arity = -3, .flags = CMD_WRITE | CMD_BLOCKING, .acl = ACL_LIST,
+     .keys = {KEYS_IN(1, -2, 1, USE_POP)}, .syntax = "key [key ...] timeout",
+     .summary = "Takes the back element of the first list that has one, waiting if none has."},
+    {"blmpop", cmd_blmpop, .arity = -5, .flags = CMD_WRITE | CMD_BLOCKING, .acl = ACL_LIST,
+     .keys = {KEYS_COUNTED_AT(2, USE_POP)},
+     .syntax = "timeout numkeys key [key ...] <LEFT | RIGHT> [COUNT count]",
+     .summary = "Like LMPOP, but waits if every list is empty."},
+    {"blmove", cmd_blmove, .arity = 6, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_BLOCKING,
+     .acl = ACL_LIST, .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_INSERT)},
+     .syntax = "source destination <LEFT | RIGHT> <LEFT | RIGHT> timeout",
+     .summary = "Like LMOVE, but waits if the source is empty."},
+    {"brpoplpush", cmd_brpoplpush, .arity = 4, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_BLOCKING,
+     .acl = ACL_LIST, .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_INSERT)},
+     .syntax = "source destination timeout",
+     .summary = "An old form of BLMOVE, from the right to the left."},
     {0},
 };
 // clang-format on

@@ -42,37 +42,54 @@ static enum status cmd_zpopmax(struct db *db, struct args *args, struct reply *r
     return pop(db, args, reply, END_MAX);
 }
 
-/* Starts editing the first of the keys that exists. Fails with ERR_NO_SUCH_KEY if none does. */
-static enum status edit_first(struct db *db, const struct slice *keys, size_t key_count,
-                              struct edit *edit) {
-    for (size_t i = 0; i < key_count; i++) {
-        if (!db_edit_zset(db, keys[i], edit)) return ERR_WRONG_TYPE;
-        if (edit_key_existed(edit)) return STATUS_OK;
-    }
-    return ERR_NO_SUCH_KEY;
+static struct slice pop_command(enum end end) {
+    return end == END_MAX ? S("ZPOPMAX") : S("ZPOPMIN");
 }
 
-/* Replies with the key and its members, and logs a pop from that key alone. */
-static enum status pop_naming_key(struct edit *edit, enum end end, size_t count,
-                                  struct reply *reply) {
-    struct span ranks = ranks_at_end(&edit->value->zset, end, count);
+static enum status pop_key_and_array(struct edit *edit, const struct multi_pop *request,
+                                     struct reply *reply) {
+    enum end end = request->side;
+    struct span ranks = ranks_at_end(&edit->value->zset, end, request->count);
     reply_array(reply, 2);
     reply_string(reply, edit->key);
     reply_zset_span(reply, &edit->value->zset, ranks, end == END_MAX, SHAPE_NESTED);
     remove_popped(edit, end, ranks);
-    DB_EFFECT(edit->db, end == END_MAX ? S("ZPOPMAX") : S("ZPOPMIN"), edit->key,
-              UINT_SLICE(ranks.count));
+    DB_EFFECT(edit->db, pop_command(end), edit->key, UINT_SLICE(ranks.count));
+    return STATUS_OK;
+}
+
+static enum status pop_key_and_member(struct edit *edit, const struct multi_pop *request,
+                                      struct reply *reply) {
+    enum end end = request->side;
+    struct span rank = ranks_at_end(&edit->value->zset, end, 1);
+    reply_array(reply, 3);
+    reply_string(reply, edit->key);
+    struct zset_walk walk;
+    zset_walk_start(&walk, &edit->value->zset, rank.first, 1, false);
+    for (struct scored only; zset_next(&walk, &only);) reply_scored(reply, only, SHAPE_FLAT);
+    remove_popped(edit, end, rank);
+    DB_EFFECT(edit->db, pop_command(end), edit->key);
     return STATUS_OK;
 }
 
 static enum status cmd_zmpop(struct db *db, struct args *args, struct reply *reply) {
     struct multi_pop request = args_multi_pop(args, "MIN", "MAX");
-    if (args_error(args)) return args_error(args);
-    struct edit edit;
-    enum status status = edit_first(db, request.keys, request.key_count, &edit);
-    if (status == ERR_NO_SUCH_KEY) return reply_null_array(reply);
-    if (status != STATUS_OK) return status;
-    return pop_naming_key(&edit, (enum end)request.side, request.count, reply);
+    return multi_pop_run(db, args, reply, request, TYPE_ZSET, pop_key_and_array);
+}
+
+static enum status cmd_bzmpop(struct db *db, struct args *args, struct reply *reply) {
+    struct multi_pop request = args_blocking_multi_pop(args, "MIN", "MAX", db_now_ms(db));
+    return multi_pop_run(db, args, reply, request, TYPE_ZSET, pop_key_and_array);
+}
+
+static enum status cmd_bzpopmin(struct db *db, struct args *args, struct reply *reply) {
+    struct multi_pop request = args_blocking_pop(args, END_MIN, db_now_ms(db));
+    return multi_pop_run(db, args, reply, request, TYPE_ZSET, pop_key_and_member);
+}
+
+static enum status cmd_bzpopmax(struct db *db, struct args *args, struct reply *reply) {
+    struct multi_pop request = args_blocking_pop(args, END_MAX, db_now_ms(db));
+    return multi_pop_run(db, args, reply, request, TYPE_ZSET, pop_key_and_member);
 }
 
 // clang-format off
@@ -87,6 +104,16 @@ const struct command zset_pop_commands[] = {
      .keys = {KEYS_COUNTED_AT(1, USE_POP)},
      .syntax = "numkeys key [key ...] <MIN | MAX> [COUNT count]",
      .summary = "Pops the lowest or highest members of the first sorted set that has any."},
+    {"bzpopmin", cmd_bzpopmin, .arity = -3, .flags = CMD_WRITE | CMD_BLOCKING | CMD_FAST,
+     .acl = ACL_SORTEDSET, .keys = {KEYS_IN(1, -2, 1, USE_POP)}, .syntax = "key [key ...] timeout",
+     .summary = "Pops the lowest member of the first sorted set that has one, waiting if none has."},
+    {"bzpopmax", cmd_bzpopmax, .arity = -3, .flags = CMD_WRITE | CMD_BLOCKING | CMD_FAST,
+     .acl = ACL_SORTEDSET, .keys = {KEYS_IN(1, -2, 1, USE_POP)}, .syntax = "key [key ...] timeout",
+     .summary = "Pops the highest member of the first sorted set that has one, waiting if none has."},
+    {"bzmpop", cmd_bzmpop, .arity = -5, .flags = CMD_WRITE | CMD_BLOCKING, .acl = ACL_SORTEDSET,
+     .keys = {KEYS_COUNTED_AT(2, USE_POP)},
+     .syntax = "timeout numkeys key [key ...] <MIN | MAX> [COUNT count]",
+     .summary = "Like ZMPOP, but waits if every sorted set is empty."},
     {0},
 };
 // clang-format on
