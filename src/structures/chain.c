@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 enum {
-    FULL_SIZE_FROM = 4, /* With fewer chunks a new one starts smaller, and grows. */
+    FULL_SIZE_FROM = 16, /* With fewer chunks a new one starts smaller, to waste as little. */
     MEMORY_SAMPLES = 64,
     SETTLED_PARTS = 4, /* Chunks away from the ends keep little free space: see chunk_shrink. */
 };
