@@ -40,11 +40,11 @@ struct gap chunk_seek(const struct chunk *chunk, size_t index) {
 
 /* Space */
 
-/* Takes all that the allocator gives. The caller sets the other fields. */
+/* Takes what the allocator rounds up to. The caller sets the other fields. */
 static struct chunk *allocate(size_t size) {
     struct chunk *chunk = memory_alloc(size);
-    size_t capacity = memory_size(chunk) - sizeof *chunk;
-    chunk->capacity = (uint32_t)MIN(capacity, UINT32_MAX - sizeof *chunk);
+    if (size < CHUNK_MAX_LIMIT) size = MIN(memory_size(chunk), CHUNK_MAX_LIMIT);
+    chunk->capacity = (uint32_t)(size - sizeof *chunk);
     return chunk;
 }
 
@@ -53,7 +53,7 @@ static struct chunk *place(struct chunk *chunk, size_t first, const struct chunk
     size_t used = used_bytes(source);
     memmove(chunk->bytes + first, source->bytes + source->first, used);
     chunk->count = source->count;
-    chunk->first = (uint32_t)first;
+    chunk->first = (uint16_t)first;
     chunk->last = (uint32_t)(first + used - 1);
     return chunk;
 }
@@ -81,6 +81,7 @@ static bool make_room(struct chunk **chunk, enum end end, size_t width, size_t s
     size_t wanted = needed + (needed > CHEAP_TO_MOVE ? needed / SLACK_PARTS : 0);
     if (wanted > size) {
         if (size >= size_limit) return false;
+        wanted = MAX(wanted, size + size / 8); /* Never past jemalloc's next class. */
         roomy = allocate(MIN(wanted, size_limit));
     }
     /* The other end keeps up to half, so that pushes at both ends do not slide to and fro. */
@@ -136,7 +137,7 @@ struct chunk *chunk_create(struct slice element, size_t size, enum end growing) 
     size_t width = width_of(element), needed = sizeof(struct chunk) + width + 1;
     struct chunk *chunk = allocate(MAX(size, needed));
     chunk->count = 1;
-    chunk->first = growing == BACK ? 0 : (uint32_t)(chunk->capacity - width - 1);
+    chunk->first = growing == BACK ? 0 : (uint16_t)(chunk->capacity - width - 1);
     chunk->last = (uint32_t)(chunk->first + width);
     write_element(chunk->bytes + chunk->first, 0, element, 0);
     return chunk;
@@ -152,7 +153,7 @@ bool chunk_push(struct chunk **chunk, enum end end, struct slice element,
 bool chunk_insert(struct chunk **chunk, size_t index, struct slice element,
                   struct chunk_limit limit) {
     size_t width = width_of(element);
-    enum end end = index < (*chunk)->count - index ? FRONT : BACK;
+    enum end end = 2 * index < (*chunk)->count ? FRONT : BACK;
     if (room_at(*chunk, end) < width && room_at(*chunk, end_opposite(end)) >= width)
         end = end_opposite(end);
     if (!reserve(chunk, end, width, limit)) return false;
@@ -186,7 +187,7 @@ static inline struct gap erase(struct chunk *chunk, struct gap from, struct gap 
         chunk->last -= width;
     }
     bytes[at] = joint;
-    chunk->count -= (uint32_t)count;
+    chunk->count -= (uint16_t)count;
     return (struct gap){bytes + at, from.code_before};
 }
 
@@ -221,7 +222,7 @@ struct chunk *chunk_split(struct chunk *chunk, size_t index) {
     struct gap gap = chunk_seek(chunk, index);
     size_t width = chunk->last - offset_of(chunk, gap);
     struct chunk *tail = allocate(sizeof *tail + width + 1);
-    tail->count = (uint32_t)(chunk->count - index);
+    tail->count = (uint16_t)(chunk->count - index);
     tail->first = 0;
     tail->last = (uint32_t)width;
     tail->bytes[0] = code_after(gap);
@@ -233,7 +234,7 @@ struct chunk *chunk_split(struct chunk *chunk, size_t index) {
 bool chunk_merge(struct chunk **chunk, struct chunk *next, struct chunk_limit limit) {
     uint32_t width = next->last - next->first;
     size_t size = chunk_size(*chunk) + width;
-    if (size > limit.size || (*chunk)->count + next->count > limit.count) return false;
+    if (size > limit.size || (size_t)(*chunk)->count + next->count > limit.count) return false;
     if (room_at(*chunk, BACK) < width) reallocate(chunk, size);
     uint8_t *joint = (*chunk)->bytes + (*chunk)->last;
     *joint ^= next->bytes[next->first];

@@ -20,18 +20,21 @@ enum end { FRONT, BACK };
 
 static inline enum end end_opposite(enum end end) { return end == FRONT ? BACK : FRONT; }
 
-enum { CHUNK_LONG = 255 };
+enum {
+    CHUNK_LONG = 255,
+    CHUNK_MAX_LIMIT = 1 << 16, /* A larger chunk has one element and no free space. */
+};
 #define CHUNK_MAX_ELEMENT ((size_t)UINT32_MAX - 64)
 
 struct chunk {
-    uint32_t count, capacity;
-    uint32_t first, last; /* The offsets of the two outer gaps. */
+    uint16_t count, first; /* `first` and `last` are the offsets of the two outer gaps. */
+    uint32_t last, capacity;
     uint8_t bytes[];
 };
 
 /* How large a chunk may grow. Its size includes the header, so it can be an allocator's class. */
 struct chunk_limit {
-    uint32_t size, count;
+    uint32_t size, count; /* The size is at most CHUNK_MAX_LIMIT. */
 };
 
 /* A place between two elements, or at an end. */

@@ -1,7 +1,7 @@
 #include "check.h"
 #include "types/list.h"
 
-enum { MODEL_LIMIT = 3000, NOISE_SIZE = 20000 };
+enum { MODEL_LIMIT = 3000, NOISE_SIZE = 70000 };
 
 static char noise[NOISE_SIZE + 8]; /* Every element is a piece of this. */
 static struct slice model[MODEL_LIMIT];
@@ -164,5 +164,17 @@ static void test_a_queue_seldom_moves_its_elements(void **state) {
     }
 }
 
-RUN_TESTS(TEST(test_matches_model), TEST(test_elements_cost_about_one_byte_more_than_their_size),
+static void test_the_largest_chunks_hold_the_smallest_elements(void **state) {
+    enum { LENGTH = 3 * CHUNK_MAX_LIMIT };
+    list_chunk_limit = -5;
+    for (enum end end = FRONT; end <= BACK; end++) {
+        struct list list = {0};
+        for (size_t i = 0; i < LENGTH; i++) list_push(&list, end, S(""));
+        CHECK(list_is_valid(&list) && blocks_of(&list) <= 5);
+        CHECK(list_remove_equal(&list, end, S(""), SIZE_MAX) == LENGTH && !list.body);
+    }
+}
+
+RUN_TESTS(TEST(test_the_largest_chunks_hold_the_smallest_elements), TEST(test_matches_model),
+          TEST(test_elements_cost_about_one_byte_more_than_their_size),
           TEST(test_sparse_chunks_merge), TEST(test_a_queue_seldom_moves_its_elements))
