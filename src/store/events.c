@@ -10,7 +10,8 @@ void **db_unlock_note(struct db *db) { return &db->unlock_note; }
 enum event_class event_class_of(enum value_type type) {
     static const enum event_class classes[TYPE_COUNT] = {
         [TYPE_STRING] = EVENT_STRING, [TYPE_LIST] = EVENT_LIST, [TYPE_SET] = EVENT_SET,
-        [TYPE_ZSET] = EVENT_ZSET,     [TYPE_HASH] = EVENT_HASH, [TYPE_BLOOM] = EVENT_MODULE,
+        [TYPE_ZSET] = EVENT_ZSET,     [TYPE_HASH] = EVENT_HASH, [TYPE_STREAM] = EVENT_STREAM,
+        [TYPE_BLOOM] = EVENT_MODULE,
     };
     return classes[type];
 }

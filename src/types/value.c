@@ -4,13 +4,15 @@
 #include "types/hash.h"
 #include "types/list.h"
 #include "types/set.h"
+#include "types/stream.h"
 #include "types/string.h"
 #include "types/zset.h"
 
 const struct value_ops *value_ops_of(enum value_type type) {
     static const struct value_ops *const ops[TYPE_COUNT] = {
-        [TYPE_STRING] = &string_ops, [TYPE_SET] = &set_ops,   [TYPE_LIST] = &list_ops,
-        [TYPE_ZSET] = &zset_ops,     [TYPE_HASH] = &hash_ops, [TYPE_BLOOM] = &bloom_ops,
+        [TYPE_STRING] = &string_ops, [TYPE_SET] = &set_ops,       [TYPE_LIST] = &list_ops,
+        [TYPE_ZSET] = &zset_ops,     [TYPE_STREAM] = &stream_ops, [TYPE_HASH] = &hash_ops,
+        [TYPE_BLOOM] = &bloom_ops,
     };
     return ops[type];
 }

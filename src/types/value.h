@@ -8,7 +8,16 @@
 
 #include "base/slice.h"
 
-enum value_type { TYPE_STRING, TYPE_LIST, TYPE_SET, TYPE_ZSET, TYPE_HASH, TYPE_BLOOM, TYPE_COUNT };
+enum value_type {
+    TYPE_STRING,
+    TYPE_LIST,
+    TYPE_SET,
+    TYPE_ZSET,
+    TYPE_HASH,
+    TYPE_STREAM,
+    TYPE_BLOOM,
+    TYPE_COUNT
+};
 
 // clang-format off
 struct string { struct string_body *body; };
@@ -16,6 +25,7 @@ struct list   { struct list_body *body; };
 struct set    { struct set_body *body; };
 struct zset   { struct zset_body *body; };
 struct hash   { struct hash_body *body; };
+struct stream { struct stream_body *body; };
 struct bloom  { struct bloom_body *body; };
 // clang-format on
 
@@ -26,6 +36,7 @@ union value {
     struct set set;
     struct zset zset;
     struct hash hash;
+    struct stream stream;
     struct bloom bloom;
 };
 
