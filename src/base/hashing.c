@@ -10,3 +10,5 @@ void hashing_seed(uint64_t seed) { process_seed = seed; }
 uint64_t hash_of(struct slice bytes) {
     return XXH3_64bits_withSeed(bytes.data, bytes.size, process_seed);
 }
+
+uint64_t hash_unseeded(struct slice bytes) { return XXH3_64bits(bytes.data, bytes.size); }

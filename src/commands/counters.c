@@ -6,9 +6,8 @@
 
 /* The text to count from: "0" for a missing key. Fails if the key holds another type. */
 static bool find_number(struct db *db, struct slice key, struct slice *text) {
-    const struct entry *entry = db_find(db, key);
-    if (entry && entry_type(entry) != TYPE_STRING) return false;
-    *text = entry ? entry_string(entry) : S("0");
+    if (!db_find_string(db, key, text)) return false;
+    if (!text->data) *text = S("0");
     return true;
 }
 

@@ -1,6 +1,7 @@
 /* deadline.h: the four ways in which a command can give a time. */
 #pragma once
 #include "engine/command.h"
+#include "store/effects.h"
 
 enum time_form { TIME_EX, TIME_PX, TIME_EXAT, TIME_PXAT };
 
@@ -17,7 +18,9 @@ int64_t time_from_deadline(enum time_form form, int64_t deadline_ms, int64_t now
 
 enum status fail_invalid_time(struct args *args);
 
-/* [EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds | `plain_word`] */
+#define TTL_SYNTAX "EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds"
+
+/* [TTL_SYNTAX | `plain_word`] */
 struct ttl_option {
     bool timed, plain;
     enum time_form form;
@@ -29,3 +32,21 @@ bool args_take_ttl(struct args *args, const char *plain_word, struct ttl_option 
 
 /* The option's deadline, or NO_DEADLINE if it has no time. A time must be above zero. */
 int64_t args_deadline(struct args *args, struct ttl_option option, int64_t now_ms);
+
+/* Writing a string with a deadline that has passed deletes the key instead. Says whether it has. */
+static inline bool delete_if_passed(struct db *db, struct slice key, int64_t deadline_ms) {
+    if (deadline_ms <= 0 || !db_has_passed(db, deadline_ms)) return false;
+    if (db_delete(db, key)) DB_EFFECT(db, S("DEL"), key);
+    return true;
+}
+
+/* Logs a string's write as a SET that has no condition and does not depend on when it replays. */
+static inline void state_set_effect(struct db *db, struct slice key, struct slice value,
+                                    int64_t deadline_ms) {
+    if (deadline_ms == NO_DEADLINE)
+        DB_EFFECT(db, S("SET"), key, value);
+    else if (deadline_ms == KEEP_DEADLINE)
+        DB_EFFECT(db, S("SET"), key, value, S("KEEPTTL"));
+    else
+        DB_EFFECT(db, S("SET"), key, value, S("PXAT"), INT_SLICE(deadline_ms));
+}

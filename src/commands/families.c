@@ -10,6 +10,8 @@ void families_register(void) {
 
     REGISTER_COMMANDS("string", string_commands);
     REGISTER_COMMANDS("string", counter_commands);
+    REGISTER_COMMANDS("string", increx_commands);
+    REGISTER_COMMANDS("string", comparison_commands);
 
     REGISTER_COMMANDS("list", list_commands);
     REGISTER_COMMANDS("list", list_pop_commands);

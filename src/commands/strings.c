@@ -1,7 +1,8 @@
 /* Reading and writing whole strings and ranges of them. */
+#include "commands/comparison.h"
 #include "commands/deadline.h"
 #include "engine/limits.h"
-#include "store/effects.h"
+#include "store/events.h"
 #include "types/string.h"
 
 static enum status reply_value(struct db *db, struct slice key, struct reply *reply) {
@@ -68,51 +69,81 @@ static enum status cmd_getrange(struct db *db, struct args *args, struct reply *
 
 /* Setting */
 
-/* Stores a string, and states the effect in a form that does not depend on when it replays. */
 static void store(struct db *db, struct slice key, struct slice value, int64_t deadline_ms) {
-    if (deadline_ms > 0 && db_has_passed(db, deadline_ms)) {
-        if (db_delete(db, key)) DB_EFFECT(db, S("DEL"), key);
-        return;
-    }
+    if (delete_if_passed(db, key, deadline_ms)) return;
     db_set_string(db, key, value, deadline_ms);
-    if (deadline_ms == NO_DEADLINE)
-        DB_EFFECT(db, S("SET"), key, value);
-    else if (deadline_ms == KEEP_DEADLINE)
-        DB_EFFECT(db, S("SET"), key, value, S("KEEPTTL"));
-    else
-        DB_EFFECT(db, S("SET"), key, value, S("PXAT"), INT_SLICE(deadline_ms));
+    state_set_effect(db, key, value, deadline_ms);
 }
 
-static enum status cmd_set(struct db *db, struct args *args, struct reply *reply) {
-    struct slice key = args_next(args), value = args_next(args);
-    struct ttl_option ttl = {0};
-    bool nx = false, xx = false, get = false;
+/* The options that SET and MSETEX share. */
+struct set_options {
+    struct ttl_option ttl;
+    bool nx, xx;
+};
+
+static bool take_set_option(struct args *args, struct set_options *options) {
+    if (args_take_ttl(args, "KEEPTTL", &options->ttl)) return true;
+    if (!options->xx && args_take(args, "NX")) return options->nx = true;
+    if (!options->nx && args_take(args, "XX")) return options->xx = true;
+    return false;
+}
+
+static int64_t deadline_to_set(struct db *db, struct args *args, struct ttl_option ttl) {
+    return ttl.plain ? KEEP_DEADLINE : args_deadline(args, ttl, db_now_ms(db));
+}
+
+static bool presence_allows(struct db *db, struct slice key, const struct set_options *options) {
+    return !(options->nx || options->xx) || (db_find(db, key) ? options->xx : options->nx);
+}
+
+static bool comparison_allows(struct db *db, struct slice key, struct comparison comparison,
+                              struct args *args) {
+    struct slice value;
+    if (!comparison.kind) return true;
+    if (db_find_string(db, key, &value)) return comparison_holds(comparison, value, args);
+    args_reject(args, ERR_WRONG_TYPE);
+    return false;
+}
+
+static enum status set_with_options(struct db *db, struct slice key, struct slice value,
+                                    struct args *args, struct reply *reply) {
+    struct set_options options = {0};
+    struct comparison comparison = {0};
+    bool get = false;
     while (args_more(args)) {
-        if (args_take_ttl(args, "KEEPTTL", &ttl)) continue;
-        if (!xx && args_take(args, "NX"))
-            nx = true;
-        else if (!nx && args_take(args, "XX"))
-            xx = true;
-        else if (args_take(args, "GET"))
+        if (take_set_option(args, &options)) continue;
+        if (args_take(args, "GET"))
             get = true;
-        else
+        else if (options.nx || options.xx || !args_take_comparison(args, &comparison))
             return ERR_SYNTAX;
     }
-    int64_t deadline_ms = ttl.plain ? KEEP_DEADLINE : args_deadline(args, ttl, db_now_ms(db));
+    int64_t deadline_ms = deadline_to_set(db, args, options.ttl);
+    if (args_error(args)) return args_error(args);
+
+    bool allowed =
+        presence_allows(db, key, &options) && comparison_allows(db, key, comparison, args);
     if (args_error(args)) return args_error(args);
     if (get && reply_value(db, key, reply) != STATUS_OK) return ERR_WRONG_TYPE;
-
-    bool allowed = !(nx || xx) || (db_find(db, key) ? xx : nx);
     if (allowed) store(db, key, value, deadline_ms);
     if (get) return STATUS_OK;
     return allowed ? reply_ok(reply) : reply_null(reply);
 }
 
-/* SET reads its key only with GET. */
+static enum status cmd_set(struct db *db, struct args *args, struct reply *reply) {
+    struct slice key = args_next(args), value = args_next(args);
+    if (args_left(args)) return set_with_options(db, key, value, args, reply);
+    db_set_string(db, key, value, NO_DEADLINE);
+    state_set_effect(db, key, value, NO_DEADLINE);
+    return reply_ok(reply);
+}
+
+/* SET reveals its key's value only with GET, and looks at it only to compare it. */
 static bool find_set_key(const struct slice *words, size_t count, key_vector *keys) {
     unsigned use = USE_OVERWRITE;
-    for (size_t i = 3; i < count; i++)
+    for (size_t i = 3; i < count && use != USE_READ_UPDATE; i++) {
         if (slice_is(words[i], "GET")) use = USE_READ_UPDATE;
+        if (comparison_named(words[i])) use = USE_UPDATE;
+    }
     VECTOR_PUSH(keys, (struct key_reference){1, use});
     return true;
 }
@@ -163,6 +194,28 @@ static enum status cmd_msetnx(struct db *db, struct args *args, struct reply *re
     return reply_int(reply, 1);
 }
 
+static enum status cmd_msetex(struct db *db, struct args *args, struct reply *reply) {
+    size_t words = 2 * (size_t)args_int_in(args, 1, INT32_MAX, "ERR invalid numkeys value");
+    if (words > args_left(args)) args_fail(args, "ERR wrong number of key-value pairs");
+    if (args_error(args)) return args_error(args);
+    const struct slice *pairs = args_many(args, words);
+    struct set_options options = {0};
+    while (take_set_option(args, &options)) continue;
+    if (!args_finish(args)) return args_error(args);
+    int64_t deadline_ms = deadline_to_set(db, args, options.ttl);
+    if (args_error(args)) return args_error(args);
+
+    for (size_t i = 0; i < words; i += 2)
+        if (!presence_allows(db, pairs[i], &options)) return reply_int(reply, 0);
+    for (size_t i = 0; i < words; i += 2) {
+        db_set_string_quietly(db, pairs[i], pairs[i + 1], deadline_ms);
+        if (deadline_ms > 0) db_raise(db, EVENT_GENERIC, "expire", pairs[i]);
+        db_raise(db, EVENT_STRING, "set", pairs[i]);
+        state_set_effect(db, pairs[i], pairs[i + 1], deadline_ms);
+    }
+    return reply_int(reply, 1);
+}
+
 /* Editing */
 
 static enum status write_range(struct edit *edit, struct string *string, size_t offset,
@@ -200,8 +253,6 @@ static enum status cmd_setrange(struct db *db, struct args *args, struct reply *
     return write_range(&edit, string, (size_t)offset, bytes, "setrange", reply);
 }
 
-#define TTL_SYNTAX "EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds"
-
 // clang-format off
 const struct command string_commands[] = {
     {"get", cmd_get, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,
@@ -227,7 +278,7 @@ const struct command string_commands[] = {
      .summary = "An old name for GETRANGE."},
     {"set", cmd_set, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_STRING,
      .keys = {KEY_AT(1, USE_READ_UPDATE | KEY_VARIABLE_FLAGS)}, .find_keys = find_set_key,
-     .syntax = "key value [NX | XX] [GET] [" TTL_SYNTAX " | KEEPTTL]",
+     .syntax = "key value [NX | XX | " COMPARISON_SYNTAX "] [GET] [" TTL_SYNTAX " | KEEPTTL]",
      .summary = "Stores a string, replacing a value of any type."},
     {"setnx", cmd_msetnx, .arity = 3, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
      .acl = ACL_STRING, .keys = {KEY_AT(1, KEY_OW | KEY_INSERT)}, .syntax = "key value",
@@ -247,6 +298,10 @@ const struct command string_commands[] = {
     {"msetnx", cmd_msetnx, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_STRING,
      .keys = {KEYS_IN(1, -1, 2, KEY_OW | KEY_INSERT)}, .syntax = "key value [key value ...]",
      .summary = "Stores several strings if all their keys are missing."},
+    {"msetex", cmd_msetex, .arity = -4, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_STRING,
+     .keys = {{.first = 1, .step = 2, .counted = true, .use = USE_OVERWRITE}},
+     .syntax = "numkeys key value [key value ...] [NX | XX] [" TTL_SYNTAX " | KEEPTTL]",
+     .summary = "Stores several strings at one instant, with one condition and one deadline."},
     {"append", cmd_append, .arity = 3, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
      .acl = ACL_STRING, .keys = {KEY_AT(1, USE_INSERT)}, .syntax = "key value",
      .summary = "Adds bytes to the end of a string."},

@@ -46,7 +46,10 @@ enum status reply_int_string(struct reply *reply, int64_t value) {
 }
 
 enum status reply_double(struct reply *reply, double value) {
-    struct slice text = DOUBLE_SLICE(value);
+    return reply_decimal(reply, DOUBLE_SLICE(value));
+}
+
+enum status reply_decimal(struct reply *reply, struct slice text) {
     return reply->resp3 ? line(reply, ',', text) : reply_string(reply, text);
 }
 

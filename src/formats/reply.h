@@ -21,6 +21,7 @@ enum status reply_string(struct reply *reply, struct slice bytes);
 enum status reply_text(struct reply *reply, const char *text);
 enum status reply_int_string(struct reply *reply, int64_t value); /* Its digits, as a string. */
 enum status reply_double(struct reply *reply, double value);
+enum status reply_decimal(struct reply *reply, struct slice text); /* A double, already spelled. */
 enum status reply_bool(struct reply *reply, bool value);
 enum status reply_verbatim(struct reply *reply, const char format[3], struct slice text);
 enum status reply_null(struct reply *reply);

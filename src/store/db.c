@@ -53,11 +53,18 @@ const union value *db_read_value(struct db *db, struct slice key, enum value_typ
     return entry_type(entry) == type ? entry_value(entry) : NULL;
 }
 
-bool db_read_string(struct db *db, struct slice key, struct slice *string) {
-    const struct entry *entry = db_read(db, key);
+static bool string_of(const struct entry *entry, struct slice *string) {
     if (entry && entry_type(entry) != TYPE_STRING) return false;
     *string = entry ? entry_string(entry) : (struct slice){0};
     return true;
+}
+
+bool db_read_string(struct db *db, struct slice key, struct slice *string) {
+    return string_of(db_read(db, key), string);
+}
+
+bool db_find_string(struct db *db, struct slice key, struct slice *string) {
+    return string_of(db_find(db, key), string);
 }
 
 /* Writing */
@@ -156,18 +163,28 @@ static void put_string(struct slot *slot, struct slice string, int64_t deadline_
     slot_changed(slot, 1);
 }
 
-void db_set_string(struct db *db, struct slice key, struct slice string, int64_t deadline_ms) {
+void db_set_string_quietly(struct db *db, struct slice key, struct slice string,
+                           int64_t deadline_ms) {
     struct slot slot = slot_to_write(db, key);
     struct former former = former_of(&slot);
     put_string(&slot, string, deadline_ms);
     raise_overwrite(&slot, former);
+}
+
+void db_set_string(struct db *db, struct slice key, struct slice string, int64_t deadline_ms) {
+    db_set_string_quietly(db, key, string, deadline_ms);
     db_raise(db, EVENT_STRING, "set", key);
     if (deadline_ms > 0) db_raise(db, EVENT_GENERIC, "expire", key);
 }
 
 void db_update_string(struct db *db, struct slice key, struct slice string, const char *event) {
+    db_update_string_until(db, key, string, KEEP_DEADLINE, event);
+}
+
+void db_update_string_until(struct db *db, struct slice key, struct slice string,
+                            int64_t deadline_ms, const char *event) {
     struct slot slot = slot_to_write(db, key);
-    put_string(&slot, string, KEEP_DEADLINE);
+    put_string(&slot, string, deadline_ms);
     db_raise(db, EVENT_STRING, event, key);
 }
 

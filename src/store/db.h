@@ -27,6 +27,7 @@ const union value *db_read_value(struct db *db, struct slice key, enum value_typ
 
 /* Fails if the key holds another type. A missing key gives a slice whose `data` is NULL. */
 bool db_read_string(struct db *db, struct slice key, struct slice *string);
+bool db_find_string(struct db *db, struct slice key, struct slice *string); /* As db_find. */
 
 /* Editing in place:
  *
@@ -64,9 +65,14 @@ void db_store_value(struct db *db, struct slice key, enum value_type type, union
 
 /* Replaces whatever the key held. The deadline may be NO_DEADLINE or KEEP_DEADLINE. */
 void db_set_string(struct db *db, struct slice key, struct slice string, int64_t deadline_ms);
+/* The same, but leaves the "set" and "expire" events to the caller. */
+void db_set_string_quietly(struct db *db, struct slice key, struct slice string,
+                           int64_t deadline_ms);
 
 /* Gives a string or a missing key a value computed from its old one, keeping its deadline. */
 void db_update_string(struct db *db, struct slice key, struct slice string, const char *event);
+void db_update_string_until(struct db *db, struct slice key, struct slice string,
+                            int64_t deadline_ms, const char *event);
 
 bool db_delete(struct db *db, struct slice key);
 
