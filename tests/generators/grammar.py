@@ -2,8 +2,10 @@
 
 A lower-case word calls the function of that name, which returns a word or a list of words.
 [a b] is optional, <a | b> is a choice, and "..." inside brackets repeats them.
+A ; starts another command.
 """
 
+import itertools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -148,6 +150,8 @@ def generate(families, rng, count):
         damaged = not pattern.sturdy and rng.random() < 0.15
         if damaged:
             command = damage(command, rng)
-        yield command, pattern.view
+        for is_break, words in itertools.groupby(command, lambda word: word == ";"):
+            if not is_break:
+                yield list(words), pattern.view
         if pattern.diverges or (pattern.timed and damaged):
             yield ["DEL", "nothing", *command[1:]], None

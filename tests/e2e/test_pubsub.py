@@ -1,0 +1,96 @@
+"""Channels, patterns and keyspace notifications."""
+
+import pytest
+
+from support.resp import Push
+from support.server import in_parallel, wait_until
+
+
+def test_channels_patterns_and_shard_channels(server, client):
+    listener = server.connect()
+    assert listener.pipeline(
+        [("SUBSCRIBE", "news"), ("PSUBSCRIBE", "n*"), ("SSUBSCRIBE", "news")]
+    ) == [
+        [b"subscribe", b"news", 1],
+        [b"psubscribe", b"n*", 2],
+        [b"ssubscribe", b"news", 1],
+    ]
+    assert client.pipeline([("PUBLISH", "news", "a"), ("SPUBLISH", "news", "b")]) == [2, 1]
+    assert [listener.read() for _ in range(3)] == [
+        [b"message", b"news", b"a"],
+        [b"pmessage", b"n*", b"news", b"a"],
+        [b"smessage", b"news", b"b"],
+    ]
+    assert client("PUBSUB", "CHANNELS") == client("PUBSUB", "SHARDCHANNELS", "n*") == [b"news"]
+    assert client("PUBSUB", "NUMSUB", "news", "none") == [b"news", 1, b"none", 0]
+    listener.close()
+    wait_until(lambda: client("PUBSUB", "NUMPAT") == 0)
+
+
+def test_resp2_subscriber_may_do_little_else(client):
+    client("SUBSCRIBE", "c")
+    assert "only (P|S)SUBSCRIBE" in client("GET", "k").text
+    assert client("PING") == [b"pong", b""]
+    assert client("UNSUBSCRIBE") == [b"unsubscribe", b"c", 0]
+    assert client("UNSUBSCRIBE") == [b"unsubscribe", None, 0]
+    assert client("GET", "k") is None
+
+
+def test_own_message_follows_the_whole_reply(server):
+    client = server.connect(3)
+    client("SUBSCRIBE", "c")
+    assert client.pipeline([("MULTI",), ("PUBLISH", "c", "m"), ("PING",), ("EXEC",)])[-1] == [
+        1,
+        "PONG",
+    ]
+    message = client.read()
+    assert isinstance(message, Push) and message == [b"message", b"c", b"m"]
+
+
+def test_all_subscribers_see_one_order_with_transactions_whole(server):
+    listeners = [server.connect() for _ in range(4)]
+    for listener in listeners:
+        listener("PSUBSCRIBE", "*")
+
+    def publish(number):
+        pair = [("PUBLISH", f"c{number}", "first"), ("PUBLISH", f"d{number}", "second")]
+        steps = [("MULTI",), *pair, ("EXEC",), ("PUBLISH", f"e{number}", "alone")]
+        own = server.connect()
+        for _ in range(10):
+            own.pipeline(steps * 50)
+
+    in_parallel(*(lambda n=n: publish(n) for n in range(4)))
+    orders = [[listener.read()[2] for _ in range(4 * 500 * 3)] for listener in listeners]
+    assert all(order == orders[0] for order in orders)
+    for channel, following in zip(orders[0], orders[0][1:], strict=False):
+        assert not channel.startswith(b"c") or following == b"d" + channel[1:]
+
+
+@pytest.mark.parametrize("limit", ["pubsub 1mb 0 0", "pubsub 0 100kb 0"])
+def test_subscriber_that_stops_reading_is_dropped_alone(server, client, limit):
+    client("CONFIG", "SET", "client-output-buffer-limit", limit)
+    stalled, healthy = server.connect(), server.connect()
+    stalled("SUBSCRIBE", "c", "flood")
+    healthy("SUBSCRIBE", "c")
+    client.pipeline([("PUBLISH", "flood", "x" * 50_000)] * 300)
+    wait_until(lambda: client("PUBLISH", "flood", "x") == 0)
+    assert client("PUBLISH", "c", "m") == 1
+    assert healthy.read() == [b"message", b"c", b"m"]
+    assert client.info("stats")["client_output_buffer_limit_disconnections"] == 1
+
+
+def test_keyspace_notifications(server, client):
+    client("CONFIG", "SET", "notify-keyspace-events", "KEg$xn")
+    assert client("CONFIG", "GET", "notify-keyspace-events")[1] == b"g$xnKE"
+    listener = server.connect()
+    listener("PSUBSCRIBE", "__keyevent@*")
+    steps = [("SET", "a", 1), ("RPUSH", "l", 1), ("RENAME", "a", "b"), ("PEXPIRE", "b", 1)]
+    client.pipeline(steps)
+    events = [
+        b"%s %s" % (channel[15:], key) for _, _, channel, key in (listener.read() for _ in range(8))
+    ]
+    assert events == [
+        *(b"new a", b"set a", b"new l", b"new b", b"rename_from a", b"rename_to b"),
+        *(b"expire b", b"expired b"),
+    ]
+    assert "Invalid event class" in client("CONFIG", "SET", "notify-keyspace-events", "?").text
