@@ -334,7 +334,7 @@ static bool presence_allows(const struct hash *hash, const struct options *optio
 }
 
 /* Fields that were set with a deadline in the past go again at once. */
-static void remove_stillborn(struct db *db, struct slice key, const struct options *options) {
+static void remove_at_once(struct db *db, struct slice key, const struct options *options) {
     struct retiming retiming = {options->deadline_ms, ALWAYS};
     retiming_start(&retiming, db, key, (struct field_names){0});
     for (size_t i = 0; i < options->names.count; i++)
@@ -355,10 +355,11 @@ static enum status cmd_hsetex(struct db *db, struct args *args, struct reply *re
     for (size_t i = 0; i < names.count; i++)
         hash_set(hash, names.words[2 * i], names.words[2 * i + 1],
                  options.plain ? KEEP_DEADLINE : options.deadline_ms);
-    db_commit(&edit, "hset", names.count);
+    bool passed = options.deadline_ms && db_has_passed(db, options.deadline_ms);
+    db_commit_always(&edit, "hset", passed ? 0 : names.count); /* Else their removal counts. */
 
-    if (options.deadline_ms && db_has_passed(db, options.deadline_ms)) {
-        remove_stillborn(db, key, &options);
+    if (passed) {
+        remove_at_once(db, key, &options);
     } else if (options.deadline_ms) {
         db_raise(db, EVENT_HASH, "hexpire", key);
         DB_EFFECT(db, S("HSETEX"), key, S("PXAT"), INT_SLICE(options.deadline_ms));
@@ -405,7 +406,8 @@ const struct command hash_expiry_commands[] = {
      .summary = "Gets the values of fields and removes them."},
     {"hsetex", cmd_hsetex, .arity = -6, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
      .acl = ACL_HASH, .keys = {KEY_AT(1, USE_UPDATE)},
-     .syntax = "key [FNX | FXX] [" TIMES " | KEEPTTL] FIELDS numfields field value [field value ...]",
+     .syntax = "key [FNX | FXX] [" TIMES " | KEEPTTL] "
+               "FIELDS numfields field value [field value ...]",
      .summary = "Stores fields and sets when they expire."},
     {0},
 };
