@@ -76,6 +76,8 @@ enum status reply_string_or_null(struct reply *reply, struct slice bytes) {
     return bytes.data ? reply_string(reply, bytes) : reply_null(reply);
 }
 
+static bool is_line_break(char c) { return c == '\r' || c == '\n'; }
+
 enum status reply_error(struct reply *reply, const char *format, ...) {
     struct buffer *bytes = &reply->bytes;
     size_t start = bytes->size;
@@ -84,8 +86,9 @@ enum status reply_error(struct reply *reply, const char *format, ...) {
     va_start(values, format);
     buffer_vprintf(bytes, format, values);
     va_end(values);
+    while (is_line_break(bytes->data[bytes->size - 1])) bytes->size--;
     for (size_t i = start; i < bytes->size; i++)
-        if (bytes->data[i] == '\r' || bytes->data[i] == '\n') bytes->data[i] = ' ';
+        if (is_line_break(bytes->data[i])) bytes->data[i] = ' ';
     append(reply, S("\r\n"));
     return STATUS_FAILED;
 }

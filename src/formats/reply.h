@@ -28,7 +28,7 @@ enum status reply_null(struct reply *reply);
 enum status reply_null_array(struct reply *reply);
 enum status reply_string_or_null(struct reply *reply, struct slice bytes); /* Null if data is. */
 
-/* The message starts with its code, such as "ERR". Line breaks in it become spaces. */
+/* The message starts with its code, such as "ERR". Line breaks become spaces, or at the end go. */
 PRINTF_LIKE(2, 3) enum status reply_error(struct reply *reply, const char *format, ...);
 
 /* Each of these is followed by its elements: for a map, a key and a value for each pair. */

@@ -50,6 +50,11 @@ def test_times_round_up_and_have_a_limit(client):
     assert client("HPEXPIREAT", "h", 2**46, *fields("a")) == too_late
 
 
+def test_an_unknown_argument_is_quoted_on_one_line(client):
+    reply = client("HGETEX", "h", *fields("a"), "one\ntwo\r\n")
+    assert reply == Error("ERR unknown argument: one two")
+
+
 def test_which_writes_keep_a_deadline(client):
     client("HSETEX", "h", "PXAT", LATER, *pairs("abcdefg"))
     client("HINCRBY", "h", "a", 1000)
