@@ -20,6 +20,7 @@ void families_register(void) {
     REGISTER_COMMANDS("sorted-set", zset_commands);
     REGISTER_COMMANDS("sorted-set", zset_range_commands);
     REGISTER_COMMANDS("sorted-set", zset_pop_commands);
+    REGISTER_COMMANDS("sorted-set", zset_algebra_commands);
     REGISTER_SETTINGS(zset_settings);
 
     REGISTER_COMMANDS("set", set_commands);

@@ -34,18 +34,29 @@ key = keys_named("zset")
 
 
 def counted_keys(rng):
-    keys = [key(rng) for _ in range(rng.randrange(1, 4))]
+    keys = [
+        key(rng) if rng.random() < 0.85 else "plain" for _ in range(rng.choice([1, 2, 2, 3, 7]))
+    ]
     return [len(keys), *keys]
 
 
+def weighted_keys(rng):
+    count, *keys = counted_keys(rng)
+    weights = [rng.choice([1, 2, -1, 0, 0.1, "inf"]) for _ in keys]
+    return [count, *keys, *rng.choice([[], ["WEIGHTS", *weights]])]
+
+
 LIMIT = "[LIMIT <count | index> <count | index>]"
+AGGREGATE = "[AGGREGATE <SUM | MIN | MAX | COUNT>]"
 
 FAMILY = Family(
     words={
         "key": key,
         # Ranges of members are defined only where all scores are equal.
         "lex-key": lambda rng: f"lexical{rng.randrange(2)}",
+        "plain-key": lambda rng: "plain",
         "keys": counted_keys,
+        "weighted-keys": weighted_keys,
         "member": member,
         "score": score,
         "bound": score_bound,
@@ -64,7 +75,7 @@ FAMILY = Family(
         "<ZREM | ZMSCORE> key <member ...>",
         "ZSCORE key member",
         "ZCARD key",
-        Pattern("DEL <key | lex-key>", weight=0.3),
+        Pattern("DEL <key | lex-key | plain-key>", weight=0.3),
         "<ZRANK | ZREVRANK> <key | lex-key> member [WITHSCORE]",
         "ZCOUNT key bound bound",
         "ZLEXCOUNT lex-key lex lex",
@@ -82,6 +93,11 @@ FAMILY = Family(
         "<ZPOPMIN | ZPOPMAX> key [count]",
         "ZMPOP keys <MIN | MAX> [COUNT count]",
         Pattern("ZRANDMEMBER key [<count | index> [WITHSCORES]]", shape),
+        Pattern("<SADD | SADD | SREM> plain-key <member ...>", weight=0.5, sturdy=True),
+        f"<ZUNION | ZINTER> weighted-keys {AGGREGATE} [WITHSCORES]",
+        f"<ZUNIONSTORE | ZINTERSTORE> key weighted-keys {AGGREGATE}",
+        "<ZDIFF keys [WITHSCORES] | ZDIFFSTORE key keys>",
+        "ZINTERCARD keys [LIMIT count]",
     ],
     dumps={"zset": "ZRANGE key 0 -1 WITHSCORES"},
     settings={"zset-max-listpack-entries": 6, "zset-max-listpack-value": 8},
