@@ -18,6 +18,8 @@ def score_bound(rng):
 
 
 def lex_bound(rng):
+    if rng.random() < 0.05:
+        return rng.choice(["", "m", "-m", "+\0"])
     name = rng.choice([f"m{rng.randrange(400)}", f"m{rng.randrange(12)}", "m", "5", ""])
     return rng.choice(["-", "+", f"[{name}", f"[{name}", f"({name}"])
 
@@ -52,7 +54,8 @@ AGGREGATE = "[AGGREGATE <SUM | MIN | MAX | COUNT>]"
 FAMILY = Family(
     words={
         "key": key,
-        # Ranges of members are defined only where all scores are equal.
+        # Ranges of members are defined only where all scores are equal, so no damage may send
+        # one to another key.
         "lex-key": lambda rng: f"lexical{rng.randrange(2)}",
         "plain-key": lambda rng: "plain",
         "keys": counted_keys,
@@ -78,18 +81,18 @@ FAMILY = Family(
         Pattern("DEL <key | lex-key | plain-key>", weight=0.3),
         "<ZRANK | ZREVRANK> <key | lex-key> member [WITHSCORE]",
         "ZCOUNT key bound bound",
-        "ZLEXCOUNT lex-key lex lex",
+        Pattern("ZLEXCOUNT lex-key lex lex", sturdy=True),
         "ZRANGE key <index | integer> <index | integer> [REV] [WITHSCORES]",
         f"ZRANGE key bound bound BYSCORE [REV] {LIMIT} [WITHSCORES]",
-        f"ZRANGE lex-key lex lex BYLEX [REV] {LIMIT}",
+        Pattern(f"ZRANGE lex-key lex lex BYLEX [REV] {LIMIT} [WITHSCORES]", sturdy=True),
         f"<ZRANGE | ZREVRANGE> key index index [REV | BYSCORE | WITHSCORES ...] {LIMIT}",
         f"<ZRANGEBYSCORE | ZREVRANGEBYSCORE> key bound bound [WITHSCORES] {LIMIT}",
-        f"<ZRANGEBYLEX | ZREVRANGEBYLEX> lex-key lex lex {LIMIT}",
+        Pattern(f"<ZRANGEBYLEX | ZREVRANGEBYLEX> lex-key lex lex {LIMIT}", sturdy=True),
         f"ZRANGESTORE key key <index index | bound bound BYSCORE {LIMIT}> [REV]",
         Pattern(f"ZRANGESTORE key lex-key lex lex BYLEX [REV] {LIMIT}", weight=0.3, sturdy=True),
         Pattern("ZREMRANGEBYRANK key index index", weight=0.5),
         Pattern("ZREMRANGEBYSCORE key bound bound", weight=0.5),
-        Pattern("ZREMRANGEBYLEX lex-key lex lex", weight=0.3),
+        Pattern("ZREMRANGEBYLEX lex-key lex lex", weight=0.3, sturdy=True),
         "<ZPOPMIN | ZPOPMAX> key [count]",
         "ZMPOP keys <MIN | MAX> [COUNT count]",
         Pattern("ZRANDMEMBER key [<count | index> [WITHSCORES]]", shape),
