@@ -234,7 +234,8 @@ static enum status cmd_zrangestore(struct db *db, struct args *args, struct repl
     struct span ranks = ranks_selected(source, &query);
     struct zset copy = {0};
     struct zset_walk walk;
-    /* A pack drops the sign of a zero, so the copy leaves that stage at the same point as Redis's. */
+    /* A pack drops the sign of a zero, so the copy leaves that stage at the same point as Redis's.
+     */
     if (query.range.kind == BY_RANK) zset_expect(&copy, ranks.count);
     zset_walk_start(&walk, source, ranks.first, ranks.count, query.descending);
     for (struct scored each; zset_next(&walk, &each);) zset_put(&copy, each.member, each.score);

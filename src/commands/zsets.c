@@ -81,6 +81,7 @@ static enum status add(struct db *db, struct args *args, struct reply *reply, un
     /* One bad score refuses them all, so they are all read first. */
     struct scored few[8];
     size_t count = args_left(args) / 2;
+    REQUIRE(count > 0);
     struct scored *elements = count <= COUNT_OF(few) ? few : memory_alloc(count * sizeof *few);
     for (size_t i = 0; i < count; i++) {
         elements[i].score = args_double(args);

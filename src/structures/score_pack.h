@@ -35,7 +35,7 @@ static inline double score_pack_score(const struct score_pack *pack, size_t rank
     uint64_t bits;
     double score;
     memcpy(&bits, (const char *)pack + (rank + 1) * (pack->width + 1U), sizeof bits);
-    bits = le64toh(bits) & UINT64_MAX << (64 - 8 * pack->width);
+    bits = le64toh(bits) & UINT64_MAX << (64 - 8 * pack->width) % 64;
     memcpy(&score, &bits, sizeof score);
     return score;
 }
