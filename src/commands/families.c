@@ -13,6 +13,15 @@ void families_register(void) {
     REGISTER_COMMANDS("string", increx_commands);
     REGISTER_COMMANDS("string", comparison_commands);
 
+    REGISTER_COMMANDS("bitmap", bitmap_commands);
+    REGISTER_COMMANDS("bitmap", bitfield_commands);
+
+    REGISTER_COMMANDS("hyperloglog", hyperloglog_commands);
+    REGISTER_SETTINGS(hyperloglog_settings);
+
+    REGISTER_COMMANDS("bf", bloom_commands);
+    REGISTER_SETTINGS(bloom_settings);
+
     REGISTER_COMMANDS("list", list_commands);
     REGISTER_COMMANDS("list", list_pop_commands);
     REGISTER_SETTINGS(list_settings);
