@@ -95,12 +95,16 @@ struct key_spec {
     int8_t first, last, step;
     bool counted; /* The word at `first` says how many keys follow it. */
     uint16_t use;
+    const char *keyword; /* The keys follow this word, which is at `first` or later. */
 };
 
 // clang-format off
 #define KEY_AT(position, use)              {position, position, 1, false, use}
 #define KEYS_IN(first, last, step, use)    {first, last, step, false, use}
 #define KEYS_COUNTED_AT(position, use)     {position, 0, 1, true, use}
+/* These two only describe keys, for COMMAND INFO. The row's `find_keys` must find them. */
+#define KEY_AFTER(keyword, earliest, use)  {earliest, earliest, 1, false, use, keyword}
+#define KEYS_UNKNOWN(use)                  {0, 0, 0, false, use}
 // clang-format on
 
 struct key_reference {
@@ -119,7 +123,7 @@ struct command {
     client_handler *run_for_client; /* Instead of `run`, for a command about the connection. */
     int arity;                      /* Words with the name; negative means at least that many. */
     unsigned flags, acl;
-    struct key_spec keys[2];
+    struct key_spec keys[3];
     uint8_t member;      /* The word that names an element of the first key, to prefetch it. */
     const char *syntax;  /* What follows the name: "key [NX | XX] <LEFT | RIGHT> [member ...]". */
     const char *summary; /* One sentence. */

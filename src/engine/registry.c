@@ -37,7 +37,7 @@ static unsigned categories_of(const struct command *row) {
 
 static uint8_t lone_key_of(const struct command *row) {
     const struct key_spec *spec = row->keys;
-    bool is_lone = spec->last == spec->first && !spec[1].first && !(spec->use & KEY_NOT_KEY);
+    bool is_lone = spec->last == spec->first && !spec[1].use && !(spec->use & KEY_NOT_KEY);
     return is_lone && !(row->flags & CMD_ROAMS) && !row->roams_with ? (uint8_t)spec->first : 0;
 }
 

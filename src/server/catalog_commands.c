@@ -45,13 +45,15 @@ static void reply_bit_set(struct reply *reply, unsigned bits, const char *prefix
 }
 
 static size_t spec_count(const struct command *row) {
-    return (size_t)(row->keys[0].first != 0) + (row->keys[1].first != 0);
+    size_t count = 0;
+    while (count < COUNT_OF(row->keys) && row->keys[count].use) count++;
+    return count;
 }
 
 /* The first, last and step that clients used before key specs: the leading fixed positions. */
 static struct key_spec fixed_range(const struct command *row) {
     struct key_spec range = row->keys[0], second = row->keys[1];
-    if (range.counted) return (struct key_spec){0};
+    if (range.counted || range.keyword) return (struct key_spec){0};
     if (second.first && !second.counted && second.first == range.last + 1) range.last = second.last;
     return range;
 }
@@ -76,8 +78,19 @@ static void reply_search_head(struct reply *reply, const char *step, const char 
 static void reply_key_spec(struct reply *reply, const struct key_spec *spec) {
     reply_map(reply, 3);
     reply_text(reply, "flags"), reply_bit_set(reply, spec->use, "", key_use_names);
-    reply_search_head(reply, "begin_search", "index", 1);
-    reply_int_field(reply, "index", spec->first);
+    if (!spec->first) {
+        reply_search_head(reply, "begin_search", "unknown", 0);
+        reply_search_head(reply, "find_keys", "unknown", 0);
+        return;
+    }
+    if (spec->keyword) {
+        reply_search_head(reply, "begin_search", "keyword", 2);
+        reply_text(reply, "keyword"), reply_text(reply, spec->keyword);
+        reply_int_field(reply, "startfrom", spec->first);
+    } else {
+        reply_search_head(reply, "begin_search", "index", 1);
+        reply_int_field(reply, "index", spec->first);
+    }
     reply_search_head(reply, "find_keys", spec->counted ? "keynum" : "range", 3);
     if (spec->counted) {
         reply_int_field(reply, "keynumidx", 0);
