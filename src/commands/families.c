@@ -7,11 +7,13 @@ void families_register(void) {
     REGISTER_COMMANDS("generic", key_commands);
     REGISTER_COMMANDS("generic", expiry_commands);
     REGISTER_COMMANDS("generic", database_commands);
+    REGISTER_COMMANDS("generic", sort_commands);
 
     REGISTER_COMMANDS("string", string_commands);
     REGISTER_COMMANDS("string", counter_commands);
     REGISTER_COMMANDS("string", increx_commands);
     REGISTER_COMMANDS("string", comparison_commands);
+    REGISTER_COMMANDS("string", lcs_commands);
 
     REGISTER_COMMANDS("bitmap", bitmap_commands);
     REGISTER_COMMANDS("bitmap", bitfield_commands);
@@ -31,6 +33,8 @@ void families_register(void) {
     REGISTER_COMMANDS("sorted-set", zset_pop_commands);
     REGISTER_COMMANDS("sorted-set", zset_algebra_commands);
     REGISTER_SETTINGS(zset_settings);
+    REGISTER_COMMANDS("geo", geo_place_commands);
+    REGISTER_COMMANDS("geo", geo_search_commands);
 
     REGISTER_COMMANDS("set", set_commands);
     REGISTER_COMMANDS("set", set_algebra_commands);

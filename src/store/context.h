@@ -68,7 +68,5 @@ static inline struct table *shard_table(const struct shard *shard, int index) {
 
 struct keyspace *shard_keyspace(struct shard *shard, int index); /* May move the others. */
 
-void db_count_changes(struct db *db, size_t changes);
-
 /* Adds to the unit without counting as the running command's own effect. */
 void effects_record(struct db *db, const struct slice *words, size_t count);

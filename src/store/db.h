@@ -62,6 +62,7 @@ void db_commit_always(struct edit *edit, const char *event, size_t changes);
 /* Replaces whatever the key held, and its deadline. An empty value deletes the key. */
 void db_store_value(struct db *db, struct slice key, enum value_type type, union value value,
                     const char *event);
+void db_count_changes(struct db *db, size_t changes); /* Beyond the one that storing counts. */
 
 /* Replaces whatever the key held. The deadline may be NO_DEADLINE or KEEP_DEADLINE. */
 void db_set_string(struct db *db, struct slice key, struct slice string, int64_t deadline_ms);

@@ -8,6 +8,7 @@ FAMILY = Family(
         "key": keys_named("string"),
         "offset": lambda rng: rng.choice([0, 1, 5, 70, 5000, 2**29, 2**63 - 1]),
         "long-ms": lambda rng: rng.randrange(10**8, 10**9),
+        "text": lambda rng: "".join(rng.choices("abcd", k=rng.choice([9, 64, 65, 200]))),
         "short": lambda rng: rng.choice(["v", "vvv", "", 1]),
         # That of "v", in both cases, and of something else.
         "digest": lambda rng: rng.choice(["f7042be43fb80714", "F7042BE43FB80714", "0" * 16]),
@@ -33,6 +34,8 @@ FAMILY = Family(
         Pattern(f"SET key short <{COMPARISON}> [NX | XX | IFEQ short] [{TTL}]", timed=True),
         f"DELEX key [{COMPARISON}]",
         "DIGEST key",
+        "SET key text",
+        Pattern("LCS key key [LEN] [IDX] [MINMATCHLEN index] [WITHMATCHLEN]", weight=0.5),
         Pattern(
             "MSETEX <1 key value | 2 key value key value> [NX | XX] [EX seconds | KEEPTTL] [NX]",
             timed=True,
