@@ -102,8 +102,9 @@ struct key_spec {
 #define KEY_AT(position, use)              {position, position, 1, false, use}
 #define KEYS_IN(first, last, step, use)    {first, last, step, false, use}
 #define KEYS_COUNTED_AT(position, use)     {position, 0, 1, true, use}
-/* These two only describe keys, for COMMAND INFO. The row's `find_keys` must find them. */
+/* These only describe keys, for COMMAND INFO. The row's `find_keys` must find them. */
 #define KEY_AFTER(keyword, earliest, use)  {earliest, earliest, 1, false, use, keyword}
+#define KEYS_AFTER(keyword, earliest, use) {earliest, -1, 1, false, use, keyword} /* Half the rest. */
 #define KEYS_UNKNOWN(use)                  {0, 0, 0, false, use}
 // clang-format on
 
