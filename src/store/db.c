@@ -138,6 +138,11 @@ void db_commit_always(struct edit *edit, const char *event, size_t changes) {
     slot_changed(&slot, changes);
 }
 
+void db_commit_quietly(struct edit *edit, const char *event, size_t changes) {
+    if (event) db_raise(edit->db, event_class_of(edit->type), event, edit->key);
+    db_count_changes(edit->db, changes);
+}
+
 void db_store_value(struct db *db, struct slice key, enum value_type type, union value value,
                     const char *event) {
     if (!value.body) {

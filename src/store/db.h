@@ -56,6 +56,9 @@ static inline bool edit_key_existed(const struct edit *edit) { return edit->valu
 void db_commit(struct edit *edit, const char *event, size_t changes);
 /* The same, for a write that Redis announces even though it counts no `changes`. */
 void db_commit_always(struct edit *edit, const char *event, size_t changes);
+/* The same, for a change to an existing key that clients who watch, cache or await it are not to
+ * hear of, such as to a stream's consumer groups. It may be called more than once. */
+void db_commit_quietly(struct edit *edit, const char *event, size_t changes);
 
 /* Whole keys */
 
