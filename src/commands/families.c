@@ -43,4 +43,12 @@ void families_register(void) {
     REGISTER_COMMANDS("hash", hash_commands);
     REGISTER_COMMANDS("hash", hash_expiry_commands);
     REGISTER_SETTINGS(hash_settings);
+
+    REGISTER_COMMANDS("stream", stream_commands);
+    REGISTER_COMMANDS("stream", stream_removal_commands);
+    REGISTER_COMMANDS("stream", stream_read_commands);
+    REGISTER_COMMANDS("stream", stream_claim_commands);
+    REGISTER_COMMANDS("stream", stream_group_commands);
+    REGISTER_COMMANDS("stream", stream_info_commands);
+    REGISTER_SETTINGS(stream_settings);
 }

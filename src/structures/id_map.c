@@ -249,6 +249,17 @@ struct id_map id_map_copy(const struct id_map *map) {
     return (struct id_map){map->root ? copy_tree(map->root) : NULL, map->count};
 }
 
+static size_t count_nodes(const struct id_node *node) {
+    if (node->height <= 1) return 1U + node->height * node->count;
+    size_t count = 1;
+    for (size_t i = 0; i < node->count; i++) count += count_nodes(branch_at(node, i)->child);
+    return count;
+}
+
+size_t id_map_node_count(const struct id_map *map) {
+    return map->root ? count_nodes(map->root) : 0;
+}
+
 size_t id_map_memory(const struct id_map *map) {
     const struct id_node *node = map->root;
     if (!node || !node->height) return memory_size(node);

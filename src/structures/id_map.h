@@ -31,5 +31,6 @@ void *id_map_before(const struct id_map *map, struct stream_id id);
     for (type *record = id_map_first(map); record;                                                 \
          record = id_map_after(map, *(const struct stream_id *)record))
 
-size_t id_map_memory(const struct id_map *map); /* Estimated from one node of each level. */
-bool id_map_is_valid(const struct id_map *map); /* Checks every invariant, in O(n). */
+size_t id_map_node_count(const struct id_map *map); /* Visits every node but the leaves. */
+size_t id_map_memory(const struct id_map *map);     /* Estimated from one node of each level. */
+bool id_map_is_valid(const struct id_map *map);     /* Checks every invariant, in O(n). */

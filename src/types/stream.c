@@ -24,6 +24,10 @@ size_t stream_block_count(const struct stream *stream) {
     return body_to_read(stream)->blocks.count;
 }
 
+size_t stream_index_node_count(const struct stream *stream) {
+    return id_map_node_count(&body_to_read(stream)->blocks);
+}
+
 struct stream_id stream_first_id(const struct stream *stream) {
     const struct stream_block *head = listed(id_map_first(&body_to_read(stream)->blocks));
     return head ? block_id_at(head, head->start) : ID_MIN;

@@ -31,6 +31,7 @@ static inline bool stream_exists(const struct stream *stream) { return stream->b
 
 size_t stream_length(const struct stream *stream);
 size_t stream_block_count(const struct stream *stream);
+size_t stream_index_node_count(const struct stream *stream);   /* In the tree that finds blocks. */
 struct stream_id stream_first_id(const struct stream *stream); /* ID_MIN if there is no entry. */
 struct stream_id stream_top_id(const struct stream *stream);   /* The last entry's, or ID_MIN. */
 struct stream_history stream_history(const struct stream *stream);
