@@ -42,7 +42,7 @@ bool call_is_well_formed(const struct request *request, struct reply *reply) {
 /* A returned error replaces whatever the handler had begun to write. */
 static void reply_status(enum status status, const struct args *args, struct reply *reply,
                          size_t mark) {
-    if (status == STATUS_FAILED) return;
+    if (status == STATUS_FAILED || status == STATUS_RELAYED) return;
     reply_rewind(reply, mark);
     if (status == ERR_ARITY)
         reply_arity(args->command, reply);
@@ -66,7 +66,10 @@ static void conclude(struct db *db, const struct request *request, enum status s
     db_command_ended(db, request->words, request->count);
     if (LIKELY(status == STATUS_OK)) return;
     reply_status(status, args, reply, mark);
-    statistics_count_failure(request->command, reply, mark);
+    if (status == STATUS_RELAYED)
+        statistics_count_relayed_failure(request->command);
+    else
+        statistics_count_failure(request->command, reply, mark);
 }
 
 enum status call(struct client *client, const struct request *request, struct reply *reply) {

@@ -84,6 +84,10 @@ void statistics_count_failure(const struct known_command *command, const struct 
     statistics_count_error(reply, mark);
 }
 
+void statistics_count_relayed_failure(const struct known_command *command) {
+    add_figure(command, FAILURES, 1);
+}
+
 void statistics_count_rejection(const struct known_command *command_or_null,
                                 const struct reply *reply, size_t mark) {
     if (command_or_null) add_figure(command_or_null, REJECTIONS, 1);

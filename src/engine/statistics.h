@@ -14,6 +14,7 @@ struct engine_statistics {
 extern struct engine_statistics engine_statistics;
 
 void statistics_count_call(const struct known_command *command, int64_t ticks);
+void statistics_count_relayed_failure(const struct known_command *command);
 
 /* In each of these the error line is in the reply, at the mark. */
 void statistics_count_error(const struct reply *reply, size_t mark);

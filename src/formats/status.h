@@ -4,9 +4,10 @@
 
 enum status {
     STATUS_OK,
-    STATUS_FAILED, /* The handler wrote its own error, with reply_error. */
-    ERR_ARGUMENTS, /* The argument cursor holds the error. */
-    ERR_ARITY,     /* The engine adds the command's name. */
+    STATUS_FAILED,  /* The handler wrote its own error, with reply_error. */
+    STATUS_RELAYED, /* The same, but it is an inner command's error, which is already counted. */
+    ERR_ARGUMENTS,  /* The argument cursor holds the error. */
+    ERR_ARITY,      /* The engine adds the command's name. */
     ERR_SYNTAX,
     ERR_WRONG_TYPE,
     ERR_NO_SUCH_KEY,

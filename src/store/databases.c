@@ -1,6 +1,7 @@
 #include "store/databases.h"
 
 #include "base/vector.h"
+#include "store/effects.h"
 #include "store/events.h"
 #include "store/reaper.h"
 #include "store/slot.h"

@@ -1,6 +1,7 @@
 #include "store/slot.h"
 
 #include "base/memory.h"
+#include "store/effects.h"
 #include "store/events.h"
 #include "store/reaper.h"
 #include "store/statistics.h"
