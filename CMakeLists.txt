@@ -36,7 +36,10 @@ else()
     set(program_link_options -flto=auto -O3)
   endif()
 endif()
-target_link_libraries(cinnabar PUBLIC m)
+
+find_path(LUA_HEADERS lua-cjson.h PATH_SUFFIXES lua5.1 REQUIRED)
+target_include_directories(cinnabar SYSTEM PUBLIC ${LUA_HEADERS})
+target_link_libraries(cinnabar PUBLIC liblua5.1-cjson.a liblua5.1-bitop.a liblua5.1.a crypto m)
 
 add_executable(cinnabar-server src/programs/server_main.c)
 target_link_libraries(cinnabar-server cinnabar)

@@ -13,6 +13,7 @@
 #include "engine/settings.h"
 #include "engine/statistics.h"
 #include "engine/worker.h"
+#include "scripting/scripting.h"
 #include "server/listeners.h"
 #include "server/process.h"
 #include "server/shutdown.h"
@@ -27,6 +28,7 @@ void server_register(void) {
     aftermath_observe_store();
 
     families_register();
+    scripting_register();
     REGISTER_COMMANDS("connection", connection_commands);
     REGISTER_COMMANDS("connection", client_commands);
     REGISTER_COMMANDS("connection", tracking_commands);

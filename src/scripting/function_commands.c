@@ -1,0 +1,162 @@
+/* function_commands.c: FCALL and FUNCTION. */
+#include "base/glob.h"
+#include "scripting/flags.h"
+#include "scripting/functions.h"
+#include "scripting/libraries.h"
+#include "scripting/runner.h"
+#include "scripting/watchdog.h"
+#include "store/effects.h"
+
+static const char ENGINE[] = "LUA";
+
+static enum status call_function(struct client *client, struct args *args, struct reply *reply,
+                                 bool read_only) {
+    const struct function *function = functions_find(args_next(args));
+    if (!function) return reply_error(reply, "ERR Function not found");
+    size_t key_count = runner_key_count(args, "ERR Bad number of keys provided");
+    if (args_error(args)) return args_error(args);
+    struct run run = {RUN_FUNCTION,           function->code,          client, args, key_count,
+                      .name = function->name, .flags = function->flags};
+    return runner_call(&functions_vm, &run, read_only, reply);
+}
+
+static enum status cmd_fcall(struct client *client, struct args *args, struct reply *reply) {
+    return call_function(client, args, reply, false);
+}
+
+static enum status cmd_fcall_ro(struct client *client, struct args *args, struct reply *reply) {
+    return call_function(client, args, reply, true);
+}
+
+static enum status cmd_load(struct db *db, struct args *args, struct reply *reply) {
+    bool replace = false;
+    while (args_take_with(args, "replace", 1)) replace = true;
+    struct slice word = args_next(args);
+    if (args_left(args))
+        return reply_error(reply, "ERR Unknown option given: %.*s", SLICE_ARGS(word));
+    enum status status = libraries_load(word, replace, reply);
+    if (status == STATUS_OK) db_count_changes(db, 1);
+    return status;
+}
+
+static enum status cmd_delete(struct db *db, struct args *args, struct reply *reply) {
+    if (!libraries_delete(args_next(args))) return reply_error(reply, "ERR Library not found");
+    db_count_changes(db, 1);
+    return reply_ok(reply);
+}
+
+static enum status cmd_flush(struct db *db, struct args *args, struct reply *reply) {
+    if (args_left(args) > 1)
+        return reply_error(
+            reply,
+            "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try FUNCTION HELP.",
+            SLICE_ARGS(args->words[1]));
+    if (args_left(args) && ARGS_PICK(args, "sync", "async") < 0)
+        return reply_error(reply, "ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
+    libraries_flush();
+    db_count_changes(db, 1);
+    return reply_ok(reply);
+}
+
+static void reply_function(struct reply *reply, const struct function *function) {
+    reply_map(reply, 3);
+    reply_text(reply, "name");
+    reply_string(reply, function->name);
+    reply_text(reply, "description");
+    reply_string_or_null(reply, function->description);
+    reply_text(reply, "flags");
+    reply_set(reply, (size_t)__builtin_popcount(function->flags));
+    for (unsigned bit = 0; script_flag_names[bit]; bit++)
+        if (function->flags >> bit & 1) reply_simple(reply, script_flag_names[bit]);
+}
+
+static void reply_library(struct reply *reply, const struct library *library, bool with_code) {
+    reply_map(reply, 3 + with_code);
+    reply_text(reply, "library_name");
+    reply_string(reply, library->name);
+    reply_text(reply, "engine");
+    reply_text(reply, ENGINE);
+    reply_text(reply, "functions");
+    reply_array(reply, map_count(&library->functions));
+    struct table_walk walk = {0};
+    for (const struct function *function; (function = map_next(&library->functions, &walk));)
+        reply_function(reply, function);
+    if (!with_code) return;
+    reply_text(reply, "library_code");
+    reply_string(reply, library->code);
+}
+
+static enum status cmd_list(struct db *db, struct args *args, struct reply *reply) {
+    bool with_code = false;
+    struct slice pattern = {0};
+    while (args_more(args)) {
+        struct slice word = args_next(args);
+        if (!with_code && slice_is(word, "withcode"))
+            with_code = true;
+        else if (pattern.data || !slice_is(word, "libraryname"))
+            return reply_error(reply, "ERR Unknown argument %.*s", SLICE_ARGS(word));
+        else if (args_left(args))
+            pattern = args_next(args);
+        else
+            return reply_error(reply, "ERR library name argument was not given");
+    }
+    size_t mark = reply_mark(reply), count = 0;
+    LINK_EACH (struct library, library, &all_libraries, link) {
+        if (pattern.data && !glob_match_any_case(pattern, library->name)) continue;
+        reply_library(reply, library, with_code);
+        count++;
+    }
+    return reply_array_at(reply, mark, count);
+}
+
+static enum status cmd_stats(struct db *db, struct args *args, struct reply *reply) {
+    size_t mark = reply_mark(reply);
+    reply_map(reply, 2);
+    reply_text(reply, "running_script");
+    const char *refusal = watchdog_describe(reply);
+    if (refusal) {
+        reply_rewind(reply, mark);
+        return reply_error(reply, "%s", refusal);
+    }
+    reply_text(reply, "engines");
+    reply_map(reply, 1);
+    reply_text(reply, ENGINE);
+    reply_map(reply, 2);
+    reply_text(reply, "libraries_count");
+    reply_int(reply, function_totals.libraries);
+    reply_text(reply, "functions_count");
+    return reply_int(reply, function_totals.functions);
+}
+
+static enum status cmd_kill(struct db *db, struct args *args, struct reply *reply) {
+    return watchdog_kill(RUN_FUNCTION, reply);
+}
+
+enum { CHANGES_LIBRARIES = CMD_WRITE | CMD_NO_SCRIPT | CMD_ROAMS };
+
+static const struct command subcommands[] = {
+    {"load", cmd_load, .arity = -3, .flags = CHANGES_LIBRARIES | CMD_DENY_OOM, .acl = ACL_SCRIPTING,
+     .syntax = "[REPLACE] function-code", .summary = "Adds a library of functions."},
+    {"delete", cmd_delete, .arity = 3, .flags = CHANGES_LIBRARIES, .acl = ACL_SCRIPTING,
+     .syntax = "library-name", .summary = "Removes a library and its functions."},
+    {"flush", cmd_flush, .arity = -2, .flags = CHANGES_LIBRARIES, .acl = ACL_SCRIPTING,
+     .syntax = "[ASYNC | SYNC]", .summary = "Removes every library."},
+    {"list", cmd_list, .arity = -2, .flags = CMD_NO_SCRIPT | CMD_ROAMS, .acl = ACL_SCRIPTING,
+     .syntax = "[LIBRARYNAME library-name-pattern] [WITHCODE]",
+     .summary = "Describes the libraries and their functions."},
+    {"stats", cmd_stats, .arity = 2, .flags = CMD_NO_SCRIPT | CMD_ALLOW_BUSY, .acl = ACL_SCRIPTING,
+     .summary = "Shows the busy function, and counts libraries and functions."},
+    {"kill", cmd_kill, .arity = 2, .flags = CMD_NO_SCRIPT | CMD_ALLOW_BUSY, .acl = ACL_SCRIPTING,
+     .summary = "Stops a busy function that has not written anything."},
+    {0},
+};
+
+const struct command function_commands[] = {
+    RUNNER_ROW("fcall", cmd_fcall, CMD_MAY_REPLICATE, USE_READ_UPDATE, "function",
+               .summary = "Calls a function, with no other command in between."),
+    RUNNER_ROW("fcall_ro", cmd_fcall_ro, CMD_READONLY, USE_READ, "function",
+               .summary = "Calls a function that has the no-writes flag."),
+    {"function", .arity = -2, .subcommands = subcommands,
+     .summary = "Manages libraries of functions."},
+    {0},
+};

@@ -1,0 +1,194 @@
+#include "scripting/libraries.h"
+
+#include "scripting/convert.h"
+#include "scripting/flags.h"
+#include "scripting/registration.h"
+#include "scripting/runner.h"
+
+static const char BAD_NAME[] = "ERR Library names can only contain letters, numbers, or "
+                               "underscores(_) and must be at least one character long";
+
+struct vm functions_vm;
+struct function_totals function_totals;
+struct link all_libraries = LINK_LIST(all_libraries);
+
+static struct map libraries_by_name, functions_by_name; /* Both hold pointers. */
+static struct library *loading;
+static size_t loading_size;
+
+static bool is_valid_name(struct slice name) {
+    for (size_t i = 0; i < name.size; i++) {
+        char c = ascii_lower(name.data[i]);
+        if (c != '_' && (c < 'a' || c > 'z') && (c < '0' || c > '9')) return false;
+    }
+    return name.size > 0;
+}
+
+/* Valid until the next call. */
+static struct slice lower_case(struct slice name) {
+    static struct buffer lower;
+    if (lower.capacity > 1024) buffer_free(&lower);
+    lower.size = 0;
+    for (size_t i = 0; i < name.size; i++) buffer_append_byte(&lower, ascii_lower(name.data[i]));
+    return buffer_slice(&lower);
+}
+
+static void *pointer_in(const struct map *map, struct slice key) {
+    void **record = map_get(map, key);
+    return record ? *record : NULL;
+}
+
+const struct function *functions_find(struct slice name) {
+    return pointer_in(&functions_by_name, lower_case(name));
+}
+
+/* One library */
+
+static struct slice copy_of(struct slice text) {
+    return text.data ? (struct slice){memory_copy_text(text), text.size} : text;
+}
+
+static size_t size_of(const struct function *function) {
+    return sizeof *function + 3 * function->name.size + function->description.size;
+}
+
+static void release_function(void *record) {
+    struct function *function = record;
+    runner_forget(&functions_vm, function->code);
+    memory_free((void *)function->name.data);
+    memory_free((void *)function->description.data);
+}
+
+static void destroy(struct library *library) {
+    map_clear(&library->functions, release_function);
+    memory_free((void *)library->name.data);
+    memory_free((void *)library->code.data);
+    memory_free(library);
+}
+
+static int register_function(lua_State *lua) {
+    if (!loading)
+        return convert_raise(
+            lua, "ERR redis.register_function can only be called on FUNCTION LOAD command");
+    struct function given = registration_read(lua);
+    if (!is_valid_name(given.name)) return convert_raise(lua, BAD_NAME);
+    struct slice key = lower_case(given.name);
+    if (map_get(&loading->functions, key))
+        return convert_raise(lua, "ERR Function already exists in the library");
+    vm_check_size(lua, loading_size += size_of(&given));
+    int code = luaL_ref(lua, LUA_REGISTRYINDEX);
+    *(struct function *)map_add(&loading->functions, key, sizeof given) = (struct function){
+        copy_of(given.name), copy_of(given.description), given.flags, code, loading};
+    return 0;
+}
+
+/* The set of libraries */
+
+static void set_listed(struct map *map, struct slice key, void *pointer, bool is_listed) {
+    if (is_listed)
+        *(void **)map_add(map, key, sizeof pointer) = pointer;
+    else
+        map_remove(map, map_get(map, key));
+}
+
+static void set_installed(struct library *library, bool is_installed) {
+    size_t size = sizeof *library + 2 * library->name.size + library->code.size;
+    set_listed(&libraries_by_name, library->name, library, is_installed);
+    struct table_walk walk = {0};
+    for (struct function *function; (function = map_next(&library->functions, &walk));) {
+        set_listed(&functions_by_name, map_key(function), function, is_installed);
+        size += size_of(function);
+    }
+    if (is_installed)
+        link_append(&all_libraries, &library->link);
+    else
+        link_remove(&library->link);
+    function_totals.bytes += is_installed ? size : -size;
+    function_totals.libraries = (int64_t)map_count(&libraries_by_name);
+    function_totals.functions = (int64_t)map_count(&functions_by_name);
+}
+
+bool libraries_delete(struct slice name) {
+    struct library *library = pointer_in(&libraries_by_name, name);
+    if (!library) return false;
+    set_installed(library, false);
+    destroy(library);
+    return true;
+}
+
+void libraries_flush(void) {
+    LINK_EACH (struct library, library, &all_libraries, link) libraries_delete(library->name);
+    vm_close(&functions_vm);
+}
+
+void libraries_each_code(void (*visit)(struct slice code, void *context), void *context) {
+    LINK_EACH (struct library, library, &all_libraries, link) visit(library->code, context);
+}
+
+/* Loading */
+
+static enum status read_metadata(const slice_vector *words, struct slice *name,
+                                 struct reply *reply) {
+    for (size_t i = 1; i < words->count; i++) {
+        struct slice word = words->items[i];
+        if (!slice_is(slice_head(word, strlen("name=")), "name="))
+            return reply_error(reply, "ERR Invalid metadata value given: %.*s", SLICE_ARGS(word));
+        if (name->data)
+            return reply_error(
+                reply, "ERR Invalid metadata value, name argument was given multiple times");
+        *name = slice_skip(word, strlen("name="));
+    }
+    if (!name->data) return reply_error(reply, "ERR Library name was not given");
+    if (!is_valid_name(*name)) return reply_error(reply, "%s", BAD_NAME);
+    struct slice engine = slice_skip(words->items[0], strlen("#!"));
+    if (slice_is(engine, "lua")) return STATUS_OK;
+    return reply_error(reply, "ERR Engine '%.*s' not found", SLICE_ARGS(engine));
+}
+
+static enum status collect_functions(struct library *library, struct slice source,
+                                     struct reply *reply) {
+    int code = runner_compile(&functions_vm, source, "@user_function",
+                              "ERR Error compiling function", reply);
+    if (code == LUA_NOREF) return STATUS_FAILED;
+    loading = library;
+    loading_size = 0;
+    bool succeeded = runner_load_library(&functions_vm, code, register_function, reply);
+    loading = NULL;
+    runner_forget(&functions_vm, code);
+    if (!succeeded) return STATUS_FAILED;
+    if (map_is_empty(&library->functions)) return reply_error(reply, "ERR No functions registered");
+
+    struct table_walk walk = {0};
+    for (struct function *function; (function = map_next(&library->functions, &walk));) {
+        const struct function *rival = functions_find(function->name);
+        if (rival && !slice_equal(rival->library->name, library->name))
+            return reply_error(reply, "ERR Function %s already exists", function->name.data);
+    }
+    return STATUS_OK;
+}
+
+static enum status load(struct slice code, bool replace, struct words *words, struct reply *reply) {
+    struct slice source = code, name = {0};
+    enum shebang shebang = shebang_take(&source, words);
+    if (shebang == SHEBANG_MISSING) return reply_error(reply, "ERR Missing library metadata");
+    if (shebang != SHEBANG_FOUND) return reply_error(reply, "ERR Invalid library metadata");
+    if (read_metadata(&words->list, &name, reply) != STATUS_OK) return STATUS_FAILED;
+    if (!replace && map_get(&libraries_by_name, name))
+        return reply_error(reply, "ERR Library '%.*s' already exists", SLICE_ARGS(name));
+
+    struct library *library = NEW(struct library, copy_of(name), copy_of(code));
+    if (collect_functions(library, source, reply) != STATUS_OK) {
+        destroy(library);
+        return STATUS_FAILED;
+    }
+    libraries_delete(name);
+    set_installed(library, true);
+    return reply_string(reply, name);
+}
+
+enum status libraries_load(struct slice code, bool replace, struct reply *reply) {
+    struct words shebang = {0};
+    enum status status = load(code, replace, &shebang, reply);
+    words_free(&shebang);
+    return status;
+}

@@ -1,0 +1,24 @@
+/* run.h: one run of a script, a function or the code of a library. */
+#pragma once
+#include "engine/client.h"
+
+enum run_kind { RUN_SCRIPT, RUN_FUNCTION, RUN_LIBRARY };
+
+struct run {
+    enum run_kind kind;
+    int code; /* A reference to the Lua function. */
+
+    /* A library's code has none of these. */
+    struct client *client;
+    const struct args *args; /* The name, the count of keys, the keys and the other arguments. */
+    size_t key_count;
+    struct slice name;
+    unsigned flags;
+
+    /* What happens as it runs. */
+    int64_t start_ticks;
+    bool resp3, is_busy, has_written;
+    _Atomic(const char *) stop_reason;
+};
+
+extern struct run *current_run; /* NULL between runs. */
