@@ -1,0 +1,87 @@
+import pytest
+import redis
+
+from support.resp import Error, Typed
+
+FULL = Error("ERR non scaling filter is full")
+
+
+def test_defaults(client):
+    assert [client("BF.ADD", "k", item) for item in "aba"] == [1, 1, 0]
+    assert client("BF.MEXISTS", "k", "a", "z") == [1, 0]
+    assert (client("BF.EXISTS", "missing", "a"), client("BF.CARD", "missing")) == (0, 0)
+    assert client("TYPE", "k") == "MBbloom--"
+    info = client("BF.INFO", "k")
+    assert info[:3] == ["Capacity", 100, "Size"] and 144 < info[3] < 400
+    assert info[4:] == ["Number of filters", 1, "Number of items inserted", 2, "Expansion rate", 2]
+    assert client("BF.INFO", "k", "items") == [2]
+
+
+def test_resp3_has_booleans_and_maps(server):
+    client = server.connect(3)
+    client.send("BF.MADD", "k", "a", "a")
+    assert client.read_typed() == Typed("*", (Typed("#", "t"), Typed("#", "f")))
+    assert client("BF.EXISTS", "k", "a") is True
+    assert client("BF.INFO", "k", "CAPACITY") == {"Capacity": 100}
+
+
+def test_settings_shape_new_filters(client):
+    settings = ["bf-initial-size", 2, "bf-expansion-factor", 0, "bf-error-rate", "0.0001"]
+    assert client("CONFIG", "SET", *settings) == "OK"
+    assert isinstance(client("CONFIG", "SET", "bf-error-rate", 1), Error)
+    assert client("CONFIG", "GET", "bf-error-rate") == [b"bf-error-rate", b"0.0001"]
+    assert client("BF.MADD", "k", *"abca") == [1, 1, FULL, 0]
+    assert client("BF.ADD", "k", "c") == FULL
+    assert client("BF.INFO", "k", "EXPANSION") == [None]
+
+
+def test_refusals_create_nothing(client):
+    for command, error in {
+        "RESERVE k x 1": "ERR bad error rate",
+        "RESERVE k 1 1": "ERR error rate must be in the range (0.000000, 1.000000)",
+        "RESERVE k 0.1 x": "ERR bad capacity",
+        "RESERVE k 0.1 1073741825": "ERR capacity must be in the range [1, 1073741824]",
+        "RESERVE k 1e-300 1073741824": "ERR could not create filter",
+        "RESERVE k 0.1 1 EXPANSION -1": "ERR expansion must be in the range [0, 32768]",
+        "RESERVE k 0.1 1 EXPANSION 2 NONSCALING": "Nonscaling filters cannot expand",
+        "INSERT k NOCREATE ITEMS a": "ERR not found",
+        "INSERT k CAPACITY 0 ITEMS a": "Bad capacity",
+        "INSERT k NONSCALING ITEMS": "ERR wrong number of arguments for 'bf.insert' command",
+        "INFO k": "ERR not found",
+        "LOADCHUNK k 1 junk": "ERR received bad data",
+        "LOADCHUNK k 5 junk": "ERR not found",
+    }.items():
+        assert client(*f"BF.{command}".split()) == Error(error)
+    assert client("DBSIZE") == 0
+
+
+def test_other_types_are_left_alone(client):
+    client("SET", "k", "v")
+    for command in ["ADD k a", "MADD k a", "RESERVE k 0.1 1", "CARD k", "SCANDUMP k 0"]:
+        assert client(*f"BF.{command}".split()).text.startswith("WRONGTYPE")
+    assert client("BF.EXISTS", "k", "a") == 0
+
+
+def test_chunks_must_fit(client):
+    client("BF.RESERVE", "k", 0.01, 100)
+    assert client("BF.RESERVE", "k", 0.01, 100) == Error("ERR item exists")
+    for cursor in (-(2**63), 0, 2, 146, 2**63 - 1):
+        assert isinstance(client("BF.LOADCHUNK", "k", cursor, b"\xff\xff"), Error)
+    assert client("BF.SCANDUMP", "k", 1) == [145, bytes(144)]
+    assert client("BF.SCANDUMP", "k", -(2**63)) == client("BF.SCANDUMP", "k", 145) == [0, b""]
+
+
+@pytest.mark.parametrize(("capacity", "layers"), [(10, 5), (10**6, 1)])
+def test_redis_py_fills_and_moves_a_filter(server, capacity, layers):
+    with redis.Redis("127.0.0.1", server.port) as connection:
+        filters = connection.bf()
+        assert filters.create("k", 0.00001, capacity, expansion=3)
+        assert filters.insert("k", list(range(1000)), noCreate=True).count(1) > 990
+        cursor, chunk = filters.execute_command("BF.SCANDUMP", "k", 0)
+        while cursor:
+            filters.loadchunk("moved", cursor, chunk)
+            cursor, chunk = filters.execute_command("BF.SCANDUMP", "k", cursor)
+        assert filters.mexists("moved", *range(1000), "other") == [1] * 1000 + [0]
+        info = filters.info("moved")
+        assert (info.filterNum, info.expansionRate) == (layers, 3)
+        assert info.insertedNum == filters.info("k").insertedNum
