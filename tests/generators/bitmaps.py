@@ -29,7 +29,9 @@ FAMILY = Family(
         "GETBIT key offset",
         Pattern(f"BITCOUNT key [{RANGE}]", weight=2),
         Pattern(f"BITPOS key bit [index | {RANGE}]", weight=2),
-        Pattern("BITOP <AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE> key <key ...>", weight=3),
+        Pattern(
+            "BITOP <AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE> key <key ...>", weight=3
+        ),
         Pattern(f"BITFIELD key <[OVERFLOW <WRAP | SAT | FAIL>] <{FIELD}> ...>", weight=4),
         f"BITFIELD_RO key [GET type place ...] [{FIELD}]",
     ],
