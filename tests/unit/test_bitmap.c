@@ -80,7 +80,7 @@ static void test_combining_matches_model(void **state) {
         enum bitmap_op op = step % 8;
         size_t count = op == BITMAP_NOT ? 1 : 1 + rng_below(&rng, MAX_SOURCES), size = 1;
         if (op >= BITMAP_DIFF) count = MAX(count, 2);
-        struct slice sources[MAX_SOURCES], passed[MAX_SOURCES];
+        struct slice sources[MAX_SOURCES] = {0}, passed[MAX_SOURCES];
         for (size_t i = 0; i < count; i++) {
             passed[i] = sources[i] = random_bitmap(&rng, false);
             size = MAX(size, sources[i].size);

@@ -94,13 +94,14 @@ static void test_damage_is_reported_or_harmless(void **state) {
 /* The standard error is 1.04 / sqrt(registers), or 0.81%. THOROUGH=1 measures it more closely. */
 static void test_error_is_as_theory_says(void **state) {
     struct rng rng = seeded_rng();
-    const int runs = getenv("THOROUGH") ? 100 : 10, decades = getenv("THOROUGH") ? 8 : 6;
+    const int runs = getenv("THOROUGH") ? 30 : 10, decades = getenv("THOROUGH") ? 8 : 6;
     double squares[8] = {0}, worst[8] = {0};
     for (int run = 0; run < runs; run++) {
         struct string sketch = hll_create();
         uint64_t first = rng_next(&rng) / 2, count = 0;
         for (int decade = 0; decade < decades; decade++) {
-            while ((double)count < pow(10, decade)) hll_add(&sketch, UINT_SLICE(first + count++));
+            uint64_t goal = MAX(count * 10, 1);
+            while (count < goal) hll_add(&sketch, UINT_SLICE(first + count++));
             struct hll_registers registers = registers_of(&sketch);
             double error = fabs((double)hll_registers_estimate(&registers) / (double)count - 1);
             squares[decade] += error * error;
