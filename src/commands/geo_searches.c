@@ -31,8 +31,10 @@ static match_vector find_matches(const struct zset *places, const struct geo_que
     match_vector matches = {0};
     struct geo_cover cover = geo_cover(&query->area);
     size_t enough = query->takes_any ? query->limit : SIZE_MAX;
-    for (size_t i = 0; i < cover.count; i++)
-        find_in_range(places, &query->area, cover.ranges[i], enough, &matches);
+    for (size_t i = 0; i < cover.count; i++) {
+        struct geo_range range = cover.ranges[(cover.central + i) % cover.count];
+        find_in_range(places, &query->area, range, enough, &matches);
+    }
 
     int direction = query->direction;
     if (direction && matches.count > 1)

@@ -194,5 +194,8 @@ struct geo_cover geo_cover(const struct geo_area *area) {
     for (size_t i = 0; i < bounds.parts; i++)
         add_squares(&cover, bounds.columns[i], bounds.rows, level);
     join_neighbours(&cover);
+    double center = geo_score(area->center);
+    while (cover.central + 1 < cover.count && cover.ranges[cover.central].end <= center)
+        cover.central++;
     return cover;
 }

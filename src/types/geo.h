@@ -38,6 +38,7 @@ bool geo_contains(const struct geo_area *area, struct geo_point point, double *d
 /* Ascending, separate ranges of scores that hold every position in an area, and some around it. */
 struct geo_cover {
     size_t count;
+    size_t central; /* The range with the center, and so the best place to start looking. */
     struct geo_range {
         double first, end; /* The end is excluded. */
     } ranges[GEO_MAX_RANGES];

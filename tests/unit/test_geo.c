@@ -49,6 +49,8 @@ static void test_cover_holds_every_point_of_an_area(void **state) {
         struct geo_area area = {any_point(&rng), round % 2, any_size_m(&rng), any_size_m(&rng),
                                 any_size_m(&rng)};
         struct geo_cover cover = geo_cover(&area);
+        struct geo_range central = cover.ranges[cover.central];
+        CHECK(central.first <= geo_score(area.center) && geo_score(area.center) < central.end);
         for (size_t i = 1; i < cover.count; i++)
             CHECK(cover.ranges[i - 1].end < cover.ranges[i].first);
         for (int i = 0; i < 200; i++) {
