@@ -2,6 +2,8 @@
 
 #include "base/macros.h"
 
+enum { MOST_STARS = 1000 };
+
 struct matcher {
     const char *at, *end;
     bool any_case;
@@ -45,9 +47,11 @@ static bool match(struct slice pattern, struct slice text, bool any_case) {
     if (text.size == 0) return pattern.size == 0 || slice_equal(pattern, S("*"));
     struct matcher matcher = {pattern.data, pattern.data + pattern.size, any_case};
     const char *after_star = NULL;
-    size_t at = 0, star_took_until = 0;
+    size_t at = 0, star_took_until = 0, stars = 0;
     while (at < text.size) {
         if (matcher.at < matcher.end && *matcher.at == '*') {
+            stars += matcher.at != after_star;
+            if (stars > MOST_STARS) return false;
             after_star = ++matcher.at;
             if (after_star == matcher.end) return true;
             star_took_until = at;

@@ -1,5 +1,6 @@
 /* glob.h: Redis's patterns: `*`, `?`, `[a-z]`, `[^a]` and `\` to escape.
- * Contract: at worst O(pattern * text), with no recursion. */
+ * Contract: at worst O(pattern * text), with no recursion. As in Redis, a pattern with more than
+ *           1,000 separate stars matches nothing. */
 #pragma once
 #include "base/slice.h"
 

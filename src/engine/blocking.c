@@ -5,6 +5,7 @@
 #include "engine/call.h"
 #include "engine/info.h"
 #include "engine/interests.h"
+#include "engine/tracking.h"
 #include "store/databases.h"
 #include "store/effects.h"
 
@@ -152,6 +153,7 @@ static bool serve_one(struct db *db, struct ready_key ready) {
         return false;
     struct reply reply = {.resp3 = offer.taker->wait.resp3};
     call_again(db, &waiter_of(offer.taker)->request, &reply);
+    tracking_note_served_reads(offer.taker, &waiter_of(offer.taker)->request);
     db_end_unit(db); /* It is in the log before its reply can leave. */
     wait_answer(offer.taker, &reply);
     return true;

@@ -14,10 +14,26 @@ void inbox_post(struct client *client, struct slice bytes) {
     pthread_mutex_unlock(&inbox->mutex);
 }
 
+void inbox_post_answer(struct client *client, struct slice reply) {
+    struct inbox *inbox = &client->inbox;
+    pthread_mutex_lock(&inbox->mutex);
+    if (!inbox->closed) {
+        buffer_insert(&inbox->bytes, 0, reply);
+        inbox->has_mail = true;
+        client->wait.state = WAIT_ANSWERED;
+        client_wake(client);
+    }
+    pthread_mutex_unlock(&inbox->mutex);
+}
+
 void inbox_drain(struct client *client) {
     struct inbox *inbox = &client->inbox;
     if (LIKELY(!inbox->has_mail)) return;
     pthread_mutex_lock(&inbox->mutex);
+    if (client->wait.state == WAIT_CLAIMED) {
+        pthread_mutex_unlock(&inbox->mutex);
+        return;
+    }
     struct buffer mail = inbox->bytes;
     inbox->bytes = (struct buffer){0};
     inbox->has_mail = false;

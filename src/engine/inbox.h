@@ -16,7 +16,11 @@ struct inbox {
     atomic_bool has_mail;
 };
 
-void inbox_post(struct client *client, struct slice bytes); /* Wakes it, even with no bytes. */
+void inbox_post(struct client *client, struct slice bytes);
+
+/* Delivers the reply to a claimed wait, and marks it answered. Mail is held from the claim until
+ * then, so what serving the client itself causes, such as an invalidation, follows the reply. */
+void inbox_post_answer(struct client *client, struct slice reply);
 
 /* For the client's worker. The first moves the mail to its output: never call it mid-reply. */
 void inbox_drain(struct client *client);

@@ -148,7 +148,7 @@ static void send_output(struct client *client) {
 /* A turn */
 
 static void end_turn(struct client *client) {
-    if (!(client->flags & CLIENT_BLOCKED)) inbox_drain(client);
+    inbox_drain(client);
     limits_check_output(client);
     if (!client->killed) send_output(client);
     bool has_commands = is_parked(client) || client->flags & CLIENT_BACKLOGGED;
@@ -167,10 +167,7 @@ static void end_turn(struct client *client) {
 static void take_turn(struct client *client, bool readable) {
     if (client->flags & CLIENT_HOLDS_WORKER) return;
     borrow_output(client);
-    if (client->flags & CLIENT_BLOCKED) {
-        inbox_drain(client); /* Before looking, so that an answer after the look wakes it again. */
-        wait_resume_if_answered(client);
-    }
+    if (client->flags & CLIENT_BLOCKED) wait_resume_if_answered(client);
     if (client->input.size) {
         if (readable) receive_more(client);
         run_kept_input(client);

@@ -132,12 +132,15 @@ static const char *enforce_key_limit(void) {
 }
 
 void tracking_note_reads(struct client *client, const struct request *request) {
+    bool chosen = client->flags & CLIENT_CACHING_CHOICE;
+    if (!(client->tracking.mode & (chosen ? TRACKING_OPT_OUT : TRACKING_OPT_IN)))
+        tracking_note_served_reads(client, request);
+}
+
+void tracking_note_served_reads(const struct client *client, const struct request *request) {
     const struct known_command *command = request->command;
     unsigned mode = client->tracking.mode;
-    bool chosen = client->flags & CLIENT_CACHING_CHOICE;
-    if (!(command->categories & ACL_READ) || mode & TRACKING_BROADCAST ||
-        mode & (chosen ? TRACKING_OPT_OUT : TRACKING_OPT_IN))
-        return;
+    if (!mode || mode & TRACKING_BROADCAST || !(command->categories & ACL_READ)) return;
     key_vector keys = {0};
     command_find_keys(command, request->words, request->count, &keys);
     for (size_t i = 0; i < keys.count; i++) {

@@ -21,6 +21,9 @@ void tracking_add_prefix(struct client *client, struct slice prefix);
 void tracking_stop(struct client *client);
 void tracking_note_reads(struct client *client, const struct request *request);
 
+/* For whoever serves a blocked read. It cannot see CLIENT CACHING, so errs towards tracking. */
+void tracking_note_served_reads(const struct client *client, const struct request *request);
+
 /* For the store's observer. */
 void tracking_key_changed(struct db *db, struct slice key, uint64_t hash, bool expired);
 void tracking_broadcast(struct aftermath *aftermath);

@@ -3,8 +3,6 @@
 #include "engine/client.h"
 #include "engine/statistics.h"
 
-enum { IDLE, OPEN, CLAIMED, ANSWERED };
-
 static _Atomic int64_t blocked_clients, timed_clients;
 
 static void time_out(struct timer *timer) {
@@ -22,29 +20,27 @@ void wait_begin(struct client *client, const struct wait_kind *kind, void *detai
     if (wait->timer.on_due) loop_set_timer(client->worker->loop, &wait->timer, timeout_ms);
     client->flags |= CLIENT_BLOCKED;
     client_publish_facts(client);
-    wait->state = OPEN;
+    wait->state = WAIT_OPEN;
     timed_clients += timeout_ms != NO_TIMEOUT;
     blocked_clients++;
 }
 
 bool wait_is_open(const struct client *client) {
-    return client->wait.state == OPEN && !client->killed;
+    return client->wait.state == WAIT_OPEN && !client->killed;
 }
 
 bool wait_claim(struct client *client) {
-    if (!atomic_compare_exchange_strong(&client->wait.state, &(int){OPEN}, CLAIMED)) return false;
+    if (!atomic_compare_exchange_strong(&client->wait.state, &(int){WAIT_OPEN}, WAIT_CLAIMED))
+        return false;
     client_retain(client);
     timed_clients -= client->wait.timer.on_due != NULL;
     blocked_clients--;
     return true;
 }
 
-/* The second post wakes a client that took the reply before it could see the new state. */
 void wait_answer(struct client *client, struct reply *reply) {
-    if (!client->wait.silent) inbox_post(client, buffer_slice(&reply->bytes));
+    inbox_post_answer(client, client->wait.silent ? S("") : buffer_slice(&reply->bytes));
     buffer_free(&reply->bytes);
-    client->wait.state = ANSWERED;
-    inbox_post(client, S(""));
     client_release(client);
 }
 
@@ -68,12 +64,11 @@ static void end_wait(struct client *client) {
 }
 
 void wait_resume_if_answered(struct client *client) {
-    if (client->wait.state != ANSWERED) return;
+    if (client->wait.state != WAIT_ANSWERED) return;
     end_wait(client);
     memory_free(client->wait.details);
     client->wait.details = NULL;
-    client->wait.state = IDLE;
-    inbox_drain(client);
+    client->wait.state = WAIT_IDLE;
 }
 
 void wait_abandon(struct client *client) {

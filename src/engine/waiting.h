@@ -18,6 +18,8 @@ struct wait_kind {
     void (*withdraw)(struct client *client);
 };
 
+enum { WAIT_IDLE, WAIT_OPEN, WAIT_CLAIMED, WAIT_ANSWERED };
+
 struct wait {
     _Atomic int state;
     /* Fixed while it lasts, so whoever has the claim may read them. */

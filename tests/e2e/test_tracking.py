@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from support.resp import Push
-from support.server import in_parallel
+from support.server import in_parallel, wait_until
 
 
 def invalidated(client):
@@ -105,3 +105,24 @@ def test_a_cache_never_keeps_a_stale_value(server, tracked, options):
             done.set()
 
     in_parallel(*(lambda k=k: write(k) for k in keys), *(lambda s=s: read(s) for s in range(3)))
+
+
+def test_a_served_client_gets_its_reply_before_the_invalidation_that_it_caused(client, tracked):
+    cache = tracked()
+    cache("LLEN", "to")
+    cache.send("BLMOVE", "from", "to", "LEFT", "LEFT", 0)
+    wait_until(lambda: client.info("clients")["blocked_clients"])
+    client("RPUSH", "from", "a")
+    assert [cache.read(), cache.read()] == [b"a", [b"invalidate", [b"to"]]]
+
+
+def test_a_read_that_blocked_is_tracked_from_when_it_is_served(client, tracked):
+    cache = tracked()
+    cache.send("XREAD", "BLOCK", 0, "STREAMS", "s", 0)
+    wait_until(lambda: client.info("clients")["blocked_clients"])
+    client("XADD", "s", "*", "f", 1)
+    while isinstance(cache.read(), Push):
+        pass
+    invalidated(cache)
+    client("XADD", "s", "*", "f", 2)
+    assert invalidated(cache) == [b"s"]
