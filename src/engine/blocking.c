@@ -169,8 +169,26 @@ void blocking_serve(struct db *db, struct aftermath *aftermath) {
     VECTOR_FREE(&aftermath->ready_keys);
 }
 
+struct key_tally {
+    const struct link *latest_queue;
+    int64_t keys;
+};
+
+/* Counts each key once, if its removal would wake anyone. */
+static bool count_if_woken_by_removal(struct interest *interest, void *context) {
+    struct key_tally *tally = context;
+    const struct waiter *waiter = waiter_of(interest->client);
+    if (interest->queue != tally->latest_queue && waiter->is_ready &&
+        waiter->is_ready(NULL, interest_key(interest), &waiter->request))
+        *tally = (struct key_tally){interest->queue, tally->keys + 1};
+    return false;
+}
+
 static void write_info(struct info *info) {
     info_int(info, "total_blocking_keys", (int64_t)interests_key_count(&waiters));
+    struct key_tally tally = {0};
+    interests_visit_all(&waiters, count_if_woken_by_removal, &tally);
+    info_int(info, "total_blocking_keys_on_nokey", tally.keys);
 }
 
 const struct info_part blocking_info[] = {{INFO_CLIENTS, write_info}, {0}};

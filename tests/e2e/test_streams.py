@@ -166,7 +166,7 @@ def test_group_work_does_not_abort_a_transaction(client):
 def test_blocked_readers_wake_for_their_own_ids(server, client):
     later = blocked(server, client, "XREAD", "BLOCK", 0, "STREAMS", "s", 8)
     latest = blocked(server, client, "XREAD", "BLOCK", 0, "STREAMS", "other", "s", "$", "$")
-    client("SET", "unrelated", 1)
+    assert client.info("clients")["total_blocking_keys_on_nokey"] == 0
     client("XADD", "s", 8, "n", 8)
     assert latest.read() == {b"s": [entry(8)]}
     client.pipeline([["DEL", "s"], ["SET", "s", 1], ["DEL", "s"], ["XADD", "s", 9, "n", 9]])
@@ -191,6 +191,7 @@ def test_what_wakes_a_group_reader(server, client, command, reply):
     read_group(client, "ann")
     words = ("XREADGROUP", "GROUP", "g", "bob", "BLOCK", 0, "STREAMS", "s", ">")
     reader = blocked(server, client, *words)
+    assert client.info("clients")["total_blocking_keys_on_nokey"] == 1
     client(*command.split())
     assert reader.read() == reply
 
@@ -198,7 +199,9 @@ def test_what_wakes_a_group_reader(server, client, command, reply):
 def test_competing_consumers_get_each_entry_once(server, client):
     def consume(name):
         reader = server.connect(3)
-        return [n for _ in range(100) for n in numbers(read_group(reader, name, "COUNT", 1, "BLOCK", 0))]
+        return [
+            n for _ in range(100) for n in numbers(read_group(reader, name, "COUNT", 1, "BLOCK", 0))
+        ]
 
     def produce():
         for n in range(8, 301):
