@@ -190,7 +190,8 @@ static void unpack_value(lua_State *lua, struct slice *input, int depth) {
     } else if (tag == FLOAT_64) {
         lua_pushnumber(lua, (union bits){.wide = take_number(lua, input, 8)}.number);
     } else if (tag >= UINT_8 && tag < INT_8 + 4) {
-        unsigned size = 1U << tag % 4, spare_bits = tag < INT_8 ? 0 : 64 - 8 * size;
+        static const unsigned sizes[] = {1, 2, 4, 8}, spares[] = {56, 48, 32, 0};
+        unsigned size = sizes[tag % 4], spare_bits = tag < INT_8 ? 0 : spares[tag % 4];
         int64_t shifted = (int64_t)(take_number(lua, input, size) << spare_bits);
         lua_pushnumber(lua, (double)(shifted >> spare_bits));
     } else if (tag >= ARRAY_16) {

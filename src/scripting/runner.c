@@ -99,6 +99,7 @@ lua_State *runner_state(struct vm *vm) {
 int runner_compile(struct vm *vm, struct slice code, const char *chunk_name, const char *complaint,
                    struct reply *reply) {
     lua_State *lua = runner_state(vm);
+    lua_gc(lua, LUA_GCSTEP, 2); /* Compiling leaves more garbage than code. */
     if (vm_compile(lua, code, chunk_name)) return luaL_ref(lua, LUA_REGISTRYINDEX);
     reply_error(reply, "%s: %s", complaint, lua_tostring(lua, -1));
     lua_pop(lua, 1);
@@ -142,7 +143,8 @@ static void reply_failure(lua_State *lua, const struct run *run, struct reply *r
 /* The collector keeps pace with allocation only, so it would sit on a large run's garbage. */
 static void collect_after(struct vm *vm, size_t used_before) {
     bool has_grown = vm->used > used_before + MAX(used_before / 2, LARGE_GROWTH);
-    if (LIKELY(!has_grown && vm->used < (size_t)vm_memory_limit / 2)) return;
+    bool nears_limit = vm->used > (vm->used_after_collection + (size_t)vm_memory_limit) / 2;
+    if (LIKELY(!has_grown && !nears_limit)) return;
     lua_pushnil(vm->lua);
     lua_setfield(vm->lua, GLOBALS_AT, "KEYS");
     lua_pushnil(vm->lua);
@@ -152,6 +154,7 @@ static void collect_after(struct vm *vm, size_t used_before) {
         used = vm->used;
         lua_gc(vm->lua, LUA_GCCOLLECT, 0);
     }
+    vm->used_after_collection = vm->used;
 }
 
 static enum status execute(struct vm *vm, struct run *run, struct reply *reply) {

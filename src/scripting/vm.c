@@ -35,7 +35,7 @@ void vm_open(struct vm *vm) {
 
 void vm_close(struct vm *vm) {
     if (vm->lua) lua_close(vm->lua);
-    vm->lua = NULL;
+    *vm = (struct vm){0};
 }
 
 struct source {

@@ -10,7 +10,7 @@
 
 struct vm {
     lua_State *lua; /* NULL while it is closed. */
-    size_t used;
+    size_t used, used_after_collection;
     bool limited;
 };
 
