@@ -1,71 +1,8 @@
 /* What hash commands log and raise, on a clock that the test sets, under each expiry policy. */
-#include "base/words.h"
-#include "check.h"
-#include "engine/command.h"
-#include "store/effects.h"
-#include "store/events.h"
-#include "store/locks.h"
-#include "store/policy.h"
+#include "handlers.h"
 #include "store/sweeper.h"
 
 extern const struct command hash_commands[], hash_expiry_commands[];
-
-static struct db *db;
-static int64_t now_ms;
-static enum expiry_policy policy;
-static struct buffer logged, raised;
-
-/* Appends RESP's lines, with spaces between them, leaving out lengths. */
-static void flatten(struct buffer *out, struct slice resp) {
-    while (resp.size) {
-        struct slice line = slice_split(&resp, '\n');
-        if (strchr("*$", line.data[0]) && line.data[1] != '-') continue;
-        buffer_printf(out, "%s%.*s", out->size ? " " : "", (int)line.size - 1, line.data);
-    }
-}
-
-static void on_unit(struct db *source, const struct effect_unit *unit) {
-    flatten(&logged, unit->commands);
-}
-
-static void on_event(struct db *source, const char *event, struct slice key) {
-    buffer_printf(&raised, "%s%s", raised.size ? " " : "", event);
-}
-
-static void check_and_free(struct buffer *buffer, const char *expected) {
-    if (expected) assert_string_equal(buffer_text(buffer), expected);
-    buffer_free(buffer);
-}
-
-static const struct command *find_in(const struct command *row, struct slice name) {
-    while (row->name && !slice_is(name, row->name)) row++;
-    return row->name ? row : NULL;
-}
-
-/* Any expectation may be NULL. */
-static void run(const char *line, const char *answer, const char *log, const char *events) {
-    struct words words = {0};
-    CHECK(words_split(&words, slice_of(line)));
-    const struct command *row = find_in(hash_commands, words.list.items[0]);
-    if (!row) row = find_in(hash_expiry_commands, words.list.items[0]);
-    CHECK(row);
-    struct args args = {row->name, words.list.items, words.list.count, .next = 1};
-    struct reply reply = {0};
-    db_roam(db);
-    db_set_time(db, now_ms);
-    db_set_policy(db, (struct db_policy){policy});
-    CHECK(row->run(db, &args, &reply) == STATUS_OK);
-    db_command_ended(db, args.words, args.count);
-    db_unlock(db);
-
-    struct buffer flat = {0};
-    flatten(&flat, buffer_slice(&reply.bytes));
-    check_and_free(&flat, answer);
-    check_and_free(&logged, log);
-    check_and_free(&raised, events);
-    buffer_free(&reply.bytes);
-    words_free(&words);
-}
 
 static void test_effects_do_not_depend_on_the_clock(void **state) {
     now_ms = 1000;
@@ -123,10 +60,7 @@ static void test_policies(void **state) {
 
 /* Shards keep their tables for the life of the process, so leaks are left to the sanitizer. */
 int main(void) {
-    db = db_create();
-    db_set_effect_sink(on_unit);
-    db_observer.key_event = on_event;
-    db_wanted_events = EVENT_GENERIC | EVENT_HASH | EVENT_NEW;
+    serve((const struct command *[]){hash_commands, hash_expiry_commands, NULL});
     const struct CMUnitTest tests[] = {
         TEST(test_effects_do_not_depend_on_the_clock),
         TEST(test_an_expired_field_goes_before_the_command_that_meets_it),
