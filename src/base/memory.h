@@ -1,6 +1,6 @@
 /* memory.h: counted allocation.
  * Contract: running out of memory aborts, except in memory_try_resize, which is for sizes that a
- *           client chose.
+ *           client chose. A block is aligned to 8 bytes, and to 16 if its size is a multiple of 16.
  * Threads:  any thread may free what another allocated. */
 #pragma once
 #include <stddef.h>
@@ -24,6 +24,19 @@ void memory_free(void *block);
 /* The bytes that a block can really hold: at least those asked for, and 0 for NULL. */
 size_t memory_size(const void *block);
 
-size_t memory_used(void);     /* In all live blocks. */
+/* Compaction. A block should move if that would help to empty a sparse page. memory_compact moves
+ * such a block, as memory_resize might, and returns any other as it is. Both take NULL. */
+bool memory_should_move(const void *block);
+__attribute__((warn_unused_result)) void *memory_compact(void *block);
+
+/* Lets go of the free blocks that this thread keeps at hand. Call it now and then, and before a
+ * long sleep. */
+void memory_flush_thread(void);
+void memory_trim(void);  /* Call it often, on one thread: idle pages then leave within a second. */
+void memory_purge(void); /* Returns every idle page to the system now. */
+
+size_t memory_used(void);         /* In all live blocks. */
+size_t memory_used_roughly(void); /* In one load, and within 8 KB for each other thread. */
+size_t memory_slack(void);    /* Free between live blocks, where only compaction can reach it. */
 size_t memory_resident(void); /* In RAM for the whole process, as the kernel counts it. */
 const char *memory_allocator_name(void);

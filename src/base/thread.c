@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/memory.h"
 
 _Thread_local unsigned thread_slot;
 
@@ -27,6 +28,7 @@ static void *run_in_slot(void *argument) {
     thread_slot = (unsigned)(slot - slots);
     pthread_setname_np(pthread_self(), slot->name);
     slot->run(slot->context);
+    memory_flush_thread();
     slot->taken = false;
     return NULL;
 }

@@ -1,5 +1,6 @@
 #include "engine/worker.h"
 
+#include "base/memory.h"
 #include "base/thread.h"
 #include "engine/pipeline.h"
 
@@ -50,6 +51,7 @@ void worker_swap_tools(struct worker *worker) {
 static void sweep(struct timer *timer) {
     struct worker *worker = CONTAINER_OF(timer, struct worker, sweep_timer);
     bool finished = sweeper_run(&worker->sweeper, worker->db, SWEEP_SLICE_US);
+    if (finished) memory_flush_thread();
     loop_set_timer(worker->loop, timer, finished ? SWEEP_PERIOD_MS : 1);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/hashing.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/rng.h"
 #include "base/version.h"
 #include "commands/families.h"
@@ -79,6 +80,7 @@ static void take_signals(void) {
 static void do_chores(struct timer *timer) {
     statistics_sample_rates();
     status_sample_memory();
+    memory_trim();
     loop_set_timer(main_loop, timer, CHORE_PERIOD_MS);
 }
 

@@ -8,7 +8,7 @@ enum {
     LONG_SIZE = 63, /* In the header, says that the real size precedes the bytes. */
     INLINE_LIMIT = 4000,
     HANDLE_OFFSET = 8,
-    ALLOCATION_STEP = 16,
+    SPARE_PARTS = 4, /* An overwrite may leave this part of the block unused. */
     ACCESS_MASK = (1 << ACCESS_BITS) - 1,
     EMBSTR_LIMIT = 44,
 };
@@ -158,11 +158,11 @@ size_t entry_blocks(const struct entry *entry) {
 bool entry_try_overwrite(struct entry *entry, struct slice string, int64_t deadline_ms) {
     if (!entry->is_inline || entry->has_deadline != (deadline_ms != NO_DEADLINE)) return false;
     struct slice key = entry_key(entry);
-    size_t last_fixed = (size_t)(key.data + key.size - (char *)entry) - 1;
-    size_t old_last = last_fixed + inline_size(entry_string(entry));
-    size_t new_last = last_fixed + inline_size(string);
-    if (new_last / ALLOCATION_STEP != old_last / ALLOCATION_STEP) return false;
-    if (new_last > old_last && new_last >= memory_size(entry)) return false;
+    if (string.size != entry_string(entry).size) {
+        size_t size = (size_t)(key.data + key.size - (char *)entry) + inline_size(string);
+        size_t room = memory_size(entry);
+        if (size > room || room - size > room / SPARE_PARTS) return false;
+    }
     write_string(entry, key, string);
     write_deadline(entry, deadline_ms);
     return true;

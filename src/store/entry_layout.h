@@ -39,7 +39,7 @@ union value *entry_value_to_edit(struct entry *entry); /* Not for an inline stri
 struct entry *entry_of_value(union value *value);      /* The reverse. */
 void entry_touch(struct entry *entry, int64_t now_ms);
 
-/* Puts a new string in an inline entry, if that needs the same room. */
+/* Puts a new string in an inline entry, if that needs about the same room. */
 bool entry_try_overwrite(struct entry *entry, struct slice string, int64_t deadline_ms);
 
 /* Each of these consumes the entry and returns its successor, perhaps at the same address. */

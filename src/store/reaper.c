@@ -36,6 +36,7 @@ static void reap(void *context) {
         freed_objects += job->objects;
         pending_objects -= job->objects;
         memory_free(job);
+        memory_flush_thread();
     }
 }
 

@@ -81,7 +81,7 @@ static bool make_room(struct chunk **chunk, enum end end, size_t width, size_t s
     size_t wanted = needed + (needed > CHEAP_TO_MOVE ? needed / SLACK_PARTS : 0);
     if (wanted > size) {
         if (size >= size_limit) return false;
-        wanted = MAX(wanted, size + size / 8); /* Never past jemalloc's next class. */
+        wanted = MAX(wanted, size + size / 8);
         roomy = allocate(MIN(wanted, size_limit));
     }
     /* The other end keeps up to half, so that pushes at both ends do not slide to and fro. */

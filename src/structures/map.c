@@ -1,5 +1,7 @@
 #include "structures/map.h"
 
+#include <stdalign.h>
+
 #include "base/macros.h"
 #include "base/memory.h"
 
@@ -24,7 +26,8 @@ void *map_get(const struct map *map, struct slice key) {
 }
 
 void *map_add(struct map *map, struct slice key, size_t size) {
-    struct node *node = memory_alloc_zeroed(sizeof *node + size + key.size);
+    size_t total = sizeof(struct node) + size + key.size;
+    struct node *node = memory_alloc_zeroed(total + -total % alignof(struct node));
     node->key = (struct slice){memcpy((char *)node->record + size, key.data, key.size), key.size};
     if (!map->table) map->table = table_create(&traits);
     table_add(map->table, node, hash_of(key));

@@ -1,0 +1,198 @@
+/* The range is a row of regions, each the size of a huge page. Pages are taken from the lowest
+ * address and released from the highest, so that most regions are either full or empty.
+ *
+ * Releasing part of a region splits its huge page. The region is then barred from huge pages, or
+ * the kernel would fill the holes again, until all of it is back in use. */
+#include "base/pages.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/macros.h"
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 /* Linux 6.1. Older kernels refuse it, and collapse in their own time. */
+#endif
+
+enum {
+    REGION_PAGES = 32,
+    REGION_BYTES = REGION_PAGES * PAGE_BYTES,
+    STARTING_SPLIT = 4, /* So that a nearly empty server pays only for what it touches. */
+    KEPT_PARTS = 64,    /* Beyond one region's worth, this part of the taken pages may stay idle. */
+    MENDS_PER_TRIM = 32,
+};
+
+static const uint32_t ALL_PAGES = UINT32_MAX;
+
+struct region {
+    uint32_t free, released; /* A bit for each page. The released are some of the free. */
+    bool is_split;
+};
+
+struct page_range page_range;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct region *regions;
+static size_t region_count;       /* Those opened so far. */
+static uint64_t *roomy;           /* A bit for each region that has a free page. */
+static atomic_size_t taken, idle; /* In pages. */
+static size_t fewest_idle_since_trim;
+
+static void *map(size_t size, int protection) {
+    void *start = mmap(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return start == MAP_FAILED ? NULL : start;
+}
+
+static void *map_array(size_t count, size_t element_size) {
+    size_t size = (count + 1) * element_size;
+    void *array = map(size, PROT_READ | PROT_WRITE);
+    if (!array) log_panic("out of memory mapping %zu bytes", size);
+    madvise(array, size, MADV_NOHUGEPAGE);
+    return array;
+}
+
+void *pages_map_array(size_t element_size) {
+    return map_array(page_range.size / PAGE_BYTES, element_size);
+}
+
+void pages_reserve(void) {
+    size_t size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize() * 2;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0) size = MIN(size, limit.rlim_cur / 2);
+    size -= size % REGION_BYTES;
+    char *start = map(size + REGION_BYTES, PROT_NONE);
+    if (start) page_range = (struct page_range){start + -(uintptr_t)start % REGION_BYTES, size};
+    regions = map_array(size / REGION_BYTES, sizeof *regions);
+    roomy = map_array(size / REGION_BYTES / 64, sizeof *roomy);
+}
+
+static char *address_of(const struct region *region) {
+    return page_range.start + (region - regions) * REGION_BYTES;
+}
+
+static void set_split(struct region *region, bool is_split) {
+    region->is_split = is_split;
+    madvise(address_of(region), REGION_BYTES, is_split ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+}
+
+static void set_free(struct region *region, uint32_t free) {
+    size_t index = (size_t)(region - regions);
+    uint64_t bit = (uint64_t)1 << index % 64;
+    roomy[index / 64] = free ? roomy[index / 64] | bit : roomy[index / 64] & ~bit;
+    region->free = free;
+}
+
+static struct region *open_region(void) {
+    struct region *region = &regions[region_count];
+    if (region_count == page_range.size / REGION_BYTES) return NULL;
+    if (mprotect(address_of(region), REGION_BYTES, PROT_READ | PROT_WRITE) != 0) return NULL;
+    set_split(region, region_count++ < STARTING_SPLIT);
+    set_free(region, region->released = ALL_PAGES);
+    return region;
+}
+
+static struct region *lowest_with_room(void) {
+    for (size_t word = 0; word * 64 < region_count; word++)
+        if (roomy[word]) return &regions[word * 64 + (size_t)__builtin_ctzll(roomy[word])];
+    return open_region();
+}
+
+static void *take_from(struct region *region) {
+    if (region->released && !region->is_split) { /* The first touch brings in all of it. */
+        region->released = 0;
+        idle += REGION_PAGES;
+    }
+    uint32_t in_ram = region->free & ~region->released;
+    size_t index = (size_t)__builtin_ctz(in_ram ? in_ram : region->free);
+    set_free(region, region->free & ~(1U << index));
+    region->released &= region->free;
+    taken++;
+    if (in_ram) idle--;
+    fewest_idle_since_trim = MIN(fewest_idle_since_trim, idle);
+    return address_of(region) + index * PAGE_BYTES;
+}
+
+void *pages_take(void) {
+    pthread_mutex_lock(&mutex);
+    struct region *region = lowest_with_room();
+    void *page = region ? take_from(region) : NULL;
+    pthread_mutex_unlock(&mutex);
+    return page;
+}
+
+void pages_give_back(void *page) {
+    size_t number = page_number(page);
+    struct region *region = &regions[number / REGION_PAGES];
+    pthread_mutex_lock(&mutex);
+    set_free(region, region->free | 1U << number % REGION_PAGES);
+    taken--;
+    idle++;
+    pthread_mutex_unlock(&mutex);
+}
+
+size_t pages_taken_bytes(void) { return taken * PAGE_BYTES; }
+size_t pages_idle_bytes(void) { return idle * PAGE_BYTES; }
+
+/* Trimming */
+
+/* Returns how many pages left RAM. */
+static size_t release(struct region *region) {
+    uint32_t pages = region->free & ~region->released;
+    if (!pages) return 0;
+    if (region->free == ALL_PAGES) {
+        madvise(address_of(region), REGION_BYTES, MADV_DONTNEED);
+        set_split(region, region - regions < STARTING_SPLIT);
+    } else {
+        if (!region->is_split) set_split(region, true);
+        for (uint32_t rest = pages; rest; rest &= rest - 1)
+            madvise(address_of(region) + (size_t)__builtin_ctz(rest) * PAGE_BYTES, PAGE_BYTES,
+                    MADV_DONTNEED);
+    }
+    region->released = region->free;
+    idle -= (size_t)__builtin_popcount(pages);
+    return (size_t)__builtin_popcount(pages);
+}
+
+/* Takes the lock for one region at a time. Returns how many of the `wanted` pages remain. */
+static size_t release_from_top(size_t count, size_t wanted, bool may_split) {
+    while (count-- && wanted) {
+        struct region *region = &regions[count];
+        pthread_mutex_lock(&mutex);
+        bool is_harmless = region->free == ALL_PAGES || region->is_split;
+        size_t released = may_split || is_harmless ? release(region) : 0;
+        pthread_mutex_unlock(&mutex);
+        wanted -= MIN(wanted, released);
+    }
+    return wanted;
+}
+
+static void mend_refilled(size_t count) {
+    for (size_t index = 0, mended = 0; index < count && mended < MENDS_PER_TRIM; index++) {
+        struct region *region = &regions[index];
+        pthread_mutex_lock(&mutex);
+        bool is_refilled = region->is_split && !region->released;
+        if (is_refilled) set_split(region, false);
+        pthread_mutex_unlock(&mutex);
+        if (is_refilled) madvise(address_of(region), REGION_BYTES, MADV_COLLAPSE);
+        mended += is_refilled;
+    }
+}
+
+void pages_trim(bool everything) {
+    pthread_mutex_lock(&mutex);
+    size_t count = region_count, unneeded = everything ? idle : fewest_idle_since_trim;
+    size_t kept = everything ? 0 : REGION_PAGES + taken / KEPT_PARTS;
+    pthread_mutex_unlock(&mutex);
+
+    size_t wanted = unneeded - MIN(unneeded, kept);
+    release_from_top(count, release_from_top(count, wanted, false), true);
+    if (!everything) mend_refilled(count);
+
+    pthread_mutex_lock(&mutex);
+    fewest_idle_since_trim = idle;
+    pthread_mutex_unlock(&mutex);
+}

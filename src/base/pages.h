@@ -1,0 +1,38 @@
+/* pages.h: 64 KB pages from one reserved range of addresses, on huge pages where they are dense.
+ * Contract: pages are numbered from 0, so a page's number and address follow from each other.
+ * Threads:  any, under a leaf lock inside. */
+#pragma once
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { PAGE_BYTES = 64 * 1024 };
+
+/* Set by pages_reserve, and constant after it. Empty if the system refused. */
+extern struct page_range {
+    char *start;
+    size_t size;
+} page_range;
+
+void pages_reserve(void); /* Call it once, before anything else here. */
+
+static inline bool pages_contain(const void *address) {
+    return (uintptr_t)address - (uintptr_t)page_range.start < page_range.size;
+}
+static inline size_t page_number(const void *address) {
+    return ((uintptr_t)address - (uintptr_t)page_range.start) / PAGE_BYTES;
+}
+static inline char *page_address(size_t number) { return page_range.start + number * PAGE_BYTES; }
+
+/* A zeroed array with an element for each page, which takes memory only where it is written. */
+void *pages_map_array(size_t element_size);
+
+void *pages_take(void); /* NULL if there are no more. */
+void pages_give_back(void *page);
+
+size_t pages_taken_bytes(void);
+size_t pages_idle_bytes(void); /* Given back, and still in RAM. */
+
+/* Returns to the system the pages that nobody has needed since the last call, but for a few. With
+ * `everything`, returns every idle page. */
+void pages_trim(bool everything);
