@@ -3,7 +3,9 @@
 #include <inttypes.h>
 
 #include "base/number.h"
-#include "base/vector.h"
+#include "base/words.h"
+
+enum { LONGEST_TYPO = 64 };
 
 static VECTOR(const struct setting *) settings;
 static struct buffer reason;
@@ -26,6 +28,59 @@ const struct setting *settings_find(struct slice name) {
             return setting;
     }
     return NULL;
+}
+
+bool settings_is_secret(struct slice name) {
+    const struct setting *setting = settings_find(name);
+    return setting && setting->flags & SETTING_SECRET;
+}
+
+/* How many letters must be added, dropped or changed to turn one into the other. */
+static size_t edit_distance(struct slice typed, struct slice name) {
+    size_t row[LONGEST_TYPO + 1];
+    for (size_t j = 0; j <= typed.size; j++) row[j] = j;
+    for (size_t i = 0; i < name.size; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 0; j < typed.size; j++) {
+            size_t by_change = diagonal + (ascii_lower(typed.data[j]) != name.data[i]);
+            size_t by_gap = MIN(row[j], row[j + 1]) + 1;
+            diagonal = row[j + 1];
+            row[j + 1] = MIN(by_change, by_gap);
+        }
+    }
+    return row[typed.size];
+}
+
+const struct setting *settings_nearest(struct slice name) {
+    name = slice_head(name, LONGEST_TYPO);
+    const struct setting *nearest = NULL;
+    size_t least = MAX(name.size / 3, 2) + 1;
+    for (size_t i = 0; i < settings.count; i++) {
+        size_t distance = edit_distance(name, slice_of(settings.items[i]->name));
+        if (distance >= least) continue;
+        least = distance;
+        nearest = settings.items[i];
+    }
+    return nearest;
+}
+
+static bool needs_quotes(struct slice word) {
+    for (size_t i = 0; i < word.size; i++)
+        if (word.data[i] <= ' ' || word.data[i] > '~' || strchr("\"'\\", word.data[i])) return true;
+    return word.size == 0;
+}
+
+void settings_write_line(struct buffer *out, const char *name, const struct slice *words,
+                         size_t count) {
+    buffer_append(out, slice_of(name));
+    for (size_t i = 0; i < count; i++) {
+        buffer_append_byte(out, ' ');
+        if (needs_quotes(words[i]))
+            words_quote(out, words[i]);
+        else
+            buffer_append(out, words[i]);
+    }
+    buffer_append_byte(out, '\n');
 }
 
 bool settings_parse_bytes(struct slice text, int64_t *bytes) {
@@ -94,7 +149,8 @@ const char *setting_parse(const struct setting *setting, struct slice value) {
     case SETTING_BYTES: return parse_number(setting, value);
     case SETTING_CHOICE: return parse_choice(setting, value);
     case SETTING_TEXT: return parse_text(setting, value);
-    case SETTING_CUSTOM: break;
+    case SETTING_CUSTOM:
+    case SETTING_LINES: break;
     }
     return NULL;
 }
@@ -107,5 +163,6 @@ void setting_format(const struct setting *setting, struct buffer *out) {
     case SETTING_CHOICE: buffer_append(out, slice_of(setting->choices[*setting->number])); break;
     case SETTING_TEXT: buffer_append(out, slice_of(*setting->text)); break;
     case SETTING_CUSTOM: setting->format(out); break;
+    case SETTING_LINES: break;
     }
 }

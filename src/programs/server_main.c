@@ -7,9 +7,10 @@
 #include "server/server.h"
 
 static void print_help(void) {
-    puts("Usage: cinnabar-server [file.conf] [--name value ...]\n"
+    puts("Usage: cinnabar-server [file.conf] [--name value ...] [-]\n"
          "       cinnabar-server --help | --version\n\n"
-         "Flags override the file. The settings, with their defaults:\n");
+         "Flags override the file, and - reads more of it from standard input.\n"
+         "The settings, with their defaults:\n");
     struct buffer value = {0};
     for (size_t i = 0; i < settings_count(); i++) {
         const struct setting *setting = settings_at(i);

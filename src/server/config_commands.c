@@ -1,8 +1,15 @@
-/* CONFIG GET, SET and RESETSTAT. */
+/* CONFIG GET, SET, REWRITE and RESETSTAT. */
+#include <errno.h>
+
 #include "base/glob.h"
+#include "base/log.h"
+#include "engine/client.h"
 #include "engine/command.h"
 #include "engine/info.h"
 #include "engine/settings.h"
+#include "server/config_file.h"
+#include "server/config_rewrite.h"
+#include "server/privileges.h"
 #include "store/locks.h"
 
 /* The name as a pattern asks for it: Redis repeats a literal one in the client's own spelling. */
@@ -21,7 +28,7 @@ static enum status cmd_config_get(struct db *db, struct args *args, struct reply
     for (size_t i = 0; i < settings_count() * 2; i++) {
         const struct setting *setting = settings_at(i / 2);
         struct slice name = name_if_wanted(i % 2 ? setting->alias : setting->name, args);
-        if (!name.data) continue;
+        if (!name.data || setting->kind == SETTING_LINES) continue;
         value.size = 0;
         setting_format(setting, &value);
         reply_string(reply, name);
@@ -45,18 +52,19 @@ static enum status refuse(struct reply *reply, struct slice name, const char *re
                        SLICE_ARGS(name), reason);
 }
 
-static enum status collect_changes(struct args *args, change_vector *changes, struct reply *reply) {
+static enum status collect_changes(const struct client *client, struct args *args,
+                                   change_vector *changes, struct reply *reply) {
     while (args_more(args)) {
         struct slice name = args_next(args);
         struct change change = {settings_find(name), name, args_next(args)};
-        if (!change.setting)
+        if (!change.setting || change.setting->kind == SETTING_LINES)
             return reply_error(reply,
                                "ERR Unknown option or number of arguments for CONFIG SET - '%.*s'",
                                SLICE_ARGS(name));
+        if (change.setting->flags & SETTING_PROTECTED && !client_may(client, SET_PROTECTED))
+            return refuse(reply, name, "can't set protected config");
         if (change.setting->flags & SETTING_FIXED)
             return refuse(reply, name, "can't set immutable config");
-        if (change.setting->flags & SETTING_PROTECTED)
-            return refuse(reply, name, "can't set protected config");
         for (size_t i = 0; i < changes->count; i++)
             if (changes->items[i].setting == change.setting)
                 return refuse(reply, name, "duplicate parameter");
@@ -87,11 +95,11 @@ static void roll_back(const change_vector *changes) {
         if (changes->items[i].setting->apply) changes->items[i].setting->apply();
 }
 
-static enum status cmd_config_set(struct db *db, struct args *args, struct reply *reply) {
+static enum status cmd_config_set(struct client *client, struct args *args, struct reply *reply) {
     if (args_left(args) % 2) return ERR_SYNTAX;
-    db_lock_all(db);
+    db_lock_all(client_db(client));
     change_vector changes = {0};
-    enum status status = collect_changes(args, &changes, reply);
+    enum status status = collect_changes(client, args, &changes, reply);
     if (status == STATUS_OK) {
         status = parse_and_apply(&changes, reply);
         if (status != STATUS_OK) roll_back(&changes);
@@ -99,6 +107,18 @@ static enum status cmd_config_set(struct db *db, struct args *args, struct reply
     for (size_t i = 0; i < changes.count; i++) buffer_free(&changes.items[i].old_value);
     VECTOR_FREE(&changes);
     return status == STATUS_OK ? reply_ok(reply) : status;
+}
+
+static enum status cmd_config_rewrite(struct db *db, struct args *args, struct reply *reply) {
+    if (!*config_file_path())
+        return reply_error(reply, "ERR The server is running without a config file");
+    if (!config_rewrite(config_file_path())) {
+        const char *cause = strerror(errno);
+        log_write(LOG_WARNING, "Cannot rewrite %s: %s", config_file_path(), cause);
+        return reply_error(reply, "ERR Rewriting config file: %s", cause);
+    }
+    log_write(LOG_NOTICE, "Rewrote %s", config_file_path());
+    return reply_ok(reply);
 }
 
 static enum status cmd_config_resetstat(struct db *db, struct args *args, struct reply *reply) {
@@ -112,8 +132,10 @@ enum { CONFIG_FLAGS = CMD_ADMIN | CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_ROAMS };
 static const struct command subcommands[] = {
     {"get", cmd_config_get, .arity = -3, .flags = CONFIG_FLAGS, .syntax = "pattern [pattern ...]",
      .summary = "Gets the settings whose names match."},
-    {"set", cmd_config_set, .arity = -4, .flags = CONFIG_FLAGS,
+    {"set", .run_for_client = cmd_config_set, .arity = -4, .flags = CONFIG_FLAGS,
      .syntax = "name value [name value ...]", .summary = "Changes settings: all of them, or none."},
+    {"rewrite", cmd_config_rewrite, .arity = 2, .flags = CONFIG_FLAGS,
+     .summary = "Writes the settings in force to the config file."},
     {"resetstat", cmd_config_resetstat, .arity = 2, .flags = CONFIG_FLAGS,
      .summary = "Sets INFO's counters back to zero."},
     {0},

@@ -81,7 +81,7 @@ static const char *const log_levels[] = {"debug", "verbose", "notice", "warning"
 // clang-format off
 const struct setting process_settings[] = {
     {"dir", SETTING_CUSTOM, .parse = change_folder, .format = format_folder,
-     .flags = SETTING_PROTECTED, .summary = "The working folder, where data files go."},
+     .flags = SETTING_PROTECTED | SETTING_FIXED, .summary = "The working folder, where data files go."},
     {"databases", SETTING_INT, &database_count, 1, MAX_DATABASES, .flags = SETTING_FIXED,
      .summary = "How many numbered databases there are."},
     {"threads", SETTING_INT, &threads, 0, MAX_WORKERS, .flags = SETTING_FIXED,

@@ -41,6 +41,7 @@ void server_register(void) {
     REGISTER_COMMANDS("server", shutdown_commands);
 
     REGISTER_SETTINGS(process_settings);
+    REGISTER_SETTINGS(privilege_settings);
     REGISTER_SETTINGS(listener_settings);
     REGISTER_SETTINGS(limit_settings);
     REGISTER_SETTINGS(notification_settings);

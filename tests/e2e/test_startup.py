@@ -38,12 +38,12 @@ def test_taken_port_is_refused(server, tmp_path):
     [
         (["--port", "70000"], "--port: bad value for port: argument must be between 0 and 65535"),
         (["--nonsense", "1"], "unknown setting 'nonsense'"),
-        (["--databases"], "databases takes a value"),
+        (["--databases", "1", "2"], "databases takes one value"),
         (["--loglevel", "loud"], "must be one of the following: debug, verbose, notice"),
         (["--dir", "/no/such/folder"], "No such file or directory"),
         (["--logfile", "/no/such/folder/log"], "cannot open the log file"),
         (["/no/such.conf"], "cannot open the config file /no/such.conf"),
-        (["--bad\nname", "1"], "unknown setting 'bad name'"),
+        (['--"bad\nname"', "1"], "unknown setting 'bad name'"),
     ],
 )
 def test_bad_setting_is_refused_in_one_line(flags, message):
