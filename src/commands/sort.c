@@ -3,6 +3,7 @@
 
 #include "commands/ranges.h"
 #include "commands/sort_pattern.h"
+#include "engine/access.h"
 #include "engine/command.h"
 #include "types/list.h"
 #include "types/set.h"
@@ -33,6 +34,12 @@ struct sort {
 
 static const struct sort_pattern the_element = {.is_element = true};
 
+static void require_any_key(struct args *args, const char *option) {
+    if (!access_reads_any_key(args))
+        args_fail(args, "ERR %s option of SORT denied due to insufficient ACL permissions.",
+                  option);
+}
+
 static void parse_options(struct sort *sort, struct args *args, bool may_store) {
     while (args_more(args)) {
         int order = ARGS_PICK(args, "ASC", "DESC");
@@ -48,7 +55,9 @@ static void parse_options(struct sort *sort, struct args *args, bool may_store) 
         } else if (args_take_with(args, "BY", 1)) {
             sort->by = sort_pattern_parse(args_next(args));
             sort->keeps_order |= !sort->by.has_star;
+            if (sort->by.has_star) require_any_key(args, "BY");
         } else if (args_take_with(args, "GET", 1)) {
+            if (sort->gets.count == 0) require_any_key(args, "GET");
             VECTOR_PUSH(&sort->gets, sort_pattern_parse(args_next(args)));
         } else {
             args_reject(args, ERR_SYNTAX);

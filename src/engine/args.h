@@ -14,6 +14,7 @@ struct args {
     const char *command;       /* Its name, in lower case. */
     const struct slice *words; /* The first is the name as it was sent. */
     size_t count, next;
+    struct client *caller;  /* NULL on a second run. */
     struct client *blocker; /* Who would wait, or NULL if this command may not block. */
     bool is_second_run;     /* It blocked, and is now being served. */
     enum status error;

@@ -2,9 +2,11 @@
 
 #include <math.h>
 
+#include "engine/access.h"
 #include "engine/call.h"
 #include "engine/info.h"
 #include "engine/interests.h"
+#include "engine/statistics.h"
 #include "engine/tracking.h"
 #include "store/databases.h"
 #include "store/effects.h"
@@ -152,8 +154,13 @@ static bool serve_one(struct db *db, struct ready_key ready) {
                              &offer))
         return false;
     struct reply reply = {.resp3 = offer.taker->wait.resp3};
-    call_again(db, &waiter_of(offer.taker)->request, &reply);
-    tracking_note_served_reads(offer.taker, &waiter_of(offer.taker)->request);
+    const struct request *request = &waiter_of(offer.taker)->request;
+    if (access_still_allows(offer.taker, request, ON_WAKING, &reply)) {
+        call_again(db, request, &reply);
+        tracking_note_served_reads(offer.taker, request);
+    } else {
+        statistics_count_rejection(request->command, &reply, 0);
+    }
     db_end_unit(db); /* It is in the log before its reply can leave. */
     wait_answer(offer.taker, &reply);
     return true;

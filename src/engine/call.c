@@ -56,7 +56,7 @@ static void start_args(struct args *args, const struct request *request) {
     args->words = request->words;
     args->count = request->count;
     args->next = request->command->parent ? 2 : 1;
-    args->blocker = NULL;
+    args->caller = args->blocker = NULL;
     args->is_second_run = false;
     args->error = STATUS_OK;
 }
@@ -78,6 +78,7 @@ enum status call(struct client *client, const struct request *request, struct re
     struct db *db = worker->db;
     struct args args;
     start_args(&args, request);
+    args.caller = client;
     if (!(client->flags & (CLIENT_NESTED | CLIENT_REPLAYING))) args.blocker = client;
 
     size_t mark = reply_mark(reply);

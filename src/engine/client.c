@@ -1,5 +1,6 @@
 #include "engine/client.h"
 
+#include "engine/access.h"
 #include "engine/pipeline.h"
 #include "engine/pubsub.h"
 #include "engine/roster.h"
@@ -15,6 +16,7 @@ void client_adopt(int fd) {
     client->facts.last_active_ms = client->created_ms = clock_unix_ms();
     client->address = socket_peer_address(fd);
     client->local_address = socket_own_address(fd);
+    access_begin(client);
     client_publish_facts(client);
     roster_add(client);
 }
@@ -40,6 +42,7 @@ void client_retain(struct client *client) { client->references++; }
 
 void client_release(struct client *client) {
     if (--client->references > 0) return;
+    user_release(client->access.user);
     memory_free(client->wait.details);
     memory_free(client);
 }

@@ -49,6 +49,13 @@ static inline enum client_kind client_kind(int64_t flags) {
     return flags & CLIENT_SUBSCRIBED ? KIND_PUBSUB : KIND_NORMAL;
 }
 
+struct access {
+    struct user *user; /* Set under the roster's lock. NULL if the server made this client. */
+    bool is_signed_in;
+    /* The directory's generation when the user was found, and the same if it may do anything. */
+    uint64_t found_in, unrestricted_in;
+};
+
 struct client {
     struct connection connection;
     struct worker *worker;
@@ -56,6 +63,7 @@ struct client {
     unsigned flags;
     atomic_bool killed; /* By any thread. */
     _Atomic unsigned references;
+    struct access access;
 
     struct buffer input; /* Only what a turn left over. */
     size_t input_done;

@@ -1,5 +1,7 @@
 #include "engine/dispatch.h"
 
+#include "base/log.h"
+#include "engine/access.h"
 #include "engine/call.h"
 #include "engine/gates.h"
 #include "engine/locking.h"
@@ -19,6 +21,23 @@ void dispatch_error(struct client *client, const char *format, ...) {
 }
 
 /* Admission. Each check writes its error if it fails. */
+
+/* A web page can make a browser send a request to any port, and its body would read as commands. */
+static bool is_well_formed(struct client *client, const struct request *request) {
+    enum { WARNING_PERIOD_MS = 60 * 1000 };
+    static _Atomic int64_t next_warning_ms;
+    if (LIKELY(call_is_well_formed(request, &client->reply))) return true;
+    if (!slice_is(request->words[0], "POST") && !slice_is(request->words[0], "Host:")) return false;
+    if (clock_steady_ms() >= next_warning_ms) {
+        next_warning_ms = clock_steady_ms() + WARNING_PERIOD_MS;
+        log_write(LOG_WARNING,
+                  "Possible SECURITY ATTACK: %s sent an HTTP request to the data port, so its "
+                  "connection was closed",
+                  client->address.text);
+    }
+    client_kill(client);
+    return false;
+}
 
 static bool suits_connection(struct client *client, const struct known_command *command) {
     if (LIKELY(!(client->flags & (CLIENT_IN_MULTI | CLIENT_SUBSCRIBED)))) return true;
@@ -79,7 +98,8 @@ static void run_locked(struct client *client, const struct request *request, siz
     struct db *db = client_db(client);
     db_set_time(db, worker_now_ms(client->worker));
     db_set_policy(db, policy_for(client));
-    if (LIKELY(passes_gates(client, request->command)))
+    if (LIKELY(access_still_allows(client, request, ON_ARRIVAL, &client->reply) &&
+               passes_gates(client, request->command)))
         call(client, request, &client->reply);
     else
         reject(client, request->command, mark);
@@ -102,7 +122,8 @@ bool dispatch(struct client *client, const struct request *request) {
     const struct known_command *command = request->command;
     size_t mark = reply_mark(&client->reply);
     PUBLISH_FACT(client, last_command, command);
-    if (UNLIKELY(!call_is_well_formed(request, &client->reply) ||
+    if (UNLIKELY(!is_well_formed(client, request) ||
+                 !access_allows(client, request, ON_ARRIVAL, &client->reply) ||
                  !suits_connection(client, command) || !passes_gates(client, command)))
         reject(client, command, mark);
     else if (client->flags & CLIENT_IN_MULTI && !(command->row.flags & CMD_NEVER_QUEUED))

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/log.h"
+#include "engine/access.h"
 #include "engine/client.h"
 #include "engine/statistics.h"
 
@@ -42,9 +43,11 @@ static void disconnect_for_output(struct client *client) {
 }
 
 void limits_check_output(struct client *client) {
+    enum { STRANGER_BYTES = 1024 * 1024 };
     const _Atomic int64_t *limit = output_limits[client_kind(client->flags)];
     int64_t size = (int64_t)(client->reply.bytes.size - client->reply_sent);
-    if (is_over(size, limit[HARD_BYTES])) disconnect_for_output(client);
+    if (is_over(size, access_needs_password(client) ? STRANGER_BYTES : limit[HARD_BYTES]))
+        disconnect_for_output(client);
     if (!is_over(size, limit[SOFT_BYTES]))
         client->over_soft_limit_ms = 0;
     else if (!client->over_soft_limit_ms)

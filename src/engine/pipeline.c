@@ -1,6 +1,7 @@
 #include "engine/pipeline.h"
 
 #include "base/log.h"
+#include "engine/access.h"
 #include "engine/dispatch.h"
 #include "engine/limits.h"
 #include "engine/statistics.h"
@@ -56,6 +57,7 @@ static void run_input(struct client *client, struct slice *input) {
             break;
         }
         client->parser.max_bulk_size = limits.max_bulk_size;
+        client->parser.small_frames = access_needs_password(client);
         enum resp_result result = batch_parse(batch, &client->parser, *input);
         if (result == RESP_MALFORMED) refuse_frame(client);
         if (result != RESP_COMPLETE) break;

@@ -1,6 +1,7 @@
 #include "engine/pubsub.h"
 
 #include "base/glob.h"
+#include "engine/access.h"
 #include "engine/info.h"
 
 enum { HELD_LETTER_BYTES = 1024 * 1024 }; /* A script that publishes more sends them early. */
@@ -48,6 +49,7 @@ void pubsub_subscribe(struct client *client, enum topic_kind kind, struct slice 
     *subscription = (struct subscription){.topic = topic, .client = client};
     link_append(&topic->subscriptions, &subscription->link);
     topic->count++;
+    access_confirm_listener(client, kind, name);
     pthread_mutex_unlock(&mutex);
 }
 
@@ -169,6 +171,17 @@ void pubsub_each_topic(enum topic_kind kind, void (*visit)(struct slice name, vo
     struct table_walk walk = {0};
     for (const struct topic *topic; (topic = map_next(&topics[kind], &walk));)
         visit(map_key(topic), context);
+    pthread_mutex_unlock(&mutex);
+}
+
+void pubsub_each_subscription(subscription_visitor *visit, void *context) {
+    pthread_mutex_lock(&mutex);
+    for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++) {
+        struct table_walk walk = {0};
+        for (struct topic *topic; (topic = map_next(&topics[kind], &walk));)
+            LINK_EACH (struct subscription, subscription, &topic->subscriptions, link)
+                visit(subscription->client, kind, map_key(topic), context);
+    }
     pthread_mutex_unlock(&mutex);
 }
 

@@ -1,6 +1,6 @@
 /* pubsub.h: subscriptions, and delivering messages to them.
  * Threads: one lock guards every subscription, and messages are queued under it, so all subscribers
- *          see one order. It is a leaf, but for the inboxes. */
+ *          see one order. Only the roster, the users and the inboxes are locked under it. */
 #pragma once
 #include "base/words.h"
 #include "engine/aftermath.h"
@@ -23,3 +23,7 @@ size_t pubsub_count_subscribers(enum topic_kind kind, struct slice name);
 size_t pubsub_count_topics(enum topic_kind kind);
 void pubsub_each_topic(enum topic_kind kind, void (*visit)(struct slice name, void *context),
                        void *context);
+
+typedef void subscription_visitor(struct client *client, enum topic_kind kind, struct slice name,
+                                  void *context);
+void pubsub_each_subscription(subscription_visitor *visit, void *context);

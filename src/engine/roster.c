@@ -60,3 +60,11 @@ void roster_set_label(char **label, struct slice text) {
     pthread_mutex_unlock(&mutex);
     memory_free(old);
 }
+
+struct user *roster_set_user(struct client *client, struct user *user) {
+    pthread_mutex_lock(&mutex);
+    struct user *former = client->access.user;
+    client->access.user = user;
+    pthread_mutex_unlock(&mutex);
+    return former;
+}

@@ -14,3 +14,4 @@ bool roster_visit(uint64_t id, client_visitor *visit, void *context); /* False i
 
 /* Sets a client's own name or library field. Empty text clears it. */
 void roster_set_label(char **label, struct slice text);
+struct user *roster_set_user(struct client *client, struct user *user); /* Gives the former. */

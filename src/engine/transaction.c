@@ -1,7 +1,9 @@
 #include "engine/transaction.h"
 
+#include "engine/access.h"
 #include "engine/call.h"
 #include "engine/limits.h"
+#include "engine/statistics.h"
 #include "engine/watches.h"
 
 void transaction_queue(struct client *client, const struct request *request) {
@@ -44,6 +46,14 @@ static enum status cmd_discard(struct client *client, struct args *args, struct 
     return reply_ok(reply);
 }
 
+static void run_queued(struct client *client, const struct request *request, struct reply *reply) {
+    size_t mark = reply_mark(reply);
+    if (access_allows(client, request, ON_EXEC, reply))
+        call_nested(client, request, reply);
+    else
+        statistics_count_rejection(request->command, reply, mark);
+}
+
 static enum status cmd_exec(struct client *client, struct args *args, struct reply *reply) {
     if (!(client->flags & CLIENT_IN_MULTI)) return reply_error(reply, "ERR EXEC without MULTI");
     const struct transaction *transaction = &client->transaction;
@@ -56,7 +66,7 @@ static enum status cmd_exec(struct client *client, struct args *args, struct rep
         watches_clear(client);
         reply_array(reply, transaction->requests.count);
         for (size_t i = 0; i < transaction->requests.count; i++)
-            call_nested(client, &transaction->requests.items[i], reply);
+            run_queued(client, &transaction->requests.items[i], reply);
     }
     transaction_discard(client);
     return status;

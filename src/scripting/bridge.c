@@ -1,6 +1,7 @@
 #include "scripting/bridge.h"
 
 #include "base/number.h"
+#include "engine/access.h"
 #include "engine/call.h"
 #include "engine/gates.h"
 #include "engine/statistics.h"
@@ -41,9 +42,12 @@ static const char *read_request(lua_State *lua, struct request *request) {
     return NULL;
 }
 
-/* The error if the caller's user may not make this request, or NULL. Every user may do anything. */
-static const char *permission_refusal(const struct client *client, const struct request *request) {
-    return NULL;
+/* The error if the caller's user may not make this request, or NULL. It lasts until the next. */
+static const char *permission_refusal(struct client *client, const struct request *request) {
+    static struct reply refusal;
+    reply_rewind(&refusal, 0);
+    if (access_allows(client, request, ON_SCRIPT_CALL, &refusal)) return NULL;
+    return buffer_text(&refusal.bytes) + strlen("-");
 }
 
 /* A script that has begun to write must be able to finish, and one with flags was judged whole. */
@@ -105,7 +109,7 @@ int bridge_check_command(lua_State *lua) {
         return convert_raise(lua, "ERR Invalid command passed to redis.acl_check_cmd()");
     if (!command_arity_allows(request.command, request.count))
         return convert_raise(lua, "ERR Wrong number of args for redis.acl_check_cmd()");
-    lua_pushboolean(lua, !permission_refusal(current_run->client, &request));
+    lua_pushboolean(lua, access_would_allow(current_run->client, &request));
     return 1;
 }
 

@@ -1,6 +1,9 @@
 /* CLIENT: naming, listing and killing connections. */
+#include "server/client_commands.h"
+
 #include <inttypes.h>
 
+#include "engine/access.h"
 #include "engine/roster.h"
 #include "engine/tracking.h"
 #include "server/client_labels.h"
@@ -55,7 +58,7 @@ enum { ANY_KIND = -1 };
 
 struct filter {
     uint64_t id; /* 0, and in the slices NULL, match any client. */
-    struct slice address, local_address;
+    struct slice address, local_address, user;
     int kind;
     int64_t min_age_seconds;
     const struct client *spared;
@@ -80,6 +83,7 @@ static bool filter_matches(const struct filter *filter, const struct client *cli
     return client != filter->spared && (!filter->id || filter->id == client->id) &&
            address_matches(filter->address, &client->address) &&
            address_matches(filter->local_address, &client->local_address) &&
+           (!filter->user.data || slice_equal(filter->user, slice_of(access_user_name(client)))) &&
            (filter->kind == ANY_KIND || filter->kind == (int)client_kind(client->facts.flags)) &&
            age_seconds(client->created_ms) >= filter->min_age_seconds;
 }
@@ -145,7 +149,7 @@ static void describe(struct buffer *out, const struct client *client) {
                     (int64_t)sizeof *client + facts->input_capacity + facts->output_capacity);
     describe_text(out, "events", facts->output_size ? "rw" : "r");
     describe_text(out, "cmd", command ? command->full_name : "NULL");
-    describe_text(out, "user", "default");
+    describe_text(out, "user", access_user_name(client));
     describe_number(out, "redir", client_redirection(client));
     describe_number(out, "resp", facts->protocol);
     describe_text(out, "lib-name", client->library_name);
@@ -165,6 +169,12 @@ struct listing {
 static void list_client(struct client *client, void *context) {
     struct listing *listing = context;
     if (filter_matches(&listing->filter, client)) describe(&listing->text, client);
+}
+
+void client_describe(uint64_t id, struct buffer *out) {
+    struct listing listing = {.filter.kind = ANY_KIND, .text = *out};
+    if (roster_visit(id, list_client, &listing)) listing.text.size -= strlen("\n");
+    *out = listing.text;
 }
 
 static struct listing listing_start(struct client *caller) {
@@ -234,9 +244,10 @@ static void args_filter_option(struct args *args, struct cull *cull) {
     } else if (args_take_with(args, "LADDR", 1)) {
         filter->local_address = args_next(args);
     } else if (args_take_with(args, "USER", 1)) {
-        struct slice user = args_next(args);
-        if (!slice_equal(user, S("default")))
-            args_fail(args, "ERR No such user '%.*s'", SLICE_ARGS(user));
+        filter->user = args_next(args);
+        struct user *user = directory_find(filter->user);
+        if (!user) args_fail(args, "ERR No such user '%.*s'", SLICE_ARGS(filter->user));
+        user_release(user);
     } else {
         int skip = args_take_with(args, "SKIPME", 1) ? ARGS_PICK(args, "NO", "YES") : -1;
         if (skip < 0) args_reject(args, ERR_SYNTAX);

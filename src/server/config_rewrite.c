@@ -99,7 +99,7 @@ static bool write_and_close(int fd, struct slice text) {
     return close(fd) == 0 && is_durable;
 }
 
-static bool replace_file(const char *path, struct slice text) {
+bool config_replace_file(const char *path, struct slice text) {
     char draft[PATH_MAX + sizeof ".XXXXXX"];
     snprintf(draft, sizeof draft, "%s.XXXXXX", path);
     int fd = mkostemp(draft, O_CLOEXEC);
@@ -124,7 +124,7 @@ bool config_rewrite(const char *path) {
     bool succeeded = config_read_file(path, &old_text) || errno == ENOENT;
     if (succeeded) {
         compose(buffer_slice(&old_text), &new_text);
-        succeeded = replace_file(path, buffer_slice(&new_text));
+        succeeded = config_replace_file(path, buffer_slice(&new_text));
     }
     buffer_free(&old_text);
     buffer_free(&new_text);

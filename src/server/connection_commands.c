@@ -1,5 +1,6 @@
 /* Greeting, testing and ending a connection. */
 #include "base/version.h"
+#include "engine/access.h"
 #include "engine/pubsub.h"
 #include "server/client_labels.h"
 
@@ -26,21 +27,18 @@ static enum status cmd_reset(struct client *client, struct args *args, struct re
     pubsub_unsubscribe_all(client);
     inbox_drain(client); /* No message may follow the reply. */
     client_reset(client);
+    access_begin(client);
     return reply_simple(reply, "RESET");
-}
-
-/* The one user is "default", and it has no password. */
-static enum status authenticate(struct slice user, struct reply *reply) {
-    if (slice_equal(user, S("default"))) return STATUS_OK;
-    return reply_error(reply, "WRONGPASS invalid username-password pair or user is disabled.");
 }
 
 static enum status cmd_auth(struct client *client, struct args *args, struct reply *reply) {
     if (args_left(args) > 2) return ERR_SYNTAX;
-    if (args_left(args) == 1)
+    if (args_left(args) == 1 && !directory_default_has_password())
         return reply_error(reply, "ERR AUTH <password> called without any password configured for "
                                   "the default user. Are you sure your configuration is correct?");
-    return authenticate(args_next(args), reply) == STATUS_OK ? reply_ok(reply) : STATUS_FAILED;
+    struct slice user = args_left(args) == 2 ? args_next(args) : DEFAULT_USER;
+    enum status status = access_sign_in(client, user, args_next(args), args->words[0], reply);
+    return status == STATUS_OK ? reply_ok(reply) : status;
 }
 
 static enum status reply_greeting(const struct client *client, struct reply *reply) {
@@ -73,8 +71,16 @@ static enum status cmd_hello(struct client *client, struct args *args, struct re
             return reply_error(reply, "ERR Syntax error in HELLO option '%.*s'",
                                SLICE_ARGS(args->words[args->next]));
     }
-    if (credentials && authenticate(credentials[0], reply) != STATUS_OK) return STATUS_FAILED;
-    if (name && client_set_name(client, *name, reply) != STATUS_OK) return STATUS_FAILED;
+    if (name && !label_is_valid(*name)) return client_set_name(client, *name, reply);
+    if (credentials &&
+        access_sign_in(client, credentials[0], credentials[1], args->words[0], reply) != STATUS_OK)
+        return STATUS_FAILED;
+    if (access_needs_password(client))
+        return reply_error(
+            reply, "NOAUTH HELLO must be called with the client already authenticated, otherwise "
+                   "the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the "
+                   "client and select the RESP protocol version at the same time");
+    if (name) client_set_name(client, *name, reply);
     reply->resp3 = protocol == 3;
     client_publish_facts(client); /* Publishers go by its protocol. */
     return reply_greeting(client, reply);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "engine/acl_directory.h"
 #include "engine/limits.h"
 #include "engine/roster.h"
 #include "engine/statistics.h"
@@ -37,7 +38,7 @@ static void pause_accepting(void) {
 static const char *reason_to_refuse(int fd) {
     if ((int64_t)roster_count() >= limits.max_clients)
         return "-ERR max number of clients reached\r\n";
-    if (protected_mode && !socket_peer_address(fd).is_local)
+    if (protected_mode && !directory_default_has_password() && !socket_peer_address(fd).is_local)
         return "-DENIED Cinnabar is running in protected mode: it has no password, so it serves "
                "loopback connections only. Set a password, or, on a network that you trust, set "
                "protected-mode to no.\r\n";

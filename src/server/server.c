@@ -15,6 +15,7 @@
 #include "engine/statistics.h"
 #include "engine/worker.h"
 #include "scripting/scripting.h"
+#include "server/acl_setup.h"
 #include "server/listeners.h"
 #include "server/process.h"
 #include "server/shutdown.h"
@@ -35,6 +36,7 @@ void server_register(void) {
     REGISTER_COMMANDS("connection", tracking_commands);
     REGISTER_COMMANDS("transactions", transaction_commands);
     REGISTER_COMMANDS("pubsub", pubsub_commands);
+    REGISTER_COMMANDS("server", acl_commands);
     REGISTER_COMMANDS("server", catalog_commands);
     REGISTER_COMMANDS("server", config_commands);
     REGISTER_COMMANDS("server", status_commands);
@@ -43,12 +45,14 @@ void server_register(void) {
     REGISTER_SETTINGS(process_settings);
     REGISTER_SETTINGS(privilege_settings);
     REGISTER_SETTINGS(listener_settings);
+    REGISTER_SETTINGS(acl_settings);
     REGISTER_SETTINGS(limit_settings);
     REGISTER_SETTINGS(notification_settings);
     REGISTER_SETTINGS(tracking_settings);
 
     REGISTER_INFO(status_info);
     REGISTER_INFO(statistics_info);
+    REGISTER_INFO(acl_log_info);
     REGISTER_INFO(wait_info);
     REGISTER_INFO(blocking_info);
     REGISTER_INFO(watch_info);
@@ -88,6 +92,7 @@ static void do_chores(struct timer *timer) {
 void server_run(void) {
     static struct timer chores = {.on_due = do_chores};
     process_prepare();
+    acl_setup_start();
     clock_calibrate();
     main_loop = loop_create();
     take_signals();
