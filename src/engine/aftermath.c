@@ -5,6 +5,7 @@
 #include "engine/pubsub.h"
 #include "engine/tracking.h"
 #include "engine/watches.h"
+#include "store/effects.h"
 #include "store/events.h"
 
 struct aftermath *aftermath_of(struct db *db) {
@@ -16,6 +17,7 @@ struct aftermath *aftermath_of(struct db *db) {
 static void finish(struct db *db, void *note) {
     struct aftermath *aftermath = note;
     blocking_serve(db, aftermath); /* First, because serving writes, which adds to the rest. */
+    db_end_unit(db);               /* Nobody may hear of a write before the log has it. */
     pubsub_post_letters(aftermath);
     tracking_broadcast(aftermath);
     memory_free(aftermath);

@@ -16,6 +16,16 @@ static void resolve(struct request *request) {
         request->key_hash = hash_of(request->words[command->lone_key]);
 }
 
+void batch_resolve(struct batch *batch) {
+    size_t first = 0;
+    for (struct request *request = batch->requests; request < batch->requests + batch->count;
+         first += request++->count) {
+        if (request->count == 0) continue;
+        request->words = batch->words.items + first;
+        resolve(request);
+    }
+}
+
 enum resp_result batch_parse(struct batch *batch, struct resp_parser *parser, struct slice input) {
     batch->count = batch->words.count = 0;
     enum resp_result result = RESP_INCOMPLETE;
@@ -31,13 +41,7 @@ enum resp_result batch_parse(struct batch *batch, struct resp_parser *parser, st
     if (batch->count == 0) return result;
 
     resp_parser_reset(parser); /* The batch may not all run, so the next frame is not known yet. */
-    size_t first = 0;
-    for (struct request *request = batch->requests; request < batch->requests + batch->count;
-         first += request++->count) {
-        if (request->count == 0) continue;
-        request->words = batch->words.items + first;
-        resolve(request);
-    }
+    batch_resolve(batch);
     return RESP_COMPLETE;
 }
 

@@ -18,5 +18,8 @@ struct batch {
 /* Fills the batch from the start of the input. The result says why it is empty, if it is. */
 enum resp_result batch_parse(struct batch *batch, struct resp_parser *parser, struct slice input);
 
+/* Completes a batch that was filled by hand with `words` and the `count` of each request. */
+void batch_resolve(struct batch *batch);
+
 void batch_prefetch(struct batch *batch, struct db *db); /* Call it with nothing locked. */
 void batch_trim(struct batch *batch); /* Lets go of memory that a huge command needed. */

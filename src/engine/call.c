@@ -84,6 +84,7 @@ enum status call(struct client *client, const struct request *request, struct re
     size_t mark = reply_mark(reply);
     int64_t start = worker->ticks;
     db_select(db, client->index);
+    client->ran_flags |= command->row.flags;
     enum status status;
     if (LIKELY(command->row.run)) {
         status = command->row.run(db, &args, reply);

@@ -29,6 +29,7 @@ void client_free(struct client *client) {
     inbox_close(client); /* Now nothing can wake it again. */
     loop_cancel_task(worker->loop, &client->task);
     link_remove(&client->parked_link);
+    link_remove(&client->held_link);
     connection_close(&client->connection, worker->loop);
     buffer_free(&client->input);
     buffer_free(&client->reply.bytes);

@@ -73,6 +73,8 @@ struct client {
     enum reply_mode reply_mode;
     int64_t over_soft_limit_ms; /* Since when, or 0. */
     struct inbox inbox;
+    struct link held_link;
+    unsigned ran_flags; /* Those of any command that it has run since output was last sent. */
 
     int index; /* The selected database. */
     struct link parked_link;

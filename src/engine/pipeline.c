@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "engine/access.h"
+#include "engine/commit.h"
 #include "engine/dispatch.h"
 #include "engine/limits.h"
 #include "engine/statistics.h"
@@ -10,6 +11,7 @@ enum {
     TURN_US = 500,
     SEND_LIMIT = 4 * 1024 * 1024, /* In one turn. */
     KEPT_OUTPUT = 1024 * 1024,
+    LOG_BACKLOG_LIMIT = 1024 * 1024,
 };
 
 static bool is_parked(const struct client *client) { return link_is_listed(&client->parked_link); }
@@ -149,21 +151,54 @@ static void send_output(struct client *client) {
 
 /* A turn */
 
-static void end_turn(struct client *client) {
-    inbox_drain(client);
-    limits_check_output(client);
+static bool is_ending(const struct client *client) {
+    return client->flags & (CLIENT_CLOSING | CLIENT_INPUT_ENDED);
+}
+
+/* It must go at once, or it might be served something that it will never read. */
+static bool has_left(const struct client *client) {
+    return is_ending(client) && client->flags & CLIENT_BLOCKED;
+}
+
+static void send_and_watch(struct client *client) {
+    link_remove(&client->held_link);
+    if (!(client->flags & CLIENT_BLOCKED)) client->ran_flags = 0;
     if (!client->killed) send_output(client);
     bool has_commands = is_parked(client) || client->flags & CLIENT_BACKLOGGED;
     bool has_output = client->reply.bytes.size > 0;
-    bool is_ending = client->flags & (CLIENT_CLOSING | CLIENT_INPUT_ENDED);
-    bool has_left = is_ending && client->flags & CLIENT_BLOCKED; /* It must not be served. */
-    if (client->killed || has_left || (is_ending && !has_commands && !has_output)) {
+    if (client->killed || has_left(client) || (is_ending(client) && !has_commands && !has_output)) {
         client_free(client);
         return;
     }
     loop_watch(client->worker->loop, &client->connection.watch,
-               (is_ending ? 0U : WATCH_READ) | (has_output ? WATCH_WRITE : 0U));
+               (is_ending(client) ? 0U : WATCH_READ) | (has_output ? WATCH_WRITE : 0U));
     client_publish_facts(client);
+}
+
+/* A write that has run but is not safe has no true answer, so its client gets none. */
+void pipeline_release_held(struct worker *worker) {
+    if (LIKELY(link_list_is_empty(&worker->held))) return;
+    bool is_safe = commit_log.make_safe();
+    for (struct link *link; (link = link_pop(&worker->held));) {
+        struct client *client = CONTAINER_OF(link, struct client, held_link);
+        if (client->flags & CLIENT_HOLDS_WORKER) continue; /* It is in the middle of a new turn. */
+        if (!is_safe && client->ran_flags & CMD_WRITE && client->reply.bytes.size &&
+            !(client->flags & CLIENT_REPLAYING))
+            client_kill(client);
+        send_and_watch(client);
+    }
+}
+
+static void end_turn(struct client *client) {
+    inbox_drain(client);
+    limits_check_output(client);
+    uint64_t backlog = commit_backlog();
+    if (LIKELY(!backlog)) {
+        send_and_watch(client);
+        return;
+    }
+    if (!link_is_listed(&client->held_link)) link_append(&client->worker->held, &client->held_link);
+    if (backlog > LOG_BACKLOG_LIMIT || has_left(client)) pipeline_release_held(client->worker);
 }
 
 static void take_turn(struct client *client, bool readable) {
@@ -204,6 +239,7 @@ void worker_serve_others(struct client *client) {
     worker_swap_tools(worker);
     loop_turn(worker->loop, 0);
     pipeline_retry_parked(worker);
+    pipeline_release_held(worker);
     worker_swap_tools(worker);
     client->flags &= ~(unsigned)CLIENT_HOLDS_WORKER;
     client_wake(client); /* In case a turn was skipped meanwhile. */

@@ -6,6 +6,7 @@
 void pipeline_on_ready(struct watch *watch, unsigned events);
 void pipeline_on_task(struct task *task);
 void pipeline_retry_parked(struct worker *worker);
+void pipeline_release_held(struct worker *worker); /* Call it before the loop sleeps. */
 
 /* From inside the client's own slow command, with GATE_BUSY closed: gives the other clients of its
  * worker a turn. The command keeps its locks. */

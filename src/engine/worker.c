@@ -61,6 +61,7 @@ static void run(void *context) {
     for (bool waits_for_lock = false;;) {
         loop_turn(worker->loop, waits_for_lock ? PARKED_RETRY_MS : -1);
         pipeline_retry_parked(worker);
+        pipeline_release_held(worker);
         /* A turn at the token that no client wants any more must still be taken and passed on. */
         waits_for_lock = !link_list_is_empty(&worker->parked) || !db_stop_queueing(worker->db);
     }
@@ -79,6 +80,7 @@ static struct worker *worker_create(unsigned id, unsigned count) {
     worker->sweeper = (struct sweeper){.first_shard = id, .stride = count};
     worker->sweep_timer.on_due = sweep;
     link_init_list(&worker->parked);
+    link_init_list(&worker->held);
     db_set_waker(worker->db, id, wake, worker->loop);
     return worker;
 }

@@ -28,6 +28,7 @@ struct worker {
     _Atomic int64_t client_count; /* For any thread. */
 
     struct link parked; /* Clients that could not get a lock, in order. */
+    struct link held;   /* Clients whose output waits for the append-only log. */
 
     int64_t ticks;  /* When the last command ended, or the batch began. */
     int64_t now_ms; /* The date, as of `now_ms_ticks`. */

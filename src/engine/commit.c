@@ -1,0 +1,3 @@
+#include "engine/commit.h"
+
+struct commit_log commit_log;
