@@ -4,7 +4,7 @@ BUILD ?= build
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 
-BUILD_PACKAGES = gcc libc6-dev cmake ninja-build libjemalloc-dev libxxhash-dev
+BUILD_PACKAGES = gcc libc6-dev cmake ninja-build libjemalloc-dev libxxhash-dev liblzf-dev
 BUILD_PACKAGES += liblua5.1-0-dev lua-cjson-dev lua-bitop-dev libssl-dev
 TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis redis-tools
 LINT_PACKAGES = clang-format clang-tidy mypy git libcmocka-dev
