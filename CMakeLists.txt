@@ -39,7 +39,7 @@ endif()
 
 find_path(LUA_HEADERS lua-cjson.h PATH_SUFFIXES lua5.1 REQUIRED)
 target_include_directories(cinnabar SYSTEM PUBLIC ${LUA_HEADERS})
-target_link_libraries(cinnabar PUBLIC liblua5.1-cjson.a liblua5.1-bitop.a liblua5.1.a crypto lzf m)
+target_link_libraries(cinnabar PUBLIC liblua5.1-cjson.a liblua5.1-bitop.a liblua5.1.a ssl crypto lzf m)
 
 add_executable(cinnabar-server src/programs/server_main.c)
 target_link_libraries(cinnabar-server cinnabar)

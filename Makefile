@@ -6,7 +6,7 @@ PYTEST_FLAGS ?=
 
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build libjemalloc-dev libxxhash-dev liblzf-dev
 BUILD_PACKAGES += liblua5.1-0-dev lua-cjson-dev lua-bitop-dev libssl-dev
-TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis redis-tools
+TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis redis-tools openssl
 LINT_PACKAGES = clang-format clang-tidy mypy git libcmocka-dev
 
 # Debian's Python modules belong to Debian's interpreter, whatever comes first on PATH.

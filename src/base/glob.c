@@ -2,7 +2,7 @@
 
 #include "base/macros.h"
 
-enum { MOST_STARS = 1000 };
+enum { MOST_STARS = 1000, LONGEST_STRETCH = 1024 };
 
 struct matcher {
     const char *at, *end;
@@ -72,6 +72,21 @@ bool glob_match(struct slice pattern, struct slice text) { return match(pattern,
 
 bool glob_match_any_case(struct slice pattern, struct slice text) {
     return match(pattern, text, true);
+}
+
+bool glob_is_affordable(struct slice pattern) {
+    if (pattern.size <= LONGEST_STRETCH) return true;
+    struct matcher matcher = {pattern.data, pattern.data + pattern.size};
+    const char *stretch = matcher.at;
+    for (bool has_star = false, follows_star = false; matcher.at < matcher.end;) {
+        bool is_star = *matcher.at == '*';
+        if (!has_star || (is_star && !follows_star)) stretch = matcher.at;
+        has_star |= is_star;
+        follows_star = is_star;
+        element_accepts(&matcher, '\0');
+        if (matcher.at - stretch > LONGEST_STRETCH) return false;
+    }
+    return true;
 }
 
 bool glob_is_literal(struct slice pattern) {

@@ -14,6 +14,7 @@ enum { MESSAGE_LIMIT = 1024, PREFIX_LIMIT = 64, ESCAPE_SIZE = 4 };
 
 _Atomic int64_t log_threshold = LOG_NOTICE;
 static char file_path[PATH_MAX];
+static log_reader *copy_reader;
 
 static int open_file(const char *path) {
     return open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
@@ -29,6 +30,8 @@ bool log_use_file(const char *path) {
     return true;
 }
 
+void log_copy_to(log_reader *reader) { copy_reader = reader; }
+
 static size_t format_prefix(char *line, enum log_level level) {
     int64_t now_ms = clock_unix_ms();
     struct tm local;
@@ -42,13 +45,14 @@ static size_t format_prefix(char *line, enum log_level level) {
 PRINTF_LIKE(2, 0) static void write_line(enum log_level level, const char *format, va_list values) {
     char message[MESSAGE_LIMIT], line[PREFIX_LIMIT + MESSAGE_LIMIT * ESCAPE_SIZE];
     vsnprintf(message, sizeof message, format, values);
-    size_t size = format_prefix(line, level);
+    size_t prefix_size = format_prefix(line, level), size = prefix_size;
     for (const unsigned char *at = (unsigned char *)message; *at; at++) {
         if (*at < ' ' || *at == 0x7f)
             size += (size_t)snprintf(line + size, ESCAPE_SIZE + 1, "\\x%02x", *at);
         else
             line[size++] = (char)*at;
     }
+    if (copy_reader) copy_reader(level, line + prefix_size, size - prefix_size);
     line[size++] = '\n';
 
     int fd = *file_path ? open_file(file_path) : STDOUT_FILENO;

@@ -4,6 +4,7 @@
 #pragma once
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "base/macros.h"
@@ -15,6 +16,10 @@ extern _Atomic int64_t log_threshold; /* The lowest level that is written. */
 /* Sends the log to a file, or with "" to standard output. Call it before starting threads.
  * The file is opened for each line, so it can be rotated. On failure errno says why. */
 bool log_use_file(const char *path);
+
+/* Also hands over each message, escaped but with no prefix. Call it before starting threads. */
+typedef void log_reader(enum log_level level, const char *message, size_t size);
+void log_copy_to(log_reader *reader);
 
 PRINTF_LIKE(2, 3) void log_write(enum log_level level, const char *format, ...);
 PRINTF_LIKE(1, 2) _Noreturn void log_panic(const char *format, ...);

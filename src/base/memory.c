@@ -25,10 +25,14 @@ static void purge_large(void) {
     snprintf(name, sizeof name, "arena.%d.purge", MALLCTL_ARENAS_ALL);
     mallctl(name, NULL, NULL, NULL, 0);
 }
+void memory_resume_after_fork(void) {
+    mallctl("background_thread", NULL, NULL, &(bool){true}, sizeof(bool));
+}
 #else
 static const bool USES_SLAB = false; /* Sanitizers can only watch blocks that come from malloc. */
 const char *memory_allocator_name(void) { return "libc"; }
 static void purge_large(void) {}
+void memory_resume_after_fork(void) {}
 #endif
 
 enum { UNREPORTED_LIMIT = 8 * 1024, TRIM_PERIOD_MS = 500 };

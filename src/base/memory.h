@@ -34,6 +34,7 @@ __attribute__((warn_unused_result)) void *memory_compact(void *block);
 void memory_flush_thread(void);
 void memory_trim(void);  /* Call it often, on one thread: idle pages then leave within a second. */
 void memory_purge(void); /* Returns every idle page to the system now. */
+void memory_resume_after_fork(void); /* Starts the allocator's own thread again. */
 
 size_t memory_used(void);         /* In all live blocks. */
 size_t memory_used_roughly(void); /* In one load, and within 8 KB for each other thread. */

@@ -1,6 +1,7 @@
 /* Commands on whole databases. */
 #include "store/databases.h"
 
+#include "base/glob.h"
 #include "commands/scan.h"
 
 static enum status cmd_select(struct db *db, struct args *args, struct reply *reply) {
@@ -28,6 +29,7 @@ static void emit_key(const struct entry *entry, void *context) {
 
 static enum status cmd_keys(struct db *db, struct args *args, struct reply *reply) {
     struct scan scan = {.pattern = args_next(args), .reply = reply, .mark = reply_mark(reply)};
+    if (!glob_is_affordable(scan.pattern)) return ERR_COSTLY_PATTERN;
     db_each(db, emit_key, &scan);
     return reply_array_at(reply, scan.mark, scan.emitted);
 }

@@ -220,14 +220,10 @@ static enum status cmd_ltrim(struct db *db, struct args *args, struct reply *rep
     return reply_ok(reply);
 }
 
-static _Atomic int64_t compress_depth;
-
 const struct setting list_settings[] = {
     {"list-max-listpack-size", SETTING_INT, &list_chunk_limit, INT32_MIN, INT32_MAX,
      .alias = "list-max-ziplist-size",
      .summary = "The most elements in one chunk of a list, or -1 to -5 for 4 to 64 KB."},
-    {"list-compress-depth", SETTING_INT, &compress_depth, 0, 0,
-     .summary = "Lists are never compressed, so only 0 is accepted."},
     {0},
 };
 

@@ -30,6 +30,7 @@ bool scan_parse_options(struct scan *scan, struct args *args, enum scan_extras e
             scan->wanted = (uint64_t)count;
         } else if (args_take_with(args, "MATCH", 1)) {
             scan->pattern = args_next(args);
+            if (!glob_is_affordable(scan->pattern)) args_reject(args, ERR_COSTLY_PATTERN);
         } else if (extras == SCAN_WITH_TYPE && args_take_with(args, "TYPE", 1)) {
             scan->type = args_next(args);
         } else if (args_take(args, "NOVALUES")) {

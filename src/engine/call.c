@@ -9,7 +9,7 @@ enum { QUOTED_LIMIT = 128 }; /* How much of a client's text an error repeats. */
 static void reply_unknown(const struct request *request, struct reply *reply) {
     const struct slice *words = request->words;
     struct buffer detail = {0};
-    if (registry_find(words[0])) {
+    if (registry_resolve(words, 1)) {
         for (size_t i = 0; i < words[0].size; i++)
             buffer_append_byte(&detail, ascii_upper(words[0].data[i]));
         reply_error(reply, "ERR unknown subcommand '%.*s'. Try %s HELP.",

@@ -6,8 +6,10 @@
 #include "engine/roster.h"
 #include "engine/tracking.h"
 
-void client_adopt(int fd) {
+void client_adopt(struct connection connection) {
+    int fd = connection.watch.fd;
     struct client *client = memory_alloc_zeroed(sizeof *client);
+    client->connection = connection;
     client->connection.watch = (struct watch){.fd = fd, .on_ready = pipeline_on_ready};
     client->references = 1;
     client->task.run = pipeline_on_task;

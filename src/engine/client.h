@@ -104,7 +104,7 @@ struct client {
 };
 
 /* Takes over a connected socket, from any thread, and gives it to a worker. */
-void client_adopt(int fd);
+void client_adopt(struct connection connection);
 void client_free(struct client *client); /* Not from inside its own command. */
 
 /* Keep its memory, though not its connection, for another thread. */

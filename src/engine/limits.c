@@ -1,13 +1,14 @@
 #include "engine/limits.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/log.h"
 #include "engine/access.h"
-#include "engine/client.h"
+#include "engine/roster.h"
 #include "engine/statistics.h"
 
-enum { MB = 1024 * 1024, LIMITED_KINDS = KIND_MASTER };
+enum { MB = 1024 * 1024, LIMITED_KINDS = KIND_MASTER, PATROL_PERIOD_MS = 500 };
 
 struct limits limits = {
     .max_clients = 10000,
@@ -62,6 +63,45 @@ void limits_check_mail(struct client *client, size_t mail_size) {
         disconnect_for_output(client);
 }
 
+static bool is_idle(const struct client *client, int64_t flags, int64_t now_ms) {
+    int64_t seconds = limits.idle_seconds;
+    return seconds && client_kind(flags) == KIND_NORMAL && !(flags & CLIENT_BLOCKED) &&
+           now_ms - client->facts.last_active_ms > seconds * 1000;
+}
+
+void limits_check_idleness(struct client *client) {
+    if (!is_idle(client, client->flags, clock_unix_ms())) return;
+    log_write(LOG_VERBOSE, "Closing idle client id=%" PRIu64, client->id);
+    client_kill(client);
+}
+
+/* The facts may be out of date, so the verdict is left to the client's own worker. */
+static void wake_if_suspect(struct client *client, void *now_ms) {
+    int64_t flags = client->facts.flags;
+    const _Atomic int64_t *limit = output_limits[client_kind(flags)];
+    int64_t size = client->facts.output_size;
+    if (is_over(size, limit[SOFT_BYTES]) || is_over(size, limit[HARD_BYTES]) ||
+        is_idle(client, flags, *(int64_t *)now_ms))
+        client_wake(client);
+}
+
+void limits_patrol(void) {
+    static int64_t due_ms;
+    if (clock_steady_ms() < due_ms) return;
+    due_ms = clock_steady_ms() + PATROL_PERIOD_MS;
+    roster_each(wake_if_suspect, &(int64_t){clock_unix_ms()});
+}
+
+static const char *check_client_room(void) {
+    static char reason[128];
+    if (limits.max_clients <= limits.client_room) return NULL;
+    snprintf(reason, sizeof reason,
+             "The operating system is not able to handle the specified number of clients, try "
+             "with %" PRId64,
+             limits.client_room);
+    return reason;
+}
+
 static const char *const kind_names[] = {"normal", "slave", "pubsub"};
 
 static const char *parse_one_class(const struct slice *words, bool store) {
@@ -101,8 +141,10 @@ static void format_output_limits(struct buffer *out) {
 }
 
 const struct setting limit_settings[] = {
-    {"maxclients", SETTING_INT, &limits.max_clients, 1, UINT32_MAX,
+    {"maxclients", SETTING_INT, &limits.max_clients, 1, UINT32_MAX, .apply = check_client_room,
      .summary = "The most clients connected at once."},
+    {"timeout", SETTING_INT, &limits.idle_seconds, 0, INT32_MAX,
+     .summary = "Seconds after which an idle client is disconnected. 0 means never."},
     {"proto-max-bulk-len", SETTING_BYTES, &limits.max_bulk_size, MB, INT64_MAX,
      .summary = "The largest argument, and the largest string that commands may build."},
     {"client-query-buffer-limit", SETTING_BYTES, &limits.max_input_size, MB, INT64_MAX,

@@ -8,6 +8,8 @@ struct limits {
     _Atomic int64_t max_clients;
     _Atomic int64_t max_bulk_size; /* Of one argument, and of a string that commands build up. */
     _Atomic int64_t max_input_size;
+    _Atomic int64_t idle_seconds;
+    int64_t client_room; /* How many the limit on open files allows. Set it at start. */
 };
 
 extern struct limits limits;
@@ -16,3 +18,8 @@ extern struct limits limits;
 void limits_check_input(struct client *client);
 void limits_check_output(struct client *client);
 void limits_check_mail(struct client *client, size_t mail_size);
+
+void limits_check_idleness(struct client *client); /* For its worker. */
+
+/* Gives a turn to the clients that time alone may have put over a limit. Call it often. */
+void limits_patrol(void);

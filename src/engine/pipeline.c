@@ -95,7 +95,8 @@ static void receive_more(struct client *client) {
     buffer_drop_front(input, client->input_done);
     client->input_done = 0;
     /* Reads grow with what has really arrived, never with what a frame declares. */
-    char *end = buffer_reserve(input, MIN(input->size, READ_SIZE));
+    size_t least = connection_least_read(&client->connection);
+    char *end = buffer_reserve(input, MAX(MIN(input->size, READ_SIZE), least));
     input->size += receive(client, end, input->capacity - input->size);
     limits_check_input(client);
 }
@@ -140,6 +141,8 @@ static void send_output(struct client *client) {
     }
     tally_add(&client->facts.bytes_out, sent);
     counter_add(&engine_statistics.bytes_out, sent);
+    if (UNLIKELY(limits.idle_seconds) && sent)
+        PUBLISH_FACT(client, last_active_ms, clock_unix_ms());
     client->reply_sent += (size_t)sent;
     if (client->reply_sent == output->size) {
         return_output(client);
@@ -165,13 +168,15 @@ static void send_and_watch(struct client *client) {
     if (!(client->flags & CLIENT_BLOCKED)) client->ran_flags = 0;
     if (!client->killed) send_output(client);
     bool has_commands = is_parked(client) || client->flags & CLIENT_BACKLOGGED;
+    if (UNLIKELY(limits.idle_seconds) && !has_commands) limits_check_idleness(client);
     bool has_output = client->reply.bytes.size > 0;
     if (client->killed || has_left(client) || (is_ending(client) && !has_commands && !has_output)) {
         client_free(client);
         return;
     }
+    unsigned wanted = (is_ending(client) ? 0U : WATCH_READ) | (has_output ? WATCH_WRITE : 0U);
     loop_watch(client->worker->loop, &client->connection.watch,
-               (is_ending(client) ? 0U : WATCH_READ) | (has_output ? WATCH_WRITE : 0U));
+               connection_events_for(&client->connection, wanted));
     client_publish_facts(client);
 }
 
@@ -217,7 +222,7 @@ static void take_turn(struct client *client, bool readable) {
 void pipeline_on_ready(struct watch *watch, unsigned events) {
     struct client *client = CONTAINER_OF(watch, struct client, connection.watch);
     if (client->flags & CLIENT_BACKLOGGED) return; /* Its task gives it one turn a round. */
-    take_turn(client, events & WATCH_READ);
+    take_turn(client, events & connection_events_for(&client->connection, WATCH_READ));
 }
 
 void pipeline_on_task(struct task *task) {

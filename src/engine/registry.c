@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 
-enum { INDEX_SIZE = 2048, LONGEST_NAME = 32 };
+enum { INDEX_SIZE = 2048, LONGEST_NAME = 256 };
 
 const char *const acl_category_names[] = {
     "keyspace", "read",        "write",      "set",         "sortedset", "list",  "hash", "string",
@@ -13,15 +13,21 @@ const char *const acl_category_names[] = {
 
 static struct known_command commands[MAX_COMMANDS];
 static unsigned command_count;
-static struct known_command *by_name[INDEX_SIZE]; /* Open addressing, for top-level commands. */
+
+/* Open addressing, for top-level commands. A renamed one keeps its own name here, withdrawn. */
+static struct place {
+    const char *name;
+    struct known_command *command;
+    bool is_withdrawn;
+} by_name[INDEX_SIZE];
 
 /* The place of a name in the index, or the free one where it would go. */
-static struct known_command **place_of(struct slice name) {
+static struct place *place_of(struct slice name) {
     uint32_t hash = 0;
     for (size_t i = 0; i < name.size; i++) hash = hash * 31 + (uint8_t)(name.data[i] | ' ');
     for (;; hash++) {
-        struct known_command **place = &by_name[hash % INDEX_SIZE];
-        if (!*place || slice_is(name, (*place)->full_name)) return place;
+        struct place *place = &by_name[hash % INDEX_SIZE];
+        if (!place->name || slice_is(name, place->name)) return place;
     }
 }
 
@@ -57,7 +63,7 @@ static struct known_command *add_row(const char *group, const struct command *ro
     if (parent)
         VECTOR_PUSH(&parent->children, command);
     else
-        *place_of(slice_of(row->name)) = command;
+        *place_of(slice_of(row->name)) = (struct place){command->full_name, command};
     return command;
 }
 
@@ -93,17 +99,29 @@ static void add_subcommands(const char *group, struct known_command *parent) {
 
 void registry_add(const char *group, const struct command *rows) {
     for (const struct command *row = rows; row->name; row++) {
-        struct known_command *parent = row->parent ? *place_of(slice_of(row->parent)) : NULL;
+        struct known_command *parent =
+            row->parent ? place_of(slice_of(row->parent))->command : NULL;
         struct known_command *command = add_row(group, row, parent);
         if (row->subcommands) add_subcommands(group, command);
     }
+}
+
+const char *registry_rename(struct slice old_name, struct slice new_name) {
+    struct place *old = place_of(old_name), *new = place_of(new_name);
+    if (!old->name || old->is_withdrawn) return "there is no such command";
+    if (old->name != old->command->full_name) return "a command can be renamed only once";
+    if (new->name) return "the new name belongs to a command";
+    if (new_name.size > LONGEST_NAME) return "the new name is longer than 256 bytes";
+    old->is_withdrawn = true;
+    if (new_name.size) *new = (struct place){memory_copy_text(new_name), old->command};
+    return NULL;
 }
 
 unsigned registry_count(void) { return command_count; }
 const struct known_command *registry_at(unsigned id) { return &commands[id]; }
 
 const struct known_command *registry_find(struct slice name) {
-    return name.size <= LONGEST_NAME ? *place_of(name) : NULL;
+    return name.size <= LONGEST_NAME ? place_of(name)->command : NULL;
 }
 
 const struct known_command *registry_find_child(const struct known_command *parent,
@@ -120,10 +138,20 @@ const struct known_command *registry_find_full(struct slice full_name) {
     return command && name.size < size ? registry_find_child(command, full_name) : command;
 }
 
-const struct known_command *registry_resolve(const struct slice *words, size_t count) {
-    const struct known_command *command = registry_find(words[0]);
+static const struct known_command *descend(const struct known_command *command,
+                                           const struct slice *words, size_t count) {
     bool has_child = command && command->children.count && count > 1;
     return has_child ? registry_find_child(command, words[1]) : command;
+}
+
+const struct known_command *registry_resolve(const struct slice *words, size_t count) {
+    if (words[0].size > LONGEST_NAME) return NULL;
+    const struct place *place = place_of(words[0]);
+    return place->is_withdrawn ? NULL : descend(place->command, words, count);
+}
+
+const struct known_command *registry_resolve_logged(const struct slice *words, size_t count) {
+    return descend(registry_find(words[0]), words, count);
 }
 
 static bool find_by_spec(const struct key_spec *spec, const struct slice *words, size_t count,

@@ -25,6 +25,10 @@ void registry_add(const char *group, const struct command *rows);
         registry_add(group, table);                                                                \
     } while (0)
 
+/* Clients must then use the new name, or if it is empty cannot call the command. The server itself
+ * knows it by both. Returns NULL, or why not. */
+const char *registry_rename(struct slice old_name, struct slice new_name);
+
 unsigned registry_count(void);
 const struct known_command *registry_at(unsigned id);
 
@@ -34,8 +38,9 @@ const struct known_command *registry_find_child(const struct known_command *pare
                                                 struct slice name);
 const struct known_command *registry_find_full(struct slice full_name);
 
-/* The command or subcommand that these words call. */
+/* The command or subcommand that these words call: a client's, or those of a log or a master. */
 const struct known_command *registry_resolve(const struct slice *words, size_t count);
+const struct known_command *registry_resolve_logged(const struct slice *words, size_t count);
 
 static inline bool command_arity_allows(const struct known_command *command, size_t count) {
     int arity = command->row.arity;

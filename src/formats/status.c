@@ -13,6 +13,8 @@ const char *status_text(enum status status) {
         [ERR_NO_MEMORY] = "ERR Insufficient memory, failed allocating the value",
         [ERR_SAME_OBJECT] = "ERR source and destination objects are the same",
         [ERR_DB_RANGE] = "ERR DB index is out of range",
+        [ERR_COSTLY_PATTERN] =
+            "ERR pattern is too costly: over 1024 bytes in a class or after a star",
     };
     return texts[status];
 }

@@ -19,6 +19,7 @@ enum status {
     ERR_NO_MEMORY,
     ERR_SAME_OBJECT,
     ERR_DB_RANGE,
+    ERR_COSTLY_PATTERN,
 };
 
 /* The error line for ERR_SYNTAX or a later status, starting with its code. */

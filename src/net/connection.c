@@ -4,16 +4,34 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+static atomic_bool requires_tls[LINK_PURPOSES];
+
+void connection_require_tls(enum link_purpose purpose, bool is_required) {
+    requires_tls[purpose] = is_required;
+}
+
+bool connection_requires_tls(enum link_purpose purpose) { return requires_tls[purpose]; }
+
+struct connection connection_accepted(int fd, bool is_secure) {
+    return (struct connection){{fd}, is_secure ? tls_start(fd, TLS_SERVER) : NULL};
+}
+
+struct connection connection_opened(int fd, enum link_purpose purpose) {
+    return (struct connection){{fd}, requires_tls[purpose] ? tls_start(fd, TLS_CLIENT) : NULL};
+}
+
 static ssize_t outcome(ssize_t result) {
     if (result > 0) return result;
     return result < 0 && (errno == EAGAIN || errno == EINTR) ? 0 : CONNECTION_ENDED;
 }
 
 ssize_t connection_read(struct connection *connection, char *bytes, size_t size) {
+    if (connection->tls) return tls_read(connection->tls, bytes, size);
     return outcome(recv(connection->watch.fd, bytes, size, 0));
 }
 
 ssize_t connection_write(struct connection *connection, struct slice bytes) {
+    if (connection->tls) return tls_write(connection->tls, bytes);
     return outcome(send(connection->watch.fd, bytes.data, bytes.size, MSG_NOSIGNAL));
 }
 
@@ -23,5 +41,6 @@ void connection_sever(const struct connection *connection) {
 
 void connection_close(struct connection *connection, struct loop *loop) {
     loop_watch(loop, &connection->watch, 0);
+    if (connection->tls) tls_end(connection->tls);
     close(connection->watch.fd);
 }

@@ -1,20 +1,43 @@
-/* connection.h: a byte stream to one peer, which never blocks.
+/* connection.h: a byte stream to one peer, plain or inside TLS, which never blocks.
  * Threads: one thread at a time, except for connection_sever. */
 #pragma once
 #include <sys/types.h>
 
 #include "base/slice.h"
 #include "net/loop.h"
+#include "net/tls.h"
 
 struct connection {
     struct watch watch;
+    struct tls_session *tls; /* NULL if it is plain. */
 };
+
+enum link_purpose { FOR_REPLICATION, FOR_MIGRATION, LINK_PURPOSES };
+
+/* Each takes over a socket. One that this server opened uses TLS if its purpose requires that. */
+struct connection connection_accepted(int fd, bool is_secure);
+struct connection connection_opened(int fd, enum link_purpose purpose);
+
+/* For any thread. Require it only after tls_configure has succeeded. */
+void connection_require_tls(enum link_purpose purpose, bool is_required);
+bool connection_requires_tls(enum link_purpose purpose);
 
 enum { CONNECTION_ENDED = -1 };
 
-/* Each returns the bytes moved, 0 if it would have to wait, or CONNECTION_ENDED. */
+/* Each returns the bytes moved, 0 if it would have to wait, or CONNECTION_ENDED.
+ * A write that left bytes over must be followed by one that starts with them, wherever they lie. */
 ssize_t connection_read(struct connection *connection, char *bytes, size_t size);
 ssize_t connection_write(struct connection *connection, struct slice bytes);
+
+/* A read with less room than this may leave bytes behind that no event will announce. */
+static inline size_t connection_least_read(const struct connection *connection) {
+    return connection->tls ? TLS_RECORD_SIZE : 1;
+}
+
+/* The events to watch for, in order to read, to write or both. */
+static inline unsigned connection_events_for(const struct connection *connection, unsigned wanted) {
+    return connection->tls ? tls_events_for(connection->tls, wanted) : wanted;
+}
 
 /* Ends the stream at once, as the peer sees it. Any thread may call it until the close. */
 void connection_sever(const struct connection *connection);

@@ -6,6 +6,7 @@
 #include <netinet/tcp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
@@ -17,16 +18,20 @@ static void set_option(int fd, int level, int name, int value) {
     setsockopt(fd, level, name, &value, sizeof value);
 }
 
+static int abandon(int fd) {
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
 static int listen_at(const struct addrinfo *where, int backlog) {
     int fd = socket(where->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0) return -1;
     set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
     if (where->ai_family == AF_INET6) set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1);
     if (bind(fd, where->ai_addr, where->ai_addrlen) == 0 && listen(fd, backlog) == 0) return fd;
-    int cause = errno;
-    close(fd);
-    errno = cause;
-    return -1;
+    return abandon(fd);
 }
 
 int socket_listen(const char *host, int port, int backlog) {
@@ -43,6 +48,31 @@ int socket_listen(const char *host, int port, int backlog) {
     int fd = listen_at(found, backlog);
     freeaddrinfo(found);
     return fd;
+}
+
+static bool is_left_over(const struct sockaddr_un *address) {
+    struct stat file;
+    if (lstat(address->sun_path, &file) != 0 || !S_ISSOCK(file.st_mode)) return false;
+    int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (probe < 0) return false;
+    bool is_dead = connect(probe, address, sizeof *address) != 0 && errno == ECONNREFUSED;
+    close(probe);
+    return is_dead;
+}
+
+int socket_listen_unix(const char *path, unsigned mode, int backlog) {
+    struct sockaddr_un address = {AF_UNIX};
+    if (strlen(path) >= sizeof address.sun_path) {
+        errno = ENAMETOOLONG;
+        return -1;
+    }
+    memcpy(address.sun_path, path, strlen(path) + 1);
+    if (is_left_over(&address)) unlink(path);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0) return -1;
+    /* Nobody can connect before the listen, so the mode comes in time. */
+    bool is_bound = bind(fd, &address, sizeof address) == 0 && (!mode || chmod(path, mode) == 0);
+    return is_bound && listen(fd, backlog) == 0 ? fd : abandon(fd);
 }
 
 int socket_accept(int listener) {
@@ -78,7 +108,7 @@ static struct address describe(const union any_address *raw) {
         address.is_local = IN6_IS_ADDR_LOOPBACK(&raw->v6.sin6_addr);
     } else if (raw->generic.sa_family == AF_UNIX) {
         snprintf(address.text, ADDRESS_LIMIT, "%.108s:0", raw->local.sun_path);
-        address.is_local = true;
+        address.is_local = address.is_unix = true;
     }
     return address;
 }

@@ -9,10 +9,13 @@ enum { ADDRESS_LIMIT = 112 };
 struct address {
     char text[ADDRESS_LIMIT];
     bool is_local; /* Loopback, or a Unix socket. */
+    bool is_unix;
 };
 
 /* `host` is an address or a name; "*" and "::*" mean every IPv4 and every IPv6 interface. */
 int socket_listen(const char *host, int port, int backlog);
+/* Replaces a socket that a dead process left, but nothing else. Mode 0 leaves it to the umask. */
+int socket_listen_unix(const char *path, unsigned mode, int backlog);
 int socket_accept(int listener);
 void socket_keep_alive(int fd, int interval_seconds);
 

@@ -100,6 +100,7 @@ static enum status cmd_list(struct db *db, struct args *args, struct reply *repl
         else
             return reply_error(reply, "ERR library name argument was not given");
     }
+    if (!glob_is_affordable(pattern)) return ERR_COSTLY_PATTERN;
     size_t mark = reply_mark(reply), count = 0;
     LINK_EACH (struct library, library, &all_libraries, link) {
         if (pattern.data && !glob_match_any_case(pattern, library->name)) continue;

@@ -191,6 +191,7 @@ static enum status cmd_list(struct db *db, struct args *args, struct reply *repl
         wanted = args_next(args);
     }
     if (!args_finish(args)) return args_error(args);
+    if (filter == BY_PATTERN && !glob_is_affordable(wanted)) return ERR_COSTLY_PATTERN;
 
     size_t mark = reply_mark(reply), count = 0;
     for (unsigned id = 0; id < registry_count() && filter != BY_MODULE; id++) {

@@ -107,6 +107,7 @@ static void describe_flags(struct buffer *out, const struct client *client) {
         {tracking & TRACKING_BROADCAST, 'B'},
         {client->watch_broken, 'd'},
         {flags & CLIENT_CLOSING, 'c'},
+        {client->address.is_unix, 'U'},
         {flags & CLIENT_NO_TOUCH, 'T'},
     };
     size_t start = out->size;

@@ -23,6 +23,8 @@ static struct slice name_if_wanted(const char *name, const struct args *args) {
 }
 
 static enum status cmd_config_get(struct db *db, struct args *args, struct reply *reply) {
+    for (size_t i = args->next; i < args->count; i++)
+        if (!glob_is_affordable(args->words[i])) return ERR_COSTLY_PATTERN;
     size_t mark = reply_mark(reply), found = 0;
     struct buffer value = {0};
     for (size_t i = 0; i < settings_count() * 2; i++) {

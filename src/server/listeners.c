@@ -1,109 +1,216 @@
 #include "server/listeners.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/log.h"
-#include "engine/acl_directory.h"
-#include "engine/limits.h"
-#include "engine/roster.h"
-#include "engine/statistics.h"
+#include "base/vector.h"
+#include "engine/settings.h"
+#include "net/socket.h"
+#include "server/admission.h"
 #include "server/process.h"
+#include "server/tls_settings.h"
 
-enum { MAX_LISTENERS = 16, ACCEPTS_PER_TURN = 1000, EXHAUSTED_PAUSE_MS = 100 };
+enum { MAX_ADDRESSES = 16, ACCEPTS_PER_TURN = 1000, EXHAUSTED_PAUSE_MS = 100 };
 
-static _Atomic int64_t port = 6379, backlog = 511, keep_alive_seconds = 300, protected_mode = true;
-static const char *addresses = "* -::*";
+/* Any thread may open or retire one. The main loop watches it, and frees it. */
+struct listener {
+    struct watch watch;
+    bool is_secure;
+    struct task start, stop;
+    struct timer resume;
+};
+
+/* One port, on all the bound addresses. */
+struct service {
+    _Atomic int64_t port;
+    bool is_secure;
+    VECTOR(struct listener *) listeners;
+    struct buffer opened_as; /* The port and addresses of those listeners. */
+};
+
+static struct service plain = {6379}, secure = {.is_secure = true};
+static _Atomic int64_t backlog = 511;
+static const char *addresses = "* -::*", *unix_path = "";
+static mode_t unix_mode;
 
 static struct loop *accept_loop;
-static struct watch listeners[MAX_LISTENERS];
-static size_t listener_count;
+static int spare_fd = -1;
+static struct buffer complaint;
 
-int listeners_port(void) { return (int)port; }
+int listeners_port(void) { return (int)plain.port; }
+int listeners_tls_port(void) { return (int)secure.port; }
 
-static void watch_listeners(unsigned events) {
-    for (size_t i = 0; i < listener_count; i++) loop_watch(accept_loop, &listeners[i], events);
+/* Accepting */
+
+static void reserve_spare(void) { spare_fd = open("/dev/null", O_RDONLY | O_CLOEXEC); }
+
+/* With no descriptor to accept into, a client would hang and the loop would spin. So a spare one
+ * makes room to refuse it, and if another thread takes that first, the listener rests. */
+static void turn_away(struct listener *listener) {
+    if (spare_fd >= 0) close(spare_fd);
+    int fd = socket_accept(listener->watch.fd);
+    if (fd >= 0) {
+        admission_refuse(fd, listener->is_secure,
+                         "-ERR max number of clients reached: out of file descriptors\r\n");
+    } else if (errno != EAGAIN) {
+        log_write(LOG_WARNING, "Cannot accept connections: %s", strerror(errno));
+        loop_watch(accept_loop, &listener->watch, 0);
+        loop_set_timer(accept_loop, &listener->resume, EXHAUSTED_PAUSE_MS);
+    }
+    reserve_spare();
 }
 
-static void resume_accepting(struct timer *timer) { watch_listeners(WATCH_READ); }
-
-/* With no descriptor to accept into, the listener would stay ready and the loop would spin. */
-static void pause_accepting(void) {
-    static struct timer timer = {.on_due = resume_accepting};
-    log_write(LOG_WARNING, "Cannot accept connections: %s", strerror(errno));
-    watch_listeners(0);
-    loop_set_timer(accept_loop, &timer, EXHAUSTED_PAUSE_MS);
+static void accept_clients(struct watch *watch, unsigned events) {
+    struct listener *listener = CONTAINER_OF(watch, struct listener, watch);
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        int fd = socket_accept(watch->fd);
+        if (fd < 0) {
+            if (errno == EMFILE || errno == ENFILE) turn_away(listener);
+            return;
+        }
+        admission_consider(fd, listener->is_secure);
+    }
 }
 
-static const char *reason_to_refuse(int fd) {
-    if ((int64_t)roster_count() >= limits.max_clients)
-        return "-ERR max number of clients reached\r\n";
-    if (protected_mode && !directory_default_has_password() && !socket_peer_address(fd).is_local)
-        return "-DENIED Cinnabar is running in protected mode: it has no password, so it serves "
-               "loopback connections only. Set a password, or, on a network that you trust, set "
-               "protected-mode to no.\r\n";
+/* One listener */
+
+static void on_resume(struct timer *timer) {
+    loop_watch(accept_loop, &CONTAINER_OF(timer, struct listener, resume)->watch, WATCH_READ);
+}
+
+static void on_start(struct task *task) {
+    loop_watch(accept_loop, &CONTAINER_OF(task, struct listener, start)->watch, WATCH_READ);
+}
+
+static void on_stop(struct task *task) {
+    struct listener *listener = CONTAINER_OF(task, struct listener, stop);
+    loop_cancel_timer(accept_loop, &listener->resume);
+    loop_watch(accept_loop, &listener->watch, 0);
+    close(listener->watch.fd);
+    memory_free(listener);
+}
+
+static struct listener *listener_start(int fd, bool is_secure) {
+    struct listener *listener =
+        NEW(struct listener, {fd, accept_clients}, is_secure, {on_start}, {on_stop}, {on_resume});
+    loop_post(accept_loop, &listener->start);
+    return listener;
+}
+
+static void listener_retire(struct listener *listener) {
+    shutdown(listener->watch.fd, SHUT_RDWR); /* Frees its address at once, for a successor. */
+    loop_post(accept_loop, &listener->stop);
+}
+
+/* Ports */
+
+/* An address that starts with "-" may be one that this machine lacks. */
+static const char *listen_on(struct service *service, struct slice address) {
+    bool optional = slice_starts_with(address, S("-"));
+    char *host = memory_copy_text(slice_skip(address, optional));
+    int port = (int)service->port, fd = socket_listen(host, port, (int)backlog);
+    complaint.size = 0;
+    if (fd >= 0)
+        VECTOR_PUSH(&service->listeners, listener_start(fd, service->is_secure));
+    else if (!optional || errno == EADDRINUSE || errno == EACCES)
+        buffer_printf(&complaint, "Unable to listen on this port at %s:%d: %s", host, port,
+                      strerror(errno));
+    memory_free(host);
+    return complaint.size ? buffer_text(&complaint) : NULL;
+}
+
+static const char *reopen(struct service *service) {
+    struct buffer wanted = {0};
+    buffer_printf(&wanted, "%d %s", (int)service->port, addresses);
+    bool is_current = slice_equal(buffer_slice(&wanted), buffer_slice(&service->opened_as));
+    buffer_free(&service->opened_as);
+    service->opened_as = wanted;
+    if (is_current) return NULL;
+
+    while (service->listeners.count)
+        listener_retire(service->listeners.items[--service->listeners.count]);
+    const char *failure = NULL;
+    for (struct slice rest = slice_of(addresses); service->port && rest.size && !failure;) {
+        struct slice address = slice_split(&rest, ' ');
+        if (address.size) failure = listen_on(service, address);
+    }
+    if (failure) service->opened_as.size = 0;
+    return failure;
+}
+
+static const char *reopen_plain(void) { return reopen(&plain); }
+
+static const char *reopen_secure(void) {
+    const char *failure = tls_settings_apply();
+    return failure ? failure : reopen(&secure);
+}
+
+static const char *reopen_both(void) {
+    const char *failure = reopen_plain();
+    return failure ? failure : reopen_secure();
+}
+
+static const char *check_addresses(struct slice text) {
+    size_t count = 0;
+    while (text.size) count += slice_split(&text, ' ').size > 0;
+    return count > MAX_ADDRESSES ? "Too many bind addresses specified." : NULL;
+}
+
+/* The Unix socket */
+
+static void remove_unix_socket(void) { unlink(unix_path); }
+
+static void open_unix_socket(void) {
+    int fd = socket_listen_unix(unix_path, unix_mode, (int)backlog);
+    if (fd < 0) process_fail("cannot listen on %s: %s", unix_path, strerror(errno));
+    listener_start(fd, false);
+    atexit(remove_unix_socket);
+}
+
+static const char *parse_mode(struct slice text) {
+    mode_t mode = 0;
+    size_t at = 0;
+    for (; at < text.size && text.data[at] >= '0' && text.data[at] <= '7' && mode <= ACCESSPERMS;)
+        mode = mode * 8 + (mode_t)(text.data[at++] - '0');
+    if (at == 0 || at < text.size || mode > ACCESSPERMS)
+        return "argument must be an octal number up to 777";
+    unix_mode = mode;
     return NULL;
 }
 
-static void admit(int fd) {
-    const char *refusal = reason_to_refuse(fd);
-    if (refusal) {
-        counter_add(&engine_statistics.rejected_connections, 1);
-        (void)!write(fd, refusal, strlen(refusal)); /* A courtesy: it is closed regardless. */
-        close(fd);
-        return;
-    }
-    counter_add(&engine_statistics.connections, 1);
-    if (keep_alive_seconds) socket_keep_alive(fd, (int)keep_alive_seconds);
-    client_adopt(fd);
-}
-
-static void accept_clients(struct watch *listener, unsigned events) {
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        int fd = socket_accept(listener->fd);
-        if (fd < 0) {
-            if (errno == EMFILE || errno == ENFILE) pause_accepting();
-            return;
-        }
-        admit(fd);
-    }
-}
-
-/* An address that starts with "-" may be one that this machine lacks. */
-static void listen_on(struct slice address) {
-    bool optional = slice_starts_with(address, S("-"));
-    char *host = memory_copy_text(slice_skip(address, optional));
-    if (listener_count == MAX_LISTENERS) process_fail("more than %d bind addresses", MAX_LISTENERS);
-    int fd = socket_listen(host, (int)port, (int)backlog);
-    if (fd >= 0)
-        listeners[listener_count++] = (struct watch){.fd = fd, .on_ready = accept_clients};
-    else if (!optional || errno == EADDRINUSE || errno == EACCES)
-        process_fail("cannot listen on %s:%d: %s", host, (int)port, strerror(errno));
-    memory_free(host);
-}
+static void format_mode(struct buffer *out) { buffer_printf(out, "%o", unix_mode); }
 
 void listeners_open(struct loop *loop) {
     accept_loop = loop;
-    for (struct slice rest = slice_of(addresses); port && rest.size;) {
-        struct slice address = slice_split(&rest, ' ');
-        if (address.size) listen_on(address);
-    }
-    if (listener_count == 0) process_fail("nothing to listen on: set a port and a bind address");
-    watch_listeners(WATCH_READ);
+    reserve_spare();
+    const char *failure = reopen_both();
+    if (failure) process_fail("%s", failure);
+    if (*unix_path)
+        open_unix_socket();
+    else if (plain.listeners.count + secure.listeners.count == 0)
+        process_fail("nothing to listen on: set a port and a bind address, or a unixsocket");
 }
 
 // clang-format off
 const struct setting listener_settings[] = {
-    {"port", SETTING_INT, &port, 0, UINT16_MAX, .flags = SETTING_FIXED,
-     .summary = "The TCP port."},
-    {"bind", SETTING_TEXT, .text = &addresses, .flags = SETTING_FIXED | SETTING_MANY_WORDS,
+    {"port", SETTING_INT, &plain.port, 0, UINT16_MAX, .apply = reopen_plain,
+     .summary = "The TCP port. 0 means none."},
+    {"tls-port", SETTING_INT, &secure.port, 0, UINT16_MAX, .apply = reopen_secure,
+     .summary = "The port for TLS. 0 means none."},
+    {"bind", SETTING_TEXT, .text = &addresses, .flags = SETTING_MANY_WORDS,
+     .parse = check_addresses, .apply = reopen_both,
      .summary = "The addresses to listen on. One that starts with - may be missing."},
-    {"protected-mode", SETTING_BOOL, &protected_mode,
-     .summary = "Whether to serve only loopback clients while there is no password."},
+    {"unixsocket", SETTING_TEXT, .text = &unix_path, .flags = SETTING_FIXED,
+     .summary = "The path of a Unix socket to listen on."},
+    {"unixsocketperm", SETTING_CUSTOM, .parse = parse_mode, .format = format_mode,
+     .flags = SETTING_FIXED, .summary = "That socket's mode, in octal. 0 leaves it to the umask."},
     {"tcp-backlog", SETTING_INT, &backlog, 0, INT32_MAX, .flags = SETTING_FIXED,
      .summary = "How many connections may wait to be accepted."},
-    {"tcp-keepalive", SETTING_INT, &keep_alive_seconds, 0, INT32_MAX,
-     .summary = "Seconds of silence before probing a client's connection. 0 never probes."},
     {0},
 };
 // clang-format on

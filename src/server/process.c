@@ -44,8 +44,9 @@ static void fit_descriptor_limit(void) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
     int64_t room = (int64_t)MIN(files.rlim_cur, UINT32_MAX) - RESERVED_DESCRIPTORS;
-    if (room >= limits.max_clients) return;
-    limits.max_clients = MAX(room, 1);
+    limits.client_room = MAX(room, 1);
+    if (limits.client_room >= limits.max_clients) return;
+    limits.max_clients = limits.client_room;
     log_write(LOG_WARNING, "maxclients is lowered to %" PRId64 " to fit the limit on open files",
               (int64_t)limits.max_clients);
 }
@@ -81,7 +82,8 @@ static const char *const log_levels[] = {"debug", "verbose", "notice", "warning"
 // clang-format off
 const struct setting process_settings[] = {
     {"dir", SETTING_CUSTOM, .parse = change_folder, .format = format_folder,
-     .flags = SETTING_PROTECTED | SETTING_FIXED, .summary = "The working folder, where data files go."},
+     .flags = SETTING_PROTECTED | SETTING_FIXED,
+     .summary = "The working folder, where data files go."},
     {"databases", SETTING_INT, &database_count, 1, MAX_DATABASES, .flags = SETTING_FIXED,
      .summary = "How many numbered databases there are."},
     {"threads", SETTING_INT, &threads, 0, MAX_WORKERS, .flags = SETTING_FIXED,

@@ -20,6 +20,8 @@ static void post_own_letters(struct client *client) {
 
 static enum status subscribe(struct client *client, struct args *args, struct reply *reply,
                              enum topic_kind kind) {
+    for (size_t i = args->next; kind == TOPIC_PATTERN && i < args->count; i++)
+        if (!glob_is_affordable(args->words[i])) return ERR_COSTLY_PATTERN;
     post_own_letters(client);
     while (args_more(args)) {
         struct slice name = args_next(args);
@@ -101,6 +103,7 @@ static enum status cmd_channels(struct db *db, struct args *args, struct reply *
                            "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try "
                            "PUBSUB HELP.",
                            SLICE_ARGS(args->words[1]));
+    if (!glob_is_affordable(listing.pattern)) return ERR_COSTLY_PATTERN;
     size_t mark = reply_mark(reply);
     pubsub_each_topic(kind_asked_about(args), list_channel, &listing);
     return reply_array_at(reply, mark, listing.count);

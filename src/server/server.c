@@ -11,11 +11,12 @@
 #include "base/version.h"
 #include "commands/families.h"
 #include "engine/aftermath.h"
-#include "engine/settings.h"
+#include "engine/limits.h"
 #include "engine/statistics.h"
 #include "engine/worker.h"
 #include "scripting/scripting.h"
 #include "server/acl_setup.h"
+#include "server/daemon.h"
 #include "server/listeners.h"
 #include "server/process.h"
 #include "server/shutdown.h"
@@ -44,8 +45,14 @@ void server_register(void) {
 
     REGISTER_SETTINGS(process_settings);
     REGISTER_SETTINGS(privilege_settings);
+    REGISTER_SETTINGS(daemon_settings);
+    REGISTER_SETTINGS(system_log_settings);
+    REGISTER_SETTINGS(renaming_settings);
     REGISTER_SETTINGS(listener_settings);
     REGISTER_SETTINGS(acl_settings);
+    REGISTER_SETTINGS(admission_settings);
+    REGISTER_SETTINGS(tls_settings);
+    REGISTER_SETTINGS(foreign_settings);
     REGISTER_SETTINGS(limit_settings);
     REGISTER_SETTINGS(notification_settings);
     REGISTER_SETTINGS(tracking_settings);
@@ -84,6 +91,7 @@ static void take_signals(void) {
 
 static void do_chores(struct timer *timer) {
     statistics_sample_rates();
+    limits_patrol();
     status_sample_memory();
     memory_trim();
     loop_set_timer(main_loop, timer, CHORE_PERIOD_MS);
@@ -93,6 +101,7 @@ void server_run(void) {
     static struct timer chores = {.on_due = do_chores};
     process_prepare();
     acl_setup_start();
+    daemon_start();
     clock_calibrate();
     main_loop = loop_create();
     take_signals();
@@ -102,6 +111,7 @@ void server_run(void) {
     log_write(LOG_NOTICE, "Cinnabar %s, with %u worker%s, on port %d", CINNABAR_VERSION,
               workers_count(), workers_count() == 1 ? "" : "s", listeners_port());
     log_write(LOG_NOTICE, "Ready to accept connections tcp");
+    daemon_announce_ready();
     do_chores(&chores);
     for (;;) loop_turn(main_loop, -1);
 }

@@ -1,8 +1,14 @@
 """The config file's syntax, Redis's flag forms and CONFIG REWRITE."""
 
+import os
+import signal
+import socket
+import subprocess
+
 import pytest
 
-from support.resp import Error
+from support.resp import Connection, Error
+from support.server import CINNABAR, Server, free_port, wait_until
 
 
 def setting(client, name):
@@ -43,3 +49,106 @@ def test_rewritten_value_wins_over_an_included_one(start, config, tmp_path):
     client("CONFIG", "SET", "maxclients", 13)
     assert client("CONFIG", "REWRITE") == "OK"
     assert setting(start(config=config).connect(), "maxclients") == "13"
+
+
+def test_rewritten_text_stays_text(start, config):
+    config.write_text("")
+    client = start(config=config).connect()
+    text = "a \"b' \\ \u00e9\nmaxclients 1\r# c"
+    client("CONFIG", "SET", "proc-title-template", text)
+    assert client("CONFIG", "REWRITE") == "OK"
+    client = start(config=config).connect()
+    assert setting(client, "proc-title-template") == text
+    assert setting(client, "maxclients") != "1"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("\nmaxclient 5", "a.conf:2: unknown setting 'maxclient'; did you mean 'maxclients'?"),
+        ("include a.conf", "a.conf:1: a.conf includes itself"),
+        ("include b.conf", "a.conf:1: cannot open the config file b.conf"),
+        ("hz 10 # fast", "a comment needs a line of its own"),
+        ("hz fast", "bad value for hz"),
+        ('logfile "a', "a.conf:1: unbalanced quotes"),
+        ("h\0z\0", "save the file as UTF-8"),
+        ("cluster-enabled yes", "there is no cluster mode"),
+        ("loadmodule /a.so", "modules cannot be loaded"),
+        ("rename-command nonsense a", "there is no such command"),
+        ("rename-command get set", "the new name belongs to a command"),
+        ("unixsocketperm 800", "octal"),
+        ("dir /no/such/folder", "a.conf:1: bad value for dir"),
+    ],
+)
+def test_mistakes_are_named(config, text, message):
+    config.write_text(text)
+    command = [CINNABAR, "a.conf", "--bind", "127.0.0.1", "--port", "0"]
+    result = subprocess.run(command, cwd=config.parent, capture_output=True, text=True, timeout=60)
+    assert result.returncode == 1
+    assert message in result.stderr
+
+
+def test_old_names_inert_knobs_and_an_overridden_folder(start, config):
+    config.write_text("dir /no/such/folder\rhash-max-ziplist-entries 5\rhz 50\rio-threads 4\r")
+    client = start(config=config).connect()
+    assert setting(client, "hash-max-listpack-entries") == "5"
+    assert setting(client, "hz") == "50"
+
+
+def test_flag_forms_and_standard_input(tmp_path):
+    server = Server(tmp_path)
+    flags = ["--hz '20'", "--save", "--proc-title-template", "--title", "--timeout", "8", "-"]
+    server.process = subprocess.Popen(server.command_line() + flags, stdin=subprocess.PIPE)
+    try:
+        server.process.stdin.write(b"maxclients 33\ntimeout 7\n")
+        server.process.stdin.close()
+        wait_until(server.is_ready)
+        client = server.connect()
+        names = ["hz", "save", "proc-title-template", "timeout", "maxclients"]
+        assert [setting(client, name) for name in names] == ["20", "", "--title", "8", "33"]
+    finally:
+        server.stop()
+
+
+def test_renamed_commands_survive_a_rewrite(start, config):
+    config.write_text('rename-command FLUSHALL ""\nrename-command config Secret\n')
+    assert start(config=config).connect()("SECRET", "REWRITE") == "OK"
+    client = start(config=config).connect()
+    assert client("FLUSHALL") == Error("ERR unknown command 'FLUSHALL'")
+    assert client("CONFIG", "GET", "hz").text.startswith("ERR unknown command 'CONFIG'")
+    assert "Unknown Redis command" in client("EVAL", "redis.call('flushall')", 0).text
+    assert client("secret", "GET", "hz") == [b"hz", b"10"]
+
+
+def test_folder_never_changes_while_running(start):
+    client = start(enable_protected_configs="local").connect()
+    assert "immutable" in client("CONFIG", "SET", "dir", "/").text
+
+
+def test_daemon_returns_once_ready_and_removes_its_pid_file(tmp_path):
+    pid_file = tmp_path / "pid"
+    server = Server(tmp_path, daemonize="yes", pidfile=pid_file)
+    assert subprocess.run(server.command_line(), capture_output=True, timeout=60).returncode == 0
+    pid = int(pid_file.read_text())
+    try:
+        with Connection(server.port) as client:
+            assert client.info("server")["process_id"] == pid
+        second = subprocess.run(server.command_line(), capture_output=True, timeout=60)
+        assert second.returncode == 1
+        assert second.stderr
+        assert int(pid_file.read_text()) == pid
+    finally:
+        os.kill(pid, signal.SIGTERM)
+    wait_until(lambda: not pid_file.exists())
+
+
+def test_systemd_hears_of_start_and_stop(start, monkeypatch):
+    name = f"cinnabar-test-{os.getpid()}-{free_port()}"
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind("\0" + name)
+        systemd.settimeout(60)
+        monkeypatch.setenv("NOTIFY_SOCKET", "@" + name)
+        server = start(supervised="systemd", daemonize="yes")
+        assert b"READY=1" in systemd.recv(100)
+        server.stop()
+        assert b"STOPPING=1" in systemd.recv(100)

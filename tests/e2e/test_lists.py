@@ -140,9 +140,3 @@ def test_elements_of_every_size(server):
     client("RPUSH", "k", *elements)
     assert [client("RPOPLPUSH", "k", "k") for _ in elements] == elements[::-1]
     assert client("LRANGE", "k", 0, -1) == elements
-
-
-def test_compression_is_refused(server):
-    client = server.connect()
-    assert client("CONFIG", "SET", "list-compress-depth", 0) == "OK"
-    assert isinstance(client("CONFIG", "SET", "list-compress-depth", 1), Error)

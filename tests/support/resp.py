@@ -2,6 +2,7 @@
 
 import socket
 from dataclasses import dataclass
+from pathlib import Path
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,17 @@ def plain(reply):
 class Connection:
     """Call it with a command's words to get the reply. Errors are returned, not raised."""
 
-    def __init__(self, port, protocol=2, timeout=30):
-        self.socket = socket.create_connection(("127.0.0.1", port), timeout=timeout)
-        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    def __init__(self, port, protocol=2, timeout=30, host="127.0.0.1", tls=None):
+        """`port` may be a Unix socket's Path, and `tls` is an SSLContext."""
+        if isinstance(port, Path):
+            self.socket = socket.socket(socket.AF_UNIX)
+            self.socket.settimeout(timeout)
+            self.socket.connect(str(port))
+        else:
+            self.socket = socket.create_connection((host, port), timeout=timeout)
+            self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        if tls:
+            self.socket = tls.wrap_socket(self.socket)
         self.replies = self.socket.makefile("rb")
         if protocol == 3:
             self("HELLO", 3)

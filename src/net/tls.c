@@ -1,0 +1,218 @@
+#include "net/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/pem.h>
+#include <openssl/ssl.h>
+#include <pthread.h>
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "net/connection.h"
+#include "net/socket.h"
+
+struct tls_session {
+    SSL *ssl;
+    unsigned read_awaits, write_awaits;
+    bool has_ended; /* The next read says so, though the socket may have nothing to report. */
+    bool has_failed;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* A leaf lock, over `contexts`. */
+static SSL_CTX *contexts[TLS_ROLES];
+static char complaint[512];
+
+/* The first in OpenSSL's queue, which is the most specific. */
+static const char *take_cause(void) {
+    unsigned long error = ERR_get_error();
+    ERR_clear_error();
+    const char *cause =
+        ERR_SYSTEM_ERROR(error) ? strerror(ERR_GET_REASON(error)) : ERR_reason_error_string(error);
+    return cause ? cause : "not usable";
+}
+
+/* Configuration */
+
+static bool reject(const char *what, const char *value) {
+    snprintf(complaint, sizeof complaint, "cannot use the %s '%s': %s", what, value, take_cause());
+    return false;
+}
+
+/* OpenSSL's options that turn off every version but those named. */
+static bool parse_protocols(struct slice names, uint64_t *disabled) {
+    static const struct {
+        const char *name;
+        uint64_t option;
+    } versions[] = {{"TLSv1", SSL_OP_NO_TLSv1},
+                    {"TLSv1.1", SSL_OP_NO_TLSv1_1},
+                    {"TLSv1.2", SSL_OP_NO_TLSv1_2},
+                    {"TLSv1.3", SSL_OP_NO_TLSv1_3}};
+    *disabled = SSL_OP_NO_SSL_MASK;
+    if (names.size == 0) names = S("TLSv1.2 TLSv1.3");
+    while (names.size) {
+        struct slice name = slice_split(&names, ' ');
+        size_t i = 0;
+        while (i < COUNT_OF(versions) && !slice_is(name, versions[i].name)) i++;
+        if (i == COUNT_OF(versions)) return false;
+        *disabled &= ~versions[i].option;
+    }
+    return true;
+}
+
+bool tls_protocols_are_valid(struct slice names) { return parse_protocols(names, &(uint64_t){0}); }
+
+static bool load_identity(SSL_CTX *context, const struct tls_identity *identity) {
+    if (!SSL_CTX_use_certificate_chain_file(context, identity->certificate_file))
+        return reject("certificate", identity->certificate_file);
+    /* Even an empty password keeps OpenSSL from prompting for one. */
+    SSL_CTX_set_default_passwd_cb_userdata(context, (void *)identity->key_password);
+    bool is_loaded = SSL_CTX_use_PrivateKey_file(context, identity->key_file, SSL_FILETYPE_PEM) &&
+                     SSL_CTX_check_private_key(context);
+    SSL_CTX_set_default_passwd_cb_userdata(context, NULL);
+    return is_loaded || reject("key", identity->key_file);
+}
+
+static bool load_authorities(SSL_CTX *context, const struct tls_options *options) {
+    const char *file = options->authority_file, *folder = options->authority_folder;
+    if (*file && !SSL_CTX_load_verify_file(context, file)) return reject("CA file", file);
+    return !*folder || SSL_CTX_load_verify_dir(context, folder) || reject("CA folder", folder);
+}
+
+static bool choose_ciphers(SSL_CTX *context, const struct tls_options *options) {
+    const char *ciphers = options->ciphers, *suites = options->cipher_suites;
+    if (*ciphers && !SSL_CTX_set_cipher_list(context, ciphers)) return reject("ciphers", ciphers);
+    return !*suites || SSL_CTX_set_ciphersuites(context, suites) || reject("cipher suites", suites);
+}
+
+static bool load_dh_parameters(SSL_CTX *context, const char *path) {
+    if (!*path) return SSL_CTX_set_dh_auto(context, true);
+    BIO *file = BIO_new_file(path, "r");
+    EVP_PKEY *parameters = file ? PEM_read_bio_Parameters(file, NULL) : NULL;
+    BIO_free(file);
+    if (parameters && SSL_CTX_set0_tmp_dh_pkey(context, parameters)) return true;
+    EVP_PKEY_free(parameters);
+    return reject("DH parameters", path);
+}
+
+static bool prepare_to_serve(SSL_CTX *context, const struct tls_options *options) {
+    static const int checks[] = {
+        [TLS_CHECK_NOBODY] = SSL_VERIFY_NONE,
+        [TLS_CHECK_EVERYBODY] = SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT,
+        [TLS_CHECK_IF_OFFERED] = SSL_VERIFY_PEER,
+    };
+    static const unsigned char cache_name[] = "cinnabar";
+    SSL_CTX_set_verify(context, checks[options->client_check], NULL);
+    if (options->prefers_own_ciphers) SSL_CTX_set_options(context, SSL_OP_CIPHER_SERVER_PREFERENCE);
+    SSL_CTX_set_session_id_context(context, cache_name, sizeof cache_name);
+    SSL_CTX_sess_set_cache_size(context, options->cache_size);
+    SSL_CTX_set_timeout(context, options->cache_seconds);
+    if (!options->caches_sessions) {
+        SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
+        SSL_CTX_set_options(context, SSL_OP_NO_TICKET);
+        SSL_CTX_set_num_tickets(context, 0);
+    }
+    return load_dh_parameters(context, options->dh_file);
+}
+
+static SSL_CTX *create_context(const struct tls_options *options, enum tls_role role) {
+    SSL_CTX *context = SSL_CTX_new(TLS_method());
+    REQUIRE(context);
+    uint64_t disabled;
+    parse_protocols(slice_of(options->protocols), &disabled);
+    SSL_CTX_set_options(context, disabled | SSL_OP_NO_RENEGOTIATION | SSL_OP_IGNORE_UNEXPECTED_EOF);
+    SSL_CTX_set_mode(context, SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER |
+                                  SSL_MODE_RELEASE_BUFFERS);
+    SSL_CTX_set_verify(context, SSL_VERIFY_PEER, NULL);
+    bool has_own = *options->identities[role].certificate_file;
+    if (load_identity(context, &options->identities[has_own ? role : TLS_SERVER]) &&
+        load_authorities(context, options) && choose_ciphers(context, options) &&
+        (role == TLS_CLIENT || prepare_to_serve(context, options)))
+        return context;
+    SSL_CTX_free(context);
+    return NULL;
+}
+
+const char *tls_configure(const struct tls_options *options) {
+    OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL); /* Workers still run during exit. */
+    SSL_CTX *server = create_context(options, TLS_SERVER);
+    SSL_CTX *client = server ? create_context(options, TLS_CLIENT) : NULL;
+    if (!client) {
+        SSL_CTX_free(server);
+        return complaint;
+    }
+    pthread_mutex_lock(&mutex);
+    for (int role = 0; role < TLS_ROLES; role++) {
+        SSL_CTX_free(contexts[role]); /* Its sessions hold their own references. */
+        contexts[role] = role == TLS_SERVER ? server : client;
+    }
+    pthread_mutex_unlock(&mutex);
+    return NULL;
+}
+
+/* Sessions */
+
+struct tls_session *tls_start(int fd, enum tls_role role) {
+    pthread_mutex_lock(&mutex);
+    SSL *ssl = SSL_new(contexts[role]);
+    pthread_mutex_unlock(&mutex);
+    REQUIRE(ssl && SSL_set_fd(ssl, fd));
+    (role == TLS_SERVER ? SSL_set_accept_state : SSL_set_connect_state)(ssl);
+    return NEW(struct tls_session, ssl, WATCH_READ, WATCH_WRITE);
+}
+
+void tls_end(struct tls_session *session) {
+    if (!session->has_failed) SSL_shutdown(session->ssl);
+    ERR_clear_error();
+    SSL_free(session->ssl);
+    memory_free(session);
+}
+
+/* Follows up a call that moved nothing. */
+static ssize_t stall(struct tls_session *session, unsigned *awaits) {
+    int error = SSL_get_error(session->ssl, 0);
+    if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) {
+        *awaits = error == SSL_ERROR_WANT_READ ? WATCH_READ : WATCH_WRITE;
+        return 0;
+    }
+    session->has_ended = true;
+    session->has_failed |= error != SSL_ERROR_ZERO_RETURN;
+    if (error == SSL_ERROR_SSL)
+        log_write(SSL_is_server(session->ssl) ? LOG_VERBOSE : LOG_WARNING, "TLS with %s failed: %s",
+                  socket_peer_address(SSL_get_fd(session->ssl)).text, take_cause());
+    ERR_clear_error();
+    return CONNECTION_ENDED;
+}
+
+/* Without read-ahead OpenSSL takes one record at a time from the socket. So it keeps nothing back
+ * from the event loop, as long as each call has room for a whole record. */
+ssize_t tls_read(struct tls_session *session, char *bytes, size_t size) {
+    if (session->has_failed) return CONNECTION_ENDED;
+    session->read_awaits = WATCH_READ;
+    size_t done = 0;
+    for (size_t step; done == 0 || size - done >= TLS_RECORD_SIZE; done += step) {
+        if (SSL_read_ex(session->ssl, bytes + done, size - done, &step)) continue;
+        ssize_t outcome = stall(session, &session->read_awaits);
+        if (done == 0) return outcome;
+        break;
+    }
+    return (ssize_t)done;
+}
+
+ssize_t tls_write(struct tls_session *session, struct slice bytes) {
+    if (session->has_failed) return CONNECTION_ENDED;
+    session->write_awaits = WATCH_WRITE;
+    size_t done = 0;
+    for (size_t step; done < bytes.size; done += step) {
+        if (SSL_write_ex(session->ssl, bytes.data + done, bytes.size - done, &step)) continue;
+        ssize_t outcome = stall(session, &session->write_awaits);
+        if (done == 0) return outcome;
+        break;
+    }
+    return (ssize_t)done;
+}
+
+unsigned tls_events_for(const struct tls_session *session, unsigned wanted) {
+    if (session->has_ended && wanted & WATCH_READ) return wanted | WATCH_WRITE; /* So, at once. */
+    return (wanted & WATCH_READ ? session->read_awaits : 0) |
+           (wanted & WATCH_WRITE ? session->write_awaits : 0) | (wanted & WATCH_HANGUP);
+}

@@ -1,0 +1,40 @@
+/* tls.h: TLS sessions over non-blocking sockets, by OpenSSL. Use them through connection.h.
+ * Threads: one thread at a time may configure, while any starts sessions. A session that has
+ *          started keeps the configuration that it started with. */
+#pragma once
+#include <stdatomic.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/slice.h"
+
+enum { TLS_RECORD_SIZE = 16 * 1024 };
+enum tls_role { TLS_SERVER, TLS_CLIENT, TLS_ROLES };
+enum tls_client_check { TLS_CHECK_NOBODY, TLS_CHECK_EVERYBODY, TLS_CHECK_IF_OFFERED };
+
+/* Empty text means none, or OpenSSL's default. */
+struct tls_options {
+    struct tls_identity {
+        const char *certificate_file, *key_file, *key_password;
+    } identities[TLS_ROLES]; /* A client without one shows the server's. */
+    const char *authority_file, *authority_folder, *dh_file;
+    const char *protocols, *ciphers, *cipher_suites;
+    _Atomic int64_t client_check, prefers_own_ciphers;
+    _Atomic int64_t caches_sessions, cache_size, cache_seconds;
+};
+
+/* Reads the files anew. Returns NULL, or why nothing changed, which lasts until the next call. */
+const char *tls_configure(const struct tls_options *options);
+bool tls_protocols_are_valid(struct slice names); /* Such as "TLSv1.2 TLSv1.3". */
+
+struct tls_session;
+
+struct tls_session *tls_start(int fd, enum tls_role role); /* After tls_configure has succeeded. */
+void tls_end(struct tls_session *session);
+
+/* As connection_read and connection_write. The handshake happens inside them. */
+ssize_t tls_read(struct tls_session *session, char *bytes, size_t size);
+ssize_t tls_write(struct tls_session *session, struct slice bytes);
+
+/* The socket's events that reading and writing wait for, which a handshake can swap. */
+unsigned tls_events_for(const struct tls_session *session, unsigned wanted);

@@ -1,0 +1,10 @@
+/* admission.h: who is let in.
+ * Threads: the main thread. */
+#pragma once
+#include <stdbool.h>
+
+/* Makes a client of an accepted socket, or refuses it. */
+void admission_consider(int fd, bool is_secure);
+
+/* Closes the socket. Only a peer that does not expect TLS can be told the error line first. */
+void admission_refuse(int fd, bool is_secure, const char *error);

@@ -1,0 +1,7 @@
+/* daemon.h: what init systems expect: going into the background, a pid file, notices and syslog. */
+#pragma once
+
+/* Call it before any thread starts. With `daemonize` it returns in a new process, and the first one
+ * exits once that is ready or has failed, so that a mistake still reaches the terminal. */
+void daemon_start(void);
+void daemon_announce_ready(void);

@@ -1,0 +1,130 @@
+/* Redis's settings for things that Cinnabar lacks. A tuning knob is checked and remembered, so that
+ * existing files and tools work. A setting that promises something is refused. */
+#include "engine/settings.h"
+
+static const char *refuse_cluster(struct slice value) {
+    return slice_is(value, "no") ? NULL : "there is no cluster mode";
+}
+
+static const char *refuse_module(const struct slice *words, size_t count) {
+    return "modules cannot be loaded; Bloom filters are built in";
+}
+
+static const char *only_no(struct slice value) {
+    return slice_is(value, "no") ? NULL : "only 'no' is supported";
+}
+
+static const char *only_off(struct slice value) {
+    return slice_is(value, "off") ? NULL : "only 'off' is supported";
+}
+
+static const char *only_empty(struct slice value) {
+    return value.size ? "only an empty value is supported" : NULL;
+}
+
+static const char *only_bytewise(struct slice locale) {
+    bool is_bytewise = !locale.size || slice_is(locale, "C") || slice_is(locale, "POSIX");
+    return is_bytewise ? NULL : "text is always compared by its bytes";
+}
+
+#define NUMBER(value) (&(_Atomic int64_t){value})
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define STRING(value)                                                                              \
+    SETTING_TEXT, .text = &(const char *) { value }
+
+#define INERT(more) .flags = SETTING_INERT | (more), .summary = "Has no effect."
+#define SWITCH(value) SETTING_BOOL, NUMBER(value), INERT(0)
+#define INTEGER(value, min, max) SETTING_INT, NUMBER(value), min, max, INERT(0)
+#define SIZE(value) SETTING_BYTES, NUMBER(value), 0, INT64_MAX, INERT(0)
+#define TEXT(value) STRING(value), INERT(0)
+#define CHOICE(...) SETTING_CHOICE, NUMBER(0), .choices = CHOICES(__VA_ARGS__), INERT(0)
+
+// clang-format off
+const struct setting foreign_settings[] = {
+    {"cluster-enabled", SETTING_BOOL, NUMBER(false), .parse = refuse_cluster,
+     .flags = SETTING_FIXED, .summary = "There is no cluster mode, so only no is accepted."},
+    {"loadmodule", SETTING_LINES, .take_line = refuse_module,
+     .summary = "There are no modules, so it is refused."},
+    {"oom-score-adj", SETTING_BOOL, NUMBER(false), .parse = only_no,
+     .summary = "Only no is accepted. Have the init system set the score."},
+    {"hide-user-data-from-log", SETTING_BOOL, NUMBER(false), .parse = only_no,
+     .summary = "Only no is accepted."},
+    {"tls-auth-clients-user", STRING("off"), .parse = only_off,
+     .summary = "A certificate does not log a user in, so only off is accepted."},
+    {"bind-source-addr", STRING(""), .parse = only_empty,
+     .summary = "Only an empty value is accepted."},
+    {"socket-mark-id", SETTING_INT, NUMBER(0), 0, 0, .summary = "Only 0 is accepted."},
+    {"locale-collate", STRING(""), .parse = only_bytewise,
+     .summary = "Text is compared by its bytes, so only C and POSIX are accepted."},
+
+    /* Scheduling */
+    {"hz", INTEGER(10, 0, INT32_MAX)},
+    {"dynamic-hz", SWITCH(true)},
+    {"io-threads", INTEGER(1, 1, 128)},
+    {"io-threads-do-reads", SWITCH(false)},
+    {"lookahead", INTEGER(16, 1, INT32_MAX)},
+    {"active-expire-effort", INTEGER(1, 1, 10)},
+    {"max-new-connections-per-cycle", INTEGER(10, 1, 1000)},
+    {"max-new-tls-connections-per-cycle", INTEGER(1, 1, 1000)},
+    {"server-cpulist", TEXT(""), .alias = "server_cpulist"},
+    {"bio-cpulist", TEXT(""), .alias = "bio_cpulist"},
+    {"aof-rewrite-cpulist", TEXT(""), .alias = "aof_rewrite_cpulist"},
+    {"bgsave-cpulist", TEXT(""), .alias = "bgsave_cpulist"},
+
+    /* Memory */
+    {"activerehashing", SWITCH(true)},
+    {"lazyfree-lazy-eviction", SWITCH(false)},
+    {"lazyfree-lazy-expire", SWITCH(false)},
+    {"lazyfree-lazy-server-del", SWITCH(false)},
+    {"lazyfree-lazy-user-del", SWITCH(false)},
+    {"lazyfree-lazy-user-flush", SWITCH(false)},
+    {"list-compress-depth", INTEGER(0, 0, INT32_MAX)},
+    {"jemalloc-bg-thread", SWITCH(true)},
+    {"disable-thp", SWITCH(true)},
+    {"key-memory-histograms", SWITCH(false)},
+    {"oom-score-adj-values", STRING("0 200 800"), INERT(SETTING_MANY_WORDS)},
+
+    /* Appearance */
+    {"always-show-logo", SWITCH(false)},
+    {"set-proc-title", SWITCH(true)},
+    {"proc-title-template", TEXT("{title} {listen-addr} {server-mode}")},
+    {"crash-log-enabled", SWITCH(true)},
+    {"crash-memcheck-enabled", SWITCH(true)},
+    {"ignore-warnings", TEXT("")},
+
+    /* Commands that do not exist here */
+    {"enable-module-command", CHOICE("no", "yes", "local")},
+    {"array-slice-size", INTEGER(4096, 0, INT32_MAX)},
+    {"array-sparse-kmax", INTEGER(10, 0, INT32_MAX)},
+    {"array-sparse-kmin", INTEGER(5, 0, INT32_MAX)},
+    {"stream-idmp-duration", INTEGER(100, 1, INT32_MAX)},
+    {"stream-idmp-maxsize", INTEGER(100, 1, INT32_MAX)},
+    {"vset-force-single-threaded-execution", SWITCH(false)},
+
+    /* Cluster mode, without which Redis ignores these too */
+    {"cluster-allow-pubsubshard-when-down", SWITCH(true)},
+    {"cluster-allow-reads-when-down", SWITCH(false)},
+    {"cluster-allow-replica-migration", SWITCH(true)},
+    {"cluster-announce-bus-port", INTEGER(0, 0, UINT16_MAX)},
+    {"cluster-announce-hostname", TEXT("")},
+    {"cluster-announce-human-nodename", TEXT("")},
+    {"cluster-announce-ip", TEXT("")},
+    {"cluster-announce-port", INTEGER(0, 0, UINT16_MAX)},
+    {"cluster-announce-tls-port", INTEGER(0, 0, UINT16_MAX)},
+    {"cluster-compatibility-sample-ratio", INTEGER(0, 0, 100)},
+    {"cluster-config-file", TEXT("nodes.conf")},
+    {"cluster-link-sendbuf-limit", SIZE(0)},
+    {"cluster-migration-barrier", INTEGER(1, 0, INT32_MAX)},
+    {"cluster-node-timeout", INTEGER(15000, 0, INT64_MAX)},
+    {"cluster-port", INTEGER(0, 0, UINT16_MAX)},
+    {"cluster-preferred-endpoint-type", CHOICE("ip", "hostname", "unknown-endpoint")},
+    {"cluster-replica-no-failover", SWITCH(false), .alias = "cluster-slave-no-failover"},
+    {"cluster-replica-validity-factor", INTEGER(10, 0, INT32_MAX),
+     .alias = "cluster-slave-validity-factor"},
+    {"cluster-require-full-coverage", SWITCH(true)},
+    {"cluster-slot-migration-handoff-max-lag-bytes", SIZE(1048576)},
+    {"cluster-slot-migration-write-pause-timeout", INTEGER(10000, 0, INT64_MAX)},
+    {"cluster-slot-stats-enabled", STRING("no"), INERT(SETTING_MANY_WORDS)},
+    {0},
+};
+// clang-format on

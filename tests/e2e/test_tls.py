@@ -1,0 +1,118 @@
+"""TLS, with certificates made for the occasion."""
+
+import os
+import ssl
+import subprocess
+
+import pytest
+
+from support.resp import Connection, encode
+from support.server import free_port, wait_until
+
+
+@pytest.fixture(scope="module")
+def keys(tmp_path_factory):
+    """A folder in which ca has signed server, renewed and client, and nobody has signed stranger."""
+    folder = tmp_path_factory.mktemp("keys")
+    for name in ["ca", "stranger", "server", "renewed", "client"]:
+        command = f"openssl req -x509 -newkey ed25519 -subj /CN={name} -out {name}.crt"
+        command += f" -keyout {name}.key "
+        command += "-passout pass:sesame" if name == "renewed" else "-noenc"
+        command += "" if name in ("ca", "stranger") else " -CA ca.crt -CAkey ca.key"
+        subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
+    return folder
+
+
+@pytest.fixture
+def start_secure(start, keys):
+    def start_server(**settings):
+        files = {
+            "tls_cert_file": keys / "server.crt",
+            "tls_key_file": keys / "server.key",
+            "tls_ca_cert_file": keys / "ca.crt",
+        }
+        return start(**{"tls_port": free_port()} | files | settings)
+
+    return start_server
+
+
+@pytest.fixture
+def dial(keys):
+    def connect(server, name="client", version=ssl.TLSVersion.TLSv1_3):
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        context.check_hostname = False
+        context.maximum_version = version
+        context.load_verify_locations(keys / "ca.crt")
+        if name:
+            context.load_cert_chain(keys / f"{name}.crt", keys / f"{name}.key")
+        server.connections.append(Connection(server.settings["tls_port"], tls=context))
+        return server.connections[-1]
+
+    return connect
+
+
+def is_served(dial, *arguments):
+    try:
+        return dial(*arguments)("PING") == "PONG"
+    except (ssl.SSLError, ConnectionError):
+        return False
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_large_values_pass_both_ways_while_the_buffer_grows(start_secure, dial, version):
+    server = start_secure()
+    client, other, value = dial(server, version=version), server.connect(), os.urandom(3 << 20)
+    assert client("SET", "k", value) == "OK"
+    for count in range(1, 7):  # Each reply joins those that are stuck unsent.
+        client.send_all([["GET", "k"], ["INCR", "n"]])
+        wait_until(lambda count=count: other("GET", "n") == b"%d" % count)
+    for count in range(1, 7):
+        assert [client.read(), client.read()] == [value, count]
+
+
+def test_nothing_stays_inside_the_library(start_secure, dial):
+    client = dial(start_secure())
+    for size in [100, 16_000, 16_384, 70_000]:
+        frame = encode("ECHO", "x" * size)
+        client.socket.sendall(encode("PING") + frame[:3])
+        assert client.read() == "PONG"
+        client.socket.sendall(frame[3:])
+        assert client.read() == b"x" * size
+
+
+@pytest.mark.parametrize(
+    ("policy", "served"),
+    [("yes", [True, False, False]), ("optional", [True, True, False]), ("no", [True] * 3)],
+)
+def test_client_certificates(start_secure, dial, policy, served):
+    server = start_secure(tls_auth_clients=policy)
+    assert [is_served(dial, server, name) for name in ["client", None, "stranger"]] == served
+
+
+def test_plain_text_on_the_tls_port_is_dropped(start_secure, dial):
+    server = start_secure()
+    with Connection(server.settings["tls_port"]) as client:
+        client.send("SET", "k", 1)
+        wait_until(client.is_closed)
+    assert dial(server)("GET", "k") is None
+
+
+def test_settings_reload_whole_or_not_at_all(start_secure, dial, keys):
+    def subject():
+        return dial(server).socket.getpeercert()["subject"][0][0][1]
+
+    server = start_secure()
+    client = dial(server)
+    renewal = ["tls-cert-file", keys / "renewed.crt", "tls-key-file", keys / "renewed.key"]
+    assert "cannot use the key" in client("CONFIG", "SET", *renewal).text
+    assert "cannot use the key" in client("CONFIG", "SET", *renewal[:2]).text
+    assert "No such file" in client("CONFIG", "SET", "tls-ca-cert-file", "/no/such").text
+    assert subject() == "server"
+    assert client("CONFIG", "SET", *renewal, "tls-key-file-pass", "sesame") == "OK"
+    assert subject() == "renewed"
+    assert client("CONFIG", "SET", "tls-protocols", "TLSv1.3") == "OK"
+    assert not is_served(dial, server, "client", ssl.TLSVersion.TLSv1_2)
+
+
+def test_tls_port_needs_a_certificate(client):
+    assert "needs tls-cert-file" in client("CONFIG", "SET", "tls-port", free_port()).text
