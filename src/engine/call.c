@@ -93,6 +93,8 @@ enum status call(struct client *client, const struct request *request, struct re
         status = command->row.run_for_client(client, &args, reply);
     }
     conclude(db, request, status, &args, reply, mark);
+    if (UNLIKELY(status != STATUS_OK) && client->duty && client->duty->note_failure)
+        client->duty->note_failure(client, request, slice_skip(buffer_slice(&reply->bytes), mark));
     if (UNLIKELY(client->flags & CLIENT_TRACKING)) tracking_note_reads(client, request);
     worker->ticks = clock_ticks();
     statistics_count_call(command, worker->ticks - start);

@@ -6,7 +6,7 @@
 #include "engine/roster.h"
 #include "engine/tracking.h"
 
-void client_adopt(struct connection connection) {
+struct client *client_create(struct connection connection) {
     int fd = connection.watch.fd;
     struct client *client = memory_alloc_zeroed(sizeof *client);
     client->connection = connection;
@@ -18,13 +18,19 @@ void client_adopt(struct connection connection) {
     client->facts.last_active_ms = client->created_ms = clock_unix_ms();
     client->address = socket_peer_address(fd);
     client->local_address = socket_own_address(fd);
-    access_begin(client);
     client_publish_facts(client);
+    return client;
+}
+
+void client_adopt(struct connection connection) {
+    struct client *client = client_create(connection);
+    access_begin(client);
     roster_add(client);
 }
 
 void client_free(struct client *client) {
     struct worker *worker = client->worker;
+    if (client->duty) client->duty->end(client);
     wait_abandon(client);
     client_reset(client);
     roster_remove(client);

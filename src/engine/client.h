@@ -3,6 +3,7 @@
  * Threads:   fields belong to that worker, unless they say otherwise. Another thread may reach a
  *            client only through a registry that it is in, while holding that registry's lock. */
 #pragma once
+#include "engine/duty.h"
 #include "engine/inbox.h"
 #include "engine/transaction.h"
 #include "engine/waiting.h"
@@ -75,6 +76,7 @@ struct client {
     struct inbox inbox;
     struct link held_link;
     unsigned ran_flags; /* Those of any command that it has run since output was last sent. */
+    struct duty *duty; /* NULL for an ordinary client. */
 
     int index; /* The selected database. */
     struct link parked_link;
@@ -105,6 +107,8 @@ struct client {
 
 /* Takes over a connected socket, from any thread, and gives it to a worker. */
 void client_adopt(struct connection connection);
+/* A client with no user, for the server's own use. Set it up, and then call roster_add. */
+struct client *client_create(struct connection connection);
 void client_free(struct client *client); /* Not from inside its own command. */
 
 /* Keep its memory, though not its connection, for another thread. */

@@ -5,6 +5,7 @@
 #include "engine/call.h"
 #include "engine/gates.h"
 #include "engine/locking.h"
+#include "engine/pause.h"
 #include "engine/statistics.h"
 #include "store/policy.h"
 
@@ -94,6 +95,14 @@ static struct db_policy policy_for(const struct client *client) {
     };
 }
 
+/* A pause may have begun, or a master been disowned, while the locks were awaited. */
+static bool may_still_run(struct client *client, const struct request *request) {
+    if (!pause_holds(client, request->command) && LIKELY(!client->duty || !client->killed))
+        return true;
+    db_unlock(client_db(client));
+    return false;
+}
+
 static void run_locked(struct client *client, const struct request *request, size_t mark) {
     struct db *db = client_db(client);
     db_set_time(db, worker_now_ms(client->worker));
@@ -103,6 +112,7 @@ static void run_locked(struct client *client, const struct request *request, siz
         call(client, request, &client->reply);
     else
         reject(client, request->command, mark);
+    if (UNLIKELY(client->duty) && client->duty->before_unlock) client->duty->before_unlock(client);
     db_unlock(db);
 }
 
@@ -126,9 +136,11 @@ bool dispatch(struct client *client, const struct request *request) {
                  !access_allows(client, request, ON_ARRIVAL, &client->reply) ||
                  !suits_connection(client, command) || !passes_gates(client, command)))
         reject(client, command, mark);
+    else if (pause_holds(client, command))
+        return false;
     else if (client->flags & CLIENT_IN_MULTI && !(command->row.flags & CMD_NEVER_QUEUED))
         transaction_queue(client, request);
-    else if (LIKELY(locking_try(client, request)))
+    else if (LIKELY(locking_try(client, request) && may_still_run(client, request)))
         run_locked(client, request, mark);
     else
         return false;

@@ -2,7 +2,8 @@
 #pragma once
 #include "engine/client.h"
 
-/* Returns false, having changed nothing, if the request must be tried again later. */
+/* Returns false, having changed nothing, if the request must be tried again later: soon, or if the
+ * client is now blocked, when that ends. */
 bool dispatch(struct client *client, const struct request *request);
 
 /* Sends and counts an error that belongs to no command. */

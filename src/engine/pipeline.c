@@ -30,16 +30,23 @@ static void refuse_frame(struct client *client) {
     client->flags |= CLIENT_CLOSING;
 }
 
+static bool run_request(struct client *client, const struct request *request, struct slice frame) {
+    if (UNLIKELY(client->duty)) return client->duty->run(client, request, frame);
+    return !request->count || dispatch(client, request);
+}
+
 /* Consumes the input of the commands that it runs. */
 static void run_batch(struct client *client, struct slice *input, int64_t turn_end) {
     struct worker *worker = client->worker;
     const struct batch *batch = &worker->bench->batch;
     for (size_t i = 0; i < batch->count && can_run(client); i++) {
-        if (batch->requests[i].count && !dispatch(client, &batch->requests[i])) {
-            link_append(&worker->parked, &client->parked_link);
+        struct slice frame = {input->data, (size_t)(batch->ends[i] - input->data)};
+        if (!run_request(client, &batch->requests[i], frame)) {
+            bool is_paused = client->flags & CLIENT_BLOCKED;
+            if (!is_paused) link_append(&worker->parked, &client->parked_link);
             return;
         }
-        *input = slice_skip(*input, (size_t)(batch->ends[i] - input->data));
+        *input = slice_skip(*input, frame.size);
         if (!can_run(client) || worker->ticks >= turn_end) return;
         inbox_drain(client);
     }
@@ -152,6 +159,10 @@ static void send_output(struct client *client) {
     }
 }
 
+static bool send_for_duty(struct client *client) {
+    return UNLIKELY(client->duty) && client->duty->send && client->duty->send(client);
+}
+
 /* A turn */
 
 static bool is_ending(const struct client *client) {
@@ -169,7 +180,7 @@ static void send_and_watch(struct client *client) {
     if (!client->killed) send_output(client);
     bool has_commands = is_parked(client) || client->flags & CLIENT_BACKLOGGED;
     if (UNLIKELY(limits.idle_seconds) && !has_commands) limits_check_idleness(client);
-    bool has_output = client->reply.bytes.size > 0;
+    bool has_output = client->reply.bytes.size > 0 || send_for_duty(client);
     if (client->killed || has_left(client) || (is_ending(client) && !has_commands && !has_output)) {
         client_free(client);
         return;

@@ -47,14 +47,15 @@ void wait_answer(struct client *client, struct reply *reply) {
 bool wait_give_up(struct client *client, const char *error) {
     if (!wait_claim(client)) return false;
     struct reply reply = {.resp3 = client->wait.resp3};
-    if (error) {
+    bool has_run = client->wait.kind->reply_timeout;
+    if (has_run && error) {
         reply_error(&reply, "%s", error);
         statistics_count_failure(client->facts.last_command, &reply, 0);
-    } else {
+    } else if (has_run) {
         client->wait.kind->reply_timeout(client, &reply);
     }
     wait_answer(client, &reply);
-    return true;
+    return has_run;
 }
 
 static void end_wait(struct client *client) {

@@ -12,7 +12,8 @@ struct client;
 enum { NO_TIMEOUT = 0 };
 
 struct wait_kind {
-    /* Writes the reply for giving up. It may run on any thread, once that has the claim. */
+    /* Writes the reply for giving up. It may run on any thread, once that has the claim.
+     * NULL is for a command that has yet to run: giving up only makes the client try it again. */
     void (*reply_timeout)(struct client *client, struct reply *reply);
     /* On the client's worker, as the wait ends: makes sure that nobody can find it any more. */
     void (*withdraw)(struct client *client);

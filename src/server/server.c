@@ -12,6 +12,7 @@
 #include "commands/families.h"
 #include "engine/aftermath.h"
 #include "engine/limits.h"
+#include "engine/pause.h"
 #include "engine/statistics.h"
 #include "engine/worker.h"
 #include "scripting/scripting.h"
@@ -35,6 +36,7 @@ void server_register(void) {
     REGISTER_COMMANDS("connection", connection_commands);
     REGISTER_COMMANDS("connection", client_commands);
     REGISTER_COMMANDS("connection", tracking_commands);
+    REGISTER_COMMANDS("connection", pause_commands);
     REGISTER_COMMANDS("transactions", transaction_commands);
     REGISTER_COMMANDS("pubsub", pubsub_commands);
     REGISTER_COMMANDS("server", acl_commands);
@@ -94,6 +96,7 @@ static void do_chores(struct timer *timer) {
     limits_patrol();
     status_sample_memory();
     memory_trim();
+    pause_end_if_due();
     loop_set_timer(main_loop, timer, CHORE_PERIOD_MS);
 }
 
