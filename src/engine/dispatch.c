@@ -88,8 +88,9 @@ static void reject(struct client *client, const struct known_command *command, s
 /* Running */
 
 static struct db_policy policy_for(const struct client *client) {
+    enum expiry_policy usual = expiry_is_held() ? EXPIRY_HIDE : EXPIRY_DELETE;
     return (struct db_policy){
-        .expiry = client->flags & CLIENT_REPLAYING ? EXPIRY_IGNORE : EXPIRY_DELETE,
+        .expiry = client->flags & CLIENT_REPLAYING ? EXPIRY_IGNORE : usual,
         .no_touch = client->flags & CLIENT_NO_TOUCH,
         .client_id = client->id,
     };

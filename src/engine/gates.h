@@ -9,6 +9,7 @@ struct client;
 /* When several refuse a command, the first one gives the error. */
 enum gate {
     GATE_MEMORY,    /* Refuses CMD_DENY_OOM. */
+    GATE_SNAPSHOT,  /* Refuses CMD_WRITE. */
     GATE_DISK,      /* Refuses CMD_WRITE. */
     GATE_REPLICAS,  /* Refuses CMD_WRITE. */
     GATE_READ_ONLY, /* Refuses CMD_WRITE. */

@@ -4,6 +4,7 @@
 #include "engine/blocking.h"
 #include "engine/gates.h"
 #include "engine/watches.h"
+#include "store/snapshot.h"
 
 /* A many-key command that has lost this often takes the token, and then it cannot lose. */
 enum { LOSSES_BEFORE_ROAMING = 3 };
@@ -58,6 +59,19 @@ static bool might_wake_mover(struct client *client, struct work work) {
     return false;
 }
 
+/* Whether it would change a huge value that a snapshot has still to save. */
+static bool must_await_snapshot(struct client *client, struct work work) {
+    db_select(client_db(client), client->index);
+    for (const struct request *request = work.requests; work.count--; request++) {
+        const key_vector *keys = keys_of(client, request);
+        for (size_t i = 0; i < keys->count; i++)
+            if (keys->items[i].use & KEY_RW &&
+                snapshot_delays(client_db(client), request->words[keys->items[i].position]))
+                return true;
+    }
+    return false;
+}
+
 bool locking_try(struct client *client, const struct request *request) {
     /* Others get BUSY. This one cannot be refused, so it waits for the script to end. */
     if (UNLIKELY(client->flags & CLIENT_REPLAYING) && gate_is_closed(GATE_BUSY)) return false;
@@ -70,6 +84,10 @@ bool locking_try(struct client *client, const struct request *request) {
         !db_is_roaming(db) && might_wake_mover(client, work)) {
         db_unlock(db);
         locked = db_try_roam(db);
+    }
+    if (UNLIKELY(snapshot_is_running()) && locked && must_await_snapshot(client, work)) {
+        db_unlock(db);
+        return false;
     }
     client->lock_failures = locked ? 0 : client->lock_failures + 1;
     return locked;

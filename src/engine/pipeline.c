@@ -171,14 +171,14 @@ static bool is_ending(const struct client *client) {
 
 /* It must go at once, or it might be served something that it will never read. */
 static bool has_left(const struct client *client) {
-    return is_ending(client) && client->flags & CLIENT_BLOCKED;
+    return is_ending(client) && wait_is_open(client);
 }
 
 static void send_and_watch(struct client *client) {
     link_remove(&client->held_link);
     if (!(client->flags & CLIENT_BLOCKED)) client->ran_flags = 0;
     if (!client->killed) send_output(client);
-    bool has_commands = is_parked(client) || client->flags & CLIENT_BACKLOGGED;
+    bool has_commands = is_parked(client) || client->flags & (CLIENT_BACKLOGGED | CLIENT_BLOCKED);
     if (UNLIKELY(limits.idle_seconds) && !has_commands) limits_check_idleness(client);
     bool has_output = client->reply.bytes.size > 0 || send_for_duty(client);
     if (client->killed || has_left(client) || (is_ending(client) && !has_commands && !has_output)) {

@@ -9,8 +9,8 @@ static void time_out(struct timer *timer) {
     wait_give_up(CONTAINER_OF(timer, struct client, wait.timer), NULL);
 }
 
-void wait_begin(struct client *client, const struct wait_kind *kind, void *details,
-                int64_t timeout_ms) {
+static void prepare(struct client *client, const struct wait_kind *kind, void *details,
+                    int64_t timeout_ms) {
     struct wait *wait = &client->wait;
     wait->kind = kind;
     wait->details = details;
@@ -20,9 +20,20 @@ void wait_begin(struct client *client, const struct wait_kind *kind, void *detai
     if (wait->timer.on_due) loop_set_timer(client->worker->loop, &wait->timer, timeout_ms);
     client->flags |= CLIENT_BLOCKED;
     client_publish_facts(client);
-    wait->state = WAIT_OPEN;
+}
+
+void wait_begin(struct client *client, const struct wait_kind *kind, void *details,
+                int64_t timeout_ms) {
+    prepare(client, kind, details, timeout_ms);
+    client->wait.state = WAIT_OPEN;
     timed_clients += timeout_ms != NO_TIMEOUT;
     blocked_clients++;
+}
+
+void wait_begin_claimed(struct client *client) {
+    prepare(client, NULL, NULL, NO_TIMEOUT);
+    client_retain(client);
+    client->wait.state = WAIT_CLAIMED;
 }
 
 bool wait_is_open(const struct client *client) {
@@ -30,8 +41,7 @@ bool wait_is_open(const struct client *client) {
 }
 
 bool wait_claim(struct client *client) {
-    if (!atomic_compare_exchange_strong(&client->wait.state, &(int){WAIT_OPEN}, WAIT_CLAIMED))
-        return false;
+    if (!atomic_compare_exchange_strong(&client->wait.state, &(int){WAIT_OPEN}, WAIT_CLAIMED)) return false;
     client_retain(client);
     timed_clients -= client->wait.timer.on_due != NULL;
     blocked_clients--;
@@ -60,7 +70,7 @@ bool wait_give_up(struct client *client, const char *error) {
 
 static void end_wait(struct client *client) {
     loop_cancel_timer(client->worker->loop, &client->wait.timer);
-    client->wait.kind->withdraw(client);
+    if (client->wait.kind) client->wait.kind->withdraw(client);
     client->flags &= ~(unsigned)CLIENT_BLOCKED;
 }
 

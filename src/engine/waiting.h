@@ -34,6 +34,9 @@ struct wait {
 void wait_begin(struct client *client, const struct wait_kind *kind, void *details,
                 int64_t timeout_ms);
 
+/* The same for a wait that only the caller's own wait_answer can end. */
+void wait_begin_claimed(struct client *client);
+
 /* From any thread that keeps the client alive. A claim keeps it alive itself, until the answer. */
 bool wait_is_open(const struct client *client);
 bool wait_claim(struct client *client);

@@ -20,7 +20,6 @@ enum { RESERVED_DESCRIPTORS = 32 + 2 * MAX_WORKERS };
 static _Atomic int64_t threads;
 static _Atomic int64_t appendonly;
 static const char *log_path = "";
-static const char *save_rules = "";
 
 void process_fail(const char *format, ...) {
     struct buffer message = {0};
@@ -69,10 +68,6 @@ static void format_folder(struct buffer *out) {
     if (getcwd(path, sizeof path)) buffer_append(out, slice_of(path));
 }
 
-static const char *refuse_snapshots(struct slice rules) {
-    return rules.size ? "this version cannot save snapshots" : NULL;
-}
-
 static const char *refuse_log(struct slice value) {
     return slice_is(value, "yes") ? "this version has no append-only log" : NULL;
 }
@@ -92,8 +87,6 @@ const struct setting process_settings[] = {
      .summary = "The log's path. Empty means standard output."},
     {"loglevel", SETTING_CHOICE, &log_threshold, .choices = log_levels,
      .summary = "The least important messages that are logged."},
-    {"save", SETTING_TEXT, .text = &save_rules, .parse = refuse_snapshots,
-     .flags = SETTING_MANY_WORDS | SETTING_ADDS_UP, .summary = "When to save snapshots."},
     {"appendonly", SETTING_BOOL, &appendonly, .parse = refuse_log,
      .summary = "Whether to keep an append-only log."},
     {0},

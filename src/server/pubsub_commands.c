@@ -1,6 +1,7 @@
 /* SUBSCRIBE, PUBLISH and their families. */
 #include "base/glob.h"
 #include "engine/pubsub.h"
+#include "store/effects.h"
 
 static void confirm(const struct client *client, enum topic_kind kind, const struct args *args,
                     struct slice name, struct reply *reply) {
@@ -75,6 +76,7 @@ static enum status cmd_unsubscribe(struct client *client, struct args *args, str
 static enum status cmd_publish(struct client *client, struct args *args, struct reply *reply) {
     bool sharded = kind_of(args, "publish") == TOPIC_SHARD_CHANNEL;
     struct slice channel = args_next(args), message = args_next(args);
+    db_effect_for_replicas(client_db(client), args->words, args->count);
     if (!(client->flags & CLIENT_NESTED))
         return reply_count(reply, pubsub_publish(sharded, channel, message));
     pubsub_publish_later(client_db(client), sharded, channel, message);

@@ -21,11 +21,16 @@
 #include "server/listeners.h"
 #include "server/process.h"
 #include "server/shutdown.h"
+#include "server/startup.h"
 #include "server/status.h"
+#include "persistence/dump_file.h"
+#include "persistence/saver.h"
+#include "engine/gates.h"
 
-enum { CHORE_PERIOD_MS = 100 };
+enum { CHORE_PERIOD_MS = 100, TOKEN_RETRY_MS = 1 };
 
 static struct loop *main_loop;
+static struct db *main_db;
 
 void server_register(void) {
     hashing_seed(rng_next(rng_of_thread()));
@@ -44,6 +49,7 @@ void server_register(void) {
     REGISTER_COMMANDS("server", config_commands);
     REGISTER_COMMANDS("server", status_commands);
     REGISTER_COMMANDS("server", shutdown_commands);
+    REGISTER_COMMANDS("server", dump_file_commands);
 
     REGISTER_SETTINGS(process_settings);
     REGISTER_SETTINGS(privilege_settings);
@@ -58,6 +64,7 @@ void server_register(void) {
     REGISTER_SETTINGS(limit_settings);
     REGISTER_SETTINGS(notification_settings);
     REGISTER_SETTINGS(tracking_settings);
+    REGISTER_SETTINGS(dump_file_settings);
 
     REGISTER_INFO(status_info);
     REGISTER_INFO(statistics_info);
@@ -67,14 +74,32 @@ void server_register(void) {
     REGISTER_INFO(watch_info);
     REGISTER_INFO(pubsub_info);
     REGISTER_INFO(tracking_info);
+    REGISTER_INFO(loader_info);
+    REGISTER_INFO(dump_file_info);
 }
+
+/* The main thread never waits for the token: it must go on accepting, or nobody could connect to
+ * kill the script that holds it. Once in the queue, it tries until it has had its turn. */
+static void do_token_chores(struct timer *timer) {
+    if (!db_try_roam(main_db)) {
+        if (shutdown_is_wanted() && gate_is_closed(GATE_BUSY)) shutdown_for_signal(main_db);
+        loop_set_timer(main_loop, timer, TOKEN_RETRY_MS);
+        return;
+    }
+    if (shutdown_is_wanted()) shutdown_for_signal(main_db);
+    dump_file_save_if_due(main_db);
+    db_unlock(main_db);
+}
+
+static struct timer token_chores = {.on_due = do_token_chores};
 
 static void on_signal(struct watch *watch, unsigned events) {
     struct signalfd_siginfo signal;
     if (read(watch->fd, &signal, sizeof signal) != sizeof signal) return;
     log_write(LOG_WARNING, "Received %s, shutting down",
               signal.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM");
-    shutdown_on_signal();
+    shutdown_note_signal();
+    loop_set_timer(main_loop, &token_chores, 0);
 }
 
 /* Threads inherit the mask, so this comes before any starts. */
@@ -97,6 +122,7 @@ static void do_chores(struct timer *timer) {
     status_sample_memory();
     memory_trim();
     pause_end_if_due();
+    if (dump_file_is_due()) loop_set_timer(main_loop, &token_chores, 0);
     loop_set_timer(main_loop, timer, CHORE_PERIOD_MS);
 }
 
@@ -107,14 +133,16 @@ void server_run(void) {
     daemon_start();
     clock_calibrate();
     main_loop = loop_create();
+    main_db = db_create();
     take_signals();
     listeners_open(main_loop);
+    startup_prepare();
     status_note_start();
+    saver_start();
     workers_start(process_worker_count());
     log_write(LOG_NOTICE, "Cinnabar %s, with %u worker%s, on port %d", CINNABAR_VERSION,
               workers_count(), workers_count() == 1 ? "" : "s", listeners_port());
-    log_write(LOG_NOTICE, "Ready to accept connections tcp");
-    daemon_announce_ready();
+    startup_load();
     do_chores(&chores);
     for (;;) loop_turn(main_loop, -1);
 }

@@ -1,4 +1,9 @@
-/* shutdown.h: ending the server, on SHUTDOWN or a signal. */
+/* shutdown.h: ending the server, on SHUTDOWN or a signal, without losing data. */
 #pragma once
+#include "store/db.h"
 
-void shutdown_on_signal(void); /* From the main thread. */
+/* For the main thread. Once a signal has been noted, call the second often: with the token if it can
+ * be had, and without while a script is busy. It returns only if the server must go on. */
+void shutdown_note_signal(void);
+bool shutdown_is_wanted(void);
+void shutdown_for_signal(struct db *db);

@@ -87,11 +87,6 @@ static void reset_memory(void) {
     reaper_reset_statistics();
 }
 
-static void write_persistence(struct info *info) {
-    info_int(info, "loading", 0);
-    info_int(info, "rdb_changes_since_last_save", counter_read(&store_statistics.changes));
-}
-
 static void write_store(struct info *info) {
     info_int(info, "expired_keys", counter_read(&store_statistics.expired_keys));
     info_int(info, "expired_subkeys", counter_read(&store_statistics.expired_fields));
@@ -133,7 +128,6 @@ const struct info_part status_info[] = {
     {INFO_SERVER, write_server},
     {INFO_CLIENTS, write_clients},
     {INFO_MEMORY, write_memory, reset_memory},
-    {INFO_PERSISTENCE, write_persistence},
     {INFO_STATS, write_store, reset_store},
     {INFO_REPLICATION, write_replication},
     {INFO_CPU, write_cpu},

@@ -12,6 +12,7 @@
 struct keyspace {
     struct table *table; /* NULL until its first key. */
     size_t deadline_count, timed_hash_count;
+    int index_at_cut; /* Its database in the running snapshot, whatever has been swapped since. */
     __int128 deadline_sum_ms;
 };
 
@@ -30,8 +31,8 @@ extern struct shard shards[SHARD_COUNT];
 
 /* The unit being built for the change log. */
 struct effects {
-    struct buffer bytes;
-    size_t count;
+    struct buffer bytes, for_replicas;
+    size_t count, for_replicas_count;
     int first_index, last_index;
     size_t latest_offset, latest_words;
     bool changed, stated; /* What the running command has done so far. */
@@ -67,6 +68,8 @@ static inline struct table *shard_table(const struct shard *shard, int index) {
 }
 
 struct keyspace *shard_keyspace(struct shard *shard, int index); /* May move the others. */
+
+size_t db_drop_keys(struct db *db, int index); /* A flush that counts as no change. */
 
 /* Adds to the unit without counting as the running command's own effect. */
 void effects_record(struct db *db, const struct slice *words, size_t count);

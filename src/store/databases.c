@@ -3,8 +3,10 @@
 #include "base/vector.h"
 #include "store/effects.h"
 #include "store/events.h"
+#include "store/preserve.h"
 #include "store/reaper.h"
 #include "store/slot.h"
+#include "store/statistics.h"
 
 enum { RANDOM_TRIES = 100, FEW_BLOCKS = 16 * 1024 };
 
@@ -67,7 +69,7 @@ static bool is_quick_to_free(const struct debris *debris) {
     return blocks <= FEW_BLOCKS;
 }
 
-void db_flush(struct db *db, int index) {
+size_t db_drop_keys(struct db *db, int index) {
     db_lock_all(db);
     if (db_observer.flushing) db_observer.flushing(db, index);
     struct debris *debris = NEW(struct debris, .keys = 0);
@@ -79,11 +81,18 @@ void db_flush(struct db *db, int index) {
             VECTOR_PUSH(&debris->tables, table);
             shard->keyspaces[i] = (struct keyspace){0};
         }
-    db_count_changes(db, debris->keys);
+    size_t keys = debris->keys;
+    if (preserve_adopt_tables(free_debris, debris, keys)) return keys;
     if (is_quick_to_free(debris))
         free_debris(debris);
     else
-        reaper_defer(free_debris, debris, debris->keys);
+        reaper_defer(free_debris, debris, keys);
+    return keys;
+}
+
+void db_flush(struct db *db, int index) {
+    db_count_changes(db, db_drop_keys(db, index));
+    counter_add(&store_statistics.full_flushes, index == ALL_DATABASES);
 }
 
 void db_swap(struct db *db, int index, int other_index) {

@@ -2,6 +2,7 @@
 
 #include "store/effects.h"
 #include "store/events.h"
+#include "store/loans.h"
 #include "store/reaper.h"
 #include "store/slot.h"
 #include "store/statistics.h"
@@ -9,10 +10,6 @@
 int64_t db_now_ms(const struct db *db) { return db->now_ms; }
 int db_index(const struct db *db) { return db->index; }
 void db_select(struct db *db, int index) { db->index = index; }
-struct db_policy db_policy(const struct db *db) {
-    return db->policy;
-}
-void db_set_policy(struct db *db, struct db_policy policy) { db->policy = policy; }
 
 /* Reading */
 
@@ -113,6 +110,7 @@ union value *db_edit_value(struct db *db, struct slice key, enum value_type type
     *edit = (struct edit){.db = db, .key = key, .type = type, .value = &edit->fresh};
     if (!used(db, slot.entry)) return edit->value;
     if (entry_type(slot.entry) != type) return NULL;
+    loans_await(slot.entry);
     if (slot.entry->is_inline) {
         int64_t deadline_ms = entry_deadline(slot.entry);
         slot_update(&slot, entry_with_editable_string(slot.entry), deadline_ms);

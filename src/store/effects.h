@@ -8,7 +8,7 @@
  * Everything logged between a lock and its unlock is one unit, which replays whole or not at all.
  * Contract: while no sink is set, nothing is built and DB_EFFECT's words are not evaluated. */
 #pragma once
-#include "base/macros.h"
+#include "base/buffer.h"
 #include "base/number.h"
 #include "store/db.h"
 
@@ -25,18 +25,29 @@ void db_effect_add(struct db *db, struct slice word); /* One more word for the l
 void db_effect_none(struct db *db); /* The command logs nothing but the effects that it states. */
 
 /* Marks the command for the log. Only a change to something other than a key needs this call. */
-void db_count_changes(struct db *db, size_t changes);
 
 /* For the engine: logs the command that just ran, unless it changed nothing or stated effects. */
 void db_command_ended(struct db *db, const struct slice *words, size_t count);
 void db_end_unit(struct db *db); /* Logs the unit so far, as unlocking would. */
 
+/* A command for replicas alone, such as PUBLISH. */
+void db_effect_for_replicas(struct db *db, const struct slice *words, size_t count);
+
 struct effect_unit {
     struct slice commands; /* As RESP, with a SELECT wherever the database changes. */
     size_t count;          /* Without those SELECTs. */
     int first_index, last_index;
+    struct slice for_replicas;
+    size_t for_replicas_count;
 };
 
-/* The sink gets each unit before its shards are unlocked. Change it only with every shard held. */
+/* Appends a unit as it is replayed: after a SELECT if `*selected`, which starts as -1, is another
+ * database, and inside MULTI and EXEC if it has several commands. */
+void effect_unit_write(struct buffer *out, const struct effect_unit *unit, bool for_replicas,
+                       int *selected);
+
+/* Each sink gets each unit before its shards are unlocked, so both see a valid serial order.
+ * Set or clear one only with every shard held. */
+enum sink_id { SINK_LOG, SINK_REPLICAS, SINK_COUNT };
 typedef void effect_sink(struct db *db, const struct effect_unit *unit);
-void db_set_effect_sink(effect_sink *sink);
+void db_set_effect_sink(enum sink_id id, effect_sink *sink);

@@ -13,6 +13,7 @@ enum {
     EMBSTR_LIMIT = 44,
 };
 
+_Static_assert(TYPE_COUNT <= 8, "a type fits its bits");
 _Static_assert(sizeof(struct entry) == 5, "the header has no padding");
 
 static size_t deadline_offset(bool is_inline) {

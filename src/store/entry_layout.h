@@ -16,7 +16,8 @@ struct __attribute__((packed)) entry {
     unsigned is_inline : 1;
     unsigned has_deadline : 1;
     unsigned string_size : 6;
-    unsigned type : 4;
+    unsigned type : 3;
+    unsigned epoch : 1; /* Says whether a running snapshot has saved it. */
     unsigned access : ACCESS_BITS; /* When it was last used, in seconds that wrap after 48 days. */
 };
 

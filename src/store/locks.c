@@ -36,6 +36,7 @@ struct db *db_create(void) {
 
 void db_destroy(struct db *db) {
     buffer_free(&db->effects.bytes);
+    buffer_free(&db->effects.for_replicas);
     memory_free(db);
 }
 

@@ -16,3 +16,9 @@ struct db_policy {
 
 struct db_policy db_policy(const struct db *db);
 void db_set_policy(struct db *db, struct db_policy policy);
+
+/* While any of these holds, expired keys are hidden and not deleted, and the sweeper rests. */
+enum expiry_hold { HOLD_LOADING = 1 << 0, HOLD_REPLICA = 1 << 1, HOLD_PAUSE = 1 << 2 };
+
+void expiry_hold(enum expiry_hold reason, bool holds);
+bool expiry_is_held(void); /* Ask after locking. */

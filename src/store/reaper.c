@@ -5,7 +5,7 @@
 #include "base/link.h"
 #include "base/memory.h"
 #include "base/thread.h"
-#include "store/entry_layout.h"
+#include "store/loans.h"
 
 enum { SMALL_BLOCKS = 64 };
 
@@ -57,6 +57,7 @@ void reaper_defer(void (*release)(void *thing), void *thing, size_t objects) {
 static void release_entry(void *entry) { entry_free(entry); }
 
 void reaper_free_entry(struct entry *entry) {
+    if (loans_adopt(entry)) return;
     if (entry_blocks(entry) <= SMALL_BLOCKS)
         entry_free(entry);
     else

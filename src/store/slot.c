@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "store/effects.h"
 #include "store/events.h"
+#include "store/preserve.h"
 #include "store/reaper.h"
 #include "store/statistics.h"
 #include "types/hash.h"
@@ -58,6 +59,7 @@ struct slot slot_to_read(struct db *db, struct slice key) {
 struct slot slot_to_write(struct db *db, struct slice key) {
     struct slot slot = slot_locate(db, key);
     if (slot.entry && UNLIKELY(entry_is_expired(slot.entry, db))) slot_expire(&slot);
+    preserve_entry(&slot);
     return slot;
 }
 
@@ -80,22 +82,27 @@ static void recount_deadline(struct keyspace *keyspace, int64_t old_ms, int64_t 
     keyspace->deadline_sum_ms += new_ms - old_ms;
 }
 
-void slot_fill(struct slot *slot, struct entry *entry) {
-    struct keyspace *keyspace = keyspace_of(slot);
-    if (!keyspace->table) keyspace->table = table_create(&entry_traits);
-    table_add(keyspace->table, entry, slot->hash);
-    recount_deadline(keyspace, NO_DEADLINE, entry_deadline(entry));
-    slot->entry = entry;
+void keyspace_add(struct keyspace *keyspace, struct entry *entry, uint64_t hash) {
     if (entry->type == TYPE_HASH) {
-        entry_set_timed_fields(entry, false); /* A copy's mark has not been counted. */
-        slot_note_fields(slot);
+        entry_set_timed_fields(entry, entry_field_deadline(entry));
+        keyspace->timed_hash_count += entry_has_timed_fields(entry);
     }
+    if (!keyspace->table) keyspace->table = table_create(&entry_traits);
+    table_add(keyspace->table, entry, hash);
+    recount_deadline(keyspace, NO_DEADLINE, entry_deadline(entry));
+}
+
+void slot_fill(struct slot *slot, struct entry *entry) {
+    entry->epoch = current_epoch;
+    keyspace_add(keyspace_of(slot), entry, slot->hash);
+    slot->entry = entry;
     db_raise(slot->db, EVENT_NEW, "new", slot->key);
 }
 
 void slot_update(struct slot *slot, struct entry *successor, int64_t old_deadline_ms) {
     struct keyspace *keyspace = keyspace_of(slot);
     int64_t deadline_ms = entry_deadline(successor);
+    successor->epoch = current_epoch;
     if (successor != slot->entry || deadline_ms < old_deadline_ms ||
         (deadline_ms && !old_deadline_ms))
         table_replace(keyspace->table, slot->entry, successor, slot->hash);
@@ -120,6 +127,7 @@ void slot_replace(struct slot *slot, struct entry *entry) {
 }
 
 struct entry *slot_take(struct slot *slot) {
+    preserve_entry(slot);
     struct keyspace *keyspace = keyspace_of(slot);
     struct entry *entry = slot->entry;
     table_remove(keyspace->table, entry, slot->hash);

@@ -21,6 +21,8 @@ struct slot slot_to_write(struct db *db, struct slice key);
 
 struct slot slot_at(struct db *db, struct slice key, struct entry *entry); /* Already found. */
 
+void keyspace_add(struct keyspace *keyspace, struct entry *entry, uint64_t hash);
+
 bool entry_is_expired(const struct entry *entry, const struct db *db);
 int64_t entry_field_deadline(const struct entry *entry); /* A hash's hash_next_deadline. */
 

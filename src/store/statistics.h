@@ -4,6 +4,7 @@
 
 struct store_statistics {
     struct counter hits, misses, expired_keys, expired_fields;
+    struct counter full_flushes;
     struct counter changes; /* Keys and elements written. */
 };
 

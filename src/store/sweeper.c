@@ -38,6 +38,12 @@ static void sweep_some_fields(struct sweeper *sweeper, struct db *db) {
     if (--sweeper->hashes.keys.count == 0) VECTOR_FREE(&sweeper->hashes.keys);
 }
 
+static void forget_hashes(struct sweeper *sweeper) {
+    for (size_t i = 0; i < sweeper->hashes.keys.count; i++) memory_free(sweeper->hashes.keys.items[i]);
+    VECTOR_FREE(&sweeper->hashes.keys);
+    sweeper->hashes.cursor = 0;
+}
+
 /* Takes one step in a locked shard. Returns whether the shard has more. */
 static bool sweep_shard(struct sweeper *sweeper, struct db *db, const struct shard *shard) {
     if (sweeper->hashes.keys.count) {
@@ -67,7 +73,8 @@ bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
         if (!has_more && sweeper->hashes.keys.count) return false; /* Unless it is half done. */
         if (has_more) {
             db_set_time(db, now_ms);
-            has_more = sweep_shard(sweeper, db, &shards[number]);
+            if (expiry_is_held()) forget_hashes(sweeper);
+            has_more = !expiry_is_held() && sweep_shard(sweeper, db, &shards[number]);
             db_unlock(db);
         }
         if (has_more) continue;

@@ -446,6 +446,14 @@ uint32_t table_scan(const struct table *table, uint32_t cursor, table_visitor *v
     return (uint32_t)end;
 }
 
+uint32_t table_scan_segment(const struct table *table, uint32_t cursor, table_visitor *visit,
+                            void *context) {
+    const struct segment *segment = segment_of(table, cursor);
+    struct table_walk walk = {(uint32_t)(segment - table->directory), 0};
+    for (unsigned left = segment->count; left > 0; left--) visit(table_next(table, &walk), context);
+    return (uint32_t)end_of_bucket(segment, cursor, segment->bucket_count - 1U);
+}
+
 uint32_t table_earliest_due(const struct table *table) { return table->due; }
 
 /* Visits what is due, and tightens the bounds of the buckets that it had to look into. */

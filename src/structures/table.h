@@ -59,6 +59,10 @@ typedef void table_visitor(void *item, void *context);
 uint32_t table_scan(const struct table *table, uint32_t cursor, table_visitor *visit,
                     void *context);
 
+/* The same a whole segment at a time, which is quicker, but may visit an item more than once. */
+uint32_t table_scan_segment(const struct table *table, uint32_t cursor, table_visitor *visit,
+                            void *context);
+
 /* No item is due before this. It may be too early, until a sweep corrects it. */
 uint32_t table_earliest_due(const struct table *table);
 

@@ -51,8 +51,9 @@ def in_parallel(*jobs):
 class Server:
     """Settings are keywords, with _ for -. One given as None is left out."""
 
-    def __init__(self, folder, binary=CINNABAR, config=None, **settings):
+    def __init__(self, folder, binary=CINNABAR, config=None, environment=None, **settings):
         self.folder, self.binary, self.config = folder, binary, config
+        self.environment = os.environ | (environment or {})
         self.port = settings.get("port") or free_port()
         self.settings = {"port": self.port, "bind": "127.0.0.1", "dir": folder, "save": ""}
         if binary == CINNABAR:
@@ -72,7 +73,7 @@ class Server:
     def start(self):
         self.folder.mkdir(parents=True, exist_ok=True)
         with self.log_path.open("ab") as log:
-            self.process = subprocess.Popen(self.command_line(), stdout=log, stderr=log)
+            self.process = subprocess.Popen(self.command_line(), stdout=log, stderr=log, env=self.environment)
         wait_until(self.is_ready)
         return self
 

@@ -1,0 +1,24 @@
+/* files.h: writing data files so that a crash leaves the old one or the new one, never a mixture.
+ * Each call that can fail returns 0 or an errno. Paths are relative to the working folder. */
+#pragma once
+#include <limits.h>
+
+#include "base/slice.h"
+
+int files_write_all(int fd, struct slice bytes);
+int files_sync_folder_of(const char *path); /* Makes a new name, or a rename, last. */
+int files_rename(const char *from, const char *to); /* And syncs the folder. */
+int files_replace(const char *path, struct slice contents);
+
+struct path {
+    char text[PATH_MAX];
+};
+
+/* Where a file is written before it takes its name: beside it, with "temp-" in front. */
+struct path files_temporary_path(const char *path);
+
+/* Reserves a name in the working folder for this process, until it exits. Fails with EBUSY if
+ * another server has it. Claiming a name again is harmless. */
+int files_claim(const char *name);
+
+const char *files_check_name(struct slice name); /* For settings: NULL, or why it is no file name. */

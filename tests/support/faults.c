@@ -1,0 +1,50 @@
+/* A preloaded library that makes disk calls fail, as told by the file that FAULT_FILE names.
+ *
+ * That file holds "COUNT ERRNO". The COUNTth write, sync or rename of a data file from now fails, and
+ * so does every one after it until the file is removed. Each call leaves the count one lower. */
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool should_fail(void) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    const char *path = getenv("FAULT_FILE");
+    int fd = path ? open(path, O_RDWR | O_CLOEXEC) : -1;
+    if (fd < 0) return false;
+    char text[32] = "", *end;
+    pthread_mutex_lock(&mutex);
+    bool is_armed = pread(fd, text, sizeof text - 1, 0) > 0;
+    long count = strtol(text, &end, 10), error = strtol(end, NULL, 10);
+    int size = snprintf(text, sizeof text, "%-10ld %-10ld", count - 1, error);
+    is_armed = is_armed && pwrite(fd, text, (size_t)size, 0) == size;
+    pthread_mutex_unlock(&mutex);
+    close(fd);
+    errno = (int)error;
+    return is_armed && count <= 1;
+}
+
+static bool is_data_file(int fd) {
+    struct stat file;
+    return fd > STDERR_FILENO && fstat(fd, &file) == 0 && S_ISREG(file.st_mode);
+}
+
+/* These keep the C library's declarations, whose parameter names are reserved. */
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+ssize_t write(int fd, const void *bytes, size_t size) {
+    return is_data_file(fd) && should_fail() ? -1 : syscall(SYS_write, fd, bytes, size);
+}
+
+int fsync(int fd) { return should_fail() ? -1 : (int)syscall(SYS_fsync, fd); }
+
+int fdatasync(int fd) { return should_fail() ? -1 : (int)syscall(SYS_fdatasync, fd); }
+
+int rename(const char *from, const char *to) {
+    return should_fail() ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
