@@ -123,6 +123,7 @@ bool db_try_lock_key(struct db *db, struct slice key, uint64_t hash) {
     if (!db_try_lock_shard(db, shard_of_hash(hash))) return false;
     db->known_key = key;
     db->known_hash = hash;
+    db->known_table = NULL;
     return true;
 }
 

@@ -21,7 +21,7 @@ static bool advance(const struct table *table, const struct prefetch_target *tar
     return ops->prefetch(*entry_value(entry), target->member, round - ROUND_INSIDE);
 }
 
-void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count) {
+FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count) {
     for (unsigned round = 0; count > 0; round++) {
         size_t kept = 0;
         for (size_t i = 0; i < count; i++) {

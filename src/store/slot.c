@@ -34,16 +34,29 @@ bool entry_is_expired(const struct entry *entry, const struct db *db) {
            db->policy.expiry != EXPIRY_IGNORE;
 }
 
+static bool is_known(const struct db *db, struct slice key) {
+    return key.data == db->known_key.data && key.size == db->known_key.size;
+}
+
 struct slot slot_at(struct db *db, struct slice key, struct entry *entry) {
-    bool known = key.data == db->known_key.data && key.size == db->known_key.size;
-    uint64_t hash = known ? db->known_hash : hash_of(key);
+    if (LIKELY(is_known(db, key)))
+        return (struct slot){db, &shards[shard_of_hash(db->known_hash)], key, db->known_hash, entry};
+    uint64_t hash = hash_of(key);
     return (struct slot){db, db_shard(db, shard_of_hash(hash)), key, hash, entry};
 }
 
-struct slot slot_locate(struct db *db, struct slice key) {
+static FLATTEN struct entry *search(const struct table *table, struct slice key, uint64_t hash) {
+    return table_get_by(table, key, hash, key_of);
+}
+
+/* A command that reads its key and then writes it searches only once. */
+inline struct slot slot_locate(struct db *db, struct slice key) {
     struct slot slot = slot_at(db, key, NULL);
     struct table *table = shard_table(slot.shard, db->index);
-    if (table) slot.entry = table_get(table, key, slot.hash);
+    bool known = is_known(db, key);
+    if (!table) return slot;
+    slot.entry = known && table == db->known_table ? db->known_entry : search(table, key, slot.hash);
+    if (known) db->known_table = table, db->known_entry = slot.entry;
     return slot;
 }
 
@@ -93,6 +106,7 @@ void keyspace_add(struct keyspace *keyspace, struct entry *entry, uint64_t hash)
 }
 
 void slot_fill(struct slot *slot, struct entry *entry) {
+    slot->db->known_table = NULL;
     entry->epoch = current_epoch;
     keyspace_add(keyspace_of(slot), entry, slot->hash);
     slot->entry = entry;
@@ -102,6 +116,7 @@ void slot_fill(struct slot *slot, struct entry *entry) {
 void slot_update(struct slot *slot, struct entry *successor, int64_t old_deadline_ms) {
     struct keyspace *keyspace = keyspace_of(slot);
     int64_t deadline_ms = entry_deadline(successor);
+    slot->db->known_table = NULL;
     successor->epoch = current_epoch;
     if (successor != slot->entry || deadline_ms < old_deadline_ms ||
         (deadline_ms && !old_deadline_ms))
@@ -128,6 +143,7 @@ void slot_replace(struct slot *slot, struct entry *entry) {
 
 struct entry *slot_take(struct slot *slot) {
     preserve_entry(slot);
+    slot->db->known_table = NULL;
     struct keyspace *keyspace = keyspace_of(slot);
     struct entry *entry = slot->entry;
     table_remove(keyspace->table, entry, slot->hash);

@@ -63,7 +63,7 @@ struct place {
     uint8_t tag;
 };
 
-static struct place place_of(const struct table *table, uint64_t hash) {
+static inline struct place place_of(const struct table *table, uint64_t hash) {
     uint8_t tag = (uint8_t)(hash >> 8);
     return (struct place){(uint32_t)(hash * table->salt >> 32), tag ? tag : 1};
 }
@@ -293,7 +293,12 @@ size_t table_memory(const struct table *table) {
     return size;
 }
 
-void *table_get(const struct table *table, struct slice key, uint64_t hash) {
+FLATTEN void *table_get(const struct table *table, struct slice key, uint64_t hash) {
+    return table_get_by(table, key, hash, table->traits->key_of);
+}
+
+void *table_get_by(const struct table *table, struct slice key, uint64_t hash,
+                   struct slice (*key_of)(const void *item)) {
     struct place place = place_of(table, hash);
     const struct segment *segment = &table->directory[row_of(table, place.position)];
     unsigned home = home_of(segment, place.position), index = home;
@@ -301,7 +306,7 @@ void *table_get(const struct table *table, struct slice key, uint64_t hash) {
         const struct bucket *bucket = &segment->buckets[index];
         EACH_SLOT (slots, slots_tagged(bucket, place.tag)) {
             void *item = item_at(bucket, first_slot(slots));
-            if (LIKELY(slice_equal(table->traits->key_of(item), key))) return item;
+            if (LIKELY(slice_equal(key_of(item), key))) return item;
         }
         if (!(bucket->passed_tags & passed_bit(place.tag))) break;
         index = bucket_after(segment, index);

@@ -31,6 +31,9 @@ size_t table_count(const struct table *table);
 size_t table_memory(const struct table *table); /* Without the items. */
 
 void *table_get(const struct table *table, struct slice key, uint64_t hash);
+/* The same for a caller that repeats the table's key_of, so that it can be inlined. */
+void *table_get_by(const struct table *table, struct slice key, uint64_t hash,
+                   struct slice (*key_of)(const void *item));
 void table_add(struct table *table, void *item, uint64_t hash); /* Its key must be absent. */
 
 /* These two find `item` by its address, so it may already have been freed or reallocated. */
