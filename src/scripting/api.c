@@ -6,6 +6,8 @@
 #include "base/version.h"
 #include "scripting/bridge.h"
 #include "scripting/convert.h"
+#include "scripting/run.h"
+#include "store/effects.h"
 #include "scripting/digest.h"
 #include "scripting/run.h"
 
@@ -66,7 +68,6 @@ static int set_protocol(lua_State *lua) {
     return 0;
 }
 
-/* There is one change log, and every write is in it. */
 static int set_replication(lua_State *lua) {
     if (lua_gettop(lua) != 1)
         return convert_raise(lua, "ERR redis.set_repl() requires one argument.");
@@ -74,9 +75,8 @@ static int set_replication(lua_State *lua) {
     if (targets < REPL_NONE || targets > REPL_ALL)
         return convert_raise(lua, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, "
                                   "REPL_ALL or REPL_NONE.");
-    if (targets != REPL_ALL)
-        return convert_raise(lua, "ERR redis.set_repl() supports only REPL_ALL: every write is "
-                                  "logged and replicated.");
+    current_run->muted_sinks = (targets & REPL_AOF ? 0 : 1U << SINK_LOG) |
+                               (targets & REPL_REPLICA ? 0 : 1U << SINK_REPLICAS);
     return 0;
 }
 

@@ -6,6 +6,7 @@
 #include "engine/gates.h"
 #include "engine/statistics.h"
 #include "scripting/convert.h"
+#include "store/effects.h"
 #include "scripting/flags.h"
 #include "scripting/watchdog.h"
 
@@ -84,7 +85,9 @@ static bool run_command(lua_State *lua) {
     reply_rewind(&scratch, 0);
     scratch.resp3 = run->resp3;
     if (LIKELY(!refusal)) {
+        db_mute_sinks(client_db(run->client), run->muted_sinks);
         call_nested(run->client, &request, &scratch);
+        db_mute_sinks(client_db(run->client), 0);
     } else {
         reply_error(&scratch, "%s", refusal);
         statistics_count_rejection(request.command, &scratch, 0);

@@ -29,13 +29,19 @@ struct shard {
 
 extern struct shard shards[SHARD_COUNT];
 
-/* The unit being built for the change log. */
-struct effects {
-    struct buffer bytes, for_replicas;
-    size_t count, for_replicas_count;
+/* A unit being built for the change log. */
+struct draft {
+    struct buffer bytes;
+    size_t count;
     int first_index, last_index;
     size_t latest_offset, latest_words;
+};
+
+struct effects {
+    struct draft drafts[2]; /* One for each sink if `parted`, or else the first for both. */
+    bool parted;
     bool changed, stated; /* What the running command has done so far. */
+    unsigned muted;
 };
 
 struct db {

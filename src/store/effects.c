@@ -15,76 +15,98 @@ void db_set_effect_sink(enum sink_id id, effect_sink *sink) {
 
 bool db_is_logging(void) { return atomic_load_explicit(&has_sink, memory_order_relaxed); }
 
+/* One draft */
+
 static void write_select(struct buffer *out, int index) {
     resp_write_command(out, (struct slice[]){S("SELECT"), INT_SLICE(index)}, 2);
 }
 
-void effects_record(struct db *db, const struct slice *words, size_t count) {
+static void draft_add(struct draft *draft, int index, const struct slice *words, size_t count) {
+    if (draft->count++ == 0)
+        draft->first_index = index;
+    else if (draft->last_index != index)
+        write_select(&draft->bytes, index);
+    draft->last_index = index;
+    draft->latest_offset = draft->bytes.size;
+    draft->latest_words = count;
+    resp_write_command(&draft->bytes, words, count);
+}
+
+static void draft_extend(struct draft *draft, struct slice word) {
+    struct slice digits = UINT_SLICE(++draft->latest_words);
+    size_t at = draft->latest_offset + 1;
+    if (draft->bytes.data[at + digits.size - 1] == '\r')
+        buffer_insert(&draft->bytes, at, S("0")); /* The count has gained a digit. */
+    memcpy(draft->bytes.data + at, digits.data, digits.size);
+    resp_write_bulk(&draft->bytes, word);
+}
+
+/* The sinks share the first draft until something is for only one of them. */
+
+static void part_drafts(struct effects *effects) {
+    if (effects->parted) return;
+    effects->parted = true;
+    effects->drafts[1] = effects->drafts[0];
+    effects->drafts[1].bytes = (struct buffer){0};
+    buffer_append(&effects->drafts[1].bytes, buffer_slice(&effects->drafts[0].bytes));
+}
+
+static void record(struct db *db, unsigned muted, const struct slice *words, size_t count) {
     if (!db_is_logging()) return;
     struct effects *effects = &db->effects;
-    if (effects->count++ == 0)
-        effects->first_index = db->index;
-    else if (effects->last_index != db->index)
-        write_select(&effects->bytes, db->index);
-    effects->last_index = db->index;
-    effects->latest_offset = effects->bytes.size;
-    effects->latest_words = count;
-    resp_write_command(&effects->bytes, words, count);
+    if (UNLIKELY(muted)) part_drafts(effects);
+    for (unsigned id = 0; id <= effects->parted; id++)
+        if (!(muted >> id & 1)) draft_add(&effects->drafts[id], db->index, words, count);
+}
+
+void effects_record(struct db *db, const struct slice *words, size_t count) {
+    record(db, 0, words, count);
 }
 
 void db_effect(struct db *db, const struct slice *words, size_t count) {
     db_effect_none(db);
-    effects_record(db, words, count);
+    record(db, db->effects.muted, words, count);
+}
+
+void db_effect_add(struct db *db, struct slice word) {
+    struct effects *effects = &db->effects;
+    for (unsigned id = 0; db_is_logging() && id <= effects->parted; id++)
+        if (!(effects->muted >> id & 1)) draft_extend(&effects->drafts[id], word);
+}
+
+void db_effect_for_replicas(struct db *db, const struct slice *words, size_t count) {
+    if (sinks[SINK_REPLICAS]) record(db, db->effects.muted | 1U << SINK_LOG, words, count);
 }
 
 void db_effect_none(struct db *db) { db->effects.stated = true; }
 
-void db_effect_add(struct db *db, struct slice word) {
-    if (!db_is_logging()) return;
-    struct effects *effects = &db->effects;
-    struct slice digits = UINT_SLICE(++effects->latest_words);
-    size_t at = effects->latest_offset + 1;
-    if (effects->bytes.data[at + digits.size - 1] == '\r')
-        buffer_insert(&effects->bytes, at, S("0")); /* The count has gained a digit. */
-    memcpy(effects->bytes.data + at, digits.data, digits.size);
-    resp_write_bulk(&effects->bytes, word);
-}
+void db_mute_sinks(struct db *db, unsigned muted) { db->effects.muted = muted; }
 
 void db_command_ended(struct db *db, const struct slice *words, size_t count) {
-    if (db->effects.changed && !db->effects.stated) effects_record(db, words, count);
+    if (db->effects.changed && !db->effects.stated) record(db, db->effects.muted, words, count);
     db->effects.changed = db->effects.stated = false;
-}
-
-void db_effect_for_replicas(struct db *db, const struct slice *words, size_t count) {
-    if (!sinks[SINK_REPLICAS]) return;
-    resp_write_command(&db->effects.for_replicas, words, count);
-    db->effects.for_replicas_count++;
-}
-
-void effect_unit_write(struct buffer *out, const struct effect_unit *unit, bool for_replicas,
-                       int *selected) {
-    bool is_transaction = unit->count + (for_replicas ? unit->for_replicas_count : 0) > 1;
-    if (is_transaction) buffer_append(out, S("*1\r\n$5\r\nMULTI\r\n"));
-    if (unit->count && *selected != unit->first_index) write_select(out, unit->first_index);
-    if (unit->count) *selected = unit->last_index;
-    buffer_append(out, unit->commands);
-    if (for_replicas) buffer_append(out, unit->for_replicas);
-    if (is_transaction) buffer_append(out, S("*1\r\n$4\r\nEXEC\r\n"));
 }
 
 void db_end_unit(struct db *db) {
     struct effects *effects = &db->effects;
-    if (LIKELY(effects->count + effects->for_replicas_count == 0)) return;
-    struct effect_unit unit = {buffer_slice(&effects->bytes),
-                               effects->count,
-                               effects->first_index,
-                               effects->last_index,
-                               buffer_slice(&effects->for_replicas),
-                               effects->for_replicas_count};
-    effect_sink *log = sinks[SINK_LOG], *replicas = sinks[SINK_REPLICAS];
-    if (log && unit.count) log(db, &unit);
-    if (replicas) replicas(db, &unit);
-    if (effects->for_replicas_count) buffer_free(&effects->for_replicas);
-    effects->count = effects->for_replicas_count = effects->bytes.size = 0;
-    if (effects->bytes.capacity > KEPT_CAPACITY) buffer_free(&effects->bytes);
+    if (LIKELY(effects->drafts[0].count == 0 && !effects->parted)) return;
+    for (enum sink_id id = 0; id < SINK_COUNT; id++) {
+        const struct draft *draft = &effects->drafts[effects->parted ? id : 0];
+        effect_sink *sink = sinks[id];
+        if (sink && draft->count)
+            sink(db, &(struct effect_unit){buffer_slice(&draft->bytes), draft->count,
+                                           draft->first_index, draft->last_index});
+    }
+    if (effects->parted) buffer_free(&effects->drafts[1].bytes);
+    if (effects->drafts[0].bytes.capacity > KEPT_CAPACITY) buffer_free(&effects->drafts[0].bytes);
+    effects->drafts[0].count = effects->drafts[0].bytes.size = 0;
+    effects->parted = false;
+}
+
+void effect_unit_write(struct buffer *out, const struct effect_unit *unit, int *selected) {
+    if (*selected != unit->first_index) write_select(out, unit->first_index);
+    *selected = unit->last_index;
+    if (unit->count > 1) buffer_append(out, S("*1\r\n$5\r\nMULTI\r\n"));
+    buffer_append(out, unit->commands);
+    if (unit->count > 1) buffer_append(out, S("*1\r\n$4\r\nEXEC\r\n"));
 }

@@ -37,17 +37,17 @@ struct effect_unit {
     struct slice commands; /* As RESP, with a SELECT wherever the database changes. */
     size_t count;          /* Without those SELECTs. */
     int first_index, last_index;
-    struct slice for_replicas;
-    size_t for_replicas_count;
 };
 
 /* Appends a unit as it is replayed: after a SELECT if `*selected`, which starts as -1, is another
  * database, and inside MULTI and EXEC if it has several commands. */
-void effect_unit_write(struct buffer *out, const struct effect_unit *unit, bool for_replicas,
-                       int *selected);
+void effect_unit_write(struct buffer *out, const struct effect_unit *unit, int *selected);
 
 /* Each sink gets each unit before its shards are unlocked, so both see a valid serial order.
  * Set or clear one only with every shard held. */
 enum sink_id { SINK_LOG, SINK_REPLICAS, SINK_COUNT };
 typedef void effect_sink(struct db *db, const struct effect_unit *unit);
 void db_set_effect_sink(enum sink_id id, effect_sink *sink);
+
+/* Keeps commands' own effects from some sinks, with a bit for each id. Set it back to 0 after. */
+void db_mute_sinks(struct db *db, unsigned muted);

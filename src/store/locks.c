@@ -35,8 +35,7 @@ struct db *db_create(void) {
 }
 
 void db_destroy(struct db *db) {
-    buffer_free(&db->effects.bytes);
-    buffer_free(&db->effects.for_replicas);
+    buffer_free(&db->effects.drafts[0].bytes);
     memory_free(db);
 }
 

@@ -71,7 +71,7 @@ static void run(const char *line, const char *answer, const char *log, const cha
 static void serve(const struct command *const *served) {
     tables = served;
     db = db_create();
-    db_set_effect_sink(on_unit);
+    db_set_effect_sink(SINK_LOG, on_unit);
     db_observer.key_event = on_event;
     db_wanted_events = EVENT_GENERIC | EVENT_HASH | EVENT_NEW;
 }
