@@ -8,8 +8,7 @@ static const struct {
     [GATE_MEMORY] = {.refused = CMD_DENY_OOM}, [GATE_DISK] = {.refused = CMD_WRITE},
     [GATE_REPLICAS] = {.refused = CMD_WRITE},  [GATE_READ_ONLY] = {.refused = CMD_WRITE},
     [GATE_STALE] = {.exempt = CMD_STALE},      [GATE_LOADING] = {.exempt = CMD_LOADING},
-    [GATE_SNAPSHOT] = {.refused = CMD_WRITE},
-    [GATE_BUSY] = {.exempt = CMD_ALLOW_BUSY},
+    [GATE_SNAPSHOT] = {.refused = CMD_WRITE},  [GATE_BUSY] = {.exempt = CMD_ALLOW_BUSY},
 };
 
 static _Atomic unsigned closed_gates;

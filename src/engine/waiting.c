@@ -41,7 +41,8 @@ bool wait_is_open(const struct client *client) {
 }
 
 bool wait_claim(struct client *client) {
-    if (!atomic_compare_exchange_strong(&client->wait.state, &(int){WAIT_OPEN}, WAIT_CLAIMED)) return false;
+    if (!atomic_compare_exchange_strong(&client->wait.state, &(int){WAIT_OPEN}, WAIT_CLAIMED))
+        return false;
     client_retain(client);
     timed_clients -= client->wait.timer.on_due != NULL;
     blocked_clients--;

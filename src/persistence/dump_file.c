@@ -44,10 +44,11 @@ static const char *describe(int failure) {
 
 static const char *update_gate(void) {
     if (last_failed && stops_writes && rule_count)
-        gate_close(GATE_SNAPSHOT,
-                   "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to "
-                   "persist to disk. Writes are refused until a save succeeds, because "
-                   "stop-writes-on-bgsave-error is on. The server's log has the cause.");
+        gate_close(
+            GATE_SNAPSHOT,
+            "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to "
+            "persist to disk. Writes are refused until a save succeeds, because "
+            "stop-writes-on-bgsave-error is on. The server's log has the cause.");
     else
         gate_open(GATE_SNAPSHOT);
     return NULL;
@@ -248,7 +249,8 @@ static const char *parse_rules(struct slice text) {
 
 static void format_rules(struct buffer *out) {
     for (size_t i = 0; i < rule_count; i++)
-        buffer_printf(out, "%s%ld %ld", i ? " " : "", (long)rules[i].seconds, (long)rules[i].changes);
+        buffer_printf(out, "%s%ld %ld", i ? " " : "", (long)rules[i].seconds,
+                      (long)rules[i].changes);
 }
 
 // clang-format off

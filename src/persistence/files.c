@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "formats/rdb.h"
+#include "formats/crc64.h"
 
 int files_write_all(int fd, struct slice bytes) {
     while (bytes.size) {
@@ -64,8 +64,8 @@ static void open_working_folder(void) {
 }
 
 /* A claim is a lock on one byte of the folder itself, chosen by the name, so it leaves no file
- * behind and ends with the process. A folder takes only shared locks: so take one, and then look for
- * anybody else's. */
+ * behind and ends with the process. A folder takes only shared locks: so take one, and then look
+ * for anybody else's. */
 int files_claim(const char *name) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_working_folder);
@@ -82,6 +82,7 @@ int files_claim(const char *name) {
 }
 
 const char *files_check_name(struct slice name) {
-    bool is_plain = name.size > 0 && name.size <= NAME_MAX / 2 && !memchr(name.data, '/', name.size);
+    bool is_plain =
+        name.size > 0 && name.size <= NAME_MAX / 2 && !memchr(name.data, '/', name.size);
     return is_plain ? NULL : "it must be just a file name, not a path";
 }

@@ -6,7 +6,7 @@
 #include "base/slice.h"
 
 int files_write_all(int fd, struct slice bytes);
-int files_sync_folder_of(const char *path); /* Makes a new name, or a rename, last. */
+int files_sync_folder_of(const char *path);         /* Makes a new name, or a rename, last. */
 int files_rename(const char *from, const char *to); /* And syncs the folder. */
 int files_replace(const char *path, struct slice contents);
 
@@ -21,4 +21,5 @@ struct path files_temporary_path(const char *path);
  * another server has it. Claiming a name again is harmless. */
 int files_claim(const char *name);
 
-const char *files_check_name(struct slice name); /* For settings: NULL, or why it is no file name. */
+const char *
+files_check_name(struct slice name); /* For settings: NULL, or why it is no file name. */

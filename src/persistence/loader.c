@@ -65,13 +65,13 @@ static bool fail_at_key(struct load *load, struct slice key, const char *fault) 
     return false;
 }
 
-static bool add_key(struct load *load, int index, const struct rdb_key *key) {
+static bool add_key(struct load *load, int index, struct rdb_key *key) {
     if (index < database_count) {
         dataset_add(load->dataset, index, key);
         load->keys++;
         return true;
     }
-    if (key->type != TYPE_STRING) value_ops_of(key->type)->free(key->value);
+    rdb_key_free(key);
     fail_at_key(load, key->key, "is in a database that this server lacks:");
     buffer_printf(&load->error, " set databases to more than %d", index);
     return false;
@@ -92,7 +92,9 @@ bool load_read(struct load *load, struct rdb_reader *reader) {
             if (load->keys % KEYS_PER_REPORT == 0) loading_progress(rdb_reader_offset(reader));
             break;
         case RDB_RECORD_AUX: add_field(load, record.name, record.value); break;
-        case RDB_RECORD_FUNCTION: VECTOR_PUSH(&load->libraries, words_copy(&record.value, 1)); break;
+        case RDB_RECORD_FUNCTION:
+            VECTOR_PUSH(&load->libraries, words_copy(&record.value, 1));
+            break;
         case RDB_RECORD_ERROR: buffer_printf(&load->error, "%s", record.error); return false;
         case RDB_RECORD_END: {
             struct slice duplicate = dataset_seal(load->dataset);

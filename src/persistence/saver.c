@@ -26,7 +26,9 @@ static struct snapshot_file file; /* Of the current job. */
 static atomic_size_t keys_total;
 static void (*extra_heading)(struct rdb_out *out);
 
-void saver_set_heading(void (*write_heading)(struct rdb_out *out)) { extra_heading = write_heading; }
+void saver_set_heading(void (*write_heading)(struct rdb_out *out)) {
+    extra_heading = write_heading;
+}
 
 size_t saver_keys_total(void) { return keys_total; }
 

@@ -15,8 +15,8 @@ struct save_job {
 
     /* Optional. Runs at the instant that the file will hold, with the token and every shard. */
     void (*at_cut)(struct save_job *job, struct db *db);
-    /* Runs on the saver's thread, with the token, so it should be brief. `failure` is 0 or an errno:
-     * ECANCELED if the job was cancelled. */
+    /* Runs on the saver's thread, with the token, so it should be brief. `failure` is 0 or an
+     * errno: ECANCELED if the job was cancelled. */
     void (*on_done)(struct save_job *job, struct db *db, int failure);
 
     atomic_bool cancelled; /* Any thread may set it. Clear it before submitting again. */
@@ -26,8 +26,8 @@ struct save_job {
 void saver_start(void);
 void saver_submit(struct save_job *job);
 
-/* For the token's holder, outside any transaction or script: if the saver is idle, cuts right now and
- * returns true. Otherwise the job is queued. */
+/* For the token's holder, outside any transaction or script: if the saver is idle, cuts right now
+ * and returns true. Otherwise the job is queued. */
 bool saver_submit_now(struct db *db, struct save_job *job);
 
 /* For the token's holder: saves on this thread, with the world stopped, and keeps any running job

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { HEADER_SIZE = 9, FLUSH_BYTES = 8 * 1024 * 1024 };
+enum { FLUSH_BYTES = 8 * 1024 * 1024 };
 
 void snapshot_file_fail(struct snapshot_file *file, int error) {
     if (!error || file->failure) return;
@@ -35,7 +35,8 @@ void snapshot_file_open(struct snapshot_file *file, const char *temporary_path) 
     snprintf(file->temporary.text, sizeof file->temporary.text, "%s", temporary_path);
     file->out.drain = drain;
     file->fd = open(temporary_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (file->fd < 0 || lseek(file->fd, HEADER_SIZE, SEEK_SET) < 0) snapshot_file_fail(file, errno);
+    if (file->fd < 0 || lseek(file->fd, RDB_HEADER_SIZE, SEEK_SET) < 0)
+        snapshot_file_fail(file, errno);
 }
 
 void snapshot_file_finish(struct snapshot_file *file) {

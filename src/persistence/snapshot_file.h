@@ -16,7 +16,7 @@ struct snapshot_file {
 
 void snapshot_file_open(struct snapshot_file *file, const char *temporary_path);
 void snapshot_file_fail(struct snapshot_file *file, int error); /* 0 is no failure. */
-void snapshot_file_finish(struct snapshot_file *file);          /* Completes, syncs and closes it. */
+void snapshot_file_finish(struct snapshot_file *file); /* Completes, syncs and closes it. */
 
 /* Gives a finished file its name, or removes it if it failed. Returns 0 or an errno. */
 int snapshot_file_commit(struct snapshot_file *file, const char *path);

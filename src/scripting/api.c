@@ -6,10 +6,9 @@
 #include "base/version.h"
 #include "scripting/bridge.h"
 #include "scripting/convert.h"
-#include "scripting/run.h"
-#include "store/effects.h"
 #include "scripting/digest.h"
 #include "scripting/run.h"
+#include "store/effects.h"
 
 enum { REPL_NONE, REPL_AOF, REPL_REPLICA, REPL_ALL };
 

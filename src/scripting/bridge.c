@@ -6,9 +6,9 @@
 #include "engine/gates.h"
 #include "engine/statistics.h"
 #include "scripting/convert.h"
-#include "store/effects.h"
 #include "scripting/flags.h"
 #include "scripting/watchdog.h"
+#include "store/effects.h"
 
 enum { KEPT_REPLY_CAPACITY = 64 * 1024 };
 

@@ -11,10 +11,14 @@
 #include "base/version.h"
 #include "commands/families.h"
 #include "engine/aftermath.h"
+#include "engine/gates.h"
 #include "engine/limits.h"
 #include "engine/pause.h"
+#include "engine/settings.h"
 #include "engine/statistics.h"
 #include "engine/worker.h"
+#include "persistence/dump_file.h"
+#include "persistence/saver.h"
 #include "scripting/scripting.h"
 #include "server/acl_setup.h"
 #include "server/daemon.h"
@@ -23,9 +27,6 @@
 #include "server/shutdown.h"
 #include "server/startup.h"
 #include "server/status.h"
-#include "persistence/dump_file.h"
-#include "persistence/saver.h"
-#include "engine/gates.h"
 
 enum { CHORE_PERIOD_MS = 100, TOKEN_RETRY_MS = 1 };
 

@@ -18,7 +18,8 @@ static bool wants_snapshot(const bool given[OPTION_COUNT]) {
 }
 
 /* Returns only if the data could not be kept. The locks are held to the end, so no write is
- * acknowledged after this begins. A busy script cannot be waited for, and has acknowledged nothing. */
+ * acknowledged after this begins. A busy script cannot be waited for, and has acknowledged nothing.
+ */
 static void try_to_finish(struct db *db, const bool given[OPTION_COUNT]) {
     if (db_is_roaming(db)) db_lock_all(db);
     if (wants_snapshot(given) && !dump_file_save_last(db) && !given[FORCE]) {

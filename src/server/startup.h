@@ -3,6 +3,6 @@
 
 void startup_prepare(void); /* Before the workers start. May refuse to start. */
 
-/* Loads on a thread of its own, while clients get LOADING. Waits for it only briefly, so that a small
- * dataset is there before the first client is accepted. Bad data ends the process. */
+/* Loads on a thread of its own, while clients get LOADING. Waits for it only briefly, so that a
+ * small dataset is there before the first client is accepted. Bad data ends the process. */
 void startup_load(void);

@@ -51,7 +51,8 @@ struct db {
 
     struct slice known_key; /* The engine has already hashed this one. */
     uint64_t known_hash;
-    const struct table *known_table; /* Where it was last sought, unless a slot has changed since. */
+    const struct table
+        *known_table; /* Where it was last sought, unless a slot has changed since. */
     struct entry *known_entry;
 
     unsigned held_count;

@@ -17,7 +17,7 @@ struct __attribute__((packed)) entry {
     unsigned has_deadline : 1;
     unsigned string_size : 6;
     unsigned type : 3;
-    unsigned epoch : 1; /* Says whether a running snapshot has saved it. */
+    unsigned epoch : 1;            /* Says whether a running snapshot has saved it. */
     unsigned access : ACCESS_BITS; /* When it was last used, in seconds that wrap after 48 days. */
 };
 

@@ -4,8 +4,8 @@
 #include "store/events.h"
 #include "store/loans.h"
 #include "store/reaper.h"
-#include "store/snapshot.h"
 #include "store/slot.h"
+#include "store/snapshot.h"
 #include "store/statistics.h"
 
 enum { STEPS_FOR_A_READER = 8 };
@@ -20,7 +20,8 @@ static bool may_hold_expired(const struct db *db, const struct hash *hash) {
 
 /* Readers can do without: they skip expired fields. */
 static bool may_purge(struct db *db, struct slice key) {
-    return db->policy.expiry == EXPIRY_DELETE && !(snapshot_is_running() && snapshot_delays(db, key));
+    return db->policy.expiry == EXPIRY_DELETE &&
+           !(snapshot_is_running() && snapshot_delays(db, key));
 }
 
 /* The removal of some expired fields from one hash. */

@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/link.h"
 #include "base/memory.h"
 #include "structures/map.h"
-#include "base/link.h"
 
 /* A record in `by_body`. */
 struct listed_loan {

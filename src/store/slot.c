@@ -40,7 +40,8 @@ static bool is_known(const struct db *db, struct slice key) {
 
 struct slot slot_at(struct db *db, struct slice key, struct entry *entry) {
     if (LIKELY(is_known(db, key)))
-        return (struct slot){db, &shards[shard_of_hash(db->known_hash)], key, db->known_hash, entry};
+        return (struct slot){db, &shards[shard_of_hash(db->known_hash)], key, db->known_hash,
+                             entry};
     uint64_t hash = hash_of(key);
     return (struct slot){db, db_shard(db, shard_of_hash(hash)), key, hash, entry};
 }
@@ -55,7 +56,8 @@ inline struct slot slot_locate(struct db *db, struct slice key) {
     struct table *table = shard_table(slot.shard, db->index);
     bool known = is_known(db, key);
     if (!table) return slot;
-    slot.entry = known && table == db->known_table ? db->known_entry : search(table, key, slot.hash);
+    slot.entry =
+        known && table == db->known_table ? db->known_entry : search(table, key, slot.hash);
     if (known) db->known_table = table, db->known_entry = slot.entry;
     return slot;
 }

@@ -39,7 +39,8 @@ static void sweep_some_fields(struct sweeper *sweeper, struct db *db) {
 }
 
 static void forget_hashes(struct sweeper *sweeper) {
-    for (size_t i = 0; i < sweeper->hashes.keys.count; i++) memory_free(sweeper->hashes.keys.items[i]);
+    for (size_t i = 0; i < sweeper->hashes.keys.count; i++)
+        memory_free(sweeper->hashes.keys.items[i]);
     VECTOR_FREE(&sweeper->hashes.keys);
     sweeper->hashes.cursor = 0;
 }

@@ -61,7 +61,8 @@ def test_default_rules_save_on_sigterm(start):
 
 
 @pytest.mark.parametrize(
-    ("rules", "option", "kept"), [("", ["SAVE"], 1), ("", [], 0), ("99 1", [], 1), ("99 1", ["NOSAVE"], 0)]
+    ("rules", "option", "kept"),
+    [("", ["SAVE"], 1), ("", [], 0), ("99 1", [], 1), ("99 1", ["NOSAVE"], 0)],
 )
 def test_shutdown_options(start, rules, option, kept):
     server = start(save=rules)
@@ -88,8 +89,16 @@ def test_keys_that_expire_while_stopped_are_gone(server, client):
 
 UPHEAVALS = {
     "writes": [("APPEND", "text", "!"), ("LPOP", "list700"), ("DEL", "set3"), ("SET", "new", 1)],
-    "expiry": [("PEXPIRE", "text", 1), ("PERSIST", "long"), ("HPEXPIRE", "hash3", 1, "FIELDS", 1, "name0")],
-    "moves": [("RENAME", "huge", "text"), ("MOVE", "long", 3), ("COPY", "set3", "hash3", "REPLACE")],
+    "expiry": [
+        ("PEXPIRE", "text", 1),
+        ("PERSIST", "long"),
+        ("HPEXPIRE", "hash3", 1, "FIELDS", 1, "name0"),
+    ],
+    "moves": [
+        ("RENAME", "huge", "text"),
+        ("MOVE", "long", 3),
+        ("COPY", "set3", "hash3", "REPLACE"),
+    ],
     "swap": [("SWAPDB", 0, 11), ("SET", "text", 1), ("SELECT", 11), ("DEL", "long", "huge")],
     "flush": [("FLUSHALL",), ("SET", "text", 1), ("FUNCTION", "FLUSH")],
     "huge": [("ZADD", "huge", -1, "new"), ("SETRANGE", "blob", 0, "x"), ("DEL", "huge")],

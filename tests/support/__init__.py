@@ -1,1 +1,5 @@
 """What the end-to-end and peer tests share."""
+
+import pytest
+
+pytest.register_assert_rewrite("support.dataset", "support.server")

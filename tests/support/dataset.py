@@ -26,7 +26,11 @@ def plain_commands():
     yield "XGROUP", "CREATE", "stream", "group", 0
     yield "XREADGROUP", "GROUP", "group", "reader", "COUNT", 9, "STREAMS", "stream", ">"
     yield "XGROUP", "CREATE", "empty", "group", "$", "MKSTREAM"
-    yield "FUNCTION", "LOAD", "#!lua name=lib\nredis.register_function('one', function() return 1 end)"
+    yield (
+        "FUNCTION",
+        "LOAD",
+        "#!lua name=lib\nredis.register_function('one', function() return 1 end)",
+    )
     yield from [("SELECT", 11), ("SET", "text", "elsewhere"), ("SELECT", 0)]
 
 

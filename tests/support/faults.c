@@ -1,7 +1,8 @@
 /* A preloaded library that makes disk calls fail, as told by the file that FAULT_FILE names.
  *
- * That file holds "COUNT ERRNO". The COUNTth write, sync or rename of a data file from now fails, and
- * so does every one after it until the file is removed. Each call leaves the count one lower. */
+ * That file holds "COUNT ERRNO". The COUNTth write, sync or rename of a data file from now fails,
+ * and so does every one after it until the file is removed. Each call leaves the count one lower.
+ */
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>

@@ -73,7 +73,9 @@ class Server:
     def start(self):
         self.folder.mkdir(parents=True, exist_ok=True)
         with self.log_path.open("ab") as log:
-            self.process = subprocess.Popen(self.command_line(), stdout=log, stderr=log, env=self.environment)
+            self.process = subprocess.Popen(
+                self.command_line(), stdout=log, stderr=log, env=self.environment
+            )
         wait_until(self.is_ready)
         return self
 
