@@ -9,8 +9,10 @@ enum {
     COLLECTIONS = ACL_LIST | ACL_HASH | ACL_SET | ACL_SORTEDSET,
 };
 
-static void resolve(struct request *request) {
-    const struct known_command *command = registry_resolve(request->words, request->count);
+static void resolve(struct request *request, bool is_logged) {
+    const struct known_command *command =
+        is_logged ? registry_resolve_logged(request->words, request->count)
+                  : registry_resolve(request->words, request->count);
     request->command = command;
     if (command && command->lone_key && command->lone_key < request->count)
         request->key_hash = hash_of(request->words[command->lone_key]);
@@ -22,7 +24,7 @@ void batch_resolve(struct batch *batch) {
          first += request++->count) {
         if (request->count == 0) continue;
         request->words = batch->words.items + first;
-        resolve(request);
+        resolve(request, batch->is_logged);
     }
 }
 

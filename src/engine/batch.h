@@ -7,6 +7,7 @@ enum { BATCH_LIMIT = 32 };
 
 /* Starts zeroed, and is reused. */
 struct batch {
+    bool is_logged; /* Set it before parsing: the commands come from a log or a master. */
     size_t count;
     struct request requests[BATCH_LIMIT]; /* One with no words is an empty line. */
     const char *ends[BATCH_LIMIT];        /* Where each one's frame ends in the input. */

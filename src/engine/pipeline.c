@@ -67,6 +67,7 @@ static void run_input(struct client *client, struct slice *input) {
         }
         client->parser.max_bulk_size = limits.max_bulk_size;
         client->parser.small_frames = access_needs_password(client);
+        batch->is_logged = client->flags & CLIENT_REPLAYING;
         enum resp_result result = batch_parse(batch, &client->parser, *input);
         if (result == RESP_MALFORMED) refuse_frame(client);
         if (result != RESP_COMPLETE) break;

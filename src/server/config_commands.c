@@ -54,6 +54,14 @@ static enum status refuse(struct reply *reply, struct slice name, const char *re
                        SLICE_ARGS(name), reason);
 }
 
+static bool is_in_force(const struct change *change) {
+    struct buffer value = {0};
+    setting_format(change->setting, &value);
+    bool is_same = slice_equal(buffer_slice(&value), change->value);
+    buffer_free(&value);
+    return is_same;
+}
+
 static enum status collect_changes(const struct client *client, struct args *args,
                                    change_vector *changes, struct reply *reply) {
     while (args_more(args)) {
@@ -65,8 +73,10 @@ static enum status collect_changes(const struct client *client, struct args *arg
                                SLICE_ARGS(name));
         if (change.setting->flags & SETTING_PROTECTED && !client_may(client, SET_PROTECTED))
             return refuse(reply, name, "can't set protected config");
-        if (change.setting->flags & SETTING_FIXED)
+        if (change.setting->flags & SETTING_FIXED) {
+            if (is_in_force(&change)) continue; /* Tools send back what CONFIG GET gave them. */
             return refuse(reply, name, "can't set immutable config");
+        }
         for (size_t i = 0; i < changes->count; i++)
             if (changes->items[i].setting == change.setting)
                 return refuse(reply, name, "duplicate parameter");

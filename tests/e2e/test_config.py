@@ -152,3 +152,11 @@ def test_systemd_hears_of_start_and_stop(start, monkeypatch):
         assert b"READY=1" in systemd.recv(100)
         server.stop()
         assert b"STOPPING=1" in systemd.recv(100)
+
+
+def test_every_setting_takes_back_its_own_value(start):
+    client = start(enable_protected_configs="yes").connect(3)
+    settings = client("CONFIG", "GET", "*")
+    for name, value in settings.items():
+        assert client("CONFIG", "SET", name, value) == "OK", name
+    assert client("CONFIG", "GET", "*") == settings
