@@ -45,6 +45,10 @@ add_executable(cinnabar-server src/programs/server_main.c)
 target_link_libraries(cinnabar-server cinnabar)
 target_link_options(cinnabar-server PRIVATE ${program_link_options})
 
+add_executable(cinnabar-check src/programs/check_main.c)
+target_link_libraries(cinnabar-check cinnabar)
+target_link_options(cinnabar-check PRIVATE -fno-lto)
+
 enable_testing()
 add_custom_target(unit-tests)
 add_library(faults MODULE EXCLUDE_FROM_ALL tests/support/faults.c)

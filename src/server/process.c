@@ -18,7 +18,6 @@
 enum { RESERVED_DESCRIPTORS = 32 + 2 * MAX_WORKERS };
 
 static _Atomic int64_t threads;
-static _Atomic int64_t appendonly;
 static const char *log_path = "";
 
 void process_fail(const char *format, ...) {
@@ -68,10 +67,6 @@ static void format_folder(struct buffer *out) {
     if (getcwd(path, sizeof path)) buffer_append(out, slice_of(path));
 }
 
-static const char *refuse_log(struct slice value) {
-    return slice_is(value, "yes") ? "this version has no append-only log" : NULL;
-}
-
 static const char *const log_levels[] = {"debug", "verbose", "notice", "warning", "nothing", NULL};
 
 // clang-format off
@@ -87,8 +82,6 @@ const struct setting process_settings[] = {
      .summary = "The log's path. Empty means standard output."},
     {"loglevel", SETTING_CHOICE, &log_threshold, .choices = log_levels,
      .summary = "The least important messages that are logged."},
-    {"appendonly", SETTING_BOOL, &appendonly, .parse = refuse_log,
-     .summary = "Whether to keep an append-only log."},
     {0},
 };
 // clang-format on

@@ -51,6 +51,7 @@ void server_register(void) {
     REGISTER_COMMANDS("server", status_commands);
     REGISTER_COMMANDS("server", shutdown_commands);
     REGISTER_COMMANDS("server", dump_file_commands);
+    REGISTER_COMMANDS("server", aof_commands);
 
     REGISTER_SETTINGS(process_settings);
     REGISTER_SETTINGS(privilege_settings);
@@ -66,6 +67,7 @@ void server_register(void) {
     REGISTER_SETTINGS(notification_settings);
     REGISTER_SETTINGS(tracking_settings);
     REGISTER_SETTINGS(dump_file_settings);
+    REGISTER_SETTINGS(aof_settings);
 
     REGISTER_INFO(status_info);
     REGISTER_INFO(statistics_info);
@@ -77,6 +79,7 @@ void server_register(void) {
     REGISTER_INFO(tracking_info);
     REGISTER_INFO(loader_info);
     REGISTER_INFO(dump_file_info);
+    REGISTER_INFO(aof_info);
 }
 
 /* The main thread never waits for the token: it must go on accepting, or nobody could connect to
@@ -113,6 +116,7 @@ static void take_signals(void) {
     pthread_sigmask(SIG_BLOCK, &signals, NULL);
     signal(SIGPIPE, SIG_IGN);
     signal(SIGHUP, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* The write fails instead. */
     watch.fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
     loop_watch(main_loop, &watch, WATCH_READ);
 }

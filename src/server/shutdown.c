@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "engine/command.h"
 #include "engine/gates.h"
+#include "persistence/aof.h"
 #include "persistence/dump_file.h"
 #include "store/locks.h"
 
@@ -22,7 +23,9 @@ static bool wants_snapshot(const bool given[OPTION_COUNT]) {
  */
 static void try_to_finish(struct db *db, const bool given[OPTION_COUNT]) {
     if (db_is_roaming(db)) db_lock_all(db);
-    if (wants_snapshot(given) && !dump_file_save_last(db) && !given[FORCE]) {
+    bool is_logged = aof_finish();
+    bool is_saved = !wants_snapshot(given) || dump_file_save_last(db);
+    if (!(is_logged && is_saved) && !given[FORCE]) {
         log_write(LOG_WARNING, "Not shutting down, because the data could not be saved");
         return;
     }

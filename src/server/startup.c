@@ -6,6 +6,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/thread.h"
+#include "persistence/aof.h"
+#include "persistence/aof_load.h"
+#include "persistence/aof_rewrite.h"
 #include "persistence/dump_file.h"
 #include "server/daemon.h"
 #include "server/process.h"
@@ -38,6 +41,18 @@ static void load_snapshot(struct db *db) {
     load_free(&load);
 }
 
+/* A log that exists is never older than the snapshot. One that does not starts from it. */
+static void load_log(struct db *db) {
+    struct buffer error = {0};
+    enum aof_load_result result = aof_load(db, &error);
+    if (result == AOF_REFUSED) process_fail("%s", buffer_text(&error));
+    buffer_free(&error);
+    if (result == AOF_LOADED) return;
+    load_snapshot(db);
+    int failure = aof_create(db);
+    if (failure) process_fail("cannot create the append-only log: %s", strerror(failure));
+}
+
 /* Keys that expired meanwhile go the usual way, so that the log and replicas hear of it. */
 static void drop_expired_keys(struct db *db) {
     struct sweeper sweeper = {.stride = 1};
@@ -47,7 +62,10 @@ static void drop_expired_keys(struct db *db) {
 
 static void load(void *context) {
     struct db *db = db_create();
-    load_snapshot(db);
+    if (aof_is_wanted())
+        load_log(db);
+    else
+        load_snapshot(db);
     dump_file_note_loaded();
     drop_expired_keys(db);
     db_destroy(db);
