@@ -17,12 +17,8 @@ struct slice {
 
 static inline struct slice slice_of(const char *text) { return (struct slice){text, strlen(text)}; }
 
-/* Most keys are short, and two overlapping loads compare them sooner than a call can. */
 static inline bool slice_equal(struct slice a, struct slice b) {
-    if (a.size != b.size) return false;
-    if (a.size < 8 || a.size > 16) return memcmp(a.data, b.data, a.size) == 0;
-    return memcmp(a.data, b.data, 8) == 0 &&
-           memcmp(a.data + a.size - 8, b.data + a.size - 8, 8) == 0;
+    return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
 }
 
 /* Orders by unsigned bytes, a prefix first. */

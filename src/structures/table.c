@@ -293,6 +293,13 @@ size_t table_memory(const struct table *table) {
     return size;
 }
 
+/* Most keys are short, and two overlapping loads compare them sooner than a call can. */
+static bool keys_equal(struct slice a, struct slice b) {
+    if (a.size != b.size || a.size < 8 || a.size > 16) return slice_equal(a, b);
+    size_t tail = a.size - 8;
+    return memcmp(a.data, b.data, 8) == 0 && memcmp(a.data + tail, b.data + tail, 8) == 0;
+}
+
 FLATTEN void *table_get(const struct table *table, struct slice key, uint64_t hash) {
     return table_get_by(table, key, hash, table->traits->key_of);
 }
@@ -306,7 +313,7 @@ void *table_get_by(const struct table *table, struct slice key, uint64_t hash,
         const struct bucket *bucket = &segment->buckets[index];
         EACH_SLOT (slots, slots_tagged(bucket, place.tag)) {
             void *item = item_at(bucket, first_slot(slots));
-            if (LIKELY(slice_equal(key_of(item), key))) return item;
+            if (LIKELY(keys_equal(key_of(item), key))) return item;
         }
         if (!(bucket->passed_tags & passed_bit(place.tag))) break;
         index = bucket_after(segment, index);
