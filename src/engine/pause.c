@@ -2,7 +2,7 @@
 
 #include "engine/blocking.h"
 #include "engine/client.h"
-#include "store/locks.h"
+#include "store/policy.h"
 
 _Atomic int pause_level;
 
@@ -23,9 +23,9 @@ static struct link held_clients = LINK_LIST(held_clients);
 static void settle(void) {
     int level = PAUSE_NONE;
     for (int cause = 0; cause < PAUSE_CAUSES; cause++) level = MAX(level, (int)pauses[cause].level);
+    expiry_hold(HOLD_PAUSE, level != PAUSE_NONE);
     if (atomic_exchange(&pause_level, level) <= level) return;
-    LINK_EACH (struct held_client, held, &held_clients, link)
-        wait_give_up(held->client, NULL);
+    LINK_EACH (struct held_client, held, &held_clients, link) wait_give_up(held->client, NULL);
 }
 
 void pause_begin(struct db *db, enum pause_cause cause, enum pause_level level,

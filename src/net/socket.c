@@ -81,6 +81,34 @@ int socket_accept(int listener) {
     return fd;
 }
 
+static int connect_to(const struct addrinfo *where) {
+    int fd = socket(where->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0) return -1;
+    set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    if (connect(fd, where->ai_addr, where->ai_addrlen) == 0 || errno == EINPROGRESS) return fd;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+int socket_connect(const char *host, int port, unsigned choice) {
+    struct addrinfo *found = NULL, hints = {.ai_socktype = SOCK_STREAM};
+    char service[8];
+    snprintf(service, sizeof service, "%d", port);
+    const struct addrinfo *where = getaddrinfo(host, service, &hints, &found) == 0 ? found : NULL;
+    for (; where && choice > 0; choice--) where = where->ai_next;
+    int fd = where ? connect_to(where) : -1, cause = where ? errno : ENOENT;
+    if (found) freeaddrinfo(found);
+    errno = cause;
+    return fd;
+}
+
+int socket_error(int fd) {
+    int cause = 0;
+    return getsockopt(fd, SOL_SOCKET, SO_ERROR, &cause, &(socklen_t){sizeof cause}) ? errno : cause;
+}
+
 void socket_keep_alive(int fd, int interval_seconds) {
     set_option(fd, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(fd, IPPROTO_TCP, TCP_KEEPIDLE, interval_seconds);

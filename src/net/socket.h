@@ -17,6 +17,10 @@ int socket_listen(const char *host, int port, int backlog);
 /* Replaces a socket that a dead process left, but nothing else. Mode 0 leaves it to the umask. */
 int socket_listen_unix(const char *path, unsigned mode, int backlog);
 int socket_accept(int listener);
+/* Starts connecting to one of a host's addresses, counted from 0. Past the last, errno is ENOENT.
+ * Looking a name up may block. Once the socket is writable, socket_error gives 0 or an errno. */
+int socket_connect(const char *host, int port, unsigned choice);
+int socket_error(int fd);
 void socket_keep_alive(int fd, int interval_seconds);
 
 struct address socket_peer_address(int fd);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "formats/crc64.h"
@@ -55,6 +56,13 @@ int files_replace(const char *path, struct slice contents) {
     if (!failure) failure = files_rename(temporary.text, path);
     if (failure) unlink(temporary.text);
     return failure;
+}
+
+int files_open_nameless(void) {
+    char name[] = "temp-nameless-XXXXXX";
+    int fd = mkostemp(name, O_CLOEXEC);
+    if (fd >= 0) unlink(name);
+    return fd;
 }
 
 static int working_folder;

@@ -10,6 +10,9 @@ int files_sync_folder_of(const char *path);         /* Makes a new name, or a re
 int files_rename(const char *from, const char *to); /* And syncs the folder. */
 int files_replace(const char *path, struct slice contents);
 
+/* A new file in the working folder that vanishes when closed. Returns it, or -1 with errno set. */
+int files_open_nameless(void);
+
 struct path {
     char text[PATH_MAX];
 };

@@ -2,6 +2,7 @@
 #include "base/version.h"
 #include "engine/access.h"
 #include "engine/pubsub.h"
+#include "replication/role.h"
 #include "server/client_labels.h"
 
 static enum status cmd_ping(struct client *client, struct args *args, struct reply *reply) {
@@ -48,7 +49,7 @@ static enum status reply_greeting(const struct client *client, struct reply *rep
     reply_text(reply, "proto"), reply_int(reply, reply->resp3 ? 3 : 2);
     reply_text(reply, "id"), reply_count(reply, client->id);
     reply_text(reply, "mode"), reply_text(reply, "standalone");
-    reply_text(reply, "role"), reply_text(reply, "master");
+    reply_text(reply, "role"), reply_text(reply, role_is_replica() ? "replica" : "master");
     reply_text(reply, "modules");
     return reply_array(reply, 0);
 }

@@ -101,6 +101,15 @@ const struct setting foreign_settings[] = {
     {"stream-idmp-maxsize", INTEGER(100, 1, INT32_MAX)},
     {"vset-force-single-threaded-execution", SWITCH(false)},
 
+    /* Other ways to make a full sync */
+    {"repl-disable-tcp-nodelay", SWITCH(false)},
+    {"repl-diskless-load", CHOICE("disabled", "on-empty-db", "swapdb", "flushdb")},
+    {"repl-diskless-sync", SWITCH(true)},
+    {"repl-diskless-sync-delay", INTEGER(5, 0, INT32_MAX)},
+    {"repl-diskless-sync-max-replicas", INTEGER(0, 0, INT32_MAX)},
+    {"replica-full-sync-buffer-limit", SIZE(0)},
+    {"replica-lazy-flush", SWITCH(false), .alias = "slave-lazy-flush"},
+
     /* Cluster mode, without which Redis ignores these too */
     {"cluster-allow-pubsubshard-when-down", SWITCH(true)},
     {"cluster-allow-reads-when-down", SWITCH(false)},

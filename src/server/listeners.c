@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "base/vector.h"
 #include "engine/settings.h"
+#include "net/connection.h"
 #include "net/socket.h"
 #include "server/admission.h"
 #include "server/process.h"
@@ -44,6 +45,11 @@ static struct buffer complaint;
 
 int listeners_port(void) { return (int)plain.port; }
 int listeners_tls_port(void) { return (int)secure.port; }
+
+int listeners_replication_port(void) {
+    return (int)(connection_requires_tls(FOR_REPLICATION) && secure.port ? secure.port
+                                                                         : plain.port);
+}
 
 /* Accepting */
 

@@ -6,3 +6,4 @@
 void listeners_open(struct loop *loop); /* Or refuses to start. */
 int listeners_port(void);
 int listeners_tls_port(void);
+int listeners_replication_port(void); /* Whichever of the two other servers would use. */

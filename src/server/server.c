@@ -19,6 +19,7 @@
 #include "engine/worker.h"
 #include "persistence/dump_file.h"
 #include "persistence/saver.h"
+#include "replication/replication.h"
 #include "scripting/scripting.h"
 #include "server/acl_setup.h"
 #include "server/daemon.h"
@@ -39,6 +40,7 @@ void server_register(void) {
 
     families_register();
     scripting_register();
+    replication_register();
     REGISTER_COMMANDS("connection", connection_commands);
     REGISTER_COMMANDS("connection", client_commands);
     REGISTER_COMMANDS("connection", tracking_commands);
@@ -86,13 +88,14 @@ void server_register(void) {
  * kill the script that holds it. Once in the queue, it tries until it has had its turn. */
 static void do_token_chores(struct timer *timer) {
     if (!db_try_roam(main_db)) {
-        if (shutdown_is_wanted() && gate_is_closed(GATE_BUSY)) shutdown_for_signal(main_db);
+        if (shutdown_is_wanted() && gate_is_closed(GATE_BUSY)) shutdown_advance(main_db);
         loop_set_timer(main_loop, timer, TOKEN_RETRY_MS);
         return;
     }
-    if (shutdown_is_wanted()) shutdown_for_signal(main_db);
+    if (shutdown_is_wanted()) shutdown_advance(main_db);
     dump_file_save_if_due(main_db);
     db_unlock(main_db);
+    if (shutdown_is_wanted()) loop_set_timer(main_loop, timer, TOKEN_RETRY_MS);
 }
 
 static struct timer token_chores = {.on_due = do_token_chores};
@@ -127,7 +130,7 @@ static void do_chores(struct timer *timer) {
     status_sample_memory();
     memory_trim();
     pause_end_if_due();
-    if (dump_file_is_due()) loop_set_timer(main_loop, &token_chores, 0);
+    if (dump_file_is_due() || shutdown_is_wanted()) loop_set_timer(main_loop, &token_chores, 0);
     loop_set_timer(main_loop, timer, CHORE_PERIOD_MS);
 }
 
@@ -142,6 +145,7 @@ void server_run(void) {
     take_signals();
     listeners_open(main_loop);
     startup_prepare();
+    replication_prepare();
     status_note_start();
     saver_start();
     workers_start(process_worker_count());

@@ -2,8 +2,9 @@
 #pragma once
 #include "store/db.h"
 
-/* For the main thread. Once a signal has been noted, call the second often: with the token if it
- * can be had, and without while a script is busy. It returns only if the server must go on. */
+/* For the main thread. While a shutdown is wanted, by a signal or by a command that waits for
+ * replicas, call the last often: with the token if it can be had, and without while a script is
+ * busy. It returns only if the server must go on. */
 void shutdown_note_signal(void);
 bool shutdown_is_wanted(void);
-void shutdown_for_signal(struct db *db);
+void shutdown_advance(struct db *db);

@@ -10,7 +10,9 @@
 #include "persistence/aof_load.h"
 #include "persistence/aof_rewrite.h"
 #include "persistence/dump_file.h"
+#include "replication/replication.h"
 #include "server/daemon.h"
+#include "server/listeners.h"
 #include "server/process.h"
 #include "store/locks.h"
 #include "store/policy.h"
@@ -32,6 +34,7 @@ static void load_snapshot(struct db *db) {
     if (is_good && load.dataset) {
         db_roam(db);
         is_good = load_install(&load, db);
+        if (is_good) replication_resume(db, &load);
         db_unlock(db);
         if (is_good)
             log_write(LOG_NOTICE, "DB loaded from disk: %zu keys in %.3f seconds", load.keys,
@@ -71,6 +74,7 @@ static void load(void *context) {
     db_destroy(db);
     log_write(LOG_NOTICE, "Ready to accept connections tcp");
     loading_end();
+    replication_start(listeners_replication_port);
     daemon_announce_ready();
 }
 

@@ -101,11 +101,6 @@ static void reset_store(void) {
     counter_reset(&store_statistics.misses);
 }
 
-static void write_replication(struct info *info) {
-    info_line(info, "role:master");
-    info_int(info, "connected_slaves", 0);
-}
-
 static void write_cpu(struct info *info) {
     struct rusage usage;
     getrusage(RUSAGE_SELF, &usage);
@@ -129,7 +124,6 @@ const struct info_part status_info[] = {
     {INFO_CLIENTS, write_clients},
     {INFO_MEMORY, write_memory, reset_memory},
     {INFO_STATS, write_store, reset_store},
-    {INFO_REPLICATION, write_replication},
     {INFO_CPU, write_cpu},
     {INFO_CLUSTER, write_cluster},
     {INFO_KEYSPACE, write_keyspace},

@@ -1,0 +1,144 @@
+#include "replication/applier.h"
+
+#include "base/hashing.h"
+#include "engine/dispatch.h"
+#include "engine/roster.h"
+#include "replication/backlog.h"
+#include "replication/history.h"
+#include "replication/local_log.h"
+
+enum { KEPT_TRANSACTION = 64 * 1024, SHOWN_NAME = 64, SHOWN_ERROR = 200 };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct client *running; /* Under the lock. */
+static struct loop *link_loop;
+static atomic_bool owes_ack;
+
+/* The rest belongs to its worker. */
+static struct slice frame;        /* Of the command that is running. */
+static struct buffer transaction; /* The frames since MULTI. */
+static struct buffer failure;
+static struct buffer unsent_ack;
+static struct log_progress log_progress;
+
+/* Applying */
+
+static void note_failure(struct client *client, const struct request *request, struct slice error) {
+    if (failure.size) return;
+    error = slice_skip(error, 1);
+    error = slice_head(slice_split(&error, '\r'), SHOWN_ERROR);
+    buffer_printf(&failure, "cannot apply the master's %.*s: %.*s",
+                  SLICE_ARGS(slice_head(request->words[0], SHOWN_NAME)), SLICE_ARGS(error));
+}
+
+static void relay(struct client *client) {
+    if (UNLIKELY(failure.size) || client->flags & CLIENT_IN_MULTI) return;
+    if (LIKELY(!transaction.size)) {
+        history_relay(frame, client->index);
+        return;
+    }
+    buffer_append(&transaction, frame);
+    history_relay(buffer_slice(&transaction), client->index);
+    transaction.size = 0;
+    if (transaction.capacity > KEPT_TRANSACTION) buffer_free(&transaction);
+}
+
+/* The master uses each command's own name, whatever rename-command calls it here. */
+static bool dispatch_by_own_name(struct client *client, const struct request *request) {
+    if (LIKELY(request->command)) return dispatch(client, request);
+    struct request found = {request->words, request->count,
+                            registry_resolve_logged(request->words, request->count)};
+    if (found.command && found.command->lone_key < found.count)
+        found.key_hash = hash_of(found.words[found.command->lone_key]);
+    return dispatch(client, &found);
+}
+
+static bool run(struct client *client, const struct request *request, struct slice bytes) {
+    struct reply *reply = &client->reply;
+    size_t mark = reply_mark(reply);
+    frame = bytes;
+    if (UNLIKELY(!request->count))
+        relay(client);
+    else if (!dispatch_by_own_name(client, request))
+        return false;
+    struct slice answer = slice_skip(buffer_slice(&reply->bytes), mark);
+    if (UNLIKELY(answer.size && *answer.data == '-')) note_failure(client, request, answer);
+    reply_rewind(reply, mark);
+    if (UNLIKELY(client->flags & CLIENT_IN_MULTI)) buffer_append(&transaction, bytes);
+    if (UNLIKELY(failure.size)) client_kill(client);
+    return true;
+}
+
+/* Acknowledging */
+
+static void write_ack(void) {
+    int64_t offset = backlog_end(), synced = local_log_synced_offset(&log_progress, offset);
+    struct slice words[] = {S("REPLCONF"), S("ACK"), INT_SLICE(offset), S("FACK"),
+                            INT_SLICE(synced)};
+    resp_write_command(&unsent_ack, words, synced < 0 ? 3 : COUNT_OF(words));
+}
+
+static bool send_ack(struct client *client) {
+    if (client->killed) return false;
+    if (!unsent_ack.size && owes_ack && atomic_exchange(&owes_ack, false)) write_ack();
+    if (!unsent_ack.size) return false;
+    ssize_t sent = connection_write(&client->connection, buffer_slice(&unsent_ack));
+    buffer_drop_front(&unsent_ack, sent == CONNECTION_ENDED ? unsent_ack.size : (size_t)sent);
+    return unsent_ack.size > 0;
+}
+
+void applier_request_ack(void) {
+    pthread_mutex_lock(&mutex);
+    owes_ack = true;
+    if (running) client_wake(running);
+    pthread_mutex_unlock(&mutex);
+}
+
+/* Starting and ending */
+
+static void end(struct client *client) {
+    buffer_free(&transaction);
+    buffer_free(&unsent_ack);
+    client->duty = NULL;
+    pthread_mutex_lock(&mutex);
+    running = NULL;
+    loop_wake(link_loop);
+    pthread_mutex_unlock(&mutex);
+}
+
+void applier_start(struct wire *wire) {
+    static struct duty duty = {run, note_failure, relay, send_ack, end};
+    struct client *client = client_create(wire->connection);
+    client->flags |= CLIENT_MASTER | CLIENT_REPLAYING;
+    client->duty = &duty;
+    client->index = history_selected_index();
+    buffer_append(&client->input, buffer_slice(&wire->input));
+    if (!client->input.size) buffer_free(&client->input);
+    client_publish_facts(client);
+    wire->is_open = false;
+
+    failure.size = 0;
+    log_progress = (struct log_progress){.synced_offset = -1, .pending_offset = -1};
+    owes_ack = true;
+    link_loop = wire->loop;
+    history_follow();
+    pthread_mutex_lock(&mutex);
+    running = client;
+    pthread_mutex_unlock(&mutex);
+    roster_add(client);
+}
+
+void applier_stop(void) {
+    pthread_mutex_lock(&mutex);
+    if (running) client_kill(running);
+    pthread_mutex_unlock(&mutex);
+}
+
+struct applier_status applier_status(void) {
+    pthread_mutex_lock(&mutex);
+    struct applier_status status = {running, running ? running->facts.bytes_in : 0};
+    pthread_mutex_unlock(&mutex);
+    return status;
+}
+
+const char *applier_failure(void) { return failure.size ? buffer_text(&failure) : NULL; }

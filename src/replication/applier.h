@@ -1,0 +1,24 @@
+/* applier.h: runs the master's stream, as a client on a worker, and acknowledges it.
+ * Contract: a command joins the history under its own locks, and a transaction at its EXEC. The
+ *           first that fails ends the link, and does not join.
+ * Threads:  one applier exists at a time. Its lock comes just before a loop's mailbox. */
+#pragma once
+#include "replication/wire.h"
+
+/* With the token and every shard. Takes over the wire's connection and input, and wakes the wire's
+ * loop when it ends. */
+void applier_start(struct wire *wire);
+
+/* For any thread. With no applier they do nothing. */
+void applier_stop(void);
+void applier_request_ack(void);
+
+struct applier_status {
+    bool is_running;
+    int64_t bytes_in;
+};
+
+struct applier_status applier_status(void);
+
+/* Once it has ended: the command that could not be applied and why, or NULL. */
+const char *applier_failure(void);

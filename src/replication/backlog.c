@@ -1,0 +1,257 @@
+#include "replication/backlog.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/vector.h"
+#include "persistence/files.h"
+#include "replication/settings.h"
+
+enum {
+    PIECE_SIZE = 128 * 1024,
+    LEAST_MEMORY = 16 * 1024 * 1024, /* So that a brief lag costs no disk I/O. */
+    FILE_SIZE = 64 * 1024 * 1024,
+    PIECES_PER_TIDY = 256,
+};
+
+struct spill_file {
+    int fd;
+    off_t size;
+    size_t users; /* Pieces, and reads under way. */
+    struct link link;
+};
+
+struct piece {
+    int64_t start;
+    struct buffer bytes; /* On disk only its size is left. */
+    struct spill_file *file;
+    off_t position;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static VECTOR(struct piece) pieces; /* Dropped ones, then those on disk, then those in memory. */
+static size_t first_kept, first_in_memory;
+static _Atomic int64_t end;
+static struct link cursors = LINK_LIST(cursors), files = LINK_LIST(files);
+static bool has_waiting_cursor;
+static const char
+    *being_spilled; /* The tidier frees these bytes, even if their piece is dropped. */
+static void (*nudge_tidier)(void);
+
+void backlog_lock(void) { pthread_mutex_lock(&mutex); }
+void backlog_unlock(void) { pthread_mutex_unlock(&mutex); }
+int64_t backlog_end(void) { return end; }
+void backlog_set_nudge(void (*nudge)(void)) { nudge_tidier = nudge; }
+
+static int64_t start_of(size_t index) {
+    return index < pieces.count ? pieces.items[index].start : end;
+}
+
+static int64_t memory_limit(void) {
+    int64_t size = replication_settings.backlog_size;
+    return MAX(size, LEAST_MEMORY) + 2L * PIECE_SIZE;
+}
+
+/* Whether the first piece in memory lies wholly beyond what memory should hold. */
+static bool should_spill(void) { return end - start_of(first_in_memory + 1) > memory_limit(); }
+
+/* Dropping */
+
+static void drop_first(void) {
+    struct piece *piece = &pieces.items[first_kept++];
+    if (piece->file) piece->file->users--;
+    if (piece->bytes.data != being_spilled) memory_free(piece->bytes.data);
+    first_in_memory = MAX(first_in_memory, first_kept);
+    if (first_kept < pieces.count / 2) return;
+    pieces.count -= first_kept;
+    memmove(pieces.items, pieces.items + first_kept, pieces.count * sizeof *piece);
+    first_in_memory -= first_kept;
+    first_kept = 0;
+}
+
+static void lose_cursors_before(int64_t offset) {
+    LINK_EACH (struct cursor, cursor, &cursors, link) {
+        if (cursor->offset >= offset) continue;
+        cursor->is_lost = true;
+        link_remove(&cursor->link);
+        if (cursor->wake) cursor->wake(cursor);
+    }
+}
+
+static void trim(void) {
+    lose_cursors_before(end - memory_limit() - replication_settings.spill_limit);
+    int64_t needed_from = end - replication_settings.backlog_size;
+    LINK_EACH (struct cursor, cursor, &cursors, link)
+        needed_from = MIN(needed_from, cursor->offset);
+    while (first_kept < pieces.count && start_of(first_kept + 1) <= needed_from) drop_first();
+}
+
+void backlog_reset(int64_t offset) {
+    backlog_lock();
+    lose_cursors_before(INT64_MAX);
+    while (first_kept < pieces.count) drop_first();
+    end = offset;
+    backlog_unlock();
+}
+
+/* Appending */
+
+struct buffer *backlog_tail(size_t size) {
+    struct buffer *tail = pieces.count > first_kept ? &pieces.items[pieces.count - 1].bytes : NULL;
+    if (LIKELY(tail && tail->size + size < PIECE_SIZE)) return tail;
+    trim();
+    if (should_spill()) nudge_tidier();
+    size_t capacity = MAX(size + 1, PIECE_SIZE);
+    VECTOR_PUSH(&pieces, (struct piece){end, {memory_alloc(capacity), 0, capacity}});
+    return &pieces.items[pieces.count - 1].bytes;
+}
+
+int64_t backlog_publish(void) {
+    const struct piece *tail = &pieces.items[pieces.count - 1];
+    int64_t new_end = tail->start + (int64_t)tail->bytes.size;
+    atomic_store_explicit(&end, new_end, memory_order_release);
+    if (LIKELY(!has_waiting_cursor)) return new_end;
+    has_waiting_cursor = false;
+    LINK_EACH (struct cursor, cursor, &cursors, link) {
+        if (cursor->is_waiting) cursor->wake(cursor);
+        cursor->is_waiting = false;
+    }
+    return new_end;
+}
+
+/* Reading */
+
+bool backlog_attach(struct cursor *cursor, int64_t offset) {
+    backlog_lock();
+    bool is_kept = offset >= start_of(first_kept) && offset <= end;
+    *cursor = (struct cursor){cursor->wake, offset, .is_lost = !is_kept};
+    if (is_kept) link_append(&cursors, &cursor->link);
+    backlog_unlock();
+    return is_kept;
+}
+
+void backlog_detach(struct cursor *cursor) {
+    backlog_lock();
+    link_remove(&cursor->link);
+    backlog_unlock();
+}
+
+bool backlog_has_lost(const struct cursor *cursor) {
+    backlog_lock();
+    bool is_lost = cursor->is_lost;
+    backlog_unlock();
+    return is_lost;
+}
+
+static struct piece piece_at(int64_t offset) {
+    size_t low = first_kept, high = pieces.count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(start_of(middle) <= offset ? &low : &high) = middle;
+    }
+    return pieces.items[low];
+}
+
+/* With the lock, which it lets go of while the disk is read. */
+static ssize_t read_piece(int64_t offset, char *bytes, size_t room) {
+    struct piece piece = piece_at(offset);
+    size_t skipped = (size_t)(offset - piece.start), size = MIN(piece.bytes.size - skipped, room);
+    if (!piece.file) {
+        memcpy(bytes, piece.bytes.data + skipped, size);
+        return (ssize_t)size;
+    }
+    piece.file->users++;
+    backlog_unlock();
+    ssize_t got = pread(piece.file->fd, bytes, size, piece.position + (off_t)skipped);
+    backlog_lock();
+    piece.file->users--;
+    return got > 0 ? got : -1;
+}
+
+ssize_t backlog_read(struct cursor *cursor, char *bytes, size_t room) {
+    backlog_lock();
+    ssize_t size = 0;
+    if (cursor->is_lost)
+        size = -1;
+    else if (cursor->offset == end)
+        has_waiting_cursor = cursor->is_waiting = true;
+    else
+        size = read_piece(cursor->offset, bytes, room);
+    cursor->offset += MAX(size, 0);
+    backlog_unlock();
+    return size;
+}
+
+struct backlog_totals backlog_totals(void) {
+    backlog_lock();
+    int64_t start = start_of(first_kept), memory_start = start_of(first_in_memory);
+    struct backlog_totals totals = {start, end, (size_t)(end - memory_start),
+                                    (size_t)(memory_start - start)};
+    backlog_unlock();
+    return totals;
+}
+
+/* Spilling. Only the tidier touches the list of files and their sizes. */
+
+static struct spill_file *file_with_room(void) {
+    struct spill_file *last =
+        link_list_is_empty(&files) ? NULL : CONTAINER_OF(files.previous, struct spill_file, link);
+    if (last && last->size < FILE_SIZE) return last;
+    int fd = files_open_nameless();
+    if (fd < 0) return NULL;
+    last = NEW(struct spill_file, .fd = fd);
+    link_append(&files, &last->link);
+    return last;
+}
+
+/* With the lock, which it lets go of while the disk is written. Returns 0 or an errno. */
+static int spill_piece(void) {
+    struct buffer bytes = pieces.items[first_in_memory].bytes;
+    being_spilled = bytes.data;
+    backlog_unlock();
+    struct spill_file *file = file_with_room();
+    int failure = file ? files_write_all(file->fd, buffer_slice(&bytes)) : errno;
+    backlog_lock();
+    being_spilled = NULL;
+    bool is_kept =
+        first_in_memory < pieces.count && pieces.items[first_in_memory].bytes.data == bytes.data;
+    if (file && !failure && is_kept) {
+        struct piece *piece = &pieces.items[first_in_memory++];
+        *piece = (struct piece){piece->start, {.size = bytes.size}, file, file->size};
+        file->users++;
+    }
+    if (file) file->size = failure ? FILE_SIZE : file->size + (off_t)bytes.size;
+    if (!failure || !is_kept) buffer_free(&bytes);
+    return failure;
+}
+
+static void close_unused_files(void) {
+    LINK_EACH (struct spill_file, file, &files, link) {
+        backlog_lock();
+        bool is_used = file->users > 0;
+        backlog_unlock();
+        if (is_used) continue;
+        link_remove(&file->link);
+        close(file->fd);
+        memory_free(file);
+    }
+}
+
+void backlog_tidy(void) {
+    int failure = 0;
+    backlog_lock();
+    trim();
+    for (int i = 0; i < PIECES_PER_TIDY && !failure && should_spill(); i++) failure = spill_piece();
+    if (failure) {
+        lose_cursors_before(end - memory_limit());
+        trim();
+    }
+    if (should_spill()) nudge_tidier();
+    backlog_unlock();
+    if (failure)
+        log_write(LOG_WARNING, "Cannot spill the replication stream to disk: %s",
+                  strerror(failure));
+    close_unused_files();
+}

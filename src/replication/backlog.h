@@ -1,0 +1,51 @@
+/* backlog.h: the recent bytes of the replication stream, kept once for all replicas.
+ *
+ *      start                                                                  end
+ *        │◄── nameless files on disk ──►│◄──────────── memory ────────────────►│
+ *        ▲ the slowest cursor                 ▲ another     │◄─ backlog size ─►│
+ *
+ * An offset counts the bytes that come before it.
+ * Contract: it keeps the last repl-backlog-size bytes, and all that any cursor has yet to read.
+ * Threads:  any. Its lock comes just before a loop's mailbox, and is never held during disk I/O. */
+#pragma once
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/buffer.h"
+#include "base/link.h"
+
+void backlog_reset(int64_t offset); /* Drops everything. Cursors that exist can read no more. */
+int64_t backlog_end(void);
+
+/* To append: lock, add about `size` bytes to the tail, publish, and unlock. */
+void backlog_lock(void);
+struct buffer *backlog_tail(size_t size);
+int64_t backlog_publish(void); /* Returns the new end. */
+void backlog_unlock(void);
+
+/* Starts zeroed, and belongs to one thread at a time. */
+struct cursor {
+    void (*wake)(struct cursor *cursor); /* Called, with the lock, when a read would find more. */
+    int64_t offset;
+    bool is_waiting, is_lost;
+    struct link link;
+};
+
+bool backlog_attach(struct cursor *cursor, int64_t offset); /* False if that offset is not kept. */
+void backlog_detach(struct cursor *cursor);
+
+/* Returns the bytes read, 0 if it will be woken, or -1 if they are lost. */
+ssize_t backlog_read(struct cursor *cursor, char *bytes, size_t room);
+bool backlog_has_lost(const struct cursor *cursor);
+
+/* For one thread, to call often, and whenever `nudge` is called. Moves to disk what is too much for
+ * memory. Cursors are lost once they are further behind than memory and disk may hold. */
+void backlog_tidy(void);
+void backlog_set_nudge(void (*nudge)(void));
+
+struct backlog_totals {
+    int64_t start, end;
+    size_t in_memory, on_disk;
+};
+
+struct backlog_totals backlog_totals(void);

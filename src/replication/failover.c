@@ -1,0 +1,138 @@
+#include "replication/failover.h"
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "engine/pause.h"
+#include "replication/replicas.h"
+#include "replication/role.h"
+
+static _Atomic enum { IDLE, CATCHING_UP, HANDING_OVER } state;
+
+static struct plan {
+    bool has_target, is_forced;
+    struct endpoint target;
+    int64_t end_ms; /* 0 is never. */
+} plan;
+
+bool failover_is_under_way(void) { return state != IDLE; }
+
+const char *failover_state_name(void) {
+    static const char *const names[] = {"no-failover", "waiting-for-sync", "failover-in-progress"};
+    return names[state];
+}
+
+static void finish(void) {
+    state = IDLE;
+    pause_end(PAUSE_FOR_FAILOVER);
+}
+
+static void give_up(struct db *db, const char *reason) {
+    log_write(LOG_WARNING, "FAILOVER aborted: %s", reason);
+    if (state == HANDING_OVER) role_promote(db);
+    finish();
+}
+
+static bool is_target(const struct replica *replica, const struct plan *wanted) {
+    return !wanted->has_target || (replica->port == wanted->target.port &&
+                                   slice_is(slice_of(replica->host), wanted->target.host));
+}
+
+static bool find_heir(struct endpoint *heir) {
+    bool found = false;
+    replicas_lock();
+    EACH_REPLICA(replica) {
+        if (found || !is_target(replica, &plan) || replica->state != REPLICA_ONLINE ||
+            replica->acked_offset != backlog_end())
+            continue;
+        found = true;
+        snprintf(heir->host, sizeof heir->host, "%s", replica->host);
+        heir->port = (int)replica->port;
+    }
+    replicas_unlock();
+    return found;
+}
+
+void failover_advance(struct db *db) {
+    if (state == CATCHING_UP) {
+        struct endpoint heir = plan.target;
+        bool is_late = plan.end_ms && clock_steady_ms() >= plan.end_ms;
+        if (find_heir(&heir) || (is_late && plan.is_forced)) {
+            state = HANDING_OVER;
+            role_follow(db, heir, true);
+        } else if (is_late) {
+            give_up(db, "no replica caught up in time");
+        }
+    } else if (state == HANDING_OVER) {
+        enum handover handover = upstream_status().handover;
+        if (handover == HANDOVER_ACCEPTED) finish();
+        if (handover == HANDOVER_REFUSED) give_up(db, "the replica refused to become the master");
+    }
+}
+
+static struct plan args_plan(struct args *args) {
+    struct plan wanted = {0};
+    while (args_more(args)) {
+        if (!wanted.end_ms && args_take_with(args, "TIMEOUT", 1)) {
+            int64_t timeout_ms = args_int(args);
+            if (timeout_ms <= 0) args_fail(args, "ERR FAILOVER timeout must be greater than 0");
+            wanted.end_ms = clock_steady_ms() + MIN(MAX(timeout_ms, 1), INT64_MAX / 2);
+        } else if (!wanted.has_target && args_take_with(args, "TO", 2)) {
+            struct slice host = args_next(args);
+            int64_t port = args_int(args);
+            snprintf(wanted.target.host, sizeof wanted.target.host, "%.*s", SLICE_ARGS(host));
+            wanted.target.port = port < 0 || port > UINT16_MAX ? -1 : (int)port;
+            wanted.has_target = true;
+        } else if (!wanted.is_forced && args_take(args, "FORCE")) {
+            wanted.is_forced = true;
+        } else {
+            args_reject(args, ERR_SYNTAX);
+        }
+    }
+    return wanted;
+}
+
+static const char *reason_to_refuse(const struct plan *wanted) {
+    if (state != IDLE) return "FAILOVER already in progress.";
+    if (role_is_replica()) return "FAILOVER is not valid when server is a replica.";
+    if (replicas_count(0).connected == 0) return "FAILOVER requires connected replicas.";
+    if (wanted->is_forced && !(wanted->end_ms && wanted->has_target))
+        return "FAILOVER with force option requires both a timeout and target HOST and IP.";
+    if (!wanted->has_target) return NULL;
+    const char *reason = "FAILOVER target HOST and PORT is not a replica.";
+    replicas_lock();
+    EACH_REPLICA(replica)
+    if (reason && is_target(replica, wanted))
+        reason = replica->state == REPLICA_ONLINE ? NULL : "FAILOVER target replica is not online.";
+    replicas_unlock();
+    return reason;
+}
+
+static enum status cmd_failover(struct db *db, struct args *args, struct reply *reply) {
+    if (args_left(args) == 1 && args_take(args, "ABORT")) {
+        if (state == IDLE) return reply_error(reply, "ERR No failover in progress.");
+        give_up(db, "a client asked for that");
+        return reply_ok(reply);
+    }
+    struct plan wanted = args_plan(args);
+    if (args_error(args)) return args_error(args);
+    const char *refusal = reason_to_refuse(&wanted);
+    if (refusal) return reply_error(reply, "ERR %s", refusal);
+
+    log_write(LOG_NOTICE, "FAILOVER requested");
+    plan = wanted;
+    state = CATCHING_UP;
+    pause_begin(db, PAUSE_FOR_FAILOVER, PAUSE_WRITES, INT64_MAX);
+    history_ask_for_acks();
+    return reply_ok(reply);
+}
+
+// clang-format off
+const struct command failover_commands[] = {
+    {"failover", cmd_failover, .arity = -1,
+     .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_STALE | CMD_ROAMS,
+     .syntax = "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]",
+     .summary = "Changes places with a replica, once that has every write."},
+    {0},
+};
+// clang-format on

@@ -1,0 +1,113 @@
+#include "replication/full_sync.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "persistence/saver.h"
+#include "replication/role.h"
+
+static struct save_job job;
+static enum { IDLE, QUEUED, WRITING } progress;
+static struct history_id cut_id;
+static int64_t cut_offset;
+
+/* Servers may share a folder, so each claims a name, and clears what a crash left under it. */
+void full_sync_prepare(void) {
+    unsigned number = 0;
+    do snprintf(job.path.text, sizeof job.path.text, "sync-%u.rdb", ++number);
+    while (files_claim(job.path.text) == EBUSY);
+    unlink(job.path.text);
+    unlink(files_temporary_path(job.path.text).text);
+}
+
+/* With the replicas' lock. */
+static bool join(struct replica *replica) {
+    if (!replica->wants_only_file && !backlog_attach(&replica->cursor, cut_offset)) {
+        replica->cursor = (struct cursor){replica->cursor.wake};
+        return false;
+    }
+    replica->state = REPLICA_AWAITS_FILE;
+    if (!replica->is_silent)
+        replica_tell(replica, "+FULLRESYNC %s %" PRId64 "\r\n", cut_id.text, cut_offset);
+    return true;
+}
+
+static bool any_in_state(enum replica_state state, bool must_want_stream) {
+    bool found = false;
+    replicas_lock();
+    EACH_REPLICA(replica)
+    found |= replica->state == state && !(must_want_stream && replica->wants_only_file);
+    replicas_unlock();
+    return found;
+}
+
+static void at_cut(struct save_job *cut_job, struct db *db) {
+    if (!history.is_kept && !role_is_replica() && any_in_state(REPLICA_AWAITS_CUT, true))
+        history_lead();
+    history_reselect();
+    progress = WRITING;
+    cut_id = history.id;
+    cut_offset = backlog_end();
+    replicas_lock();
+    EACH_REPLICA(replica)
+    if (replica->state == REPLICA_AWAITS_CUT) join(replica);
+    replicas_unlock();
+}
+
+/* Returns 0 or an errno. */
+static int hand_file_to(struct replica *replica) {
+    struct stat file;
+    replica->file = open(job.path.text, O_RDONLY | O_CLOEXEC);
+    if (replica->file < 0 || fstat(replica->file, &file) != 0) return errno;
+    replica->file_size = file.st_size;
+    replica->state = REPLICA_RECEIVES_FILE;
+    replica_tell(replica, "$%" PRId64 "\r\n", (int64_t)file.st_size);
+    return 0;
+}
+
+static void submit(void);
+
+static void on_done(struct save_job *done_job, struct db *db, int failure) {
+    replicas_lock();
+    EACH_REPLICA(replica) {
+        if (replica->state != REPLICA_AWAITS_FILE) continue;
+        int cause = failure ? failure : hand_file_to(replica);
+        if (!cause) continue;
+        log_write(LOG_WARNING, "Cannot write %s: %s", job.path.text, strerror(cause));
+        replica_drop(replica, "there is no snapshot for it");
+    }
+    replicas_unlock();
+    unlink(job.path.text);
+    progress = IDLE;
+    if (any_in_state(REPLICA_AWAITS_CUT, false)) submit();
+}
+
+static void submit(void) {
+    log_write(LOG_NOTICE, "Starting a snapshot for replicas");
+    job = (struct save_job){job.path, .at_cut = at_cut, .on_done = on_done};
+    progress = QUEUED;
+    saver_submit(&job);
+}
+
+/* A backup must hold every write that came before it was asked for, so it joins no earlier cut. */
+static bool may_join(const struct replica *replica) {
+    return progress == WRITING && !job.cancelled && !replica->wants_only_file && history.is_kept &&
+           strcmp(cut_id.text, history.id.text) == 0;
+}
+
+void full_sync_request(struct replica *replica) {
+    replicas_lock();
+    replica_enlist(replica, REPLICA_AWAITS_CUT);
+    if (may_join(replica)) join(replica);
+    replicas_unlock();
+    if (progress == IDLE) submit();
+}
+
+void full_sync_cancel_if_unwanted(void) {
+    if (progress == WRITING && !any_in_state(REPLICA_AWAITS_FILE, false)) job.cancelled = true;
+}

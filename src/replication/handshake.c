@@ -1,0 +1,85 @@
+#include "replication/handshake.h"
+
+#include "base/number.h"
+#include "base/words.h"
+#include "replication/backlog.h"
+#include "replication/settings.h"
+#include "store/locks.h"
+
+/* Valkey sends a format with field deadlines only to a replica that claims its version 9. */
+#define VALKEY_VERSION "9.0.0"
+
+/* What we say of ourselves, copied under the token. */
+enum { USER, PASSWORD, HOST, PORT, ID, NEXT_BYTE, FACT_COUNT };
+
+static struct slice *copy_facts(struct db *db, int own_port) {
+    const struct replication_settings *settings = &replication_settings;
+    db_roam(db);
+    int64_t port = settings->announced_port ? settings->announced_port : own_port;
+    struct slice facts[] = {[USER] = slice_of(settings->master_user),
+                            [PASSWORD] = slice_of(settings->master_password),
+                            [HOST] = slice_of(settings->announced_ip),
+                            [PORT] = INT_SLICE(port),
+                            [ID] = slice_of(history.is_kept ? history.id.text : "?"),
+                            [NEXT_BYTE] = INT_SLICE(history.is_kept ? backlog_end() + 1 : -1)};
+    struct slice *copy = words_copy(facts, FACT_COUNT);
+    db_unlock(db);
+    return copy;
+}
+
+static bool begins(const struct buffer *line, const char *prefix) {
+    return slice_starts_with(buffer_slice(line), slice_of(prefix));
+}
+
+static bool refuse(struct wire *wire, const char *command, struct buffer *line) {
+    return wire_fail(wire, "it answered %s with: %s", command, buffer_text(line));
+}
+
+static bool sign_in(struct wire *wire, struct buffer *line, const struct slice *facts) {
+    if (!WIRE_ASK(wire, line, S("PING"))) return false;
+    if (!begins(line, "+") && !begins(line, "-NOAUTH") && !begins(line, "-NOPERM"))
+        return refuse(wire, "PING", line);
+    if (!facts[PASSWORD].size) return true;
+    bool is_answered = facts[USER].size
+                           ? WIRE_ASK(wire, line, S("AUTH"), facts[USER], facts[PASSWORD])
+                           : WIRE_ASK(wire, line, S("AUTH"), facts[PASSWORD]);
+    return is_answered && (begins(line, "+") || refuse(wire, "AUTH", line));
+}
+
+/* A master may refuse any of these, and still sync. */
+static bool introduce(struct wire *wire, struct buffer *line, const struct slice *facts) {
+    return WIRE_ASK(wire, line, S("REPLCONF"), S("listening-port"), facts[PORT]) &&
+           (!facts[HOST].size ||
+            WIRE_ASK(wire, line, S("REPLCONF"), S("ip-address"), facts[HOST])) &&
+           WIRE_ASK(wire, line, S("REPLCONF"), S("capa"), S("eof"), S("capa"), S("psync2")) &&
+           WIRE_ASK(wire, line, S("REPLCONF"), S("version"), S(VALKEY_VERSION));
+}
+
+static struct offer read_offer(struct wire *wire, struct buffer *line, struct slice own_id) {
+    struct offer offer = {OFFER_REFUSAL};
+    struct slice rest = buffer_slice(line);
+    struct slice verb = slice_split(&rest, ' '), id = slice_split(&rest, ' ');
+    if (slice_is(verb, "+CONTINUE") && history_parse_id(own_id, &offer.id) &&
+        (!id.size || history_parse_id(id, &offer.id)))
+        offer.kind = OFFER_CONTINUE;
+    else if (slice_is(verb, "+FULLRESYNC") && history_parse_id(id, &offer.id) &&
+             number_parse_int(rest, &offer.offset) && offer.offset >= 0 &&
+             offer.offset < HISTORY_OFFSET_LIMIT)
+        offer.kind = OFFER_SNAPSHOT;
+    else
+        refuse(wire, "PSYNC", line);
+    return offer;
+}
+
+struct offer handshake(struct wire *wire, struct db *db, int own_port, bool hands_over) {
+    struct slice *facts = copy_facts(db, own_port);
+    struct slice psync[] = {S("PSYNC"), facts[ID], facts[NEXT_BYTE], S("FAILOVER")};
+    struct buffer line = {0};
+    struct offer offer = {OFFER_NONE};
+    if (sign_in(wire, &line, facts) && introduce(wire, &line, facts) &&
+        wire_ask(wire, &line, psync, COUNT_OF(psync) - !hands_over))
+        offer = read_offer(wire, &line, facts[ID]);
+    buffer_free(&line);
+    memory_free(facts);
+    return offer;
+}

@@ -1,0 +1,157 @@
+#include "replication/history.h"
+
+#include "base/rng.h"
+#include "replication/backlog.h"
+#include "store/databases.h"
+#include "store/effects.h"
+
+enum { NO_INDEX = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
+
+struct history history;
+
+/* The backlog's lock guards these. */
+static enum author { NOBODY, SELF, MASTER } author;
+static int selected = NO_INDEX;
+static int64_t asked_at = -1;
+static _Atomic int64_t latest_write;
+
+bool history_parse_id(struct slice text, struct history_id *id) {
+    if (text.size != HISTORY_ID_DIGITS) return false;
+    *id = (struct history_id){0};
+    memcpy(id->text, text.data, text.size);
+    return strspn(id->text, "0123456789abcdefABCDEF") == text.size;
+}
+
+static struct history_id new_id(void) {
+    struct history_id id;
+    rng_secure_hex(id.text, HISTORY_ID_DIGITS);
+    return id;
+}
+
+/* Adding */
+
+static void add_unit(struct db *db, const struct effect_unit *unit) {
+    backlog_lock();
+    if (LIKELY(author == SELF)) {
+        size_t size = unit->commands.size + FRAMING_SIZE;
+        effect_unit_write(backlog_tail(size), unit, &selected);
+        atomic_store_explicit(&latest_write, backlog_publish(), memory_order_release);
+    }
+    backlog_unlock();
+}
+
+static int64_t add_bytes(struct slice bytes) {
+    buffer_append(backlog_tail(bytes.size), bytes);
+    return backlog_publish();
+}
+
+void history_relay(struct slice bytes, int index) {
+    backlog_lock();
+    if (LIKELY(author == MASTER)) {
+        add_bytes(bytes);
+        selected = index;
+    }
+    backlog_unlock();
+}
+
+void history_ping(void) {
+    backlog_lock();
+    if (author == SELF) add_bytes(S("*1\r\n$4\r\nPING\r\n"));
+    backlog_unlock();
+}
+
+void history_ask_for_acks(void) {
+    backlog_lock();
+    if (author == SELF && asked_at != backlog_end())
+        asked_at = add_bytes(S("*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n"));
+    backlog_unlock();
+}
+
+int64_t history_latest_write(void) { return latest_write; }
+
+int history_selected_index(void) {
+    backlog_lock();
+    int index = MAX(selected, 0);
+    backlog_unlock();
+    return index;
+}
+
+void history_reselect(void) {
+    backlog_lock();
+    if (author == SELF) selected = NO_INDEX;
+    backlog_unlock();
+}
+
+/* Changing hands */
+
+static void set_author(enum author new_author) {
+    db_set_effect_sink(SINK_REPLICAS, new_author == SELF ? add_unit : NULL);
+    backlog_lock();
+    author = new_author;
+    backlog_unlock();
+}
+
+void history_follow(void) { set_author(MASTER); }
+void history_freeze(void) { set_author(NOBODY); }
+
+void history_adopt(struct history_id id, int64_t offset, int index) {
+    history_freeze();
+    history.id = id;
+    memset(history.former_id.text, '0', HISTORY_ID_DIGITS);
+    history.former_end = -1;
+    history.is_kept = true;
+    backlog_reset(offset);
+    backlog_lock();
+    selected = index;
+    asked_at = -1;
+    latest_write = 0;
+    backlog_unlock();
+}
+
+void history_forget(void) {
+    history_adopt(new_id(), backlog_end(), NO_INDEX);
+    history.is_kept = false;
+}
+
+void history_rename(struct history_id id) {
+    history.former_id = history.id;
+    history.former_end = backlog_end();
+    history.id = id;
+}
+
+void history_lead(void) {
+    history_freeze(); /* The end must stand still while it is noted. */
+    if (history.is_kept)
+        history_rename(new_id());
+    else
+        history_adopt(new_id(), backlog_end(), NO_INDEX);
+    latest_write = backlog_end();
+    set_author(SELF);
+    history_reselect();
+}
+
+/* Snapshots */
+
+void history_write_heading(struct rdb_out *out) {
+    if (!history.is_kept) return;
+    backlog_lock();
+    int64_t offset = backlog_end(), index = MAX(selected, 0);
+    backlog_unlock();
+    rdb_write_aux(out, "repl-stream-db", INT_SLICE(index));
+    rdb_write_aux(out, "repl-id", slice_of(history.id.text));
+    rdb_write_aux(out, "repl-offset", INT_SLICE(offset));
+}
+
+static bool read_number(const struct load *load, const char *name, int64_t limit, int64_t *number) {
+    struct slice text = load_field(load, name);
+    return text.data && number_parse_int(text, number) && *number >= 0 && *number < limit;
+}
+
+bool history_read_heading(const struct load *load, struct history_id *id, int64_t *offset,
+                          int *index) {
+    int64_t number;
+    bool has_index = read_number(load, "repl-stream-db", database_count, &number);
+    *index = has_index ? (int)number : 0;
+    return has_index && history_parse_id(load_field(load, "repl-id"), id) &&
+           read_number(load, "repl-offset", HISTORY_OFFSET_LIMIT, offset);
+}

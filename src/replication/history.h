@@ -1,0 +1,52 @@
+/* history.h: which stream of writes this server's data comes from, and who adds to that stream.
+ *
+ * An id and an offset name one exact state of the data. A master adds its own writes, and a replica
+ * its master's bytes, each before the command's shards are unlocked.
+ * Threads: the ids change, and are read, with the token. Calls that change them need every shard.
+ */
+#pragma once
+#include "formats/rdb.h"
+#include "persistence/loader.h"
+
+enum { HISTORY_ID_DIGITS = 40 };
+#define HISTORY_OFFSET_LIMIT (INT64_MAX / 2) /* For one from outside: it must have room to grow.   \
+                                              */
+
+struct history_id {
+    char text[HISTORY_ID_DIGITS + 1];
+};
+
+extern struct history {
+    struct history_id id;
+    struct history_id former_id; /* The two histories are the same as far as `former_end`. */
+    int64_t former_end;          /* Negative if there is no former id. */
+    _Atomic bool is_kept;        /* If not, the id and offset say nothing about the data. */
+} history;
+
+bool history_parse_id(struct slice text, struct history_id *id);
+
+/* Each starts again with an empty backlog. `index` is the database that the stream has selected. */
+void history_adopt(struct history_id id, int64_t offset, int index);
+void history_forget(void);
+
+void history_rename(struct history_id id); /* It goes on under a new id. */
+
+/* Who adds to it. Leading starts a history if there is none, and otherwise renames it. */
+void history_lead(void);
+void history_follow(void);
+void history_freeze(void); /* Nobody does. */
+
+/* For any thread. The first is ignored unless this server follows, the others unless it leads. */
+void history_relay(struct slice bytes, int index);
+void history_ping(void);
+void history_ask_for_acks(void); /* Unless nothing has been added since the last time. */
+
+int64_t history_latest_write(void); /* Where the last thing but those two ends. */
+int history_selected_index(void);
+void history_reselect(void); /* The next write of our own will select its database. */
+
+/* A snapshot's fields. Reading returns false if it has no position, but sets `*index` regardless.
+ */
+void history_write_heading(struct rdb_out *out);
+bool history_read_heading(const struct load *load, struct history_id *id, int64_t *offset,
+                          int *index);

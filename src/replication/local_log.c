@@ -1,0 +1,35 @@
+#include "replication/local_log.h"
+
+#include "engine/commit.h"
+#include "persistence/aof.h"
+#include "persistence/aof_rewrite.h"
+#include "persistence/aof_writer.h"
+
+bool local_log_is_on(void) { return aof_is_wanted(); }
+uint64_t local_log_position(void) { return commit_log.appended; }
+void local_log_listen(void (*on_synced)(void)) { aof_writer_set_listener(on_synced); }
+
+bool local_log_has_synced(uint64_t position) {
+    return aof_is_complete() && aof_writer_synced_position() >= position;
+}
+
+void local_log_start_over(void) {
+    if (!aof_is_wanted()) return;
+    aof_switch(false);
+    aof_switch(true);
+}
+
+static bool settle(struct log_progress *progress) {
+    if (!local_log_has_synced(progress->pending_position)) return false;
+    progress->synced_offset = progress->pending_offset;
+    return true;
+}
+
+int64_t local_log_synced_offset(struct log_progress *progress, int64_t offset) {
+    if (settle(progress) || progress->pending_offset < 0) {
+        progress->pending_offset = offset;
+        progress->pending_position = local_log_position();
+        settle(progress);
+    }
+    return aof_is_complete() ? progress->synced_offset : -1;
+}

@@ -1,0 +1,24 @@
+/* local_log.h: what replication needs of this server's append-only log.
+ * Threads: any, unless a call says otherwise. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+bool local_log_is_on(void);
+uint64_t local_log_position(void); /* After every write so far. */
+bool local_log_has_synced(uint64_t position);
+void local_log_listen(void (*on_synced)(void));
+
+/* With every shard, as all the data is replaced. The old log gets nothing more, and stays what a
+ * restart loads until a new base is whole. */
+void local_log_start_over(void);
+
+/* Turns positions in the log into offsets in the master's stream. Both offsets start as -1. */
+struct log_progress {
+    int64_t synced_offset, pending_offset;
+    uint64_t pending_position;
+};
+
+/* `offset` is how far the stream has been applied and logged. Returns how far it is on disk, or -1.
+ */
+int64_t local_log_synced_offset(struct log_progress *progress, int64_t offset);

@@ -1,0 +1,209 @@
+#include "replication/replicas.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "engine/dispatch.h"
+#include "replication/settings.h"
+
+enum { CHUNK_SIZE = 128 * 1024, CHUNKS_PER_TURN = 64 };
+
+struct link replicas = LINK_LIST(replicas);
+struct counter replica_bytes_out;
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+void replicas_lock(void) { pthread_mutex_lock(&mutex); }
+void replicas_unlock(void) { pthread_mutex_unlock(&mutex); }
+
+static struct replica *record_of(const struct client *client) {
+    return CONTAINER_OF(client->duty, struct replica, duty);
+}
+
+void replica_tell(struct replica *replica, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    buffer_vprintf(&replica->preamble, format, values);
+    va_end(values);
+    client_wake(replica->client);
+}
+
+void replica_drop(struct replica *replica, const char *reason) {
+    if (replica->client->killed) return;
+    log_write(LOG_WARNING, "Disconnecting replica %s:%" PRId64 ": %s", replica->host, replica->port,
+              reason);
+    client_kill(replica->client);
+}
+
+void replicas_drop_all(const char *reason) {
+    replicas_lock();
+    EACH_REPLICA(replica)
+    replica_drop(replica, reason);
+    replicas_unlock();
+}
+
+/* Sending */
+
+static const char too_far_behind[] = "it is further behind than the backlog can hold";
+
+static void note_sign_of_life(struct replica *replica) {
+    replicas_lock();
+    replica->heard_ms = clock_steady_ms();
+    replicas_unlock();
+}
+
+static void finish_file(struct replica *replica) {
+    log_write(LOG_NOTICE, "Synchronization with replica %s:%" PRId64 " succeeded", replica->host,
+              replica->port);
+    close(replica->file);
+    replicas_lock();
+    replica->file = -1;
+    replica->state = REPLICA_ONLINE;
+    replicas_unlock();
+    if (replica->wants_only_file) replica->client->flags |= CLIENT_CLOSING;
+}
+
+static ssize_t read_file(struct replica *replica, char *bytes) {
+    ssize_t size = pread(replica->file, bytes, CHUNK_SIZE, replica->file_sent);
+    if (size <= 0) return -1;
+    replica->file_sent += size;
+    note_sign_of_life(replica); /* It has taken the chunk before. */
+    return size;
+}
+
+/* Returns whether there is anything to send. */
+static bool fill_chunk(struct replica *replica) {
+    struct buffer *chunk = &replica->chunk;
+    chunk->size = replica->chunk_sent = 0;
+    replicas_lock();
+    enum replica_state state = replica->state;
+    buffer_append(chunk, buffer_slice(&replica->preamble));
+    buffer_free(&replica->preamble);
+    replicas_unlock();
+    if (chunk->size || state < REPLICA_RECEIVES_FILE) return chunk->size > 0;
+
+    bool has_file = state == REPLICA_RECEIVES_FILE && replica->file_sent < replica->file_size;
+    if (state == REPLICA_RECEIVES_FILE && !has_file) finish_file(replica);
+    if (!has_file && replica->wants_only_file) return false;
+    char *bytes = buffer_reserve(chunk, CHUNK_SIZE);
+    ssize_t size =
+        has_file ? read_file(replica, bytes) : backlog_read(&replica->cursor, bytes, CHUNK_SIZE);
+    if (size < 0) replica_drop(replica, has_file ? "its snapshot cannot be read" : too_far_behind);
+    chunk->size = (size_t)MAX(size, 0);
+    return size > 0;
+}
+
+static bool send_chunks(struct client *client) {
+    struct replica *replica = record_of(client);
+    for (int i = 0; i < CHUNKS_PER_TURN; i++) {
+        if (replica->chunk_sent == replica->chunk.size && !fill_chunk(replica)) return false;
+        struct slice unsent = slice_skip(buffer_slice(&replica->chunk), replica->chunk_sent);
+        ssize_t sent = connection_write(&client->connection, unsent);
+        if (sent == CONNECTION_ENDED) {
+            client_kill(client);
+            return false;
+        }
+        replica->chunk_sent += (size_t)sent;
+        tally_add(&client->facts.bytes_out, sent);
+        counter_add(&replica_bytes_out, sent);
+        if (sent == 0) break;
+    }
+    return true;
+}
+
+static void wake(struct cursor *cursor) {
+    client_wake(CONTAINER_OF(cursor, struct replica, cursor)->client);
+}
+
+/* Listening */
+
+/* A reply would land in the middle of the stream, so a replica gets none. */
+static bool run(struct client *client, const struct request *request, struct slice frame) {
+    if (!(client->flags & CLIENT_REPLICA)) return !request->count || dispatch(client, request);
+    bool is_keep_alive = !request->count || slice_is(request->words[0], "ping");
+    if (is_keep_alive) {
+        note_sign_of_life(record_of(client));
+    } else if (slice_is(request->words[0], "replconf")) {
+        size_t mark = reply_mark(&client->reply);
+        bool has_run = dispatch(client, request);
+        reply_rewind(&client->reply, mark);
+        return has_run;
+    } else {
+        replica_drop(record_of(client), "it sent a command that is not for replicas");
+    }
+    return true;
+}
+
+static void end(struct client *client) {
+    struct replica *replica = record_of(client);
+    replicas_lock();
+    link_remove(&replica->link);
+    replicas_unlock();
+    if (replica->state != REPLICA_GREETING && !replica->wants_only_file)
+        log_write(LOG_NOTICE, "Connection with replica %s:%" PRId64 " lost", replica->host,
+                  replica->port);
+    backlog_detach(&replica->cursor);
+    if (replica->file >= 0) close(replica->file);
+    buffer_free(&replica->preamble);
+    buffer_free(&replica->chunk);
+    memory_free(replica);
+    client->duty = NULL;
+}
+
+struct replica *replica_of(struct client *client) {
+    if (client->duty) return record_of(client);
+    struct replica *replica = NEW(struct replica, {.run = run, .end = end}, client, .file = -1,
+                                  .synced_offset = -1, .cursor.wake = wake);
+    const char *address = client->address.text;
+    bool is_bracketed = *address == '[';
+    int size = (int)(strrchr(address, ':') - address) - 2 * is_bracketed;
+    snprintf(replica->host, sizeof replica->host, "%.*s", size, address + is_bracketed);
+    client->duty = &replica->duty;
+    return replica;
+}
+
+void replica_enlist(struct replica *replica, enum replica_state state) {
+    replica->state = state;
+    replica->heard_ms = clock_steady_ms();
+    replica->duty.send = send_chunks;
+    replica->client->flags |= CLIENT_REPLICA;
+    link_append(&replicas, &replica->link);
+}
+
+/* Watching over them */
+
+void replicas_look_after(void) {
+    int64_t now_ms = clock_steady_ms();
+    replicas_lock();
+    EACH_REPLICA(replica) {
+        if (backlog_has_lost(&replica->cursor)) {
+            replica_drop(replica, too_far_behind);
+        } else if (replica->state < REPLICA_RECEIVES_FILE) {
+            replica->heard_ms = now_ms;
+            replica_tell(replica, "\n");
+        } else if (now_ms - replica->heard_ms > replication_timeout_ms() + 1000 &&
+                   !(replica->is_silent && replica->state == REPLICA_ONLINE)) {
+            replica_drop(replica, "it has timed out");
+        }
+    }
+    replicas_unlock();
+}
+
+struct replica_counts replicas_count(int64_t offset) {
+    struct replica_counts counts = {0};
+    int64_t now_ms = clock_steady_ms();
+    replicas_lock();
+    EACH_REPLICA(replica) {
+        if (replica->client->killed) continue;
+        counts.connected++;
+        if (replica->state != REPLICA_ONLINE) continue;
+        counts.online++;
+        counts.good += (now_ms - replica->heard_ms) / 1000 <= replication_settings.max_lag_seconds;
+        counts.acked += replica->acked_offset >= offset;
+        counts.synced += replica->synced_offset >= offset;
+        counts.behind += replica->acked_offset < offset && !replica->is_silent;
+    }
+    replicas_unlock();
+    return counts;
+}

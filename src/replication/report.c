@@ -1,0 +1,128 @@
+/* ROLE and INFO replication. */
+#include <inttypes.h>
+
+#include "engine/info.h"
+#include "replication/failover.h"
+#include "replication/replicas.h"
+#include "replication/resync.h"
+#include "replication/role.h"
+#include "replication/settings.h"
+
+static enum status reply_as_replica(struct reply *reply) {
+    static const char *const states[] = {
+        [LINK_NONE] = "none",          [LINK_RESTING] = "connect", [LINK_CONNECTING] = "connecting",
+        [LINK_GREETING] = "handshake", [LINK_SYNCING] = "sync",    [LINK_UP] = "connected",
+        [LINK_HALTED] = "none"};
+    struct upstream_status link = upstream_status();
+    reply_array(reply, 5);
+    reply_text(reply, "slave");
+    reply_text(reply, link.master.host);
+    reply_int(reply, link.master.port);
+    reply_text(reply, states[link.state]);
+    return reply_int(reply, link.state == LINK_UP ? backlog_end() : -1);
+}
+
+static enum status cmd_role(struct db *db, struct args *args, struct reply *reply) {
+    if (role_is_replica()) return reply_as_replica(reply);
+    reply_array(reply, 3);
+    reply_text(reply, "master");
+    reply_int(reply, backlog_end());
+    size_t mark = reply_mark(reply), count = 0;
+    replicas_lock();
+    EACH_REPLICA(replica) {
+        if (replica->state != REPLICA_ONLINE || replica->client->killed) continue;
+        reply_array(reply, 3);
+        reply_text(reply, replica->host);
+        reply_int_string(reply, replica->port);
+        reply_int_string(reply, replica->acked_offset);
+        count++;
+    }
+    replicas_unlock();
+    return reply_array_at(reply, mark, count);
+}
+
+// clang-format off
+const struct command report_commands[] = {
+    {"role", cmd_role, .arity = 1, .flags = CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_FAST,
+     .acl = ACL_ADMIN | ACL_DANGEROUS,
+     .summary = "Tells whether this server is a master or a replica, and how far it has got."},
+    {0},
+};
+// clang-format on
+
+static int64_t seconds_since(int64_t then_ms) { return (clock_steady_ms() - then_ms) / 1000; }
+
+static void write_link(struct info *info) {
+    struct upstream_status link = upstream_status();
+    struct resync_status sync = resync_status();
+    bool is_up = link.state == LINK_UP;
+    info_line(info, "master_host:%s", link.master.host);
+    info_int(info, "master_port", link.master.port);
+    info_line(info, "master_link_status:%s", is_up ? "up" : "down");
+    info_int(info, "master_last_io_seconds_ago", is_up ? seconds_since(link.heard_ms) : -1);
+    info_int(info, "master_sync_in_progress", link.state == LINK_SYNCING);
+    info_int(info, "slave_repl_offset", backlog_end());
+    if (link.state == LINK_SYNCING) {
+        info_int(info, "master_sync_total_bytes", sync.total_bytes);
+        info_int(info, "master_sync_read_bytes", sync.read_bytes);
+        info_int(info, "master_sync_last_io_seconds_ago", seconds_since(link.heard_ms));
+    }
+    if (!is_up)
+        info_int(info, "master_link_down_since_seconds",
+                 link.down_since_ms ? seconds_since(link.down_since_ms) : -1);
+    if (*link.error) info_line(info, "master_link_error:%s", link.error);
+    info_int(info, "replication_halted", link.state == LINK_HALTED);
+    info_int(info, "slave_priority", replication_settings.priority);
+    info_int(info, "slave_read_only", replication_settings.is_read_only);
+    info_int(info, "replica_announced", replication_settings.is_announced);
+}
+
+static void write_replicas(struct info *info) {
+    static const char *const states[] = {[REPLICA_AWAITS_CUT] = "wait_bgsave",
+                                         [REPLICA_AWAITS_FILE] = "wait_bgsave",
+                                         [REPLICA_RECEIVES_FILE] = "send_bulk",
+                                         [REPLICA_ONLINE] = "online"};
+    struct replica_counts counts = replicas_count(0);
+    info_int(info, "connected_slaves", counts.connected);
+    if (replication_settings.min_replicas && replication_settings.max_lag_seconds)
+        info_int(info, "min_slaves_good_slaves", counts.good);
+    unsigned number = 0;
+    replicas_lock();
+    EACH_REPLICA(replica)
+    if (!replica->client->killed)
+        info_line(info, "slave%u:ip=%s,port=%" PRId64 ",state=%s,offset=%" PRId64 ",lag=%" PRId64,
+                  number++, replica->host, replica->port, states[replica->state],
+                  replica->acked_offset, seconds_since(replica->heard_ms));
+    replicas_unlock();
+}
+
+static void write_history(struct info *info) {
+    struct backlog_totals backlog = backlog_totals();
+    info_line(info, "master_replid:%s", history.id.text);
+    info_line(info, "master_replid2:%s", history.former_id.text);
+    info_int(info, "master_repl_offset", backlog.end);
+    info_int(info, "second_repl_offset", history.former_end < 0 ? -1 : history.former_end + 1);
+    info_int(info, "repl_backlog_active", history.is_kept);
+    info_int(info, "repl_backlog_size", replication_settings.backlog_size);
+    info_int(info, "repl_backlog_first_byte_offset", history.is_kept ? backlog.start + 1 : 0);
+    info_int(info, "repl_backlog_histlen", backlog.end - backlog.start);
+    info_int(info, "repl_spilled_bytes", (int64_t)backlog.on_disk);
+}
+
+static void write_replication(struct info *info) {
+    info_line(info, "role:%s", role_is_replica() ? "slave" : "master");
+    if (role_is_replica()) write_link(info);
+    write_replicas(info);
+    info_line(info, "master_failover_state:%s", failover_state_name());
+    write_history(info);
+    struct resync_status sync = resync_status();
+    info_int(info, "replica_rescues", sync.rescues);
+    if (sync.rescues) info_line(info, "replica_rescue_file:%s", sync.rescue_file);
+}
+
+static void write_memory(struct info *info) {
+    info_int(info, "mem_total_replication_buffers", (int64_t)backlog_totals().in_memory);
+}
+
+const struct info_part report_info[] = {
+    {INFO_REPLICATION, write_replication}, {INFO_MEMORY, write_memory}, {0}};

@@ -1,0 +1,178 @@
+#include "replication/resync.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <semaphore.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "persistence/saver.h"
+#include "replication/local_log.h"
+#include "replication/replicas.h"
+#include "replication/settings.h"
+#include "store/databases.h"
+
+enum { MARK_SIZE = 40 };
+
+static _Atomic int64_t total_bytes, read_bytes;
+static int64_t rescues; /* These two are under the token. */
+static struct path rescue_path;
+
+struct resync_status resync_status(void) {
+    return (struct resync_status){total_bytes, read_bytes, rescues, rescue_path.text};
+}
+
+/* Receiving. The snapshot follows its size, or else lies between two copies of a mark. */
+
+static bool store(struct wire *wire, int fd, size_t size) {
+    int failure = files_write_all(fd, slice_head(buffer_slice(&wire->input), size));
+    buffer_drop_front(&wire->input, size);
+    read_bytes += (int64_t)size;
+    return !failure || wire_fail(wire, "its snapshot cannot be stored: %s", strerror(failure));
+}
+
+static bool receive_sized(struct wire *wire, int fd) {
+    while (read_bytes < total_bytes) {
+        size_t left = (size_t)(total_bytes - read_bytes);
+        if ((!wire->input.size && !wire_receive(wire)) ||
+            !store(wire, fd, MIN(wire->input.size, left)))
+            return false;
+    }
+    return true;
+}
+
+static bool receive_marked(struct wire *wire, int fd, struct slice mark) {
+    const struct buffer *input = &wire->input;
+    const char *end;
+    while (!(end = memmem(input->data, input->size, mark.data, mark.size)))
+        if (!store(wire, fd, input->size - MIN(input->size, mark.size)) || !wire_receive(wire))
+            return false;
+    if (!store(wire, fd, (size_t)(end - input->data))) return false;
+    buffer_drop_front(&wire->input, mark.size);
+    return true;
+}
+
+static bool receive_after(struct wire *wire, int fd, struct slice line) {
+    static const struct slice marked = {"$EOF:", 5};
+    int64_t size;
+    if (slice_starts_with(line, marked) && line.size == marked.size + MARK_SIZE)
+        return receive_marked(wire, fd, slice_skip(line, marked.size));
+    if (*line.data != '$' || !number_parse_int(slice_skip(line, 1), &size) || size < 0)
+        return wire_fail(wire, "in place of a snapshot it sent: %.*s", SLICE_ARGS(line));
+    total_bytes = size;
+    return receive_sized(wire, fd);
+}
+
+static bool receive(struct wire *wire, int fd) {
+    struct buffer line = {0};
+    total_bytes = -1;
+    read_bytes = 0;
+    bool is_whole = wire_read_line(wire, &line) && receive_after(wire, fd, buffer_slice(&line));
+    buffer_free(&line);
+    return is_whole;
+}
+
+/* Rescuing */
+
+struct rescue {
+    struct save_job job;
+    sem_t done;
+    int failure;
+};
+
+static void note_rescue(struct save_job *job, struct db *db, int failure) {
+    struct rescue *rescue = CONTAINER_OF(job, struct rescue, job);
+    rescue->failure = failure;
+    rescues += !failure;
+    if (!failure) rescue_path = job->path;
+    sem_post(&rescue->done);
+}
+
+static bool rescue(struct wire *wire, size_t old_keys, size_t new_keys) {
+    struct rescue rescue = {.job.on_done = note_rescue};
+    char *path = rescue.job.path.text;
+    snprintf(path, PATH_MAX, "rescue-%" PRId64 "-%d.rdb", clock_unix_ms(), getpid());
+    sem_init(&rescue.done, 0, 0);
+    saver_submit(&rescue.job);
+    while (sem_wait(&rescue.done) != 0) continue;
+    sem_destroy(&rescue.done);
+    if (rescue.failure)
+        return wire_fail(wire, "it would replace %zu keys with %zu, and %s cannot be saved: %s",
+                         old_keys, new_keys, path, strerror(rescue.failure));
+    log_write(LOG_WARNING,
+              "The master has an unrelated history, and %zu keys where this replica has %zu. "
+              "Those were saved to %s first",
+              new_keys, old_keys, path);
+    return true;
+}
+
+static bool rescue_if_needed(struct wire *wire, struct db *db, struct offer offer, size_t keys) {
+    size_t old_keys = 0;
+    db_roam(db);
+    for (int index = 0, count = db_indexes_in_use(db); index < count; index++)
+        old_keys += db_totals(db, index).keys;
+    bool is_related = strcmp(offer.id.text, history.id.text) == 0;
+    db_unlock(db);
+    return is_related || keys * 2 >= old_keys || !replication_settings.rescues || *wire->unwanted ||
+           rescue(wire, old_keys, keys);
+}
+
+/* Installing */
+
+struct attempt {
+    struct wire *wire;
+    struct db *db;
+    struct offer offer;
+    int fd;
+    struct load load;
+    bool succeeded;
+};
+
+static bool read_file(struct attempt *attempt) {
+    lseek(attempt->fd, 0, SEEK_SET);
+    struct rdb_reader *reader = rdb_reader_open(attempt->fd);
+    bool is_whole = load_read(&attempt->load, reader);
+    rdb_reader_close(reader);
+    return is_whole;
+}
+
+static bool install(struct attempt *attempt) {
+    struct db *db = attempt->db;
+    int index;
+    history_read_heading(&attempt->load, &(struct history_id){0}, &(int64_t){0}, &index);
+    db_roam(db);
+    db_lock_all(db);
+    bool is_installed = !*attempt->wire->unwanted && load_install(&attempt->load, db);
+    if (is_installed) {
+        replicas_drop_all("this server has taken a new snapshot from its own master");
+        history_adopt(attempt->offer.id, attempt->offer.offset, index);
+        local_log_start_over();
+    }
+    db_unlock(db);
+    return is_installed;
+}
+
+static void load_and_install(void *context) {
+    struct attempt *attempt = context;
+    struct load *load = &attempt->load;
+    attempt->succeeded = read_file(attempt) &&
+                         rescue_if_needed(attempt->wire, attempt->db, attempt->offer, load->keys) &&
+                         install(attempt);
+    if (attempt->succeeded)
+        log_write(LOG_NOTICE, "Full resync finished, with %zu keys", load->keys);
+    else
+        wire_fail(attempt->wire, "its snapshot does not load: %s", buffer_text(&load->error));
+    load_free(load);
+}
+
+bool resync(struct wire *wire, struct db *db, struct offer offer) {
+    struct attempt attempt = {wire, db, offer, files_open_nameless()};
+    if (attempt.fd < 0)
+        return wire_fail(wire, "its snapshot cannot be stored: %s", strerror(errno));
+    log_write(LOG_NOTICE, "Full resync from master: %s:%" PRId64, offer.id.text, offer.offset);
+    if (receive(wire, attempt.fd)) wire_keep_alive_during(wire, load_and_install, &attempt);
+    close(attempt.fd);
+    return attempt.succeeded;
+}

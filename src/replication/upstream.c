@@ -1,0 +1,186 @@
+#include "replication/upstream.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/thread.h"
+#include "replication/applier.h"
+#include "replication/replicas.h"
+#include "replication/resync.h"
+#include "replication/role.h"
+#include "replication/settings.h"
+
+enum { ACK_PERIOD_MS = 1000, FIRST_REST_MS = 20, LONGEST_REST_MS = 1000 };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct upstream_status status;
+static struct loop *loop;
+static atomic_bool is_superseded; /* The master has changed since the thread last looked. */
+static _Atomic int64_t heard_ms;
+static int (*listening_port)(void);
+
+struct upstream_status upstream_status(void) {
+    pthread_mutex_lock(&mutex);
+    struct upstream_status copy = status;
+    pthread_mutex_unlock(&mutex);
+    copy.heard_ms = heard_ms;
+    return copy;
+}
+
+static void supersede(struct upstream_status fresh) {
+    pthread_mutex_lock(&mutex);
+    status = fresh;
+    is_superseded = true;
+    if (loop) loop_wake(loop);
+    pthread_mutex_unlock(&mutex);
+    applier_stop();
+}
+
+void upstream_follow(struct endpoint master, bool hands_over) {
+    supersede((struct upstream_status){master, LINK_CONNECTING,
+                                       hands_over ? HANDOVER_ASKED : HANDOVER_NONE});
+}
+
+void upstream_stop(void) { supersede((struct upstream_status){.state = LINK_NONE}); }
+
+/* The link's thread. It works on a copy of the status, and shows it unless it has been superseded.
+ */
+
+struct link_work {
+    struct upstream_status status;
+    struct wire wire;
+    struct db *db;
+};
+
+static void enter(struct link_work *work, enum link_state state) {
+    if (work->status.state == LINK_UP) work->status.down_since_ms = clock_steady_ms();
+    work->status.state = state;
+    pthread_mutex_lock(&mutex);
+    if (!is_superseded) status = work->status;
+    pthread_mutex_unlock(&mutex);
+    role_update_gates();
+}
+
+static void sleep_ms(int64_t delay_ms) {
+    int64_t end_ms = clock_steady_ms() + delay_ms;
+    for (int64_t left; !is_superseded && (left = end_ms - clock_steady_ms()) > 0;)
+        loop_turn(loop, (int)left);
+}
+
+static bool start_stream(struct link_work *work, struct offer offer) {
+    db_roam(work->db);
+    db_lock_all(work->db);
+    bool is_wanted = !is_superseded;
+    if (is_wanted && strcmp(offer.id.text, history.id.text) != 0) {
+        history_rename(offer.id);
+        replicas_drop_all("it must learn of the new replication id");
+    }
+    if (is_wanted) {
+        *work->status.error = '\0';
+        applier_start(&work->wire);
+        enter(work, LINK_UP);
+        log_write(LOG_NOTICE, "Following the master's stream%s",
+                  offer.kind == OFFER_CONTINUE ? ", after a partial resynchronization" : "");
+    }
+    db_unlock(work->db);
+    return is_wanted;
+}
+
+static void watch_stream(struct link_work *work) {
+    int64_t bytes_in = 0, acked_ms = heard_ms = clock_steady_ms();
+    for (struct applier_status applier; (applier = applier_status()).is_running;) {
+        int64_t now_ms = clock_steady_ms();
+        if (applier.bytes_in != bytes_in) heard_ms = now_ms;
+        bytes_in = applier.bytes_in;
+        if (now_ms - heard_ms > replication_timeout_ms()) {
+            wire_fail(&work->wire, "it has been silent for longer than repl-timeout");
+            applier_stop();
+        }
+        if (now_ms - acked_ms >= ACK_PERIOD_MS) {
+            acked_ms = now_ms;
+            applier_request_ack();
+        }
+        loop_turn(loop, ACK_PERIOD_MS / 4);
+    }
+    wire_fail(&work->wire, "the connection was lost");
+}
+
+/* Part of a transaction may have been applied, so the data no longer matches any offset. */
+static void halt(struct link_work *work, const char *failure) {
+    log_write(LOG_WARNING, "Replication has stopped: %s. REPLICAOF starts it again", failure);
+    snprintf(work->status.error, sizeof work->status.error, "%s", failure);
+    db_roam(work->db);
+    db_lock_all(work->db);
+    replicas_drop_all("this server has stopped replicating");
+    history_forget();
+    db_unlock(work->db);
+    enter(work, LINK_HALTED);
+}
+
+/* Returns whether the link came up. */
+static bool run_link(struct link_work *work) {
+    struct upstream_status *link = &work->status;
+    enter(work, LINK_CONNECTING);
+    if (!wire_connect(&work->wire, link->master.host, link->master.port)) return false;
+    enter(work, LINK_GREETING);
+    bool hands_over = link->handover == HANDOVER_ASKED;
+    struct offer offer = handshake(&work->wire, work->db, listening_port(), hands_over);
+    if (hands_over && offer.kind != OFFER_NONE)
+        link->handover = offer.kind == OFFER_REFUSAL ? HANDOVER_REFUSED : HANDOVER_ACCEPTED;
+    if (offer.kind == OFFER_NONE || offer.kind == OFFER_REFUSAL) return false;
+    if (offer.kind == OFFER_SNAPSHOT) {
+        enter(work, LINK_SYNCING);
+        if (!resync(&work->wire, work->db, offer)) return false;
+    }
+    if (!start_stream(work, offer)) return false;
+    watch_stream(work);
+    return true;
+}
+
+/* A cause that repeats is logged once. */
+static void note_failure(struct link_work *work) {
+    struct upstream_status *link = &work->status;
+    const char *cause = buffer_text(&work->wire.error);
+    if (!is_superseded && strncmp(cause, link->error, sizeof link->error - 1) != 0)
+        log_write(LOG_WARNING, "No link to master %s:%d: %s", link->master.host, link->master.port,
+                  cause);
+    snprintf(link->error, sizeof link->error, "%s", cause);
+    enter(work, LINK_RESTING);
+}
+
+static void follow(struct link_work *work) {
+    int64_t rest_ms = FIRST_REST_MS;
+    while (!is_superseded && work->status.state != LINK_HALTED &&
+           work->status.handover != HANDOVER_REFUSED) {
+        work->wire = (struct wire){loop, &is_superseded, .heard_ms = &heard_ms};
+        bool came_up = run_link(work);
+        if (came_up && applier_failure())
+            halt(work, applier_failure());
+        else
+            note_failure(work);
+        wire_close(&work->wire);
+        rest_ms = came_up ? FIRST_REST_MS : MIN(rest_ms * 2, LONGEST_REST_MS);
+        sleep_ms(rest_ms);
+    }
+}
+
+static void run(void *context) {
+    struct link_work work = {.db = db_create()};
+    for (;;) {
+        pthread_mutex_lock(&mutex);
+        work.status = status;
+        is_superseded = false;
+        pthread_mutex_unlock(&mutex);
+        if (work.status.state != LINK_NONE) follow(&work);
+        while (!is_superseded) loop_turn(loop, -1);
+    }
+}
+
+void upstream_start(int (*own_port)(void)) {
+    listening_port = own_port;
+    pthread_mutex_lock(&mutex);
+    loop = loop_create();
+    pthread_mutex_unlock(&mutex);
+    pthread_detach(thread_start("upstream", run, NULL));
+}

@@ -1,0 +1,40 @@
+/* upstream.h: a replica's link to its master, and the thread that sets it up again and again.
+ * Threads: any. Its lock is a leaf. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+struct endpoint {
+    char host[256];
+    int port;
+};
+
+/* Once the data is loaded. Until then it does not connect. */
+void upstream_start(int (*own_port)(void));
+
+/* With the token and every shard, so that nothing more from the old master is applied. With
+ * `hands_over`, the new master is our replica, and is asked to take our place. */
+void upstream_follow(struct endpoint master, bool hands_over);
+void upstream_stop(void);
+
+enum link_state {
+    LINK_NONE,
+    LINK_RESTING,
+    LINK_CONNECTING,
+    LINK_GREETING,
+    LINK_SYNCING,
+    LINK_UP,
+    LINK_HALTED, /* A command could not be applied. Only following a master anew ends this. */
+};
+
+enum handover { HANDOVER_NONE, HANDOVER_ASKED, HANDOVER_ACCEPTED, HANDOVER_REFUSED };
+
+struct upstream_status {
+    struct endpoint master;
+    enum link_state state;
+    enum handover handover;
+    int64_t heard_ms, down_since_ms; /* By the steady clock. The second is 0 if it was never up. */
+    char error[400];                 /* Why it is not up, if that is known. */
+};
+
+struct upstream_status upstream_status(void);

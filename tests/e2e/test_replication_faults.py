@@ -1,0 +1,187 @@
+"""Slow replicas, broken syncs and masters that have lost their data."""
+
+import os
+import shutil
+import signal
+import socket
+
+import pytest
+
+from support.dataset import contents, fill
+from support.replication import HOST, Link, follow, info, settle, syncs
+from support.resp import encode
+from support.server import wait_until
+
+MEGABYTE = 2**20
+
+
+def write_megabytes(server, count):
+    noise = os.urandom(MEGABYTE // 4)
+    server.connect().pipeline(("SET", turn % 7, noise[turn:]) for turn in range(count * 4))
+
+
+def test_a_slow_replicas_share_spills_to_disk(start, server):
+    replica = follow(start(), server)
+    settle(server, replica)
+    replica.process.send_signal(signal.SIGSTOP)
+    write_megabytes(server, 60)
+    wait_until(lambda: info(server)["mem_total_replication_buffers"] < 18 * MEGABYTE)
+    assert info(server)["repl_spilled_bytes"] > 20 * MEGABYTE
+    replica.process.send_signal(signal.SIGCONT)
+    settle(server, replica)
+    assert contents(replica) == contents(server)
+    assert syncs(server) == (1, 0)
+    wait_until(lambda: info(server)["repl_spilled_bytes"] == 0)
+
+
+def test_a_replica_past_the_spill_limit_starts_over(start):
+    master = start(repl_spill_limit="1mb")
+    replica = follow(start(), master)
+    settle(master, replica)
+    replica.process.send_signal(signal.SIGSTOP)
+    write_megabytes(master, 45)
+    wait_until(lambda: info(master)["connected_slaves"] == 0)
+    replica.process.send_signal(signal.SIGCONT)
+    settle(master, replica)
+    assert contents(replica) == contents(master)
+    assert syncs(master) == (2, 0)
+
+
+def test_replicas_that_ask_together_share_a_snapshot(start, server, client):
+    askers = [server.connect() for _ in range(3)]
+    client.pipeline(("SET", key, key) for key in range(20_000))
+    for asker in askers:
+        asker.send("PSYNC", "?", -1)
+    assert len({asker.read() for asker in askers}) == 1
+    assert server.log().count("Starting a snapshot for replicas") < 3
+
+
+def test_a_sync_that_breaks_off_leaves_the_old_data(start, server, client):
+    fill(client)
+    replica = start()
+    replica.connect()("SET", "old", 1)
+    with Link(server, allowance=9000) as link:
+        follow(replica, link)
+        wait_until(lambda: link.uses > 2)
+        assert replica.connect()("KEYS", "*") == [b"old"]
+        link.allowance = None
+        settle(server, replica)
+    assert contents(replica) == contents(server)
+
+
+def test_data_is_rescued_from_a_master_that_came_back_empty(start, server, client, tmp_path):
+    fill(client)
+    expected = contents(server)
+    replica = follow(start(), server)
+    settle(server, replica)
+    assert info(replica)["replica_rescues"] == 0
+    server.kill()
+    settle(server.start(), replica)
+    assert replica.connect()("DBSIZE") == 0
+    name = info(replica)["replica_rescue_file"]
+    assert name in replica.log()
+    (tmp_path / "rescued").mkdir()
+    shutil.copy(replica.folder / name, tmp_path / "rescued/dump.rdb")
+    assert contents(start(folder=tmp_path / "rescued")) == expected
+
+
+class Master:
+    """Takes a replica through the handshake, and then sends whatever the test likes."""
+
+    def __init__(self):
+        self.listener = socket.create_server((HOST, 0))
+        self.listener.settimeout(60)
+        self.port = self.listener.getsockname()[1]
+        self.links = []
+
+    def greet(self, answer):
+        """Returns the replica's PSYNC."""
+        self.links.append(link := self.listener.accept()[0])
+        while b"PSYNC" not in (request := link.recv(1000)):
+            link.sendall(b"+OK\r\n")
+        link.sendall(answer)
+        return request.split()[4::2]
+
+
+@pytest.fixture
+def master():
+    master = Master()
+    yield master
+    for link in [master.listener, *master.links]:
+        link.close()
+
+
+ID = b"a" * 40
+EMPTY = b"REDIS0010\xff" + bytes(8)
+
+
+def full_sync(snapshot=EMPTY):
+    return b"\n+FULLRESYNC %s 100\r\n\n$EOF:%s\r\n%s%s" % (ID, b"m" * 40, snapshot, b"m" * 40)
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [[("NOSUCH", "key")], [("LPUSH", "key", 1)], [("MULTI",), ("LPUSH", "key", 1), ("EXEC",)]],
+)
+def test_a_command_that_cannot_be_applied_stops_replication(server, client, master, commands):
+    follow(server, master)
+    stream = [("SET", "key", 1), *commands, ("SET", "key", 2)]
+    master.greet(full_sync() + b"".join(encode(*words) for words in stream))
+    wait_until(lambda: client.info()["replication_halted"])
+    fields = client.info()
+    assert fields["master_link_status"] == "down"
+    assert fields["master_link_error"].startswith("cannot apply the master's")
+    assert fields["master_link_error"] in server.log()
+    assert client("GET", "key") == b"1"
+    follow(server, master)
+    assert master.greet(b"") == [b"?", b"-1"]
+
+
+def test_half_a_transaction_is_asked_for_again(server, client, master):
+    follow(server, master)
+    whole, half = encode("SELECT", 4), encode("MULTI") + encode("INCR", "key")
+    master.greet(full_sync() + whole + half)
+    master.links[-1].shutdown(socket.SHUT_WR)
+    asked = master.greet(b"+CONTINUE\r\n" + half + encode("EXEC"))
+    assert asked == [ID, b"%d" % (101 + len(whole))]
+    client("SELECT", 4)
+    assert wait_until(lambda: client("GET", "key")) == b"1"
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [full_sync(EMPTY[:9] + b"\0\3ke"), b"+FULLRESYNC short 1\r\n", b"+CONTINUE\r\n", b"x" * 9000],
+    ids=["cut snapshot", "bad id", "nothing to continue", "long line"],
+)
+def test_a_bad_answer_changes_nothing(server, client, master, answer):
+    client("SET", "old", 1)
+    follow(server, master)
+    master.greet(answer)
+    assert master.greet(b"") == [b"?", b"-1"]
+    assert client.info()["master_link_error"]
+    assert client("GET", "old") == b"1"
+
+
+def test_a_silent_master_is_given_up(start, master):
+    replica = follow(start(repl_timeout=1), master)
+    master.greet(full_sync())
+    assert master.greet(b"") == [ID, b"101"]
+    assert "repl-timeout" in info(replica)["master_link_error"]
+
+
+def test_a_restart_after_a_full_sync_loads_only_the_new_history(start, server, client):
+    client("MSET", "new", 1, "other", 2)
+    replica = start(appendonly="yes")
+    replica.connect()("SET", "old", 1)
+    settle(server, follow(replica, server))
+    client("INCR", "new")
+    assert client("WAITAOF", 0, 1, 0) == [0, 1]
+    replica.kill()
+    assert contents(replica.start()) == contents(server)
+
+
+def test_waitaof_waits_for_the_masters_own_log(start, client):
+    assert client("WAITAOF", 1, 0, 0).text.startswith("ERR WAITAOF cannot be used when numlocal")
+    assert client("WAITAOF", 0, 1, 10) == [0, 0]
+    logger = start(appendonly="yes").connect()
+    assert logger.pipeline([("SET", "key", 1), ("WAITAOF", 1, 0, 0)]) == ["OK", [1, 0]]
