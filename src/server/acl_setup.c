@@ -156,13 +156,12 @@ enum status cmd_acl_save(struct db *db, struct args *args, struct reply *reply) 
     acl_file_format(&users, &text);
     users_release(&users);
     char target[PATH_MAX]; /* A symbolic link stays one. */
-    enum status status =
-        config_replace_file(realpath(file_path, target) ? target : file_path, buffer_slice(&text))
-            ? reply_ok(reply)
-            : reply_error(reply, "ERR There was an error trying to save the ACLs to '%s': %s",
-                          file_path, strerror(errno));
+    int error =
+        config_replace_file(realpath(file_path, target) ? target : file_path, buffer_slice(&text));
     buffer_free(&text);
-    return status;
+    if (!error) return reply_ok(reply);
+    return reply_error(reply, "ERR There was an error trying to save the ACLs to '%s': %s",
+                       file_path, strerror(error));
 }
 
 void acl_setup_start(void) {

@@ -1,6 +1,4 @@
 /* CONFIG GET, SET, REWRITE and RESETSTAT. */
-#include <errno.h>
-
 #include "base/glob.h"
 #include "base/log.h"
 #include "engine/client.h"
@@ -124,8 +122,9 @@ static enum status cmd_config_set(struct client *client, struct args *args, stru
 static enum status cmd_config_rewrite(struct db *db, struct args *args, struct reply *reply) {
     if (!*config_file_path())
         return reply_error(reply, "ERR The server is running without a config file");
-    if (!config_rewrite(config_file_path())) {
-        const char *cause = strerror(errno);
+    int error = config_rewrite(config_file_path());
+    if (error) {
+        const char *cause = strerror(error);
         log_write(LOG_WARNING, "Cannot rewrite %s: %s", config_file_path(), cause);
         return reply_error(reply, "ERR Rewriting config file: %s", cause);
     }

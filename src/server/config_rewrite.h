@@ -4,7 +4,7 @@
 #pragma once
 #include "base/slice.h"
 
-bool config_rewrite(const char *path); /* On failure errno says why. */
+int config_rewrite(const char *path); /* Returns 0 or an errno. */
 
-/* Atomically, keeping its owner and permissions. On failure errno says why. */
-bool config_replace_file(const char *path, struct slice text);
+/* Atomically, keeping its owner and permissions. Returns 0 or an errno. */
+int config_replace_file(const char *path, struct slice text);

@@ -82,8 +82,8 @@ void daemon_start(void) {
 
 void daemon_announce_ready(void) {
     if (*pid_path) write_pid_file();
-    notify("STATUS=Ready to accept connections\nREADY=1\n");
     atexit(announce_stopping);
+    notify("STATUS=Ready to accept connections\nREADY=1\n");
     if (ready_fd >= 0) leave_terminal();
 }
 

@@ -12,7 +12,7 @@ from support.server import free_port, wait_until
 
 @pytest.fixture(scope="module")
 def keys(tmp_path_factory):
-    """A folder in which ca has signed server, renewed and client, and nobody has signed stranger."""
+    """A folder of certificates, which ca has signed but for the stranger's."""
     folder = tmp_path_factory.mktemp("keys")
     for name in ["ca", "stranger", "server", "renewed", "client"]:
         command = f"openssl req -x509 -newkey ed25519 -subj /CN={name} -out {name}.crt"
