@@ -62,7 +62,7 @@ static bool is_small(size_t size) { return USES_SLAB && size <= SLAB_MAX_SIZE; }
 static bool is_in_slab(const void *block) { return USES_SLAB && slab_owns(block); }
 
 static void *counted(void *block) {
-    count((int64_t)memory_size(block));
+    count((int64_t)malloc_usable_size(block));
     return block;
 }
 
