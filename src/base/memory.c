@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/counter.h"
 #include "base/log.h"
@@ -28,14 +29,20 @@ static void purge_large(void) {
 void memory_resume_after_fork(void) {
     mallctl("background_thread", NULL, NULL, &(bool){true}, sizeof(bool));
 }
+
+static void append_text(void *out, const char *text) { buffer_append(out, slice_of(text)); }
+static void describe_large(struct buffer *out) { malloc_stats_print(append_text, out, "gmdablxe"); }
 #else
 static const bool USES_SLAB = false; /* Sanitizers can only watch blocks that come from malloc. */
 const char *memory_allocator_name(void) { return "libc"; }
 static void purge_large(void) {}
 void memory_resume_after_fork(void) {}
+static void describe_large(struct buffer *out) {}
 #endif
 
-enum { UNREPORTED_LIMIT = 8 * 1024, TRIM_PERIOD_MS = 500 };
+enum { UNREPORTED_LIMIT = 8 * 1024, TRIM_PERIOD_MS = 200 };
+
+_Thread_local struct memory_moves memory_moves;
 
 /* Bytes in use are the sum of these. A thread's cell moves to `reported` when it grows large. */
 static struct counter unreported;
@@ -143,7 +150,13 @@ size_t memory_size(const void *block) {
 /* Giving memory back */
 
 bool memory_should_move(const void *block) { return is_in_slab(block) && slab_should_move(block); }
-void *memory_compact(void *block) { return memory_should_move(block) ? slab_move(block) : block; }
+
+void *memory_compact(void *block) {
+    if (!memory_should_move(block)) return block;
+    void *moved = slab_move(block);
+    if (moved != block) memory_moves.blocks++, memory_moves.bytes += slab_size(moved);
+    return moved;
+}
 
 void memory_flush_thread(void) {
     report(own_bytes());
@@ -177,6 +190,13 @@ size_t memory_used_roughly(void) {
 }
 
 size_t memory_slack(void) { return slab_slack(); }
+size_t memory_scattered(void) { return slab_slack() + pages_outlying_bytes(); }
+
+void memory_describe(struct buffer *out) {
+    buffer_printf(out, "Slab pages: %zu bytes in use, %zu of them free between blocks; %zu idle\n",
+                  pages_taken_bytes(), slab_slack(), pages_idle_bytes());
+    describe_large(out);
+}
 
 size_t memory_resident(void) {
     FILE *statm = fopen("/proc/self/statm", "re");

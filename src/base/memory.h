@@ -24,10 +24,14 @@ void memory_free(void *block);
 /* The bytes that a block can really hold: at least those asked for, and 0 for NULL. */
 size_t memory_size(const void *block);
 
-/* Compaction. A block should move if that would help to empty a sparse page. memory_compact moves
+/* Compaction. A block should move if that would help to give memory back. memory_compact moves
  * such a block, as memory_resize might, and returns any other as it is. Both take NULL. */
 bool memory_should_move(const void *block);
 __attribute__((warn_unused_result)) void *memory_compact(void *block);
+size_t memory_scattered(void); /* A measure, in bytes, of how much there is to compact. */
+
+/* What this thread has moved so far. */
+extern _Thread_local struct memory_moves { size_t blocks, bytes; } memory_moves;
 
 /* Lets go of the free blocks that this thread keeps at hand. Call it now and then, and before a
  * long sleep. */
@@ -38,6 +42,9 @@ void memory_resume_after_fork(void); /* Starts the allocator's own thread again.
 
 size_t memory_used(void);         /* In all live blocks. */
 size_t memory_used_roughly(void); /* In one load, and within 8 KB for each other thread. */
-size_t memory_slack(void);    /* Free between live blocks, where only compaction can reach it. */
-size_t memory_resident(void); /* In RAM for the whole process, as the kernel counts it. */
+size_t memory_slack(void);        /* Free between small blocks. */
+size_t memory_resident(void);     /* In RAM for the whole process, as the kernel counts it. */
 const char *memory_allocator_name(void);
+
+struct buffer;
+void memory_describe(struct buffer *out); /* The allocators' figures, for people. */

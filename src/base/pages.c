@@ -22,8 +22,8 @@ enum {
     REGION_PAGES = 32,
     REGION_BYTES = REGION_PAGES * PAGE_BYTES,
     STARTING_SPLIT = 4, /* So that a nearly empty server pays only for what it touches. */
-    KEPT_PARTS = 64,    /* Beyond one region's worth, this part of the taken pages may stay idle. */
-    MENDS_PER_TRIM = 32,
+    SPARE_PARTS = 128,  /* Gaps and idle pages up to this part of those taken are left alone. */
+    MENDS_PER_TRIM = 16,
 };
 
 static const uint32_t ALL_PAGES = UINT32_MAX;
@@ -137,6 +137,22 @@ void pages_give_back(void *page) {
 size_t pages_taken_bytes(void) { return taken * PAGE_BYTES; }
 size_t pages_idle_bytes(void) { return idle * PAGE_BYTES; }
 
+static size_t first_outlying_region(void) {
+    size_t count = taken;
+    return (count + count / SPARE_PARTS) / REGION_PAGES + 1;
+}
+
+bool page_is_outlying(size_t number) { return number / REGION_PAGES >= first_outlying_region(); }
+
+size_t pages_outlying_bytes(void) {
+    size_t count = 0;
+    pthread_mutex_lock(&mutex);
+    for (size_t index = first_outlying_region(); index < region_count; index++)
+        count += (size_t)__builtin_popcount(~regions[index].free);
+    pthread_mutex_unlock(&mutex);
+    return count * PAGE_BYTES;
+}
+
 /* Trimming */
 
 /* Returns how many pages left RAM. */
@@ -185,7 +201,7 @@ static void mend_refilled(size_t count) {
 void pages_trim(bool everything) {
     pthread_mutex_lock(&mutex);
     size_t count = region_count, unneeded = everything ? idle : fewest_idle_since_trim;
-    size_t kept = everything ? 0 : REGION_PAGES + taken / KEPT_PARTS;
+    size_t kept = everything ? 0 : REGION_PAGES + taken / SPARE_PARTS;
     pthread_mutex_unlock(&mutex);
 
     size_t wanted = unneeded - MIN(unneeded, kept);

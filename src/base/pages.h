@@ -33,6 +33,11 @@ void pages_give_back(void *page);
 size_t pages_taken_bytes(void);
 size_t pages_idle_bytes(void); /* Given back, and still in RAM. */
 
+/* Whether a page lies past those that would be taken if there were no gaps. Emptying such pages
+ * frees whole huge pages. */
+bool page_is_outlying(size_t number);
+size_t pages_outlying_bytes(void);
+
 /* Returns to the system the pages that nobody has needed since the last call, but for a few. With
  * `everything`, returns every idle page. */
 void pages_trim(bool everything);

@@ -41,7 +41,8 @@ struct shape {
 struct size_class {
     alignas(CACHE_LINE) pthread_mutex_t mutex;
     struct link grades[GRADES];
-    atomic_size_t spare; /* Unused blocks in all its pages. */
+    struct link outlying; /* Pages with room that are not to be filled. */
+    atomic_size_t spare;  /* Unused blocks in all its pages. */
 };
 
 struct bin {
@@ -76,6 +77,7 @@ __attribute__((constructor)) static void prepare(void) {
         shapes[index] = (struct shape){size, PAGE_BYTES / size, batch};
         while (steps * STEP <= size) class_of_steps[steps++] = (uint8_t)index;
         pthread_mutex_init(&classes[index].mutex, NULL);
+        link_init_list(&classes[index].outlying);
         for (int grade = 0; grade < GRADES; grade++) link_init_list(&classes[index].grades[grade]);
     }
     REQUIRE(shapes[CLASSES - 1].size == SLAB_MAX_SIZE);
@@ -84,6 +86,7 @@ __attribute__((constructor)) static void prepare(void) {
 static unsigned class_of_size(size_t size) { return class_of_steps[(size + STEP - 1) / STEP]; }
 static unsigned class_of_block(const void *block) { return class_of_page[page_number(block)]; }
 static struct page *page_of(const void *block) { return &pages[page_number(block)]; }
+static size_t number_of(const struct page *page) { return (size_t)(page - pages); }
 
 size_t slab_round_up(size_t size) { return shapes[class_of_size(size)].size; }
 size_t slab_size(const void *block) { return shapes[class_of_block(block)].size; }
@@ -108,18 +111,30 @@ static void add_used(unsigned index, struct page *page, int blocks) {
     link_remove(&page->link);
     if (used == 0) {
         add_spare(index, -shapes[index].capacity);
-        pages_give_back(page_address((size_t)(page - pages)));
+        pages_give_back(page_address(number_of(page)));
     } else if (grade < GRADES) {
         link_append(&classes[index].grades[grade], &page->link);
     }
 }
 
-static struct page *fullest_with_room(unsigned index) {
-    for (int grade = GRADES - 1; grade >= 0; grade--) {
-        struct link *list = &classes[index].grades[grade];
-        if (!link_list_is_empty(list)) return CONTAINER_OF(list->next, struct page, link);
-    }
+/* The first page of a list, unless it is outlying: then it is set aside. */
+static struct page *first_unless_outlying(unsigned index, struct link *list) {
+    struct page *page = CONTAINER_OF(list->next, struct page, link);
+    if (!page_is_outlying(number_of(page))) return page;
+    link_append(&classes[index].outlying, link_pop(list));
     return NULL;
+}
+
+static struct page *fullest_with_room(unsigned index) {
+    struct size_class *class = &classes[index];
+    struct page *page = NULL;
+    for (int grade = GRADES - 1; grade >= 0; grade--)
+        while (!link_list_is_empty(&class->grades[grade]))
+            if ((page = first_unless_outlying(index, &class->grades[grade]))) return page;
+    /* What was set aside may have come within reach since. */
+    if (!link_list_is_empty(&class->outlying))
+        page = first_unless_outlying(index, &class->outlying);
+    return page;
 }
 
 static struct page *add_page(unsigned index) {
@@ -144,7 +159,7 @@ static void push_free(struct page *page, struct block *block) {
 static void carve(unsigned index, struct page *page) {
     if (page->free) return;
     struct shape shape = shapes[index];
-    char *start = page_address((size_t)(page - pages));
+    char *start = page_address(number_of(page));
     size_t end = MIN(page->carved + shape.batch, shape.capacity);
     for (size_t i = end; i-- > page->carved;) push_free(page, (void *)(start + i * shape.size));
     page->carved = (uint16_t)end;
@@ -229,7 +244,9 @@ void slab_flush(void) {
 bool slab_should_move(const void *block) {
     unsigned index = class_of_block(block), capacity = shapes[index].capacity;
     unsigned used = PEEK(page_of(block)->used);
-    return used * GRADES < capacity * (GRADES - 1) && PEEK(classes[index].spare) >= capacity;
+    bool is_sparse = used * GRADES < capacity * (GRADES - 1);
+    return (is_sparse && PEEK(classes[index].spare) >= capacity) ||
+           page_is_outlying(page_number(block));
 }
 
 void *slab_move(void *block) {
@@ -237,7 +254,8 @@ void *slab_move(void *block) {
     struct block *moved = block;
     pthread_mutex_lock(&classes[index].mutex);
     struct page *target = fullest_with_room(index);
-    if (target && target != page_of(block) && PEEK(page_of(block)->used) < shapes[index].capacity) {
+    if (!target) target = add_page(index);
+    if (target && target != page_of(block)) {
         carve(index, target);
         moved = target->free;
         target->free = moved->next;

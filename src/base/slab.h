@@ -16,7 +16,7 @@ static inline bool slab_owns(const void *block) { return pages_contain(block); }
 
 void slab_flush(void);
 
-/* Whether the block lies in a sparse page that other pages have the room to empty. */
+/* Whether the block lies in a page worth emptying: a sparse one, or an outlying one. */
 bool slab_should_move(const void *block);
 /* Moves a block into the fullest page with room, and returns its address, which may be the same. */
 void *slab_move(void *block);

@@ -1,5 +1,6 @@
 /* Commands on keys of any type. */
 #include "engine/command.h"
+#include "store/access.h"
 
 static enum status cmd_del(struct db *db, struct args *args, struct reply *reply) {
     size_t deleted = 0;
@@ -86,17 +87,27 @@ static enum status cmd_object_refcount(struct db *db, struct args *args, struct 
     return db_peek(db, args_next(args)) ? reply_int(reply, 1) : reply_null(reply);
 }
 
+static enum status refuse_untracked(struct reply *reply, const char *reason) {
+    return reply_error(reply,
+                       "ERR An LFU maxmemory policy is %s not tracked. Please note that when "
+                       "switching between policies at runtime LRU and LFU data will take some time "
+                       "to adjust.",
+                       reason);
+}
+
 static enum status cmd_object_idletime(struct db *db, struct args *args, struct reply *reply) {
     const struct entry *entry = db_peek(db, args_next(args));
-    return entry ? reply_int(reply, entry_idle_seconds(entry, db_now_ms(db))) : reply_null(reply);
+    if (!entry) return reply_null(reply);
+    if (access_counts_frequency()) return refuse_untracked(reply, "selected, idle time");
+    return reply_int(reply, entry_idle_seconds(entry, db_now_ms(db)));
 }
 
 static enum status cmd_object_freq(struct db *db, struct args *args, struct reply *reply) {
-    if (!db_peek(db, args_next(args))) return reply_null(reply);
-    return reply_error(reply,
-                       "ERR An LFU maxmemory policy is not selected, access frequency not tracked. "
-                       "Please note that when switching between policies at runtime LRU and LFU "
-                       "data will take some time to adjust.");
+    const struct entry *entry = db_peek(db, args_next(args));
+    if (!entry) return reply_null(reply);
+    if (!access_counts_frequency())
+        return refuse_untracked(reply, "not selected, access frequency");
+    return reply_int(reply, entry_frequency(entry, db_now_ms(db)));
 }
 
 #define OBJECT_ROW                                                                                 \

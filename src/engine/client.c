@@ -1,6 +1,7 @@
 #include "engine/client.h"
 
 #include "engine/access.h"
+#include "engine/client_memory.h"
 #include "engine/pipeline.h"
 #include "engine/pubsub.h"
 #include "engine/roster.h"
@@ -34,6 +35,7 @@ void client_free(struct client *client) {
     wait_abandon(client);
     client_reset(client);
     roster_remove(client);
+    client_memory_forget(client);
     inbox_close(client); /* Now nothing can wake it again. */
     loop_cancel_task(worker->loop, &client->task);
     link_remove(&client->parked_link);
@@ -63,7 +65,7 @@ void client_reset(struct client *client) {
     client->index = 0;
     client->reply.resp3 = false;
     client->reply_mode = REPLY_ON;
-    client->flags &= ~(unsigned)CLIENT_NO_TOUCH;
+    client->flags &= ~(unsigned)(CLIENT_NO_TOUCH | CLIENT_NO_EVICT);
     roster_set_label(&client->name, S(""));
 }
 

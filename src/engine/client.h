@@ -21,7 +21,7 @@ struct client_facts {
     _Atomic int64_t last_active_ms;
     _Atomic int64_t index, protocol, flags;
     _Atomic int64_t input_size, input_capacity, output_size, output_capacity;
-    _Atomic int64_t bytes_in, bytes_out, commands;
+    _Atomic int64_t bytes_in, bytes_out, commands, memory;
     _Atomic int64_t subscriptions[TOPIC_KINDS], watches, queued_commands, queued_bytes;
 };
 
@@ -40,6 +40,7 @@ enum client_flag {
     CLIENT_TRACKING = 1 << 11,
     CLIENT_CACHING_CHOICE = 1 << 12, /* CLIENT CACHING came just before. */
     CLIENT_HOLDS_WORKER = 1 << 13,   /* Its slow script is letting other clients have turns. */
+    CLIENT_NO_EVICT = 1 << 14,
 };
 
 enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };
@@ -73,10 +74,11 @@ struct client {
     size_t reply_sent;
     enum reply_mode reply_mode;
     int64_t over_soft_limit_ms; /* Since when, or 0. */
+    bool counted_as_replica;    /* Which total has its `facts.memory`. */
     struct inbox inbox;
     struct link held_link;
     unsigned ran_flags; /* Those of any command that it has run since output was last sent. */
-    struct duty *duty; /* NULL for an ordinary client. */
+    struct duty *duty;  /* NULL for an ordinary client. */
 
     int index; /* The selected database. */
     struct link parked_link;
@@ -84,6 +86,7 @@ struct client {
 
     struct transaction transaction;
     VECTOR(struct interest *) watches;
+    size_t watched_bytes;
     atomic_bool watch_broken; /* By any writer. */
     struct wait wait;
     struct map subscriptions[TOPIC_KINDS];

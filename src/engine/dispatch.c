@@ -5,6 +5,7 @@
 #include "engine/call.h"
 #include "engine/gates.h"
 #include "engine/locking.h"
+#include "engine/memory_limit.h"
 #include "engine/pause.h"
 #include "engine/statistics.h"
 #include "store/policy.h"
@@ -133,6 +134,7 @@ bool dispatch(struct client *client, const struct request *request) {
     const struct known_command *command = request->command;
     size_t mark = reply_mark(&client->reply);
     PUBLISH_FACT(client, last_command, command);
+    if (LIKELY(command) && !memory_limit_admits(client, command->row.flags)) return false;
     if (UNLIKELY(!is_well_formed(client, request) ||
                  !access_allows(client, request, ON_ARRIVAL, &client->reply) ||
                  !suits_connection(client, command) || !passes_gates(client, command)))

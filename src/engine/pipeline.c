@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "engine/access.h"
+#include "engine/client_memory.h"
 #include "engine/commit.h"
 #include "engine/dispatch.h"
 #include "engine/limits.h"
@@ -47,6 +48,7 @@ static void run_batch(struct client *client, struct slice *input, int64_t turn_e
             return;
         }
         *input = slice_skip(*input, frame.size);
+        if (UNLIKELY(client->reply.bytes.size > READ_SIZE)) client_memory_recount(client);
         if (!can_run(client) || worker->ticks >= turn_end) return;
         inbox_drain(client);
     }
@@ -190,6 +192,7 @@ static void send_and_watch(struct client *client) {
     loop_watch(client->worker->loop, &client->connection.watch,
                connection_events_for(&client->connection, wanted));
     client_publish_facts(client);
+    client_memory_recount(client);
 }
 
 /* A write that has run but is not safe has no true answer, so its client gets none. */

@@ -17,6 +17,7 @@ void watches_add(struct client *client, struct slice key) {
     struct interest *interest = interests_add(&watches, client, client->index, key);
     interest->key_existed = exists;
     watching_clients += client->watches.count == 0;
+    client->watched_bytes += sizeof *interest + key.size;
     VECTOR_PUSH(&client->watches, interest);
 }
 
@@ -25,6 +26,7 @@ void watches_clear(struct client *client) {
     for (size_t i = 0; i < client->watches.count; i++)
         interests_remove(&watches, client->watches.items[i]);
     VECTOR_FREE(&client->watches);
+    client->watched_bytes = 0;
     watching_clients--;
     client->watch_broken = false;
 }

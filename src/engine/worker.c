@@ -2,7 +2,9 @@
 
 #include "base/memory.h"
 #include "base/thread.h"
+#include "engine/memory_limit.h"
 #include "engine/pipeline.h"
+#include "store/compactor.h"
 
 enum {
     CLOCK_FRESH_US = 50,
@@ -55,9 +57,19 @@ static void sweep(struct timer *timer) {
     loop_set_timer(worker->loop, timer, finished ? SWEEP_PERIOD_MS : 1);
 }
 
+/* One worker does this for the whole server. */
+static void tend_memory(struct timer *timer) {
+    struct worker *worker = workers[0];
+    bool has_more = memory_limit_enforce(worker->db);
+    has_more |= compactor_run(worker->db, SWEEP_SLICE_US);
+    loop_set_timer(worker->loop, timer, has_more ? 1 : SWEEP_PERIOD_MS);
+}
+
 static void run(void *context) {
     struct worker *worker = context;
     loop_set_timer(worker->loop, &worker->sweep_timer, SWEEP_PERIOD_MS);
+    struct timer memory_timer = {.on_due = tend_memory};
+    if (worker->id == 0) loop_set_timer(worker->loop, &memory_timer, SWEEP_PERIOD_MS);
     for (bool waits_for_lock = false;;) {
         loop_turn(worker->loop, waits_for_lock ? PARKED_RETRY_MS : -1);
         pipeline_retry_parked(worker);

@@ -52,6 +52,10 @@ static enum status cmd_no_touch(struct client *client, struct args *args, struct
     return switch_flag(client, args, reply, CLIENT_NO_TOUCH);
 }
 
+static enum status cmd_no_evict(struct client *client, struct args *args, struct reply *reply) {
+    return switch_flag(client, args, reply, CLIENT_NO_EVICT);
+}
+
 /* Choosing clients */
 
 enum { ANY_KIND = -1 };
@@ -108,6 +112,7 @@ static void describe_flags(struct buffer *out, const struct client *client) {
         {client->watch_broken, 'd'},
         {flags & CLIENT_CLOSING, 'c'},
         {client->address.is_unix, 'U'},
+        {flags & CLIENT_NO_EVICT, 'e'},
         {flags & CLIENT_NO_TOUCH, 'T'},
     };
     size_t start = out->size;
@@ -146,8 +151,7 @@ static void describe(struct buffer *out, const struct client *client) {
     describe_number(out, "qbuf-free", MAX(facts->input_capacity - facts->input_size, 0));
     describe_number(out, "multi-mem", facts->queued_bytes);
     describe_number(out, "omem", facts->output_size);
-    describe_number(out, "tot-mem",
-                    (int64_t)sizeof *client + facts->input_capacity + facts->output_capacity);
+    describe_number(out, "tot-mem", facts->memory);
     describe_text(out, "events", facts->output_size ? "rw" : "r");
     describe_text(out, "cmd", command ? command->full_name : "NULL");
     describe_text(out, "user", access_user_name(client));
@@ -312,6 +316,8 @@ static const struct command subcommands[] = {
      .summary = "Turns this connection's replies on or off, or drops the next one."},
     {"no-touch", .run_for_client = cmd_no_touch, .arity = 3, OWN_ROW, .syntax = "<ON | OFF>",
      .summary = "Stops this connection's reads from counting as uses of a key."},
+    {"no-evict", .run_for_client = cmd_no_evict, .arity = 3, ADMIN_ROW, .syntax = "<ON | OFF>",
+     .summary = "Spares this connection when clients pass maxmemory-clients."},
     {"info", .run_for_client = cmd_info, .arity = 2, OWN_ROW,
      .summary = "Describes this connection."},
     {"list", .run_for_client = cmd_list, .arity = -2, ADMIN_ROW,

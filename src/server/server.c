@@ -51,6 +51,7 @@ void server_register(void) {
     REGISTER_COMMANDS("server", catalog_commands);
     REGISTER_COMMANDS("server", config_commands);
     REGISTER_COMMANDS("server", status_commands);
+    REGISTER_COMMANDS("server", memory_commands);
     REGISTER_COMMANDS("server", shutdown_commands);
     REGISTER_COMMANDS("server", dump_file_commands);
     REGISTER_COMMANDS("server", aof_commands);
@@ -66,6 +67,8 @@ void server_register(void) {
     REGISTER_SETTINGS(tls_settings);
     REGISTER_SETTINGS(foreign_settings);
     REGISTER_SETTINGS(limit_settings);
+    REGISTER_SETTINGS(memory_limit_settings);
+    REGISTER_SETTINGS(client_memory_settings);
     REGISTER_SETTINGS(notification_settings);
     REGISTER_SETTINGS(tracking_settings);
     REGISTER_SETTINGS(dump_file_settings);
@@ -73,6 +76,8 @@ void server_register(void) {
 
     REGISTER_INFO(status_info);
     REGISTER_INFO(statistics_info);
+    REGISTER_INFO(memory_limit_info);
+    REGISTER_INFO(client_memory_info);
     REGISTER_INFO(acl_log_info);
     REGISTER_INFO(wait_info);
     REGISTER_INFO(blocking_info);

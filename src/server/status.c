@@ -37,6 +37,8 @@ static size_t sample_memory(void) {
 }
 
 void status_sample_memory(void) { sample_memory(); }
+size_t status_peak_memory(void) { return peak_memory; }
+size_t status_startup_memory(void) { return startup_memory; }
 
 static void write_server(struct info *info) {
     struct utsname system;

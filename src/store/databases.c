@@ -34,6 +34,15 @@ struct db_totals db_totals(struct db *db, int index) {
     return totals;
 }
 
+size_t db_table_memory(struct db *db, int index) {
+    size_t bytes = 0;
+    for (unsigned number = 0; number < SHARD_COUNT; number++) {
+        const struct table *table = shard_table(db_shard(db, number), index);
+        bytes += table ? table_memory(table) : 0;
+    }
+    return bytes;
+}
+
 int db_indexes_in_use(struct db *db) {
     db_lock_all(db);
     int count = 0;

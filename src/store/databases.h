@@ -16,7 +16,8 @@ struct db_totals {
 };
 
 struct db_totals db_totals(struct db *db, int index);
-int db_indexes_in_use(struct db *db); /* Every database from this index on is empty. */
+size_t db_table_memory(struct db *db, int index); /* Without the entries. */
+int db_indexes_in_use(struct db *db);             /* Every database from this index on is empty. */
 
 /* The keys vanish at once. Their memory is freed at once if there are few, or else by the reaper.
  */

@@ -52,7 +52,7 @@ void dataset_add(struct dataset *dataset, int index, const struct rdb_key *recor
         record->type == TYPE_STRING
             ? entry_create_string(record->key, record->string, record->deadline_ms)
             : entry_create(record->key, record->type, record->value, record->deadline_ms);
-    entry_touch(entry, dataset->now_ms);
+    entry_note_creation(entry, dataset->now_ms);
     entry->epoch = dataset->epoch;
     struct arrival *arrival = &dataset->arrivals[dataset->next_arrival++ % DELAY];
     settle(dataset, arrival);

@@ -67,7 +67,7 @@ bool db_find_string(struct db *db, struct slice key, struct slice *string) {
 /* Writing */
 
 static struct entry *created(const struct db *db, struct entry *entry) {
-    entry_touch(entry, db->now_ms);
+    entry_note_creation(entry, db->now_ms);
     return entry;
 }
 
@@ -76,13 +76,14 @@ static void delete_entry(struct slot *slot) {
     db_raise(slot->db, EVENT_GENERIC, "del", slot->key);
 }
 
-/* Puts an entry in the slot and frees what was there. */
+/* Puts a new entry in the slot and frees what was there. The key keeps its record of use. */
 static void put_entry(struct slot *slot, struct entry *entry) {
     struct entry *old = slot->entry;
     if (!old) {
-        slot_fill(slot, entry);
+        slot_fill(slot, created(slot->db, entry));
         return;
     }
+    entry->access = old->access;
     slot_replace(slot, entry);
     reaper_free_entry(old);
 }
@@ -149,18 +150,19 @@ void db_store_value(struct db *db, struct slice key, enum value_type type, union
     }
     struct slot slot = slot_to_write(db, key);
     struct former former = former_of(&slot);
-    put_entry(&slot, created(db, entry_create(key, type, value, NO_DEADLINE)));
+    used(db, slot.entry);
+    put_entry(&slot, entry_create(key, type, value, NO_DEADLINE));
     raise_overwrite(&slot, former);
     db_raise(db, event_class_of(type), event, key);
     slot_changed(&slot, 1);
 }
 
 static void put_string(struct slot *slot, struct slice string, int64_t deadline_ms) {
-    struct entry *old = used(slot->db, slot->entry);
+    struct entry *old = slot->entry;
     int64_t old_deadline_ms = old ? entry_deadline(old) : NO_DEADLINE;
     if (deadline_ms == KEEP_DEADLINE) deadline_ms = old_deadline_ms;
     if (!old || !entry_try_overwrite(old, string, deadline_ms))
-        put_entry(slot, created(slot->db, entry_create_string(slot->key, string, deadline_ms)));
+        put_entry(slot, entry_create_string(slot->key, string, deadline_ms));
     else if (deadline_ms != old_deadline_ms)
         slot_update(slot, old, old_deadline_ms);
     slot_changed(slot, 1);
@@ -170,6 +172,7 @@ void db_set_string_quietly(struct db *db, struct slice key, struct slice string,
                            int64_t deadline_ms) {
     struct slot slot = slot_to_write(db, key);
     struct former former = former_of(&slot);
+    used(db, slot.entry);
     put_string(&slot, string, deadline_ms);
     raise_overwrite(&slot, former);
 }

@@ -73,7 +73,8 @@ void db_set_string(struct db *db, struct slice key, struct slice string, int64_t
 void db_set_string_quietly(struct db *db, struct slice key, struct slice string,
                            int64_t deadline_ms);
 
-/* Gives a string or a missing key a value computed from its old one, keeping its deadline. */
+/* Gives a string or a missing key a value computed from its old one, keeping its deadline. Finding
+ * the old one was the use of the key. */
 void db_update_string(struct db *db, struct slice key, struct slice string, const char *event);
 void db_update_string_until(struct db *db, struct slice key, struct slice string,
                             int64_t deadline_ms, const char *event);

@@ -9,7 +9,6 @@ enum {
     INLINE_LIMIT = 4000,
     HANDLE_OFFSET = 8,
     SPARE_PARTS = 4, /* An overwrite may leave this part of the block unused. */
-    ACCESS_MASK = (1 << ACCESS_BITS) - 1,
     EMBSTR_LIMIT = 44,
 };
 
@@ -204,13 +203,4 @@ const char *entry_encoding(const struct entry *entry) {
 size_t entry_memory(const struct entry *entry) {
     return memory_size(entry) +
            (has_body(entry) ? value_ops_of(entry->type)->memory(*entry_value(entry)) : 0);
-}
-
-void entry_touch(struct entry *entry, int64_t now_ms) {
-    unsigned access = (uint64_t)now_ms / 1000 & ACCESS_MASK;
-    if (entry->access != access) entry->access = access; /* Spare a clean cache line. */
-}
-
-int64_t entry_idle_seconds(const struct entry *entry, int64_t now_ms) {
-    return (now_ms / 1000 - entry->access) & ACCESS_MASK;
 }

@@ -14,4 +14,3 @@ const union value *entry_value(const struct entry *entry); /* For the other type
 
 const char *entry_encoding(const struct entry *entry);
 size_t entry_memory(const struct entry *entry);
-int64_t entry_idle_seconds(const struct entry *entry, int64_t now_ms);

@@ -18,7 +18,7 @@ struct __attribute__((packed)) entry {
     unsigned string_size : 6;
     unsigned type : 3;
     unsigned epoch : 1;            /* Says whether a running snapshot has saved it. */
-    unsigned access : ACCESS_BITS; /* When it was last used, in seconds that wrap after 48 days. */
+    unsigned access : ACCESS_BITS; /* When or how often it was used: see access.c. */
 };
 
 /* Whether it is a hash whose fields may have deadlines, as last noted by its slot. */
@@ -38,7 +38,8 @@ size_t entry_blocks(const struct entry *entry); /* Roughly the work of freeing i
 
 union value *entry_value_to_edit(struct entry *entry); /* Not for an inline string. */
 struct entry *entry_of_value(union value *value);      /* The reverse. */
-void entry_touch(struct entry *entry, int64_t now_ms);
+void entry_note_creation(struct entry *entry, int64_t now_ms);
+void entry_touch(struct entry *entry, int64_t now_ms); /* Notes one use. */
 
 /* Puts a new string in an inline entry, if that needs about the same room. */
 bool entry_try_overwrite(struct entry *entry, struct slice string, int64_t deadline_ms);

@@ -17,3 +17,4 @@ void expiry_hold(enum expiry_hold reason, bool holds) {
 }
 
 bool expiry_is_held(void) { return holds_on_expiry; }
+unsigned expiry_holds(void) { return holds_on_expiry; }

@@ -21,4 +21,5 @@ void db_set_policy(struct db *db, struct db_policy policy);
 enum expiry_hold { HOLD_LOADING = 1 << 0, HOLD_REPLICA = 1 << 1, HOLD_PAUSE = 1 << 2 };
 
 void expiry_hold(enum expiry_hold reason, bool holds);
-bool expiry_is_held(void); /* Ask after locking. */
+bool expiry_is_held(void);   /* Ask after locking. */
+unsigned expiry_holds(void); /* The reasons. */

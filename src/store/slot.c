@@ -155,14 +155,21 @@ struct entry *slot_take(struct slot *slot) {
     return entry;
 }
 
-void slot_expire(struct slot *slot) {
+/* Removes a key that no command asked to remove. */
+static struct entry *discard(struct slot *slot, bool expired) {
     struct db *db = slot->db;
     struct entry *entry = slot_take(slot);
     effects_record(db, (struct slice[]){S("DEL"), slot->key}, 2);
-    counter_add(&store_statistics.expired_keys, 1);
-    if (db_observer.key_changed) db_observer.key_changed(db, slot->key, slot->hash, true);
-    db_raise(db, EVENT_EXPIRED, "expired", slot->key);
-    reaper_free_entry(entry); /* Last, because the slot's key may be the entry's own. */
+    counter_add(expired ? &store_statistics.expired_keys : &store_statistics.evicted_keys, 1);
+    if (db_observer.key_changed) db_observer.key_changed(db, slot->key, slot->hash, expired);
+    db_raise(db, expired ? EVENT_EXPIRED : EVENT_EVICTED, expired ? "expired" : "evicted",
+             slot->key);
+    return entry; /* Not freed here, because the slot's key may be the entry's own. */
+}
+
+void slot_expire(struct slot *slot) { reaper_free_entry(discard(slot, true)); }
+struct entry *slot_evict(struct slot *slot) {
+    return discard(slot, false);
 }
 
 void slot_changed(const struct slot *slot, size_t changes) {

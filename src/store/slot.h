@@ -38,8 +38,9 @@ void slot_replace(struct slot *slot, struct entry *entry);
 /* Call it after changing a hash, so that the sweeper knows when its fields fall due. */
 void slot_note_fields(struct slot *slot);
 
-struct entry *slot_take(struct slot *slot); /* Empties the slot. */
-void slot_expire(struct slot *slot);        /* Deletes its entry as expired, and logs that. */
+struct entry *slot_take(struct slot *slot);  /* Empties the slot. */
+void slot_expire(struct slot *slot);         /* Deletes its entry as expired, and logs that. */
+struct entry *slot_evict(struct slot *slot); /* The same as evicted, but the caller frees it. */
 
 /* Records that the running command made `changes` changes to the key. */
 void slot_changed(const struct slot *slot, size_t changes);

@@ -3,7 +3,7 @@
 #include "base/counter.h"
 
 struct store_statistics {
-    struct counter hits, misses, expired_keys, expired_fields;
+    struct counter hits, misses, expired_keys, expired_fields, evicted_keys;
     struct counter full_flushes;
     struct counter changes; /* Keys and elements written. */
 };

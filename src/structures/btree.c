@@ -364,6 +364,33 @@ struct btree_item *btree_remove_at(struct btree *tree, size_t rank) {
     return remove_at_path(tree, &path);
 }
 
+/* Compacting */
+
+/* Returns how many items lie from `rank` to the end of its leaf. */
+static size_t compact_under(struct btree_node **link, size_t rank, btree_follower *moved,
+                            void *context) {
+    struct btree_node *node = *link = memory_compact(*link);
+    if (node->level) {
+        unsigned slot = 0;
+        while (rank >= node->down[slot].count) rank -= node->down[slot++].count;
+        size_t passed = compact_under(&node->down[slot].child, rank, moved, context);
+        note_first_item(node, slot);
+        return passed;
+    }
+    for (unsigned slot = 0; slot < node->used; slot++) {
+        struct btree_item *old = item_at(node, slot), *item = memory_compact(old);
+        if (item == old) continue;
+        set_item(node, slot, &(struct probe){.head = head_of(item->score), .item = item});
+        moved(old, item, context);
+    }
+    return node->used - rank;
+}
+
+size_t btree_compact(struct btree *tree, size_t rank, btree_follower *moved, void *context) {
+    if (rank < tree->count) rank += compact_under(&tree->root, rank, moved, context);
+    return rank < tree->count ? rank : 0;
+}
+
 /* Walking */
 
 /* Fetches the item `distance` steps on, if the walk reaches it within this leaf. */

@@ -46,6 +46,11 @@ size_t btree_count_below_member(const struct btree *tree, struct slice member, b
 /* Starts fetching into the cache the leaf that holds an item. */
 void btree_prefetch_leaf(const struct btree *tree, const struct btree_item *item);
 
+/* Compacts (see memory.h) the leaf that holds `rank`, the nodes above it and the items in it, and
+ * calls `moved` for each item that moves. Returns the rank after that leaf, or 0 after the last. */
+typedef void btree_follower(const void *old_address, struct btree_item *item, void *context);
+size_t btree_compact(struct btree *tree, size_t rank, btree_follower *moved, void *context);
+
 /* The way from the root to one item. Level 0 is the leaf. */
 struct btree_path {
     struct btree_node *nodes[BTREE_MAX_LEVELS];

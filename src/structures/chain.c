@@ -5,6 +5,7 @@
 enum {
     FULL_SIZE_FROM = 16, /* With fewer chunks a new one starts smaller, to waste as little. */
     MEMORY_SAMPLES = 64,
+    COMPACTED_PER_STEP = 32,
     SETTLED_PARTS = 4, /* Chunks away from the ends keep little free space: see chunk_shrink. */
 };
 
@@ -120,6 +121,14 @@ size_t chain_memory(const struct chain *chain) {
     for (size_t i = 0; i < samples; i++)
         sum += memory_size(chain_end(chain, FRONT)[i * chain->count / samples].chunk);
     return memory_size(chain) + sum * chain->count / MAX(samples, 1);
+}
+
+size_t chain_compact(struct chain **chain, size_t cursor) {
+    *chain = memory_compact(*chain);
+    size_t end = MIN(cursor + COMPACTED_PER_STEP, (*chain)->count);
+    for (; cursor < end; cursor++)
+        link_at(*chain, cursor)->chunk = memory_compact(link_at(*chain, cursor)->chunk);
+    return end < (*chain)->count ? end : 0;
 }
 
 const struct chain_link *chain_find(const struct chain *chain, size_t *index) {

@@ -40,4 +40,7 @@ void chain_remove(struct chain **chain, size_t index, struct chunk_limit limit);
 size_t chain_remove_equal(struct chain **chain, enum end origin, struct slice element, size_t most,
                           struct chunk_limit limit);
 
+/* Compacts (see memory.h) some chunks. Returns the next cursor. A pass starts and ends at 0. */
+size_t chain_compact(struct chain **chain, size_t cursor);
+
 bool chain_is_valid(const struct chain *chain); /* Checks every invariant, in O(n). */

@@ -29,6 +29,7 @@ void *map_add(struct map *map, struct slice key, size_t size) {
     size_t total = sizeof(struct node) + size + key.size;
     struct node *node = memory_alloc_zeroed(total + -total % alignof(struct node));
     node->key = (struct slice){memcpy((char *)node->record + size, key.data, key.size), key.size};
+    map->bytes += memory_size(node);
     if (!map->table) map->table = table_create(&traits);
     table_add(map->table, node, hash_of(key));
     return node->record;
@@ -37,6 +38,7 @@ void *map_add(struct map *map, struct slice key, size_t size) {
 void map_remove(struct map *map, void *record) {
     struct node *node = node_of(record);
     table_remove(map->table, node, hash_of(node->key));
+    map->bytes -= memory_size(node);
     memory_free(node);
     if (table_count(map->table) == 0) map_clear(map, NULL);
 }
@@ -45,7 +47,7 @@ void map_clear(struct map *map, void (*release)(void *record)) {
     struct table_walk walk = {0};
     for (void *record; release && (record = map_next(map, &walk));) release(record);
     table_destroy(map->table, memory_free);
-    map->table = NULL;
+    *map = (struct map){0};
 }
 
 struct slice map_key(const void *record) {

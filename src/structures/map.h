@@ -7,6 +7,7 @@
 
 struct map {
     struct table *table;
+    size_t bytes; /* Of its keys and records. */
 };
 
 static inline bool map_is_empty(const struct map *map) { return !map->table; }

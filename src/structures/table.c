@@ -338,19 +338,25 @@ void table_add(struct table *table, void *item, uint64_t hash) {
     table->count++;
 }
 
-/* Finds an item that is known to be there, by address. */
+/* Finds an item by its address. NULL if it is not there. */
 static struct bucket *locate(const struct segment *segment, const void *item, struct place place,
                              unsigned *slot) {
     unsigned home = home_of(segment, place.position), index = home;
-    for (;;) {
+    do {
         struct bucket *bucket = &segment->buckets[index];
         EACH_SLOT (slots, slots_tagged(bucket, place.tag)) {
             *slot = first_slot(slots);
             if (item_at(bucket, *slot) == item) return bucket;
         }
+        if (!bucket->passed) break;
         index = bucket_after(segment, index);
-        REQUIRE(index != home);
-    }
+    } while (index != home);
+    return NULL;
+}
+
+bool table_holds(const struct table *table, const void *item, uint64_t hash) {
+    struct place place = place_of(table, hash);
+    return locate(segment_of(table, place.position), item, place, &(unsigned){0});
 }
 
 void table_remove(struct table *table, const void *item, uint64_t hash) {
@@ -358,6 +364,7 @@ void table_remove(struct table *table, const void *item, uint64_t hash) {
     struct segment *segment = segment_of(table, place.position);
     unsigned slot;
     struct bucket *bucket = locate(segment, item, place, &slot);
+    REQUIRE(bucket);
     bucket->tags &= ~((uint64_t)0xff << slot * 8);
     set_item(bucket, slot, NULL);
     for (unsigned i = home_of(segment, place.position); &segment->buckets[i] != bucket;
@@ -373,6 +380,7 @@ void table_replace(struct table *table, const void *item, void *replacement, uin
     struct segment *segment = segment_of(table, place.position);
     unsigned slot;
     struct bucket *bucket = locate(segment, item, place, &slot);
+    REQUIRE(bucket);
     set_item(bucket, slot, replacement);
     uint32_t due = due_of(table, replacement);
     note_due(segment, bucket, due);
@@ -503,6 +511,77 @@ uint32_t table_sweep(struct table *table, uint32_t cursor, uint32_t now, table_v
     table->due = TABLE_NEVER;
     EACH_SEGMENT (segment, table) table->due = MIN(table->due, segment->due);
     return 0;
+}
+
+/* Sampling */
+
+struct sample {
+    size_t wanted, taken;
+    bool only_due;
+    bool (*visit)(void *item, void *context);
+    void *context;
+};
+
+/* Tightens the bounds that it relies on, so that the next sample skips what has gone. */
+static void sample_segment(const struct table *table, struct segment *segment, unsigned first,
+                           struct sample *sample) {
+    uint32_t earliest = TABLE_NEVER;
+    unsigned index = first;
+    do {
+        if (sample->taken >= sample->wanted) return;
+        struct bucket *bucket = &segment->buckets[index];
+        index = bucket_after(segment, index);
+        if (sample->only_due && !bucket->not_due) continue;
+        prefetch_items(bucket);
+        if (sample->only_due) bucket->not_due = 0;
+        EACH_SLOT (slots, slots_in_use(bucket)) {
+            void *item = item_at(bucket, first_slot(slots));
+            if (sample->only_due) note_due(segment, bucket, due_of(table, item));
+            sample->taken += sample->visit(item, sample->context);
+        }
+        earliest = MIN(earliest, ~bucket->not_due);
+    } while (index != first);
+    segment->due = earliest;
+}
+
+size_t table_sample(struct table *table, struct rng *rng, size_t wanted, bool only_due,
+                    bool (*visit)(void *item, void *context), void *context) {
+    struct sample sample = {wanted, 0, only_due, visit, context};
+    struct segment *first = segment_of(table, (uint32_t)rng_next(rng)), *segment = first;
+    do {
+        if (!only_due || segment->due != TABLE_NEVER)
+            sample_segment(table, segment, (unsigned)rng_below(rng, segment->bucket_count),
+                           &sample);
+        segment += rows_spanned(table, segment);
+        if (segment == table->directory + row_count(table)) segment = table->directory;
+    } while (sample.taken < wanted && segment != first);
+    return sample.taken;
+}
+
+/* Compacting */
+
+void *table_move_block(void *item, void *context) { return memory_compact(item); }
+
+static struct table *compact_head(struct table *table) {
+    table = memory_compact(table);
+    table->directory = table->depth ? memory_compact(table->directory) : &table->only_row;
+    return table;
+}
+
+uint32_t table_compact(struct table **handle, uint32_t cursor, table_mover *move, void *context) {
+    struct table *table = *handle = compact_head(*handle);
+    struct segment *segment = segment_of(table, cursor);
+    struct bucket *buckets = memory_compact(segment->buckets);
+    size_t rows = rows_spanned(table, segment);
+    for (size_t i = 0; i < rows; i++) segment[i].buckets = buckets;
+    for (unsigned i = 0; move && i < segment->bucket_count; i++) {
+        if (i + 2 < segment->bucket_count) prefetch_items(&buckets[i + 2]);
+        EACH_SLOT (slots, slots_in_use(&buckets[i])) {
+            void *item = item_at(&buckets[i], first_slot(slots)), *moved = move(item, context);
+            if (moved != item) set_item(&buckets[i], first_slot(slots), moved);
+        }
+    }
+    return (uint32_t)(((size_t)(segment - table->directory) + rows) << (32 - table->depth));
 }
 
 static bool segment_is_valid(const struct table *table, const struct segment *segment) {

@@ -74,4 +74,19 @@ uint32_t table_earliest_due(const struct table *table);
 uint32_t table_sweep(struct table *table, uint32_t cursor, uint32_t now, table_visitor *visit,
                      void *context);
 
+/* Visits whole buckets, from a random one on, until `visit` has accepted `wanted` items or seen
+ * them all. With `only_due` it skips buckets in which nothing ever falls due. Returns how many it
+ * took. */
+size_t table_sample(struct table *table, struct rng *rng, size_t wanted, bool only_due,
+                    bool (*visit)(void *item, void *context), void *context);
+
+bool table_holds(const struct table *table, const void *item,
+                 uint64_t hash); /* By address alone. */
+
+/* Compacts (see memory.h) the table itself and one segment, whose items it passes through `move`
+ * unless that is NULL. Returns the next cursor. A pass starts and ends at 0. */
+typedef void *table_mover(void *item, void *context);
+uint32_t table_compact(struct table **table, uint32_t cursor, table_mover *move, void *context);
+table_mover table_move_block; /* For items that are single blocks, known only to the table. */
+
 bool table_is_valid(const struct table *table); /* Checks every invariant, in O(n). */

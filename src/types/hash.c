@@ -338,6 +338,18 @@ static bool value_prefetch(union value value, struct slice member, unsigned step
     return step == 0;
 }
 
+static bool value_compact(union value *value, struct value_cursor *cursor) {
+    struct hash *hash = &value->hash;
+    if (hash_is_small(hash)) {
+        point_at(hash, memory_compact(body_of(hash)), encoding_of(hash));
+        return false;
+    }
+    struct table *table = body_of(hash);
+    cursor->minor = table_compact(&table, (uint32_t)cursor->minor, table_move_block, NULL);
+    point_at(hash, table, TABLE);
+    return cursor->minor;
+}
+
 const struct value_ops hash_ops = {
     .name = "hash",
     .encoding = value_encoding,
@@ -346,5 +358,6 @@ const struct value_ops hash_ops = {
     .length = value_length,
     .blocks = value_blocks,
     .memory = value_memory,
+    .compact = value_compact,
     .prefetch = value_prefetch,
 };

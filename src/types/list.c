@@ -233,6 +233,18 @@ static bool value_prefetch(union value value, struct slice member, unsigned step
     return !is_last_step;
 }
 
+static bool value_compact(union value *value, struct value_cursor *cursor) {
+    struct list *list = &value->list;
+    if (!is_chain(list)) {
+        hold_chunk(list, memory_compact(chunk_of(list)));
+        return false;
+    }
+    struct chain *chain = chain_of(list);
+    cursor->minor = chain_compact(&chain, cursor->minor);
+    hold_chain(list, chain);
+    return cursor->minor;
+}
+
 const struct value_ops list_ops = {
     .name = "list",
     .encoding = value_encoding,
@@ -241,5 +253,6 @@ const struct value_ops list_ops = {
     .length = value_length,
     .blocks = value_blocks,
     .memory = value_memory,
+    .compact = value_compact,
     .prefetch = value_prefetch,
 };

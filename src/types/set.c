@@ -288,6 +288,18 @@ static bool value_prefetch(union value value, struct slice member, unsigned step
     return step == 0;
 }
 
+static bool value_compact(union value *value, struct value_cursor *cursor) {
+    struct set *set = &value->set;
+    if (set_encoding(set) != SET_TABLE) {
+        *set = set_of(set_encoding(set), memory_compact(set_structure(set)));
+        return false;
+    }
+    struct table *table = set_structure(set);
+    cursor->minor = table_compact(&table, (uint32_t)cursor->minor, table_move_block, NULL);
+    *set = set_of(SET_TABLE, table);
+    return cursor->minor;
+}
+
 const struct value_ops set_ops = {
     .name = "set",
     .encoding = value_encoding,
@@ -296,5 +308,6 @@ const struct value_ops set_ops = {
     .length = value_length,
     .blocks = value_blocks,
     .memory = value_memory,
+    .compact = value_compact,
     .prefetch = value_prefetch,
 };

@@ -286,6 +286,22 @@ static bool value_prefetch(union value value, struct slice member, unsigned step
     return step == 0;
 }
 
+/* Moves the blocks, which are nearly all of a stream. */
+static bool value_compact(union value *value, struct value_cursor *cursor) {
+    enum { BLOCKS_PER_STEP = 32 };
+    struct stream_body *body = value->body = memory_compact(value->body);
+    struct listing *listing =
+        id_map_at_least(&body->blocks, (struct stream_id){cursor->major, cursor->minor});
+    for (int i = 0; listing && i < BLOCKS_PER_STEP; i++) {
+        bool is_tail = listing->block == body->tail;
+        listing->block = memory_compact(listing->block);
+        if (is_tail) body->tail = listing->block;
+        listing = id_map_after(&body->blocks, listing->base);
+    }
+    if (listing) *cursor = (struct value_cursor){listing->base.ms, listing->base.sequence};
+    return listing;
+}
+
 const struct value_ops stream_ops = {
     .name = "stream",
     .encoding = value_encoding,
@@ -294,5 +310,6 @@ const struct value_ops stream_ops = {
     .length = value_length,
     .blocks = value_blocks,
     .memory = value_memory,
+    .compact = value_compact,
     .prefetch = value_prefetch,
 };

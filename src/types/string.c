@@ -59,6 +59,11 @@ static union value op_copy(union value value) {
     return (union value){.string = string_create(string_slice(&value.string))};
 }
 
+static bool op_compact(union value *value, struct value_cursor *cursor) {
+    value->body = memory_compact(value->body);
+    return false;
+}
+
 const struct value_ops string_ops = {
     .name = "string",
     .encoding = op_encoding,
@@ -67,4 +72,5 @@ const struct value_ops string_ops = {
     .length = op_length,
     .blocks = op_blocks,
     .memory = op_memory,
+    .compact = op_compact,
 };

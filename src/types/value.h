@@ -43,6 +43,11 @@ union value {
 /* Deadlines are Unix times in milliseconds, above zero, or one of these. */
 enum { NO_DEADLINE = 0, KEEP_DEADLINE = -1 };
 
+/* How far the compaction of a value has got, in its type's own terms. */
+struct value_cursor {
+    uint64_t major, minor;
+};
+
 /* These are never given an empty value. */
 struct value_ops {
     const char *name;                           /* As TYPE reports it. */
@@ -52,6 +57,10 @@ struct value_ops {
     size_t (*length)(union value value); /* Elements, or a string's bytes. */
     size_t (*blocks)(union value value); /* Roughly how many allocations it has, in O(1). */
     size_t (*memory)(union value value); /* In bytes, in O(1) or by sampling. */
+
+    /* Optional. Passes a bounded number of its blocks through memory_compact, and returns whether
+     * there are more. The cursor starts zeroed. Any cursor is safe, whatever has changed since. */
+    bool (*compact)(union value *value, struct value_cursor *cursor);
 
     /* Optional. Starts fetching into the cache what a command on `member` will read; member.data is
      * NULL for a command that names none. Step 0 finds the body's first line cached, and each later

@@ -352,6 +352,25 @@ static bool value_prefetch(union value value, struct slice member, unsigned step
     return item && step == STEP_ITEM;
 }
 
+static void follow_item(const void *old_address, struct btree_item *item, void *table) {
+    table_replace(table, old_address, item, hash_of(btree_item_member(item)));
+}
+
+static bool value_compact(union value *value, struct value_cursor *cursor) {
+    enum { STAGE_TABLE, STAGE_TREE, STAGE_DONE };
+    if (zset_is_packed(&value->zset)) {
+        value->body = memory_compact(value->body);
+        return false;
+    }
+    struct large *large = memory_compact(large_of(&value->zset));
+    value->body = (char *)large + LARGE_TAG;
+    cursor->minor = cursor->major == STAGE_TABLE
+                        ? table_compact(&large->table, (uint32_t)cursor->minor, NULL, NULL)
+                        : btree_compact(&large->tree, cursor->minor, follow_item, large->table);
+    cursor->major += cursor->minor == 0;
+    return cursor->major < STAGE_DONE;
+}
+
 const struct value_ops zset_ops = {
     .name = "zset",
     .encoding = value_encoding,
@@ -360,5 +379,6 @@ const struct value_ops zset_ops = {
     .length = value_length,
     .blocks = value_blocks,
     .memory = value_memory,
+    .compact = value_compact,
     .prefetch = value_prefetch,
 };

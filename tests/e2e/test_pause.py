@@ -50,4 +50,6 @@ def test_a_paused_client_cannot_be_unblocked(server, client):
 
 def test_bad_arguments(client):
     assert client("CLIENT", "PAUSE", -1) == Error("ERR timeout is negative")
-    assert client("CLIENT", "PAUSE", "x", "y") == Error("ERR CLIENT PAUSE mode must be WRITE or ALL")
+    assert client("CLIENT", "PAUSE", "x", "y") == Error(
+        "ERR CLIENT PAUSE mode must be WRITE or ALL"
+    )

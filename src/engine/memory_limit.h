@@ -1,0 +1,25 @@
+/* memory_limit.h: keeps memory under `maxmemory`, by evicting keys or else closing GATE_MEMORY.
+ * Threads: any, starting with nothing locked. */
+#pragma once
+#include <stdatomic.h>
+
+#include "base/macros.h"
+#include "store/db.h"
+
+struct client;
+
+extern _Atomic int64_t memory_limit; /* 0 for none. */
+
+/* Counts bytes that the limit ignores, or with a negative `change` stops counting them. It is for
+ * copies of the change log, which evicting would only add to. */
+void memory_limit_exempt(int64_t change);
+
+/* Makes room for a command with these flags. Returns false if the command should wait for more. */
+bool memory_limit_make_room(struct client *client, unsigned flags);
+
+static inline bool memory_limit_admits(struct client *client, unsigned flags) {
+    return LIKELY(!memory_limit) || memory_limit_make_room(client, flags);
+}
+
+/* Does the same between commands. Returns whether it has more to do. */
+bool memory_limit_enforce(struct db *db);

@@ -1,0 +1,72 @@
+/* The access bits hold one of these, and each time wraps around:
+ *
+ *   | last use, in seconds: 22 |                   48 days
+ *   | last use, in minutes: 14 | frequency: 8 |    11 days
+ *
+ * A frequency is logarithmic: the higher it is, the less likely a use is to raise it. */
+#include "store/access.h"
+
+#include "base/macros.h"
+#include "store/slot.h"
+
+enum {
+    FREQUENCY_BITS = 8,
+    SECONDS_MASK = (1 << ACCESS_BITS) - 1,
+    MINUTES_MASK = SECONDS_MASK >> FREQUENCY_BITS,
+    FIRST_FREQUENCY = 5, /* Above zero, so that a new key has time to prove itself. */
+};
+
+struct access_settings access_settings = {EVICT_NOTHING, .log_factor = 10, .decay_minutes = 1};
+
+static unsigned seconds_of(int64_t now_ms) { return (uint64_t)now_ms / 1000 & SECONDS_MASK; }
+static unsigned minutes_of(int64_t now_ms) { return (uint64_t)now_ms / 60000 & MINUTES_MASK; }
+
+static unsigned with_frequency(unsigned frequency, int64_t now_ms) {
+    return minutes_of(now_ms) << FREQUENCY_BITS | frequency;
+}
+
+static unsigned idle_minutes(const struct entry *entry, int64_t now_ms) {
+    return (minutes_of(now_ms) - (entry->access >> FREQUENCY_BITS)) & MINUTES_MASK;
+}
+
+int64_t entry_idle_seconds(const struct entry *entry, int64_t now_ms) {
+    if (access_counts_frequency()) return idle_minutes(entry, now_ms) * 60L;
+    return (seconds_of(now_ms) - entry->access) & SECONDS_MASK;
+}
+
+unsigned entry_frequency(const struct entry *entry, int64_t now_ms) {
+    unsigned frequency = entry->access & MAX_FREQUENCY, idle = idle_minutes(entry, now_ms);
+    unsigned period = (unsigned)access_settings.decay_minutes;
+    unsigned decay = idle && period ? idle / period : 0;
+    return frequency - MIN(frequency, decay);
+}
+
+static unsigned after_one_more_use(const struct entry *entry, int64_t now_ms) {
+    unsigned frequency = entry_frequency(entry, now_ms);
+    uint64_t earned = frequency - MIN(frequency, FIRST_FREQUENCY);
+    uint64_t odds = earned * (uint64_t)access_settings.log_factor + 1;
+    frequency += frequency < MAX_FREQUENCY && rng_below(rng_of_thread(), odds) == 0;
+    return with_frequency(frequency, now_ms);
+}
+
+void entry_note_creation(struct entry *entry, int64_t now_ms) {
+    entry->access =
+        access_counts_frequency() ? with_frequency(FIRST_FREQUENCY, now_ms) : seconds_of(now_ms);
+}
+
+void entry_touch(struct entry *entry, int64_t now_ms) {
+    unsigned access = UNLIKELY(access_counts_frequency()) ? after_one_more_use(entry, now_ms)
+                                                          : seconds_of(now_ms);
+    if (entry->access != access) entry->access = access; /* Spare a clean cache line. */
+}
+
+void db_set_idle_seconds(struct db *db, struct slice key, int64_t seconds) {
+    if (access_counts_frequency()) return;
+    unsigned idle = (unsigned)MIN(seconds, SECONDS_MASK - SECONDS_MASK / 8); /* Room to age. */
+    slot_locate(db, key).entry->access = (seconds_of(db->now_ms) - idle) & SECONDS_MASK;
+}
+
+void db_set_frequency(struct db *db, struct slice key, unsigned frequency) {
+    if (access_counts_frequency())
+        slot_locate(db, key).entry->access = with_frequency(frequency, db->now_ms);
+}
