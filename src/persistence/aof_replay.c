@@ -11,7 +11,7 @@
 enum { BATCHES_PER_REPORT = 256, WARNING_LIMIT = 10 };
 
 bool aof_can_replay(const struct slice *words, size_t count) {
-    const struct known_command *command = registry_resolve(words, count);
+    const struct known_command *command = registry_resolve_logged(words, count);
     if (!command || !command_arity_allows(command, count)) return false;
     return command->row.flags & (CMD_WRITE | CMD_READONLY | CMD_MAY_REPLICATE) ||
            command->categories & ACL_SCRIPTING || slice_is(words[0], "select") ||
@@ -33,6 +33,7 @@ static struct replay *replay_create(struct slice file, size_t start) {
     worker->loop = loop_create();
     worker->db = db_create();
     worker->bench = memory_alloc_zeroed(sizeof *worker->bench);
+    worker->bench->batch.is_logged = true;
     link_init_list(&worker->parked);
     link_init_list(&worker->held);
     replay->client.worker = worker;

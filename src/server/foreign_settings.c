@@ -10,14 +10,6 @@ static const char *refuse_module(const struct slice *words, size_t count) {
     return "modules cannot be loaded; Bloom filters are built in";
 }
 
-static const char *only_no(struct slice value) {
-    return slice_is(value, "no") ? NULL : "only 'no' is supported";
-}
-
-static const char *only_off(struct slice value) {
-    return slice_is(value, "off") ? NULL : "only 'off' is supported";
-}
-
 static const char *only_empty(struct slice value) {
     return value.size ? "only an empty value is supported" : NULL;
 }
@@ -31,6 +23,7 @@ static const char *only_bytewise(struct slice locale) {
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define STRING(value)                                                                              \
     SETTING_TEXT, .text = &(const char *) { value }
+#define ONLY(word) SETTING_CHOICE, NUMBER(0), .choices = CHOICES(word)
 
 #define INERT(more) .flags = SETTING_INERT | (more), .summary = "Has no effect."
 #define SWITCH(value) SETTING_BOOL, NUMBER(value), INERT(0)
@@ -45,12 +38,17 @@ const struct setting foreign_settings[] = {
      .flags = SETTING_FIXED, .summary = "There is no cluster mode, so only no is accepted."},
     {"loadmodule", SETTING_LINES, .take_line = refuse_module,
      .summary = "There are no modules, so it is refused."},
-    {"oom-score-adj", SETTING_BOOL, NUMBER(false), .parse = only_no,
+    {"oom-score-adj", ONLY("no"),
      .summary = "Only no is accepted. Have the init system set the score."},
-    {"hide-user-data-from-log", SETTING_BOOL, NUMBER(false), .parse = only_no,
+    {"hide-user-data-from-log", ONLY("no"),
      .summary = "Only no is accepted."},
-    {"tls-auth-clients-user", STRING("off"), .parse = only_off,
+    {"tls-auth-clients-user", ONLY("off"),
      .summary = "A certificate does not log a user in, so only off is accepted."},
+    {"rdb-del-sync-files", ONLY("no"), .summary = "Only no is accepted."},
+    {"propagation-error-behavior", ONLY("ignore"),
+     .summary = "A replica that cannot apply a command drops its link and never panics."},
+    {"aof-load-corrupt-tail-max-size", SETTING_BYTES, NUMBER(0), 0, 0,
+     .summary = "A damaged log is never cut without asking, so only 0 is accepted."},
     {"bind-source-addr", STRING(""), .parse = only_empty,
      .summary = "Only an empty value is accepted."},
     {"socket-mark-id", SETTING_INT, NUMBER(0), 0, 0, .summary = "Only 0 is accepted."},
@@ -82,7 +80,18 @@ const struct setting foreign_settings[] = {
     {"jemalloc-bg-thread", SWITCH(true)},
     {"disable-thp", SWITCH(true)},
     {"key-memory-histograms", SWITCH(false)},
+    {"active-defrag-cycle-min", INTEGER(1, 1, 99)},
+    {"active-defrag-cycle-max", INTEGER(25, 1, 99)},
+    {"active-defrag-ignore-bytes", SIZE(104857600)},
+    {"active-defrag-max-scan-fields", INTEGER(1000, 1, INT64_MAX)},
+    {"active-defrag-threshold-lower", INTEGER(10, 0, 1000)},
+    {"active-defrag-threshold-upper", INTEGER(100, 0, 1000)},
     {"oom-score-adj-values", STRING("0 200 800"), INERT(SETTING_MANY_WORDS)},
+
+    /* Files */
+    {"rdbchecksum", SWITCH(true)},
+    {"rdb-save-incremental-fsync", SWITCH(true)},
+    {"aof-rewrite-incremental-fsync", SWITCH(true)},
 
     /* Appearance */
     {"always-show-logo", SWITCH(false)},

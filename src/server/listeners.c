@@ -26,7 +26,7 @@ struct listener {
     struct timer resume;
 };
 
-/* One port, on all the bound addresses. */
+/* One port on all the bound addresses, or the Unix socket. */
 struct service {
     _Atomic int64_t port;
     bool is_secure;
@@ -34,7 +34,7 @@ struct service {
     struct buffer opened_as; /* The port and addresses of those listeners. */
 };
 
-static struct service plain = {6379}, secure = {.is_secure = true};
+static struct service plain = {6379}, secure = {.is_secure = true}, local;
 static _Atomic int64_t backlog = 511;
 static const char *addresses = "* -::*", *unix_path = "";
 static mode_t unix_mode;
@@ -174,7 +174,7 @@ static void remove_unix_socket(void) { unlink(unix_path); }
 static void open_unix_socket(void) {
     int fd = socket_listen_unix(unix_path, unix_mode, (int)backlog);
     if (fd < 0) process_fail("cannot listen on %s: %s", unix_path, strerror(errno));
-    listener_start(fd, false);
+    VECTOR_PUSH(&local.listeners, listener_start(fd, false));
     atexit(remove_unix_socket);
 }
 
@@ -196,9 +196,8 @@ void listeners_open(struct loop *loop) {
     reserve_spare();
     const char *failure = reopen_both();
     if (failure) process_fail("%s", failure);
-    if (*unix_path)
-        open_unix_socket();
-    else if (plain.listeners.count + secure.listeners.count == 0)
+    if (*unix_path) open_unix_socket();
+    if (plain.listeners.count + secure.listeners.count + local.listeners.count == 0)
         process_fail("nothing to listen on: set a port and a bind address, or a unixsocket");
 }
 

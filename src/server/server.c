@@ -59,6 +59,7 @@ void server_register(void) {
     REGISTER_SETTINGS(process_settings);
     REGISTER_SETTINGS(privilege_settings);
     REGISTER_SETTINGS(daemon_settings);
+    REGISTER_SETTINGS(shutdown_settings);
     REGISTER_SETTINGS(system_log_settings);
     REGISTER_SETTINGS(renaming_settings);
     REGISTER_SETTINGS(listener_settings);
@@ -110,7 +111,7 @@ static void on_signal(struct watch *watch, unsigned events) {
     if (read(watch->fd, &signal, sizeof signal) != sizeof signal) return;
     log_write(LOG_WARNING, "Received %s, shutting down",
               signal.ssi_signo == SIGINT ? "SIGINT" : "SIGTERM");
-    shutdown_note_signal();
+    shutdown_note_signal(signal.ssi_signo);
     loop_set_timer(main_loop, &token_chores, 0);
 }
 

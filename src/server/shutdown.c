@@ -1,10 +1,12 @@
 #include "server/shutdown.h"
 
+#include <signal.h>
 #include <stdlib.h>
 
 #include "base/log.h"
 #include "engine/client.h"
 #include "engine/gates.h"
+#include "engine/settings.h"
 #include "persistence/aof.h"
 #include "persistence/dump_file.h"
 #include "replication/replication.h"
@@ -13,6 +15,9 @@
 enum option { NOSAVE, SAVE, NOW, FORCE, ABORT, OPTION_COUNT };
 
 static atomic_bool signalled, is_draining;
+
+/* The options that each signal stands for, and those of the one that came, as bits. */
+static _Atomic unsigned on_interrupt, on_termination, signal_options;
 
 /* Of the shutdown that waits for replicas. The token guards them. */
 static bool drain_options[OPTION_COUNT];
@@ -62,17 +67,23 @@ static void carry_on(void) {
     VECTOR_FREE(&waiting_clients);
 }
 
-void shutdown_note_signal(void) { signalled = true; }
+void shutdown_note_signal(unsigned number) {
+    signal_options = number == SIGINT ? on_interrupt : on_termination;
+    signalled = true;
+}
+
 bool shutdown_is_wanted(void) { return signalled || is_draining; }
 
 void shutdown_advance(struct db *db) {
-    static const bool no_options[OPTION_COUNT];
+    bool given[OPTION_COUNT];
+    for (int option = 0; option < OPTION_COUNT; option++)
+        given[option] = signal_options >> option & 1;
     if (!db_is_roaming(db)) {
-        if (signalled && !wants_snapshot(no_options)) try_to_finish(db, no_options);
+        if (signalled && !wants_snapshot(given)) try_to_finish(db, given);
         return; /* Wait for the script. */
     }
-    if (is_draining ? !replication_is_drained() : start_draining(db, no_options)) return;
-    try_to_finish(db, is_draining ? drain_options : no_options);
+    if (is_draining ? !replication_is_drained() : start_draining(db, given)) return;
+    try_to_finish(db, is_draining ? drain_options : given);
     carry_on();
 }
 
@@ -110,7 +121,46 @@ static enum status cmd_shutdown(struct client *client, struct args *args, struct
     return reply_error(reply, failed);
 }
 
+static const char *const signal_words[] = {"nosave", "save", "now", "force"};
+
+static const char *parse_options(struct slice text, _Atomic unsigned *options) {
+    unsigned bits = 0;
+    do {
+        struct slice word = slice_split(&text, ' ');
+        int option = 0;
+        while (option < ABORT && !slice_is(word, signal_words[option])) option++;
+        if (option < ABORT)
+            bits |= 1U << option;
+        else if (!slice_is(word, "default"))
+            return "argument(s) must be one of the following: default, save, nosave, now, force";
+    } while (text.size);
+    if (bits & 1U << SAVE && bits & 1U << NOSAVE)
+        return "shutdown options SAVE and NOSAVE can't be used simultaneously";
+    *options = bits;
+    return NULL;
+}
+
+static void format_options(unsigned bits, struct buffer *out) {
+    if (!bits) buffer_append(out, S("default"));
+    for (int option = 0; option < ABORT; option++)
+        if (bits >> option & 1)
+            buffer_printf(out, "%s%s", signal_words[option], bits >> (option + 1) ? " " : "");
+}
+
+static const char *parse_sigint(struct slice text) { return parse_options(text, &on_interrupt); }
+static const char *parse_sigterm(struct slice text) { return parse_options(text, &on_termination); }
+static void format_sigint(struct buffer *out) { format_options(on_interrupt, out); }
+static void format_sigterm(struct buffer *out) { format_options(on_termination, out); }
+
 // clang-format off
+const struct setting shutdown_settings[] = {
+    {"shutdown-on-sigint", SETTING_CUSTOM, .parse = parse_sigint, .format = format_sigint,
+     .flags = SETTING_MANY_WORDS, .summary = "The options of SHUTDOWN that SIGINT stands for."},
+    {"shutdown-on-sigterm", SETTING_CUSTOM, .parse = parse_sigterm, .format = format_sigterm,
+     .flags = SETTING_MANY_WORDS, .summary = "The options of SHUTDOWN that SIGTERM stands for."},
+    {0},
+};
+
 const struct command shutdown_commands[] = {
     {"shutdown", .run_for_client = cmd_shutdown, .arity = -1,
      .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_NO_MULTI | CMD_ALLOW_BUSY,

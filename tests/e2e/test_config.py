@@ -160,3 +160,24 @@ def test_every_setting_takes_back_its_own_value(start):
     for name, value in settings.items():
         assert client("CONFIG", "SET", name, value) == "OK", name
     assert client("CONFIG", "GET", "*") == settings
+
+
+@pytest.mark.parametrize(("how", "saves"), [(signal.SIGTERM, True), (signal.SIGINT, False)])
+def test_each_signal_has_its_own_options(start, how, saves):
+    server = start(shutdown_on_sigterm="force SAVE")
+    assert setting(server.connect(), "shutdown-on-sigterm") == "save force"
+    server.process.send_signal(how)
+    assert server.process.wait(60) == 0
+    assert (server.folder / "dump.rdb").exists() == saves
+
+
+def test_withdrawn_commands_still_replay_and_replicate(start, config):
+    config.write_text('rename-command SET put\nrename-command PEXPIREAT ""\n')
+    master = start(config=config, appendonly="yes")
+    replica = start(config=config, replicaof=f"127.0.0.1 {master.port}").connect()
+    wait_until(lambda: replica.info("replication")["master_link_status"] == "up")
+    client = master.connect()
+    assert client.pipeline([["PUT", "k", 1], ["EXPIRE", "k", 1000]]) == ["OK", 1]
+    wait_until(lambda: replica("TTL", "k") > 0)
+    master.stop()
+    assert master.start().connect()("TTL", "k") > 0

@@ -116,3 +116,24 @@ def test_settings_reload_whole_or_not_at_all(start_secure, dial, keys):
 
 def test_tls_port_needs_a_certificate(client):
     assert "needs tls-cert-file" in client("CONFIG", "SET", "tls-port", free_port()).text
+
+
+def test_replication(start_secure):
+    master = start_secure()
+    client, value = master.connect(), os.urandom(3 << 20)
+    client("SET", "early", value)
+    address = f"127.0.0.1 {master.settings['tls_port']}"
+    replica = start_secure(tls_replication="yes", replicaof=address)
+    reader = replica.connect()
+    wait_until(lambda: reader("GET", "early") == value)
+    assert client.pipeline([["SET", "late", value], ["WAIT", 1, 0]]) == ["OK", 1]
+    assert reader("GET", "late") == value
+    assert f"port={replica.settings['tls_port']}," in client.info("replication")["slave0"]
+
+
+def test_replica_refuses_a_master_that_it_cannot_trust(start_secure, keys):
+    master = start_secure(tls_cert_file=keys / "stranger.crt", tls_key_file=keys / "stranger.key")
+    address = f"127.0.0.1 {master.settings['tls_port']}"
+    replica = start_secure(tls_replication="yes", replicaof=address)
+    wait_until(lambda: "certificate verify failed" in replica.log())
+    assert replica.connect().info("replication")["master_link_status"] == "down"
