@@ -250,7 +250,7 @@ static bool allows_key(const struct selector *selector, struct slice key, unsign
         const struct term *pattern = &selector->keys.items[i];
         if ((pattern->tag & needed) == needed && glob_match(pattern->text, key)) return true;
     }
-    return has_rights_to_any_key(selector, needed); /* A star does not match the empty key. */
+    return selector->all_keys;
 }
 
 bool selector_allows_channel(const struct selector *selector, struct slice name, bool is_pattern) {
@@ -291,6 +291,6 @@ bool selector_reads_any_key(const struct selector *selector) {
 }
 
 bool selector_is_unrestricted(const struct selector *selector) {
-    return selector->all_channels && has_rights_to_any_key(selector, MAY_READ_AND_WRITE) &&
+    return selector->all_keys && selector->all_channels &&
            !memchr(selector->runs, false, registry_count());
 }
