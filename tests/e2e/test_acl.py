@@ -219,7 +219,9 @@ def invocations(known):
 def test_user_without_keys_can_touch_none(client, sign_in):
     """Even calls so malformed that their keys cannot be found."""
     known, user = commands_with_keys(client), sign_in("+@all &*")
-    calls = [w for w in invocations(known) if "no_mandatory_keys" not in known[name_of(w, known)][2]]
+    calls = [
+        w for w in invocations(known) if "no_mandatory_keys" not in known[name_of(w, known)][2]
+    ]
     for at in range(0, len(calls), 200):
         batch = calls[at : at + 200]
         for words, reply in zip(batch, user.pipeline(batch), strict=True):

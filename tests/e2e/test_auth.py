@@ -48,7 +48,9 @@ def test_every_command_needs_the_password(server):
     for exempt in ["auth", "hello", "quit", "reset"]:
         del calls[exempt]
     replies = dict(zip(calls, stranger.pipeline(calls.values()), strict=True))
-    assert replies.pop("exec") == Error(f"EXECABORT Transaction discarded because of: {NOAUTH.text}")
+    assert replies.pop("exec") == Error(
+        f"EXECABORT Transaction discarded because of: {NOAUTH.text}"
+    )
     assert len(replies) > 200
     assert {name: reply for name, reply in replies.items() if reply != NOAUTH} == {}
 
@@ -75,7 +77,9 @@ def test_failed_config_set_leaves_the_passwords_alone(start):
     assert server.connect().pipeline([["PING"], ["AUTH", "kept"]]) == [NOAUTH, "OK"]
 
 
-@pytest.mark.parametrize(("frame", "kind"), [(b"*11\r\n", "multibulk"), (b"*1\r\n$16385\r\n", "bulk")])
+@pytest.mark.parametrize(
+    ("frame", "kind"), [(b"*11\r\n", "multibulk"), (b"*1\r\n$16385\r\n", "bulk")]
+)
 def test_frames_are_small_before_the_password(client, frame, kind):
     client.socket.sendall(frame)
     assert client.read() == Error(f"ERR Protocol error: unauthenticated {kind} length")
@@ -108,7 +112,9 @@ def own_outer_address():
     with socket.socket() as probe:
         for _, name in socket.if_nameindex():
             with contextlib.suppress(OSError):
-                answer = fcntl.ioctl(probe, get_interface_address, struct.pack("64s", name.encode()))
+                answer = fcntl.ioctl(
+                    probe, get_interface_address, struct.pack("64s", name.encode())
+                )
                 if answer[20] != 127:
                     return socket.inet_ntoa(answer[20:24])
     return pytest.skip("this machine has only loopback addresses")

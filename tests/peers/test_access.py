@@ -42,20 +42,25 @@ def rules(rng):
 
 
 def channel_call(rng):
-    verb = rng.choice(["PUBLISH", "SPUBLISH", "SUBSCRIBE", "PSUBSCRIBE", "SSUBSCRIBE", "UNSUBSCRIBE"])
+    verb = rng.choice(
+        ["PUBLISH", "SPUBLISH", "SUBSCRIBE", "PSUBSCRIBE", "SSUBSCRIBE", "UNSUBSCRIBE"]
+    )
     return [verb, *rng.choices([*PATTERNS, "s1", "h"], k=2)]
 
 
 def is_comparable(ours, theirs, words):
     """Redis guesses at keys that cannot be found. Here such a call just gets its own error."""
-    if ours("COMMAND", "GETKEYS", *words) == Error("ERR Invalid arguments specified for command"):
+    found = ours("COMMAND", "GETKEYS", *words)
+    if found in ([], Error("ERR Invalid arguments specified for command")):
         return False
     return not isinstance(theirs("ACL", "DRYRUN", "default", *words), Error)
 
 
 @pytest.mark.parametrize(("protocol", "channels"), [(2, "resetchannels"), (3, "allchannels")])
 def test_users_agree(start, protocol, channels):
-    ours, theirs = (start(p, acl_pubsub_default=channels).connect(protocol) for p in (None, "redis"))
+    ours, theirs = (
+        start(p, acl_pubsub_default=channels).connect(protocol) for p in (None, "redis")
+    )
     rng = random.Random(f"{SEED} {protocol}")
     calls = [words for words, _ in generate(list(families().values()), rng, STEPS // 2)]
     calls = [words for words in calls if is_comparable(ours, theirs, words)]

@@ -1,12 +1,13 @@
-/* Random ACL files: nothing crashes or leaks, and what is accepted reads back the same once saved. */
+/* Random ACL files: nothing crashes or leaks, and what is accepted reads back the same once saved.
+ */
 #include "check.h"
 #include "server/acl_file.h"
 
 static const char *const pieces[] = {
-    "\nuser a", "\r\nUSER b", "\nuser c", " on",    " off",     " >p",   " <p",     " nopass",
-    " reset",   " ~",         " %R~",     " %W~",   " &",       " +get", " -get",   " +@all",
-    " -@read",  " +get|",     " -module", " +xy|z", " +xy",     " (",    " (+get",  ")",
-    " )",       "*",          "k",        "|",      "\"",       "\t",    " resetkeys", " \xff"};
+    "\nuser a", "\r\nUSER b", "\nuser c", " on",    " off", " >p",   " <p",        " nopass",
+    " reset",   " ~",         " %R~",     " %W~",   " &",   " +get", " -get",      " +@all",
+    " -@read",  " +get|",     " -module", " +xy|z", " +xy", " (",    " (+get",     ")",
+    " )",       "*",          "k",        "|",      "\"",   "\t",    " resetkeys", " \xff"};
 
 static void register_commands(void) {
     static const struct command children[] = {{"z", .summary = ""}, {0}};
