@@ -264,7 +264,7 @@ bool selector_allows_channel(const struct selector *selector, struct slice name,
 /* The position of the first channel that is not allowed, or 0. Anyone may unsubscribe. */
 static size_t find_refused_channel(const struct selector *selector, const struct request *request) {
     if (!(request->command->row.flags & CMD_PUBSUB)) return 0;
-    struct slice name = request->words[0];
+    struct slice name = slice_of(request->command->full_name);
     bool sends = slice_is(name, "publish") || slice_is(name, "spublish");
     bool is_pattern = slice_is(name, "psubscribe");
     if (!sends && !is_pattern && !slice_is(name, "subscribe") && !slice_is(name, "ssubscribe"))

@@ -63,6 +63,17 @@ def test_channel_patterns_must_match_letter_for_letter(sign_in):
     assert user("PSUBSCRIBE", "news.*") == [b"psubscribe", b"news.*", 1]
 
 
+def test_renamed_commands_keep_their_rules(start, tmp_path):
+    config = tmp_path / "a.conf"
+    config.write_text(
+        'rename-command publish tell\nrename-command keys all\nrename-command flushall ""\n'
+        "user u on nopass +@all -keys -flushall\n"
+    )
+    user = start(config=config).connect()
+    user("AUTH", "u", "")
+    assert (user("TELL", "c", "m"), user("ALL", "*")) == (NO_CHANNEL, no_command("keys"))
+
+
 def test_sort_by_other_keys_needs_them_all(client, sign_in):
     client("RPUSH", "l", 1)
     user = sign_in("+@all ~l ~w* %W~*")
