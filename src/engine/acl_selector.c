@@ -248,6 +248,7 @@ static bool allows_key(const struct selector *selector, struct slice key, unsign
                       (use & (KEY_INSERT | KEY_UPDATE | KEY_DELETE) ? MAY_WRITE : 0U);
     for (size_t i = 0; i < selector->keys.count; i++) {
         const struct term *pattern = &selector->keys.items[i];
+        if (!key.size && pattern->text.size) continue; /* Not even by a star, as in Redis. */
         if ((pattern->tag & needed) == needed && glob_match(pattern->text, key)) return true;
     }
     return selector->all_keys;

@@ -49,6 +49,11 @@ def test_reading_and_writing_are_separate_rights(sign_in):
         assert user(*words.split()) == NO_KEY, words
 
 
+def test_empty_key_is_outside_every_other_pattern(sign_in):
+    assert sign_in("+get %R~*")("GET", "") == NO_KEY
+    assert sign_in("allkeys")("GET", "") is None
+
+
 def test_one_selector_must_allow_the_whole_command(sign_in):
     user = sign_in("(+mget ~a) (+mget ~b)")
     assert user("MGET", "a") == user("MGET", "b") == [None]
