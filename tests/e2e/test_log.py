@@ -211,3 +211,10 @@ def test_names_and_timestamps(start):
     client = crash_and_restart(server)
     assert client("GET", "k") == b"v"
     assert "always an RDB" in client("CONFIG", "SET", "aof-use-rdb-preamble", "no").text
+
+
+def test_a_disabled_command_still_replays(server, client, tmp_path):
+    client("SET", "k", "v")
+    server.config = tmp_path / "server.conf"
+    server.config.write_text('rename-command SET ""\n')
+    assert crash_and_restart(server)("GET", "k") == b"v"
