@@ -67,7 +67,8 @@ static void run_input(struct client *client, struct slice *input) {
             client_wake(client);
             break;
         }
-        client->parser.max_bulk_size = limits.max_bulk_size;
+        bool is_master = client->flags & CLIENT_MASTER; /* Its own limit may be higher. */
+        client->parser.max_bulk_size = is_master ? INT64_MAX / 2 : limits.max_bulk_size;
         client->parser.small_frames = access_needs_password(client);
         batch->is_logged = client->flags & CLIENT_REPLAYING;
         enum resp_result result = batch_parse(batch, &client->parser, *input);

@@ -25,6 +25,7 @@ static struct log_progress log_progress;
 
 static void note_failure(struct client *client, const struct request *request, struct slice error) {
     if (failure.size) return;
+    history.is_kept = false; /* Part of a transaction may have been applied. */
     error = slice_skip(error, 1);
     error = slice_head(slice_split(&error, '\r'), SHOWN_ERROR);
     buffer_printf(&failure, "cannot apply the master's %.*s: %.*s",
@@ -97,6 +98,8 @@ void applier_request_ack(void) {
 /* Starting and ending */
 
 static void end(struct client *client) {
+    if (*client->parser.error && !failure.size)
+        buffer_printf(&failure, "cannot read the master's stream: %s", client->parser.error);
     buffer_free(&transaction);
     buffer_free(&unsent_ack);
     client->duty = NULL;
@@ -124,8 +127,8 @@ void applier_start(struct wire *wire) {
     history_follow();
     pthread_mutex_lock(&mutex);
     running = client;
+    roster_add(client); /* Under the lock, or a request for an ack could give it a turn first. */
     pthread_mutex_unlock(&mutex);
-    roster_add(client);
 }
 
 void applier_stop(void) {

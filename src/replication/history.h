@@ -9,8 +9,9 @@
 #include "persistence/loader.h"
 
 enum { HISTORY_ID_DIGITS = 40 };
-#define HISTORY_OFFSET_LIMIT (INT64_MAX / 2) /* For one from outside: it must have room to grow.   \
-                                              */
+#define HISTORY_OFFSET_LIMIT                                                                       \
+    (INT64_MAX / 2) /* For one from outside: it must have room to grow.                            \
+                     */
 
 struct history_id {
     char text[HISTORY_ID_DIGITS + 1];

@@ -154,7 +154,7 @@ static void end(struct client *client) {
 struct replica *replica_of(struct client *client) {
     if (client->duty) return record_of(client);
     struct replica *replica = NEW(struct replica, {.run = run, .end = end}, client, .file = -1,
-                                  .synced_offset = -1, .cursor.wake = wake);
+                                  .acked_offset = -1, .synced_offset = -1, .cursor.wake = wake);
     const char *address = client->address.text;
     bool is_bracketed = *address == '[';
     int size = (int)(strrchr(address, ':') - address) - 2 * is_bracketed;

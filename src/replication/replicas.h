@@ -34,7 +34,7 @@ struct replica {
     struct buffer preamble; /* Lines to send before anything else. */
     int file;
     off_t file_size;
-    int64_t acked_offset, synced_offset; /* How far it has applied, and has its own log on disk. */
+    int64_t acked_offset, synced_offset; /* Applied, and in its own log on disk. -1 until told. */
     int64_t heard_ms;
 
     struct cursor cursor;

@@ -12,7 +12,7 @@
 #include "replication/settings.h"
 #include "replication/waits.h"
 
-enum { TICK_MS = 100, FAILOVER_TICK_MS = 5, SECOND_MS = 1000 };
+enum { TICK_MS = 100, HURRIED_TICK_MS = 1, SECOND_MS = 1000 };
 
 static struct loop *keeper_loop;
 static _Atomic int64_t drain_end_ms; /* 0 unless a shutdown is waiting. */
@@ -29,50 +29,44 @@ static void ping_if_due(int64_t now_ms) {
     history_ping();
 }
 
-static bool backlog_has_expired(int64_t unused_ms) {
+static void drop_backlog_if_unused(struct db *db, int64_t now_ms) {
+    static int64_t used_ms;
     int64_t ttl_ms = replication_settings.backlog_ttl_seconds * SECOND_MS;
-    return history.is_kept && ttl_ms && unused_ms > ttl_ms && !role_is_replica() &&
-           replicas_count(0).connected == 0;
+    if (!used_ms || role_is_replica() || replicas_count(0).connected) used_ms = now_ms;
+    if (!ttl_ms || now_ms - used_ms <= ttl_ms) return;
+    db_lock_all(db);
+    history_forget();
+    used_ms = 0;
+    log_write(LOG_NOTICE, "Replication backlog freed, after a time without replicas");
 }
 
-static void do_slow_chores(struct db *db, int64_t now_ms) {
-    static int64_t used_ms;
-    static bool had_replicas;
-    bool has_replicas = replicas_count(0).connected > 0;
-    if (has_replicas || role_is_replica() || !history.is_kept || !used_ms) used_ms = now_ms;
-    if (has_replicas) ping_if_due(now_ms);
-    replicas_look_after();
-    if ((has_replicas || had_replicas || backlog_has_expired(now_ms - used_ms)) &&
-        db_try_roam(db)) {
-        full_sync_cancel_if_unwanted();
-        if (backlog_has_expired(now_ms - used_ms)) {
-            db_lock_all(db);
-            history_forget();
-            log_write(LOG_NOTICE, "Replication backlog freed, after a time without replicas");
-        }
-        db_unlock(db);
-    }
-    had_replicas = has_replicas;
+/* Returns whether it got the token. If not, it keeps its place in the queue. */
+static bool do_token_chores(struct db *db) {
+    if (!db_try_roam(db)) return false;
+    failover_advance(db);
+    full_sync_cancel_if_unwanted();
+    if (history.is_kept) drop_backlog_if_unused(db, clock_steady_ms());
+    db_unlock(db);
+    return true;
 }
 
 /* It never waits for the token, so that links stay alive while a script is busy. */
 static void keep(void *context) {
     struct db *db = db_create();
-    for (int64_t chores_ms = clock_steady_ms();;) {
-        bool is_queueing = !db_stop_queueing(db);
-        loop_turn(keeper_loop, is_queueing               ? 1
-                               : failover_is_under_way() ? FAILOVER_TICK_MS
-                                                         : TICK_MS);
+    bool wants_token = false;
+    for (int64_t second_ms = clock_steady_ms();;) {
+        loop_turn(keeper_loop, wants_token || failover_is_under_way() ? HURRIED_TICK_MS : TICK_MS);
         backlog_tidy();
         role_update_gates();
-        if (failover_is_under_way() && db_try_roam(db)) {
-            failover_advance(db);
-            db_unlock(db);
-        }
+        waits_review();
         int64_t now_ms = clock_steady_ms();
-        if (now_ms - chores_ms < SECOND_MS) continue;
-        chores_ms = now_ms;
-        do_slow_chores(db, now_ms);
+        if (now_ms - second_ms >= SECOND_MS) {
+            second_ms = now_ms;
+            if (replicas_count(0).connected) ping_if_due(now_ms);
+            replicas_look_after();
+            wants_token |= history.is_kept;
+        }
+        if (wants_token || failover_is_under_way()) wants_token = !do_token_chores(db);
     }
 }
 

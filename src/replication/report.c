@@ -34,7 +34,7 @@ static enum status cmd_role(struct db *db, struct args *args, struct reply *repl
         reply_array(reply, 3);
         reply_text(reply, replica->host);
         reply_int_string(reply, replica->port);
-        reply_int_string(reply, replica->acked_offset);
+        reply_int_string(reply, MAX(replica->acked_offset, 0));
         count++;
     }
     replicas_unlock();
@@ -92,7 +92,7 @@ static void write_replicas(struct info *info) {
     if (!replica->client->killed)
         info_line(info, "slave%u:ip=%s,port=%" PRId64 ",state=%s,offset=%" PRId64 ",lag=%" PRId64,
                   number++, replica->host, replica->port, states[replica->state],
-                  replica->acked_offset, seconds_since(replica->heard_ms));
+                  MAX(replica->acked_offset, 0), seconds_since(replica->heard_ms));
     replicas_unlock();
 }
 

@@ -106,7 +106,7 @@ static void watch_stream(struct link_work *work) {
     wire_fail(&work->wire, "the connection was lost");
 }
 
-/* Part of a transaction may have been applied, so the data no longer matches any offset. */
+/* Asking for the same bytes again would fail again, so the next sync must be a full one. */
 static void halt(struct link_work *work, const char *failure) {
     log_write(LOG_WARNING, "Replication has stopped: %s. REPLICAOF starts it again", failure);
     snprintf(work->status.error, sizeof work->status.error, "%s", failure);

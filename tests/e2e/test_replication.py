@@ -42,7 +42,14 @@ def test_a_chain_stays_equal_through_cut_links_and_kills(start):
         def forget(victim):
             return lambda: (victim.kill(), (victim.folder / "dump.rdb").unlink(), victim.start())
 
-        troubles = [lambda: None, cut_link, crash(middle), crash(last), forget(last), forget(middle)]
+        troubles = [
+            lambda: None,
+            cut_link,
+            crash(middle),
+            crash(last),
+            forget(last),
+            forget(middle),
+        ]
         for seed, trouble in enumerate(troubles):
             in_parallel(
                 lambda: write_at_random(master, seed, 1500),  # noqa: B023
@@ -125,8 +132,9 @@ def test_a_replica_hides_expired_keys_but_never_deletes_them(start, server, clie
     with Link(server) as link:
         replica = follow(start(), link)
         settle(server, replica)
-        client("CLIENT", "PAUSE", 0)
-        client.pipeline([("MULTI",), ("SET", "key", 1, "PX", 20), ("CLIENT", "PAUSE", 10**9, "WRITE")])
+        client.pipeline(
+            [("MULTI",), ("SET", "key", 1, "PX", 20), ("CLIENT", "PAUSE", 10**9, "WRITE")]
+        )
         client("EXEC")
         settle(server, replica)
         link.cut()

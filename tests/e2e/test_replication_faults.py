@@ -137,6 +137,28 @@ def test_a_command_that_cannot_be_applied_stops_replication(server, client, mast
     assert master.greet(b"") == [b"?", b"-1"]
 
 
+def test_a_malformed_stream_stops_replication(server, client, master):
+    follow(server, master)
+    master.greet(full_sync() + b"*1\r\n!\r\n")
+    wait_until(lambda: client.info()["replication_halted"])
+    assert client.info()["master_link_error"].startswith("cannot read the master's stream")
+
+
+def test_a_replicas_own_limits_and_names_do_not_bind_its_master(start, server, client, tmp_path):
+    (config := tmp_path / "replica.conf").write_text('rename-command set ""')
+    replica = start(config=config, proto_max_bulk_len="1mb")
+    settle(server, follow(replica, server))
+    assert client.pipeline([("SET", "key", "x" * 2 * MEGABYTE), ("WAIT", 1, 0)]) == ["OK", 1]
+    assert replica.connect()("STRLEN", "key") == 2 * MEGABYTE
+
+
+def test_wait_does_not_count_a_replica_that_has_only_been_sent_the_snapshot(server, client):
+    client("SET", "key", 1)
+    server.connect()("PSYNC", "?", -1)
+    wait_until(lambda: "state=online" in client.info()["slave0"])
+    assert client("WAIT", 1, 10) == 0
+
+
 def test_half_a_transaction_is_asked_for_again(server, client, master):
     follow(server, master)
     whole, half = encode("SELECT", 4), encode("MULTI") + encode("INCR", "key")
@@ -160,6 +182,13 @@ def test_a_bad_answer_changes_nothing(server, client, master, answer):
     assert master.greet(b"") == [b"?", b"-1"]
     assert client.info()["master_link_error"]
     assert client("GET", "old") == b"1"
+
+
+def test_a_master_drops_a_silent_replica_and_then_its_backlog(start):
+    master = start(repl_timeout=1, repl_backlog_ttl=1)
+    assert master.connect()("PSYNC", "?", -1).startswith("FULLRESYNC")
+    wait_until(lambda: info(master)["repl_backlog_active"] == 0)
+    assert "it has timed out" in master.log()
 
 
 def test_a_silent_master_is_given_up(start, master):

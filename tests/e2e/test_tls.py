@@ -137,3 +137,15 @@ def test_replica_refuses_a_master_that_it_cannot_trust(start_secure, keys):
     replica = start_secure(tls_replication="yes", replicaof=address)
     wait_until(lambda: "certificate verify failed" in replica.log())
     assert replica.connect().info("replication")["master_link_status"] == "down"
+
+
+def test_a_replica_follows_its_master_over_tls(start_secure):
+    master = start_secure()
+    client, value = master.connect(), os.urandom(3 << 20)
+    client("SET", "before", value)
+    address = f"127.0.0.1 {master.settings['tls_port']}"
+    replica = start_secure(tls_replication="yes", replicaof=address)
+    assert client("WAIT", 1, 0) == 1
+    assert client.pipeline([("SET", "after", value), ("WAIT", 1, 0)]) == ["OK", 1]
+    assert replica.connect()("MGET", "before", "after") == [value, value]
+    assert f"port={replica.settings['tls_port']}," in client.info()["slave0"]

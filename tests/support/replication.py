@@ -54,7 +54,7 @@ def write_at_random(server, seed, steps, names=None):
 
 
 class Link:
-    """A way to a server that can be cut. `allowance` limits the bytes that come back on each use."""
+    """A way to a server that can be cut. `allowance` limits the bytes back on each use."""
 
     def __init__(self, server, allowance=None):
         self.server, self.allowance = server, allowance
