@@ -12,7 +12,7 @@ LINT_PACKAGES = clang-format clang-tidy mypy git libcmocka-dev
 # Debian's Python modules belong to Debian's interpreter, whatever comes first on PATH.
 PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
 
-.PHONY: all configure run test test-asan test-tsan test-peers lint format clean
+.PHONY: all configure run try-replication test test-asan test-tsan test-peers lint format clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -20,6 +20,9 @@ all: configure
 configure:
 	@scripts/need-packages $(BUILD_PACKAGES)
 	@test -f $(BUILD)/build.ninja || cmake -S . -B $(BUILD) -G Ninja $(CMAKE_FLAGS)
+
+try-replication: all
+	@exec /usr/bin/python3 scripts/try_replication.py $(BUILD)/cinnabar-server $(PORT)
 
 run: all
 	$(BUILD)/cinnabar-server $(ARGS)
