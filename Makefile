@@ -10,7 +10,9 @@ TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis 
 LINT_PACKAGES = clang-format clang-tidy mypy git libcmocka-dev
 
 # Debian's Python modules belong to Debian's interpreter, whatever comes first on PATH.
-PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
+# ThreadSanitizer would otherwise sleep for a second each time that a server exits.
+PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) TSAN_OPTIONS=atexit_sleep_ms=0 \
+	/usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
 
 .PHONY: all configure run try-replication test test-asan test-tsan test-peers lint format clean
 
