@@ -181,3 +181,15 @@ def test_withdrawn_commands_still_replay_and_replicate(start, config):
     wait_until(lambda: replica("TTL", "k") > 0)
     master.stop()
     assert master.start().connect()("TTL", "k") > 0
+
+
+def test_rewrite_overrides_included_lines_that_add_up_or_are_gone(start, config, tmp_path):
+    master = start()
+    (tmp_path / "b.conf").write_text(f"save 900 1\nsave 60 5\nreplicaof 127.0.0.1 {master.port}\n")
+    config.write_text(f"include {tmp_path}/b.conf\n")
+    client = start(config=config, save=None).connect()
+    assert setting(client, "save") == "900 1 60 5"
+    changes = [["REPLICAOF", "NO", "ONE"], ["CONFIG", "SET", "save", "9 9"], ["CONFIG", "REWRITE"]]
+    assert client.pipeline(changes) == ["OK"] * 3
+    client = start(config=config, save=None).connect()
+    assert [setting(client, "save"), setting(client, "replicaof")] == ["9 9", ""]
