@@ -3,6 +3,7 @@
 #include "commands/stream_replies.h"
 #include "commands/stream_visit.h"
 #include "engine/blocking.h"
+#include "engine/registry.h"
 #include "store/effects.h"
 
 struct read {
@@ -59,7 +60,8 @@ static bool parse_read(struct args *args, int64_t now_ms, bool grouped, struct r
 /* For words that are not being run. */
 static bool parse_words(const struct slice *words, size_t count, struct read *read) {
     struct args args = {.command = "", .words = words, .count = count, .next = 1};
-    return parse_read(&args, 0, slice_is(words[0], "xreadgroup"), read);
+    bool grouped = registry_find(words[0]) == registry_find(S("xreadgroup")); /* By either name. */
+    return parse_read(&args, 0, grouped, read);
 }
 
 static bool find_stream_keys(const struct slice *words, size_t count, key_vector *keys) {

@@ -193,3 +193,11 @@ def test_rewrite_overrides_included_lines_that_add_up_or_are_gone(start, config,
     assert client.pipeline(changes) == ["OK"] * 3
     client = start(config=config, save=None).connect()
     assert [setting(client, "save"), setting(client, "replicaof")] == ["9 9", ""]
+
+
+def test_renamed_command_finds_its_keys(start, config):
+    config.write_text("rename-command XREADGROUP take\n")
+    client = start(config=config).connect()
+    client.pipeline([["XADD", "s", "1-1", "a", "b"], ["XGROUP", "CREATE", "s", "g", 0]])
+    entries = client("TAKE", "GROUP", "g", "c", "STREAMS", "s", ">")
+    assert entries == [[b"s", [[b"1-1", [b"a", b"b"]]]]]
