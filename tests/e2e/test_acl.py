@@ -178,6 +178,12 @@ def test_rules_apply_all_or_none(client):
     assert "empty" in client("ACL", "SETUSER", "").text
 
 
+def test_rules_may_name_parts_of_redis_that_are_absent(client, sign_in):
+    rules = "+@all -debug +debug|segfault -module -@array"
+    assert sign_in(rules)("PING") == "PONG"
+    assert client("ACL", "LIST")[1].decode().endswith(rules)
+
+
 def test_log_merges_repeats_and_keeps_no_password(server, sign_in):
     admin, user = server.connect(3), sign_in("+get +eval")
     user.pipeline([["GET", "k"], ["AUTH", "u", "hunter2"], ["GET", "k"], ["PING"]])
