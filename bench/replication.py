@@ -4,7 +4,8 @@ Usage: replication.py CINNABAR_SERVER [--keys N] [--writes N]
 
 The master has the first CPU to itself. The replica gets the last, which on a two-CPU machine it
 shares with redis-benchmark. So the replica's own speed is also measured, on a stream that has
-piled up while it was stopped.
+piled up while it was stopped. CPU times depend less on what else the machine is doing: a replica
+with a core of its own keeps up if it needs less for each write than its master.
 """
 
 import argparse
@@ -36,11 +37,14 @@ class Server:
             return (replies.read(int(line[1:])) if line.startswith(b"$") else line).decode()
 
     def field(self, name: str) -> str:
-        lines = self.ask("INFO replication stats").splitlines()
+        lines = self.ask("INFO replication stats cpu").splitlines()
         return dict(line.split(":", 1) for line in lines if ":" in line)[name]
 
     def offset(self) -> int:
         return int(self.field("master_repl_offset"))
+
+    def cpu_seconds(self) -> float:
+        return float(self.field("used_cpu_user")) + float(self.field("used_cpu_sys"))
 
     def is_ready(self) -> bool:
         with contextlib.suppress(OSError):
@@ -95,17 +99,26 @@ def measure(program: Path, tools: Path, keys: int, writes: int) -> dict[str, str
         def has_caught_up() -> bool:
             return replica.offset() == master.offset()
 
-        rate_of(start_load(tools, master, keys, keys * 3))
-        alone = rate_of(start_load(tools, master, keys, writes))
+        def cpu_spent() -> tuple[float, float]:
+            """By the master and by the replica, since the last call."""
+            before, totals[:] = list(totals), [master.cpu_seconds(), replica.cpu_seconds()]
+            return totals[0] - before[0], totals[1] - before[1]
+
+        totals = [0.0, 0.0]
+        rate_of(start_load(tools, master, keys, keys * 2))
+        cpu_spent()
+        alone, (alone_cpu, _) = rate_of(start_load(tools, master, keys, writes)), cpu_spent()
         size = int(master.ask("DBSIZE")[1:])
         replica.ask(f"REPLICAOF {HOST} {master.port}")
         sync_seconds = seconds_until(lambda: replica.field("master_link_status") == "up")
+        cpu_spent()
 
         load, lag = start_load(tools, master, keys, writes), 0
         while load.poll() is None:
             lag = max(lag, master.offset() - replica.offset())
             time.sleep(0.05)
         followed, last_seconds = rate_of(load), seconds_until(has_caught_up)
+        master_cpu, replica_cpu = cpu_spent()
 
         replica.process.send_signal(signal.SIGSTOP)
         rate_of(start_load(tools, master, keys, writes))
@@ -116,6 +129,9 @@ def measure(program: Path, tools: Path, keys: int, writes: int) -> dict[str, str
             "Full sync, s": f"{sync_seconds:.2f}",
             "Master alone, SET/s": f"{alone:,.0f}",
             "Master with a replica, SET/s": f"{followed:,.0f}",
+            "CPU for a SET: master alone, ns": f"{alone_cpu / writes * 1e9:.0f}",
+            "CPU for a SET: master with a replica, ns": f"{master_cpu / writes * 1e9:.0f}",
+            "CPU for a SET: replica, ns": f"{replica_cpu / writes * 1e9:.0f}",
             "Greatest lag, MB": f"{lag / 2**20:.1f}",
             "Caught up after the load, s": f"{last_seconds:.2f}",
             "Replica on a piled-up stream, SET/s": f"{applied:,.0f}",
@@ -126,8 +142,8 @@ def measure(program: Path, tools: Path, keys: int, writes: int) -> dict[str, str
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("server", type=Path)
-    parser.add_argument("--keys", type=int, default=2_000_000)
-    parser.add_argument("--writes", type=int, default=5_000_000)
+    parser.add_argument("--keys", type=int, default=1_000_000)
+    parser.add_argument("--writes", type=int, default=2_000_000)
     options = parser.parse_args()
     fetch = [
         str(Path(__file__).parents[1] / "scripts/conda-program"),

@@ -88,7 +88,8 @@ static bool start_stream(struct link_work *work, struct offer offer) {
 }
 
 static void watch_stream(struct link_work *work) {
-    int64_t bytes_in = 0, acked_ms = heard_ms = clock_steady_ms();
+    int64_t bytes_in = 0, acked_ms = clock_steady_ms();
+    heard_ms = acked_ms;
     for (struct applier_status applier; (applier = applier_status()).is_running;) {
         int64_t now_ms = clock_steady_ms();
         if (applier.bytes_in != bytes_in) heard_ms = now_ms;
