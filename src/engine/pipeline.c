@@ -11,6 +11,7 @@
 enum {
     TURN_US = 500,
     SEND_LIMIT = 4 * 1024 * 1024, /* In one turn. */
+    SMALL_LEFTOVER = 4096,
     KEPT_OUTPUT = 1024 * 1024,
     LOG_BACKLOG_LIMIT = 1024 * 1024,
 };
@@ -94,9 +95,20 @@ static size_t receive(struct client *client, char *bytes, size_t room) {
     return (size_t)size;
 }
 
+static struct slice kept_input(const struct client *client) {
+    return slice_skip(buffer_slice(&client->input), client->input_done);
+}
+
+/* A small leftover goes in front, or a stream that never pauses would be read in small pieces. */
 static void run_fresh_input(struct client *client) {
     char *bytes = client->worker->bench->input;
-    struct slice input = {bytes, receive(client, bytes, READ_SIZE)};
+    struct slice input = {bytes, kept_input(client).size};
+    if (input.size) {
+        memcpy(bytes, kept_input(client).data, input.size);
+        buffer_free(&client->input);
+        client->input_done = 0;
+    }
+    input.size += receive(client, bytes + input.size, READ_SIZE - input.size);
     if (input.size) run_input(client, &input);
     if (input.size) buffer_append(&client->input, input);
 }
@@ -113,7 +125,7 @@ static void receive_more(struct client *client) {
 }
 
 static void run_kept_input(struct client *client) {
-    struct slice input = slice_skip(buffer_slice(&client->input), client->input_done);
+    struct slice input = kept_input(client);
     run_input(client, &input);
     client->input_done = input.size ? client->input.size - input.size : 0;
     if (input.size == 0) buffer_free(&client->input);
@@ -226,11 +238,11 @@ static void take_turn(struct client *client, bool readable) {
     if (client->flags & CLIENT_HOLDS_WORKER) return;
     borrow_output(client);
     if (client->flags & CLIENT_BLOCKED) wait_resume_if_answered(client);
-    if (client->input.size) {
+    if (readable && kept_input(client).size <= SMALL_LEFTOVER) {
+        run_fresh_input(client);
+    } else if (client->input.size) {
         if (readable) receive_more(client);
         run_kept_input(client);
-    } else if (readable) {
-        run_fresh_input(client);
     }
     end_turn(client);
 }
