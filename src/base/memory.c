@@ -192,6 +192,17 @@ size_t memory_used_roughly(void) {
 size_t memory_slack(void) { return slab_slack(); }
 size_t memory_scattered(void) { return slab_slack() + pages_outlying_bytes(); }
 
+static _Atomic int64_t exempted;
+
+void memory_exempt(int64_t change) { exempted += change; }
+int64_t memory_exempted(void) { return exempted; }
+
+void memory_exempt_share(size_t *share, size_t bytes) {
+    if (LIKELY(bytes == *share)) return;
+    memory_exempt((int64_t)bytes - (int64_t)*share);
+    *share = bytes;
+}
+
 void memory_describe(struct buffer *out) {
     buffer_printf(out, "Slab pages: %zu bytes in use, %zu of them free between blocks; %zu idle\n",
                   pages_taken_bytes(), slab_slack(), pages_idle_bytes());

@@ -4,6 +4,7 @@
  * Threads:  any thread may free what another allocated. */
 #pragma once
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/slice.h"
 
@@ -43,7 +44,14 @@ void memory_resume_after_fork(void); /* Starts the allocator's own thread again.
 size_t memory_used(void);         /* In all live blocks. */
 size_t memory_used_roughly(void); /* In one load, and within 8 KB for each other thread. */
 size_t memory_slack(void);        /* Free between small blocks. */
-size_t memory_resident(void);     /* In RAM for the whole process, as the kernel counts it. */
+
+/* Counts bytes in use that the memory limit is to ignore, because evicting would only add to them:
+ * copies of changes, or of keys for a snapshot. The second sets one owner's `*share` of them. */
+void memory_exempt(int64_t change);
+void memory_exempt_share(size_t *share, size_t bytes);
+int64_t memory_exempted(void);
+
+size_t memory_resident(void); /* In RAM for the whole process, as the kernel counts it. */
 const char *memory_allocator_name(void);
 
 struct buffer;

@@ -84,7 +84,7 @@ static const char *enforce_limit(void) {
 
 static void add_to_total(bool is_replica, int64_t change) {
     *(is_replica ? &replica_bytes : &ordinary_bytes) += change;
-    if (is_replica) memory_limit_exempt(change);
+    if (is_replica) memory_exempt(change);
 }
 
 static void set_count(struct client *client, int64_t bytes) {

@@ -21,16 +21,14 @@ enum {
 };
 
 _Atomic int64_t memory_limit;
-static _Atomic int64_t tenacity = USUAL_TENACITY, exempt_bytes;
+static _Atomic int64_t tenacity = USUAL_TENACITY;
 
 /* The least that eviction has left so far. When the limit is far below the memory in use, a write
  * waits only to get back under this, so it pays for what was added and not for the whole excess. */
 static atomic_size_t low_water = SIZE_MAX;
 
-void memory_limit_exempt(int64_t change) { exempt_bytes += change; }
-
 static size_t counted_bytes(void) {
-    int64_t counted = (int64_t)memory_used_roughly() - exempt_bytes;
+    int64_t counted = (int64_t)memory_used_roughly() - memory_exempted();
     return (size_t)MAX(counted, 0);
 }
 
@@ -150,7 +148,7 @@ const struct setting memory_limit_settings[] = {
 static void write_memory(struct info *info) {
     info_bytes(info, "maxmemory", (size_t)memory_limit);
     info_line(info, "maxmemory_policy:%s", policy_names[access_settings.policy]);
-    info_int(info, "mem_not_counted_for_evict", exempt_bytes);
+    info_int(info, "mem_not_counted_for_evict", memory_exempted());
     info_int(info, "allocator_frag_bytes", (int64_t)memory_slack());
     info_int(info, "active_defrag_running", compaction_statistics.is_running);
 }

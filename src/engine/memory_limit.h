@@ -10,10 +10,6 @@ struct client;
 
 extern _Atomic int64_t memory_limit; /* 0 for none. */
 
-/* Counts bytes that the limit ignores, or with a negative `change` stops counting them. It is for
- * copies of the change log, which evicting would only add to. */
-void memory_limit_exempt(int64_t change);
-
 /* Makes room for a command with these flags. Returns false if the command should wait for more. */
 bool memory_limit_make_room(struct client *client, unsigned flags);
 

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/memory.h"
 #include "base/thread.h"
 #include "engine/commit.h"
 #include "engine/gates.h"
@@ -39,12 +40,14 @@ static struct {
     off_t size;
     bool is_listed;
     struct buffer block; /* Sealed, and not yet written. */
+    size_t exempt_bytes;
     uint64_t block_end, written_end;
 } file = {PTHREAD_MUTEX_INITIALIZER, .fd = -1};
 
 static struct {
     alignas(CACHE_LINE) pthread_mutex_t mutex;
     struct buffer bytes;
+    size_t exempt_bytes;
     int selected;
     int64_t stamped_second;
 } tail = {PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
@@ -72,6 +75,7 @@ static void append_unit(struct db *db, const struct effect_unit *unit) {
     atomic_store_explicit(&commit_log.appended, commit_log.appended + tail.bytes.size - before,
                           memory_order_release);
     if (UNLIKELY(health == LOST)) tail.bytes.size = 0;
+    memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
     pthread_mutex_unlock(&tail.mutex);
 }
 
@@ -80,11 +84,13 @@ static void append_unit(struct db *db, const struct effect_unit *unit) {
 static void drop_unwritten(void) {
     pthread_mutex_lock(&tail.mutex);
     buffer_free(&tail.bytes);
+    memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
     tail.selected = -1;
     tail.stamped_second = 0;
     buffered_from = commit_log.appended;
     pthread_mutex_unlock(&tail.mutex);
     buffer_free(&file.block);
+    memory_exempt_share(&file.exempt_bytes, file.block.capacity);
 }
 
 /* A gate's text must last, and a few causes are all there are. */
@@ -131,6 +137,8 @@ static void take_tail(void) {
     struct buffer empty = file.block;
     file.block = tail.bytes;
     tail.bytes = empty;
+    memory_exempt_share(&file.exempt_bytes, file.block.capacity);
+    memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
     file.block_end = commit_log.appended;
     pthread_mutex_unlock(&tail.mutex);
     if (file.block.size) aof_seal(&file.block);
@@ -150,6 +158,7 @@ static bool write_block(void) {
     buffered_from = file.written_end = file.block_end;
     file.block.size = 0;
     if (file.block.capacity > KEPT_CAPACITY) buffer_free(&file.block);
+    memory_exempt_share(&file.exempt_bytes, file.block.capacity);
     return true;
 }
 

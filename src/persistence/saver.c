@@ -98,6 +98,7 @@ static void run(void *context) {
         job->on_done(job, db, failure);
         become_idle();
         db_unlock(db);
+        memory_flush_thread();
     }
 }
 

@@ -59,10 +59,15 @@ static bool should_spill(void) { return end - start_of(first_in_memory + 1) > me
 
 /* Dropping */
 
+static void free_bytes(char *bytes) {
+    memory_exempt(-(int64_t)memory_size(bytes));
+    memory_free(bytes);
+}
+
 static void drop_first(void) {
     struct piece *piece = &pieces.items[first_kept++];
     if (piece->file) piece->file->users--;
-    if (piece->bytes.data != being_spilled) memory_free(piece->bytes.data);
+    if (piece->bytes.data != being_spilled) free_bytes(piece->bytes.data);
     first_in_memory = MAX(first_in_memory, first_kept);
     if (first_kept < pieces.count / 2) return;
     pieces.count -= first_kept;
@@ -104,7 +109,9 @@ struct buffer *backlog_tail(size_t size) {
     trim();
     if (should_spill()) nudge_tidier();
     size_t capacity = MAX(size + 1, PIECE_SIZE);
-    VECTOR_PUSH(&pieces, (struct piece){end, {memory_alloc(capacity), 0, capacity}});
+    char *bytes = memory_alloc(capacity);
+    memory_exempt((int64_t)memory_size(bytes));
+    VECTOR_PUSH(&pieces, (struct piece){end, {bytes, 0, capacity}});
     return &pieces.items[pieces.count - 1].bytes;
 }
 
@@ -223,7 +230,7 @@ static int spill_piece(void) {
         file->users++;
     }
     if (file) file->size = failure ? FILE_SIZE : file->size + (off_t)bytes.size;
-    if (!failure || !is_kept) buffer_free(&bytes);
+    if (!failure || !is_kept) free_bytes(bytes.data);
     return failure;
 }
 

@@ -6,11 +6,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/memory.h"
+
 enum { MEMORY_LIMIT = 4 * 1024 * 1024, COPY_SIZE = 256 * 1024, NO_INDEX = -1 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct rdb_out waiting;
 static int selected = NO_INDEX; /* At the end of `waiting`. */
+static size_t exempt_bytes;
 static FILE *file;
 static int failure;
 
@@ -38,6 +41,7 @@ void spill_add(const struct rdb_key *record, int index) {
     pthread_mutex_lock(&mutex);
     if (selected != index) rdb_write_select(&waiting, selected = index);
     rdb_write_key(&waiting, record);
+    memory_exempt_share(&exempt_bytes, waiting.bytes.capacity);
     if (waiting.bytes.size > MEMORY_LIMIT) move_to_file();
     pthread_mutex_unlock(&mutex);
 }
@@ -66,6 +70,7 @@ int spill_finish(struct rdb_out *out) {
     int result = failure || !file ? failure : copy_file(out);
     if (file) fclose(file);
     buffer_free(&waiting.bytes);
+    memory_exempt_share(&exempt_bytes, 0);
     waiting.version = failure = 0;
     file = NULL;
     return result;

@@ -4,6 +4,9 @@ import random
 
 import pytest
 
+from support.dataset import contents
+from support.logs import crash_and_restart
+from support.replication import HOST, settle
 from support.resp import Error
 from support.server import in_parallel, wait_until
 
@@ -152,6 +155,51 @@ def test_an_eviction_is_announced(start):
     assert listener.read() == [b"message", b"__keyevent@0__:evicted", b"k"]
     client("CONFIG", "SET", "maxmemory", 0)
     assert watcher.pipeline([("MULTI",), ("EXEC",)]) == ["OK", None]
+
+
+def test_evictions_reach_the_log_and_replicas_whose_buffers_evict_nothing(start):
+    master = start(maxmemory_policy="allkeys-lru", appendonly="yes", repl_backlog_size="10mb")
+    replica = start(replicaof=f"{HOST} {master.port}", maxmemory=1, maxmemory_policy="allkeys-lru")
+    settle(master, replica)
+    client = master.connect()
+    limit_to(client, 2 * MB)
+    fill(client, "k", 6000)
+    client("CONFIG", "SET", "maxmemory", 0)
+    assert 1000 < client("DBSIZE") < 2500
+    assert client.info("memory")["mem_not_counted_for_evict"] > 6_000_000
+    settle(master, replica)
+    expected = contents(master)
+    assert contents(replica) == expected
+
+    follower = replica.connect()
+    follower("CONFIG", "SET", "replica-ignore-maxmemory", "no")
+    wait_until(lambda: follower("DBSIZE") == 0)
+    crash_and_restart(master)
+    assert contents(master) == expected
+
+
+def test_a_pause_holds_eviction(start):
+    client = start(maxmemory_policy="allkeys-lru").connect()
+    fill(client, "k", 10)
+    client("CLIENT", "PAUSE", 10**9, "WRITE")
+    client("CONFIG", "SET", "maxmemory", 1)
+    assert client("PING") == "PONG" and client("DBSIZE") == 10
+    client("CLIENT", "UNPAUSE")
+    wait_until(lambda: client("DBSIZE") == 0)
+
+
+def test_a_snapshot_keeps_what_is_evicted_while_it_runs(start):
+    server = start(maxmemory_policy="allkeys-random")
+    client = server.connect()
+    fill(client, "k", 5000)
+    run(client, (("SADD", f"big{i % 2}", *range(i * 1000, i * 1000 + 1000)) for i in range(20)))
+    expected = contents(server)
+    client = server.connect()
+    run(client, [("BGSAVE",), ("CONFIG", "SET", "maxmemory", 1)])
+    wait_until(lambda: client("DBSIZE") == 0)
+    wait_until(lambda: not client.info("persistence")["rdb_bgsave_in_progress"])
+    crash_and_restart(server)
+    assert contents(server) == expected
 
 
 def test_the_largest_unprotected_client_is_evicted(start):

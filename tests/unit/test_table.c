@@ -107,5 +107,32 @@ static void test_random_items_are_uniform(void **state) {
     table_destroy(table, NULL);
 }
 
-RUN_TESTS(TEST(test_matches_model), TEST(test_scan_sees_lasting_items_once_across_resizes),
+static bool count_if_due(void *visited, void *context) {
+    struct item *item = visited;
+    return item->due != TABLE_NEVER && ++item->visits;
+}
+
+static void test_samples_reach_every_due_item(void **state) {
+    enum { RARITY = 500 };
+    struct rng rng = seeded_rng();
+    struct table *table = empty_table();
+    for (uint32_t id = 0; id < KEYS; id++) {
+        if (id % RARITY == 0) items[id].due = id;
+        set_present(table, &items[id], true);
+    }
+    for (uint32_t id = 0; id < KEYS; id += RARITY) {
+        size_t left = (KEYS - id) / RARITY;
+        CHECK(table_sample(table, &rng, KEYS, true, count_if_due, NULL) == left);
+        CHECK(table_sample(table, &rng, 1, id % 2, count_if_due, NULL) >= 1);
+        CHECK(table_holds(table, &items[id], hash_of(key_of(&items[id]))));
+        set_present(table, &items[id], false);
+        CHECK(!table_holds(table, &items[id], hash_of(key_of(&items[id]))));
+        CHECK(table_is_valid(table));
+    }
+    CHECK(table_sample(table, &rng, 1, true, count_if_due, NULL) == 0);
+    table_destroy(table, NULL);
+}
+
+RUN_TESTS(TEST(test_samples_reach_every_due_item), TEST(test_matches_model),
+          TEST(test_scan_sees_lasting_items_once_across_resizes),
           TEST(test_sweep_visits_exactly_what_is_due), TEST(test_random_items_are_uniform))
