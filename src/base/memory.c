@@ -14,9 +14,10 @@
 #ifdef USE_JEMALLOC
 #include <jemalloc/jemalloc.h>
 
-/* Huge pages spare the TLB, and there is no fork to copy them. The allocator's own thread returns
- * free pages to the system within a second. */
-const char *malloc_conf = "thp:always,background_thread:true,max_background_threads:1,"
+/* Huge pages spare the TLB, and there is no fork to copy them. Each arena would start with two of
+ * them, and it serves only large blocks, so there is one. The allocator's own thread returns free
+ * pages to the system within a second. */
+const char *malloc_conf = "thp:always,narenas:1,background_thread:true,max_background_threads:1,"
                           "dirty_decay_ms:1000,muzzy_decay_ms:0";
 
 static const bool USES_SLAB = true;
