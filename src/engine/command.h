@@ -136,4 +136,6 @@ struct command {
      */
     bool (*find_keys)(const struct slice *words, size_t count, key_vector *keys);
     bool (*roams_with)(const struct slice *words, size_t count); /* CMD_ROAMS, for some options. */
+    /* With the token: whether the code that it would run has promised not to write. */
+    bool (*only_reads)(const struct slice *words);
 };

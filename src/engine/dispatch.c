@@ -99,8 +99,7 @@ static struct db_policy policy_for(const struct client *client) {
 
 /* A pause may have begun, or a master been disowned, while the locks were awaited. */
 static bool may_still_run(struct client *client, const struct request *request) {
-    if (!pause_holds(client, request->command) && LIKELY(!client->duty || !client->killed))
-        return true;
+    if (!pause_holds(client, request) && LIKELY(!client->duty || !client->killed)) return true;
     db_unlock(client_db(client));
     return false;
 }
@@ -139,7 +138,7 @@ bool dispatch(struct client *client, const struct request *request) {
                  !access_allows(client, request, ON_ARRIVAL, &client->reply) ||
                  !suits_connection(client, command) || !passes_gates(client, command)))
         reject(client, command, mark);
-    else if (pause_holds(client, command))
+    else if (pause_holds(client, request))
         return false;
     else if (client->flags & CLIENT_IN_MULTI && !(command->row.flags & CMD_NEVER_QUEUED))
         transaction_queue(client, request);

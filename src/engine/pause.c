@@ -63,19 +63,27 @@ static void withdraw(struct client *client) {
     pthread_mutex_unlock(&mutex);
 }
 
-/* The lightest pause that holds the command. */
-static enum pause_level level_to_hold(const struct client *client,
-                                      const struct known_command *command) {
-    unsigned flags = command->row.flags;
-    if (flags & CMD_RUNS_QUEUE) flags = client->transaction.any_flags;
-    return flags & (CMD_WRITE | CMD_MAY_REPLICATE) ? PAUSE_WRITES : PAUSE_ALL;
+/* A script can be judged only once its caller has the token. */
+static bool may_write(const struct client *client, const struct request *request) {
+    const struct command *row = &request->command->row;
+    if (!row->only_reads) return row->flags & (CMD_WRITE | CMD_MAY_REPLICATE);
+    return db_is_roaming(client_db(client)) && !row->only_reads(request->words);
 }
 
-bool pause_block(struct client *client, const struct known_command *command) {
+/* The lightest pause that holds the command. */
+static enum pause_level level_to_hold(const struct client *client, const struct request *request) {
+    bool writes = may_write(client, request);
+    if (request->command->row.flags & CMD_RUNS_QUEUE)
+        for (size_t i = 0; i < client->transaction.requests.count; i++)
+            writes |= may_write(client, &client->transaction.requests.items[i]);
+    return writes ? PAUSE_WRITES : PAUSE_ALL;
+}
+
+bool pause_block(struct client *client, const struct request *request) {
     static const struct wait_kind kind = {.withdraw = withdraw};
     bool is_loading = (client->flags & (CLIENT_REPLAYING | CLIENT_MASTER)) == CLIENT_REPLAYING;
     if (client->flags & CLIENT_REPLICA || is_loading) return false;
-    enum pause_level level = level_to_hold(client, command);
+    enum pause_level level = level_to_hold(client, request);
     int64_t now_ms = clock_steady_ms(), left_ms = 0;
     pthread_mutex_lock(&mutex);
     for (const struct pause *pause = pauses; pause < pauses + PAUSE_CAUSES; pause++)

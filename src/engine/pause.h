@@ -5,7 +5,7 @@
 #pragma once
 #include <stdatomic.h>
 
-#include "engine/registry.h"
+#include "engine/request.h"
 
 struct client;
 
@@ -21,10 +21,10 @@ void pause_end_if_due(void); /* Call it about ten times a second. */
 
 extern _Atomic int pause_level;
 
-bool pause_block(struct client *client, const struct known_command *command);
+bool pause_block(struct client *client, const struct request *request);
 
-/* Blocks the client, and returns true, if its command must wait. */
-static inline bool pause_holds(struct client *client, const struct known_command *command) {
+/* Blocks the client, and returns true, if its command must wait. Ask again after locking. */
+static inline bool pause_holds(struct client *client, const struct request *request) {
     return UNLIKELY(atomic_load_explicit(&pause_level, memory_order_relaxed)) &&
-           pause_block(client, command);
+           pause_block(client, request);
 }

@@ -28,6 +28,11 @@ static enum status cmd_fcall_ro(struct client *client, struct args *args, struct
     return call_function(client, args, reply, true);
 }
 
+static bool only_reads(const struct slice *words) {
+    const struct function *function = functions_find(words[1]);
+    return function && function->flags & SCRIPT_NO_WRITES;
+}
+
 static enum status cmd_load(struct db *db, struct args *args, struct reply *reply) {
     bool replace = false;
     while (args_take_with(args, "replace", 1)) replace = true;
@@ -154,6 +159,7 @@ static const struct command subcommands[] = {
 
 const struct command function_commands[] = {
     RUNNER_ROW("fcall", cmd_fcall, CMD_MAY_REPLICATE, USE_READ_UPDATE, "function",
+               .only_reads = only_reads,
                .summary = "Calls a function, with no other command in between."),
     RUNNER_ROW("fcall_ro", cmd_fcall_ro, CMD_READONLY, USE_READ, "function",
                .summary = "Calls a function that has the no-writes flag."),

@@ -1,4 +1,5 @@
 /* script_commands.c: EVAL, EVALSHA and SCRIPT. */
+#include "scripting/flags.h"
 #include "scripting/runner.h"
 #include "scripting/scripts.h"
 #include "scripting/watchdog.h"
@@ -41,6 +42,18 @@ static enum status cmd_evalsha(struct client *client, struct args *args, struct 
 
 static enum status cmd_evalsha_ro(struct client *client, struct args *args, struct reply *reply) {
     return evaluate(client, args, reply, true, true);
+}
+
+static bool text_only_reads(const struct slice *words) {
+    struct reply unwanted = {0};
+    const struct script *script = scripts_add(words[1], false, &unwanted);
+    buffer_free(&unwanted.bytes);
+    return script && script->flags & SCRIPT_NO_WRITES;
+}
+
+static bool digest_only_reads(const struct slice *words) {
+    const struct script *script = scripts_find(words[1]);
+    return script && script->flags & SCRIPT_NO_WRITES;
 }
 
 static enum status cmd_load(struct db *db, struct args *args, struct reply *reply) {
@@ -91,10 +104,12 @@ static const struct command subcommands[] = {
 
 const struct command script_commands[] = {
     RUNNER_ROW("eval", cmd_eval, CMD_MAY_REPLICATE, USE_READ_UPDATE, "script",
+               .only_reads = text_only_reads,
                .summary = "Runs a Lua script, with no other command in between."),
     RUNNER_ROW("eval_ro", cmd_eval_ro, CMD_READONLY, USE_READ, "script",
                .summary = "Runs a Lua script that may not write."),
     RUNNER_ROW("evalsha", cmd_evalsha, CMD_MAY_REPLICATE, USE_READ_UPDATE, "sha1",
+               .only_reads = digest_only_reads,
                .summary = "Runs a cached script, named by its digest."),
     RUNNER_ROW("evalsha_ro", cmd_evalsha_ro, CMD_READONLY, USE_READ, "sha1",
                .summary = "Runs a cached script that may not write."),

@@ -28,6 +28,16 @@ def test_a_transaction_waits_if_it_holds_a_write(server, client):
     assert writer.read() == ["OK"]
 
 
+def test_only_scripts_that_promise_not_to_write_run(server, client):
+    script = server.connect()
+    client("CLIENT", "PAUSE", FOREVER, "WRITE")
+    assert script("EVAL", "#!lua flags=no-writes\nreturn 1", 0) == 1
+    script.send("EVAL", "return 2", 0)
+    wait_until(lambda: client.info("clients")["blocked_clients"] == 1)
+    client("CLIENT", "UNPAUSE")
+    assert script.read() == 2
+
+
 def test_a_pause_of_everything_ends_by_itself(server, client):
     before = client("TIME")
     client("CLIENT", "PAUSE", 50)
