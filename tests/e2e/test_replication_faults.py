@@ -1,5 +1,6 @@
 """Slow replicas, broken syncs and masters that have lost their data."""
 
+import itertools
 import os
 import shutil
 import signal
@@ -8,6 +9,7 @@ import socket
 import pytest
 
 from support.dataset import contents, fill
+from support.faults import DiskFaults
 from support.replication import HOST, Link, follow, info, settle, syncs
 from support.resp import encode
 from support.server import wait_until
@@ -207,6 +209,46 @@ def test_a_restart_after_a_full_sync_loads_only_the_new_history(start, server, c
     assert client("WAITAOF", 0, 1, 0) == [0, 1]
     replica.kill()
     assert contents(replica.start()) == contents(server)
+
+
+def test_no_disk_failure_in_a_sync_mixes_histories(start, server, client, tmp_path):
+    faults, old = DiskFaults(tmp_path), [b"old1", b"old2", b"old3", b"old4", b"old5"]
+    for call in itertools.count(1):
+        client.pipeline([("FLUSHALL",), ("SET", "new", 1)])
+        replica = start(appendonly="yes", appendfsync="always", environment=faults.environment)
+        reader = replica.connect()
+        reader("MSET", *(word for key in old for word in (key, 1)))
+        faults.fail_from(call)
+        follow(replica, server)
+        while not faults.has_struck() and client("WAITAOF", 0, 1, 10) != [0, 1]:
+            client("SET", "newer", 1)
+        has_struck = faults.has_struck()
+        assert sorted(reader("KEYS", "*")) == old or reader.info()["replica_rescues"] == 1
+        replica.kill()
+        faults.mend()
+        keys = sorted(replica.start().connect()("KEYS", "*"))
+        replica.stop()
+        assert keys in (old, [b"new"], [b"new", b"newer"])
+        if not has_struck:
+            break
+    assert call > 5
+    assert keys != old
+
+
+def test_a_master_whose_disk_is_full_drops_the_slow_replica(start, tmp_path):
+    faults = DiskFaults(tmp_path)
+    master = start(environment=faults.environment)
+    replica = follow(start(), master)
+    settle(master, replica)
+    replica.process.send_signal(signal.SIGSTOP)
+    faults.fail_from(1)
+    write_megabytes(master, 45)
+    wait_until(lambda: info(master)["connected_slaves"] == 0)
+    assert "Cannot spill" in master.log()
+    faults.mend()
+    replica.process.send_signal(signal.SIGCONT)
+    settle(master, replica)
+    assert contents(replica) == contents(master)
 
 
 def test_waitaof_waits_for_the_masters_own_log(start, client):
