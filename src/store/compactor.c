@@ -82,7 +82,8 @@ static bool start_if_worthwhile(void) {
     if (scattered - immovable < worthwhile_gain()) return false;
     pass = (struct pass){.used_at_start = memory_used_roughly()};
     memory_moves.bytes = 0;
-    return compaction_statistics.is_running = true;
+    compaction_statistics.is_running = true;
+    return true;
 }
 
 /* Only a pass that moved little, while little was freed behind it, shows what cannot be helped. */

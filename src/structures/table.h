@@ -86,7 +86,7 @@ bool table_holds(const struct table *table, const void *item,
 /* Compacts (see memory.h) the table itself and one segment, whose items it passes through `move`
  * unless that is NULL. Returns the next cursor. A pass starts and ends at 0. */
 typedef void *table_mover(void *item, void *context);
-uint32_t table_compact(struct table **table, uint32_t cursor, table_mover *move, void *context);
+uint32_t table_compact(struct table **handle, uint32_t cursor, table_mover *move, void *context);
 table_mover table_move_block; /* For items that are single blocks, known only to the table. */
 
 bool table_is_valid(const struct table *table); /* Checks every invariant, in O(n). */
