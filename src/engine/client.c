@@ -35,7 +35,6 @@ void client_free(struct client *client) {
     wait_abandon(client);
     client_reset(client);
     roster_remove(client);
-    client_memory_forget(client);
     inbox_close(client); /* Now nothing can wake it again. */
     loop_cancel_task(worker->loop, &client->task);
     link_remove(&client->parked_link);
@@ -43,6 +42,7 @@ void client_free(struct client *client) {
     connection_close(&client->connection, worker->loop);
     buffer_free(&client->input);
     buffer_free(&client->reply.bytes);
+    client_memory_forget(client);
     memory_free(client->library_name);
     memory_free(client->library_version);
     client_release(client);

@@ -105,6 +105,7 @@ struct client {
 
     /* The roster's lock guards these. */
     struct link roster_link;
+    size_t exempt_bytes; /* What it held when it was evicted. */
     char *name, *library_name, *library_version;
 };
 

@@ -62,6 +62,8 @@ static void evict_client(struct client *client, void *context) {
     log_write(LOG_NOTICE, "Evicting client id=%" PRIu64 " addr=%s, which holds %" PRId64 " bytes",
               client->id, client->address.text, (int64_t)client->facts.memory);
     evicted_clients++;
+    /* Its worker may be some turns from freeing it, and no key should go for that meanwhile. */
+    memory_exempt_share(&client->exempt_bytes, (size_t)client->facts.memory);
     client_kill(client);
 }
 
@@ -92,12 +94,15 @@ static void set_count(struct client *client, int64_t bytes) {
     PUBLISH_FACT(client, memory, bytes);
 }
 
-void client_memory_forget(struct client *client) { set_count(client, 0); }
+void client_memory_forget(struct client *client) {
+    set_count(client, 0);
+    memory_exempt_share(&client->exempt_bytes, 0);
+}
 
 void client_memory_recount(struct client *client) {
     bool is_replica = client->flags & CLIENT_REPLICA;
     if (UNLIKELY(is_replica != client->counted_as_replica)) {
-        client_memory_forget(client);
+        set_count(client, 0);
         client->counted_as_replica = is_replica;
     }
     int64_t before = client->facts.memory, bytes = bytes_held(client);

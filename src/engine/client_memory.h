@@ -9,6 +9,7 @@ struct client;
 /* Call it after each turn, and as output piles up. If the total has grown past the limit, it kills
  * the largest clients. */
 void client_memory_recount(struct client *client);
-void client_memory_forget(struct client *client);
+void client_memory_forget(
+    struct client *client); /* Once it is off the roster and has no buffers. */
 
 int64_t client_memory_total(bool of_replicas);
