@@ -8,6 +8,9 @@ void families_register(void) {
     REGISTER_COMMANDS("generic", expiry_commands);
     REGISTER_COMMANDS("generic", database_commands);
     REGISTER_COMMANDS("generic", sort_commands);
+    REGISTER_COMMANDS("generic", dump_commands);
+    REGISTER_COMMANDS("generic", migrate_commands);
+    REGISTER_SETTINGS(dump_settings);
 
     REGISTER_COMMANDS("string", string_commands);
     REGISTER_COMMANDS("string", counter_commands);

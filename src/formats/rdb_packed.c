@@ -56,13 +56,17 @@ static size_t take_short_or_long_size(struct packed *walk) {
 
 /* Listpacks */
 
-/* Seven bits a byte, for reading from the right. Sizes with all bits set take a byte more. */
+/* Seven bits a byte, for reading from the right. */
 static size_t encode_size_backwards(char out[5], size_t size) {
     size_t count = 1;
-    if (size > 127)
-        for (count = 2; count < 5 && size >= ((size_t)1 << 7 * count) - 1;) count++;
+    while (count < 5 && size >> 7 * count) count++;
     for (size_t i = count; i-- > 0; size >>= 7) out[i] = (char)((size & 127) | (i ? 128 : 0));
     return count;
+}
+
+/* Redis 7.0 gives these sizes a leading zero, and later servers do not. */
+static bool is_disputed(size_t size) {
+    return size == (1 << 14) - 1 || size == (1 << 21) - 1 || size == (1 << 28) - 1;
 }
 
 static struct element listpack_body(struct packed *walk) {
@@ -80,8 +84,13 @@ static struct element listpack_body(struct packed *walk) {
 static struct element listpack_element(struct packed *walk) {
     size_t before = walk->rest.size;
     struct element element = listpack_body(walk);
+    size_t size = before - walk->rest.size;
     char bytes[5];
-    struct slice expected = {bytes, encode_size_backwards(bytes, before - walk->rest.size)};
+    struct slice expected = {bytes, encode_size_backwards(bytes, size)};
+    if (is_disputed(size) && slice_starts_with(walk->rest, S("\0"))) {
+        take(walk, 1);
+        bytes[0] |= (char)128;
+    }
     check(walk, slice_equal(take(walk, expected.size), expected));
     return element;
 }
@@ -102,6 +111,7 @@ static void add(struct listpack *listpack, size_t first, size_t size, uint64_t n
     memcpy(at + 1 + size, text.data, text.size);
     listpack->bytes.size += total + encode_size_backwards(at + total, total);
     listpack->count++;
+    listpack->has_disputed_size |= is_disputed(total);
 }
 
 void listpack_add_integer(struct listpack *listpack, int64_t integer) {

@@ -35,6 +35,7 @@ int64_t packed_integer(struct packed *walk);
 struct listpack {
     struct buffer bytes;
     size_t count;
+    bool has_disputed_size; /* It has held an element that Redis 7.0 would misread. */
 };
 
 void listpack_start(struct listpack *listpack); /* Empties it. */

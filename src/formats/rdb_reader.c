@@ -166,8 +166,10 @@ enum rdb_kind rdb_read(struct rdb_reader *reader, struct rdb_record *record) {
     if (LIKELY(rdb_ok(in))) return record->kind;
 
     reader->message.size = 0;
-    buffer_printf(&reader->message, "%s at offset %" PRIu64 "%s", buffer_text(&in->problem),
-                  rdb_in_offset(in), buffer_text(&reader->culprit));
+    buffer_append(&reader->message, buffer_slice(&in->problem));
+    if (!reader->is_payload)
+        buffer_printf(&reader->message, " at offset %" PRIu64 "%s", rdb_in_offset(in),
+                      buffer_text(&reader->culprit));
     record->error = buffer_text(&reader->message);
     return record->kind = RDB_RECORD_ERROR;
 }

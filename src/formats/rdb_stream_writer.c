@@ -92,6 +92,7 @@ static void put_nodes(struct rdb_out *out, const struct stream *stream) {
     struct listpack node = {0};
     walk = stream_walk(stream, ID_MIN, ID_MAX, false);
     for (size_t i = 0; i < counts.count; i++) put_node(out, &node, &walk, counts.items[i]);
+    if (node.has_disputed_size) rdb_need_version(out, RDB_AFTER_REDIS_7_0);
     buffer_free(&node.bytes);
     VECTOR_FREE(&counts);
 }

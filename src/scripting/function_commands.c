@@ -1,5 +1,6 @@
 /* function_commands.c: FCALL and FUNCTION. */
 #include "base/glob.h"
+#include "formats/rdb.h"
 #include "scripting/flags.h"
 #include "scripting/functions.h"
 #include "scripting/libraries.h"
@@ -50,15 +51,54 @@ static enum status cmd_delete(struct db *db, struct args *args, struct reply *re
     return reply_ok(reply);
 }
 
+static enum status reply_too_many_words(const struct args *args, struct reply *reply) {
+    return reply_error(
+        reply, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try FUNCTION HELP.",
+        SLICE_ARGS(args->words[1]));
+}
+
 static enum status cmd_flush(struct db *db, struct args *args, struct reply *reply) {
-    if (args_left(args) > 1)
-        return reply_error(
-            reply,
-            "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try FUNCTION HELP.",
-            SLICE_ARGS(args->words[1]));
+    if (args_left(args) > 1) return reply_too_many_words(args, reply);
     if (args_left(args) && ARGS_PICK(args, "sync", "async") < 0)
         return reply_error(reply, "ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
     libraries_flush();
+    db_count_changes(db, 1);
+    return reply_ok(reply);
+}
+
+static void write_library(struct slice code, void *out) { rdb_write_function(out, code); }
+
+static enum status cmd_dump(struct db *db, struct args *args, struct reply *reply) {
+    struct rdb_out out = {0};
+    libraries_each_code(write_library, &out);
+    rdb_write_payload_end(&out);
+    reply_string(reply, buffer_slice(&out.bytes));
+    buffer_free(&out.bytes);
+    return STATUS_OK;
+}
+
+static enum status load_all(void *reader, struct reply *reply) {
+    size_t mark = reply_mark(reply);
+    struct rdb_record record;
+    while (rdb_read(reader, &record) == RDB_RECORD_FUNCTION) {
+        if (libraries_load(record.value, false, reply) != STATUS_OK) return STATUS_FAILED;
+        reply_rewind(reply, mark);
+    }
+    return record.kind == RDB_RECORD_END ? STATUS_OK : reply_error(reply, "ERR %s", record.error);
+}
+
+static enum status cmd_restore(struct db *db, struct args *args, struct reply *reply) {
+    struct slice payload = args_next(args);
+    if (args_left(args) > 1) return reply_too_many_words(args, reply);
+    int policy = args_left(args) ? ARGS_PICK(args, "append", "replace", "flush") : RESTORE_APPEND;
+    if (policy < 0)
+        return reply_error(reply, "ERR Wrong restore policy given, value should be either FLUSH, "
+                                  "APPEND or REPLACE.");
+    struct rdb_reader *reader = rdb_reader_of_payload(payload);
+    if (!reader) return reply_error(reply, "ERR DUMP payload version or checksum are wrong");
+    enum status status = libraries_restore(policy, load_all, reader, reply);
+    rdb_reader_close(reader);
+    if (status != STATUS_OK) return status;
     db_count_changes(db, 1);
     return reply_ok(reply);
 }
@@ -147,6 +187,11 @@ static const struct command subcommands[] = {
      .syntax = "library-name", .summary = "Removes a library and its functions."},
     {"flush", cmd_flush, .arity = -2, .flags = CHANGES_LIBRARIES, .acl = ACL_SCRIPTING,
      .syntax = "[ASYNC | SYNC]", .summary = "Removes every library."},
+    {"dump", cmd_dump, .arity = 2, .flags = CMD_NO_SCRIPT | CMD_ROAMS, .acl = ACL_SCRIPTING,
+     .summary = "Returns every library as bytes that FUNCTION RESTORE takes."},
+    {"restore", cmd_restore, .arity = -3, .flags = CHANGES_LIBRARIES | CMD_DENY_OOM,
+     .acl = ACL_SCRIPTING, .syntax = "serialized-value [FLUSH | APPEND | REPLACE]",
+     .summary = "Adds the libraries that FUNCTION DUMP gave: all of them, or none."},
     {"list", cmd_list, .arity = -2, .flags = CMD_NO_SCRIPT | CMD_ROAMS, .acl = ACL_SCRIPTING,
      .syntax = "[LIBRARYNAME library-name-pattern] [WITHCODE]",
      .summary = "Describes the libraries and their functions."},

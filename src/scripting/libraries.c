@@ -145,6 +145,16 @@ static enum status read_metadata(const slice_vector *words, struct slice *name,
     return reply_error(reply, "ERR Engine '%.*s' not found", SLICE_ARGS(engine));
 }
 
+static enum status check_rivals(const struct library *library, struct reply *reply) {
+    struct table_walk walk = {0};
+    for (struct function *function; (function = map_next(&library->functions, &walk));) {
+        const struct function *rival = functions_find(function->name);
+        if (rival && !slice_equal(rival->library->name, library->name))
+            return reply_error(reply, "ERR Function %s already exists", function->name.data);
+    }
+    return STATUS_OK;
+}
+
 static enum status collect_functions(struct library *library, struct slice source,
                                      struct reply *reply) {
     int code = runner_compile(&functions_vm, source, "@user_function",
@@ -157,14 +167,7 @@ static enum status collect_functions(struct library *library, struct slice sourc
     runner_forget(&functions_vm, code);
     if (!succeeded) return STATUS_FAILED;
     if (map_is_empty(&library->functions)) return reply_error(reply, "ERR No functions registered");
-
-    struct table_walk walk = {0};
-    for (struct function *function; (function = map_next(&library->functions, &walk));) {
-        const struct function *rival = functions_find(function->name);
-        if (rival && !slice_equal(rival->library->name, library->name))
-            return reply_error(reply, "ERR Function %s already exists", function->name.data);
-    }
-    return STATUS_OK;
+    return check_rivals(library, reply);
 }
 
 static enum status load(struct slice code, bool replace, struct words *words, struct reply *reply) {
@@ -190,5 +193,39 @@ enum status libraries_load(struct slice code, bool replace, struct reply *reply)
     struct words shebang = {0};
     enum status status = load(code, replace, &shebang, reply);
     words_free(&shebang);
+    return status;
+}
+
+/* Restoring */
+
+static enum status check_may_stay(const struct library *library, enum restore_policy policy,
+                                  struct reply *reply) {
+    if (policy == RESTORE_FLUSH) return STATUS_OK;
+    if (!map_get(&libraries_by_name, library->name)) return check_rivals(library, reply);
+    if (policy == RESTORE_REPLACE) return STATUS_OK;
+    return reply_error(reply, "ERR Library %s already exists", library->name.data);
+}
+
+enum status libraries_restore(enum restore_policy policy, library_source *load_all, void *context,
+                              struct reply *reply) {
+    struct link former = LINK_LIST(former);
+    LINK_EACH (struct library, library, &all_libraries, link) {
+        set_installed(library, false);
+        link_append(&former, &library->link);
+    }
+    enum status status = load_all(context, reply);
+    LINK_EACH (struct library, library, &former, link)
+        if (status == STATUS_OK) status = check_may_stay(library, policy, reply);
+    if (status != STATUS_OK)
+        LINK_EACH (struct library, library, &all_libraries, link) libraries_delete(library->name);
+
+    bool flush = status == STATUS_OK && policy == RESTORE_FLUSH;
+    LINK_EACH (struct library, library, &former, link) {
+        link_remove(&library->link);
+        if (flush || map_get(&libraries_by_name, library->name))
+            destroy(library);
+        else
+            set_installed(library, true);
+    }
     return status;
 }

@@ -8,6 +8,15 @@
  * Writes the library's name or an error, as FUNCTION LOAD does. */
 enum status libraries_load(struct slice code, bool replace, struct reply *reply);
 
+/* What becomes of the libraries that were there: all stay, namesakes go, or all go. */
+enum restore_policy { RESTORE_APPEND, RESTORE_REPLACE, RESTORE_FLUSH };
+
+/* Adds what `load_all` gives to libraries_load. If that fails, or a library that stays has one of
+ * its names, writes the error and changes nothing. */
+typedef enum status library_source(void *context, struct reply *reply);
+enum status libraries_restore(enum restore_policy policy, library_source *load_all, void *context,
+                              struct reply *reply);
+
 bool libraries_delete(struct slice name);
 void libraries_flush(void);
 

@@ -99,7 +99,7 @@ static void reply_key_spec(struct reply *reply, const struct key_spec *spec) {
     } else {
         reply_int_field(reply, "lastkey", spec->last < 0 ? spec->last : spec->last - spec->first);
         reply_int_field(reply, "keystep", spec->step);
-        reply_int_field(reply, "limit", spec->keyword && spec->last < 0 ? 2 : 0);
+        reply_int_field(reply, "limit", spec->keyword && spec->first > 0 && spec->last < 0 ? 2 : 0);
     }
 }
 

@@ -1,5 +1,6 @@
 #include "store/db.h"
 
+#include "formats/rdb.h"
 #include "store/effects.h"
 #include "store/events.h"
 #include "store/loans.h"
@@ -273,4 +274,11 @@ void db_move(struct db *db, struct slice key, int to_index) {
 void db_copy(struct db *db, struct slice source, int to_index, struct slice destination) {
     struct entry *copy = entry_copy(slot_to_read(db, source).entry, destination);
     arrive(db, created(db, copy), to_index, source, NULL, "copy_to");
+}
+
+void db_restore(struct db *db, const struct rdb_key *key) {
+    struct entry *entry = key->type == TYPE_STRING
+                              ? entry_create_string(key->key, key->string, key->deadline_ms)
+                              : entry_create(key->key, key->type, key->value, key->deadline_ms);
+    arrive(db, created(db, entry), db->index, key->key, NULL, "restore");
 }

@@ -8,6 +8,7 @@
 #include "store/entry.h"
 
 struct db;
+struct rdb_key;
 
 int64_t db_now_ms(const struct db *db); /* It stands still during a command. */
 int db_index(const struct db *db);
@@ -78,6 +79,8 @@ void db_set_string_quietly(struct db *db, struct slice key, struct slice string,
 void db_update_string(struct db *db, struct slice key, struct slice string, const char *event);
 void db_update_string_until(struct db *db, struct slice key, struct slice string,
                             int64_t deadline_ms, const char *event);
+
+void db_restore(struct db *db, const struct rdb_key *key); /* Replaces whatever the key held. */
 
 bool db_delete(struct db *db, struct slice key);
 

@@ -1,0 +1,97 @@
+#include "net/exchange.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <netdb.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "net/connection.h"
+#include "net/socket.h"
+
+enum { READ_SIZE = 16 * 1024, LONGEST_LINE = 16 * 1024 };
+
+struct exchange {
+    struct connection connection;
+    int timeout_ms;
+    struct buffer input;
+    size_t consumed;
+};
+
+static bool wait_for(int fd, unsigned events, int64_t deadline_ms) {
+    struct pollfd wanted = {
+        fd, (short)((events & WATCH_READ ? POLLIN : 0) | (events & WATCH_WRITE ? POLLOUT : 0))};
+    for (int64_t left_ms; (left_ms = deadline_ms - clock_steady_ms()) >= 0;) {
+        int ready = poll(&wanted, 1, (int)left_ms);
+        if (ready >= 0 || errno != EINTR) return ready > 0;
+    }
+    return false;
+}
+
+static bool can_go_on(struct exchange *exchange, ssize_t moved, unsigned wanted,
+                      int64_t deadline_ms) {
+    struct connection *connection = &exchange->connection;
+    if (moved != 0) return moved != CONNECTION_ENDED;
+    return wait_for(connection->watch.fd, connection_events_for(connection, wanted), deadline_ms);
+}
+
+static int connect_to_any(const char *host, int port, int timeout_ms) {
+    for (unsigned choice = 0;; choice++) {
+        int fd = socket_connect(host, port, choice);
+        if (fd < 0 && errno == ENOENT) return -1;
+        if (fd < 0) continue;
+        if (wait_for(fd, WATCH_WRITE, clock_steady_ms() + timeout_ms) && !socket_error(fd))
+            return fd;
+        close(fd);
+    }
+}
+
+struct exchange *exchange_open(struct slice host, struct slice port, int64_t timeout_ms) {
+    uint64_t number;
+    if (!number_parse_uint(port, &number) || number > UINT16_MAX) return NULL;
+    if (host.size >= NI_MAXHOST || memchr(host.data, '\0', host.size)) return NULL;
+    int limit_ms = (int)MIN(timeout_ms, INT_MAX);
+    char *name = memory_copy_text(host);
+    int fd = connect_to_any(name, (int)number, limit_ms);
+    memory_free(name);
+    return fd < 0 ? NULL : NEW(struct exchange, connection_opened(fd, FOR_MIGRATION), limit_ms);
+}
+
+void exchange_close(struct exchange *exchange) {
+    connection_close(&exchange->connection, NULL);
+    buffer_free(&exchange->input);
+    memory_free(exchange);
+}
+
+bool exchange_send(struct exchange *exchange, struct slice bytes) {
+    while (bytes.size > 0) {
+        ssize_t sent = connection_write(&exchange->connection, bytes);
+        if (!can_go_on(exchange, sent, WATCH_WRITE, clock_steady_ms() + exchange->timeout_ms))
+            return false;
+        bytes = slice_skip(bytes, (size_t)sent);
+    }
+    return true;
+}
+
+struct slice exchange_read_line(struct exchange *exchange) {
+    struct buffer *input = &exchange->input;
+    buffer_drop_front(input, exchange->consumed);
+    exchange->consumed = 0;
+    int64_t deadline_ms = clock_steady_ms() + exchange->timeout_ms;
+    for (;;) {
+        char *room = buffer_reserve(input, READ_SIZE);
+        const char *end = memmem(input->data, input->size, "\r\n", 2);
+        if (end) {
+            exchange->consumed = (size_t)(end + 2 - input->data);
+            return (struct slice){input->data, (size_t)(end - input->data)};
+        }
+        if (input->size > LONGEST_LINE) return S("");
+        ssize_t got = connection_read(&exchange->connection, room, READ_SIZE);
+        if (!can_go_on(exchange, got, WATCH_READ, deadline_ms)) return S("");
+        input->size += (size_t)got;
+    }
+}
