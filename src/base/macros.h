@@ -17,6 +17,12 @@
 
 enum { CACHE_LINE = 64 };
 
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#define IS_SANITIZED 1
+#else
+#define IS_SANITIZED 0
+#endif
+
 /* An assertion that stays on in release builds: stopping beats serving wrong data. */
 #define REQUIRE(condition)                                                                         \
     (LIKELY(condition) ? (void)0 : require_failed(#condition, __FILE__, __LINE__))

@@ -1,6 +1,7 @@
 #include "base/thread.h"
 
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
@@ -23,7 +24,13 @@ static struct slot *claim_slot(void) {
     log_panic("more than %d threads", THREAD_SLOTS);
 }
 
+void thread_set_signal_stack(void *stack) {
+    if (!IS_SANITIZED) sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
+}
+
 static void *run_in_slot(void *argument) {
+    char signal_stack[SIGNAL_STACK_SIZE];
+    thread_set_signal_stack(signal_stack);
     struct slot *slot = argument;
     thread_slot = (unsigned)(slot - slots);
     pthread_setname_np(pthread_self(), slot->name);

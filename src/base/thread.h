@@ -2,13 +2,16 @@
 #pragma once
 #include <pthread.h>
 
-enum { THREAD_SLOTS = 96 };
+enum { THREAD_SLOTS = 96, SIGNAL_STACK_SIZE = 64 * 1024 };
 
 /* Unique among running threads. The main thread has 0. */
 extern _Thread_local unsigned thread_slot;
 
 /* Starts a thread, to be joined with pthread_join. `name` is a literal of at most 15 bytes. */
 pthread_t thread_start(const char *name, void (*run)(void *context), void *context);
+
+/* Lets a handler run on the calling thread even after its stack overflows. A started one has it. */
+void thread_set_signal_stack(void *stack);
 
 /* The number of CPUs that this process may run on. */
 unsigned thread_cpu_count(void);

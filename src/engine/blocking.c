@@ -156,7 +156,7 @@ static bool serve_one(struct db *db, struct ready_key ready) {
     struct reply reply = {.resp3 = offer.taker->wait.resp3};
     const struct request *request = &waiter_of(offer.taker)->request;
     if (access_still_allows(offer.taker, request, ON_WAKING, &reply)) {
-        call_again(db, request, &reply);
+        call_again(db, offer.taker, request, &reply);
         tracking_note_served_reads(offer.taker, request);
     } else {
         statistics_count_rejection(request->command, &reply, 0);

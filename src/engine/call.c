@@ -1,10 +1,19 @@
 #include "engine/call.h"
 
+#include "engine/audience.h"
+#include "engine/hot_keys.h"
+#include "engine/monitors.h"
+#include "engine/slowlog.h"
 #include "engine/statistics.h"
 #include "engine/tracking.h"
 #include "store/effects.h"
 
 enum { QUOTED_LIMIT = 128 }; /* How much of a client's text an error repeats. */
+
+_Atomic unsigned audience;
+static _Thread_local const struct known_command *running; /* The innermost. */
+
+const struct known_command *call_running_command(void) { return running; }
 
 static void reply_unknown(const struct request *request, struct reply *reply) {
     const struct slice *words = request->words;
@@ -72,6 +81,21 @@ static void conclude(struct db *db, const struct request *request, enum status s
         statistics_count_failure(request->command, reply, mark);
 }
 
+static bool is_in_script(const struct client *client) {
+    return client->flags & CLIENT_NESTED && running && command_runs_script(running);
+}
+
+/* Tells those who wanted to hear of a command that has ended. */
+__attribute__((cold)) static void announce(struct client *client, const struct request *request,
+                                           unsigned listeners, int64_t ticks, size_t reply_size) {
+    bool by_script = is_in_script(client);
+    if (ticks >= slowlog_alarm_ticks && !(client->flags & CLIENT_BLOCKED))
+        slowlog_note(by_script ? NULL : client, request, ticks);
+    if (listeners & AUDIENCE_MONITORS) monitors_after(client, request, by_script);
+    if (listeners & AUDIENCE_HOT_KEYS && !by_script) hot_keys_note(request, ticks, reply_size);
+    client->worker->ticks = clock_ticks(); /* The next command is not to pay for this. */
+}
+
 enum status call(struct client *client, const struct request *request, struct reply *reply) {
     const struct known_command *command = request->command;
     struct worker *worker = client->worker;
@@ -83,6 +107,10 @@ enum status call(struct client *client, const struct request *request, struct re
 
     size_t mark = reply_mark(reply);
     int64_t start = worker->ticks;
+    const struct known_command *outer = running;
+    running = command;
+    unsigned listeners = audience;
+    if (UNLIKELY(listeners & AUDIENCE_MONITORS)) monitors_before(client, request);
     db_select(db, client->index);
     client->ran_flags |= command->row.flags;
     enum status status;
@@ -97,7 +125,11 @@ enum status call(struct client *client, const struct request *request, struct re
         client->duty->note_failure(client, request, slice_skip(buffer_slice(&reply->bytes), mark));
     if (UNLIKELY(client->flags & CLIENT_TRACKING)) tracking_note_reads(client, request);
     worker->ticks = clock_ticks();
-    statistics_count_call(command, worker->ticks - start);
+    running = outer;
+    int64_t ticks = MAX(worker->ticks - start, 0);
+    statistics_count_call(command, ticks);
+    if (UNLIKELY(listeners || ticks >= slowlog_alarm_ticks))
+        announce(client, request, listeners, ticks, reply_mark(reply) - mark);
     tally_add(&client->facts.commands, 1);
     return status;
 }
@@ -105,14 +137,22 @@ enum status call(struct client *client, const struct request *request, struct re
 enum status call_nested(struct client *client, const struct request *request, struct reply *reply) {
     unsigned was_nested = client->flags & CLIENT_NESTED;
     client->flags |= CLIENT_NESTED;
+    if (is_in_script(client)) client->worker->ticks = clock_ticks(); /* Leaves out Lua's time. */
     enum status status = call(client, request, reply);
     client->flags = (client->flags & ~(unsigned)CLIENT_NESTED) | was_nested;
     return status;
 }
 
-void call_again(struct db *db, const struct request *request, struct reply *reply) {
+void call_again(struct db *db, const struct client *client, const struct request *request,
+                struct reply *reply) {
+    const struct known_command *outer = running;
+    running = request->command;
+    int64_t start = clock_ticks();
     struct args args;
     start_args(&args, request);
     args.is_second_run = true;
     conclude(db, request, request->command->row.run(db, &args, reply), &args, reply, 0);
+    running = outer;
+    int64_t ticks = clock_ticks() - start;
+    if (ticks >= slowlog_alarm_ticks) slowlog_note(client, request, ticks);
 }

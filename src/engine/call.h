@@ -13,4 +13,8 @@ enum status call_nested(struct client *client, const struct request *request, st
 
 /* Runs a blocked client's command for it, in the selected database, on the thread that serves it.
  */
-void call_again(struct db *db, const struct request *request, struct reply *reply);
+void call_again(struct db *db, const struct client *client, const struct request *request,
+                struct reply *reply);
+
+/* What this thread is running, or NULL. A signal handler may ask. */
+const struct known_command *call_running_command(void);

@@ -2,6 +2,7 @@
 
 #include "engine/access.h"
 #include "engine/client_memory.h"
+#include "engine/monitors.h"
 #include "engine/pipeline.h"
 #include "engine/pubsub.h"
 #include "engine/roster.h"
@@ -62,6 +63,7 @@ void client_reset(struct client *client) {
     transaction_discard(client);
     pubsub_unsubscribe_all(client);
     tracking_stop(client);
+    monitors_remove(client);
     client->index = 0;
     client->reply.resp3 = false;
     client->reply_mode = REPLY_ON;

@@ -20,8 +20,8 @@ struct client_facts {
     _Atomic(const struct known_command *) last_command;
     _Atomic int64_t last_active_ms;
     _Atomic int64_t index, protocol, flags;
-    _Atomic int64_t input_size, input_capacity, output_size, output_capacity;
-    _Atomic int64_t bytes_in, bytes_out, commands, memory;
+    _Atomic int64_t input_size, input_capacity, output_size, output_capacity, output_peak;
+    _Atomic int64_t bytes_in, bytes_out, reads, commands, memory;
     _Atomic int64_t subscriptions[TOPIC_KINDS], watches, queued_commands, queued_bytes;
 };
 
@@ -41,6 +41,7 @@ enum client_flag {
     CLIENT_CACHING_CHOICE = 1 << 12, /* CLIENT CACHING came just before. */
     CLIENT_HOLDS_WORKER = 1 << 13,   /* Its slow script is letting other clients have turns. */
     CLIENT_NO_EVICT = 1 << 14,
+    CLIENT_MONITOR = 1 << 15,
 };
 
 enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };

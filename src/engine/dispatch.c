@@ -42,7 +42,8 @@ static bool is_well_formed(struct client *client, const struct request *request)
 }
 
 static bool suits_connection(struct client *client, const struct known_command *command) {
-    if (LIKELY(!(client->flags & (CLIENT_IN_MULTI | CLIENT_SUBSCRIBED)))) return true;
+    if (LIKELY(!(client->flags & (CLIENT_IN_MULTI | CLIENT_SUBSCRIBED | CLIENT_MONITOR))))
+        return true;
     unsigned flags = command->row.flags;
     if (client->flags & CLIENT_IN_MULTI && flags & CMD_NO_MULTI)
         reply_error(&client->reply, "ERR Command not allowed inside a transaction");
@@ -51,6 +52,9 @@ static bool suits_connection(struct client *client, const struct known_command *
                     "ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT "
                     "/ RESET are allowed in this context",
                     command->full_name);
+    else if (client->flags & CLIENT_MONITOR &&
+             flags & (CMD_WRITE | CMD_READONLY | CMD_MAY_REPLICATE))
+        reply_error(&client->reply, "ERR Replica can't interact with the keyspace");
     else
         return true;
     return false;

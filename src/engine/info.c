@@ -15,12 +15,14 @@ static const struct {
     [INFO_STATS] = {"Stats"},
     [INFO_REPLICATION] = {"Replication"},
     [INFO_CPU] = {"CPU"},
+    [INFO_HOTKEYS] = {"Hotkeys"},
     [INFO_MODULES] = {"Modules"},
     [INFO_COMMANDSTATS] = {"Commandstats", true},
     [INFO_ERRORSTATS] = {"Errorstats"},
     [INFO_LATENCYSTATS] = {"Latencystats", true},
     [INFO_CLUSTER] = {"Cluster"},
     [INFO_KEYSPACE] = {"Keyspace"},
+    [INFO_KEYSIZES] = {"Keysizes"},
 };
 
 static VECTOR(struct info_part) all_parts;

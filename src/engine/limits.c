@@ -43,9 +43,14 @@ static void disconnect_for_output(struct client *client) {
     disconnect(client, "output buffer", &engine_statistics.output_limit_disconnections);
 }
 
+/* A monitor is sent what it did not ask for, as a subscriber is. */
+static const _Atomic int64_t *output_limits_of(int64_t flags) {
+    return output_limits[flags & CLIENT_MONITOR ? KIND_PUBSUB : client_kind(flags)];
+}
+
 void limits_check_output(struct client *client) {
     enum { STRANGER_BYTES = 1024 * 1024 };
-    const _Atomic int64_t *limit = output_limits[client_kind(client->flags)];
+    const _Atomic int64_t *limit = output_limits_of(client->flags);
     int64_t size = (int64_t)(client->reply.bytes.size - client->reply_sent);
     if (is_over(size, access_needs_password(client) ? STRANGER_BYTES : limit[HARD_BYTES]))
         disconnect_for_output(client);
@@ -59,13 +64,13 @@ void limits_check_output(struct client *client) {
 
 void limits_check_mail(struct client *client, size_t mail_size) {
     if (is_over((int64_t)mail_size + client->facts.output_size,
-                output_limits[client_kind(client->facts.flags)][HARD_BYTES]))
+                output_limits_of(client->facts.flags)[HARD_BYTES]))
         disconnect_for_output(client);
 }
 
 static bool is_idle(const struct client *client, int64_t flags, int64_t now_ms) {
     int64_t seconds = limits.idle_seconds;
-    return seconds && client_kind(flags) == KIND_NORMAL && !(flags & CLIENT_BLOCKED) &&
+    return seconds && client_kind(flags) == KIND_NORMAL && !(flags & (CLIENT_BLOCKED | CLIENT_MONITOR)) &&
            now_ms - client->facts.last_active_ms > seconds * 1000;
 }
 

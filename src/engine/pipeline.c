@@ -91,7 +91,9 @@ static size_t receive(struct client *client, char *bytes, size_t room) {
     if (size == CONNECTION_ENDED) client->flags |= CLIENT_INPUT_ENDED;
     if (size <= 0) return 0;
     tally_add(&client->facts.bytes_in, size);
+    tally_add(&client->facts.reads, 1);
     counter_add(&engine_statistics.bytes_in, size);
+    counter_add(&engine_statistics.reads, 1);
     return (size_t)size;
 }
 
@@ -166,6 +168,9 @@ static void send_output(struct client *client) {
     counter_add(&engine_statistics.bytes_out, sent);
     if (UNLIKELY(limits.idle_seconds) && sent)
         PUBLISH_FACT(client, last_active_ms, clock_unix_ms());
+    counter_add(&engine_statistics.writes, sent > 0);
+    if ((int64_t)unsent.size > client->facts.output_peak)
+        PUBLISH_FACT(client, output_peak, unsent.size);
     client->reply_sent += (size_t)sent;
     if (client->reply_sent == output->size) {
         return_output(client);

@@ -47,6 +47,11 @@ static inline bool command_arity_allows(const struct known_command *command, siz
     return arity > 0 ? count == (size_t)arity : count >= (size_t)-arity;
 }
 
+/* Only EVAL, FCALL and their kin have this flag. */
+static inline bool command_runs_script(const struct known_command *command) {
+    return command->row.flags & CMD_SKIP_MONITOR;
+}
+
 /* Appends the keys among words whose arity is right. If a count of keys makes no sense, appends
  * those that it might mean and returns false. */
 bool command_find_keys(const struct known_command *command, const struct slice *words, size_t count,

@@ -3,6 +3,9 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/log.h"
+#include "engine/slowlog.h"
+#include "engine/timings.h"
 #include "structures/map.h"
 
 enum { ERROR_CODE_LIMIT = 128, ERROR_CODE_SIZE = 32, RATE_SAMPLES = 16 };
@@ -29,21 +32,26 @@ static int64_t read_figure(unsigned id, enum figure figure) {
 
 void statistics_count_call(const struct known_command *command, int64_t ticks) {
     add_figure(command, CALLS, 1);
-    add_figure(command, TICKS, MAX(ticks, 0));
+    add_figure(command, TICKS, ticks);
+    timings_count(command, ticks);
     counter_add(&all_calls, 1);
 }
 
 static void write_commands(struct info *info) {
+    struct buffer slow_calls = {0};
     for (unsigned id = 0; id < registry_count(); id++) {
         int64_t calls = read_figure(id, CALLS), rejections = read_figure(id, REJECTIONS);
         if (calls == 0 && rejections == 0) continue;
         double us = (double)read_figure(id, TICKS) / (double)clock_ticks_per_us();
+        slow_calls.size = 0;
+        slowlog_describe(registry_at(id), &slow_calls);
         info_line(info,
                   "cmdstat_%s:calls=%" PRId64 ",usec=%.0f,usec_per_call=%.2f,"
-                  "rejected_calls=%" PRId64 ",failed_calls=%" PRId64,
+                  "rejected_calls=%" PRId64 ",failed_calls=%" PRId64 "%s",
                   registry_at(id)->full_name, calls, us, calls ? us / (double)calls : 0, rejections,
-                  read_figure(id, FAILURES));
+                  read_figure(id, FAILURES), buffer_text(&slow_calls));
     }
+    buffer_free(&slow_calls);
 }
 
 static void reset_commands(void) {
@@ -56,6 +64,7 @@ static void reset_commands(void) {
 
 static pthread_mutex_t errors_mutex = PTHREAD_MUTEX_INITIALIZER; /* A leaf lock. */
 static struct map errors_by_code;                                /* Of int64_t. */
+static bool has_too_many_codes;
 static struct counter all_errors;
 
 /* The first word, if it is short and harmless in an INFO line. Scripts can choose it. */
@@ -67,13 +76,28 @@ static struct slice error_code(struct slice line) {
     return is_plain ? code : S("ERR");
 }
 
+static void give_up_on_codes(void) {
+    struct buffer codes = {0};
+    struct table_walk walk = {0};
+    for (const int64_t *count; (count = map_next(&errors_by_code, &walk));)
+        buffer_printf(&codes, " %.*s", SLICE_ARGS(map_key(count)));
+    log_write(LOG_WARNING,
+              "Errorstats stopped adding new errors: there are over %d codes, which a script may "
+              "be making up. CONFIG RESETSTAT starts it again.",
+              ERROR_CODE_LIMIT);
+    log_write(LOG_WARNING, "Current errors code list:%s", buffer_text(&codes));
+    buffer_free(&codes);
+    map_clear(&errors_by_code, NULL);
+    has_too_many_codes = true;
+}
+
 void statistics_count_error(const struct reply *reply, size_t mark) {
     struct slice code = error_code(slice_skip(buffer_slice(&reply->bytes), mark + 1));
     counter_add(&all_errors, 1);
     pthread_mutex_lock(&errors_mutex);
     int64_t *count = map_get(&errors_by_code, code);
-    if (!count && map_count(&errors_by_code) < ERROR_CODE_LIMIT)
-        count = map_add(&errors_by_code, code, sizeof *count);
+    if (!count && map_count(&errors_by_code) == ERROR_CODE_LIMIT) give_up_on_codes();
+    if (!count && !has_too_many_codes) count = map_add(&errors_by_code, code, sizeof *count);
     if (count) ++*count;
     pthread_mutex_unlock(&errors_mutex);
 }
@@ -99,12 +123,14 @@ static void write_errors(struct info *info) {
     struct table_walk walk = {0};
     for (const int64_t *count; (count = map_next(&errors_by_code, &walk));)
         info_line(info, "errorstat_%.*s:count=%" PRId64, SLICE_ARGS(map_key(count)), *count);
+    if (has_too_many_codes) info_line(info, "errorstat_ERRORSTATS_DISABLED:count=1");
     pthread_mutex_unlock(&errors_mutex);
 }
 
 static void reset_errors(void) {
     pthread_mutex_lock(&errors_mutex);
     map_clear(&errors_by_code, NULL);
+    has_too_many_codes = false;
     pthread_mutex_unlock(&errors_mutex);
 }
 
@@ -140,6 +166,8 @@ static const struct {
     {"total_commands_processed", &all_calls},
     {"total_net_input_bytes", &engine_statistics.bytes_in},
     {"total_net_output_bytes", &engine_statistics.bytes_out},
+    {"total_reads_processed", &engine_statistics.reads},
+    {"total_writes_processed", &engine_statistics.writes},
     {"total_error_replies", &all_errors},
     {"rejected_connections", &engine_statistics.rejected_connections},
     {"client_query_buffer_limit_disconnections", &engine_statistics.input_limit_disconnections},

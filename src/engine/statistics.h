@@ -6,7 +6,7 @@
 #include "engine/registry.h"
 
 struct engine_statistics {
-    struct counter bytes_in, bytes_out;
+    struct counter bytes_in, bytes_out, reads, writes;
     struct counter connections, rejected_connections, input_limit_disconnections,
         output_limit_disconnections;
 };

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/thread.h"
 #include "engine/memory_limit.h"
+#include "engine/latency.h"
 #include "engine/pipeline.h"
 #include "store/compactor.h"
 
@@ -52,7 +53,9 @@ void worker_swap_tools(struct worker *worker) {
 
 static void sweep(struct timer *timer) {
     struct worker *worker = CONTAINER_OF(timer, struct worker, sweep_timer);
+    int64_t start = clock_ticks();
     bool finished = sweeper_run(&worker->sweeper, worker->db, SWEEP_SLICE_US);
+    latency_note("expire-cycle", clock_ticks() - start);
     if (finished) memory_flush_thread();
     loop_set_timer(worker->loop, timer, finished ? SWEEP_PERIOD_MS : 1);
 }

@@ -9,10 +9,14 @@
 
 static _Atomic int64_t keep_alive_seconds = 300, protected_mode = true;
 
+bool admission_shuts_out(int fd) {
+    return protected_mode && !directory_default_has_password() && !socket_peer_address(fd).is_local;
+}
+
 static const char *reason_to_refuse(int fd) {
     if ((int64_t)roster_count() >= limits.max_clients)
         return "-ERR max number of clients reached\r\n";
-    if (protected_mode && !directory_default_has_password() && !socket_peer_address(fd).is_local)
+    if (admission_shuts_out(fd))
         return "-DENIED Cinnabar is running in protected mode: it has no password, so it serves "
                "loopback connections only. Set a password, or, on a network that you trust, set "
                "protected-mode to no.\r\n";

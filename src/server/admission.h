@@ -3,6 +3,8 @@
 #pragma once
 #include <stdbool.h>
 
+bool admission_shuts_out(int fd); /* Whether protected mode refuses this peer. */
+
 /* Makes a client of an accepted socket, or refuses it. */
 void admission_consider(int fd, bool is_secure);
 

@@ -101,6 +101,7 @@ static void describe_flags(struct buffer *out, const struct client *client) {
         bool is_set;
         char letter;
     } letters[] = {
+        {flags & CLIENT_MONITOR, 'O'},
         {flags & CLIENT_REPLICA, 'S'},
         {flags & CLIENT_MASTER, 'M'},
         {flags & CLIENT_SUBSCRIBED, 'P'},
@@ -149,7 +150,12 @@ static void describe(struct buffer *out, const struct client *client) {
     describe_number(out, "watch", facts->watches);
     describe_number(out, "qbuf", facts->input_size);
     describe_number(out, "qbuf-free", MAX(facts->input_capacity - facts->input_size, 0));
+    describe_number(out, "argv-mem", 0); /* Words are parsed in place. */
     describe_number(out, "multi-mem", facts->queued_bytes);
+    describe_number(out, "rbs", facts->output_capacity);
+    describe_number(out, "rbp", facts->output_peak);
+    describe_number(out, "obl", facts->output_size);
+    describe_number(out, "oll", 0); /* Output is one buffer, with no list after it. */
     describe_number(out, "omem", facts->output_size);
     describe_number(out, "tot-mem", facts->memory);
     describe_text(out, "events", facts->output_size ? "rw" : "r");
@@ -163,6 +169,7 @@ static void describe(struct buffer *out, const struct client *client) {
     describe_number(out, "tot-net-in", facts->bytes_in);
     describe_number(out, "tot-net-out", facts->bytes_out);
     describe_number(out, "tot-cmds", facts->commands);
+    describe_number(out, "read-events", facts->reads);
     buffer_append_byte(out, '\n');
 }
 

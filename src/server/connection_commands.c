@@ -1,6 +1,7 @@
 /* Greeting, testing and ending a connection. */
 #include "base/version.h"
 #include "engine/access.h"
+#include "engine/monitors.h"
 #include "engine/pubsub.h"
 #include "replication/role.h"
 #include "server/client_labels.h"
@@ -26,6 +27,7 @@ static enum status cmd_quit(struct client *client, struct args *args, struct rep
 
 static enum status cmd_reset(struct client *client, struct args *args, struct reply *reply) {
     pubsub_unsubscribe_all(client);
+    monitors_remove(client);
     inbox_drain(client); /* No message may follow the reply. */
     client_reset(client);
     access_begin(client);

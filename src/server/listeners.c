@@ -13,15 +13,18 @@
 #include "net/connection.h"
 #include "net/socket.h"
 #include "server/admission.h"
+#include "server/metrics.h"
 #include "server/process.h"
 #include "server/tls_settings.h"
 
 enum { MAX_ADDRESSES = 16, ACCEPTS_PER_TURN = 1000, EXHAUSTED_PAUSE_MS = 100 };
 
+enum protocol { PROTOCOL_RESP, PROTOCOL_TLS, PROTOCOL_HTTP };
+
 /* Any thread may open or retire one. The main loop watches it, and frees it. */
 struct listener {
     struct watch watch;
-    bool is_secure;
+    enum protocol protocol;
     struct task start, stop;
     struct timer resume;
 };
@@ -29,12 +32,13 @@ struct listener {
 /* One port on all the bound addresses, or the Unix socket. */
 struct service {
     _Atomic int64_t port;
-    bool is_secure;
+    enum protocol protocol;
     VECTOR(struct listener *) listeners;
     struct buffer opened_as; /* The port and addresses of those listeners. */
 };
 
-static struct service plain = {6379}, secure = {.is_secure = true}, local;
+static struct service plain = {6379}, secure = {.protocol = PROTOCOL_TLS},
+                      metrics = {.protocol = PROTOCOL_HTTP}, local;
 static _Atomic int64_t backlog = 511;
 static const char *addresses = "* -::*", *unix_path = "";
 static mode_t unix_mode;
@@ -61,7 +65,7 @@ static void turn_away(struct listener *listener) {
     if (spare_fd >= 0) close(spare_fd);
     int fd = socket_accept(listener->watch.fd);
     if (fd >= 0) {
-        admission_refuse(fd, listener->is_secure,
+        admission_refuse(fd, listener->protocol != PROTOCOL_RESP,
                          "-ERR max number of clients reached: out of file descriptors\r\n");
     } else if (errno != EAGAIN) {
         log_write(LOG_WARNING, "Cannot accept connections: %s", strerror(errno));
@@ -79,7 +83,10 @@ static void accept_clients(struct watch *watch, unsigned events) {
             if (errno == EMFILE || errno == ENFILE) turn_away(listener);
             return;
         }
-        admission_consider(fd, listener->is_secure);
+        if (listener->protocol == PROTOCOL_HTTP)
+            metrics_adopt(accept_loop, fd, !admission_shuts_out(fd));
+        else
+            admission_consider(fd, listener->protocol == PROTOCOL_TLS);
     }
 }
 
@@ -101,9 +108,9 @@ static void on_stop(struct task *task) {
     memory_free(listener);
 }
 
-static struct listener *listener_start(int fd, bool is_secure) {
+static struct listener *listener_start(int fd, enum protocol protocol) {
     struct listener *listener =
-        NEW(struct listener, {fd, accept_clients}, is_secure, {on_start}, {on_stop}, {on_resume});
+        NEW(struct listener, {fd, accept_clients}, protocol, {on_start}, {on_stop}, {on_resume});
     loop_post(accept_loop, &listener->start);
     return listener;
 }
@@ -122,7 +129,7 @@ static const char *listen_on(struct service *service, struct slice address) {
     int port = (int)service->port, fd = socket_listen(host, port, (int)backlog);
     complaint.size = 0;
     if (fd >= 0)
-        VECTOR_PUSH(&service->listeners, listener_start(fd, service->is_secure));
+        VECTOR_PUSH(&service->listeners, listener_start(fd, service->protocol));
     else if (!optional || errno == EADDRINUSE || errno == EACCES)
         buffer_printf(&complaint, "Unable to listen on this port at %s:%d: %s", host, port,
                       strerror(errno));
@@ -151,14 +158,17 @@ static const char *reopen(struct service *service) {
 
 static const char *reopen_plain(void) { return reopen(&plain); }
 
+static const char *reopen_metrics(void) { return reopen(&metrics); }
+
 static const char *reopen_secure(void) {
     const char *failure = tls_settings_apply();
     return failure ? failure : reopen(&secure);
 }
 
-static const char *reopen_both(void) {
+static const char *reopen_all(void) {
     const char *failure = reopen_plain();
-    return failure ? failure : reopen_secure();
+    if (!failure) failure = reopen_secure();
+    return failure ? failure : reopen_metrics();
 }
 
 static const char *check_addresses(struct slice text) {
@@ -174,7 +184,7 @@ static void remove_unix_socket(void) { unlink(unix_path); }
 static void open_unix_socket(void) {
     int fd = socket_listen_unix(unix_path, unix_mode, (int)backlog);
     if (fd < 0) process_fail("cannot listen on %s: %s", unix_path, strerror(errno));
-    VECTOR_PUSH(&local.listeners, listener_start(fd, false));
+    VECTOR_PUSH(&local.listeners, listener_start(fd, PROTOCOL_RESP));
     atexit(remove_unix_socket);
 }
 
@@ -194,7 +204,7 @@ static void format_mode(struct buffer *out) { buffer_printf(out, "%o", unix_mode
 void listeners_open(struct loop *loop) {
     accept_loop = loop;
     reserve_spare();
-    const char *failure = reopen_both();
+    const char *failure = reopen_all();
     if (failure) process_fail("%s", failure);
     if (*unix_path) open_unix_socket();
     if (plain.listeners.count + secure.listeners.count + local.listeners.count == 0)
@@ -207,8 +217,10 @@ const struct setting listener_settings[] = {
      .summary = "The TCP port. 0 means none."},
     {"tls-port", SETTING_INT, &secure.port, 0, UINT16_MAX, .apply = reopen_secure,
      .summary = "The port for TLS. 0 means none."},
+    {"metrics-port", SETTING_INT, &metrics.port, 0, UINT16_MAX, .apply = reopen_metrics,
+     .summary = "The HTTP port for /metrics and /healthz. 0 means none."},
     {"bind", SETTING_TEXT, .text = &addresses, .flags = SETTING_MANY_WORDS,
-     .parse = check_addresses, .apply = reopen_both,
+     .parse = check_addresses, .apply = reopen_all,
      .summary = "The addresses to listen on. One that starts with - may be missing."},
     {"unixsocket", SETTING_TEXT, .text = &unix_path, .flags = SETTING_FIXED,
      .summary = "The path of a Unix socket to listen on."},

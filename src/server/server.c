@@ -12,9 +12,11 @@
 #include "commands/families.h"
 #include "engine/aftermath.h"
 #include "engine/gates.h"
+#include "engine/hot_keys.h"
 #include "engine/limits.h"
 #include "engine/pause.h"
 #include "engine/settings.h"
+#include "engine/slowlog.h"
 #include "engine/statistics.h"
 #include "engine/worker.h"
 #include "persistence/dump_file.h"
@@ -22,6 +24,7 @@
 #include "replication/replication.h"
 #include "scripting/scripting.h"
 #include "server/acl_setup.h"
+#include "server/crash.h"
 #include "server/daemon.h"
 #include "server/listeners.h"
 #include "server/process.h"
@@ -52,6 +55,11 @@ void server_register(void) {
     REGISTER_COMMANDS("server", config_commands);
     REGISTER_COMMANDS("server", status_commands);
     REGISTER_COMMANDS("server", memory_commands);
+    REGISTER_COMMANDS("server", slowlog_commands);
+    REGISTER_COMMANDS("server", latency_commands);
+    REGISTER_COMMANDS("server", monitor_commands);
+    REGISTER_COMMANDS("server", hot_key_commands);
+    REGISTER_COMMANDS("server", about_commands);
     REGISTER_COMMANDS("server", shutdown_commands);
     REGISTER_COMMANDS("server", dump_file_commands);
     REGISTER_COMMANDS("server", aof_commands);
@@ -70,6 +78,8 @@ void server_register(void) {
     REGISTER_SETTINGS(limit_settings);
     REGISTER_SETTINGS(memory_limit_settings);
     REGISTER_SETTINGS(client_memory_settings);
+    REGISTER_SETTINGS(slowlog_settings);
+    REGISTER_SETTINGS(timing_settings);
     REGISTER_SETTINGS(notification_settings);
     REGISTER_SETTINGS(tracking_settings);
     REGISTER_SETTINGS(dump_file_settings);
@@ -79,6 +89,9 @@ void server_register(void) {
     REGISTER_INFO(statistics_info);
     REGISTER_INFO(memory_limit_info);
     REGISTER_INFO(client_memory_info);
+    REGISTER_INFO(slowlog_info);
+    REGISTER_INFO(timing_info);
+    REGISTER_INFO(hot_key_info);
     REGISTER_INFO(acl_log_info);
     REGISTER_INFO(wait_info);
     REGISTER_INFO(blocking_info);
@@ -133,7 +146,9 @@ static void take_signals(void) {
 static void do_chores(struct timer *timer) {
     statistics_sample_rates();
     limits_patrol();
+    hot_keys_check_time();
     status_sample_memory();
+    status_sample_clients();
     memory_trim();
     pause_end_if_due();
     if (dump_file_is_due() || shutdown_is_wanted()) loop_set_timer(main_loop, &token_chores, 0);
@@ -145,7 +160,9 @@ void server_run(void) {
     process_prepare();
     acl_setup_start();
     daemon_start();
+    crash_install_handlers();
     clock_calibrate();
+    slowlog_set_alarm();
     main_loop = loop_create();
     main_db = db_create();
     take_signals();

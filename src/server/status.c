@@ -15,14 +15,16 @@
 #include "server/listeners.h"
 #include "store/databases.h"
 #include "store/reaper.h"
+#include "store/sizes.h"
 #include "store/statistics.h"
 
-enum { RUN_ID_DIGITS = 40, SECONDS_PER_DAY = 24 * 60 * 60 };
+enum { RUN_ID_DIGITS = 40, SECONDS_PER_DAY = 24 * 60 * 60, RECENT_SECONDS = 8 };
 
 static char run_id[RUN_ID_DIGITS + 1];
 static int64_t started_ms;
 static size_t startup_memory;
 static atomic_size_t peak_memory;
+static _Atomic int64_t peak_unix_ms;
 
 void status_note_start(void) {
     rng_secure_hex(run_id, RUN_ID_DIGITS);
@@ -33,6 +35,7 @@ void status_note_start(void) {
 static size_t sample_memory(void) {
     size_t used = memory_used(), peak = peak_memory;
     while (used > peak && !atomic_compare_exchange_weak(&peak_memory, &peak, used)) continue;
+    if (used > peak) peak_unix_ms = clock_unix_ms();
     return used;
 }
 
@@ -54,6 +57,7 @@ static void write_server(struct info *info) {
     info_line(info, "os:%s %s %s", system.sysname, system.release, system.machine);
     info_int(info, "arch_bits", sizeof(void *) * CHAR_BIT);
     info_line(info, "multiplexing_api:epoll");
+    info_line(info, "gcc_version:%d.%d.%d", __GNUC__, __GNUC_MINOR__, __GNUC_PATCHLEVEL__);
     info_int(info, "process_id", getpid());
     info_line(info, "run_id:%s", run_id);
     info_int(info, "tcp_port", listeners_port());
@@ -65,9 +69,36 @@ static void write_server(struct info *info) {
     info_line(info, "config_file:%s", config_file_path());
 }
 
+/* The largest buffers of any client, at one instant in each of the last few seconds. */
+static struct buffer_peaks { _Atomic int64_t input, output; } recent_peaks[RECENT_SECONDS];
+
+static void raise_peaks(struct buffer_peaks *peaks, int64_t input, int64_t output) {
+    if (input > peaks->input) peaks->input = input;
+    if (output > peaks->output) peaks->output = output;
+}
+
+static void measure_buffers(struct client *client, void *peaks) {
+    raise_peaks(peaks, client->facts.input_capacity, client->facts.output_capacity);
+}
+
+void status_sample_clients(void) {
+    static int64_t sampled_second;
+    int64_t second = clock_steady_ms() / 1000;
+    if (second == sampled_second) return;
+    sampled_second = second;
+    struct buffer_peaks *peaks = &recent_peaks[second % RECENT_SECONDS];
+    peaks->input = peaks->output = 0;
+    roster_each(measure_buffers, peaks);
+}
+
 static void write_clients(struct info *info) {
+    struct buffer_peaks peaks = {0};
+    for (int i = 0; i < RECENT_SECONDS; i++)
+        raise_peaks(&peaks, recent_peaks[i].input, recent_peaks[i].output);
     info_int(info, "connected_clients", (int64_t)roster_count());
     info_int(info, "maxclients", limits.max_clients);
+    info_int(info, "client_recent_max_input_buffer", peaks.input);
+    info_int(info, "client_recent_max_output_buffer", peaks.output);
 }
 
 static void write_memory(struct info *info) {
@@ -75,6 +106,8 @@ static void write_memory(struct info *info) {
     info_bytes(info, "used_memory", used);
     info_bytes(info, "used_memory_rss", resident);
     info_bytes(info, "used_memory_peak", peak_memory);
+    info_int(info, "used_memory_peak_time", peak_unix_ms / 1000);
+    info_line(info, "used_memory_peak_perc:%.2f%%", 100 * (double)used / (double)peak_memory);
     info_int(info, "used_memory_startup", (int64_t)startup_memory);
     info_bytes(info, "total_system_memory", (size_t)(sysconf(_SC_PHYS_PAGES) * getpagesize()));
     info_line(info, "mem_fragmentation_ratio:%.2f", (double)resident / (double)used);
@@ -103,11 +136,17 @@ static void reset_store(void) {
     counter_reset(&store_statistics.misses);
 }
 
-static void write_cpu(struct info *info) {
+static void write_usage(struct info *info, int whose, const char *suffix) {
     struct rusage usage;
-    getrusage(RUSAGE_SELF, &usage);
-    info_line(info, "used_cpu_sys:%ld.%06ld", usage.ru_stime.tv_sec, usage.ru_stime.tv_usec);
-    info_line(info, "used_cpu_user:%ld.%06ld", usage.ru_utime.tv_sec, usage.ru_utime.tv_usec);
+    getrusage(whose, &usage);
+    struct timeval system = usage.ru_stime, user = usage.ru_utime;
+    info_line(info, "used_cpu_sys%s:%ld.%06ld", suffix, system.tv_sec, system.tv_usec);
+    info_line(info, "used_cpu_user%s:%ld.%06ld", suffix, user.tv_sec, user.tv_usec);
+}
+
+static void write_cpu(struct info *info) {
+    write_usage(info, RUSAGE_SELF, "");
+    write_usage(info, RUSAGE_CHILDREN, "_children");
 }
 
 static void write_cluster(struct info *info) { info_int(info, "cluster_enabled", 0); }
@@ -121,6 +160,35 @@ static void write_keyspace(struct info *info) {
     }
 }
 
+/* Such as "0=3,1=20,4K=1": how many keys have a length from each power of two. */
+static void describe_sizes(struct buffer *out, const int64_t keys[SIZE_CLASSES]) {
+    static const char *const units[] = {"", "K", "M", "G"};
+    for (int i = 0; i < SIZE_CLASSES; i++) {
+        int power = MAX(i - 1, 0);
+        if (keys[i])
+            buffer_printf(out, "%s%d%s=%" PRId64, out->size ? "," : "", i ? 1 << power % 10 : 0,
+                          units[power / 10], keys[i]);
+    }
+}
+
+static void write_keysizes(struct info *info) {
+    static const char *const names[SIZED_TYPES] = {[TYPE_STRING] = "strings_sizes",
+                                                   [TYPE_LIST] = "lists_items",
+                                                   [TYPE_SET] = "sets_items",
+                                                   [TYPE_ZSET] = "zsets_items",
+                                                   [TYPE_HASH] = "hashes_items"};
+    for (int index = 0, count = db_indexes_in_use(info->db); index < count; index++) {
+        struct sizes sizes = sizes_of_database(index);
+        for (int type = 0; type < SIZED_TYPES; type++) {
+            struct buffer text = {0};
+            describe_sizes(&text, sizes.keys[type]);
+            if (text.size)
+                info_line(info, "db%d_distrib_%s:%s", index, names[type], buffer_text(&text));
+            buffer_free(&text);
+        }
+    }
+}
+
 const struct info_part status_info[] = {
     {INFO_SERVER, write_server},
     {INFO_CLIENTS, write_clients},
@@ -129,6 +197,7 @@ const struct info_part status_info[] = {
     {INFO_CPU, write_cpu},
     {INFO_CLUSTER, write_cluster},
     {INFO_KEYSPACE, write_keyspace},
+    {INFO_KEYSIZES, write_keysizes},
     {0},
 };
 

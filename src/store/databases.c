@@ -5,6 +5,7 @@
 #include "store/events.h"
 #include "store/preserve.h"
 #include "store/reaper.h"
+#include "store/sizes.h"
 #include "store/slot.h"
 #include "store/statistics.h"
 
@@ -90,6 +91,7 @@ size_t db_drop_keys(struct db *db, int index) {
             VECTOR_PUSH(&debris->tables, table);
             shard->keyspaces[i] = (struct keyspace){0};
         }
+    sizes_flush(index);
     size_t keys = debris->keys;
     if (preserve_adopt_tables(free_debris, debris, keys)) return keys;
     if (is_quick_to_free(debris))
@@ -114,6 +116,7 @@ void db_swap(struct db *db, int index, int other_index) {
         shard->keyspaces[index] = shard->keyspaces[other_index];
         shard->keyspaces[other_index] = first;
     }
+    sizes_swap(index, other_index);
     db_count_changes(db, 1);
 }
 

@@ -5,6 +5,7 @@
 #include "store/events.h"
 #include "store/loans.h"
 #include "store/reaper.h"
+#include "store/sizes.h"
 #include "store/slot.h"
 #include "store/statistics.h"
 
@@ -117,7 +118,9 @@ union value *db_edit_value(struct db *db, struct slice key, enum value_type type
         int64_t deadline_ms = entry_deadline(slot.entry);
         slot_update(&slot, entry_with_editable_string(slot.entry), deadline_ms);
     }
-    return edit->value = entry_value_to_edit(slot.entry);
+    edit->value = entry_value_to_edit(slot.entry);
+    edit->old_length = sizes_length(type, *edit->value);
+    return edit->value;
 }
 
 void db_commit(struct edit *edit, const char *event, size_t changes) {
@@ -129,6 +132,8 @@ void db_commit_always(struct edit *edit, const char *event, size_t changes) {
     bool existed = edit_key_existed(edit), empty = !edit->value->body;
     if (empty && !existed) return;
     struct slot slot = slot_at(db, edit->key, existed ? entry_of_value(edit->value) : NULL);
+    if (existed)
+        sizes_move(db->index, edit->type, edit->old_length, sizes_length(edit->type, *edit->value));
     if (!existed)
         slot_fill(&slot, created(db, entry_create(slot.key, edit->type, edit->fresh, NO_DEADLINE)));
     else if (edit->type == TYPE_HASH)
@@ -162,10 +167,13 @@ static void put_string(struct slot *slot, struct slice string, int64_t deadline_
     struct entry *old = slot->entry;
     int64_t old_deadline_ms = old ? entry_deadline(old) : NO_DEADLINE;
     if (deadline_ms == KEEP_DEADLINE) deadline_ms = old_deadline_ms;
-    if (!old || !entry_try_overwrite(old, string, deadline_ms))
+    size_t old_size = old && old->is_inline ? entry_string(old).size : 0;
+    if (old && entry_try_overwrite(old, string, deadline_ms)) {
+        sizes_move(slot->db->index, TYPE_STRING, old_size, string.size);
+        if (deadline_ms != old_deadline_ms) slot_update(slot, old, old_deadline_ms);
+    } else {
         put_entry(slot, entry_create_string(slot->key, string, deadline_ms));
-    else if (deadline_ms != old_deadline_ms)
-        slot_update(slot, old, old_deadline_ms);
+    }
     slot_changed(slot, 1);
 }
 

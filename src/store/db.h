@@ -45,6 +45,7 @@ struct edit {
     struct slice key;
     enum value_type type;
     union value *value;
+    size_t old_length;
     union value fresh; /* What `value` points to when the key is missing. */
 };
 

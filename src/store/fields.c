@@ -4,6 +4,7 @@
 #include "store/events.h"
 #include "store/loans.h"
 #include "store/reaper.h"
+#include "store/sizes.h"
 #include "store/slot.h"
 #include "store/snapshot.h"
 #include "store/statistics.h"
@@ -53,6 +54,8 @@ static const struct hash *purge_finish(struct purge *purge) {
     static const struct hash empty;
     struct slot *slot = &purge->slot;
     if (purge->count) {
+        size_t length = sizes_length(TYPE_HASH, *entry_value(slot->entry));
+        sizes_move(slot->db->index, TYPE_HASH, length + purge->count, length);
         counter_add(&store_statistics.expired_fields, (int64_t)purge->count);
         if (db_observer.key_changed)
             db_observer.key_changed(slot->db, slot->key, slot->hash, false);

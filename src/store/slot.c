@@ -5,6 +5,7 @@
 #include "store/events.h"
 #include "store/preserve.h"
 #include "store/reaper.h"
+#include "store/sizes.h"
 #include "store/statistics.h"
 #include "types/hash.h"
 
@@ -111,6 +112,7 @@ void slot_fill(struct slot *slot, struct entry *entry) {
     slot->db->known_table = NULL;
     entry->epoch = current_epoch;
     keyspace_add(keyspace_of(slot), entry, slot->hash);
+    sizes_count(slot->db->index, entry, 1);
     slot->entry = entry;
     db_raise(slot->db, EVENT_NEW, "new", slot->key);
 }
@@ -139,6 +141,8 @@ void slot_note_fields(struct slot *slot) {
 
 void slot_replace(struct slot *slot, struct entry *entry) {
     keyspace_of(slot)->timed_hash_count -= entry_has_timed_fields(slot->entry);
+    sizes_count(slot->db->index, slot->entry, -1);
+    sizes_count(slot->db->index, entry, 1);
     slot_update(slot, entry, entry_deadline(slot->entry));
     if (entry->type == TYPE_HASH) slot_note_fields(slot);
 }
@@ -149,6 +153,7 @@ struct entry *slot_take(struct slot *slot) {
     struct keyspace *keyspace = keyspace_of(slot);
     struct entry *entry = slot->entry;
     table_remove(keyspace->table, entry, slot->hash);
+    sizes_count(slot->db->index, entry, -1);
     recount_deadline(keyspace, entry_deadline(entry), NO_DEADLINE);
     keyspace->timed_hash_count -= entry_has_timed_fields(entry);
     slot->entry = NULL;

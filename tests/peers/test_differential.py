@@ -5,6 +5,8 @@ SEED and STEPS in the environment choose another run or a longer one.
 
 import os
 import random
+import re
+from collections import Counter, defaultdict
 
 import pytest
 
@@ -15,6 +17,7 @@ FAMILIES = families()
 SEED = int(os.environ.get("SEED", "1"))
 STEPS = int(os.environ.get("STEPS", "15000"))
 BATCH = 200
+LENGTHS = {"string": "STRLEN", "list": "LLEN", "set": "SCARD", "zset": "ZCARD", "hash": "HLEN"}
 
 
 def compare(ours, theirs, steps):
@@ -35,6 +38,20 @@ def dump_steps(client):
         yield [key if word == "key" else word for word in dump.text.split()], dump.view
 
 
+def key_sizes(client):
+    """INFO keysizes, worked out key by key: Redis's own counts go wrong after some bit writes."""
+    sizes = defaultdict(Counter)
+    for key in client("KEYS", "*"):
+        if (kind := client("TYPE", key)) in LENGTHS:
+            name = {"string": "strings_sizes", "hash": "hashes_items"}.get(kind, f"{kind}s_items")
+            sizes[name][1 << client(LENGTHS[kind], key).bit_length() >> 1] += 1
+
+    def label(size):
+        return f"{size >> 20}M" if size >> 20 else f"{size >> 10}K" if size >> 10 else size
+
+    return {n: ",".join(f"{label(s)}={c[s]}" for s in sorted(c)) for n, c in sizes.items()}
+
+
 @pytest.mark.parametrize("protocol", [2, 3])
 @pytest.mark.parametrize("name", [*FAMILIES, "all"])
 def test_replies_agree(start, name, protocol):
@@ -46,3 +63,8 @@ def test_replies_agree(start, name, protocol):
     for _ in range(10):
         compare(ours, theirs, list(generate(chosen, rng, STEPS // 10)))
         compare(ours, theirs, list(dump_steps(theirs)))
+        database = re.search(r" db=(\d+)", ours("CLIENT", "INFO").decode())[1]
+        prefix = f"db{database}_distrib_"
+        sizes = ours.info("keysizes").items()
+        counted = {n.removeprefix(prefix): v for n, v in sizes if n.startswith(prefix)}
+        assert counted == key_sizes(ours)

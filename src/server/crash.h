@@ -1,0 +1,4 @@
+/* crash.h: says in the log where a fatal signal struck, and then lets it end the process. */
+#pragma once
+
+void crash_install_handlers(void); /* Does nothing under a sanitizer, which has its own. */
