@@ -149,3 +149,11 @@ def test_a_replica_follows_its_master_over_tls(start_secure):
     assert client.pipeline([("SET", "after", value), ("WAIT", 1, 0)]) == ["OK", 1]
     assert replica.connect()("MGET", "before", "after") == [value, value]
     assert f"port={replica.settings['tls_port']}," in client.info()["slave0"]
+
+
+def test_migrate(start_secure):
+    target, source = start_secure(), start_secure(tls_cluster="yes").connect()
+    value = os.urandom(3 << 20)
+    source("SET", "k", value)
+    assert source("MIGRATE", "127.0.0.1", target.settings["tls_port"], "k", 0, 60_000) == "OK"
+    assert target.connect()("GET", "k") == value
