@@ -66,7 +66,9 @@ def measure(binary: Path) -> dict[str, float]:
             server, lambda: seconds_until(lambda: int(server.ask("DBSIZE")[1:]) <= 1000)
         )
         fill(server, "ZADD board {0} member:{0}")
-        worst["saving a 5M-member sorted set"] = worst_reply_ms(server, lambda: save_and_write(server))
+        worst["saving a 5M-member sorted set"] = worst_reply_ms(
+            server, lambda: save_and_write(server)
+        )
         worst["deleting it"] = worst_reply_ms(server, lambda: server.ask("DEL board"))
     return worst
 

@@ -70,7 +70,8 @@ void limits_check_mail(struct client *client, size_t mail_size) {
 
 static bool is_idle(const struct client *client, int64_t flags, int64_t now_ms) {
     int64_t seconds = limits.idle_seconds;
-    return seconds && client_kind(flags) == KIND_NORMAL && !(flags & (CLIENT_BLOCKED | CLIENT_MONITOR)) &&
+    return seconds && client_kind(flags) == KIND_NORMAL &&
+           !(flags & (CLIENT_BLOCKED | CLIENT_MONITOR)) &&
            now_ms - client->facts.last_active_ms > seconds * 1000;
 }
 

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "base/thread.h"
-#include "engine/memory_limit.h"
 #include "engine/latency.h"
+#include "engine/memory_limit.h"
 #include "engine/pipeline.h"
 #include "store/compactor.h"
 

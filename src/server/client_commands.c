@@ -101,20 +101,13 @@ static void describe_flags(struct buffer *out, const struct client *client) {
         bool is_set;
         char letter;
     } letters[] = {
-        {flags & CLIENT_MONITOR, 'O'},
-        {flags & CLIENT_REPLICA, 'S'},
-        {flags & CLIENT_MASTER, 'M'},
-        {flags & CLIENT_SUBSCRIBED, 'P'},
-        {flags & CLIENT_IN_MULTI, 'x'},
-        {wait_is_open(client), 'b'},
-        {tracking & TRACKING_ON, 't'},
-        {tracking & TRACKING_REDIRECT_BROKEN, 'R'},
-        {tracking & TRACKING_BROADCAST, 'B'},
-        {client->watch_broken, 'd'},
-        {flags & CLIENT_CLOSING, 'c'},
-        {client->address.is_unix, 'U'},
-        {flags & CLIENT_NO_EVICT, 'e'},
-        {flags & CLIENT_NO_TOUCH, 'T'},
+        {flags & CLIENT_MONITOR, 'O'},        {flags & CLIENT_REPLICA, 'S'},
+        {flags & CLIENT_MASTER, 'M'},         {flags & CLIENT_SUBSCRIBED, 'P'},
+        {flags & CLIENT_IN_MULTI, 'x'},       {wait_is_open(client), 'b'},
+        {tracking & TRACKING_ON, 't'},        {tracking & TRACKING_REDIRECT_BROKEN, 'R'},
+        {tracking & TRACKING_BROADCAST, 'B'}, {client->watch_broken, 'd'},
+        {flags & CLIENT_CLOSING, 'c'},        {client->address.is_unix, 'U'},
+        {flags & CLIENT_NO_EVICT, 'e'},       {flags & CLIENT_NO_TOUCH, 'T'},
     };
     size_t start = out->size;
     for (size_t i = 0; i < COUNT_OF(letters); i++)
