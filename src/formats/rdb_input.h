@@ -44,7 +44,8 @@ static inline uint64_t rdb_get_fixed(struct rdb_in *in, size_t size) {
 static inline uint8_t rdb_get_byte(struct rdb_in *in) { return (uint8_t)rdb_get_fixed(in, 1); }
 
 static inline int64_t sign_extend(uint64_t value, size_t bits) {
-    return (int64_t)(value << (64 - bits)) >> (64 - bits);
+    size_t unused = (64 - bits) % 64;
+    return (int64_t)(value << unused) >> unused;
 }
 
 uint64_t rdb_get_length(struct rdb_in *in);
