@@ -111,7 +111,7 @@ def stream_contents(client, key):
 
 
 def contents(client, key):
-    """Everything about a key's value that does not depend on the server. The client speaks RESP3."""
+    """All of a key's value that does not depend on the server. The client speaks RESP3."""
     kind = client("TYPE", key)
     if kind == "hash":
         fields = client("HGETALL", key)
