@@ -33,7 +33,8 @@ else()
   if(LTO)
     # Fat objects let the many small test programs link without it.
     target_compile_options(cinnabar PRIVATE -flto -ffat-lto-objects)
-    set(program_link_options -flto=auto -O3)
+    # The default budget for inlining runs out before it reaches the small steps of a lookup.
+    set(program_link_options -flto=auto -O3 --param=inline-unit-growth=150)
   endif()
 endif()
 

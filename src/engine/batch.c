@@ -1,6 +1,7 @@
 #include "engine/batch.h"
 
 #include "base/hashing.h"
+#include "engine/worker.h"
 #include "store/prefetch.h"
 
 enum {
@@ -77,7 +78,7 @@ void batch_prefetch(struct batch *batch, struct db *db) {
         for (size_t k = 0; k < batch->keys.count && targets.count < PREFETCH_LIMIT; k++)
             add_target(&targets, request, hash_of(request->words[batch->keys.items[k].position]));
     }
-    if (targets.count > 1) db_prefetch(db, targets.items, targets.count);
+    if (targets.count > 1) db_prefetch(db, targets.items, targets.count, workers_count() == 1);
 }
 
 void batch_trim(struct batch *batch) {

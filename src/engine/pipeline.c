@@ -10,9 +10,11 @@
 
 enum {
     TURN_US = 500,
+    HOLD_US = 100,
     SEND_LIMIT = 4 * 1024 * 1024, /* In one turn. */
     SMALL_LEFTOVER = 4096,
     KEPT_OUTPUT = 1024 * 1024,
+    SMALL_OUTPUT = 8 * 1024,
     LOG_BACKLOG_LIMIT = 1024 * 1024,
 };
 
@@ -215,8 +217,8 @@ static void send_and_watch(struct client *client) {
 
 /* A write that has run but is not safe has no true answer, so its client gets none. */
 void pipeline_release_held(struct worker *worker) {
-    if (LIKELY(link_list_is_empty(&worker->held))) return;
-    bool is_safe = commit_log.make_safe();
+    if (link_list_is_empty(&worker->held)) return;
+    bool is_safe = !commit_backlog() || commit_log.make_safe();
     for (struct link *link; (link = link_pop(&worker->held));) {
         struct client *client = CONTAINER_OF(link, struct client, held_link);
         if (client->flags & CLIENT_HOLDS_WORKER) continue; /* It is in the middle of a new turn. */
@@ -227,16 +229,33 @@ void pipeline_release_held(struct worker *worker) {
     }
 }
 
+static void hold_output(struct client *client) {
+    struct worker *worker = client->worker;
+    if (link_list_is_empty(&worker->held)) worker->held_since = worker->ticks;
+    if (!link_is_listed(&client->held_link)) link_append(&worker->held, &client->held_link);
+    struct buffer *output = &client->reply.bytes, copy = {0};
+    if (output->size > SMALL_OUTPUT || client->reply_sent) return;
+    buffer_append(&copy, buffer_slice(output)); /* So that the next client can borrow the buffer. */
+    return_output(client);
+    *output = copy;
+}
+
+/* Output waits for the end of the loop's turn if the log has still to cover it. So does small
+ * output, briefly: a peer with many connections is then woken once for them all. */
 static void end_turn(struct client *client) {
+    struct worker *worker = client->worker;
     inbox_drain(client);
     limits_check_output(client);
     uint64_t backlog = commit_backlog();
-    if (LIKELY(!backlog)) {
+    size_t size = client->reply.bytes.size;
+    if (!backlog && (size == 0 || size > SMALL_OUTPUT || client->duty)) {
         send_and_watch(client);
         return;
     }
-    if (!link_is_listed(&client->held_link)) link_append(&client->worker->held, &client->held_link);
-    if (backlog > LOG_BACKLOG_LIMIT || has_left(client)) pipeline_release_held(client->worker);
+    hold_output(client);
+    bool is_due = backlog ? backlog > LOG_BACKLOG_LIMIT
+                          : worker->ticks - worker->held_since > HOLD_US * clock_ticks_per_us();
+    if (is_due || has_left(client)) pipeline_release_held(worker);
 }
 
 static void take_turn(struct client *client, bool readable) {

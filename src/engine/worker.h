@@ -28,7 +28,8 @@ struct worker {
     _Atomic int64_t client_count; /* For any thread. */
 
     struct link parked; /* Clients that could not get a lock, in order. */
-    struct link held;   /* Clients whose output waits for the append-only log. */
+    struct link held;   /* Clients whose output waits for the end of this turn of the loop. */
+    int64_t held_since;
 
     int64_t ticks;  /* When the last command ended, or the batch began. */
     int64_t now_ms; /* The date, as of `now_ms_ticks`. */

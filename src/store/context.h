@@ -68,9 +68,9 @@ struct db {
 /* Returns a shard that is held, first locking it if this is the token's holder. */
 struct shard *db_shard(struct db *db, unsigned number);
 
-/* A look at a shard that must not wait or log. End it with shard_release. */
-bool shard_try_glance(struct shard *shard, struct db *db);
-void shard_release(struct shard *shard);
+/* For a look at shards that must not wait or log. */
+bool db_try_glance(struct db *db, unsigned number);
+void db_end_glances(struct db *db);
 
 static inline struct table *shard_table(const struct shard *shard, int index) {
     return index < shard->keyspace_count ? shard->keyspaces[index].table : NULL;

@@ -19,7 +19,7 @@ static size_t deadline_offset(bool is_inline) {
     return is_inline ? sizeof(struct entry) : HANDLE_OFFSET + sizeof(union value);
 }
 
-struct slice entry_key(const struct entry *entry) {
+inline struct slice entry_key(const struct entry *entry) {
     const char *at = (const char *)entry + deadline_offset(entry->is_inline) +
                      entry->has_deadline * sizeof(int64_t);
     if (LIKELY(entry->key_size != LONG_SIZE)) return (struct slice){at, entry->key_size};
@@ -30,7 +30,7 @@ struct slice entry_key(const struct entry *entry) {
 
 enum value_type entry_type(const struct entry *entry) { return entry->type; }
 
-int64_t entry_deadline(const struct entry *entry) {
+inline int64_t entry_deadline(const struct entry *entry) {
     int64_t deadline_ms = NO_DEADLINE;
     if (entry->has_deadline)
         memcpy(&deadline_ms, (const char *)entry + deadline_offset(entry->is_inline),
@@ -50,7 +50,7 @@ struct entry *entry_of_value(union value *value) {
     return (void *)((char *)value - HANDLE_OFFSET);
 }
 
-struct slice entry_string(const struct entry *entry) {
+inline struct slice entry_string(const struct entry *entry) {
     if (!entry->is_inline) return string_slice(&entry_value(entry)->string);
     struct slice key = entry_key(entry);
     const char *at = key.data + key.size;

@@ -79,27 +79,26 @@ static bool is_wanted(const struct shard *shard) {
 
 static bool looks_free(const struct shard *shard) { return !owner_of(shard) && !is_wanted(shard); }
 
-bool shard_try_glance(struct shard *shard, struct db *db) {
-    return !is_wanted(shard) && claim(shard, db);
-}
-
 /* A plain store, with no fence before the look at the sleepers: that is the race that can lose a
  * wake-up, and the price of an unlock that costs nothing. */
-void shard_release(struct shard *shard) {
+static void release(struct shard *shard) {
     atomic_store_explicit(&shard->owner, NULL, memory_order_release);
     if (UNLIKELY(atomic_load_explicit(&shard->sleepers, memory_order_relaxed)))
         wake_sleepers(&shard->sleepers);
 }
 
 static bool try_hold(struct db *db, unsigned number) {
-    if (!shard_try_glance(&shards[number], db)) return false;
+    if (is_wanted(&shards[number]) || !claim(&shards[number], db)) return false;
     db->held[db->held_count++] = (uint8_t)number;
     return true;
 }
 
 static void release_held(struct db *db) {
-    while (db->held_count) shard_release(&shards[db->held[--db->held_count]]);
+    while (db->held_count) release(&shards[db->held[--db->held_count]]);
 }
+
+bool db_try_glance(struct db *db, unsigned number) { return try_hold(db, number); }
+void db_end_glances(struct db *db) { release_held(db); }
 
 /* With nothing held, spends from `*spins` watching a busy shard. If they run out, asks for a
  * wake-up and fails. */

@@ -21,17 +21,18 @@ static bool advance(const struct table *table, const struct prefetch_target *tar
     return ops->prefetch(*entry_value(entry), target->member, round - ROUND_INSIDE);
 }
 
-FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count) {
+FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count, bool alone) {
     for (unsigned round = 0; count > 0; round++) {
         size_t kept = 0;
         for (size_t i = 0; i < count; i++) {
-            struct shard *shard = &shards[shard_of_hash(targets[i].hash)];
-            if (!shard_try_glance(shard, db)) continue;
-            const struct table *table = shard_table(shard, db->index);
+            unsigned number = shard_of_hash(targets[i].hash);
+            if (!db_holds(db, number) && !db_try_glance(db, number)) continue;
+            const struct table *table = shard_table(&shards[number], db->index);
             bool wants_more = table && advance(table, &targets[i], round);
-            shard_release(shard);
+            if (!alone) db_end_glances(db);
             if (wants_more) targets[kept++] = targets[i];
         }
         count = kept;
     }
+    db_end_glances(db);
 }

@@ -11,4 +11,5 @@ struct prefetch_target {
     struct slice member; /* What the command will look for there, if it names anything. */
 };
 
-void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count); /* Reorders them. */
+/* Reorders the targets. A worker that is `alone` keeps each shard from one round to the next. */
+void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count, bool alone);

@@ -10,8 +10,9 @@ extern atomic_bool current_epoch;
 void preserve_unsaved(const struct slot *slot);
 
 /* Call it before changing, moving or dropping a slot's entry. */
-static inline void preserve_entry(const struct slot *slot) {
-    if (slot->entry && UNLIKELY(slot->entry->epoch != current_epoch)) preserve_unsaved(slot);
+static inline void preserve_entry(struct slot slot) {
+    if (slot.entry && UNLIKELY(slot.entry->epoch != current_epoch))
+        preserve_unsaved((struct slot[]){slot});
 }
 
 /* Takes over tables that are about to be freed, if a snapshot may still need them. */

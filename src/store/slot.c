@@ -63,19 +63,24 @@ inline struct slot slot_locate(struct db *db, struct slice key) {
     return slot;
 }
 
-struct slot slot_to_read(struct db *db, struct slice key) {
+/* The rare paths work on copies, which lets the slot itself stay in registers. */
+
+inline struct slot slot_to_read(struct db *db, struct slice key) {
     struct slot slot = slot_locate(db, key);
     if (slot.entry && UNLIKELY(entry_is_expired(slot.entry, db))) {
-        if (db->policy.expiry == EXPIRY_DELETE) slot_expire(&slot);
+        if (db->policy.expiry == EXPIRY_DELETE) slot_expire((struct slot[]){slot});
         slot.entry = NULL;
     }
     return slot;
 }
 
-struct slot slot_to_write(struct db *db, struct slice key) {
+inline struct slot slot_to_write(struct db *db, struct slice key) {
     struct slot slot = slot_locate(db, key);
-    if (slot.entry && UNLIKELY(entry_is_expired(slot.entry, db))) slot_expire(&slot);
-    preserve_entry(&slot);
+    if (slot.entry && UNLIKELY(entry_is_expired(slot.entry, db))) {
+        slot_expire((struct slot[]){slot});
+        slot.entry = NULL;
+    }
+    preserve_entry(slot);
     return slot;
 }
 
@@ -148,7 +153,7 @@ void slot_replace(struct slot *slot, struct entry *entry) {
 }
 
 struct entry *slot_take(struct slot *slot) {
-    preserve_entry(slot);
+    preserve_entry(*slot);
     slot->db->known_table = NULL;
     struct keyspace *keyspace = keyspace_of(slot);
     struct entry *entry = slot->entry;

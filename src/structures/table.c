@@ -63,7 +63,7 @@ struct place {
     uint8_t tag;
 };
 
-static inline struct place place_of(const struct table *table, uint64_t hash) {
+static ALWAYS_INLINE struct place place_of(const struct table *table, uint64_t hash) {
     uint8_t tag = (uint8_t)(hash >> 8);
     return (struct place){(uint32_t)(hash * table->salt >> 32), tag ? tag : 1};
 }
