@@ -3,9 +3,10 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
+PREFIX ?= /usr/local
 
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build libjemalloc-dev libxxhash-dev liblzf-dev
-BUILD_PACKAGES += liblua5.1-0-dev lua-cjson-dev lua-bitop-dev libssl-dev
+BUILD_PACKAGES += liblua5.1-0-dev lua-cjson-dev lua-bitop-dev libssl-dev libedit-dev
 TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis redis-tools openssl
 LINT_PACKAGES = clang-format clang-tidy mypy git libcmocka-dev
 
@@ -14,7 +15,8 @@ LINT_PACKAGES = clang-format clang-tidy mypy git libcmocka-dev
 PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) TSAN_OPTIONS=atexit_sleep_ms=0 \
 	/usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
 
-.PHONY: all configure run try-replication test test-asan test-tsan test-peers lint format clean
+.PHONY: all configure run try-replication install deb docs test test-asan test-tsan test-peers
+.PHONY: fuzz soak lint format clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -28,6 +30,15 @@ try-replication: all
 
 run: all
 	$(BUILD)/cinnabar-server $(ARGS)
+
+install: all
+	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" packaging/install $(BUILD)
+
+deb: all
+	@packaging/make-deb $(BUILD)
+
+docs: all
+	/usr/bin/python3 scripts/generate_docs.py $(BUILD)
 
 test: all
 	@scripts/need-packages $(TEST_PACKAGES)
@@ -44,6 +55,14 @@ test-tsan:
 test-peers: all
 	@scripts/need-packages $(TEST_PACKAGES)
 	$(PYTEST) tests/peers
+
+fuzz:
+	@scripts/need-packages $(BUILD_PACKAGES)
+	tests/fuzz/run $(BUILD)/fuzz $(ARGS)
+
+soak: all
+	@scripts/need-packages $(TEST_PACKAGES)
+	CINNABAR_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests /usr/bin/python3 -m soak $(ARGS)
 
 lint: configure
 	@scripts/need-packages $(LINT_PACKAGES)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 LAYERS = [
     "programs",
+    "cli",
     "server",
     "replication",
     "persistence",
