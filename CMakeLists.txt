@@ -52,6 +52,7 @@ target_link_options(cinnabar-check PRIVATE -fno-lto)
 
 add_subdirectory(src/cli)
 add_subdirectory(packaging)
+add_subdirectory(bench)
 add_subdirectory(tests/fuzz)
 
 enable_testing()

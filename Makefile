@@ -16,7 +16,7 @@ PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) TSAN_OPTIONS=atexit_sleep_ms=0 \
 	/usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
 
 .PHONY: all configure run try-replication install deb docs test test-asan test-tsan test-peers
-.PHONY: fuzz soak lint format clean
+.PHONY: bench fuzz soak lint format clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -63,6 +63,11 @@ fuzz:
 soak: all
 	@scripts/need-packages $(TEST_PACKAGES)
 	CINNABAR_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests /usr/bin/python3 -m soak $(ARGS)
+
+bench: all
+	@scripts/need-packages python3 procps
+	@cmake --build $(BUILD) --target bench-programs
+	CINNABAR_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m bench $(ARGS)
 
 lint: configure
 	@scripts/need-packages $(LINT_PACKAGES)

@@ -1,0 +1,1 @@
+"""Measures Cinnabar beside Redis and Valkey. docs/performance.md has the method."""

@@ -1,0 +1,33 @@
+"""Resident memory for each item."""
+
+import time
+from pathlib import Path
+
+from .harness import Fill, contestants, running
+from .table import Comparison
+
+FILLS = {
+    "Strings of 32 bytes": Fill(3_000_000, "SET key:{i:3000000} {v:32}"),
+    "The same with a TTL": Fill(3_000_000, "SET key:{i:3000000} {v:32} EX 3600"),
+    "Counters": Fill(3_000_000, "INCRBY count:{i:3000000} 1{r:100000}"),
+    "Fields of small hashes": Fill(3_000_000, "HSET user:{q:10} field{i:10} {v:16}"),
+    "Fields of one hash": Fill(3_000_000, "HSET login: token:{i:3000000} {v:16}"),
+    "Members of one set": Fill(3_000_000, "SADD seen member:{i:3000000}"),
+    "Members of one sorted set": Fill(3_000_000, "ZADD board 1{r:1000000} player:{i:3000000}"),
+    "Elements of one list": Fill(5_000_000, "RPUSH queue {v:16}"),
+}
+
+
+def bytes_each(program: Path, fill: Fill) -> float:
+    with running(program) as server:
+        empty = server.resident_bytes()
+        server.fill(fill)
+        time.sleep(1)
+        return (server.resident_bytes() - empty) / fill.rounds
+
+
+def memory() -> None:
+    """Resident bytes for each item."""
+    table = Comparison("Resident bytes an item")
+    for name, fill in FILLS.items():
+        table.add(name, [bytes_each(program, fill) for program in contestants()])
