@@ -8,7 +8,7 @@ PREFIX ?= /usr/local
 BUILD_PACKAGES = gcc libc6-dev cmake ninja-build libjemalloc-dev libxxhash-dev liblzf-dev
 BUILD_PACKAGES += liblua5.1-0-dev lua-cjson-dev lua-bitop-dev libssl-dev libedit-dev
 TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis redis-tools openssl
-LINT_PACKAGES = clang-format clang-tidy mypy git libcmocka-dev
+LINT_PACKAGES = clang-format clang-tidy mypy python3-typeshed git libcmocka-dev
 
 # Debian's Python modules belong to Debian's interpreter, whatever comes first on PATH.
 # ThreadSanitizer would otherwise sleep for a second each time that a server exits.
@@ -54,7 +54,7 @@ test-tsan:
 
 test-peers: all
 	@scripts/need-packages $(TEST_PACKAGES)
-	$(PYTEST) tests/peers
+	$(PYTEST) tests/peers tests/examples
 
 fuzz:
 	@scripts/need-packages $(BUILD_PACKAGES)
