@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "store/databases.h"
 #include "store/preserve.h"
+#include "store/sizes.h"
 
 /* Entries wait this many additions between the prefetch of their bucket and their insertion. */
 enum { DELAY = 16 };
@@ -21,6 +22,7 @@ struct dataset {
     int64_t now_ms;
     bool epoch;
     struct entry *duplicate;
+    sizes_ledger sizes;
 };
 
 struct dataset *dataset_create(void) {
@@ -54,6 +56,7 @@ void dataset_add(struct dataset *dataset, int index, const struct rdb_key *recor
             : entry_create(record->key, record->type, record->value, record->deadline_ms);
     entry_note_creation(entry, dataset->now_ms);
     entry->epoch = dataset->epoch;
+    sizes_count_aside(&dataset->sizes, index, entry);
     struct arrival *arrival = &dataset->arrivals[dataset->next_arrival++ % DELAY];
     settle(dataset, arrival);
     *arrival = (struct arrival){entry, hash_of(record->key), index};
@@ -76,6 +79,7 @@ void dataset_destroy(struct dataset *dataset) {
         memory_free(shard->keyspaces);
     }
     if (dataset->duplicate) entry_free(dataset->duplicate);
+    sizes_discard(&dataset->sizes);
     memory_free(dataset);
 }
 
@@ -88,6 +92,7 @@ static void restamp(const struct table *table) {
 
 void dataset_install(struct db *db, struct dataset *dataset) {
     db_drop_keys(db, ALL_DATABASES);
+    sizes_adopt(&dataset->sizes);
     for (unsigned number = 0; number < SHARD_COUNT; number++) {
         struct shard *from = &dataset->shards[number], *to = &shards[number];
         memory_free(to->keyspaces);

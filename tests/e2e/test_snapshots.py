@@ -253,3 +253,11 @@ def test_too_few_databases_stop_the_start(server, client):
     server.kill()
     server.settings["databases"] = 4
     assert 'the key "far\\naway" is in a database that this server lacks' in refusal(server)
+
+
+def test_loaded_keys_are_counted_by_size(server, client):
+    dataset.fill(client)
+    expected = client.info("keysizes")
+    assert expected and client("SAVE") == "OK"
+    server.kill()
+    assert server.start().connect().info("keysizes") == expected
