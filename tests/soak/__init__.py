@@ -1,0 +1,1 @@
+"""A long run of mixed clients against a master and a replica, while things go wrong around them."""
