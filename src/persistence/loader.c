@@ -9,6 +9,7 @@
 #include "store/databases.h"
 #include "store/dataset.h"
 #include "store/policy.h"
+#include "store/statistics.h"
 
 enum { KEYS_PER_REPORT = 4096, LOG_PERIOD_MS = 2000, SHOWN_KEY_BYTES = 100 };
 
@@ -143,6 +144,9 @@ bool load_install(struct load *load, struct db *db) {
     dataset_install(db, load->dataset);
     load->dataset = NULL;
     last_load_keys = (int64_t)load->keys;
+    /* As after FLUSHALL, the last snapshot holds other data, and so a new one is due. */
+    counter_add(&store_statistics.changes, last_load_keys);
+    counter_add(&store_statistics.full_flushes, 1);
     return true;
 }
 

@@ -116,6 +116,16 @@ def test_clean_restarts_resume(start):
     assert syncs(master) == (0, 1)
 
 
+def test_a_replica_saves_what_a_full_sync_brought(start, server, client):
+    fill(client)
+    replica = follow(start(save="3600 1"), server)
+    settle(server, replica)
+    wait_until(lambda: info(replica)["rdb_saves"] == 1)
+    replica.kill()
+    assert contents(replica.start()) == contents(server)
+    assert info(replica)["rdb_changes_since_last_save"] == 0
+
+
 def test_everyone_resumes_from_a_promoted_replica(start, server, client, replica):
     sibling = follow(start(), server)
     client.pipeline([("SELECT", 2), ("SET", "old", 1)])
