@@ -13,6 +13,7 @@
 enum { MESSAGE_LIMIT = 1024, PREFIX_LIMIT = 64, ESCAPE_SIZE = 4 };
 
 _Atomic int64_t log_threshold = LOG_NOTICE;
+_Atomic char log_role = 'M';
 static char file_path[PATH_MAX];
 static log_reader *copy_reader;
 
@@ -37,7 +38,7 @@ static size_t format_prefix(char *line, enum log_level level) {
     struct tm local;
     char date[32];
     strftime(date, sizeof date, "%d %b %Y %H:%M:%S", localtime_r(&(time_t){now_ms / 1000}, &local));
-    return (size_t)snprintf(line, PREFIX_LIMIT, "%d:M %s.%03d %c ", getpid(), date,
+    return (size_t)snprintf(line, PREFIX_LIMIT, "%d:%c %s.%03d %c ", getpid(), log_role, date,
                             (int)(now_ms % 1000), ".-*#"[level]);
 }
 

@@ -12,6 +12,7 @@
 enum log_level { LOG_DEBUG, LOG_VERBOSE, LOG_NOTICE, LOG_WARNING, LOG_NOTHING };
 
 extern _Atomic int64_t log_threshold; /* The lowest level that is written. */
+extern _Atomic char log_role;         /* Each line shows it: M for a master, S for a replica. */
 
 /* Sends the log to a file, or with "" to standard output. Call it before starting threads.
  * The file is opened for each line, so it can be rotated. On failure errno says why. */

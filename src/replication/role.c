@@ -43,6 +43,7 @@ void role_update_gates(void) {
 
 static void take_role(bool replica) {
     is_replica = replica;
+    log_role = replica ? 'S' : 'M';
     expiry_hold(HOLD_REPLICA, replica);
     role_update_gates();
 }
@@ -59,21 +60,21 @@ static void stop_the_world(struct db *db) {
 
 void role_follow(struct db *db, struct endpoint master, bool hands_over) {
     stop_the_world(db);
-    log_write(LOG_NOTICE, "Now a replica of %s:%d", master.host, master.port);
     bool was_master = !is_replica;
     history_freeze();
     upstream_follow(master, hands_over);
     take_role(true);
+    log_write(LOG_NOTICE, "Now a replica of %s:%d", master.host, master.port);
     if (was_master) roster_each(unblock, NULL);
 }
 
 void role_promote(struct db *db) {
     stop_the_world(db);
-    log_write(LOG_NOTICE, "Now a master");
     upstream_stop();
     replicas_drop_all("it must learn of the new replication id");
     if (history.is_kept) history_lead();
     take_role(false);
+    log_write(LOG_NOTICE, "Now a master");
 }
 
 static bool parse_endpoint(struct slice host, struct slice port, struct endpoint *endpoint) {

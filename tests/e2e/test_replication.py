@@ -1,5 +1,6 @@
 """Masters, replicas and their replicas end up with the same data, whatever happens to the links."""
 
+import re
 import signal
 import subprocess
 
@@ -178,6 +179,12 @@ def test_roles_are_reported_and_enforced(server, client, replica):
     wait_until(lambda: reader.info()["master_link_status"] == "down")
     wait_until(lambda: isinstance(reader("GET", "key"), Error))
     assert reader("GET", "key").text.startswith("MASTERDOWN")
+
+
+def test_log_lines_show_the_role(replica):
+    assert replica.connect()("REPLICAOF", "NO", "ONE") == "OK"
+    roles = {text: role for role, text in re.findall(r"\d:([MS]) .*? \* (.*)", replica.log())}
+    assert (roles["Following the master's stream"], roles["Now a master"]) == ("S", "M")
 
 
 def test_messages_reach_a_replicas_subscribers(client, replica):
