@@ -1,7 +1,7 @@
 /* aof_file.h: one file of a log, mapped into memory to be checked, replayed or cut short.
  * Each call that can fail returns 0 or an errno. */
 #pragma once
-#include "persistence/files.h"
+#include "base/files.h"
 
 struct aof_file {
     struct path path;

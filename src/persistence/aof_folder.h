@@ -3,7 +3,7 @@
  *           that can fail returns 0 or an errno.
  * Threads:  one at a time: the loader, and after it the rewriter. */
 #pragma once
-#include "persistence/files.h"
+#include "base/files.h"
 #include "persistence/manifest.h"
 
 extern const char *aof_file_name, *aof_folder_name; /* Settings, fixed at start. */

@@ -34,8 +34,7 @@ PRINTF_LIKE(2, 3) static bool refuse(struct loading *loading, const char *format
 }
 
 static bool check(struct loading *loading, int failure, const char *action, const char *path) {
-    return !failure || refuse(loading, "cannot %s %s: %s", action, path,
-                              failure == EBUSY ? "another server is using it" : strerror(failure));
+    return !failure || refuse(loading, "cannot %s %s: %s", action, path, files_describe(failure));
 }
 
 /* Finding the files */

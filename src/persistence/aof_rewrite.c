@@ -119,8 +119,7 @@ static void note_success(int64_t base_file_size) {
 }
 
 static void note_failure(struct db *db, int failure) {
-    log_write(LOG_WARNING, "Cannot rewrite the append-only log: %s",
-              failure == EBUSY ? "another server is using it" : strerror(failure));
+    log_write(LOG_WARNING, "Cannot rewrite the append-only log: %s", files_describe(failure));
     failures_in_a_row++;
     aof_writer_note_unlisted();
     if (is_complete) return;

@@ -38,10 +38,6 @@ static int64_t unsaved_changes(void) {
     return counter_read(&store_statistics.changes) - saved_changes;
 }
 
-static const char *describe(int failure) {
-    return failure == EBUSY ? "another server is using it" : strerror(failure);
-}
-
 static const char *update_gate(void) {
     if (last_failed && stops_writes && rule_count)
         gate_close(
@@ -63,13 +59,14 @@ static void note_cut(struct save_job *cut_job, struct db *db) {
 }
 
 static enum status reply_outcome(struct reply *reply, int failure) {
-    return failure ? reply_error(reply, "ERR cannot save %s: %s", file_name, describe(failure))
-                   : reply_ok(reply);
+    return failure
+               ? reply_error(reply, "ERR cannot save %s: %s", file_name, files_describe(failure))
+               : reply_ok(reply);
 }
 
 static void note_outcome(struct save_job *done_job, struct db *db, int failure) {
     if (failure) {
-        log_write(LOG_WARNING, "Cannot save %s: %s", file_name, describe(failure));
+        log_write(LOG_WARNING, "Cannot save %s: %s", file_name, files_describe(failure));
     } else {
         log_write(LOG_NOTICE, "DB saved on disk");
         saved_changes = changes_at_cut;
@@ -119,7 +116,7 @@ bool dump_file_save_last(struct db *db) {
     log_write(LOG_NOTICE, "Saving the final snapshot before exiting");
     int failure = files_claim(file_name);
     if (!failure) failure = saver_save_last(db, file_name);
-    if (failure) log_write(LOG_WARNING, "Cannot save %s: %s", file_name, describe(failure));
+    if (failure) log_write(LOG_WARNING, "Cannot save %s: %s", file_name, files_describe(failure));
     return !failure;
 }
 
@@ -136,7 +133,7 @@ const char *dump_file_prepare(void) {
     if (!failure) unlink(leftover.text), unlink(last_leftover.text);
     if (!failure || !rule_count) return NULL;
     snprintf(refusal, sizeof refusal, "cannot use %s: %s; choose another dir or dbfilename",
-             file_name, describe(failure));
+             file_name, files_describe(failure));
     return refusal;
 }
 

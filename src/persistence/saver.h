@@ -4,9 +4,9 @@
 #pragma once
 #include <stdatomic.h>
 
+#include "base/files.h"
 #include "base/link.h"
 #include "formats/rdb.h"
-#include "persistence/files.h"
 #include "store/db.h"
 
 struct save_job {

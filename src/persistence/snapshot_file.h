@@ -3,8 +3,8 @@
 #pragma once
 #include <stdatomic.h>
 
+#include "base/files.h"
 #include "formats/rdb.h"
-#include "persistence/files.h"
 
 struct snapshot_file {
     struct rdb_out out; /* Records may be added before the file is opened. */

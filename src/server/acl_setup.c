@@ -4,13 +4,13 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/files.h"
 #include "engine/access.h"
 #include "engine/acl_log.h"
 #include "engine/settings.h"
 #include "server/acl_file.h"
 #include "server/client_commands.h"
 #include "server/config_file.h"
-#include "server/config_rewrite.h"
 #include "server/process.h"
 
 static const char *file_path = "";
@@ -156,8 +156,8 @@ enum status cmd_acl_save(struct db *db, struct args *args, struct reply *reply) 
     acl_file_format(&users, &text);
     users_release(&users);
     char target[PATH_MAX]; /* A symbolic link stays one. */
-    int error =
-        config_replace_file(realpath(file_path, target) ? target : file_path, buffer_slice(&text));
+    int error = files_replace_private(realpath(file_path, target) ? target : file_path,
+                                      buffer_slice(&text));
     buffer_free(&text);
     if (!error) return reply_ok(reply);
     return reply_error(reply, "ERR There was an error trying to save the ACLs to '%s': %s",

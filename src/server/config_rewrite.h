@@ -2,9 +2,5 @@
  * Contract: comments and order are kept, and a crash leaves the old file or the new one, whole.
  * Threads:  hold the token. */
 #pragma once
-#include "base/slice.h"
 
 int config_rewrite(const char *path); /* Returns 0 or an errno. */
-
-/* Atomically, keeping its owner and permissions. Returns 0 or an errno. */
-int config_replace_file(const char *path, struct slice text);

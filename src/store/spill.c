@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/memory.h"
 
 enum { MEMORY_LIMIT = 4 * 1024 * 1024, COPY_SIZE = 256 * 1024, NO_INDEX = -1 };
@@ -14,16 +13,8 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct rdb_out waiting;
 static int selected = NO_INDEX; /* At the end of `waiting`. */
 static size_t exempt_bytes;
-static FILE *file;
+static int file = -1;
 static int failure;
-
-static FILE *open_nameless_file(void) {
-    char name[] = "temp-spill-XXXXXX";
-    int fd = mkstemp(name);
-    if (fd < 0) return NULL;
-    unlink(name);
-    return fdopen(fd, "w+");
-}
 
 static void forget_waiting(void) {
     waiting.bytes.size = 0;
@@ -31,9 +22,8 @@ static void forget_waiting(void) {
 }
 
 static void move_to_file(void) {
-    if (!file && !failure) file = open_nameless_file();
-    if (!failure && (!file || fwrite(waiting.bytes.data, waiting.bytes.size, 1, file) != 1))
-        failure = errno;
+    if (file < 0 && !failure) file = files_open_nameless();
+    if (!failure) failure = file < 0 ? errno : files_write_all(file, buffer_slice(&waiting.bytes));
     forget_waiting();
 }
 
@@ -57,21 +47,22 @@ bool spill_take(struct rdb_out *out) {
 }
 
 static int copy_file(struct rdb_out *out) {
-    if (fseek(file, 0, SEEK_SET) != 0) return errno; /* It also flushes. */
-    for (size_t size; (size = fread(buffer_reserve(&out->bytes, COPY_SIZE), 1, COPY_SIZE, file));) {
-        out->bytes.size += size;
+    for (off_t position = 0;;) {
+        ssize_t size = pread(file, buffer_reserve(&out->bytes, COPY_SIZE), COPY_SIZE, position);
+        if (size <= 0) return size < 0 ? errno : 0;
+        position += size;
+        out->bytes.size += (size_t)size;
         out->drain(out);
     }
-    return ferror(file) ? errno : 0;
 }
 
 int spill_finish(struct rdb_out *out) {
     spill_take(out);
-    int result = failure || !file ? failure : copy_file(out);
-    if (file) fclose(file);
+    int result = failure || file < 0 ? failure : copy_file(out);
+    if (file >= 0) close(file);
     buffer_free(&waiting.bytes);
     memory_exempt_share(&exempt_bytes, 0);
     waiting.version = failure = 0;
-    file = NULL;
+    file = -1;
     return result;
 }

@@ -1,4 +1,4 @@
-/* files.h: writing data files so that a crash leaves the old one or the new one, never a mixture.
+/* files.h: writing files so that a crash leaves the old one or the new one, never a mixture.
  * Each call that can fail returns 0 or an errno. Paths are relative to the working folder. */
 #pragma once
 #include <limits.h>
@@ -9,6 +9,9 @@ int files_write_all(int fd, struct slice bytes);
 int files_sync_folder_of(const char *path);         /* Makes a new name, or a rename, last. */
 int files_rename(const char *from, const char *to); /* And syncs the folder. */
 int files_replace(const char *path, struct slice contents);
+
+/* For a file that may hold passwords: nobody can read the new one who could not read the old. */
+int files_replace_private(const char *path, struct slice contents);
 
 /* A new file in the working folder that vanishes when closed. Returns it, or -1 with errno set. */
 int files_open_nameless(void);
@@ -24,5 +27,7 @@ struct path files_temporary_path(const char *path);
  * another server has it. Claiming a name again is harmless. */
 int files_claim(const char *name);
 
-const char *
-files_check_name(struct slice name); /* For settings: NULL, or why it is no file name. */
+const char *files_describe(int failure); /* As strerror, but it explains a failed claim. */
+
+/* For settings: NULL, or why it is no file name. */
+const char *files_check_name(struct slice name);

@@ -1,13 +1,14 @@
-#include "persistence/files.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include "formats/crc64.h"
+#include "base/hashing.h"
 
 int files_write_all(int fd, struct slice bytes) {
     while (bytes.size) {
@@ -46,16 +47,33 @@ struct path files_temporary_path(const char *path) {
     return temporary;
 }
 
-int files_replace(const char *path, struct slice contents) {
-    struct path temporary = files_temporary_path(path);
-    int fd = open(temporary.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-    if (fd < 0) return errno;
+/* Closes the draft, and removes it if it does not take the name. */
+static int finish_draft(int fd, const char *draft, const char *path, struct slice contents) {
     int failure = files_write_all(fd, contents);
     if (!failure && fsync(fd) != 0) failure = errno;
     close(fd);
-    if (!failure) failure = files_rename(temporary.text, path);
-    if (failure) unlink(temporary.text);
+    if (!failure) failure = files_rename(draft, path);
+    if (failure) unlink(draft);
     return failure;
+}
+
+int files_replace(const char *path, struct slice contents) {
+    struct path draft = files_temporary_path(path);
+    int fd = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return fd < 0 ? errno : finish_draft(fd, draft.text, path, contents);
+}
+
+int files_replace_private(const char *path, struct slice contents) {
+    char draft[PATH_MAX + sizeof ".XXXXXX"];
+    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0) return errno;
+    struct stat old;
+    if (stat(path, &old) == 0) {
+        (void)!fchown(fd, old.st_uid, old.st_gid); /* Only root may always do this. */
+        fchmod(fd, old.st_mode & ACCESSPERMS);
+    }
+    return finish_draft(fd, draft, path, contents);
 }
 
 int files_open_nameless(void) {
@@ -77,7 +95,7 @@ static void open_working_folder(void) {
 int files_claim(const char *name) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_working_folder);
-    off_t byte = (off_t)(crc64_update(0, slice_of(name)) >> 2);
+    off_t byte = (off_t)(hash_unseeded(slice_of(name)) >> 2);
     struct flock own = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
     struct flock other = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
     if (fcntl(working_folder, F_OFD_SETLK, &own) != 0 ||
@@ -87,6 +105,10 @@ int files_claim(const char *name) {
     own.l_type = F_UNLCK;
     fcntl(working_folder, F_OFD_SETLK, &own);
     return EBUSY;
+}
+
+const char *files_describe(int failure) {
+    return failure == EBUSY ? "another server is using it" : strerror(failure);
 }
 
 const char *files_check_name(struct slice name) {
