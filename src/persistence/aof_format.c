@@ -127,8 +127,7 @@ static struct slice from_next_tag(struct slice bytes) {
     return slice_skip(bytes, tag ? (size_t)(tag - bytes.data) : bytes.size);
 }
 
-/* A damaged length can swallow the seal that would expose it, and leave commands that look whole.
- */
+/* A damaged length can swallow the seal that would expose it, and leave whole commands. */
 static bool hides_its_seal(struct slice unsealed) {
     for (struct slice rest = unsealed; (rest = from_next_tag(rest)).size;
          rest = slice_skip(rest, 1)) {

@@ -96,8 +96,7 @@ static int add_increment(void) {
     if (failure || !rewrite.extends_log) return failure;
     aof_add_next_part(&listed, PART_INCREMENT, &listed);
     failure = aof_folder_publish(&listed);
-    if (!failure)
-        aof_writer_sync(); /* So that the cut, which stops everyone, has little to sync. */
+    if (!failure) aof_writer_sync(); /* The cut stops everyone, so leave it little to sync. */
     return failure;
 }
 
@@ -177,8 +176,9 @@ static bool has_outgrown_base(void) {
 
 static bool has_rested(int most_doublings) {
     int64_t failures = failures_in_a_row;
-    return !failures || clock_steady_ms() - ended_ms >= (int64_t)TICK_MS
-                                                            << MIN(failures - 1, most_doublings);
+    if (!failures) return true;
+    int64_t pause_ms = (int64_t)TICK_MS << MIN(failures - 1, most_doublings);
+    return clock_steady_ms() - ended_ms >= pause_ms;
 }
 
 static bool is_due(void) {

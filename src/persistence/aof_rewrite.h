@@ -3,7 +3,8 @@
  * A rewrite lists a new, empty increment in the manifest, moves the writer to it at a snapshot's
  * cut, and at last lists only the snapshot and that increment. So every manifest on the way loads
  * all that was logged. A log that starts, or that has lost its file, begins with the same steps but
- * the first. Threads: a thread of its own runs rewrites. The roaming token guards the state. */
+ * the first.
+ * Threads: a thread of its own runs rewrites. The roaming token guards the state. */
 #pragma once
 #include "store/db.h"
 

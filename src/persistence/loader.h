@@ -22,8 +22,8 @@ struct load {
 bool load_read(struct load *load, struct rdb_reader *reader);
 bool load_install(struct load *load, struct db *db); /* With the token. Replaces all data. */
 
-struct slice load_field(const struct load *load,
-                        const char *name); /* Its data is NULL if absent. */
+/* The result's data is NULL if the file had no such field. */
+struct slice load_field(const struct load *load, const char *name);
 void load_free(struct load *load);
 
 /* While loading, clients are refused and nothing expires. Progress goes to INFO and the log, and

@@ -91,8 +91,10 @@ const char *manifest_parse(struct manifest *manifest, struct slice text) {
     while (text.size && !fault) {
         struct slice line = slice_split(&text, '\n');
         if (slice_starts_with(line, S("#"))) continue;
-        fault = words_split(&words, line) ? add_line(&parsed, &words.list, &names)
-                                          : "a line has unbalanced quotes";
+        if (!words_split(&words, line))
+            fault = "a line has unbalanced quotes";
+        else if (words.list.count)
+            fault = add_line(&parsed, &words.list, &names);
     }
     words_free(&words);
     map_clear(&names, NULL);

@@ -36,8 +36,7 @@ static size_t first_kept, first_in_memory;
 static _Atomic int64_t end;
 static struct link cursors = LINK_LIST(cursors), files = LINK_LIST(files);
 static bool has_waiting_cursor;
-static const char
-    *being_spilled; /* The tidier frees these bytes, even if their piece is dropped. */
+static const char *being_spilled; /* The tidier frees these, even if their piece is dropped. */
 static void (*nudge_tidier)(void);
 
 void backlog_lock(void) { pthread_mutex_lock(&mutex); }

@@ -41,7 +41,7 @@ static bool is_target(const struct replica *replica, const struct plan *wanted) 
 static bool find_heir(struct endpoint *heir) {
     bool found = false;
     replicas_lock();
-    EACH_REPLICA(replica) {
+    EACH_REPLICA (replica) {
         if (found || !is_target(replica, &plan) || replica->state != REPLICA_ONLINE ||
             replica->acked_offset != backlog_end())
             continue;
@@ -101,9 +101,10 @@ static const char *reason_to_refuse(const struct plan *wanted) {
     if (!wanted->has_target) return NULL;
     const char *reason = "FAILOVER target HOST and PORT is not a replica.";
     replicas_lock();
-    EACH_REPLICA(replica)
-    if (reason && is_target(replica, wanted))
-        reason = replica->state == REPLICA_ONLINE ? NULL : "FAILOVER target replica is not online.";
+    EACH_REPLICA (replica)
+        if (reason && is_target(replica, wanted))
+            reason =
+                replica->state == REPLICA_ONLINE ? NULL : "FAILOVER target replica is not online.";
     replicas_unlock();
     return reason;
 }

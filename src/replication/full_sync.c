@@ -40,8 +40,8 @@ static bool join(struct replica *replica) {
 static bool any_in_state(enum replica_state state, bool must_want_stream) {
     bool found = false;
     replicas_lock();
-    EACH_REPLICA(replica)
-    found |= replica->state == state && !(must_want_stream && replica->wants_only_file);
+    EACH_REPLICA (replica)
+        found |= replica->state == state && !(must_want_stream && replica->wants_only_file);
     replicas_unlock();
     return found;
 }
@@ -54,8 +54,8 @@ static void at_cut(struct save_job *cut_job, struct db *db) {
     cut_id = history.id;
     cut_offset = backlog_end();
     replicas_lock();
-    EACH_REPLICA(replica)
-    if (replica->state == REPLICA_AWAITS_CUT) join(replica);
+    EACH_REPLICA (replica)
+        if (replica->state == REPLICA_AWAITS_CUT) join(replica);
     replicas_unlock();
 }
 
@@ -74,7 +74,7 @@ static void submit(void);
 
 static void on_done(struct save_job *done_job, struct db *db, int failure) {
     replicas_lock();
-    EACH_REPLICA(replica) {
+    EACH_REPLICA (replica) {
         if (replica->state != REPLICA_AWAITS_FILE) continue;
         int cause = failure ? failure : hand_file_to(replica);
         if (!cause) continue;

@@ -9,9 +9,9 @@
 #include "persistence/loader.h"
 
 enum { HISTORY_ID_DIGITS = 40 };
-#define HISTORY_OFFSET_LIMIT                                                                       \
-    (INT64_MAX / 2) /* For one from outside: it must have room to grow.                            \
-                     */
+
+/* An offset from outside must have room to grow. */
+#define HISTORY_OFFSET_LIMIT (INT64_MAX / 2)
 
 struct history_id {
     char text[HISTORY_ID_DIGITS + 1];
@@ -46,8 +46,7 @@ int64_t history_latest_write(void); /* Where the last thing but those two ends. 
 int history_selected_index(void);
 void history_reselect(void); /* The next write of our own will select its database. */
 
-/* A snapshot's fields. Reading returns false if it has no position, but sets `*index` regardless.
- */
+/* A snapshot's fields. Reading returns false if it has no position, but always sets `*index`. */
 void history_write_heading(struct rdb_out *out);
 bool history_read_heading(const struct load *load, struct history_id *id, int64_t *offset,
                           int *index);

@@ -19,6 +19,5 @@ struct log_progress {
     uint64_t pending_position;
 };
 
-/* `offset` is how far the stream has been applied and logged. Returns how far it is on disk, or -1.
- */
+/* `offset` is how far the stream is applied and logged. Returns how far it is on disk, or -1. */
 int64_t local_log_synced_offset(struct log_progress *progress, int64_t offset);

@@ -38,8 +38,7 @@ void replica_drop(struct replica *replica, const char *reason) {
 
 void replicas_drop_all(const char *reason) {
     replicas_lock();
-    EACH_REPLICA(replica)
-    replica_drop(replica, reason);
+    EACH_REPLICA (replica) replica_drop(replica, reason);
     replicas_unlock();
 }
 
@@ -176,7 +175,7 @@ void replica_enlist(struct replica *replica, enum replica_state state) {
 void replicas_look_after(void) {
     int64_t now_ms = clock_steady_ms();
     replicas_lock();
-    EACH_REPLICA(replica) {
+    EACH_REPLICA (replica) {
         if (backlog_has_lost(&replica->cursor)) {
             replica_drop(replica, too_far_behind);
         } else if (replica->state < REPLICA_RECEIVES_FILE) {
@@ -194,11 +193,10 @@ struct replica_counts replicas_count(int64_t offset) {
     struct replica_counts counts = {0};
     int64_t now_ms = clock_steady_ms();
     replicas_lock();
-    EACH_REPLICA(replica) {
+    EACH_REPLICA (replica) {
         if (replica->client->killed) continue;
         counts.connected++;
         if (replica->state != REPLICA_ONLINE) continue;
-        counts.online++;
         counts.good += (now_ms - replica->heard_ms) / 1000 <= replication_settings.max_lag_seconds;
         counts.acked += replica->acked_offset >= offset;
         counts.synced += replica->synced_offset >= offset;

@@ -61,7 +61,7 @@ void replicas_drop_all(const char *reason);
 void replicas_look_after(void); /* Once a second: keeps links alive, and drops dead ones. */
 
 struct replica_counts {
-    int64_t connected, online, good;
+    int64_t connected, good;
     int64_t acked, synced; /* As far as the offset that was asked about. */
     int64_t behind;        /* Online, and able to acknowledge that offset, but yet to. */
 };

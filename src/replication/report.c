@@ -29,7 +29,7 @@ static enum status cmd_role(struct db *db, struct args *args, struct reply *repl
     reply_int(reply, backlog_end());
     size_t mark = reply_mark(reply), count = 0;
     replicas_lock();
-    EACH_REPLICA(replica) {
+    EACH_REPLICA (replica) {
         if (replica->state != REPLICA_ONLINE || replica->client->killed) continue;
         reply_array(reply, 3);
         reply_text(reply, replica->host);
@@ -88,11 +88,12 @@ static void write_replicas(struct info *info) {
         info_int(info, "min_slaves_good_slaves", counts.good);
     unsigned number = 0;
     replicas_lock();
-    EACH_REPLICA(replica)
-    if (!replica->client->killed)
-        info_line(info, "slave%u:ip=%s,port=%" PRId64 ",state=%s,offset=%" PRId64 ",lag=%" PRId64,
-                  number++, replica->host, replica->port, states[replica->state],
-                  MAX(replica->acked_offset, 0), seconds_since(replica->heard_ms));
+    EACH_REPLICA (replica)
+        if (!replica->client->killed)
+            info_line(info,
+                      "slave%u:ip=%s,port=%" PRId64 ",state=%s,offset=%" PRId64 ",lag=%" PRId64,
+                      number++, replica->host, replica->port, states[replica->state],
+                      MAX(replica->acked_offset, 0), seconds_since(replica->heard_ms));
     replicas_unlock();
 }
 

@@ -44,8 +44,7 @@ void upstream_follow(struct endpoint master, bool hands_over) {
 
 void upstream_stop(void) { supersede((struct upstream_status){.state = LINK_NONE}); }
 
-/* The link's thread. It works on a copy of the status, and shows it unless it has been superseded.
- */
+/* The link's thread. It works on a copy of the status, and shows it until superseded. */
 
 struct link_work {
     struct upstream_status status;

@@ -82,8 +82,8 @@ static enum status await(struct waiter wanted, int64_t timeout_ms, struct args *
     wait_begin(waiter->client, &kind, waiter, timeout_ms);
     pthread_mutex_lock(&mutex);
     link_append(&waiters, &waiter->link);
-    review(
-        waiter); /* It held no lock, so progress may have come, or the role changed, meanwhile. */
+    /* It held no lock, so progress may have come, or the role changed, meanwhile. */
+    review(waiter);
     pthread_mutex_unlock(&mutex);
     if (role_is_replica()) wait_give_up(waiter->client, role_demotion_error);
     if (progress.replicas < wanted.replicas_needed) history_ask_for_acks();

@@ -127,8 +127,8 @@ static void do_slow_work(void *context) {
 void wire_keep_alive_during(struct wire *wire, void (*work)(void *context), void *context) {
     struct slow_work slow = {work, context, wire->loop};
     pthread_t thread = thread_start("sync loader", do_slow_work, &slow);
+    /* A failed write is ignored: a dead link shows when the stream begins. */
     while (loop_turn(wire->loop, KEEP_ALIVE_MS), !slow.is_done)
-        connection_write(&wire->connection,
-                         S("\n")); /* A dead link shows when the stream begins. */
+        connection_write(&wire->connection, S("\n"));
     pthread_join(thread, NULL);
 }

@@ -103,7 +103,7 @@ static void test_a_log_stored_as_a_value_is_only_a_value(void **state) {
 static void test_manifests_of_redis_are_read_in_replay_order(void **state) {
     struct manifest manifest = {0};
     assert_null(manifest_parse(&manifest, S("# note\nfile a.3 seq 3 type i startoffset 0\n"
-                                            "file old seq 1 type h\n"
+                                            "file old seq 1 type h\r\n\r\n\n"
                                             "type b seq 2 file \"a b\"\n")));
     assert_int_equal(manifest.parts.count, 2);
     assert_string_equal(manifest.parts.items[0].name, "a b");
