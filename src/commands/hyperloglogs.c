@@ -1,6 +1,7 @@
 /* Estimating how many distinct items were seen. */
 #include "engine/command.h"
 #include "engine/settings.h"
+#include "store/effects.h"
 #include "types/hll.h"
 #include "types/string.h"
 
@@ -37,6 +38,9 @@ static enum status cmd_pfadd(struct db *db, struct args *args, struct reply *rep
         if (result == HLL_DAMAGED) fail_as_damaged(args);
         changes += result == HLL_CHANGED;
     }
+    /* A replica would take the same failure for a fault of its own, so it gets the result. */
+    if (args_error(args) && changes)
+        DB_EFFECT(db, S("SET"), key, string_slice(sketch), S("KEEPTTL"));
     db_commit(&edit, "pfadd", changes);
     return args_error(args) ? args_error(args) : reply_int(reply, changes > 0);
 }

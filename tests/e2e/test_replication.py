@@ -181,6 +181,14 @@ def test_roles_are_reported_and_enforced(server, client, replica):
     assert reader("GET", "key").text.startswith("MASTERDOWN")
 
 
+def test_a_command_that_fails_after_a_change_does_not_stop_a_replica(server, client, replica):
+    half_a_sketch = b"HYLL\1\0\0\0" + bytes(8) + b"\x5f\xff"
+    client("SET", "sketch", half_a_sketch, "EX", 10**6)
+    assert client("PFADD", "sketch", *range(20)).text.startswith("INVALIDOBJ")
+    assert client("GET", "sketch") != half_a_sketch
+    assert_equal(server, replica)
+
+
 def test_log_lines_show_the_role(replica):
     assert replica.connect()("REPLICAOF", "NO", "ONE") == "OK"
     roles = {text: role for role, text in re.findall(r"\d:([MS]) .*? \* (.*)", replica.log())}
