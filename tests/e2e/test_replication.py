@@ -182,10 +182,10 @@ def test_roles_are_reported_and_enforced(server, client, replica):
 
 
 def test_a_command_that_fails_after_a_change_does_not_stop_a_replica(server, client, replica):
-    half_a_sketch = b"HYLL\1\0\0\0" + bytes(8) + b"\x5f\xff"
-    client("SET", "sketch", half_a_sketch, "EX", 10**6)
-    assert client("PFADD", "sketch", *range(20)).text.startswith("INVALIDOBJ")
-    assert client("GET", "sketch") != half_a_sketch
+    cut_short = b"HYLL\1\0\0\0" + bytes(8) + b"\x7b\xff"  # It lacks the last registers.
+    client("SET", "sketch", cut_short, "EX", 10**6)
+    assert client("PFADD", "sketch", *range(200)).text.startswith("INVALIDOBJ")
+    assert client("GET", "sketch") != cut_short
     assert_equal(server, replica)
 
 
