@@ -59,9 +59,13 @@ static enum status reply_too_many_words(const struct args *args, struct reply *r
 
 static enum status cmd_flush(struct db *db, struct args *args, struct reply *reply) {
     if (args_left(args) > 1) return reply_too_many_words(args, reply);
-    if (args_left(args) && ARGS_PICK(args, "sync", "async") < 0)
+    bool is_async = ARGS_PICK(args, "sync", "async") == 1;
+    if (args_left(args))
         return reply_error(reply, "ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
-    libraries_flush();
+    if (is_async)
+        libraries_flush_in_background();
+    else
+        libraries_flush();
     db_count_changes(db, 1);
     return reply_ok(reply);
 }

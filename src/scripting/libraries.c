@@ -116,9 +116,19 @@ bool libraries_delete(struct slice name) {
     return true;
 }
 
-void libraries_flush(void) {
+static void delete_all(void) {
     LINK_EACH (struct library, library, &all_libraries, link) libraries_delete(library->name);
+}
+
+void libraries_flush(void) {
+    delete_all();
     vm_close(&functions_vm);
+}
+
+void libraries_flush_in_background(void) {
+    size_t count = map_count(&functions_by_name);
+    delete_all();
+    vm_close_later(&functions_vm, count);
 }
 
 void libraries_each_code(void (*visit)(struct slice code, void *context), void *context) {
@@ -216,8 +226,7 @@ enum status libraries_restore(enum restore_policy policy, library_source *load_a
     enum status status = load_all(context, reply);
     LINK_EACH (struct library, library, &former, link)
         if (status == STATUS_OK) status = check_may_stay(library, policy, reply);
-    if (status != STATUS_OK)
-        LINK_EACH (struct library, library, &all_libraries, link) libraries_delete(library->name);
+    if (status != STATUS_OK) delete_all();
 
     bool flush = status == STATUS_OK && policy == RESTORE_FLUSH;
     LINK_EACH (struct library, library, &former, link) {

@@ -19,6 +19,7 @@ enum status libraries_restore(enum restore_policy policy, library_source *load_a
 
 bool libraries_delete(struct slice name);
 void libraries_flush(void);
+void libraries_flush_in_background(void); /* They vanish at once, and their memory later. */
 
 /* The code stays valid until its library is replaced or removed. */
 void libraries_each_code(void (*visit)(struct slice code, void *context), void *context);

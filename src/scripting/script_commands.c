@@ -69,10 +69,10 @@ static enum status cmd_exists(struct db *db, struct args *args, struct reply *re
 }
 
 static enum status cmd_flush(struct db *db, struct args *args, struct reply *reply) {
-    ARGS_PICK(args, "sync", "async");
+    bool is_async = ARGS_PICK(args, "sync", "async") == 1;
     if (args_left(args))
         return reply_error(reply, "ERR SCRIPT FLUSH only support SYNC|ASYNC option");
-    scripts_flush();
+    scripts_flush(is_async);
     return reply_ok(reply);
 }
 

@@ -116,10 +116,13 @@ void scripts_touch(struct script *script) {
     link_append(&unpinned, &script->recency);
 }
 
-void scripts_flush(void) {
+void scripts_flush(bool in_background) {
+    if (in_background)
+        vm_close_later(&scripts_vm, script_totals.count);
+    else
+        vm_close(&scripts_vm);
     map_clear(&by_digest, NULL);
     map_clear(&by_text, NULL);
     link_init_list(&unpinned);
     unpinned_count = script_totals.count = script_totals.bytes = 0;
-    vm_close(&scripts_vm);
 }

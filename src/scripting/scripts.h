@@ -25,4 +25,4 @@ extern struct script_totals script_totals;
 struct script *scripts_add(struct slice text, bool pinned, struct reply *reply);
 struct script *scripts_find(struct slice digest); /* In any letter case. */
 void scripts_touch(struct script *script);
-void scripts_flush(void);
+void scripts_flush(bool in_background);

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "base/memory.h"
+#include "store/reaper.h"
 
 enum { STEPS_PER_HOOK = 256, KEPT_TEXT_CAPACITY = 64 * 1024 };
 
@@ -36,6 +38,20 @@ void vm_open(struct vm *vm) {
 void vm_close(struct vm *vm) {
     if (vm->lua) lua_close(vm->lua);
     *vm = (struct vm){0};
+}
+
+static void close_orphan(void *orphan) {
+    vm_close(orphan);
+    memory_free(orphan);
+}
+
+/* Scripts cannot set finalizers, so closing a state runs none of their code. */
+void vm_close_later(struct vm *vm, size_t contents) {
+    if (!vm->lua) return;
+    struct vm *orphan = NEW(struct vm, .lua = vm->lua, .used = vm->used);
+    lua_setallocf(orphan->lua, allocate, orphan);
+    *vm = (struct vm){0};
+    reaper_defer(close_orphan, orphan, 1 + contents);
 }
 
 struct source {

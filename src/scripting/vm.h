@@ -18,6 +18,8 @@ extern _Atomic int64_t vm_memory_limit;
 
 void vm_open(struct vm *vm); /* With no libraries. */
 void vm_close(struct vm *vm);
+/* Leaves the freeing to the reaper, which counts the state and these many things in it. */
+void vm_close_later(struct vm *vm, size_t contents);
 
 /* Pushes the function for some source text, never bytecode. On failure, pushes the message. */
 bool vm_compile(lua_State *lua, struct slice source, const char *chunk_name);

@@ -57,3 +57,19 @@ def test_a_busy_function_is_shown_and_killed(start):
     assert other("SCRIPT", "KILL").text.startswith("BUSY")
     assert other("FUNCTION", "KILL") == "OK"
     assert "killed by user" in runner.read().text
+
+
+def test_an_async_flush_frees_the_old_state_beside_the_new(client):
+    for _ in range(20):
+        assert (
+            client("FUNCTION", "LOAD", library("lib", f="return cjson.encode(a)", g="")) == b"lib"
+        )
+        assert client("FCALL", "f", 0, "x") == b'["x"]'
+        assert client("FUNCTION", "FLUSH", "ASYNC") == "OK"
+        assert client("FCALL", "f", 0) == Error("ERR Function not found")
+        digest = client("SCRIPT", "LOAD", "return cjson.encode(ARGV)")
+        assert client("EVALSHA", digest, 0, "x") == b'["x"]'
+        assert client("SCRIPT", "FLUSH", "ASYNC") == "OK"
+        assert client("SCRIPT", "EXISTS", digest) == [0]
+    assert client.info()["used_memory_vm_total"] == 0
+    wait_until(lambda: client.info()["lazyfreed_objects"] == 20 * (3 + 2))
