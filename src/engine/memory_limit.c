@@ -26,6 +26,7 @@ static _Atomic int64_t tenacity = USUAL_TENACITY;
 /* The least that eviction has left so far. When the limit is far below the memory in use, a write
  * waits only to get back under this, so it pays for what was added and not for the whole excess. */
 static atomic_size_t low_water = SIZE_MAX;
+static atomic_bool is_unfinished; /* The latest attempt to evict left some of the excess. */
 
 static size_t counted_bytes(void) {
     int64_t counted = (int64_t)memory_used_roughly() - memory_exempted();
@@ -75,6 +76,7 @@ static enum eviction_result enforce(struct db *db, bool awaits_reaper) {
     else if (excess)
         result = evict_for_a_slice(db, excess, awaits_reaper);
     if (result != EVICTION_LATER) set_gate(result == EVICTION_EXHAUSTED);
+    if (is_unfinished != (result == EVICTION_LATER)) is_unfinished = result == EVICTION_LATER;
     return result;
 }
 
@@ -86,11 +88,17 @@ static bool has_kept_up(void) {
     return true;
 }
 
+/* A read clears up after the write before it, but takes no part in a long or hopeless job. */
+static bool spares_reads(void) {
+    return is_unfinished || gate_is_closed(GATE_MEMORY) || eviction_is_held();
+}
+
 bool memory_limit_make_room(struct client *client, unsigned flags) {
-    if (flags & CMD_READONLY || gate_is_closed(GATE_BUSY)) return true;
+    if ((flags & CMD_READONLY && spares_reads()) || gate_is_closed(GATE_BUSY)) return true;
     if (LIKELY(!excess_bytes() && !gate_is_closed(GATE_MEMORY))) return true;
     bool may_wait = flags & MAY_GROW && !(client->flags & CLIENT_REPLAYING);
     enum eviction_result result = enforce(client_db(client), may_wait);
+    inbox_drain(client); /* It hears of the evictions before the reply that shows them. */
     client->worker->ticks = clock_ticks(); /* The time is not the command's own. */
     if (result == EVICTION_DONE && low_water != (size_t)memory_limit && !eviction_is_held())
         low_water = (size_t)memory_limit;

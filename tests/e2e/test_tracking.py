@@ -37,6 +37,15 @@ def test_a_key_that_was_read_is_invalidated_once(client, tracked):
     assert invalidated(cache) == [None]
 
 
+def test_an_eviction_is_announced_before_the_read_that_shows_it(start):
+    cache = start(threads=1).connect(3)  # Or another worker might be evicting during the read.
+    cache.pipeline([("CLIENT", "TRACKING", "ON"), ("SET", "k", 1, "EX", 1000), ("GET", "k")])
+    limit = cache.info()["used_memory"] + 2_000_000
+    cache("CONFIG", "SET", "maxmemory", limit, "maxmemory-policy", "volatile-random")
+    cache.send_all([("SETRANGE", "big", 4_000_000, "x"), ("GET", "k")])
+    assert [cache.read() for _ in range(3)] == [4_000_001, [b"invalidate", [b"k"]], None]
+
+
 def test_expiry_and_reads_inside_scripts(client, tracked):
     cache = tracked()
     script = "redis.call('SET', 'k', 1, 'PX', 5) return redis.call('GET', 'k')"
