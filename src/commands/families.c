@@ -22,6 +22,7 @@ void families_register(void) {
     REGISTER_COMMANDS("bitmap", bitfield_commands);
 
     REGISTER_COMMANDS("hyperloglog", hyperloglog_commands);
+    REGISTER_COMMANDS("hyperloglog", hll_self_test_commands);
     REGISTER_SETTINGS(hyperloglog_settings);
 
     REGISTER_COMMANDS("bf", bloom_commands);

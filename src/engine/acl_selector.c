@@ -50,8 +50,8 @@ unsigned acl_category_named(struct slice name) {
 
 /* Rules written for Redis often name parts of it that are not here. Such a rule does nothing. */
 static bool is_absent_feature(struct slice name) {
-    static const char *const features[] = {"@array", "asking",   "cluster",   "failover", "hotkeys",
-                                           "module", "readonly", "readwrite", "sentinel", "debug"};
+    static const char *const features[] = {"@array", "cluster",        "debug",
+                                           "module", "restore-asking", "sentinel"};
     struct slice family = slice_split(&name, '|');
     for (size_t i = 0; i < COUNT_OF(features); i++)
         if (slice_is(family, features[i])) return true;

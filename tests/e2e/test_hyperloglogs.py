@@ -66,3 +66,10 @@ def test_damage_is_refused_and_left_alone(client):
 def test_runs_past_the_last_register_are_damage(client):
     client("SET", "k", HEADER + STALE + b"\x7f\xff" * 2**18 + b"\x7f\xfe\x83")
     assert client("PFCOUNT", "k") == client("PFDEBUG", "TODENSE", "k") == DAMAGED
+
+
+def test_the_self_test_passes_at_any_sparse_limit(client):
+    for limit in (0, 3000, 10**9):
+        client("CONFIG", "SET", "hll-sparse-max-bytes", limit)
+        assert client("PFSELFTEST") == "OK"
+    assert client("DBSIZE") == 0

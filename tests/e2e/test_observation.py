@@ -212,6 +212,11 @@ def test_lolwut_and_modules(client):
     assert client("MODULE", "LIST") == []
 
 
+def test_cluster_commands_say_that_there_is_no_cluster(client):
+    for command in ["CLUSTER INFO", "CLUSTER KEYSLOT k", "ASKING"]:
+        assert client(*command.split()) == Error("ERR This instance has cluster support disabled")
+
+
 def test_a_crash_names_the_command_but_not_its_arguments(start):
     if re.search(rb"__[at]san_init", CINNABAR.read_bytes()):
         pytest.skip("a sanitizer makes its own report")

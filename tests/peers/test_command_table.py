@@ -1,20 +1,77 @@
-"""Each of our commands is described as Redis describes it."""
+"""We have Redis's commands and options, and describe them as it does."""
+
+import pytest
+
+CLUSTER_ONLY = {"restore-asking", "trimslots"}
+MODULES_AND_DEBUG = {"module|load", "module|loadex", "module|unload", "debug"}
+LATE_STREAM_COMMANDS = {"xcfgset", "xidmprecord"}
+
+ABSENT_OPTIONS = {
+    "hotkeys|start": {"SLOTS"},
+    "script|debug": {"YES", "SYNC"},
+    "xadd": {"IDMP", "IDMPAUTO"},
+    "xreadgroup": {"CLAIM"},
+}
+# Accepted, but left out of the syntax that users are shown.
+UNADVERTISED_OPTIONS = {"client|kill": {"SLAVE"}}
+
+
+@pytest.fixture
+def clients(start):
+    return start().connect(3), start("redis").connect(3)
 
 
 def describe(info):
-    name, arity, flags, first, last, step, categories, _, specs, subcommands = info
-    uses = [sorted(spec[b"flags"]) for spec in specs]
-    yield name, (arity, sorted(flags), first, last, step, sorted(categories), uses)
+    name, arity, flags, first, last, step, categories, _tips, specs, subcommands = info
+    yield (
+        name.decode().lower(),
+        {
+            "arity": arity,
+            "flags": set(flags),
+            "categories": set(categories),
+            "key range": (first, last, step),
+            "key specs": [(set(s[b"flags"]), s[b"begin_search"], s[b"find_keys"]) for s in specs],
+        },
+    )
     for subcommand in subcommands:
         yield from describe(subcommand)
 
 
-def table(server):
-    return dict(row for info in server.connect(3)("COMMAND") for row in describe(info))
+def table(client):
+    return dict(row for info in client("COMMAND") for row in describe(info))
 
 
-def test_rows_agree_with_redis(start):
-    ours, theirs = table(start()), table(start("redis"))
-    shared = ours.keys() & theirs.keys()
-    assert len(shared) > 50
-    assert {n: (ours[n], theirs[n]) for n in shared if ours[n] != theirs[n]} == {}
+def is_out_of_scope(name, row):
+    return (
+        name in CLUSTER_ONLY | MODULES_AND_DEBUG | LATE_STREAM_COMMANDS
+        or name.startswith("cluster|")
+        or "@array" in row["categories"]
+        or "module" in row["flags"]  # Vector sets.
+    )
+
+
+def test_rows_agree_with_redis(clients):
+    ours, theirs = map(table, clients)
+    wanted = {name: row for name, row in theirs.items() if not is_out_of_scope(name, row)}
+    assert len(wanted) > 350
+    assert {name: ours.get(name) for name in wanted} == wanted
+    assert {name for name in ours.keys() - wanted if not name.startswith("bf.")} == {"delifeq"}
+
+
+def tokens_in(arguments):
+    for argument in arguments:
+        if token := argument.get(b"token"):
+            yield token.decode().upper()
+        yield from tokens_in(argument.get(b"arguments", []))
+
+
+def options(docs):
+    for name, doc in docs.items():
+        yield name.decode(), set(tokens_in(doc.get(b"arguments", [])))
+        yield from options(doc.get(b"subcommands", {}))
+
+
+def test_no_other_option_is_missing(clients):
+    ours, theirs = (dict(options(client("COMMAND", "DOCS"))) for client in clients)
+    missing = {name: lack for name in ours if (lack := theirs.get(name, set()) - ours[name])}
+    assert missing == ABSENT_OPTIONS | UNADVERTISED_OPTIONS
