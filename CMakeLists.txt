@@ -24,6 +24,10 @@ if(SANITIZE)
   target_compile_options(cinnabar PUBLIC -O1 -fno-omit-frame-pointer -fsanitize=${SANITIZE}
                                          -fno-sanitize-recover=all)
   target_link_options(cinnabar PUBLIC -fsanitize=${SANITIZE})
+  if(CMAKE_C_COMPILER_ID STREQUAL Clang AND SANITIZE MATCHES address)
+    # Clang lacks GCC's macro, and objects to adding zero to the null pointer of an empty vector.
+    target_compile_options(cinnabar PUBLIC -D__SANITIZE_ADDRESS__ -fno-sanitize=pointer-overflow)
+  endif()
 else()
   # Linked statically, because a call through the PLT for each allocation shows in profiles.
   find_library(JEMALLOC libjemalloc_pic.a REQUIRED)

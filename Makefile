@@ -9,6 +9,7 @@ BUILD_PACKAGES = gcc libc6-dev cmake ninja-build libjemalloc-dev libxxhash-dev l
 BUILD_PACKAGES += liblua5.1-0-dev lua-cjson-dev lua-bitop-dev libssl-dev libedit-dev
 TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis redis-tools openssl
 LINT_PACKAGES = clang-format clang-tidy mypy python3-typeshed git libcmocka-dev
+FUZZ_PACKAGES = clang libclang-rt-dev llvm python3
 
 # Debian's Python modules belong to Debian's interpreter, whatever comes first on PATH.
 # ThreadSanitizer would otherwise sleep for a second each time that a server exits.
@@ -57,7 +58,7 @@ test-peers: all
 	$(PYTEST) tests/peers tests/examples
 
 fuzz:
-	@scripts/need-packages $(BUILD_PACKAGES)
+	@scripts/need-packages $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
 	tests/fuzz/run $(BUILD)/fuzz $(ARGS)
 
 soak: all

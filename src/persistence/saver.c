@@ -141,7 +141,7 @@ int saver_save_last(struct db *db, const char *path) {
     cancel_job_for(path);
     struct path temporary = files_temporary_path(path);
     unlink(temporary.text); /* The cancelled job's, which may not get to remove it. */
-    struct snapshot_file last = {.unwanted = &(atomic_bool){false}};
+    struct snapshot_file last = {.unwanted = (atomic_bool[]){false}};
     snapshot_file_open(&last, files_temporary_path(temporary.text).text);
     write_heading(&last.out, false);
     snapshot_write_now(db, &last.out);

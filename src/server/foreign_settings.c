@@ -19,7 +19,7 @@ static const char *only_bytewise(struct slice locale) {
     return is_bytewise ? NULL : "text is always compared by its bytes";
 }
 
-#define NUMBER(value) (&(_Atomic int64_t){value})
+#define NUMBER(value) ((_Atomic int64_t[]){value})
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define STRING(value)                                                                              \
     SETTING_TEXT, .text = &(const char *) { value }
