@@ -20,12 +20,13 @@ enum setting_kind {
 };
 
 enum setting_flag {
-    SETTING_FIXED = 1 << 0,      /* Only at start. */
-    SETTING_PROTECTED = 1 << 1,  /* Could be used to write files anywhere, so not over the wire. */
-    SETTING_MANY_WORDS = 1 << 2, /* Its words in a file or on the command line are joined. */
-    SETTING_ADDS_UP = 1 << 3,    /* So are those of its later lines, until an empty one. */
-    SETTING_SECRET = 1 << 4,     /* Its value is hidden wherever commands are shown. */
-    SETTING_INERT = 1 << 5,      /* Tunes something that only Redis has, so it has no effect. */
+    SETTING_FIXED = 1 << 0,       /* Only at start. */
+    SETTING_PROTECTED = 1 << 1,   /* Could be used to write files anywhere, so not over the wire. */
+    SETTING_MANY_WORDS = 1 << 2,  /* Its words in a file or on the command line are joined. */
+    SETTING_ADDS_UP = 1 << 3,     /* So are those of its later lines, until an empty one. */
+    SETTING_SECRET = 1 << 4,      /* Its value is hidden wherever commands are shown. */
+    SETTING_INERT = 1 << 5,       /* Tunes something that only Redis has, so it has no effect. */
+    SETTING_UNSUPPORTED = 1 << 6, /* Takes only what the server does anyway. `summary` says what. */
 };
 
 /* A table of rows ends with {0}. */

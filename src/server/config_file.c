@@ -102,6 +102,9 @@ static void load_setting(const struct directive *directive) {
         buffer_free(&folder_mistake);
         if (failure)
             buffer_printf(&folder_mistake, "%s: bad value for dir: %s", directive->where, failure);
+    } else if (failure && setting->flags & SETTING_UNSUPPORTED) {
+        process_fail("%s: bad value for %s: %s. %s", directive->where, setting->name, failure,
+                     setting->summary);
     } else if (failure) {
         process_fail("%s: bad value for %s: %s", directive->where, setting->name, failure);
     }

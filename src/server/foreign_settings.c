@@ -2,12 +2,8 @@
  * existing files and tools work. A setting that promises something is refused. */
 #include "engine/settings.h"
 
-static const char *refuse_cluster(struct slice value) {
-    return slice_is(value, "no") ? NULL : "there is no cluster mode";
-}
-
 static const char *refuse_module(const struct slice *words, size_t count) {
-    return "modules cannot be loaded; Bloom filters are built in";
+    return "modules cannot be loaded";
 }
 
 static const char *only_empty(struct slice value) {
@@ -16,7 +12,7 @@ static const char *only_empty(struct slice value) {
 
 static const char *only_bytewise(struct slice locale) {
     bool is_bytewise = !locale.size || slice_is(locale, "C") || slice_is(locale, "POSIX");
-    return is_bytewise ? NULL : "text is always compared by its bytes";
+    return is_bytewise ? NULL : "no other locale is supported";
 }
 
 #define NUMBER(value) ((_Atomic int64_t[]){value})
@@ -24,6 +20,7 @@ static const char *only_bytewise(struct slice locale) {
 #define STRING(value)                                                                              \
     SETTING_TEXT, .text = &(const char *) { value }
 #define ONLY(word) SETTING_CHOICE, NUMBER(0), .choices = CHOICES(word)
+#define BECAUSE(reason) .flags = SETTING_UNSUPPORTED, .summary = (reason)
 
 #define INERT(more) .flags = SETTING_INERT | (more), .summary = "Has no effect."
 #define SWITCH(value) SETTING_BOOL, NUMBER(value), INERT(0)
@@ -34,26 +31,26 @@ static const char *only_bytewise(struct slice locale) {
 
 // clang-format off
 const struct setting foreign_settings[] = {
-    {"cluster-enabled", SETTING_BOOL, NUMBER(false), .parse = refuse_cluster,
-     .flags = SETTING_FIXED, .summary = "There is no cluster mode, so only no is accepted."},
+    {"cluster-enabled", ONLY("no"), BECAUSE("Sharding needs a proxy: there is no cluster mode.")},
     {"loadmodule", SETTING_LINES, .take_line = refuse_module,
-     .summary = "There are no modules, so it is refused."},
-    {"oom-score-adj", ONLY("no"),
-     .summary = "Only no is accepted. Have the init system set the score."},
-    {"hide-user-data-from-log", ONLY("no"),
-     .summary = "Only no is accepted."},
-    {"tls-auth-clients-user", ONLY("off"),
-     .summary = "A certificate does not log a user in, so only off is accepted."},
-    {"rdb-del-sync-files", ONLY("no"), .summary = "Only no is accepted."},
+     BECAUSE("Bloom filters are built in.")},
+    {"oom-score-adj", ONLY("no"), BECAUSE("The init system can set the score.")},
+    {"hide-user-data-from-log", ONLY("no"), BECAUSE("The log may name keys and users.")},
+    {"tls-auth-clients-user", ONLY("off"), BECAUSE("A certificate does not sign a user in.")},
+    {"rdbchecksum", ONLY("yes"), BECAUSE("A snapshot's checksum is always written and verified.")},
+    {"rdb-del-sync-files", ONLY("no"),
+     BECAUSE("The files of a sync are always removed, but a replica may leave a rescue file.")},
     {"propagation-error-behavior", ONLY("ignore"),
-     .summary = "A replica that cannot apply a command drops its link and never panics."},
+     BECAUSE("A replica that cannot apply a command drops its link and never panics.")},
+    {"replica-ignore-disk-write-errors", ONLY("yes"),
+     BECAUSE("A replica whose log fails still follows its master, and later mends the log.")},
     {"aof-load-corrupt-tail-max-size", SETTING_BYTES, NUMBER(0), 0, 0,
-     .summary = "A damaged log is never cut without asking, so only 0 is accepted."},
+     BECAUSE("A damaged log is never cut without asking. See cinnabar-check.")},
     {"bind-source-addr", STRING(""), .parse = only_empty,
-     .summary = "Only an empty value is accepted."},
-    {"socket-mark-id", SETTING_INT, NUMBER(0), 0, 0, .summary = "Only 0 is accepted."},
+     BECAUSE("The kernel picks the address that connections leave from.")},
+    {"socket-mark-id", SETTING_INT, NUMBER(0), 0, 0, BECAUSE("Sockets are not marked.")},
     {"locale-collate", STRING(""), .parse = only_bytewise,
-     .summary = "Text is compared by its bytes, so only C and POSIX are accepted."},
+     BECAUSE("Text is compared by its bytes, as in the C and POSIX locales.")},
 
     /* Scheduling */
     {"hz", INTEGER(10, 0, INT32_MAX)},
@@ -89,7 +86,6 @@ const struct setting foreign_settings[] = {
     {"oom-score-adj-values", STRING("0 200 800"), INERT(SETTING_MANY_WORDS)},
 
     /* Files */
-    {"rdbchecksum", SWITCH(true)},
     {"rdb-save-incremental-fsync", SWITCH(true)},
     {"aof-rewrite-incremental-fsync", SWITCH(true)},
 
