@@ -25,9 +25,7 @@ struct rounds {
 };
 
 static void add_hole(struct rounds *rounds, struct buffer *word, char kind, uint64_t bound) {
-    size_t width = kind == 'v'   ? bound
-                   : kind == 'q' ? QUOTIENT_DIGITS
-                                 : UINT_SLICE(bound - 1).size;
+    size_t width = kind == 'v' ? bound : kind == 'q' ? QUOTIENT_DIGITS : UINT_SLICE(bound - 1).size;
     struct hole hole = {kind, word->size, width, bound};
     if (kind == 'v')
         hole = (struct hole){'r', word->size + 1, MIN(width - 1, VALUE_DIGITS), VALUE_HEADS};

@@ -1,151 +1,10 @@
-/* Extendible hashing over small open-addressed segments.
- *
- * Each key has a 32-bit position. Its leading bits pick a row of the directory, which names a
- * segment; the bits after those that the segment's keys share pick a bucket. So buckets lie in
- * position order, and a scan cursor is just a position.
- *
- *   directory   00 ──┐
- *               01 ──┴─> segment of depth 1: [bucket][bucket][bucket]...
- *               10 ────> segment of depth 2
- *               11 ────> segment of depth 2
- *
- * A full segment is rebuilt with more buckets, and at 64 buckets splits in two. */
+/* Finding, adding and removing items, and the reshaping that follows. */
 #include "structures/table.h"
 
-#include "base/macros.h"
 #include "base/memory.h"
+#include "structures/table_layout.h"
 
-enum {
-    SLOTS = 8,
-    FULL_SLOTS = 7, /* A bucket's average load when its segment counts as full. */
-    MAX_BUCKETS = 64,
-    MAX_SEGMENT_ITEMS = MAX_BUCKETS * FULL_SLOTS,
-    MERGE_ITEMS = MAX_SEGMENT_ITEMS * 3 / 8,
-    MAX_DEPTH = 26,
-};
-
-/* One cache line. Addresses have 48 bits, which leaves room for a tag on each. */
-struct bucket {
-    uint64_t tags; /* A byte for each slot: 0 if empty, or else 8 bits of the item's hash. */
-    uint32_t low[SLOTS];
-    uint16_t high[SLOTS];
-    uint32_t not_due;     /* The complement of a lower bound on due times, so zero means never. */
-    uint16_t passed;      /* How many items found this bucket full and went on to a later one. */
-    uint16_t passed_tags; /* A bit for each of their tags modulo 16, to end most misses here. */
-#ifdef __SANITIZE_ADDRESS__
-    const void *whole[SLOTS]; /* The leak checker cannot follow an address that is split in two. */
-#endif
-};
-_Static_assert(sizeof(struct bucket) % CACHE_LINE == 0, "buckets are aligned to cache lines");
-
-/* A row of the directory. A shallow segment fills several; `count` and `due` live in the first. */
-struct segment {
-    struct bucket *buckets;
-    uint32_t due;
-    uint16_t count;
-    uint8_t depth, bucket_count;
-};
-
-struct table {
-    struct segment *directory;
-    uint64_t salt; /* Gives each table its own order: copying in position order would cluster. */
-    const struct table_traits *traits;
-    size_t count;
-    uint32_t due;
-    uint32_t deepest_segments; /* Those whose depth is the directory's. */
-    uint8_t depth;
-    struct segment only_row; /* The directory, until the first split. */
-};
-
-/* What the hash says about where an item goes. */
-struct place {
-    uint32_t position;
-    uint8_t tag;
-};
-
-static ALWAYS_INLINE struct place place_of(const struct table *table, uint64_t hash) {
-    uint8_t tag = (uint8_t)(hash >> 8);
-    return (struct place){(uint32_t)(hash * table->salt >> 32), tag ? tag : 1};
-}
-
-static struct place place_of_item(const struct table *table, const void *item) {
-    return place_of(table, hash_of(table->traits->key_of(item)));
-}
-
-static uint32_t due_of(const struct table *table, const void *item) {
-    return table->traits->due_of ? table->traits->due_of(item) : TABLE_NEVER;
-}
-
-/* Buckets */
-
-static void *item_at(const struct bucket *bucket, unsigned slot) {
-    return (void *)((uintptr_t)bucket->high[slot] << 32 | bucket->low[slot]);
-}
-
-static void set_item(struct bucket *bucket, unsigned slot, const void *item) {
-    bucket->low[slot] = (uint32_t)(uintptr_t)item;
-    bucket->high[slot] = (uint16_t)((uintptr_t)item >> 32);
-#ifdef __SANITIZE_ADDRESS__
-    bucket->whole[slot] = item;
-#endif
-}
-
-/* A set of slots has the top bit of each one's byte. */
-static const uint64_t ALL_SLOTS = 0x8080808080808080;
-
-static uint64_t slots_tagged(const struct bucket *bucket, uint8_t tag) {
-    uint64_t difference = bucket->tags ^ tag * (ALL_SLOTS >> 7);
-    return ~(((difference & ~ALL_SLOTS) + ~ALL_SLOTS) | difference) & ALL_SLOTS;
-}
-
-static uint64_t slots_in_use(const struct bucket *bucket) {
-    return slots_tagged(bucket, 0) ^ ALL_SLOTS;
-}
-
-static unsigned first_slot(uint64_t slots) { return (unsigned)__builtin_ctzll(slots) / 8; }
-
-#define EACH_SLOT(slots, set) for (uint64_t slots = (set); slots; slots &= slots - 1)
-
-static uint16_t passed_bit(uint8_t tag) { return (uint16_t)(1U << tag % 16); }
-
-static void prefetch_items(const struct bucket *bucket) {
-    EACH_SLOT (slots, slots_in_use(bucket)) __builtin_prefetch(item_at(bucket, first_slot(slots)));
-}
-
-/* Segments */
-
-static size_t row_of(const struct table *table, uint32_t position) {
-    return (uint64_t)position >> (32 - table->depth);
-}
-
-static size_t row_count(const struct table *table) { return (size_t)1 << table->depth; }
-
-static size_t rows_spanned(const struct table *table, const struct segment *segment) {
-    return (size_t)1 << (table->depth - segment->depth);
-}
-
-/* The first row of the segment that holds a position. */
-static struct segment *segment_of(const struct table *table, uint32_t position) {
-    size_t row = row_of(table, position);
-    return &table->directory[row & ~(rows_spanned(table, &table->directory[row]) - 1)];
-}
-
-#define EACH_SEGMENT(segment, table)                                                               \
-    for (struct segment *segment = (table)->directory;                                             \
-         segment < (table)->directory + row_count(table); segment += rows_spanned(table, segment))
-
-static unsigned home_of(const struct segment *segment, uint32_t position) {
-    return (unsigned)((uint64_t)(position << segment->depth) * segment->bucket_count >> 32);
-}
-
-static unsigned bucket_after(const struct segment *segment, unsigned index) {
-    return index + 1 == segment->bucket_count ? 0 : index + 1;
-}
-
-static void note_due(struct segment *segment, struct bucket *bucket, uint32_t due) {
-    bucket->not_due = MAX(bucket->not_due, ~due);
-    segment->due = MIN(segment->due, due);
-}
+enum { MERGE_ITEMS = MAX_SEGMENT_ITEMS * 3 / 8, MAX_DEPTH = 26 };
 
 static void segment_insert(struct segment *segment, void *item, struct place place, uint32_t due) {
     unsigned index = home_of(segment, place.position);
@@ -387,20 +246,6 @@ void table_replace(struct table *table, const void *item, void *replacement, uin
     table->due = MIN(table->due, due);
 }
 
-/* Throws darts at the slots that the largest possible segments would have. */
-void *table_random(const struct table *table, struct rng *rng) {
-    if (table->count == 0) return NULL;
-    unsigned buckets = table->depth ? MAX_BUCKETS : table->directory->bucket_count;
-    for (;;) {
-        size_t row = rng_below(rng, row_count(table));
-        unsigned dart = (unsigned)rng_below(rng, (uint64_t)buckets * SLOTS), slot = dart % SLOTS;
-        const struct segment *segment = &table->directory[row];
-        if (row % rows_spanned(table, segment) || dart / SLOTS >= segment->bucket_count) continue;
-        const struct bucket *bucket = &segment->buckets[dart / SLOTS];
-        if (bucket->tags >> slot * 8 & 0xff) return item_at(bucket, slot);
-    }
-}
-
 void table_prefetch_bucket(const struct table *table, uint64_t hash) {
     uint32_t position = place_of(table, hash).position;
     const struct segment *segment = &table->directory[row_of(table, position)];
@@ -424,195 +269,26 @@ const void *table_prefetch_item(const struct table *table, uint64_t hash) {
     return item;
 }
 
-void *table_next(const struct table *table, struct table_walk *walk) {
-    while (walk->segment < row_count(table)) {
-        const struct segment *segment = &table->directory[walk->segment];
-        for (unsigned index; (index = walk->slot / SLOTS) < segment->bucket_count;) {
-            const struct bucket *bucket = &segment->buckets[index];
-            unsigned from = walk->slot % SLOTS;
-            if (from == 0 && index + 2 < segment->bucket_count) prefetch_items(bucket + 2);
-            uint64_t slots = slots_in_use(bucket) >> from * 8;
-            walk->slot += slots ? first_slot(slots) + 1 : SLOTS - from;
-            if (slots) return item_at(bucket, from + first_slot(slots));
-        }
-        *walk = (struct table_walk){walk->segment + (uint32_t)rows_spanned(table, segment), 0};
+/* Whether a key is there is a coin's toss to the branch predictor, so nothing here asks. */
+uint64_t table_screen(const struct table *table, const uint64_t *hashes, size_t count) {
+    const struct bucket *homes[TABLE_BATCH];
+    uint8_t tags[TABLE_BATCH];
+    for (size_t i = 0; i < count; i++) {
+        struct place place = place_of(table, hashes[i]);
+        const struct segment *segment = &table->directory[row_of(table, place.position)];
+        homes[i] = &segment->buckets[home_of(segment, place.position)];
+        tags[i] = place.tag;
+        __builtin_prefetch(homes[i]);
     }
-    return NULL;
-}
-
-/* The first position past those whose home is the given bucket. It may be 2^32. */
-static uint64_t end_of_bucket(const struct segment *segment, uint32_t position, unsigned home) {
-    uint64_t span = (uint64_t)1 << (32 - segment->depth);
-    uint64_t offset = ((home + 1) * span + segment->bucket_count - 1) / segment->bucket_count;
-    return (position & ~(span - 1)) + offset;
-}
-
-uint32_t table_scan(const struct table *table, uint32_t cursor, table_visitor *visit,
-                    void *context) {
-    const struct segment *segment = segment_of(table, cursor);
-    unsigned home = home_of(segment, cursor), index = home;
-    uint64_t end = end_of_bucket(segment, cursor, home);
-    do {
-        const struct bucket *bucket = &segment->buckets[index];
-        prefetch_items(bucket);
-        EACH_SLOT (slots, slots_in_use(bucket)) {
-            void *item = item_at(bucket, first_slot(slots));
-            uint32_t position = place_of_item(table, item).position;
-            if (position >= cursor && position < end) visit(item, context);
-        }
-        if (!bucket->passed) break;
-        index = bucket_after(segment, index);
-    } while (index != home);
-    return (uint32_t)end;
-}
-
-uint32_t table_scan_segment(const struct table *table, uint32_t cursor, table_visitor *visit,
-                            void *context) {
-    const struct segment *segment = segment_of(table, cursor);
-    struct table_walk walk = {(uint32_t)(segment - table->directory), 0};
-    for (unsigned left = segment->count; left > 0; left--) visit(table_next(table, &walk), context);
-    return (uint32_t)end_of_bucket(segment, cursor, segment->bucket_count - 1U);
-}
-
-uint32_t table_earliest_due(const struct table *table) { return table->due; }
-
-/* Visits what is due, and tightens the bounds of the buckets that it had to look into. */
-static void sweep_segment(const struct table *table, struct segment *segment, uint32_t now,
-                          table_visitor *visit, void *context) {
-    for (unsigned i = 0; i < segment->bucket_count; i++)
-        if (~segment->buckets[i].not_due <= now) prefetch_items(&segment->buckets[i]);
-    segment->due = TABLE_NEVER;
-    for (unsigned i = 0; i < segment->bucket_count; i++) {
-        struct bucket *bucket = &segment->buckets[i];
-        if (~bucket->not_due <= now) {
-            bucket->not_due = 0;
-            EACH_SLOT (slots, slots_in_use(bucket)) {
-                void *item = item_at(bucket, first_slot(slots));
-                uint32_t due = due_of(table, item);
-                note_due(segment, bucket, due);
-                if (due <= now) visit(item, context);
-            }
-        }
-        segment->due = MIN(segment->due, ~bucket->not_due);
+    uint64_t possible = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t slots = slots_tagged(homes[i], tags[i]);
+        possible |= (uint64_t)((slots | (homes[i]->passed_tags & passed_bit(tags[i]))) != 0) << i;
     }
-}
-
-uint32_t table_sweep(struct table *table, uint32_t cursor, uint32_t now, table_visitor *visit,
-                     void *context) {
-    if (table->due > now) return 0;
-    size_t row = (size_t)(segment_of(table, cursor) - table->directory);
-    for (bool swept = false; !swept && row < row_count(table);) {
-        struct segment *segment = &table->directory[row];
-        swept = segment->due <= now;
-        if (swept) sweep_segment(table, segment, now, visit, context);
-        row += rows_spanned(table, segment);
+    for (uint64_t left = possible; left; left &= left - 1) {
+        int i = __builtin_ctzll(left);
+        uint64_t slots = slots_tagged(homes[i], tags[i]) | ALL_SLOTS << 56; /* Or else the last. */
+        __builtin_prefetch(item_at(homes[i], first_slot(slots)));
     }
-    if (row < row_count(table)) return (uint32_t)(row << (32 - table->depth));
-    table->due = TABLE_NEVER;
-    EACH_SEGMENT (segment, table) table->due = MIN(table->due, segment->due);
-    return 0;
-}
-
-/* Sampling */
-
-struct sample {
-    size_t wanted, taken;
-    bool only_due;
-    bool (*visit)(void *item, void *context);
-    void *context;
-};
-
-/* Tightens the bounds that it relies on, so that the next sample skips what has gone. */
-static void sample_segment(const struct table *table, struct segment *segment, unsigned first,
-                           struct sample *sample) {
-    uint32_t earliest = TABLE_NEVER;
-    unsigned index = first;
-    do {
-        if (sample->taken >= sample->wanted) return;
-        struct bucket *bucket = &segment->buckets[index];
-        index = bucket_after(segment, index);
-        if (sample->only_due && !bucket->not_due) continue;
-        prefetch_items(bucket);
-        if (sample->only_due) bucket->not_due = 0;
-        EACH_SLOT (slots, slots_in_use(bucket)) {
-            void *item = item_at(bucket, first_slot(slots));
-            if (sample->only_due) note_due(segment, bucket, due_of(table, item));
-            sample->taken += sample->visit(item, sample->context);
-        }
-        earliest = MIN(earliest, ~bucket->not_due);
-    } while (index != first);
-    segment->due = earliest;
-}
-
-size_t table_sample(struct table *table, struct rng *rng, size_t wanted, bool only_due,
-                    bool (*visit)(void *item, void *context), void *context) {
-    struct sample sample = {wanted, 0, only_due, visit, context};
-    struct segment *first = segment_of(table, (uint32_t)rng_next(rng)), *segment = first;
-    do {
-        if (!only_due || segment->due != TABLE_NEVER)
-            sample_segment(table, segment, (unsigned)rng_below(rng, segment->bucket_count),
-                           &sample);
-        segment += rows_spanned(table, segment);
-        if (segment == table->directory + row_count(table)) segment = table->directory;
-    } while (sample.taken < wanted && segment != first);
-    return sample.taken;
-}
-
-/* Compacting */
-
-void *table_move_block(void *item, void *context) { return memory_compact(item); }
-
-static struct table *compact_head(struct table *table) {
-    table = memory_compact(table);
-    table->directory = table->depth ? memory_compact(table->directory) : &table->only_row;
-    return table;
-}
-
-uint32_t table_compact(struct table **handle, uint32_t cursor, table_mover *move, void *context) {
-    struct table *table = *handle = compact_head(*handle);
-    struct segment *segment = segment_of(table, cursor);
-    struct bucket *buckets = memory_compact(segment->buckets);
-    size_t rows = rows_spanned(table, segment);
-    for (size_t i = 0; i < rows; i++) segment[i].buckets = buckets;
-    for (unsigned i = 0; move && i < segment->bucket_count; i++) {
-        if (i + 2 < segment->bucket_count) prefetch_items(&buckets[i + 2]);
-        EACH_SLOT (slots, slots_in_use(&buckets[i])) {
-            void *item = item_at(&buckets[i], first_slot(slots)), *moved = move(item, context);
-            if (moved != item) set_item(&buckets[i], first_slot(slots), moved);
-        }
-    }
-    return (uint32_t)(((size_t)(segment - table->directory) + rows) << (32 - table->depth));
-}
-
-static bool segment_is_valid(const struct table *table, const struct segment *segment) {
-    size_t count = 0;
-    uint16_t passed[MAX_BUCKETS] = {0};
-    for (unsigned i = 0; i < segment->bucket_count; i++) {
-        const struct bucket *bucket = &segment->buckets[i];
-        EACH_SLOT (slots, slots_in_use(bucket)) {
-            const void *item = item_at(bucket, first_slot(slots));
-            struct slice key = table->traits->key_of(item);
-            uint32_t position = place_of_item(table, item).position, due = due_of(table, item);
-            if (table_get(table, key, hash_of(key)) != item) return false;
-            if (due < ~bucket->not_due || due < segment->due || due < table->due) return false;
-            for (unsigned j = home_of(segment, position); j != i; j = bucket_after(segment, j))
-                passed[j]++;
-            count++;
-        }
-    }
-    for (unsigned i = 0; i < segment->bucket_count; i++)
-        if (passed[i] != segment->buckets[i].passed) return false;
-    for (size_t i = 0; i < rows_spanned(table, segment); i++)
-        if (segment[i].buckets != segment->buckets) return false;
-    return count == segment->count;
-}
-
-bool table_is_valid(const struct table *table) {
-    size_t count = 0, deepest = 0;
-    EACH_SEGMENT (segment, table) {
-        if (!segment_is_valid(table, segment)) return false;
-        count += segment->count;
-        deepest += segment->depth == table->depth;
-    }
-    return count == table->count && deepest == table->deepest_segments && deepest > 0;
+    return possible;
 }

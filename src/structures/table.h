@@ -49,11 +49,20 @@ void *table_random(const struct table *table, struct rng *rng);
 void table_prefetch_bucket(const struct table *table, uint64_t hash);
 const void *table_prefetch_item(const struct table *table, uint64_t hash);
 
+enum { TABLE_BATCH = 64 };
+
+/* For up to TABLE_BATCH hashes: sets the bit of each whose key may be there, and prefetches what
+ * table_get will read of it. Few absent keys get a bit. */
+uint64_t table_screen(const struct table *table, const uint64_t *hashes, size_t count);
+
 /* Walks a table that does not change meanwhile. Start from {0}; NULL marks the end. */
 struct table_walk {
     uint32_t segment, slot;
 };
 void *table_next(const struct table *table, struct table_walk *walk);
+/* The same, quicker, and 0 marks the end. One walk cannot use both. */
+size_t table_next_batch(const struct table *table, struct table_walk *walk,
+                        void *items[TABLE_BATCH]);
 
 /* Walks a table that may change between calls. Each call visits a few items, which `visit` must
  * not add or remove, and returns the next cursor. A scan starts and ends at 0. It visits each item

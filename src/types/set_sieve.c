@@ -7,7 +7,7 @@
 #include "base/macros.h"
 #include "types/set_layout.h"
 
-enum { BATCH = 32 };
+enum { BATCH = TABLE_BATCH };
 
 struct sieve {
     const struct set *const *others;
@@ -27,7 +27,13 @@ struct batch {
 
 static bool take_strings(struct batch *batch, struct set_walk *walk) {
     size_t count = 0;
-    while (count < BATCH && set_next(walk, &batch->members[count])) count++;
+    if (set_encoding(walk->set) == SET_TABLE) {
+        void *items[BATCH];
+        count = table_next_batch(set_structure(walk->set), &walk->in_table, items);
+        for (size_t i = 0; i < count; i++) batch->members[i] = set_item_member(items[i]);
+    } else {
+        while (count < BATCH && set_next(walk, &batch->members[count])) count++;
+    }
     batch->count = count;
     return count > 0;
 }
@@ -49,36 +55,37 @@ static bool take_integers(struct batch *batch, struct set_walk *walk, const stru
     return true;
 }
 
-/* Thinning a batch */
+/* Thinning a batch. Each search returns a bit for every member that it found. */
 
-static void sift_through_table(struct batch *batch, const struct table *table, bool present) {
-    size_t count = batch->count, kept = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!batch->is_hashed) batch->hashes[i] = hash_of(batch->members[i]);
-        table_prefetch_bucket(table, batch->hashes[i]);
-    }
+static FLATTEN uint64_t find_in_table(struct batch *batch, const struct table *table) {
+    for (size_t i = 0; !batch->is_hashed && i < batch->count; i++)
+        batch->hashes[i] = hash_of(batch->members[i]);
     batch->is_hashed = true;
-    const void *likely[BATCH];
-    for (size_t i = 0; i < count; i++) likely[i] = table_prefetch_item(table, batch->hashes[i]);
-    for (size_t i = 0; i < count; i++) {
-        struct slice member = batch->members[i];
-        bool found = (likely[i] && slice_equal(set_item_member(likely[i]), member)) ||
-                     table_get(table, member, batch->hashes[i]);
-        batch->members[kept] = member;
-        batch->hashes[kept] = batch->hashes[i];
-        kept += found == present;
+    uint64_t found = 0;
+    for (uint64_t left = table_screen(table, batch->hashes, batch->count); left; left &= left - 1) {
+        int i = __builtin_ctzll(left);
+        if (table_get_by(table, batch->members[i], batch->hashes[i], set_item_member))
+            found |= UINT64_C(1) << i;
     }
-    batch->count = kept;
+    return found;
 }
 
-static void sift_through_small(struct batch *batch, const struct set *set, bool present) {
-    size_t kept = 0;
-    for (size_t i = 0; i < batch->count; i++) {
-        if (set_contains(set, batch->members[i]) != present) continue;
-        if (batch->is_hashed) batch->hashes[kept] = batch->hashes[i];
-        batch->members[kept++] = batch->members[i];
+static uint64_t find_in_small(const struct batch *batch, const struct set *set) {
+    uint64_t found = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        found |= (uint64_t)set_contains(set, batch->members[i]) << i;
+    return found;
+}
+
+static void thin(struct batch *batch, const struct set *set, bool present) {
+    uint64_t found = set_encoding(set) == SET_TABLE ? find_in_table(batch, set_structure(set))
+                                                    : find_in_small(batch, set);
+    uint64_t kept = present ? found : found ^ UINT64_MAX >> (BATCH - batch->count);
+    for (batch->count = 0; kept; kept &= kept - 1, batch->count++) {
+        int i = __builtin_ctzll(kept);
+        batch->members[batch->count] = batch->members[i];
+        if (batch->is_hashed) batch->hashes[batch->count] = batch->hashes[i];
     }
-    batch->count = kept;
 }
 
 static size_t sift(const struct set *set, const struct sieve *sieve, size_t limit,
@@ -92,10 +99,7 @@ static size_t sift(const struct set *set, const struct sieve *sieve, size_t limi
         batch.is_hashed = false;
         for (size_t i = 0; i < sieve->other_count && batch.count > 0; i++) {
             const struct set *other = sieve->others[i];
-            if (set_encoding(other) == SET_TABLE)
-                sift_through_table(&batch, set_structure(other), sieve->present);
-            else if (!integers || set_is_packed(other))
-                sift_through_small(&batch, other, sieve->present);
+            if (!integers || set_encoding(other) != SET_INTSET) thin(&batch, other, sieve->present);
         }
         size_t taken = MIN(batch.count, limit - total);
         for (size_t i = 0; visit && i < taken; i++) visit(batch.members[i], context);

@@ -40,6 +40,30 @@ static void check_walk(const struct table *table) {
     }
 }
 
+static void check_batches(const struct table *table) {
+    struct table_walk singly = {0}, walk = {0};
+    void *batch[TABLE_BATCH];
+    for (size_t count; (count = table_next_batch(table, &walk, batch));)
+        for (size_t i = 0; i < count; i++) CHECK(batch[i] == table_next(table, &singly));
+    CHECK(table_next(table, &singly) == NULL);
+}
+
+static void check_screen(const struct table *table) {
+    size_t false_alarms = 0;
+    for (const struct item *first = items; first < items + KEYS; first += TABLE_BATCH) {
+        size_t count = MIN((size_t)(items + KEYS - first), TABLE_BATCH);
+        uint64_t hashes[TABLE_BATCH];
+        for (size_t i = 0; i < count; i++) hashes[i] = hash_of(key_of(&first[i]));
+        uint64_t possible = table_screen(table, hashes, count);
+        for (size_t i = 0; i < count; i++, possible >>= 1) {
+            CHECK(possible & 1 || !first[i].present);
+            false_alarms += possible & 1 && !first[i].present;
+        }
+        CHECK(possible == 0);
+    }
+    CHECK(false_alarms < KEYS / 2);
+}
+
 static void test_matches_model(void **state) {
     enum { PHASE_STEPS = 30000, PHASES = 6 };
     struct rng rng = seeded_rng();
@@ -52,6 +76,8 @@ static void test_matches_model(void **state) {
         if (step % 997) continue;
         CHECK(table_is_valid(table));
         check_walk(table);
+        check_batches(table);
+        check_screen(table);
     }
     for (uint32_t id = 0; id < KEYS; id++) set_present(table, &items[id], false);
     CHECK(table_count(table) == 0 && table_memory(table) < 256);
