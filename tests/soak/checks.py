@@ -102,7 +102,7 @@ class Scales:
     """Empties the servers, which must then weigh what they did the first time."""
 
     def __init__(self):
-        self.first, self.drift = {}, {}
+        self.first, self.last = {}, {}
 
     def check(self, pair):
         for command in [("FLUSHALL",), ("FUNCTION", "FLUSH")]:
@@ -114,10 +114,14 @@ class Scales:
             await_files(server)
             wait_until(lambda server=server: not info(server)["lazyfree_pending_objects"])
             name, weight = server.folder.name, weigh(server)
-            first = self.first.setdefault(name, weight)
+            first, self.last[name] = self.first.setdefault(name, weight), weight
             for kind, allowed in ALLOWED_DRIFT.items():
-                drift = self.drift[name, kind] = weight[kind] - first[kind]
+                drift = weight[kind] - first[kind]
                 assert drift <= allowed, f"{name}'s {kind} memory has grown by {drift:,} bytes"
 
     def __str__(self):
-        return ", ".join(f"{n} {kind} {d / KB:+,.0f} KB" for (n, kind), d in self.drift.items())
+        return "; ".join(
+            f"{name} {kind} {first[kind] // KB:,} to {self.last[name][kind] // KB:,} KB"
+            for name, first in self.first.items()
+            for kind in first
+        )

@@ -92,10 +92,10 @@ def run(pair, seed, seconds):
         story = [f"{pair.tally['commands']:,} commands so far", policy, *map(name_of, deck)]
         print(f"{time.monotonic() - start:5.0f} s, round {rounds}: {', '.join(story)}", flush=True)
         if not may_kill:
-            print(f"         drift: {scales}", flush=True)
+            print(f"         memory: {scales}", flush=True)
     for server in reversed(list(pair)):
         server.stop()
     print(*(f"{pair.tally[kind]:14,} {kind}" for kind in KINDS), sep="\n")
-    print(f"Drift in memory over {weighings} rounds: {scales}")
+    print(f"Memory when empty, over {weighings} rounds: {scales}")
     missing = [kind for kind in KINDS if not pair.tally[kind]]
     assert not missing, f"there were no {', '.join(missing)}"
