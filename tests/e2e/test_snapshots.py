@@ -44,11 +44,18 @@ def test_every_type_survives_a_restart(server, client):
 
 
 def test_version_is_the_lowest_that_holds_the_data(server, client):
+    def header_after(*commands):
+        client.pipeline([*commands, ("SAVE",)])
+        return (server.folder / "dump.rdb").read_bytes()[:9]
+
+    assert header_after(("SET", "string", 1), ("ZADD", "zset", 1, "a")) == b"REDIS0009"
     dataset.fill(client, timed_fields=False)
-    client("SAVE")
-    assert (server.folder / "dump.rdb").read_bytes()[:9] == b"REDIS0010"
-    client.pipeline([*dataset.timed_field_commands(), ("SAVE",)])
-    assert (server.folder / "dump.rdb").read_bytes()[:9] == b"REDIS0012"
+    assert header_after() == b"REDIS0010"
+    assert header_after(("XADD", "odd", "1-1", "field", "x" * 16378)) == b"REDIS0011"
+    assert header_after(*dataset.timed_field_commands()) == b"REDIS0012"
+    client("XGROUP", "CREATE", "odd", "g", 0)
+    client("XREADGROUP", "GROUP", "g", "reader", "STREAMS", "odd", ">")
+    assert header_after(("XNACK", "odd", "g", "FAIL", "IDS", 1, "1-1")) == b"REDIS0014"
 
 
 def test_default_rules_save_on_sigterm(start):
