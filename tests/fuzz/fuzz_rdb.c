@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "base/little_endian.h"
 #include "fuzz.h"
-#include "persistence/files.h"
 #include "persistence/loader.h"
 #include "rig.h"
 #include "store/locks.h"
