@@ -71,17 +71,25 @@ void client_reset(struct client *client) {
     roster_set_label(&client->name, S(""));
 }
 
-void client_publish_facts(struct client *client) {
+void client_publish_state(struct client *client) {
     PUBLISH_FACT(client, index, client->index);
     PUBLISH_FACT(client, protocol, client->reply.resp3 ? 3 : 2);
     PUBLISH_FACT(client, flags, client->flags);
     PUBLISH_FACT(client, watches, client->watches.count);
     PUBLISH_FACT(client, queued_commands, client->transaction.requests.count);
     PUBLISH_FACT(client, queued_bytes, client->transaction.bytes);
+}
+
+void client_publish_buffers(struct client *client) {
     PUBLISH_FACT(client, input_size, client->input.size - client->input_done);
     PUBLISH_FACT(client, input_capacity, client->input.capacity);
     PUBLISH_FACT(client, output_size, client->reply.bytes.size - client->reply_sent);
     PUBLISH_FACT(client, output_capacity, client->reply.bytes.capacity);
+}
+
+void client_publish_facts(struct client *client) {
+    client_publish_state(client);
+    client_publish_buffers(client);
 }
 
 void client_wake(struct client *client) { loop_post(client->worker->loop, &client->task); }

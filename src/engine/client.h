@@ -121,7 +121,11 @@ void client_retain(struct client *client);
 void client_release(struct client *client);
 
 void client_reset(struct client *client); /* Back to how a new connection starts. */
-void client_publish_facts(struct client *client);
+
+/* The state, which is what its commands have set, must be public before their replies leave. */
+void client_publish_state(struct client *client);
+void client_publish_buffers(struct client *client);
+void client_publish_facts(struct client *client); /* Both. */
 
 /* From any thread: gives the client a turn, or disconnects it at once. */
 void client_wake(struct client *client);

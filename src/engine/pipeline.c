@@ -200,6 +200,7 @@ static bool has_left(const struct client *client) {
 static void send_and_watch(struct client *client) {
     link_remove(&client->held_link);
     if (!(client->flags & CLIENT_BLOCKED)) client->ran_flags = 0;
+    client_publish_state(client);
     if (!client->killed) send_output(client);
     bool has_commands = is_parked(client) || client->flags & (CLIENT_BACKLOGGED | CLIENT_BLOCKED);
     if (UNLIKELY(limits.idle_seconds) && !has_commands) limits_check_idleness(client);
@@ -211,7 +212,7 @@ static void send_and_watch(struct client *client) {
     unsigned wanted = (is_ending(client) ? 0U : WATCH_READ) | (has_output ? WATCH_WRITE : 0U);
     loop_watch(client->worker->loop, &client->connection.watch,
                connection_events_for(&client->connection, wanted));
-    client_publish_facts(client);
+    client_publish_buffers(client);
     client_memory_recount(client);
 }
 
