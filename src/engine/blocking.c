@@ -155,12 +155,12 @@ static bool serve_one(struct db *db, struct ready_key ready) {
         return false;
     struct reply reply = {.resp3 = offer.taker->wait.resp3};
     const struct request *request = &waiter_of(offer.taker)->request;
-    if (access_still_allows(offer.taker, request, ON_WAKING, &reply)) {
-        call_again(db, offer.taker, request, &reply);
-        tracking_note_served_reads(offer.taker, request);
-    } else {
-        statistics_count_rejection(request->command, &reply, 0);
+    if (!access_still_allows(offer.taker, request, ON_WAKING, &reply)) {
+        wait_refuse(offer.taker, &reply);
+        return true;
     }
+    offer.taker->wait.ticks = call_again(db, offer.taker, request, &reply);
+    tracking_note_served_reads(offer.taker, request);
     db_end_unit(db); /* It is in the log before its reply can leave. */
     wait_answer(offer.taker, &reply);
     return true;

@@ -127,7 +127,7 @@ enum status call(struct client *client, const struct request *request, struct re
     worker->ticks = clock_ticks();
     running = outer;
     int64_t ticks = MAX(worker->ticks - start, 0);
-    statistics_count_call(command, ticks);
+    if (LIKELY(!(client->flags & CLIENT_BLOCKED))) statistics_count_call(command, ticks);
     if (UNLIKELY(listeners || ticks >= slowlog_alarm_ticks))
         announce(client, request, listeners, ticks, reply_mark(reply) - mark);
     tally_add(&client->facts.commands, 1);
@@ -143,8 +143,8 @@ enum status call_nested(struct client *client, const struct request *request, st
     return status;
 }
 
-void call_again(struct db *db, const struct client *client, const struct request *request,
-                struct reply *reply) {
+int64_t call_again(struct db *db, const struct client *client, const struct request *request,
+                   struct reply *reply) {
     const struct known_command *outer = running;
     running = request->command;
     int64_t start = clock_ticks();
@@ -155,4 +155,5 @@ void call_again(struct db *db, const struct client *client, const struct request
     running = outer;
     int64_t ticks = clock_ticks() - start;
     if (ticks >= slowlog_alarm_ticks) slowlog_note(client, request, ticks);
+    return ticks;
 }

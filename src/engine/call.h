@@ -12,9 +12,9 @@ enum status call(struct client *client, const struct request *request, struct re
 enum status call_nested(struct client *client, const struct request *request, struct reply *reply);
 
 /* Runs a blocked client's command for it, in the selected database, on the thread that serves it.
- */
-void call_again(struct db *db, const struct client *client, const struct request *request,
-                struct reply *reply);
+ * Returns the ticks that it took. */
+int64_t call_again(struct db *db, const struct client *client, const struct request *request,
+                   struct reply *reply);
 
 /* What this thread is running, or NULL. A signal handler may ask. */
 const struct known_command *call_running_command(void);

@@ -14,6 +14,7 @@ static void prepare(struct client *client, const struct wait_kind *kind, void *d
     struct wait *wait = &client->wait;
     wait->kind = kind;
     wait->details = details;
+    wait->ticks = 0;
     wait->resp3 = client->reply.resp3;
     wait->silent = client->reply_mode != REPLY_ON;
     wait->timer.on_due = timeout_ms == NO_TIMEOUT ? NULL : time_out;
@@ -49,24 +50,37 @@ bool wait_claim(struct client *client) {
     return true;
 }
 
-void wait_answer(struct client *client, struct reply *reply) {
+static void deliver(struct client *client, struct reply *reply) {
     inbox_post_answer(client, client->wait.silent ? S("") : buffer_slice(&reply->bytes));
     buffer_free(&reply->bytes);
     client_release(client);
 }
 
+void wait_answer(struct client *client, struct reply *reply) {
+    statistics_count_call(client->facts.last_command, client->wait.ticks);
+    deliver(client, reply);
+}
+
+void wait_refuse(struct client *client, struct reply *error) {
+    statistics_count_rejection(client->facts.last_command, error, 0);
+    deliver(client, error);
+}
+
 bool wait_give_up(struct client *client, const char *error) {
     if (!wait_claim(client)) return false;
     struct reply reply = {.resp3 = client->wait.resp3};
-    bool has_run = client->wait.kind->reply_timeout;
-    if (has_run && error) {
+    if (!client->wait.kind->reply_timeout) {
+        deliver(client, &reply);
+        return false;
+    }
+    if (error) {
         reply_error(&reply, "%s", error);
         statistics_count_failure(client->facts.last_command, &reply, 0);
-    } else if (has_run) {
+    } else {
         client->wait.kind->reply_timeout(client, &reply);
     }
     wait_answer(client, &reply);
-    return has_run;
+    return true;
 }
 
 static void end_wait(struct client *client) {

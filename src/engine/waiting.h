@@ -1,6 +1,7 @@
 /* waiting.h: a client whose reply will come later, from whoever claims it first.
  * Contract: exactly one of a server, the timeout, CLIENT UNBLOCK and the disconnect wins the claim.
- *           Meanwhile the client's further input is kept and not run. */
+ *           Meanwhile the client's further input is kept and not run. The command counts as a call
+ *           only once it is answered. */
 #pragma once
 #include <stdatomic.h>
 
@@ -28,6 +29,7 @@ struct wait {
     void *details; /* One block, which is freed when nobody can be reading it. */
     bool resp3, silent;
     struct timer timer;
+    int64_t ticks; /* The time that serving it took, set by whoever has the claim. */
 };
 
 /* From a handler, which then returns STATUS_OK without replying. */
@@ -41,6 +43,7 @@ void wait_begin_claimed(struct client *client);
 bool wait_is_open(const struct client *client);
 bool wait_claim(struct client *client);
 void wait_answer(struct client *client, struct reply *reply); /* Frees the reply. */
+void wait_refuse(struct client *client, struct reply *error); /* Likewise, but as a rejection. */
 bool wait_give_up(struct client *client, const char *error);  /* NULL gives the timeout's reply. */
 
 /* For the client's worker. */

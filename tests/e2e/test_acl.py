@@ -118,6 +118,7 @@ def test_transaction_that_deletes_its_user_goes_no_further(client, sign_in):
 
 
 def test_blocked_client_loses_its_turn_with_its_rights(server, client, sign_in):
+    client("CONFIG", "RESETSTAT")
     user, other = sign_in("+@all ~* &*"), server.connect()
     for count, waiter in enumerate([user, other], 1):
         waiter.send("BLPOP", "l", 0)
@@ -125,6 +126,8 @@ def test_blocked_client_loses_its_turn_with_its_rights(server, client, sign_in):
     client("ACL", "SETUSER", "u", "resetkeys")
     client("RPUSH", "l", "x")
     assert (user.read(), other.read(), user("PING")) == (NO_KEY, [b"l", b"x"], "PONG")
+    counts = client.info("commandstats")["cmdstat_blpop"].split(",")
+    assert {"calls=1", "rejected_calls=1"} <= set(counts)
 
 
 @pytest.mark.parametrize("subscribe", ["SUBSCRIBE", "PSUBSCRIBE", "SSUBSCRIBE"])

@@ -50,6 +50,29 @@ def test_slow_log_keeps_the_newest_commands_trimmed(start):
     assert client("SLOWLOG", "GET", -2) == Error("ERR count should be greater than or equal to -1")
 
 
+def test_a_blocked_command_counts_once_it_is_answered(start):
+    server = start()
+    client, waiter = server.connect(), server.connect()
+    waiter.send("BLPOP", "l", 0)
+    wait_until(lambda: client.info()["blocked_clients"])
+    assert "cmdstat_blpop" not in client.info("commandstats")
+    client("RPUSH", "l", "a")
+    client.pipeline([("BLPOP", "l", 0.001), ("WAIT", 1, 1), ("SAVE",)])
+    rows = client.info("commandstats")
+    calls = [rows[f"cmdstat_{name}"].split(",")[0] for name in ("blpop", "wait", "save")]
+    assert calls == ["calls=2", "calls=1", "calls=1"]
+
+
+def test_others_see_a_clients_state_as_soon_as_it_has_the_reply(start):
+    server = start(threads=2)
+    client, onlooker = server.connect(), server.connect()
+    own_id = client("CLIENT", "ID")
+    steps = {"SELECT 1": b"db=1", "MULTI": b"flags=x", "DISCARD": b"flags=N", "RESET": b"db=0"}
+    for command, fact in list(steps.items()) * 300:
+        client(*command.split())
+        assert fact in onlooker("CLIENT", "LIST", "ID", own_id).split()
+
+
 def test_a_blocked_command_is_logged_when_served(start):
     server = start(slowlog_log_slower_than=0)
     client, waiter = server.connect(), server.connect()
