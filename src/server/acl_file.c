@@ -4,14 +4,18 @@
 
 enum { ERRORS_LIMIT = 4096, QUOTED_LIMIT = 128 }; /* In bytes. */
 
-/* Only a rule about a command is repeated. Any other could be a password, mistyped. */
+/* Only a rule about a command is repeated. Any other could be a password, mistyped, so it is
+ * pointed to by its place among the words, of which the first is the user's name. */
 static void note_bad_rule(struct buffer *errors, const char *where, struct slice rule,
-                          const char *reason) {
+                          const char *reason, const struct slice *words, size_t count) {
     buffer_printf(errors, "%s: ", where);
     if (reason == rule_names_nothing && *rule.data != '(')
         buffer_printf(errors, "Error in applying operation '%.*s': ",
                       SLICE_ARGS(slice_head(rule, QUOTED_LIMIT)));
-    buffer_printf(errors, "%s. ", reason);
+    buffer_append(errors, slice_of(reason));
+    for (size_t i = 1; i < count; i++)
+        if (slice_equal(words[i], rule)) buffer_printf(errors, " (word %zu after the name)", i);
+    buffer_append(errors, S(". "));
 }
 
 void acl_draft_add(struct acl_draft *draft, const struct slice *words, size_t count,
@@ -33,7 +37,8 @@ void acl_draft_add(struct acl_draft *draft, const struct slice *words, size_t co
     VECTOR_PUSH(&draft->users, user);
     struct buffer culprit = {0};
     failure = user_apply(user, words + 1, count - 1, &culprit);
-    if (failure) note_bad_rule(&draft->errors, where, buffer_slice(&culprit), failure);
+    if (failure)
+        note_bad_rule(&draft->errors, where, buffer_slice(&culprit), failure, words, count);
     buffer_free(&culprit);
 }
 
@@ -61,7 +66,13 @@ void acl_draft_read(struct acl_draft *draft, struct slice text, const char *file
         if (!lines.size) lines = slice_split(&text, '\n');
         where.size = 0;
         buffer_printf(&where, "%s:%zu", file_name, number);
-        read_line(draft, slice_split(&lines, '\r'), buffer_text(&where));
+        struct slice line = slice_split(&lines, '\r');
+        if (memchr(line.data, '\0', line.size)) {
+            buffer_printf(&draft->errors, "%s: A NUL byte: save the file as UTF-8 text. ",
+                          buffer_text(&where));
+            break; /* In UTF-16, every line has some. */
+        }
+        read_line(draft, line, buffer_text(&where));
     }
     buffer_free(&where);
 }

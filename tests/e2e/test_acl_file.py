@@ -34,7 +34,8 @@ def test_file_reads_as_people_save_it(start, path):
     ("line", "message"),
     [
         ("user cy +nothing", ":4: Error in applying operation '+nothing': Unknown command"),
-        ("user cy hunter2", ":4: Syntax error"),
+        ("user cy on hunter2 +get", ":4: Syntax error (word 2 after the name)"),
+        ("u\0s\0e\0r\0", ":4: A NUL byte: save the file as UTF-8"),
         ("user cy <hunter2", ":4: The password you are trying to remove"),
         ("user cy (+get >hunter2", ":4: Unmatched parenthesis"),
         ("user ann", ":4: Duplicate user 'ann' found"),
