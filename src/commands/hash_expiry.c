@@ -168,6 +168,7 @@ static int retime(struct retiming *retiming, struct slice name) {
     else
         hash_set_deadline(retiming->hash, name, retiming->deadline_ms);
     retiming->changes++;
+    db_note_field(name);
     if (db_is_logging()) VECTOR_PUSH(&retiming->changed, name);
     return retiming->removes ? DELETED : CHANGED;
 }
@@ -315,7 +316,9 @@ static enum status cmd_hgetdel(struct db *db, struct args *args, struct reply *r
     reply_array(reply, names.count);
     for (size_t i = 0; i < names.count; i++) {
         reply_string_or_null(reply, hash_get(hash, names.words[i]).value);
-        removed += hash_remove(hash, names.words[i]);
+        if (!hash_remove(hash, names.words[i])) continue;
+        db_note_field(names.words[i]);
+        removed++;
     }
     db_commit(&edit, "hdel", removed);
     if (removed == 0) return STATUS_OK;
@@ -337,9 +340,15 @@ static bool presence_allows(const struct hash *hash, const struct options *optio
 static void remove_at_once(struct db *db, struct slice key, const struct options *options) {
     struct retiming retiming = {options->deadline_ms, ALWAYS};
     retiming_start(&retiming, db, key, (struct field_names){0});
-    for (size_t i = 0; i < options->names.count; i++)
-        retime(&retiming, field_name(options->names, i));
+    for (size_t i = 0; i < options->names.count; i++) {
+        struct slice name = field_name(options->names, i);
+        if (retime(&retiming, name) != DELETED) db_note_field(name); /* Redis names repeats too. */
+    }
     retiming_finish(&retiming);
+}
+
+static void note_fields(struct field_names names) {
+    for (size_t i = 0; i < names.count; i++) db_note_field(field_name(names, i));
 }
 
 static enum status cmd_hsetex(struct db *db, struct args *args, struct reply *reply) {
@@ -356,11 +365,13 @@ static enum status cmd_hsetex(struct db *db, struct args *args, struct reply *re
         hash_set(hash, names.words[2 * i], names.words[2 * i + 1],
                  options.plain ? KEEP_DEADLINE : options.deadline_ms);
     bool passed = options.deadline_ms && db_has_passed(db, options.deadline_ms);
+    note_fields(names);
     db_commit_always(&edit, "hset", passed ? 0 : names.count); /* Else their removal counts. */
 
     if (passed) {
         remove_at_once(db, key, &options);
     } else if (options.deadline_ms) {
+        note_fields(names);
         db_raise(db, EVENT_HASH, "hexpire", key);
         DB_EFFECT(db, S("HSETEX"), key, S("PXAT"), INT_SLICE(options.deadline_ms));
         log_fields(db, names);

@@ -5,6 +5,7 @@
 #include "commands/scan.h"
 #include "engine/settings.h"
 #include "store/effects.h"
+#include "store/events.h"
 #include "store/fields.h"
 
 /* Writing */
@@ -21,6 +22,7 @@ static enum status set_pairs(struct db *db, struct args *args, size_t *added) {
     while (args_more(args)) {
         struct slice name = args_next(args);
         *added += hash_set(hash, name, args_next(args), NO_DEADLINE);
+        db_note_field(name);
     }
     db_commit(&edit, "hset", pairs);
     return STATUS_OK;
@@ -44,6 +46,7 @@ static enum status cmd_hsetnx(struct db *db, struct args *args, struct reply *re
     if (!hash) return ERR_WRONG_TYPE;
     if (hash_get(hash, name).value.data) return reply_int(reply, 0);
     hash_set(hash, name, args_next(args), NO_DEADLINE);
+    db_note_field(name);
     db_commit(&edit, "hset", 1);
     return reply_int(reply, 1);
 }
@@ -53,7 +56,12 @@ static enum status cmd_hdel(struct db *db, struct args *args, struct reply *repl
     struct hash *hash = db_edit_hash(db, args_next(args), &edit);
     if (!hash) return ERR_WRONG_TYPE;
     size_t removed = 0;
-    while (args_more(args)) removed += hash_remove(hash, args_next(args));
+    while (args_more(args)) {
+        struct slice name = args_next(args);
+        if (!hash_remove(hash, name)) continue;
+        db_note_field(name);
+        removed++;
+    }
     db_commit(&edit, "hdel", removed);
     return reply_count(reply, removed);
 }
@@ -71,6 +79,7 @@ static enum status cmd_hincrby(struct db *db, struct args *args, struct reply *r
         return reply_error(reply, "ERR hash value is not an integer");
     if (__builtin_add_overflow(value, step, &value)) return ERR_OVERFLOW;
     hash_set(hash, name, INT_SLICE(value), KEEP_DEADLINE);
+    db_note_field(name);
     db_commit(&edit, "hincrby", 1);
     return reply_int(reply, value);
 }
@@ -92,6 +101,7 @@ static enum status cmd_hincrbyfloat(struct db *db, struct args *args, struct rep
     char digits[LONG_DOUBLE_TEXT_LIMIT];
     struct slice text = number_format_long_double(digits, value + step);
     hash_set(hash, name, text, KEEP_DEADLINE);
+    db_note_field(name);
     db_commit(&edit, "hincrbyfloat", 1);
 
     /* Another machine may round differently, and an older Redis has no HSETEX. */

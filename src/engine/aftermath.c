@@ -44,6 +44,7 @@ static void swapping(struct db *db, int index, int other_index) {
 void aftermath_observe_store(void) {
     db_observer = (struct db_observer){.key_changed = key_changed,
                                        .key_event = notifications_publish,
+                                       .field_changed = notifications_note_field,
                                        .flushing = flushing,
                                        .swapping = swapping,
                                        .unlocking = finish};

@@ -21,12 +21,14 @@ enum event_class {
     EVENT_OVERWRITTEN = 1 << 11,
     EVENT_TYPE_CHANGED = 1 << 12,
     EVENT_MISS = 1 << 13,
+    EVENT_FIELDS = 1 << 14, /* Not a class: events of EVENT_HASH are to name their fields. */
 };
 
 /* Any member may be NULL. Keys are in the database that `db` has selected. */
 struct db_observer {
     void (*key_changed)(struct db *db, struct slice key, uint64_t hash, bool expired);
-    void (*key_event)(struct db *db, const char *event, struct slice key);
+    void (*key_event)(struct db *db, enum event_class class, const char *event, struct slice key);
+    void (*field_changed)(struct slice name); /* Belongs to the next event of EVENT_HASH. */
     /* These two come just before the change, with every shard held. */
     void (*flushing)(struct db *db, int index); /* -1 means every database. */
     void (*swapping)(struct db *db, int index, int other_index);
@@ -42,7 +44,12 @@ extern _Atomic int64_t db_wanted_events; /* The classes for which key_event is c
 /* For a handler that raises more events than its write call does. */
 static inline void db_raise(struct db *db, enum event_class class, const char *event,
                             struct slice key) {
-    if (db_wanted_events & class) db_observer.key_event(db, event, key);
+    if (db_wanted_events & class) db_observer.key_event(db, class, event, key);
+}
+
+/* Call it for each field that changes, before raising the hash's event. */
+static inline void db_note_field(struct slice name) {
+    if (db_wanted_events & EVENT_FIELDS) db_observer.field_changed(name);
 }
 
 enum event_class event_class_of(enum value_type type);

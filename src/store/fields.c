@@ -45,6 +45,7 @@ static void log_removal(const struct field *field, void *context) {
     struct purge *purge = context;
     struct db *db = purge->slot.db;
     purge->count++;
+    db_note_field(field->name);
     effects_record(db, (struct slice[]){S("HDEL"), purge->slot.key, field->name}, 3);
     if (purge->in_background) db_end_unit(db); /* A unit of its own. */
 }

@@ -94,3 +94,37 @@ def test_keyspace_notifications(server, client):
         *(b"expire b", b"expired b"),
     ]
     assert "Invalid event class" in client("CONFIG", "SET", "notify-keyspace-events", "?").text
+
+
+def test_hash_events_name_their_fields_on_four_channels(start):
+    server = start(notify_keyspace_events="hSTIV")
+    client, listener = server.connect(), server.connect()
+    listener("PSUBSCRIBE", "*")
+    client.pipeline([("HSET", "h", "a", 1, "b,c", 2), ("HSET", "x\ny", "", 1)])
+    assert [listener.read()[2:] for _ in range(8)] == [
+        [b"__subkeyspace@0__:h", b"hset|1:a,3:b,c"],
+        [b"__subkeyevent@0__:hset", b"1:h|1:a,3:b,c"],
+        [b"__subkeyspaceitem@0__:h\na", b"hset"],
+        [b"__subkeyspaceitem@0__:h\nb,c", b"hset"],
+        [b"__subkeyspaceevent@0__:hset|h", b"1:a,3:b,c"],
+        [b"__subkeyspace@0__:x\ny", b"hset|0:"],
+        [b"__subkeyevent@0__:hset", b"3:x\ny|0:"],
+        [b"__subkeyspaceevent@0__:hset|x\ny", b"0:"],
+    ]
+
+
+def test_hash_events_name_only_the_fields_that_changed(start):
+    server = start(notify_keyspace_events="AnS")
+    client, listener = server.connect(), server.connect()
+    listener("SUBSCRIBE", "__subkeyspace@0__:h")
+    steps = {
+        "HSETEX h EX 1000 FIELDS 3 a 1 b 2 c 3": [b"hset|1:a,1:b,1:c", b"hexpire|1:a,1:b,1:c"],
+        "HPERSIST h FIELDS 2 a z": [b"hpersist|1:a"],
+        "HINCRBY h a 1": [b"hincrby|1:a"],
+        "HDEL h z a a": [b"hdel|1:a"],
+        "HGETDEL h FIELDS 2 z b": [b"hdel|1:b"],
+        "HPEXPIRE h 50 FIELDS 2 c z": [b"hexpire|1:c", b"hexpired|1:c"],
+    }
+    for command, messages in steps.items():
+        client(*command.split())
+        assert [listener.read()[2] for _ in messages] == messages

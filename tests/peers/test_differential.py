@@ -68,3 +68,22 @@ def test_replies_agree(start, name, protocol):
         sizes = ours.info("keysizes").items()
         counted = {n.removeprefix(prefix): v for n, v in sizes if n.startswith(prefix)}
         assert counted == key_sizes(ours)
+
+
+def events_of(server, steps):
+    """For each step, the keyspace events that it raised."""
+    client, listener = server.connect(), server.connect()
+    listener("PSUBSCRIBE", "*")
+    for first in range(0, len(steps), BATCH):
+        batch = steps[first : first + BATCH]
+        client.pipeline([part for words in batch for part in (words, ("PUBLISH", "end", ""))])
+        for _ in batch:
+            yield list(iter(lambda: listener.read()[2:], [b"end", b""]))
+
+
+def test_keyspace_events_agree(start):
+    chosen = [family for name, family in FAMILIES.items() if name != "transactions"]
+    steps = [words for words, _ in generate(chosen, random.Random(SEED), STEPS)]
+    servers = (start(peer, notify_keyspace_events="AKEnocSTIV") for peer in (None, "redis"))
+    for words, ours, theirs in zip(steps, *(events_of(s, steps) for s in servers), strict=True):
+        assert ours == theirs, str(words)[:500]
