@@ -9,12 +9,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "engine/access.h"
 #include "engine/client.h"
 #include "engine/commit.h"
 #include "engine/dispatch.h"
 #include "engine/slowlog.h"
 #include "persistence/aof_writer.h"
 #include "rounds.h"
+#include "server/acl_setup.h"
 #include "server/server.h"
 
 enum { PREPARED_ROUNDS = 2 * 1000 * 1000, RUN_US = 1000 * 1000, LOG_BACKLOG = 64 * 1024 };
@@ -57,6 +59,7 @@ static struct driver *driver_create(unsigned id, const char *template, int64_t r
     struct driver *driver = memory_alloc_lines(sizeof *driver);
     driver->client.worker = worker_at(id);
     driver->client.task.run = drive;
+    access_begin(&driver->client);
     driver->client.parser.max_bulk_size = INT32_MAX;
     rounds_write(rounds_create(template, id), &driver->input, rounds);
     return driver;
@@ -68,6 +71,7 @@ int main(int argc, char **argv) {
     unsigned threads = atoi(argv[1]);
     if (threads < 1 || threads > MAX_WORKERS) errx(2, "threads must be 1 to %d", MAX_WORKERS);
     server_register();
+    acl_setup_start();
     clock_calibrate();
     slowlog_set_alarm();
     sem_init(&finished, 0, 0);
