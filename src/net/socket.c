@@ -60,16 +60,20 @@ static bool is_left_over(const struct sockaddr_un *address) {
     return is_dead;
 }
 
-int socket_listen_unix(const char *path, unsigned mode, int backlog) {
-    struct sockaddr_un address = {AF_UNIX};
-    if (strlen(path) >= sizeof address.sun_path) {
+static int open_unix(const char *path, struct sockaddr_un *address) {
+    if (strlen(path) >= sizeof address->sun_path) {
         errno = ENAMETOOLONG;
         return -1;
     }
-    memcpy(address.sun_path, path, strlen(path) + 1);
-    if (is_left_over(&address)) unlink(path);
-    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    memcpy(address->sun_path, path, strlen(path) + 1);
+    return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+int socket_listen_unix(const char *path, unsigned mode, int backlog) {
+    struct sockaddr_un address = {AF_UNIX};
+    int fd = open_unix(path, &address);
     if (fd < 0) return -1;
+    if (is_left_over(&address)) unlink(path);
     /* Nobody can connect before the listen, so the mode comes in time. */
     bool is_bound = bind(fd, &address, sizeof address) == 0 && (!mode || chmod(path, mode) == 0);
     return is_bound && listen(fd, backlog) == 0 ? fd : abandon(fd);
@@ -102,6 +106,12 @@ int socket_connect(const char *host, int port, unsigned choice) {
     if (found) freeaddrinfo(found);
     errno = cause;
     return fd;
+}
+
+int socket_connect_unix(const char *path) {
+    struct sockaddr_un address = {AF_UNIX};
+    int fd = open_unix(path, &address);
+    return fd < 0 || connect(fd, &address, sizeof address) == 0 ? fd : abandon(fd);
 }
 
 int socket_error(int fd) {

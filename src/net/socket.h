@@ -20,6 +20,7 @@ int socket_accept(int listener);
 /* Starts connecting to one of a host's addresses, counted from 0. Past the last, errno is ENOENT.
  * Looking a name up may block. Once the socket is writable, socket_error gives 0 or an errno. */
 int socket_connect(const char *host, int port, unsigned choice);
+int socket_connect_unix(const char *path);
 int socket_error(int fd);
 void socket_keep_alive(int fd, int interval_seconds);
 

@@ -22,8 +22,7 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* A leaf lock, over `
 static SSL_CTX *contexts[TLS_ROLES];
 static char complaint[512];
 
-/* The first in OpenSSL's queue, which is the most specific. */
-static const char *take_cause(void) {
+const char *tls_take_cause(void) {
     unsigned long error = ERR_get_error();
     ERR_clear_error();
     const char *cause =
@@ -34,7 +33,8 @@ static const char *take_cause(void) {
 /* Configuration */
 
 static bool reject(const char *what, const char *value) {
-    snprintf(complaint, sizeof complaint, "cannot use the %s '%s': %s", what, value, take_cause());
+    snprintf(complaint, sizeof complaint, "cannot use the %s '%s': %s", what, value,
+             tls_take_cause());
     return false;
 }
 
@@ -178,7 +178,7 @@ static ssize_t stall(struct tls_session *session, unsigned *awaits) {
     session->has_failed |= error != SSL_ERROR_ZERO_RETURN;
     if (error == SSL_ERROR_SSL)
         log_write(SSL_is_server(session->ssl) ? LOG_VERBOSE : LOG_WARNING, "TLS with %s failed: %s",
-                  socket_peer_address(SSL_get_fd(session->ssl)).text, take_cause());
+                  socket_peer_address(SSL_get_fd(session->ssl)).text, tls_take_cause());
     ERR_clear_error();
     return CONNECTION_ENDED;
 }

@@ -27,6 +27,9 @@ struct tls_options {
 const char *tls_configure(const struct tls_options *options);
 bool tls_protocols_are_valid(struct slice names); /* Such as "TLSv1.2 TLSv1.3". */
 
+/* Empties OpenSSL's queue of errors, and gives the first, which is the most specific. */
+const char *tls_take_cause(void);
+
 struct tls_session;
 
 struct tls_session *tls_start(int fd, enum tls_role role); /* After tls_configure has succeeded. */
