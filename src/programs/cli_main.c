@@ -1,0 +1,47 @@
+/* cinnabar-cli */
+#include <locale.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/version.h"
+#include "cli/console.h"
+#include "cli/jobs.h"
+
+enum outcome { GOOD, BAD, MISUSED }; /* The exit status. */
+
+static job *choose_job(const struct options *options) {
+    switch (options->mode) {
+    case MODE_SCAN: return job_scan;
+    case MODE_BIG_KEYS:
+    case MODE_MEMORY_KEYS: return job_biggest;
+    case MODE_STAT: return job_stat;
+    case MODE_LATENCY:
+    case MODE_LATENCY_HISTORY: return job_latency;
+    case MODE_PIPE: return job_pipe;
+    case MODE_RDB: return job_download;
+    default:
+        if (*options->words || options->script_path) return job_arguments;
+        return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? job_prompt : job_lines;
+    }
+}
+
+static bool run(const struct options *options) {
+    if (options->mode == MODE_HELP) return options_print_help(), true;
+    if (options->mode == MODE_VERSION)
+        return console_print("cinnabar-cli " CINNABAR_VERSION "\n"), true;
+    struct session *session = session_open(&options->endpoint);
+    if (!session) return false;
+    bool is_good = choose_job(options)(session, options);
+    session_close(session);
+    return is_good;
+}
+
+int main(int argc, char **argv) {
+    setlocale(LC_CTYPE, "C.UTF-8"); /* Whatever LANG says: containers seldom set it. */
+    signal(SIGPIPE, SIG_IGN);
+    const struct options *options = options_read(argv + (argc > 0));
+    if (!options) return MISUSED;
+    bool is_good = run(options);
+    console_flush();
+    return is_good ? GOOD : BAD;
+}
