@@ -40,14 +40,16 @@ static struct slice any_key(struct slice text) {
     return line.size ? slice_split(&line, ' ') : S("k");
 }
 
+/* Small numbers fit most places, because the seeds use them as members, ids and names too. */
 static struct slice any_word(struct slice text) {
-    if (one_in(3)) return any_part(text, isspace);
+    if (one_in(2)) return (struct slice){&"01111223"[rng_below(&rng, 8)], 1};
+    if (one_in(4)) return any_part(text, isspace);
     struct slice rest = slice_of(edge_words), chosen = rest;
     for (unsigned seen = 1; rest.size; seen++) {
         struct slice word = slice_split(&rest, ' ');
         if (one_in(seen)) chosen = word;
     }
-    return one_in(4) ? S("1") : chosen;
+    return chosen;
 }
 
 static void write_word(struct buffer *out, struct slice term, struct slice text) {
@@ -79,15 +81,27 @@ static void expand(struct buffer *out, const char **syntax, struct slice text) {
     }
 }
 
+/* Most often one that suits the keys of some line, since any other would only get WRONGTYPE. */
+static const struct known_command *any_command(struct slice text) {
+    enum { TRIES = 100, TOO_COMMON = ACL_READ | ACL_WRITE | ACL_FAST | ACL_SLOW | ACL_BLOCKING };
+    struct slice line = any_line(text), name = slice_split(&line, ' ');
+    const struct known_command *model = registry_find(name), *command;
+    uint64_t family = !model || one_in(5) ? ~0ull : one_in(8) ? ACL_KEYSPACE : model->categories;
+    int tries = 0;
+    do command = registry_at(rng_below(&rng, registry_count()));
+    while (!(command->categories & family & ~TOO_COMMON) && ++tries < TRIES);
+    return command;
+}
+
 static void write_new_line(struct buffer *out, struct slice text) {
-    static const char *const for_the_rig[] = {"AS 0",    "AS 1",       "AS 2",
-                                              "LATER 2", "SWEEP 9000", "HELLO 3",
-                                              "MULTI",   "EXEC",       "LATER 4000000000"};
-    if (one_in(8)) {
+    static const char *const for_the_rig[] = {
+        "AS 0",    "AS 1",  "AS 2", "LATER 2",          "SWEEP 9000",
+        "HELLO 3", "MULTI", "EXEC", "LATER 4000000000", "TIMES 9"};
+    if (one_in(12)) {
         buffer_append(out, slice_of(for_the_rig[rng_below(&rng, COUNT_OF(for_the_rig))]));
         return;
     }
-    const struct known_command *command = registry_at(rng_below(&rng, registry_count()));
+    const struct known_command *command = any_command(text);
     if (command->parent) buffer_printf(out, "%s ", command->parent->row.name);
     buffer_append(out, slice_of(command->row.name));
     expand(out, &(const char *){command->row.syntax ? command->row.syntax : ""}, text);

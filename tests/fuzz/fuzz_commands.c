@@ -1,7 +1,8 @@
 /* Whole sequences of commands, one on each line. Replies must be well formed and values valid, and
- * replaying the log must give the same data. Three kinds of line are for the rig:
+ * replaying the log must give the same data. Four kinds of line are for the rig:
  *
  *     AS n       the following commands come from client n
+ *     TIMES n    the next command runs n times, with each word N counting from 1
  *     LATER ms   time passes
  *     SWEEP ms   time passes, and what has expired is reclaimed */
 #include "base/words.h"
@@ -11,6 +12,8 @@
 #include "rig.h"
 #include "store/effects.h"
 
+enum { MOST_REPEATS = 600 }; /* In one sequence. Enough to split a table's segment. */
+
 static struct buffer log_bytes;
 static int logged_index;
 
@@ -18,19 +21,36 @@ static void log_unit(struct db *db, const struct effect_unit *unit) {
     effect_unit_write(&log_bytes, unit, &logged_index);
 }
 
+static void repeat(unsigned client, const slice_vector *pattern, uint64_t times) {
+    slice_vector words = {0};
+    for (uint64_t turn = 1; turn <= times; turn++, words.count = 0) {
+        struct slice counter = UINT_SLICE(turn);
+        for (size_t i = 0; i < pattern->count; i++)
+            VECTOR_PUSH(&words, slice_is(pattern->items[i], "n") ? counter : pattern->items[i]);
+        rig_run(client, words.items, words.count);
+    }
+    VECTOR_FREE(&words);
+}
+
 static void run_lines(struct slice input) {
     struct words line = {0};
+    uint64_t times = 1, repeats_left = MOST_REPEATS;
     for (unsigned client = 0; input.size;) {
         if (!words_split(&line, slice_split(&input, '\n')) || line.list.count == 0) continue;
         const struct slice *words = line.list.items;
         uint64_t number;
         bool has_number = line.list.count == 2 && number_parse_uint(words[1], &number);
-        if (has_number && slice_is(words[0], "as"))
+        if (has_number && slice_is(words[0], "as")) {
             client = number % RIG_CLIENTS;
-        else if (has_number && (slice_is(words[0], "later") || slice_is(words[0], "sweep")))
+        } else if (has_number && slice_is(words[0], "times")) {
+            times = MIN(number, repeats_left);
+            repeats_left -= times;
+        } else if (has_number && (slice_is(words[0], "later") || slice_is(words[0], "sweep"))) {
             rig_pass_time((uint32_t)number, slice_is(words[0], "sweep"));
-        else
-            rig_run(client, words, line.list.count);
+        } else {
+            repeat(client, &line.list, times);
+            times = 1;
+        }
     }
     words_free(&line);
 }

@@ -60,7 +60,7 @@ static const char *const settings[][2] = {
     {"loglevel", "nothing"},
     {"databases", "2"},
     {"notify-keyspace-events", "AKEmn"},
-    {"busy-reply-threshold", "3"},
+    {"busy-reply-threshold", "10"},
     {"lua-memory-limit", "4mb"},
     {"hash-max-listpack-entries", "4"},
     {"hash-max-listpack-value", "16"},
@@ -263,7 +263,7 @@ void rig_reset(void) {
     for (unsigned number = 0; number < RIG_CLIENTS; number++) close_client(number);
     if (now_ms != FIRST_INSTANT_MS) rewind_time();
     rig_flush();
-    scripts_flush();
+    scripts_flush(false);
     acl_setup_start();
     *rng_of_thread() = rng_create(0);
 }

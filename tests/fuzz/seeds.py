@@ -67,14 +67,17 @@ def older_payloads():
         20: rdb.listpack(b"a", *numbers),
         25: timed,
     }
-    return [rdb.oldest_stream(), *(rdb.payload(code, body, 12) for code, body in bodies.items())]
+    yield from (rdb.payload(code, body, 12) for code, body in bodies.items())
+    yield rdb.oldest_stream()
+    yield rdb.payload(22, rdb.length(1) + rdb.strings(b"a", b"1") + struct.pack("<Q", rdb.FAR), 80)
 
 
 def rdb_seeds(server):
     client = server.connect()
     yield from map(versioned, older_payloads())
-    filters = [["BF.RESERVE", "k", 0.1, 2], ["BF.MADD", "k", *"abcde"]]
-    for number, commands in enumerate([filters, *sequences()]):
+    library = "#!lua name=l\nredis.register_function('f', function() end)"
+    rarer = [["BF.RESERVE", "k", 0.1, 2], ["BF.MADD", "k", *"abcde"], ["FUNCTION", "LOAD", library]]
+    for number, commands in enumerate([rarer, *sequences()]):
         client.pipeline([["FLUSHALL"], ["FUNCTION", "FLUSH"], *commands])
         dumps = [client("DUMP", key) for key in sorted(client("KEYS", "*"))[:2]]
         yield from map(versioned, filter(None, [*dumps, client("FUNCTION", "DUMP")]))
@@ -120,7 +123,7 @@ def lua_seeds(server):
 def all_seeds(server):
     return {
         "log": list(log_seeds(server)),  # First, while the log is short.
-        "commands": [b"".join(map(inline, commands)) for commands in sequences()],
+        "commands": [b"".join(map(inline, commands[:12])) for commands in sequences()],
         "config": config_seeds(server),
         "glob": [b"a*[b-d]?\\*\naxcz*", b"*[^a\\]]**\nA]b"],
         "lua": list(lua_seeds(server)),
