@@ -124,9 +124,11 @@ static const char *const policy_names[] = {
     [EVICT_VOLATILE_LFU] = "volatile-lfu",
     [EVICT_VOLATILE_RANDOM] = "volatile-random",
     [EVICT_VOLATILE_TTL] = "volatile-ttl",
+    [EVICT_VOLATILE_LRM] = "volatile-lrm",
     [EVICT_ALL_LRU] = "allkeys-lru",
     [EVICT_ALL_LFU] = "allkeys-lfu",
     [EVICT_ALL_RANDOM] = "allkeys-random",
+    [EVICT_ALL_LRM] = "allkeys-lrm",
     [EVICT_NOTHING] = "noeviction",
     NULL,
 };

@@ -55,6 +55,7 @@ void entry_note_creation(struct entry *entry, int64_t now_ms) {
 }
 
 void entry_touch(struct entry *entry, int64_t now_ms) {
+    if (UNLIKELY(access_counts_only_changes())) return;
     unsigned access = UNLIKELY(access_counts_frequency()) ? after_one_more_use(entry, now_ms)
                                                           : seconds_of(now_ms);
     if (entry->access != access) entry->access = access; /* Spare a clean cache line. */

@@ -1,6 +1,7 @@
 /* access.h: what an entry remembers of its use, which depends on the eviction policy.
- * Contract: under an LFU policy it is a frequency, and otherwise the time of the last use. After a
- *           change between the two, an entry's record means nothing until it is used again.
+ * Contract: under an LFU policy it is a frequency, and otherwise the time of the last use. Under
+ *           an LRM policy only a change is a use. After a switch to or from LFU, an entry's record
+ *           means nothing until it is used again.
  * Threads:  hold the entry's shard. */
 #pragma once
 #include <stdatomic.h>
@@ -13,9 +14,11 @@ enum eviction_policy {
     EVICT_VOLATILE_LFU,
     EVICT_VOLATILE_RANDOM,
     EVICT_VOLATILE_TTL,
+    EVICT_VOLATILE_LRM,
     EVICT_ALL_LRU,
     EVICT_ALL_LFU,
     EVICT_ALL_RANDOM,
+    EVICT_ALL_LRM,
     EVICT_NOTHING,
 };
 
@@ -30,6 +33,11 @@ enum { MAX_FREQUENCY = 255 };
 static inline bool access_counts_frequency(void) {
     int64_t policy = access_settings.policy;
     return policy == EVICT_VOLATILE_LFU || policy == EVICT_ALL_LFU;
+}
+
+static inline bool access_counts_only_changes(void) {
+    int64_t policy = access_settings.policy;
+    return policy == EVICT_VOLATILE_LRM || policy == EVICT_ALL_LRM;
 }
 
 int64_t entry_idle_seconds(const struct entry *entry, int64_t now_ms); /* With LFU, by minutes. */

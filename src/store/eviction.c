@@ -39,7 +39,7 @@ bool eviction_is_held(void) {
 
 /* Ranking */
 
-static bool needs_deadline(enum eviction_policy policy) { return policy <= EVICT_VOLATILE_TTL; }
+static bool needs_deadline(enum eviction_policy policy) { return policy < EVICT_ALL_LRU; }
 
 static bool is_random(enum eviction_policy policy) {
     return policy == EVICT_VOLATILE_RANDOM || policy == EVICT_ALL_RANDOM;

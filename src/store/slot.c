@@ -1,6 +1,7 @@
 #include "store/slot.h"
 
 #include "base/memory.h"
+#include "store/access.h"
 #include "store/effects.h"
 #include "store/events.h"
 #include "store/preserve.h"
@@ -183,6 +184,8 @@ struct entry *slot_evict(struct slot *slot) {
 }
 
 void slot_changed(const struct slot *slot, size_t changes) {
+    if (UNLIKELY(access_counts_only_changes()) && slot->entry)
+        entry_note_creation(slot->entry, slot->db->now_ms); /* It is as good as new. */
     db_count_changes(slot->db, changes);
     if (db_observer.key_changed) db_observer.key_changed(slot->db, slot->key, slot->hash, false);
 }

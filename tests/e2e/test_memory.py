@@ -89,7 +89,7 @@ def test_writers_on_every_worker_stay_under_the_limit(start, ranking):
     assert used(client) < limit + 100_000
 
 
-@pytest.mark.parametrize("ranking", [*RANKINGS, "ttl"])
+@pytest.mark.parametrize("ranking", [*RANKINGS, "lrm", "ttl"])
 def test_volatile_policies_find_every_key_with_a_deadline_and_no_other(start, ranking):
     client = start(maxmemory_policy=f"volatile-{ranking}").connect()
     run(client, (("SET", f"kept{i}", 1) for i in range(5000)))
@@ -130,6 +130,18 @@ def test_the_least_recent_go_first(start):
     fill(client, "cold", 1000)
     wait_until(lambda: client("OBJECT", "IDLETIME", "cold999") > 0)
     run(client, (("STRLEN", f"hot{i}") for i in range(1000)))
+    evict_about_a_third(client)
+    assert survivors(client, "hot", 1000) > 950 and survivors(client, "cold", 1000) < 450
+
+
+def test_the_least_recently_modified_go_first(start):
+    client = start(maxmemory_policy="allkeys-lrm").connect()
+    fill(client, "hot", 1000)
+    fill(client, "cold", 1000)
+    wait_until(lambda: client("OBJECT", "IDLETIME", "cold999") > 0)
+    run(client, (("SETRANGE", f"hot{i}", 0, "x") for i in range(1000)))
+    for unchanging in (["STRLEN"], ["TOUCH"], ["SETNX", "x"]):
+        run(client, ((unchanging[0], f"cold{i}", *unchanging[1:]) for i in range(1000)))
     evict_about_a_third(client)
     assert survivors(client, "hot", 1000) > 950 and survivors(client, "cold", 1000) < 450
 
