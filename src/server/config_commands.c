@@ -69,7 +69,7 @@ static enum status collect_changes(const struct client *client, struct args *arg
             return reply_error(reply,
                                "ERR Unknown option or number of arguments for CONFIG SET - '%.*s'",
                                SLICE_ARGS(name));
-        if (change.setting->flags & SETTING_PROTECTED && !client_may(client, SET_PROTECTED))
+        if (change.setting->flags & SETTING_PROTECTED && !client_may_set_protected(client))
             return refuse(reply, name, "can't set protected config");
         if (change.setting->flags & SETTING_FIXED) {
             if (is_in_force(&change)) continue; /* Tools send back what CONFIG GET gave them. */

@@ -58,6 +58,7 @@ const struct setting foreign_settings[] = {
     {"io-threads", INTEGER(1, 1, 128)},
     {"io-threads-do-reads", SWITCH(false)},
     {"lookahead", INTEGER(16, 1, INT32_MAX)},
+    {"prefetch-batch-max-size", INTEGER(16, 0, 128)},
     {"active-expire-effort", INTEGER(1, 1, 10)},
     {"max-new-connections-per-cycle", INTEGER(10, 1, 1000)},
     {"max-new-tls-connections-per-cycle", INTEGER(1, 1, 1000)},
@@ -98,6 +99,7 @@ const struct setting foreign_settings[] = {
     {"ignore-warnings", TEXT("")},
 
     /* Commands that do not exist here */
+    {"enable-debug-command", CHOICE("no", "yes", "local")},
     {"enable-module-command", CHOICE("no", "yes", "local")},
     {"array-slice-size", INTEGER(4096, 0, INT32_MAX)},
     {"array-sparse-kmax", INTEGER(10, 0, INT32_MAX)},
@@ -112,6 +114,7 @@ const struct setting foreign_settings[] = {
     {"repl-diskless-sync", SWITCH(true)},
     {"repl-diskless-sync-delay", INTEGER(5, 0, INT32_MAX)},
     {"repl-diskless-sync-max-replicas", INTEGER(0, 0, INT32_MAX)},
+    {"repl-rdb-channel", SWITCH(true)},
     {"replica-full-sync-buffer-limit", SIZE(0)},
     {"replica-lazy-flush", SWITCH(false), .alias = "slave-lazy-flush"},
 

@@ -1,8 +1,6 @@
-/* privileges.h: powers that no password grants, only a setting given at start.
+/* privileges.h: who may change protected settings. No password grants that, only a setting.
  * Threads: any. */
 #pragma once
 #include "engine/client.h"
 
-enum privilege { SET_PROTECTED, USE_DEBUG, PRIVILEGE_COUNT };
-
-bool client_may(const struct client *client, enum privilege privilege);
+bool client_may_set_protected(const struct client *client);
