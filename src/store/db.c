@@ -1,6 +1,7 @@
 #include "store/db.h"
 
 #include "formats/rdb.h"
+#include "store/access.h"
 #include "store/effects.h"
 #include "store/events.h"
 #include "store/loans.h"
@@ -144,6 +145,8 @@ void db_commit_always(struct edit *edit, const char *event, size_t changes) {
 }
 
 void db_commit_quietly(struct edit *edit, const char *event, size_t changes) {
+    if (access_counts_only_changes() && edit_key_existed(edit))
+        entry_note_creation(entry_of_value(edit->value), edit->db->now_ms);
     if (event) db_raise(edit->db, event_class_of(edit->type), event, edit->key);
     db_count_changes(edit->db, changes);
 }

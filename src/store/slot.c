@@ -185,7 +185,7 @@ struct entry *slot_evict(struct slot *slot) {
 
 void slot_changed(const struct slot *slot, size_t changes) {
     if (UNLIKELY(access_counts_only_changes()) && slot->entry)
-        entry_note_creation(slot->entry, slot->db->now_ms); /* It is as good as new. */
+        entry_note_creation(slot->entry, slot->db->now_ms); /* Its record starts again. */
     db_count_changes(slot->db, changes);
     if (db_observer.key_changed) db_observer.key_changed(slot->db, slot->key, slot->hash, false);
 }

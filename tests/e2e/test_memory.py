@@ -146,6 +146,15 @@ def test_the_least_recently_modified_go_first(start):
     assert survivors(client, "hot", 1000) > 950 and survivors(client, "cold", 1000) < 450
 
 
+def test_a_change_to_a_group_modifies_its_stream(start):
+    client = start(maxmemory_policy="allkeys-lrm").connect()
+    client("XADD", "s", "*", "a", 1)
+    client("RESTORE", "old", 0, client("DUMP", "s"), "IDLETIME", 1000)
+    assert client("XLEN", "old") == 1 and client("OBJECT", "IDLETIME", "old") >= 1000
+    client("XGROUP", "CREATE", "old", "g", 0)
+    assert client("OBJECT", "IDLETIME", "old") < 1000
+
+
 def test_each_command_is_one_use(start):
     client = start(maxmemory_policy="allkeys-lfu", lfu_log_factor=0, lfu_decay_time=0).connect()
     commands = [("SET", "k", 1), ("GET", "k"), ("INCR", "k"), ("SET", "k", VALUE), ("TOUCH", "k")]
