@@ -55,7 +55,6 @@ target_link_libraries(cinnabar-check cinnabar)
 target_link_options(cinnabar-check PRIVATE -fno-lto)
 
 add_subdirectory(src/cli)
-add_subdirectory(packaging)
 add_subdirectory(bench)
 add_subdirectory(tests/fuzz)
 

@@ -54,7 +54,7 @@ test-tsan:
 	$(MAKE) test BUILD=$(BUILD)/tsan CMAKE_FLAGS=-DSANITIZE=thread
 
 test-peers: all
-	@scripts/need-packages $(TEST_PACKAGES)
+	@scripts/need-packages $(TEST_PACKAGES) git adduser
 	$(PYTEST) tests/peers tests/examples
 
 fuzz:

@@ -1,1 +1,0 @@
-# What `make install` and the Debian package hold.
