@@ -1,5 +1,8 @@
 """We have Redis's commands and options, and describe them as it does."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 CLUSTER_ONLY = {"restore-asking", "trimslots"}
@@ -7,13 +10,12 @@ MODULES_AND_DEBUG = {"module|load", "module|loadex", "module|unload", "debug"}
 LATE_STREAM_COMMANDS = {"xcfgset", "xidmprecord"}
 
 ABSENT_OPTIONS = {
-    "hotkeys|start": {"SLOTS"},
     "script|debug": {"YES", "SYNC"},
     "xadd": {"IDMP", "IDMPAUTO"},
     "xreadgroup": {"CLAIM"},
 }
-# Accepted, but left out of the syntax that users are shown.
-UNADVERTISED_OPTIONS = {"client|kill": {"SLAVE"}}
+# Answered as a standalone Redis would, but left out of the syntax that users are shown.
+UNADVERTISED_OPTIONS = {"client|kill": {"SLAVE"}, "hotkeys|start": {"SLOTS"}}
 
 
 @pytest.fixture
@@ -56,6 +58,13 @@ def test_rows_agree_with_redis(clients):
     assert len(wanted) > 350
     assert {name: ours.get(name) for name in wanted} == wanted
     assert {name for name in ours.keys() - wanted if not name.startswith("bf.")} == {"delifeq"}
+
+
+def test_the_manual_names_every_missing_command(clients):
+    ours, theirs = map(table, clients)
+    manual = (Path(__file__).parents[2] / "docs/compatibility.md").read_text()
+    named = {name.lower().replace(" ", "|") for name in re.findall(r"[A-Z][A-Z -]+[A-Z]", manual)}
+    assert {n for n in theirs.keys() - ours.keys() - named if not n.startswith("cluster|")} == set()
 
 
 def tokens_in(arguments):
