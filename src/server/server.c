@@ -41,6 +41,9 @@ void server_register(void) {
     hashing_seed(rng_next(rng_of_thread()));
     aftermath_observe_store();
 
+    /* First, as redis-cli takes the first field that starts with used_memory for the total. */
+    REGISTER_INFO(status_info);
+
     families_register();
     scripting_register();
     replication_register();
@@ -85,7 +88,6 @@ void server_register(void) {
     REGISTER_SETTINGS(dump_file_settings);
     REGISTER_SETTINGS(aof_settings);
 
-    REGISTER_INFO(status_info);
     REGISTER_INFO(statistics_info);
     REGISTER_INFO(memory_limit_info);
     REGISTER_INFO(client_memory_info);
