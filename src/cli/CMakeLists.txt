@@ -1,6 +1,7 @@
 # The command-line client.
 file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
 add_executable(cinnabar-cli ../programs/cli_main.c ${cli_sources})
-target_link_libraries(cinnabar-cli cinnabar edit)
+# libedit comes first, because the server's library has a `history` of its own.
+target_link_libraries(cinnabar-cli edit cinnabar)
 target_link_options(cinnabar-cli PRIVATE -fno-lto)
 set_target_properties(cinnabar-cli PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

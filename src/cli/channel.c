@@ -28,6 +28,12 @@ bool channel_fail(struct channel *channel, const char *cause) {
     return false;
 }
 
+/* Hanging up at once keeps a blocked command from taking an element that nobody would see. */
+bool channel_interrupt(struct channel *channel) {
+    shutdown(channel->fd, SHUT_RDWR);
+    return channel_fail(channel, "interrupted");
+}
+
 const char *channel_failure(const struct channel *channel) { return channel->failure; }
 
 bool channel_was_closed(const struct channel *channel) { return channel->failure == closed; }
@@ -42,7 +48,7 @@ static bool wait_for(struct channel *channel, short events) {
     if (channel->tls && SSL_want_write(channel->tls)) watched[0].events |= POLLOUT;
     if (poll(watched, COUNT_OF(watched), channel->timeout_ms) == 0)
         return channel_fail(channel, "the server did not answer in time");
-    return !watched[1].revents || channel_fail(channel, "interrupted");
+    return !watched[1].revents || channel_interrupt(channel);
 }
 
 /* Why a call moved nothing, or NULL if it only has to wait. */

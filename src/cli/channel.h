@@ -20,5 +20,6 @@ bool channel_read_line(struct channel *channel, struct slice *line); /* Without 
 bool channel_read(struct channel *channel, size_t size, struct slice *bytes);
 
 bool channel_fail(struct channel *channel, const char *cause); /* Returns false. */
+bool channel_interrupt(struct channel *channel);               /* Hangs up, and returns false. */
 const char *channel_failure(const struct channel *channel);    /* Or NULL. */
 bool channel_was_closed(const struct channel *channel);        /* By the server. */

@@ -1,7 +1,7 @@
 #include "cli/editor.h"
 
 #include <histedit.h>
-#include <stdlib.h>
+#include <signal.h>
 
 #include "cli/completion.h"
 #include "cli/history_file.h"
@@ -21,6 +21,13 @@ static unsigned char abandon(EditLine *unused, int key) {
     return CC_NEWLINE;
 }
 
+static unsigned char suspend(EditLine *unused, int key) {
+    el_set(editor, EL_PREP_TERM, 0);
+    kill(0, SIGTSTP);
+    el_set(editor, EL_PREP_TERM, 1);
+    return CC_REDISPLAY;
+}
+
 static unsigned char complete(EditLine *unused, int key) {
     const LineInfo *line = el_line(editor);
     const char *word = line->cursor;
@@ -35,7 +42,9 @@ static unsigned char complete(EditLine *unused, int key) {
         el_insertstr(editor, buffer_text(&ending));
     else if (choices.count)
         completion_list(&choices);
-    unsigned char action = choices.count ? CC_REDISPLAY : CC_REFRESH_BEEP;
+    unsigned char action = ending.size     ? CC_REFRESH
+                           : choices.count ? CC_REDISPLAY
+                                           : CC_REFRESH_BEEP;
     words_free(&start);
     VECTOR_FREE(&choices);
     buffer_free(&ending);
@@ -58,9 +67,11 @@ void editor_open(editor_suggester *suggest, void *context) {
     el_set(editor, EL_HIST, history, past);
     el_set(editor, EL_ADDFN, "complete", "Complete the word", complete);
     el_set(editor, EL_ADDFN, "abandon", "Drop the line", abandon);
-    el_set(editor, EL_SETTY, "-d", "intr=", NULL); /* While editing, Ctrl-C is only a key. */
+    el_set(editor, EL_ADDFN, "suspend", "Return to the shell", suspend);
+    el_set(editor, EL_SETTY, "-d", "-isig", NULL); /* While editing, Ctrl-C and Ctrl-Z are keys. */
     static const char *const keys[][2] = {{"^I", "complete"},
                                           {"^C", "abandon"},
+                                          {"^Z", "suspend"},
                                           {"^R", "em-inc-search-prev"},
                                           {"^W", "ed-delete-prev-word"},
                                           {"\\e[3~", "ed-delete-next-char"}};

@@ -28,6 +28,7 @@ bool key_walk(struct session *session, const struct options *options, int batche
 
 struct listing {
     const struct style *style;
+    bool is_for_file; /* At the end of a pipe, grep or less may be using the terminal. */
     size_t count;
 };
 
@@ -35,11 +36,11 @@ static bool list_keys(void *context, const struct answer *keys) {
     struct listing *listing = context;
     for (size_t i = 0; i < keys->parts.count; i++) render(answer_at(keys, i), listing->style);
     listing->count += keys->parts.count;
-    /* A reader such as grep may be writing to the same terminal. */
-    if (lseek(STDOUT_FILENO, 0, SEEK_CUR) > 0) console_progress("Listed %zu keys", listing->count);
+    if (listing->is_for_file) console_progress("Listed %zu keys", listing->count);
     return true;
 }
 
 bool job_scan(struct session *session, const struct options *options) {
-    return key_walk(session, options, 1, list_keys, &(struct listing){&options->style});
+    struct listing listing = {&options->style, lseek(STDOUT_FILENO, 0, SEEK_CUR) >= 0};
+    return key_walk(session, options, 1, list_keys, &listing);
 }

@@ -20,7 +20,7 @@ static const char leaves[] = "quit|exit",
 /* A number before a command repeats it. */
 static struct phrase command_in(struct phrase words, int64_t *repeats) {
     int64_t count;
-    if (words.count < 2 || !number_parse_int(words.words[0], &count) || count < 1) return words;
+    if (!number_parse_int(phrase_at(words, 0), &count) || count < 1) return words;
     *repeats = count;
     return phrase_rest(words);
 }
@@ -36,7 +36,7 @@ static bool parse(struct line *line, struct slice text, const struct options *op
     struct phrase words = {line->words.list.items, is_valid ? line->words.list.count : 0};
     line->options = *options;
     line->options.repeats = 1;
-    line->command = command_in(words, &line->options.repeats);
+    line->command = words.count > 1 ? command_in(words, &line->options.repeats) : words;
     return is_valid;
 }
 

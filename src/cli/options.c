@@ -85,7 +85,7 @@ static const struct flag flags[] = {
     {"--csv", NULL, "Quoted values between commas.", LAYOUT(LAYOUT_CSV)},
     {"--json", NULL, "A line of JSON for each reply.", LAYOUT(LAYOUT_JSON)},
     {"--quoted-json", NULL, "JSON whose strings are escaped to ASCII.", LAYOUT(LAYOUT_QUOTED_JSON)},
-    {"-d", "TEXT", "What parts raw values (a newline).", .text = &options.style.between_parts},
+    {"-d", "TEXT", "What separates raw values (a newline).", .text = &options.style.between_parts},
     {"-D", "TEXT", "What ends a raw reply (a newline).", .text = &options.style.after_answer},
 
     {.summary = "Jobs"},
@@ -186,6 +186,9 @@ static bool settle(void) {
     bool has_command = *options.words || options.script_path;
     if (options.mode && has_command) return console_complain("A job takes no command");
     if (options.reads_last_word && !has_command) return console_complain("-x needs a command");
+    bool reports = options.mode >= MODE_STAT && options.mode <= MODE_LATENCY_HISTORY;
+    if (options.repeats != UNSAID && !has_command && !reports)
+        return console_complain("-r needs a command, or a job that reports at intervals");
     if (given.layout == UNCHOSEN) given.layout = isatty(STDOUT_FILENO) ? LAYOUT_HUMAN : LAYOUT_RAW;
     options.style.layout = (enum layout)given.layout;
     if (!options.endpoint.protocol) options.endpoint.protocol = given.layout >= LAYOUT_JSON ? 3 : 2;

@@ -36,7 +36,7 @@ static bool show_stream(struct session *session, bool is_monitor, const struct s
         (is_monitor ? render_monitored : render)(answer, style);
         answer_free(answer);
     }
-    channel_fail(session_channel(session), "interrupted");
+    channel_interrupt(session_channel(session));
     return interrupt_is_pending();
 }
 

@@ -6,6 +6,7 @@
 #include "cli/console.h"
 #include "cli/interrupt.h"
 #include "cli/jobs.h"
+#include "cli/text.h"
 
 enum { ROWS_PER_HEADING = 20, USUAL_INTERVAL_US = 1000000, CELL_LIMIT = 48 };
 
@@ -18,12 +19,16 @@ static int64_t number_in(struct slice text) {
     return number_parse_int(text, &number) ? number : 0;
 }
 
-static int64_t field(struct slice info, const char *name) {
+static struct slice text_field(struct slice info, const char *name) {
     while (info.size) {
         struct slice line = slice_split(&info, '\n');
-        if (slice_is(slice_split(&line, ':'), name)) return number_in(slice_split(&line, '\r'));
+        if (slice_is(slice_split(&line, ':'), name)) return slice_split(&line, '\r');
     }
-    return 0;
+    return S("");
+}
+
+static int64_t field(struct slice info, const char *name) {
+    return number_in(text_field(info, name));
 }
 
 /* From lines such as "db0:keys=3,expires=0". */
@@ -38,13 +43,6 @@ static int64_t count_keys(struct slice info) {
     return keys;
 }
 
-static void describe_memory(char cell[CELL_LIMIT], int64_t bytes) {
-    const char *unit = "BKMGT";
-    double amount = (double)bytes;
-    for (; amount >= 1024 && unit[1]; unit++) amount /= 1024;
-    snprintf(cell, CELL_LIMIT, "%.*f%c", *unit == 'B' ? 0 : 2, amount, *unit);
-}
-
 static const char *background_work(struct slice info) {
     bool saves = field(info, "rdb_bgsave_in_progress");
     bool rewrites = field(info, "aof_rewrite_in_progress");
@@ -54,14 +52,16 @@ static const char *background_work(struct slice info) {
 }
 
 static void print_row(struct slice info, int64_t requests, int64_t new_requests) {
-    char memory[CELL_LIMIT], load[CELL_LIMIT];
-    describe_memory(memory, field(info, "used_memory"));
+    struct buffer memory = {0};
+    text_line(&memory, text_field(info, "used_memory_human"));
+    char load[CELL_LIMIT];
     snprintf(load, sizeof load, "%" PRId64 " (%+" PRId64 ")", requests, new_requests);
     console_print("%-10" PRId64 " %-8s %-7" PRId64 " %-7" PRId64 " %-19s %-11" PRId64 " %s\n",
-                  count_keys(info), memory, field(info, "connected_clients"),
+                  count_keys(info), buffer_text(&memory), field(info, "connected_clients"),
                   field(info, "blocked_clients"), load, field(info, "total_connections_received"),
                   background_work(info));
     console_flush();
+    buffer_free(&memory);
 }
 
 bool job_stat(struct session *session, const struct options *options) {
