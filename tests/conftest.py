@@ -1,5 +1,8 @@
+from contextlib import ExitStack, closing
+
 import pytest
 
+from support.cli import OURS, Cli
 from support.server import Server, peer_program
 
 
@@ -33,3 +36,15 @@ def server(start):
 @pytest.fixture
 def client(server):
     return server.connect()
+
+
+@pytest.fixture
+def cli_for(tmp_path):
+    """Makes command-line clients, whose home is the test's folder: cli_for(port, STOCK)."""
+    with ExitStack() as made:
+        yield lambda port, program=OURS: made.enter_context(closing(Cli(program, port, tmp_path)))
+
+
+@pytest.fixture
+def cli(cli_for, server):
+    return cli_for(server.port)
