@@ -37,6 +37,6 @@ def test_a_write_that_the_log_lacks_is_noticed(pair):
 def test_memory_that_is_not_given_back_is_noticed(pair):
     scales = Scales()
     scales.check(pair)
-    pair.master.connect()("WATCH", "x" * 2**20)
+    pair.master.connect()("WATCH", "x" * 2**21)
     with pytest.raises(AssertionError, match="used memory has grown"):
         scales.check(pair)

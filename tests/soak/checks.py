@@ -9,10 +9,11 @@ from support.dataset import contents
 from support.logs import await_rewrite, folder_of
 from support.replication import info, settle
 from support.resp import Connection
-from support.server import Server, wait_until
+from support.server import WORKERS, Server, wait_until
 
 KB, MB = 2**10, 2**20
-ALLOWED_DRIFT = {"used": 512 * KB, "resident": 32 * MB}
+# Each worker keeps a few buffers of up to 64 KB, and resident memory moves in huge pages.
+ALLOWED_DRIFT = {"used": 1 * MB, "resident": 32 * MB}
 
 # A damaged command can give a life of any length, which might end between two readings.
 DROP_SHORT_LIVES = """
@@ -90,12 +91,23 @@ def check_copies(pair):
     pair.count("keys compared", len(expected))
 
 
+def shed_spare_buffers(server):
+    """A worker keeps its largest reply buffer for reuse, until a reply outgrows a megabyte."""
+    for client in [server.connect() for _ in range(2 * WORKERS)]:
+        client("ECHO", bytes(2 * MB))
+        client("PING")  # By its answer, the large buffers are gone.
+        client.close()
+    ask(server, "MEMORY", "PURGE")
+
+
 def weigh(server):
+    """Without the backlog and the log's buffers, which are as large as each round made them."""
+    shed_spare_buffers(server)
     fields = info(server, "memory")
-    used = fields["used_memory"] - fields["mem_not_counted_for_evict"]
+    exempt = fields["mem_not_counted_for_evict"]
     # A sanitizer's own memory grows as it likes.
-    resident = fields["used_memory_rss"] if fields["mem_allocator"] != "libc" else 0
-    return {"used": used, "resident": resident}
+    resident = fields["used_memory_rss"] - exempt if fields["mem_allocator"] != "libc" else 0
+    return {"used": fields["used_memory"] - exempt, "resident": resident}
 
 
 class Scales:

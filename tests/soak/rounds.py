@@ -13,7 +13,6 @@ from soak.checks import Scales, check_copies
 from soak.pair import INFO_COUNTERS, PATIENCE, check_health, configure
 
 LONGEST_ROUND = 15  # Seconds.
-LEAST_STEPS = 10  # Of each client in a round, however slow the machine.
 VOLATILE = ["volatile-lru", "volatile-lfu", "volatile-random", "volatile-ttl"]
 ALL_KEYS = ["allkeys-lru", "allkeys-lfu", "allkeys-random"]
 
@@ -33,6 +32,15 @@ def set_the_scene(pair, rng, policy):
     limit, backlog = f"{rng.randrange(3, 8)}mb", rng.choice(["64kb", "32mb", "32mb"])
     for server in pair:
         configure(server, maxmemory=limit, maxmemory_policy=policy, repl_backlog_size=backlog)
+
+
+def await_a_step_of_each(crew, check_all):
+    """A whole one, begun after the last mishap: so nobody has been left hanging."""
+    goals, end = {client: client.steps + 2 for client in crew}, time.monotonic() + PATIENCE
+    while idle := [client.kind for client in crew if client.steps < goals[client]]:
+        assert time.monotonic() < end, f"there are no more {idle[0]}"
+        time.sleep(0.1)
+        check_all()
 
 
 def play(pair, rng, seconds, deck, crew):
@@ -57,11 +65,7 @@ def play(pair, rng, seconds, deck, crew):
                     check_all()
                     mishap(pair, rng)
                     pair.count(name_of(mishap))
-            goals = {client: client.steps + LEAST_STEPS for client in crew}
-            while idle := [client.kind for client in crew if client.steps < goals[client]]:
-                assert time.monotonic() < end + PATIENCE, f"there are no more {idle[0]}"
-                time.sleep(0.1)
-                check_all()
+            await_a_step_of_each(crew, check_all)
         except BaseException:
             pair.__exit__()  # Or the crew might wait long for a server that hangs.
             raise
