@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(cinnabar C)
 
 set(SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
+set(SANITIZED_SPEED -O1 CACHE STRING "How far to optimise a build with sanitizers")
 option(LTO "Optimise across files" ON)
 
 set(CMAKE_C_STANDARD 17)
@@ -21,8 +22,8 @@ target_include_directories(cinnabar PUBLIC src)
 target_link_libraries(cinnabar PUBLIC Threads::Threads)
 
 if(SANITIZE)
-  target_compile_options(cinnabar PUBLIC -O1 -fno-omit-frame-pointer -fsanitize=${SANITIZE}
-                                         -fno-sanitize-recover=all)
+  target_compile_options(cinnabar PUBLIC ${SANITIZED_SPEED} -fno-omit-frame-pointer
+                                         -fsanitize=${SANITIZE} -fno-sanitize-recover=all)
   target_link_options(cinnabar PUBLIC -fsanitize=${SANITIZE})
   if(CMAKE_C_COMPILER_ID STREQUAL Clang AND SANITIZE MATCHES address)
     # Clang lacks GCC's macro, and objects to adding zero to the null pointer of an empty vector.

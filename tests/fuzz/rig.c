@@ -244,6 +244,7 @@ uint64_t rig_check_data(void) {
 }
 
 void rig_flush(void) {
+    for (unsigned number = 0; number < RIG_CLIENTS; number++) close_client(number);
     struct db *db = rig_lock();
     db_flush(db, ALL_DATABASES);
     db_command_ended(db, NULL, 0); /* Or the change would be charged to the next command. */
@@ -260,9 +261,8 @@ static void rewind_time(void) {
 }
 
 void rig_reset(void) {
-    for (unsigned number = 0; number < RIG_CLIENTS; number++) close_client(number);
-    if (now_ms != FIRST_INSTANT_MS) rewind_time();
     rig_flush();
+    if (now_ms != FIRST_INSTANT_MS) rewind_time();
     scripts_flush(false);
     acl_setup_start();
     *rng_of_thread() = rng_create(0);

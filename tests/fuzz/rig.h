@@ -10,7 +10,7 @@ enum { RIG_CLIENTS = 3 };
 
 void rig_start(void);
 void rig_reset(void); /* Back to no clients, keys, scripts or users, at the first instant. */
-void rig_flush(void); /* Drops only the keys and the functions. */
+void rig_flush(void); /* Drops only the clients, the keys and the functions. */
 
 /* Runs a command as one of the clients, ending its wait first if it is blocked. Checks the form of
  * all that any client is then sent. Returns whether the answer was anything but an error. */
