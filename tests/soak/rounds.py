@@ -30,8 +30,8 @@ def set_the_scene(pair, rng, policy):
     with pair.master.connect() as client:
         assert client.pipeline(clients.OPENING)[-1] == ["OK", len(clients.TOKENS)]
     limit, backlog = f"{rng.randrange(3, 8)}mb", rng.choice(["64kb", "32mb", "32mb"])
-    for server in pair:
-        configure(server, maxmemory=limit, maxmemory_policy=policy, repl_backlog_size=backlog)
+    for server in pair:  # The policy comes first, or the last round's would evict the tokens.
+        configure(server, maxmemory_policy=policy, maxmemory=limit, repl_backlog_size=backlog)
 
 
 def await_a_step_of_each(crew, check_all):
