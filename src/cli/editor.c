@@ -80,11 +80,6 @@ void editor_open(editor_suggester *suggest, void *context) {
     el_source(editor, NULL);
 }
 
-void editor_close(void) {
-    el_end(editor);
-    history_end(past);
-}
-
 bool editor_read(const char *prompt, struct slice *line) {
     current_prompt = prompt;
     is_abandoned = false;

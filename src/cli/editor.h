@@ -1,5 +1,6 @@
 /* editor.h: lines from a terminal, by libedit, with completion and a history.
- * There is one editor, as there is one terminal. */
+ * There is one editor, which lasts as long as the program. Between reads the terminal is as usual.
+ */
 #pragma once
 #include "base/words.h"
 #include "cli/phrase.h"
@@ -8,7 +9,6 @@
 typedef void editor_suggester(void *context, struct phrase start, slice_vector *words);
 
 void editor_open(editor_suggester *suggest, void *context);
-void editor_close(void);
 
 /* The line lasts until the next read. Ctrl-C gives an empty one, and Ctrl-D returns false. */
 bool editor_read(const char *prompt, struct slice *line);

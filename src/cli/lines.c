@@ -113,7 +113,6 @@ bool job_prompt(struct session *session, const struct options *options) {
         if (line.command.count && obey(session, &line, true) && !is_secret)
             history_file_append(text);
     }
-    editor_close();
     words_free(&line.words);
     return true;
 }

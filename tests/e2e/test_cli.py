@@ -235,7 +235,7 @@ def test_tls(start, cli_for, tmp_path):
         (b"HTTP/1.1 400 Bad Request\r\n", "not valid RESP"),
         (b"$1\r\nabc\r\n", "not valid RESP"),
         (b"=2\r\nab\r\n", "not valid RESP"),
-        (b"*1\r\n" * 11_000, "not valid RESP"),
+        (b"*1\r\n" * 10_002, "not valid RESP"),
         (b"%9223372036854775807\r\n$9223372036854775807\r\nabc", "closed the connection"),
     ],
     ids=range(7),

@@ -1,6 +1,7 @@
 """cinnabar-cli's prompt, through a real terminal."""
 
 import stat
+import termios
 
 import pytest
 
@@ -31,7 +32,10 @@ class Prompt:
 
     def leave(self, keys=CTRL_D):
         self.terminal.type(keys)
-        assert self.terminal.finish()[0] == 0
+        status, shown = self.terminal.finish()
+        assert status == 0, shown
+        usual_modes = termios.ECHO | termios.ICANON | termios.ISIG
+        assert termios.tcgetattr(self.terminal.fd)[3] & usual_modes == usual_modes
 
 
 @pytest.fixture
