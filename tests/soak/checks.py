@@ -35,7 +35,6 @@ def bring_to_rest(pair):
     with pair.disturbance():
         ask(pair.master, "CLIENT", "KILL", "TYPE", "normal")  # Some hung up with commands unread.
     wait_until(lambda: (f := info(pair.master))["connected_clients"] <= 1 + f["connected_slaves"])
-    configure(pair.master, maxmemory=0)
     time.sleep(BRIEF_MS / 1000)
     ask(pair.master, "EVAL", DROP_SHORT_LIVES, 0)
     settle(*pair)

@@ -65,6 +65,7 @@ def play(pair, rng, seconds, deck, crew):
                     check_all()
                     mishap(pair, rng)
                     pair.count(name_of(mishap))
+            configure(pair.master, maxmemory=0)  # Buffers alone can fill a small limit for good.
             await_a_step_of_each(crew, check_all)
         except BaseException:
             pair.__exit__()  # Or the crew might wait long for a server that hangs.
