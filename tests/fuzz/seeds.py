@@ -123,7 +123,7 @@ def lua_seeds(server):
 def all_seeds(server):
     return {
         "log": list(log_seeds(server)),  # First, while the log is short.
-        "commands": [b"".join(map(inline, commands[:12])) for commands in sequences()],
+        "commands": [b"".join(map(inline, commands)) for commands in sequences()],
         "config": config_seeds(server),
         "glob": [b"a*[b-d]?\\*\naxcz*", b"*[^a\\]]**\nA]b"],
         "lua": list(lua_seeds(server)),
