@@ -19,12 +19,14 @@ static struct slice with_unit(int64_t bytes, struct buffer *text) {
     return buffer_slice(text);
 }
 
+/* A space at either end would be lost between words, so such a value is quoted whole. */
 static void write_value(struct buffer *out, const struct setting *setting, struct slice value) {
+    bool is_padded = value.size && (*value.data == ' ' || value.data[value.size - 1] == ' ');
+    bool splits = setting->flags & SETTING_MANY_WORDS && !is_padded;
     slice_vector words = {0};
     do {
-        bool splits = setting->flags & SETTING_MANY_WORDS;
         VECTOR_PUSH(&words, splits ? slice_split(&value, ' ') : value);
-    } while (setting->flags & SETTING_MANY_WORDS && value.size);
+    } while (splits && value.size);
     settings_write_line(out, setting->name, words.items, words.count);
     VECTOR_FREE(&words);
 }

@@ -62,6 +62,14 @@ def test_rewritten_text_stays_text(start, config):
     assert setting(client, "maxclients") != "1"
 
 
+@pytest.mark.parametrize("words", [" 0 200 800", "0 200 800 "])
+def test_rewritten_words_keep_their_spaces(start, config, words):
+    config.write_text("")
+    commands = [["CONFIG", "SET", "oom-score-adj-values", words], ["CONFIG", "REWRITE"]]
+    assert start(config=config).connect().pipeline(commands) == ["OK", "OK"]
+    assert setting(start(config=config).connect(), "oom-score-adj-values") == words
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
