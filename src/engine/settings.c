@@ -30,11 +30,6 @@ const struct setting *settings_find(struct slice name) {
     return NULL;
 }
 
-bool settings_is_secret(struct slice name) {
-    const struct setting *setting = settings_find(name);
-    return setting && setting->flags & SETTING_SECRET;
-}
-
 /* How many letters must be added, dropped or changed to turn one into the other. */
 static size_t edit_distance(struct slice typed, struct slice name) {
     size_t row[LONGEST_TYPO + 1];

@@ -65,7 +65,6 @@ size_t settings_count(void);
 const struct setting *settings_at(size_t index);
 const struct setting *settings_find(struct slice name);    /* In any case, by name or alias. */
 const struct setting *settings_nearest(struct slice name); /* What a typo may mean, or NULL. */
-bool settings_is_secret(struct slice name);
 
 /* Stores a value without applying it. Returns NULL, or a reason that lasts until the next call. */
 const char *setting_parse(const struct setting *setting, struct slice value);

@@ -139,7 +139,3 @@ enum status reply_map_at(struct reply *reply, size_t mark, size_t pairs) {
 enum status reply_set_at(struct reply *reply, size_t mark, size_t count) {
     return header_at(reply, mark, reply_set, count);
 }
-
-enum status reply_pairs_at(struct reply *reply, size_t mark, size_t pairs) {
-    return header_at(reply, mark, reply_pairs, pairs);
-}

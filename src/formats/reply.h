@@ -47,7 +47,6 @@ static inline size_t reply_mark(const struct reply *reply) { return reply->bytes
 enum status reply_array_at(struct reply *reply, size_t mark, size_t count);
 enum status reply_map_at(struct reply *reply, size_t mark, size_t pairs);
 enum status reply_set_at(struct reply *reply, size_t mark, size_t count);
-enum status reply_pairs_at(struct reply *reply, size_t mark, size_t pairs);
 
 /* Takes back everything written since the mark. */
 static inline void reply_rewind(struct reply *reply, size_t mark) { reply->bytes.size = mark; }

@@ -144,10 +144,6 @@ bool db_try_lock_shards(struct db *db, const struct shard_set *set) {
     return true;
 }
 
-void db_lock_shard(struct db *db, unsigned shard) {
-    for (unsigned attempt = 0; !try_hold(db, shard); attempt++) back_off(attempt);
-}
-
 bool db_holds(const struct db *db, unsigned shard) { return owner_of(&shards[shard]) == db; }
 
 static void advance_shard_time(struct shard *shard, int64_t now_ms) {

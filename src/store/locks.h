@@ -36,9 +36,7 @@ bool db_try_lock_shards(struct db *db, const struct shard_set *shards);
 bool db_try_roam(struct db *db);
 bool db_stop_queueing(struct db *db);
 
-/* These wait. Start them with nothing held. */
-void db_roam(struct db *db);
-void db_lock_shard(struct db *db, unsigned shard);
+void db_roam(struct db *db); /* Waits. Start it with nothing held. */
 
 bool db_is_roaming(const struct db *db);
 bool db_holds(const struct db *db, unsigned shard);
