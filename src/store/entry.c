@@ -160,8 +160,9 @@ bool entry_try_overwrite(struct entry *entry, struct slice string, int64_t deadl
     struct slice key = entry_key(entry);
     if (string.size != entry_string(entry).size) {
         size_t size = (size_t)(key.data + key.size - (char *)entry) + inline_size(string);
-        size_t room = memory_size(entry);
-        if (size > room || room - size > room / SPARE_PARTS) return false;
+        size_t room = memory_size(entry); /* Beside a huge key it may pass any inline size. */
+        if (string.size > INLINE_LIMIT || size > room || room - size > room / SPARE_PARTS)
+            return false;
     }
     write_string(entry, key, string);
     write_deadline(entry, deadline_ms);

@@ -111,3 +111,11 @@ def test_huge_values_are_freed_off_the_workers(client, removal):
     client(*removal)
     wait_until(lambda: client.info("memory")["lazyfreed_objects"] == 1)
     assert client.info("memory")["used_memory"] - before < 1_000_000
+
+
+@pytest.mark.parametrize("key_size", [100_000, 530_000, 4_200_000])
+def test_overwrites_beside_a_huge_key_are_whole(client, key_size):
+    key = b"k" * key_size
+    for size in (1, 4_000, 4_001, 1, 65_536, 1, 100_000):
+        assert client("SET", key, b"v" * size) == "OK"
+        assert client("STRLEN", key) == size
