@@ -6,10 +6,12 @@
 #include "engine/call.h"
 #include "engine/info.h"
 #include "engine/interests.h"
+#include "engine/pubsub.h"
 #include "engine/statistics.h"
 #include "engine/tracking.h"
 #include "store/databases.h"
 #include "store/effects.h"
+#include "store/policy.h"
 
 /* Everything needed to run a client's command without the client. Its words follow it. */
 struct waiter {
@@ -139,19 +141,30 @@ struct offer {
 
 static bool claim_if_ready(struct interest *interest, void *context) {
     struct offer *offer = context;
+    if (!wait_is_open(interest->client)) return false;
     const struct waiter *waiter = waiter_of(interest->client);
     bool is_ready = waiter->is_ready
                         ? waiter->is_ready(offer->entry, interest_key(interest), &waiter->request)
                         : offer->entry && entry_type(offer->entry) == waiter->type;
     offer->taker = interest->client;
-    return is_ready && wait_is_open(interest->client) && wait_claim(interest->client);
+    return is_ready && wait_claim(interest->client);
 }
 
-static bool serve_one(struct db *db, struct ready_key ready) {
+/* The writes are the taker's own, as far as tracking's NOLOOP is concerned. */
+static int64_t run_as(struct db *db, const struct client *taker, struct reply *reply) {
+    struct db_policy own = db_policy(db), borrowed = own;
+    borrowed.client_id = taker->id;
+    db_set_policy(db, borrowed);
+    int64_t ticks = call_again(db, taker, &waiter_of(taker)->request, reply);
+    db_set_policy(db, own);
+    return ticks;
+}
+
+/* Serving one waiter readies none that was passed over, so one pass through a queue is enough. */
+static bool serve_one(struct db *db, struct ready_key ready, bool resumes) {
     db_select(db, ready.index);
     struct offer offer = {db_inspect(db, *ready.key)};
-    if (!interests_visit_key(&waiters, ready.index, *ready.key, hash_of(*ready.key), claim_if_ready,
-                             &offer))
+    if (!interests_take(&waiters, ready.index, *ready.key, resumes, claim_if_ready, &offer))
         return false;
     struct reply reply = {.resp3 = offer.taker->wait.resp3};
     const struct request *request = &waiter_of(offer.taker)->request;
@@ -159,7 +172,7 @@ static bool serve_one(struct db *db, struct ready_key ready) {
         wait_refuse(offer.taker, &reply);
         return true;
     }
-    offer.taker->wait.ticks = call_again(db, offer.taker, request, &reply);
+    offer.taker->wait.ticks = run_as(db, offer.taker, &reply);
     tracking_note_served_reads(offer.taker, request);
     db_end_unit(db); /* It is in the log before its reply can leave. */
     wait_answer(offer.taker, &reply);
@@ -169,15 +182,17 @@ static bool serve_one(struct db *db, struct ready_key ready) {
 void blocking_serve(struct db *db, struct aftermath *aftermath) {
     if (aftermath->ready_keys.count == 0) return;
     db_end_unit(db);
+    pubsub_post_letters(aftermath); /* What the writer published comes before what it pushed. */
     for (size_t i = 0; i < aftermath->ready_keys.count; i++) /* Serving may add more. */
-        while (serve_one(db, aftermath->ready_keys.items[i])) continue;
+        for (bool resumes = false; serve_one(db, aftermath->ready_keys.items[i], resumes);)
+            resumes = true;
     for (size_t i = 0; i < aftermath->ready_keys.count; i++)
         memory_free(aftermath->ready_keys.items[i].key);
     VECTOR_FREE(&aftermath->ready_keys);
 }
 
 struct key_tally {
-    const struct link *latest_queue;
+    const struct interest_queue *latest_queue;
     int64_t keys;
 };
 

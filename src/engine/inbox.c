@@ -14,11 +14,17 @@ void inbox_post(struct client *client, struct slice bytes) {
     pthread_mutex_unlock(&inbox->mutex);
 }
 
+void inbox_expect_answer(struct client *client) {
+    pthread_mutex_lock(&client->inbox.mutex);
+    client->inbox.answer_at = client->inbox.bytes.size;
+    pthread_mutex_unlock(&client->inbox.mutex);
+}
+
 void inbox_post_answer(struct client *client, struct slice reply) {
     struct inbox *inbox = &client->inbox;
     pthread_mutex_lock(&inbox->mutex);
     if (!inbox->closed) {
-        buffer_insert(&inbox->bytes, 0, reply);
+        buffer_insert(&inbox->bytes, inbox->answer_at, reply);
         inbox->has_mail = true;
         client->wait.state = WAIT_ANSWERED;
         client_wake(client);

@@ -12,14 +12,17 @@ struct client;
 struct inbox {
     pthread_mutex_t mutex;
     struct buffer bytes;
+    size_t answer_at; /* How much came before the claim of the client's wait. */
     bool closed;
     atomic_bool has_mail;
 };
 
 void inbox_post(struct client *client, struct slice bytes);
 
-/* Delivers the reply to a claimed wait, and marks it answered. Mail is held from the claim until
- * then, so what serving the client itself causes, such as an invalidation, follows the reply. */
+/* The first follows a wait's claim, and holds its reply's place. The second delivers that reply and
+ * marks the wait answered. So what serving the client causes, such as an invalidation, comes after.
+ */
+void inbox_expect_answer(struct client *client);
 void inbox_post_answer(struct client *client, struct slice reply);
 
 /* For the client's worker. The first moves the mail to its output: never call it mid-reply. */

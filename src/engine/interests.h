@@ -19,7 +19,7 @@ struct interest {
     bool key_existed;
 
     struct link link;
-    struct link *queue; /* The key's list, which is a record in a map. */
+    struct interest_queue *queue; /* The key's, which is a record in a map. NULL once taken. */
 };
 
 struct interests {
@@ -49,4 +49,8 @@ size_t interests_key_count(const struct interests *interests);
 typedef bool interest_visitor(struct interest *interest, void *context);
 bool interests_visit_key(struct interests *interests, int index, struct slice key, uint64_t hash,
                          interest_visitor *visit, void *context);
+/* The same with the key's shard held, but the interest that stops it leaves the queue, and with
+ * `resumes` it goes on from where the last one left. That one must still be removed. */
+bool interests_take(struct interests *interests, int index, struct slice key, bool resumes,
+                    interest_visitor *visit, void *context);
 void interests_visit_all(struct interests *interests, interest_visitor *visit, void *context);

@@ -35,6 +35,7 @@ void wait_begin_claimed(struct client *client) {
     prepare(client, NULL, NULL, NO_TIMEOUT);
     client_retain(client);
     client->wait.state = WAIT_CLAIMED;
+    inbox_expect_answer(client);
 }
 
 bool wait_is_open(const struct client *client) {
@@ -45,6 +46,7 @@ bool wait_claim(struct client *client) {
     if (!atomic_compare_exchange_strong(&client->wait.state, &(int){WAIT_OPEN}, WAIT_CLAIMED))
         return false;
     client_retain(client);
+    inbox_expect_answer(client);
     timed_clients -= client->wait.timer.on_due != NULL;
     blocked_clients--;
     return true;

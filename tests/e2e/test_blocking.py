@@ -134,3 +134,15 @@ def test_each_item_is_delivered_exactly_once(server, client):
     results = in_parallel(*producers, *(lambda n=n: consume(n) for n in range(12)))
     delivered = sorted(item for items in results[3:] for item in items)
     assert delivered == sorted(b"%d.%d" % (n, i) for n in range(3) for i in range(per_producer))
+
+
+def test_one_write_serves_the_ready_among_waiters_that_are_not(server, client):
+    readers = [server.connect() for _ in range(60)]
+    for count, reader in enumerate(readers, 1):
+        reader.send("XREAD", "BLOCK", 0, "STREAMS", "s", "s", *[count % 3] * 2)
+        wait_until(lambda count=count: int(client.info("clients")["blocked_clients"]) == count)
+    for turn in (1, 2, 3):
+        client("XADD", "s", f"{turn}-0", "f", "v")
+        assert int(client.info("clients")["blocked_clients"]) == 60 - 20 * turn
+    for count, reader in enumerate(readers, 1):
+        assert reader.read()[0] == [b"s", [[b"%d-0" % (count % 3 + 1), [b"f", b"v"]]]]

@@ -135,3 +135,31 @@ def test_a_read_that_blocked_is_tracked_from_when_it_is_served(client, tracked):
     invalidated(cache)
     client("XADD", "s", "*", "f", 2)
     assert invalidated(cache) == [b"s"]
+
+
+def blocked_clients(client):
+    return int(client.info("clients")["blocked_clients"])
+
+
+def test_noloop_hears_of_a_move_that_its_push_set_off(server, client):
+    tracker, mover = server.connect(3), server.connect()
+    tracker("CLIENT", "TRACKING", "ON", "NOLOOP")
+    tracker("LRANGE", "target", 0, -1)
+    mover.send("BLMOVE", "source", "target", "LEFT", "LEFT", 0)
+    wait_until(lambda: blocked_clients(client) == 1)
+    tracker.send_all([("RPUSH", "source", "x"), ("PING",)])
+    assert [b"invalidate", [b"target"]] in [tracker.read() for _ in range(2)]
+
+
+@pytest.mark.parametrize("is_transaction", [False, True])
+def test_a_woken_client_first_hears_what_came_before(server, client, is_transaction):
+    sleeper = server.connect(3)
+    sleeper("CLIENT", "TRACKING", "ON")
+    sleeper("SUBSCRIBE", "news")
+    writes = [("SET", "cached", 1), ("PUBLISH", "news", "hi"), ("RPUSH", "queue", "x")]
+    for _ in range(30):
+        sleeper("GET", "cached")
+        sleeper.send("BLPOP", "queue", 0)
+        wait_until(lambda: blocked_clients(client) == 1)
+        client.pipeline([("MULTI",), *writes, ("EXEC",)] if is_transaction else writes)
+        assert [sleeper.read()[0] for _ in range(3)] == [b"invalidate", b"message", b"queue"]
