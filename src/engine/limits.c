@@ -84,7 +84,7 @@ void limits_check_idleness(struct client *client) {
 /* The facts may be out of date, so the verdict is left to the client's own worker. */
 static void wake_if_suspect(struct client *client, void *now_ms) {
     int64_t flags = client->facts.flags;
-    const _Atomic int64_t *limit = output_limits[client_kind(flags)];
+    const _Atomic int64_t *limit = output_limits_of(flags);
     int64_t size = client->facts.output_size;
     if (is_over(size, limit[SOFT_BYTES]) || is_over(size, limit[HARD_BYTES]) ||
         is_idle(client, flags, *(int64_t *)now_ms))

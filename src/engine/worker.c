@@ -78,7 +78,8 @@ static void run(void *context) {
         pipeline_retry_parked(worker);
         pipeline_release_held(worker);
         /* A turn at the token that no client wants any more must still be taken and passed on. */
-        waits_for_lock = !link_list_is_empty(&worker->parked) || !db_stop_queueing(worker->db);
+        waits_for_lock =
+            !db_release_idle_ticket(worker->db) || !link_list_is_empty(&worker->parked);
     }
 }
 

@@ -13,6 +13,7 @@ enum {
     FREQUENCY_BITS = 8,
     SECONDS_MASK = (1 << ACCESS_BITS) - 1,
     MINUTES_MASK = SECONDS_MASK >> FREQUENCY_BITS,
+    MINUTES_AHEAD = 12 * 60,
     FIRST_FREQUENCY = 5, /* Above zero, so that a new key has time to prove itself. */
 };
 
@@ -25,13 +26,20 @@ static unsigned with_frequency(unsigned frequency, int64_t now_ms) {
     return minutes_of(now_ms) << FREQUENCY_BITS | frequency;
 }
 
+/* A use may lie a little ahead: a script's time stands still, and the clock can be set back. */
+static unsigned time_since(unsigned use, unsigned now, unsigned mask, unsigned ahead) {
+    unsigned elapsed = (now - use) & mask;
+    return elapsed > mask - ahead ? 0 : elapsed;
+}
+
 static unsigned idle_minutes(const struct entry *entry, int64_t now_ms) {
-    return (minutes_of(now_ms) - (entry->access >> FREQUENCY_BITS)) & MINUTES_MASK;
+    return time_since(entry->access >> FREQUENCY_BITS, minutes_of(now_ms), MINUTES_MASK,
+                      MINUTES_AHEAD);
 }
 
 int64_t entry_idle_seconds(const struct entry *entry, int64_t now_ms) {
     if (access_counts_frequency()) return idle_minutes(entry, now_ms) * 60L;
-    return (seconds_of(now_ms) - entry->access) & SECONDS_MASK;
+    return time_since(entry->access, seconds_of(now_ms), SECONDS_MASK, MINUTES_AHEAD * 60);
 }
 
 unsigned entry_frequency(const struct entry *entry, int64_t now_ms) {

@@ -51,12 +51,13 @@ struct db {
 
     struct slice known_key; /* The engine has already hashed this one. */
     uint64_t known_hash;
-    const struct table
-        *known_table; /* Where it was last sought, unless a slot has changed since. */
+    /* Where it was last sought, unless a slot has changed since. */
+    const struct table *known_table;
     struct entry *known_entry;
 
     unsigned held_count;
     bool roaming, queueing;
+    bool has_asked; /* For the token, since db_release_idle_ticket last looked. */
     uint64_t ticket;
     uint64_t waker_bit;
 

@@ -146,10 +146,6 @@ bool db_try_lock_shards(struct db *db, const struct shard_set *set) {
 
 bool db_holds(const struct db *db, unsigned shard) { return owner_of(&shards[shard]) == db; }
 
-static void advance_shard_time(struct shard *shard, int64_t now_ms) {
-    if (shard->last_ms < now_ms || shard->last_ms - now_ms > CLOCK_STEP_MS) shard->last_ms = now_ms;
-}
-
 static void seize(struct db *db, unsigned number) {
     REQUIRE(db->roaming); /* Otherwise a handler touched a key that its row does not name. */
     struct shard *shard = &shards[number];
@@ -160,7 +156,7 @@ static void seize(struct db *db, unsigned number) {
         shard->wanted = false;
     }
     db->held[db->held_count++] = (uint8_t)number;
-    advance_shard_time(shard, db->now_ms);
+    shard->last_ms = MAX(shard->last_ms, db->now_ms); /* A long script's time lies far behind. */
 }
 
 struct shard *db_shard(struct db *db, unsigned number) {
@@ -176,7 +172,8 @@ void db_set_time(struct db *db, int64_t now_ms) {
     db->now_ms = now_ms;
     for (unsigned i = 0; i < db->held_count; i++) {
         struct shard *shard = &shards[db->held[i]];
-        advance_shard_time(shard, db->now_ms);
+        if (shard->last_ms < db->now_ms || shard->last_ms - db->now_ms > CLOCK_STEP_MS)
+            shard->last_ms = db->now_ms;
         db->now_ms = shard->last_ms;
     }
 }
@@ -191,6 +188,7 @@ static bool take_turn(struct db *db) {
 }
 
 bool db_try_roam(struct db *db) {
+    db->has_asked = true;
     for (unsigned spins = 0; spins < BRIEF_SPINS; spins++) {
         if (take_turn(db)) return true;
         thread_relax();
@@ -199,8 +197,9 @@ bool db_try_roam(struct db *db) {
     return take_turn(db);
 }
 
-bool db_stop_queueing(struct db *db) {
-    if (db->queueing && db_try_roam(db)) db_unlock(db);
+bool db_release_idle_ticket(struct db *db) {
+    if (db->queueing && !db->has_asked && db_try_roam(db)) db_unlock(db);
+    db->has_asked = false;
     return !db->queueing;
 }
 

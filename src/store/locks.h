@@ -32,9 +32,12 @@ bool db_try_lock_shard(struct db *db, unsigned shard);
 bool db_try_lock_shards(struct db *db, const struct shard_set *shards);
 
 /* Threads get the token in the order of their first try. A thread that failed keeps its place, so
- * it must try again when woken, or else call db_stop_queueing until that returns true. */
+ * it must try again when woken. */
 bool db_try_roam(struct db *db);
-bool db_stop_queueing(struct db *db);
+
+/* Passes on a turn that nobody has tried for since the last call. Keep calling it, until it says
+ * that no place in the queue is left. */
+bool db_release_idle_ticket(struct db *db);
 
 void db_roam(struct db *db); /* Waits. Start it with nothing held. */
 

@@ -64,6 +64,7 @@ void reaper_free_entry(struct entry *entry) {
         reaper_defer(release_entry, entry, 1);
 }
 
+void reaper_expect(int64_t objects) { pending_objects += objects; }
 int64_t reaper_pending_objects(void) { return pending_objects; }
 int64_t reaper_freed_objects(void) { return freed_objects; }
 void reaper_reset_statistics(void) { freed_objects = 0; }

@@ -10,6 +10,9 @@ void reaper_free_entry(struct entry *entry); /* A small one is freed at once. */
 /* Calls `release(thing)` later. `objects` is how many values that frees, for the counts below. */
 void reaper_defer(void (*release)(void *thing), void *thing, size_t objects);
 
+/* Counts objects as pending before their job can be given, or if negative takes that back. */
+void reaper_expect(int64_t objects);
+
 int64_t reaper_pending_objects(void);
 int64_t reaper_freed_objects(void);
 void reaper_reset_statistics(void);

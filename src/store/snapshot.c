@@ -97,7 +97,10 @@ void preserve_unsaved(const struct slot *slot) {
 bool preserve_adopt_tables(void (*release)(void *thing), void *thing, size_t objects) {
     pthread_mutex_lock(&leftovers_mutex);
     bool adopted = running;
-    if (adopted) VECTOR_PUSH(&leftovers, (struct leftover){release, thing, objects});
+    if (adopted) {
+        VECTOR_PUSH(&leftovers, (struct leftover){release, thing, objects});
+        reaper_expect((int64_t)objects); /* So they are no reason to evict or to refuse a write. */
+    }
     pthread_mutex_unlock(&leftovers_mutex);
     return adopted;
 }
@@ -174,8 +177,10 @@ static void walk_part(struct db *db, const struct part *part, struct walk *walk)
 static void stop_running(void) {
     VECTOR_FREE(&parts);
     pthread_mutex_lock(&leftovers_mutex);
-    for (struct leftover *at = leftovers.items; leftovers.count > 0; leftovers.count--, at++)
+    for (struct leftover *at = leftovers.items; leftovers.count > 0; leftovers.count--, at++) {
         reaper_defer(at->release, at->thing, at->objects);
+        reaper_expect(-(int64_t)at->objects);
+    }
     VECTOR_FREE(&leftovers);
     running = false;
     pthread_mutex_unlock(&leftovers_mutex);

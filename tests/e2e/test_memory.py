@@ -306,3 +306,12 @@ def test_compaction_gives_memory_back_and_keeps_the_data(start, kind):
     wait_until(lambda: resident(client) < sparse - 2 * MB)
     assert run(client, reads) == before
     assert client.info("stats")["active_defrag_hits"] > 0
+
+
+@pytest.mark.parametrize("policy", ["noeviction", "allkeys-lru"])
+def test_keys_flushed_during_a_snapshot_leave_their_room(client, policy):
+    client.pipeline([("SET", f"old{i}", random.randbytes(3000)) for i in range(8000)])
+    limit = ("CONFIG", "SET", "maxmemory", "15mb", "maxmemory-policy", policy)
+    writes = [("SET", f"new{i}", 1) for i in range(100)]
+    replies = client.pipeline([("BGSAVE",), ("FLUSHDB",), limit, *writes, ("DBSIZE",)])
+    assert replies[1:] == ["OK"] * 102 + [100]

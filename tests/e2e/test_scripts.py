@@ -138,3 +138,23 @@ def test_a_script_that_wrote_yields_only_to_shutdown(start):
     assert other("SCRIPT", "KILL").text.startswith("UNKILLABLE")
     other.send("SHUTDOWN", "NOSAVE")
     assert server.process.wait(60) == 0
+
+
+def test_a_key_used_since_the_script_began_is_not_idle(server, client):
+    client("SET", "source", 1)
+    script = """
+        local last_second = redis.call('time')[1] + 1
+        while redis.call('time')[1] + 0 <= last_second do end
+        return redis.call('object', 'idletime', 'source')"""
+    reader, is_running = server.connect(), True
+
+    def run():
+        nonlocal is_running
+        idle = client("EVAL", script, 0)
+        is_running = False
+        return idle
+
+    idle, _ = in_parallel(
+        run, lambda: wait_until(lambda: reader("GET", "source") and not is_running)
+    )
+    assert idle == 0
