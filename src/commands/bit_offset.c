@@ -10,7 +10,7 @@ uint64_t args_bit_offset(struct args *args, unsigned width) {
     int64_t offset;
     if (number_parse_int(slice_skip(word, scaled), &offset) &&
         !__builtin_mul_overflow(offset, scaled ? width : 1, &offset) && offset >= 0 &&
-        offset / 8 < limits.max_bulk_size)
+        offset / 8 < limits_bulk_size(args->caller))
         return (uint64_t)offset;
     args_fail(args, "ERR bit offset is not an integer or out of range");
     return 0;

@@ -14,7 +14,7 @@ static struct bloom_plan default_plan(void) {
     return (struct bloom_plan){default_error_rate, default_capacity, default_growth};
 }
 
-static size_t max_size(void) { return (size_t)limits.max_bulk_size; }
+static size_t max_size(const struct args *args) { return (size_t)limits_bulk_size(args->caller); }
 
 static bool is_error_rate(double rate) { return rate > 0 && rate < 1; }
 
@@ -59,7 +59,8 @@ static enum status cmd_reserve(struct db *db, struct args *args, struct reply *r
     struct bloom *bloom = db_edit_bloom(db, key, &edit);
     if (!bloom) return ERR_WRONG_TYPE;
     if (edit_key_existed(&edit)) return args_fail(args, "ERR item exists");
-    if (bloom_create(bloom, plan, max_size()) != BLOOM_OK) return args_fail(args, CANNOT_CREATE);
+    if (bloom_create(bloom, plan, max_size(args)) != BLOOM_OK)
+        return args_fail(args, CANNOT_CREATE);
     db_commit(&edit, NULL, 1);
     log_creation(db, key, plan);
     return reply_ok(reply);
@@ -80,7 +81,7 @@ static enum status add_items(struct db *db, struct slice key, const struct bloom
     bool is_new = !edit_key_existed(&edit);
     if (is_new) {
         if (!plan) return args_fail(args, NOT_FOUND);
-        if (bloom_create(bloom, *plan, max_size()) != BLOOM_OK)
+        if (bloom_create(bloom, *plan, max_size(args)) != BLOOM_OK)
             return args_fail(args, CANNOT_CREATE);
         log_creation(db, key, *plan);
     }
@@ -89,7 +90,7 @@ static enum status add_items(struct db *db, struct slice key, const struct bloom
     size_t added = 0;
     while (args_more(args)) {
         struct slice item = args_next(args);
-        enum bloom_result result = bloom_add(bloom, item, max_size());
+        enum bloom_result result = bloom_add(bloom, item, max_size(args));
         status = reply_added(reply, result);
         if (result != BLOOM_OK) continue;
         if (added++ == 0) DB_EFFECT(db, S("BF.MADD"), key);
@@ -233,7 +234,7 @@ static enum status cmd_loadchunk(struct db *db, struct args *args, struct reply 
     if (!bloom) return ERR_WRONG_TYPE;
     if (cursor == BLOOM_DESCRIPTION_CURSOR) {
         struct bloom described = {0};
-        if (!bloom_from_description(&described, chunk, max_size()))
+        if (!bloom_from_description(&described, chunk, max_size(args)))
             return args_fail(args, "ERR received bad data");
         bloom_free(bloom);
         *bloom = described;

@@ -219,12 +219,12 @@ static enum status cmd_msetex(struct db *db, struct args *args, struct reply *re
 /* Editing */
 
 static enum status write_range(struct edit *edit, struct string *string, size_t offset,
-                               struct slice bytes, const char *event, struct reply *reply) {
-    if (offset + bytes.size > (size_t)limits.max_bulk_size) return ERR_STRING_TOO_LONG;
+                               struct slice bytes, const struct args *args, struct reply *reply) {
+    if (offset + bytes.size > (size_t)limits_bulk_size(args->caller)) return ERR_STRING_TOO_LONG;
     size_t size = MAX(string_slice(string).size, offset + bytes.size);
     if (!string_resize(string, size)) return ERR_NO_MEMORY;
     memcpy(string_bytes(string) + offset, bytes.data, bytes.size);
-    db_commit(edit, event, 1);
+    db_commit(edit, args->command, 1); /* The event has the command's name. */
     return reply_count(reply, size);
 }
 
@@ -234,7 +234,7 @@ static enum status cmd_append(struct db *db, struct args *args, struct reply *re
     struct string *string = db_edit_string(db, key, &edit);
     if (!string) return ERR_WRONG_TYPE;
     if (edit_key_existed(&edit))
-        return write_range(&edit, string, string_slice(string).size, tail, "append", reply);
+        return write_range(&edit, string, string_slice(string).size, tail, args, reply);
     db_update_string(db, key, tail, "append");
     return reply_count(reply, tail.size);
 }
@@ -250,7 +250,7 @@ static enum status cmd_setrange(struct db *db, struct args *args, struct reply *
     struct string *string = db_edit_string(db, key, &edit);
     if (!string) return ERR_WRONG_TYPE;
     if (bytes.size == 0) return reply_count(reply, string_slice(string).size);
-    return write_range(&edit, string, (size_t)offset, bytes, "setrange", reply);
+    return write_range(&edit, string, (size_t)offset, bytes, args, reply);
 }
 
 // clang-format off

@@ -13,6 +13,7 @@ enum { MB = 1024 * 1024, LIMITED_KINDS = KIND_MASTER, PATROL_PERIOD_MS = 500 };
 struct limits limits = {
     .max_clients = 10000,
     .max_bulk_size = 512L * MB,
+    .max_replayed_size = INT64_MAX / 16,
     .max_input_size = 1024L * MB,
 };
 
@@ -22,6 +23,11 @@ static _Atomic int64_t output_limits[LIMITED_KINDS + 1][OUTPUT_FIGURES] = {
     [KIND_REPLICA] = {256L * MB, 64L * MB, 60},
     [KIND_PUBSUB] = {32L * MB, 8L * MB, 60},
 };
+
+int64_t limits_bulk_size(const struct client *client) {
+    bool is_replay = client && client->flags & CLIENT_REPLAYING;
+    return is_replay ? limits.max_replayed_size : limits.max_bulk_size;
+}
 
 static void disconnect(struct client *client, const char *buffer, struct counter *counter) {
     if (client->killed) return;

@@ -7,12 +7,15 @@ struct client;
 struct limits {
     _Atomic int64_t max_clients;
     _Atomic int64_t max_bulk_size; /* Of one argument, and of a string that commands build up. */
+    int64_t max_replayed_size; /* The same for the log and a master, whose limit may be higher. */
     _Atomic int64_t max_input_size;
     _Atomic int64_t idle_seconds;
     int64_t client_room; /* How many the limit on open files allows. Set it at start. */
 };
 
 extern struct limits limits;
+
+int64_t limits_bulk_size(const struct client *client); /* Whichever applies. It takes NULL. */
 
 /* Each kills a client that holds too much. The first two are for its worker. */
 void limits_check_input(struct client *client);

@@ -70,8 +70,7 @@ static void run_input(struct client *client, struct slice *input) {
             client_wake(client);
             break;
         }
-        bool is_master = client->flags & CLIENT_MASTER; /* Its own limit may be higher. */
-        client->parser.max_bulk_size = is_master ? INT64_MAX / 2 : limits.max_bulk_size;
+        client->parser.max_bulk_size = limits_bulk_size(client);
         client->parser.small_frames = access_needs_password(client);
         batch->is_logged = client->flags & CLIENT_REPLAYING;
         enum resp_result result = batch_parse(batch, &client->parser, *input);

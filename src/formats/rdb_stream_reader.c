@@ -125,11 +125,11 @@ static void read_history(struct rdb_in *in, struct stream *stream, enum rdb_code
     if (code >= RDB_STREAM_HISTORY) {
         get_id(in); /* The first entry's, which the stream knows. */
         history.max_deleted_id = get_id(in);
-        history.entries_added = rdb_get_length(in);
+        uint64_t added = rdb_get_length(in);
+        history.entries_added = MIN(added, (uint64_t)INT64_MAX); /* Redis counts on past it. */
     }
     rdb_check(in, length == stream_length(stream), "the length differs from that of the entries");
-    rdb_check(in, history.entries_added >= length && history.entries_added <= INT64_MAX,
-              "the count of added entries is impossible");
+    rdb_check(in, history.entries_added >= length, "the count of added entries is impossible");
     if (rdb_check(in, !id_below(history.last_id, stream_top_id(stream)), "the last ID is too low"))
         stream_set_history(stream, history);
 }

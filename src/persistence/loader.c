@@ -109,7 +109,9 @@ static bool replace_libraries(const library_vector *libraries, struct reply *rep
     libraries_flush();
     for (size_t i = 0; i < libraries->count; i++) {
         reply_rewind(reply, 0);
-        if (libraries_load(*libraries->items[i], false, reply) != STATUS_OK) return false;
+        if (libraries_load(*libraries->items[i], false, ACCEPTED_LIBRARY_TIME_MS, reply) !=
+            STATUS_OK)
+            return false;
     }
     return true;
 }

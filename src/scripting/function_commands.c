@@ -34,13 +34,17 @@ static bool only_reads(const struct slice *words) {
     return function && function->flags & SCRIPT_NO_WRITES;
 }
 
+static int64_t time_limit_ms(const struct args *args) {
+    return args->caller->flags & CLIENT_REPLAYING ? ACCEPTED_LIBRARY_TIME_MS : NEW_LIBRARY_TIME_MS;
+}
+
 static enum status cmd_load(struct db *db, struct args *args, struct reply *reply) {
     bool replace = false;
     while (args_take_with(args, "replace", 1)) replace = true;
     struct slice word = args_next(args);
     if (args_left(args))
         return reply_error(reply, "ERR Unknown option given: %.*s", SLICE_ARGS(word));
-    enum status status = libraries_load(word, replace, reply);
+    enum status status = libraries_load(word, replace, time_limit_ms(args), reply);
     if (status == STATUS_OK) db_count_changes(db, 1);
     return status;
 }
@@ -81,11 +85,18 @@ static enum status cmd_dump(struct db *db, struct args *args, struct reply *repl
     return STATUS_OK;
 }
 
-static enum status load_all(void *reader, struct reply *reply) {
+struct payload {
+    struct rdb_reader *reader;
+    int64_t time_limit_ms;
+};
+
+static enum status load_all(void *context, struct reply *reply) {
+    const struct payload *payload = context;
     size_t mark = reply_mark(reply);
     struct rdb_record record;
-    while (rdb_read(reader, &record) == RDB_RECORD_FUNCTION) {
-        if (libraries_load(record.value, false, reply) != STATUS_OK) return STATUS_FAILED;
+    while (rdb_read(payload->reader, &record) == RDB_RECORD_FUNCTION) {
+        if (libraries_load(record.value, false, payload->time_limit_ms, reply) != STATUS_OK)
+            return STATUS_FAILED;
         reply_rewind(reply, mark);
     }
     return record.kind == RDB_RECORD_END ? STATUS_OK : reply_error(reply, "ERR %s", record.error);
@@ -100,7 +111,8 @@ static enum status cmd_restore(struct db *db, struct args *args, struct reply *r
                                   "APPEND or REPLACE.");
     struct rdb_reader *reader = rdb_reader_of_payload(payload);
     if (!reader) return reply_error(reply, "ERR DUMP payload version or checksum are wrong");
-    enum status status = libraries_restore(policy, load_all, reader, reply);
+    enum status status =
+        libraries_restore(policy, load_all, &(struct payload){reader, time_limit_ms(args)}, reply);
     rdb_reader_close(reader);
     if (status != STATUS_OK) return status;
     db_count_changes(db, 1);

@@ -166,13 +166,14 @@ static enum status check_rivals(const struct library *library, struct reply *rep
 }
 
 static enum status collect_functions(struct library *library, struct slice source,
-                                     struct reply *reply) {
+                                     int64_t time_limit_ms, struct reply *reply) {
     int code = runner_compile(&functions_vm, source, "@user_function",
                               "ERR Error compiling function", reply);
     if (code == LUA_NOREF) return STATUS_FAILED;
     loading = library;
     loading_size = 0;
-    bool succeeded = runner_load_library(&functions_vm, code, register_function, reply);
+    bool succeeded =
+        runner_load_library(&functions_vm, code, register_function, time_limit_ms, reply);
     loading = NULL;
     runner_forget(&functions_vm, code);
     if (!succeeded) return STATUS_FAILED;
@@ -180,7 +181,8 @@ static enum status collect_functions(struct library *library, struct slice sourc
     return check_rivals(library, reply);
 }
 
-static enum status load(struct slice code, bool replace, struct words *words, struct reply *reply) {
+static enum status load(struct slice code, bool replace, int64_t time_limit_ms, struct words *words,
+                        struct reply *reply) {
     struct slice source = code, name = {0};
     enum shebang shebang = shebang_take(&source, words);
     if (shebang == SHEBANG_MISSING) return reply_error(reply, "ERR Missing library metadata");
@@ -190,7 +192,7 @@ static enum status load(struct slice code, bool replace, struct words *words, st
         return reply_error(reply, "ERR Library '%.*s' already exists", SLICE_ARGS(name));
 
     struct library *library = NEW(struct library, copy_of(name), copy_of(code));
-    if (collect_functions(library, source, reply) != STATUS_OK) {
+    if (collect_functions(library, source, time_limit_ms, reply) != STATUS_OK) {
         destroy(library);
         return STATUS_FAILED;
     }
@@ -199,9 +201,10 @@ static enum status load(struct slice code, bool replace, struct words *words, st
     return reply_string(reply, name);
 }
 
-enum status libraries_load(struct slice code, bool replace, struct reply *reply) {
+enum status libraries_load(struct slice code, bool replace, int64_t time_limit_ms,
+                           struct reply *reply) {
     struct words shebang = {0};
-    enum status status = load(code, replace, &shebang, reply);
+    enum status status = load(code, replace, time_limit_ms, &shebang, reply);
     words_free(&shebang);
     return status;
 }

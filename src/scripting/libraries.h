@@ -4,9 +4,13 @@
 #pragma once
 #include "formats/reply.h"
 
+/* Code from a file or a master has been accepted once, and a stall now must not lose it. */
+enum { NEW_LIBRARY_TIME_MS = 500, ACCEPTED_LIBRARY_TIME_MS = 60 * 1000 };
+
 /* Runs a library's code and adds the functions that it registers: all of them, or else none.
  * Writes the library's name or an error, as FUNCTION LOAD does. */
-enum status libraries_load(struct slice code, bool replace, struct reply *reply);
+enum status libraries_load(struct slice code, bool replace, int64_t time_limit_ms,
+                           struct reply *reply);
 
 /* What becomes of the libraries that were there: all stay, namesakes go, or all go. */
 enum restore_policy { RESTORE_APPEND, RESTORE_REPLACE, RESTORE_FLUSH };

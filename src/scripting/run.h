@@ -6,7 +6,8 @@ enum run_kind { RUN_SCRIPT, RUN_FUNCTION, RUN_LIBRARY };
 
 struct run {
     enum run_kind kind;
-    int code; /* A reference to the Lua function. */
+    int code;              /* A reference to the Lua function. */
+    int64_t time_limit_ms; /* For a library's code alone. */
 
     /* A library's code has none of these. */
     struct client *client;

@@ -21,7 +21,7 @@ enum status runner_call(struct vm *vm, struct run *run, bool read_only, struct r
 /* Runs the code of a library, which sees only `redis` and may call `register_function` in it.
  * Writes a reply only if it fails. */
 bool runner_load_library(struct vm *vm, int code, lua_CFunction register_function,
-                         struct reply *reply);
+                         int64_t time_limit_ms, struct reply *reply);
 
 /* The row of a command that runs code. */
 #define RUNNER_ROW(name, handler, extra_flags, use, first_word, ...)                               \

@@ -8,7 +8,7 @@
 #include "scripting/convert.h"
 #include "scripting/sandbox.h"
 
-enum { INSTRUCTIONS_PER_HOOK = 10000, LIBRARY_TIME_LIMIT_MS = 500 };
+enum { INSTRUCTIONS_PER_HOOK = 10000 };
 
 #define BUSY_ERROR(command)                                                                        \
     "BUSY Redis is busy running a script. You can only call " command " KILL or SHUTDOWN NOSAVE."
@@ -50,8 +50,7 @@ static void on_hook(lua_State *lua, lua_Debug *unused) {
     struct run *run = current_run;
     if (!run) return;
     if (run->kind == RUN_LIBRARY) {
-        if (elapsed_ms(run) >= LIBRARY_TIME_LIMIT_MS)
-            run->stop_reason = "ERR FUNCTION LOAD timeout";
+        if (elapsed_ms(run) >= run->time_limit_ms) run->stop_reason = "ERR FUNCTION LOAD timeout";
     } else {
         int64_t threshold_ms = watchdog_threshold_ms;
         if (!run->is_busy && threshold_ms && elapsed_ms(run) >= threshold_ms) become_busy(run);

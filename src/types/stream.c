@@ -82,7 +82,7 @@ void stream_append(struct stream *stream, struct stream_id id, const struct slic
     }
     body->length++;
     body->history.last_id = id;
-    body->history.entries_added++;
+    body->history.entries_added += body->history.entries_added < INT64_MAX;
 }
 
 /* Finding */

@@ -218,3 +218,31 @@ def test_a_disabled_command_still_replays(server, client, tmp_path):
     server.config = tmp_path / "server.conf"
     server.config.write_text('rename-command SET ""\n')
     assert crash_and_restart(server)("GET", "k") == b"v"
+
+
+def test_replay_is_not_bound_by_the_size_limit_in_force(start):
+    server = start(appendonly="yes", proto_max_bulk_len="1mb")
+    client = server.connect()
+    client("CONFIG", "SET", "proto-max-bulk-len", "64mb")
+    client("BF.RESERVE", "filter", "1e-9", 100, "EXPANSION", 4000)
+    client("BF.MADD", "filter", *range(300))
+    client("SETRANGE", "text", 2_000_000, "x")
+    client("APPEND", "text", "y")
+    client("SETBIT", "bits", 16_000_000, 1)
+    server.stop()
+    client = server.start().connect()
+    assert client("BF.MEXISTS", "filter", *range(300)) == [1] * 300
+    assert [client("STRLEN", "text"), client("STRLEN", "bits")] == [2_000_002, 2_000_001]
+
+
+def test_a_logged_library_loads_however_slow_the_machine_is_now(start, tmp_path):
+    slow = "#!lua name=slow\nfor i = 1, %d do end redis.register_function('f', function() end)"
+    client, turns = start().connect(), 10_000_000
+    while not isinstance(reply := client("FUNCTION", "LOAD", "REPLACE", slow % turns), Error):
+        turns *= 2
+    assert "timeout" in reply.text
+    (tmp_path / "appendonly.aof").write_bytes(encode("FUNCTION", "LOAD", slow % turns))
+    server = start(folder=tmp_path, appendonly="yes")
+    assert server.connect()("SAVE") == "OK"
+    server.stop()
+    assert len(start(folder=tmp_path).connect()("FUNCTION", "LIST")) == 1

@@ -210,3 +210,12 @@ def test_competing_consumers_get_each_entry_once(server, client):
 
     shares = in_parallel(produce, *(lambda name=name: consume(name) for name in "abc"))
     assert sorted(n for share in shares for n in share) == list(range(1, 301))
+
+
+def test_the_count_of_added_entries_stops_at_its_largest(client):
+    client("XADD", "s", "1-1", "a", "b")
+    client("XSETID", "s", "1-1", "ENTRIESADDED", 2**63 - 1)
+    client("XADD", "s", "*", "a", "b")
+    assert client("RESTORE", "copy", 0, client("DUMP", "s")) == "OK"
+    info = client("XINFO", "STREAM", "copy")
+    assert info[info.index(b"entries-added") + 1] == 2**63 - 1

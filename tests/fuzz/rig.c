@@ -98,7 +98,7 @@ void rig_start(void) {
             ((struct known_command *)registry_at(id))->row.run = refuse;
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         REQUIRE(!setting_parse(settings_find(slice_of(settings[i][0])), slice_of(settings[i][1])));
-    limits.max_bulk_size = LONGEST_STRING;
+    limits.max_bulk_size = limits.max_replayed_size = LONGEST_STRING;
     clock_calibrate();
 
     worker.loop = loop_create();
