@@ -2,6 +2,7 @@
 
 #include "engine/access.h"
 #include "engine/client_memory.h"
+#include "engine/limits.h"
 #include "engine/monitors.h"
 #include "engine/pipeline.h"
 #include "engine/pubsub.h"
@@ -13,6 +14,7 @@ struct client *client_create(struct connection connection) {
     struct client *client = memory_alloc_zeroed(sizeof *client);
     client->connection = connection;
     client->connection.watch = (struct watch){.fd = fd, .on_ready = pipeline_on_ready};
+    client->reply.may_grow = limits_let_reply_grow;
     client->references = 1;
     client->task.run = pipeline_on_task;
     client->worker = worker_least_busy();

@@ -33,6 +33,11 @@ static int64_t current_limit(void) {
     return limit ? MAX(limit, SMALLEST_LIMIT) : INT64_MAX;
 }
 
+bool client_memory_allows(const struct client *client, int64_t bytes) {
+    return bytes <= current_limit() ||
+           client->flags & (CLIENT_REPLICA | CLIENT_MASTER | CLIENT_NO_EVICT);
+}
+
 struct holder {
     int64_t bytes;
     uint64_t id;

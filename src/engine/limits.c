@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "engine/access.h"
+#include "engine/client_memory.h"
 #include "engine/roster.h"
 #include "engine/statistics.h"
 
@@ -54,11 +55,19 @@ static const _Atomic int64_t *output_limits_of(int64_t flags) {
     return output_limits[flags & CLIENT_MONITOR ? KIND_PUBSUB : client_kind(flags)];
 }
 
+bool limits_let_reply_grow(const struct reply *reply) {
+    const struct client *client = CONTAINER_OF(reply, struct client, reply);
+    int64_t size = (int64_t)(reply->bytes.size - client->reply_sent);
+    return !is_over(size, output_limits_of(client->flags)[HARD_BYTES]) &&
+           client_memory_allows(client, size);
+}
+
 void limits_check_output(struct client *client) {
     enum { STRANGER_BYTES = 1024 * 1024 };
     const _Atomic int64_t *limit = output_limits_of(client->flags);
     int64_t size = (int64_t)(client->reply.bytes.size - client->reply_sent);
-    if (is_over(size, access_needs_password(client) ? STRANGER_BYTES : limit[HARD_BYTES]))
+    if (client->reply.is_cut ||
+        is_over(size, access_needs_password(client) ? STRANGER_BYTES : limit[HARD_BYTES]))
         disconnect_for_output(client);
     if (!is_over(size, limit[SOFT_BYTES]))
         client->over_soft_limit_ms = 0;

@@ -1,6 +1,7 @@
 /* limits.h: the settings that bound what one client can ask of the server. */
 #pragma once
 #include "engine/settings.h"
+#include "formats/reply.h"
 
 struct client;
 
@@ -21,6 +22,9 @@ int64_t limits_bulk_size(const struct client *client); /* Whichever applies. It 
 void limits_check_input(struct client *client);
 void limits_check_output(struct client *client);
 void limits_check_mail(struct client *client, size_t mail_size);
+
+/* A client's reply.may_grow. It takes no lock: the verdict comes when the command has ended. */
+bool limits_let_reply_grow(const struct reply *reply);
 
 void limits_check_idleness(struct client *client); /* For its worker. */
 

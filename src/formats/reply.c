@@ -3,6 +3,8 @@
 #include "base/number.h"
 #include "formats/resp.h"
 
+enum { LARGE_REPLY = 1024 * 1024 };
+
 static enum status append(struct reply *reply, struct slice bytes) {
     buffer_append(&reply->bytes, bytes);
     return STATUS_OK;
@@ -33,7 +35,10 @@ enum status reply_int(struct reply *reply, int64_t value) {
 enum status reply_count(struct reply *reply, size_t count) { return header(reply, ':', count); }
 
 enum status reply_string(struct reply *reply, struct slice bytes) {
-    resp_write_bulk(&reply->bytes, bytes);
+    if (UNLIKELY(reply->bytes.size > LARGE_REPLY) && reply->may_grow && !reply->may_grow(reply))
+        reply->is_cut = true;
+    else
+        resp_write_bulk(&reply->bytes, bytes);
     return STATUS_OK;
 }
 

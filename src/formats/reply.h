@@ -11,6 +11,10 @@
 struct reply {
     struct buffer bytes;
     bool resp3;
+    /* If set, it is asked before each string of a large reply. Once it has said no the reply is
+     * cut: strings are missing, and it must not be sent. */
+    bool (*may_grow)(const struct reply *reply);
+    bool is_cut;
 };
 
 enum status reply_ok(struct reply *reply);

@@ -4,14 +4,14 @@
 #include "scripting/runner.h"
 #include "structures/map.h"
 
-enum { MAX_UNPINNED = 500 };
+enum { MAX_UNPINNED = 500, HEAP_PARTS = 8 }; /* Their text may fill one part of Lua's heap. */
 
 struct vm scripts_vm;
 struct script_totals script_totals;
 
 static struct map by_text, by_digest;              /* The second holds pointers into the first. */
 static struct link unpinned = LINK_LIST(unpinned); /* The least recently used comes first. */
-static size_t unpinned_count;
+static size_t unpinned_count, unpinned_bytes;
 
 static enum status parse_options(const slice_vector *words, unsigned *flags, struct reply *reply) {
     if (!slice_equal(words->items[0], S("#!lua")))
@@ -54,8 +54,15 @@ static size_t size_of(const struct script *script) {
 }
 
 static void pin(struct script *script) {
-    unpinned_count -= link_is_listed(&script->recency);
+    if (!link_is_listed(&script->recency)) return;
+    unpinned_count--;
+    unpinned_bytes -= size_of(script);
     link_remove(&script->recency);
+}
+
+static bool has_too_many(void) {
+    return unpinned_count > MAX_UNPINNED ||
+           (unpinned_count > 1 && unpinned_bytes > (size_t)vm_memory_limit / HEAP_PARTS);
 }
 
 static void evict_oldest(void) {
@@ -97,7 +104,9 @@ struct script *scripts_add(struct slice text, bool pinned, struct reply *reply) 
     script = compile(text, reply);
     if (script && !pinned) {
         link_append(&unpinned, &script->recency);
-        if (++unpinned_count > MAX_UNPINNED) evict_oldest();
+        unpinned_count++;
+        unpinned_bytes += size_of(script);
+        while (has_too_many()) evict_oldest();
     }
     return script;
 }
@@ -124,5 +133,5 @@ void scripts_flush(bool in_background) {
     map_clear(&by_digest, NULL);
     map_clear(&by_text, NULL);
     link_init_list(&unpinned);
-    unpinned_count = script_totals.count = script_totals.bytes = 0;
+    unpinned_count = unpinned_bytes = script_totals.count = script_totals.bytes = 0;
 }

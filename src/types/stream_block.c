@@ -100,14 +100,15 @@ struct stream_field stream_next_field(struct stream_entry *entry) {
 
 /* Writing */
 
-static bool has_names(const struct stream_block *block, const struct slice *words,
-                      size_t field_count) {
+/* The bytes that the block's names take, or 0 if these words have other names. */
+static size_t shared_size(const struct stream_block *block, const struct slice *words,
+                          size_t field_count) {
     const unsigned char *at = block->bytes;
     char digits[INT_TEXT_LIMIT];
-    if (take_number(&at, 1) != field_count) return false;
+    if (take_number(&at, 1) != field_count) return 0;
     for (size_t i = 0; i < field_count; i++)
-        if (!slice_equal(take_word(&at, digits), words[2 * i])) return false;
-    return true;
+        if (!slice_equal(take_word(&at, digits), words[2 * i])) return 0;
+    return (size_t)(at - block->bytes);
 }
 
 /* No less than these words take, and exactly that if none is an integer. */
@@ -139,7 +140,9 @@ static void close_entry(struct stream_block *block, size_t gap, size_t size, uns
 bool block_append(struct stream_block **handle, struct stream_id id, const struct slice *words,
                   size_t field_count, size_t byte_limit) {
     struct stream_block *block = *handle;
-    bool shares = has_names(block, words, field_count);
+    size_t names_size = shared_size(block, words, field_count);
+    bool shares = names_size;
+    if (names_size > byte_limit / 2) byte_limit += names_size; /* Or each entry would copy them. */
     size_t stride = shares ? 2 : 1, count = shares ? field_count : 2 * field_count;
     words += shares;
     uint64_t ms = id.ms - block->base.ms, sequence = id.sequence - (ms ? 0 : block->base.sequence);

@@ -39,7 +39,8 @@ struct stream_field stream_next_field(struct stream_entry *entry);
 /* `words` holds a name and a value for each field. IDs must be above those of all live entries. */
 struct stream_block *block_create(struct stream_id id, const struct slice *words,
                                   size_t field_count);
-/* Returns false, and changes nothing, if the block would grow past `byte_limit`. */
+/* Returns false, and changes nothing, if the block would grow past `byte_limit`. Long names that
+ * the entry shares do not count. */
 bool block_append(struct stream_block **block, struct stream_id id, const struct slice *words,
                   size_t field_count, size_t byte_limit);
 struct stream_block *block_shrink(struct stream_block *block); /* Gives back its free space. */

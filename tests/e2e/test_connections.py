@@ -146,3 +146,17 @@ def test_ten_thousand_connections(start):
     assert client("GET", "n") == b"%d" % count
     assert connected(client) == count + 1
     assert (client.info("memory")["used_memory"] - before) / count < 2048
+
+
+@pytest.mark.parametrize(
+    "limit", [{"client_output_buffer_limit": "normal 10mb 0 0"}, {"maxmemory_clients": "10mb"}]
+)
+def test_one_reply_stops_growing_at_the_limit(start, limit):
+    server = start(**limit)
+    client, greedy = server.connect(), server.connect()
+    client("SET", "large", b"x" * 1_000_000)
+    assert len(greedy("MGET", *["large"] * 3)) == 3
+    greedy.send("MGET", *["large"] * 600)
+    assert greedy.is_closed()
+    status = Path(f"/proc/{server.process.pid}/status").read_text()
+    assert int(status.partition("VmHWM:")[2].split()[0]) < 400_000

@@ -158,3 +158,9 @@ def test_a_key_used_since_the_script_began_is_not_idle(server, client):
         run, lambda: wait_until(lambda: reader("GET", "source") and not is_running)
     )
     assert idle == 0
+
+
+def test_large_scripts_make_room_for_one_another(start):
+    client = start(lua_memory_limit="8mb").connect()
+    for i in range(120):
+        assert client("EVAL", f"return #'{i:0100000}'", 0) == 100_000
