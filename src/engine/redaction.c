@@ -35,18 +35,34 @@ static const struct rule {
     {"config|set", 2, after_setting_name},
 };
 
-static struct slice *apply(const struct rule *rule, const struct request *request) {
+/* Commands that take another command as their last words. */
+static const struct wrapper {
+    const char *command;
+    size_t own_words;
+} wrappers[] = {{"acl|dryrun", 3}, {"command|getkeys", 2}, {"command|getkeysandflags", 2}};
+
+static size_t own_words_of(const struct known_command *command) {
+    for (size_t i = 0; command && i < COUNT_OF(wrappers); i++)
+        if (strcmp(wrappers[i].command, command->full_name) == 0) return wrappers[i].own_words;
+    return 0;
+}
+
+static struct slice *apply(const struct rule *rule, const struct request *request, size_t start) {
     struct slice *shown = memory_copy(request->words, request->count * sizeof *shown);
-    for (size_t at = rule->first; at < request->count; at++)
-        for (size_t left = rule->secrets_after(request->words, at);
+    for (size_t at = start + rule->first; at < request->count; at++)
+        for (size_t left = rule->secrets_after(request->words + start, at - start);
              left > 0 && at + 1 < request->count; left--)
             shown[++at] = S("(redacted)");
     return shown;
 }
 
 struct slice *redaction_of(const struct request *request) {
-    for (size_t i = 0; i < COUNT_OF(rules); i++)
-        if (strcmp(rules[i].command, request->command->full_name) == 0)
-            return apply(&rules[i], request);
+    const struct known_command *command = request->command;
+    size_t start = 0;
+    for (size_t own; (own = own_words_of(command)) && (start += own) < request->count;)
+        command = registry_resolve_logged(request->words + start, request->count - start);
+    for (size_t i = 0; command && i < COUNT_OF(rules); i++)
+        if (strcmp(rules[i].command, command->full_name) == 0)
+            return apply(&rules[i], request, start);
     return NULL;
 }

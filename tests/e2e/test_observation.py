@@ -257,3 +257,19 @@ def test_a_crash_names_the_command_but_not_its_arguments(start):
     assert "crashed by signal 11 (SIGSEGV), running eval" in server.log()
     assert re.search(r"#\d+ \S*cinnabar-server 0x", server.log())
     assert "hunter2" not in server.log()
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "ACL DRYRUN default AUTH secret",
+        "ACL DRYRUN default CONFIG SET requirepass secret",
+        "COMMAND GETKEYS MIGRATE host 1 key 0 1 AUTH secret",
+        "ACL DRYRUN default COMMAND GETKEYSANDFLAGS HELLO 3 AUTH me secret",
+    ],
+)
+def test_the_slow_log_hides_the_secrets_of_a_quoted_command(start, command):
+    client = start(slowlog_log_slower_than=0).connect()
+    client(*command.split())
+    shown = client("SLOWLOG", "GET", 1)[0][3]
+    assert shown[:3] == command.encode().split()[:3] and shown[-1] == b"(redacted)"
