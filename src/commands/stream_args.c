@@ -86,9 +86,3 @@ enum status reply_no_key_or_group(struct reply *reply, struct slice key, struct 
     return reply_error(reply, "NOGROUP No such key '%.*s' or consumer group '%.*s'%s",
                        SLICE_ARGS(key), SLICE_ARGS(group), ending);
 }
-
-enum status reply_bad_subcommand(struct reply *reply, const struct args *args, const char *parent) {
-    return reply_error(
-        reply, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try %s HELP.",
-        SLICE_ARGS(slice_head(args->words[1], QUOTED_LIMIT)), parent);
-}

@@ -28,4 +28,3 @@ bool args_take_policy(struct args *args, struct policy_option *option);
 enum status reply_no_group(struct reply *reply, struct slice key, struct slice group);
 enum status reply_no_key_or_group(struct reply *reply, struct slice key, struct slice group,
                                   const char *ending);
-enum status reply_bad_subcommand(struct reply *reply, const struct args *args, const char *parent);

@@ -40,7 +40,7 @@ static enum status parse_options(struct args *args, struct reply *reply, int64_t
             if (*entries_read < UNKNOWN_COUNT)
                 args_fail(args, "ERR value for ENTRIESREAD must be positive or -1");
         } else {
-            return reply_bad_subcommand(reply, args, "XGROUP");
+            return ERR_SUBCOMMAND;
         }
     }
     return args_error(args);
@@ -58,7 +58,7 @@ static enum status cmd_create(struct db *db, struct args *args, struct reply *re
     enum status status = parse_options(args, reply, &entries_read, &make_stream);
     if (status == STATUS_OK) status = begin(&visit, db, args, !make_stream);
     if (status != STATUS_OK) return status;
-    if (args->count > OPTION_WORDS + 3) return reply_bad_subcommand(reply, args, "XGROUP");
+    if (args->count > OPTION_WORDS + 3) return ERR_SUBCOMMAND;
     struct stream *stream = visit.stream;
     struct stream_id id = args_take(args, "$") ? stream_history(stream).last_id : args_id(args);
     if (args_error(args)) return args_error(args);
@@ -77,7 +77,7 @@ static enum status cmd_setid(struct db *db, struct args *args, struct reply *rep
     enum status status = parse_options(args, reply, &entries_read, NULL);
     if (status == STATUS_OK) status = begin_in_group(&visit, db, args, reply);
     if (status != STATUS_OK) return status;
-    if (args->count > OPTION_WORDS + 2) return reply_bad_subcommand(reply, args, "XGROUP");
+    if (args->count > OPTION_WORDS + 2) return ERR_SUBCOMMAND;
     struct stream_id id =
         args_take(args, "$") ? stream_history(visit.stream).last_id : args_id_or_extreme(args);
     if (args_error(args)) return args_error(args);

@@ -94,14 +94,6 @@ static void describe_group(struct report report, const void *record) {
     describe_progress(report, group);
 }
 
-static size_t released_count(const struct stream_group *group) {
-    size_t count = group->pending.count;
-    struct table_walk walk = {0};
-    for (const struct stream_consumer *consumer; (consumer = map_next(&group->consumers, &walk));)
-        count -= consumer->pending.count;
-    return count;
-}
-
 static void describe_group_fully(struct report report, const void *record) {
     const struct stream_group *group = report.group = record;
     struct reply *reply = report.reply;
@@ -109,7 +101,7 @@ static void describe_group_fully(struct report report, const void *record) {
     reply_string(field(reply, "name"), map_key(group));
     describe_progress(report, group);
     reply_count(field(reply, "pel-count"), group->pending.count);
-    reply_count(field(reply, "nacked-count"), released_count(group));
+    reply_count(field(reply, "nacked-count"), group_released_count(group));
     list_pending(report, &group->pending, true);
     field(reply, "consumers");
     describe_each(report, &group->consumers, describe_consumer_fully);
@@ -165,7 +157,7 @@ static enum status cmd_stream(struct db *db, struct args *args, struct reply *re
 
     bool is_full = args_take(args, "FULL");
     bool has_count = args_left(args) == 2 && args_take(args, "COUNT");
-    if (!is_full || args_left(args) > has_count) return reply_bad_subcommand(reply, args, "XINFO");
+    if (!is_full || args_left(args) > has_count) return ERR_SUBCOMMAND;
     int64_t count = has_count ? args_int(args) : DEFAULT_COUNT;
     if (args_error(args)) return args_error(args);
     report.most = count < 0 ? DEFAULT_COUNT : count == 0 ? SIZE_MAX : (size_t)count;

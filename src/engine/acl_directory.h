@@ -13,8 +13,8 @@ user_vector directory_list(void);               /* By name. */
 
 void directory_put(struct user *user); /* In place of any with its name. */
 bool directory_remove(struct slice name);
-void directory_replace(
-    user_vector *users); /* All at once. Of two with one name, the later stays. */
+/* All at once. Of two with one name, the later stays. */
+void directory_replace(user_vector *users);
 
 /* Without locking. */
 bool directory_default_has_password(void);

@@ -29,8 +29,8 @@ enum status block_on_keys(struct args *args, const struct key_wait *wait);
 /* Every key on the first run; on the second only those just changed, as others are not locked. */
 bool blocking_considers(struct db *db, const struct args *args, struct slice key);
 
-int64_t args_timeout_seconds(struct args *args,
-                             int64_t now_ms); /* Fractional. Gives milliseconds. */
+/* Fractional. Gives milliseconds. */
+int64_t args_timeout_seconds(struct args *args, int64_t now_ms);
 int64_t args_timeout_ms(struct args *args, int64_t now_ms);
 
 /* For the engine. */

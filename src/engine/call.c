@@ -15,14 +15,17 @@ static _Thread_local const struct known_command *running; /* The innermost. */
 
 const struct known_command *call_running_command(void) { return running; }
 
+static const char *in_capitals(struct slice name, struct buffer *out) {
+    for (size_t i = 0; i < name.size; i++) buffer_append_byte(out, ascii_upper(name.data[i]));
+    return buffer_text(out);
+}
+
 static void reply_unknown(const struct request *request, struct reply *reply) {
     const struct slice *words = request->words;
     struct buffer detail = {0};
     if (registry_resolve(words, 1)) {
-        for (size_t i = 0; i < words[0].size; i++)
-            buffer_append_byte(&detail, ascii_upper(words[0].data[i]));
         reply_error(reply, "ERR unknown subcommand '%.*s'. Try %s HELP.",
-                    SLICE_ARGS(slice_head(words[1], QUOTED_LIMIT)), buffer_text(&detail));
+                    SLICE_ARGS(slice_head(words[1], QUOTED_LIMIT)), in_capitals(words[0], &detail));
     } else {
         for (size_t i = 1; i < request->count && detail.size < QUOTED_LIMIT; i++)
             buffer_printf(&detail, "'%.*s' ",
@@ -36,6 +39,15 @@ static void reply_unknown(const struct request *request, struct reply *reply) {
 
 static void reply_arity(const char *name, struct reply *reply) {
     reply_error(reply, "ERR wrong number of arguments for '%s' command", name);
+}
+
+static void reply_misuse(const struct args *args, struct reply *reply) {
+    struct buffer name = {0};
+    struct slice full_name = slice_of(args->command);
+    reply_error(reply,
+                "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try %s HELP.",
+                SLICE_ARGS(args->words[1]), in_capitals(slice_split(&full_name, '|'), &name));
+    buffer_free(&name);
 }
 
 bool call_is_well_formed(const struct request *request, struct reply *reply) {
@@ -55,6 +67,8 @@ static void reply_status(enum status status, const struct args *args, struct rep
     reply_rewind(reply, mark);
     if (status == ERR_ARITY)
         reply_arity(args->command, reply);
+    else if (status == ERR_SUBCOMMAND)
+        reply_misuse(args, reply);
     else
         reply_error(reply, "%s", status == ERR_ARGUMENTS ? args->message : status_text(status));
 }

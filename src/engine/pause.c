@@ -100,11 +100,7 @@ bool pause_block(struct client *client, const struct request *request) {
 }
 
 static enum status cmd_pause(struct db *db, struct args *args, struct reply *reply) {
-    if (args_left(args) > 2)
-        return reply_error(reply,
-                           "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try "
-                           "CLIENT HELP.",
-                           SLICE_ARGS(args->words[1]));
+    if (args_left(args) > 2) return ERR_SUBCOMMAND;
     bool only_writes = args_left(args) == 2 && slice_is(args->words[3], "WRITE");
     if (args_left(args) == 2 && !only_writes && !slice_is(args->words[3], "ALL"))
         return reply_error(reply, "ERR CLIENT PAUSE mode must be WRITE or ALL");

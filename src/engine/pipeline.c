@@ -161,8 +161,8 @@ static void send_output(struct client *client) {
     ssize_t sent =
         unsent.size ? connection_write(&client->connection, slice_head(unsent, SEND_LIMIT)) : 0;
     if (sent == CONNECTION_ENDED) {
-        return_output(
-            client); /* Commands that have arrived still run; reading will find the end. */
+        /* Commands that have arrived still run; reading will find the end. */
+        return_output(client);
         return;
     }
     tally_add(&client->facts.bytes_out, sent);
@@ -290,7 +290,7 @@ void pipeline_retry_parked(struct worker *worker) {
         take_turn(CONTAINER_OF(link, struct client, parked_link), false);
 }
 
-void worker_serve_others(struct client *client) {
+void pipeline_serve_others(struct client *client) {
     struct worker *worker = client->worker;
     client->flags |= CLIENT_HOLDS_WORKER;
     worker_swap_tools(worker);

@@ -10,4 +10,4 @@ void pipeline_release_held(struct worker *worker); /* Call it before the loop sl
 
 /* From inside the client's own slow command, with GATE_BUSY closed: gives the other clients of its
  * worker a turn. The command keeps its locks. */
-void worker_serve_others(struct client *client);
+void pipeline_serve_others(struct client *client);

@@ -97,11 +97,7 @@ void slowlog_note(const struct client *client, const struct request *request, in
 /* Commands */
 
 static enum status cmd_get(struct db *db, struct args *args, struct reply *reply) {
-    if (args_left(args) > 1)
-        return reply_error(reply,
-                           "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try "
-                           "SLOWLOG HELP.",
-                           SLICE_ARGS(args->words[1]));
+    if (args_left(args) > 1) return ERR_SUBCOMMAND;
     const char *message = "ERR count should be greater than or equal to -1";
     int64_t count = args_more(args) ? args_int_in(args, -1, INT64_MAX, message) : DEFAULT_COUNT;
     if (args_error(args)) return args_error(args);

@@ -99,14 +99,6 @@ static void put_nodes(struct rdb_out *out, const struct stream *stream) {
 
 /* Groups */
 
-static size_t count_released(const struct stream_group *group) {
-    size_t count = group->pending.count;
-    struct table_walk walk = {0};
-    for (const struct stream_consumer *consumer; (consumer = map_next(&group->consumers, &walk));)
-        count -= consumer->pending.count;
-    return count;
-}
-
 /* A form without active times takes each to be the time that the consumer was seen. */
 static bool needs_active_times(const struct stream_group *group) {
     struct table_walk walk = {0};
@@ -119,7 +111,7 @@ enum rdb_code rdb_stream_code(const struct stream *stream, bool exact) {
     enum rdb_code code = RDB_STREAM_HISTORY;
     struct table_walk walk = {0};
     for (const struct stream_group *group; (group = map_next(stream_groups(stream), &walk));) {
-        if (count_released(group) > 0) return RDB_STREAM_RELEASED;
+        if (group_released_count(group) > 0) return RDB_STREAM_RELEASED;
         if (exact && needs_active_times(group)) code = RDB_STREAM_ACTIVE_TIMES;
     }
     return code;
@@ -149,7 +141,7 @@ static void put_group(struct rdb_out *out, const struct stream_group *group, enu
     for (const struct stream_consumer *consumer; (consumer = map_next(&group->consumers, &walk));)
         put_consumer(out, consumer, code);
     if (code < RDB_STREAM_RELEASED) return;
-    rdb_put_length(out, count_released(group));
+    rdb_put_length(out, group_released_count(group));
     ID_MAP_EACH (const struct stream_pending, pending, &group->pending) {
         if (!pending->owner) put_raw_id(out, pending->id);
     }

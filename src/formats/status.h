@@ -8,6 +8,7 @@ enum status {
     STATUS_RELAYED, /* The same, but it is an inner command's error, which is already counted. */
     ERR_ARGUMENTS,  /* The argument cursor holds the error. */
     ERR_ARITY,      /* The engine adds the command's name. */
+    ERR_SUBCOMMAND, /* It was misused. The engine names it, and points to HELP. */
     ERR_SYNTAX,
     ERR_WRONG_TYPE,
     ERR_NO_SUCH_KEY,

@@ -9,8 +9,8 @@
 
 struct exchange;
 
-struct exchange *exchange_open(struct slice host, struct slice port,
-                               int64_t timeout_ms); /* Or NULL. */
+/* NULL if it cannot connect. */
+struct exchange *exchange_open(struct slice host, struct slice port, int64_t timeout_ms);
 void exchange_close(struct exchange *exchange);
 
 bool exchange_send(struct exchange *exchange, struct slice bytes);

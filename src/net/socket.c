@@ -90,10 +90,7 @@ static int connect_to(const struct addrinfo *where) {
     if (fd < 0) return -1;
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
     if (connect(fd, where->ai_addr, where->ai_addrlen) == 0 || errno == EINPROGRESS) return fd;
-    int cause = errno;
-    close(fd);
-    errno = cause;
-    return -1;
+    return abandon(fd);
 }
 
 int socket_connect(const char *host, int port, unsigned choice) {

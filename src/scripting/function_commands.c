@@ -55,14 +55,8 @@ static enum status cmd_delete(struct db *db, struct args *args, struct reply *re
     return reply_ok(reply);
 }
 
-static enum status reply_too_many_words(const struct args *args, struct reply *reply) {
-    return reply_error(
-        reply, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try FUNCTION HELP.",
-        SLICE_ARGS(args->words[1]));
-}
-
 static enum status cmd_flush(struct db *db, struct args *args, struct reply *reply) {
-    if (args_left(args) > 1) return reply_too_many_words(args, reply);
+    if (args_left(args) > 1) return ERR_SUBCOMMAND;
     bool is_async = ARGS_PICK(args, "sync", "async") == 1;
     if (args_left(args))
         return reply_error(reply, "ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
@@ -104,7 +98,7 @@ static enum status load_all(void *context, struct reply *reply) {
 
 static enum status cmd_restore(struct db *db, struct args *args, struct reply *reply) {
     struct slice payload = args_next(args);
-    if (args_left(args) > 1) return reply_too_many_words(args, reply);
+    if (args_left(args) > 1) return ERR_SUBCOMMAND;
     int policy = args_left(args) ? ARGS_PICK(args, "append", "replace", "flush") : RESTORE_APPEND;
     if (policy < 0)
         return reply_error(reply, "ERR Wrong restore policy given, value should be either FLUSH, "

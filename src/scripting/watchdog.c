@@ -54,7 +54,7 @@ static void on_hook(lua_State *lua, lua_Debug *unused) {
     } else {
         int64_t threshold_ms = watchdog_threshold_ms;
         if (!run->is_busy && threshold_ms && elapsed_ms(run) >= threshold_ms) become_busy(run);
-        if (run->is_busy && !run->stop_reason) worker_serve_others(run->client);
+        if (run->is_busy && !run->stop_reason) pipeline_serve_others(run->client);
     }
     watchdog_check(lua, run, false);
     if (lua_gethookcount(lua) == 1) watchdog_attach(lua); /* An earlier run was stopped here. */

@@ -8,12 +8,6 @@
 
 enum { DEFAULT_PASSWORD_BITS = 256, MAX_PASSWORD_BITS = 4096, DEFAULT_LOG_ENTRIES = 10 };
 
-static enum status reply_misuse(const struct args *args, struct reply *reply) {
-    return reply_error(
-        reply, "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try ACL HELP.",
-        SLICE_ARGS(args->words[1]));
-}
-
 static enum status reply_and_free(struct reply *reply, struct buffer *text) {
     reply_string(reply, buffer_slice(text));
     buffer_free(text);
@@ -155,7 +149,7 @@ static enum status cmd_dryrun(struct db *db, struct args *args, struct reply *re
 /* The rest */
 
 static enum status cmd_cat(struct db *db, struct args *args, struct reply *reply) {
-    if (args_left(args) > 1) return reply_misuse(args, reply);
+    if (args_left(args) > 1) return ERR_SUBCOMMAND;
     size_t mark = reply_mark(reply), count = 0;
     if (!args_more(args)) {
         while (acl_category_names[count]) reply_text(reply, acl_category_names[count++]);
@@ -174,7 +168,7 @@ static enum status cmd_cat(struct db *db, struct args *args, struct reply *reply
 }
 
 static enum status cmd_genpass(struct db *db, struct args *args, struct reply *reply) {
-    if (args_left(args) > 1) return reply_misuse(args, reply);
+    if (args_left(args) > 1) return ERR_SUBCOMMAND;
     int64_t bits = args_more(args) ? args_int(args) : DEFAULT_PASSWORD_BITS;
     if (args_error(args) || bits <= 0 || bits > MAX_PASSWORD_BITS)
         return args_fail(args,
@@ -190,7 +184,7 @@ static enum status cmd_genpass(struct db *db, struct args *args, struct reply *r
 }
 
 static enum status cmd_log(struct db *db, struct args *args, struct reply *reply) {
-    if (args_left(args) > 1) return reply_misuse(args, reply);
+    if (args_left(args) > 1) return ERR_SUBCOMMAND;
     if (args_take(args, "RESET")) {
         acl_log_clear();
         return reply_ok(reply);

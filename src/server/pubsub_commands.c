@@ -100,11 +100,7 @@ static enum topic_kind kind_asked_about(const struct args *args) {
 
 static enum status cmd_channels(struct db *db, struct args *args, struct reply *reply) {
     struct listing listing = {args_more(args) ? args_next(args) : S("*"), reply};
-    if (args_more(args))
-        return reply_error(reply,
-                           "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try "
-                           "PUBSUB HELP.",
-                           SLICE_ARGS(args->words[1]));
+    if (args_more(args)) return ERR_SUBCOMMAND;
     if (!glob_is_affordable(listing.pattern)) return ERR_COSTLY_PATTERN;
     size_t mark = reply_mark(reply);
     pubsub_each_topic(kind_asked_about(args), list_channel, &listing);

@@ -24,8 +24,6 @@ void db_effect(struct db *db, const struct slice *words, size_t count);
 void db_effect_add(struct db *db, struct slice word); /* One more word for the latest effect. */
 void db_effect_none(struct db *db); /* The command logs nothing but the effects that it states. */
 
-/* Marks the command for the log. Only a change to something other than a key needs this call. */
-
 /* For the engine: logs the command that just ran, unless it changed nothing or stated effects. */
 void db_command_ended(struct db *db, const struct slice *words, size_t count);
 void db_end_unit(struct db *db); /* Logs the unit so far, as unlocking would. */

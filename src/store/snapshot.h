@@ -1,7 +1,8 @@
 /* snapshot.h: the whole keyspace as of one instant, written out while commands go on changing it.
  * Contract: one runs at a time, and each cut is followed by exactly one walk. Memory beyond the
- * data stays bounded, except that flushed tables and deleted huge values last until saved. Threads:
- * the walk has a thread and a `struct db` to itself. */
+ *           data stays bounded, except that flushed tables and deleted huge values last until
+ *           they are saved.
+ * Threads:  the walk has a thread and a `struct db` to itself. */
 #pragma once
 #include "formats/rdb.h"
 #include "store/db.h"

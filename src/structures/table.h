@@ -89,8 +89,8 @@ uint32_t table_sweep(struct table *table, uint32_t cursor, uint32_t now, table_v
 size_t table_sample(struct table *table, struct rng *rng, size_t wanted, bool only_due,
                     bool (*visit)(void *item, void *context), void *context);
 
-bool table_holds(const struct table *table, const void *item,
-                 uint64_t hash); /* By address alone. */
+/* By address alone. */
+bool table_holds(const struct table *table, const void *item, uint64_t hash);
 
 /* Compacts (see memory.h) the table itself and one segment, whose items it passes through `move`
  * unless that is NULL. Returns the next cursor. A pass starts and ends at 0. */

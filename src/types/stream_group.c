@@ -78,6 +78,14 @@ struct stream_pending *group_assign(struct stream_group *group, struct stream_id
     return pending;
 }
 
+size_t group_released_count(const struct stream_group *group) {
+    size_t count = group->pending.count;
+    struct table_walk walk = {0};
+    for (const struct stream_consumer *consumer; (consumer = map_next(&group->consumers, &walk));)
+        count -= consumer->pending.count;
+    return count;
+}
+
 bool group_acknowledge(struct stream_group *group, struct stream_id id) {
     const struct stream_pending *pending = id_map_get(&group->pending, id);
     if (!pending) return false;

@@ -54,6 +54,7 @@ void group_remove_consumer(struct stream_group *group, struct stream_consumer *c
 struct stream_pending *group_assign(struct stream_group *group, struct stream_id id,
                                     struct stream_consumer *owner);
 bool group_acknowledge(struct stream_group *group, struct stream_id id); /* Was it pending? */
+size_t group_released_count(const struct stream_group *group);           /* Those with no owner. */
 
 /* Whether any group has this ID pending, or has yet to read it. */
 bool stream_is_referenced(const struct stream *stream, struct stream_id id);
