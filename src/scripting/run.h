@@ -6,8 +6,7 @@ enum run_kind { RUN_SCRIPT, RUN_FUNCTION, RUN_LIBRARY };
 
 struct run {
     enum run_kind kind;
-    int code;              /* A reference to the Lua function. */
-    int64_t time_limit_ms; /* For a library's code alone. */
+    int code; /* A reference to the Lua function. */
 
     /* A library's code has none of these. */
     struct client *client;
@@ -15,6 +14,8 @@ struct run {
     size_t key_count;
     struct slice name;
     unsigned flags;
+
+    int64_t time_limit_ms; /* For a library's code alone. */
 
     /* What happens as it runs. */
     int64_t start_ticks;

@@ -222,7 +222,8 @@ bool runner_load_library(struct vm *vm, int code, lua_CFunction register_functio
     lua_State *lua = vm->lua;
     if (lua_isnil(lua, LIBRARY_GLOBALS_AT)) make_library_globals(lua, register_function);
     sandbox_use_globals(lua, LIBRARY_GLOBALS_AT);
-    struct run run = {RUN_LIBRARY, code, time_limit_ms, .start_ticks = clock_ticks()};
+    struct run run = {RUN_LIBRARY, code, .time_limit_ms = time_limit_ms,
+                      .start_ticks = clock_ticks()};
     enum status status = execute(vm, &run, reply);
     sandbox_use_globals(lua, GLOBALS_AT);
     return status == STATUS_OK;

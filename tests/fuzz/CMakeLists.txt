@@ -3,7 +3,7 @@ add_library(fuzz-support OBJECT EXCLUDE_FROM_ALL rig.c values.c)
 target_link_libraries(fuzz-support PUBLIC cinnabar)
 # rig.c stands in for these.
 target_link_options(fuzz-support INTERFACE
-                    LINKER:--wrap=clock_unix_us,--wrap=worker_serve_others,--wrap=process_fail
+                    LINKER:--wrap=clock_unix_us,--wrap=pipeline_serve_others,--wrap=process_fail
                     LINKER:--wrap=socket,--wrap=getaddrinfo,--wrap=fsync)
 
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz_*.c)

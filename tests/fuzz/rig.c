@@ -34,7 +34,7 @@ static struct client *clients[RIG_CLIENTS];
 #define INSTEAD_OF(name) __asm__("__wrap_" #name)
 
 int64_t read_fixed_date(void) INSTEAD_OF(clock_unix_us);
-void stop_slow_script(struct client *client) INSTEAD_OF(worker_serve_others);
+void stop_slow_script(struct client *client) INSTEAD_OF(pipeline_serve_others);
 PRINTF_LIKE(1, 2) void abort_at_refusal(const char *format, ...) INSTEAD_OF(process_fail);
 void forbid_sockets(void) INSTEAD_OF(socket);
 void forbid_lookups(void) INSTEAD_OF(getaddrinfo);
