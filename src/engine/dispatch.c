@@ -121,6 +121,18 @@ static void run_locked(struct client *client, const struct request *request, siz
     db_unlock(db);
 }
 
+/* Returns false if it has to wait. */
+static bool queue_or_run(struct client *client, const struct request *request, size_t mark) {
+    if (pause_holds(client, request)) return false;
+    if (client->flags & CLIENT_IN_MULTI && !(request->command->row.flags & CMD_NEVER_QUEUED))
+        transaction_queue(client, request);
+    else if (LIKELY(locking_try(client, request) && may_still_run(client, request)))
+        run_locked(client, request, mark);
+    else
+        return false;
+    return true;
+}
+
 /* CLIENT REPLY SKIP and CLIENT CACHING each apply to the command after them. */
 static void age_one_shot_modes(struct client *client, const struct known_command *command,
                                size_t mark) {
@@ -142,13 +154,7 @@ bool dispatch(struct client *client, const struct request *request) {
                  !access_allows(client, request, ON_ARRIVAL, &client->reply) ||
                  !suits_connection(client, command) || !passes_gates(client, command)))
         reject(client, command, mark);
-    else if (pause_holds(client, request))
-        return false;
-    else if (client->flags & CLIENT_IN_MULTI && !(command->row.flags & CMD_NEVER_QUEUED))
-        transaction_queue(client, request);
-    else if (LIKELY(locking_try(client, request) && may_still_run(client, request)))
-        run_locked(client, request, mark);
-    else
+    else if (UNLIKELY(!queue_or_run(client, request, mark)))
         return false;
     if (UNLIKELY(client->reply_mode != REPLY_ON || client->flags & CLIENT_CACHING_CHOICE))
         age_one_shot_modes(client, command, mark);

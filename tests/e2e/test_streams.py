@@ -217,12 +217,11 @@ def test_the_count_of_added_entries_stops_at_its_largest(client):
     client("XSETID", "s", "1-1", "ENTRIESADDED", 2**63 - 1)
     client("XADD", "s", "*", "a", "b")
     assert client("RESTORE", "copy", 0, client("DUMP", "s")) == "OK"
-    info = client("XINFO", "STREAM", "copy")
-    assert info[info.index(b"entries-added") + 1] == 2**63 - 1
+    assert client("XINFO", "STREAM", "copy")[b"entries-added"] == 2**63 - 1
 
 
-def test_entries_share_a_long_field_name(client):
-    name = b"n" * 50_000
+def test_entries_share_a_long_field_name(start):
+    client, name = start().connect(), b"n" * 50_000
     client.pipeline([("XADD", "s", f"{i}-1", name, i) for i in range(200)])
     assert client("MEMORY", "USAGE", "s") < 10 * len(name)
     assert client("XRANGE", "s", "150", "150") == [[b"150-1", [name, b"150"]]]
