@@ -213,10 +213,10 @@ def test_competing_consumers_get_each_entry_once(server, client):
 
 
 def test_the_count_of_added_entries_stops_at_its_largest(client):
-    client("XADD", "s", "1-1", "a", "b")
-    client("XSETID", "s", "1-1", "ENTRIESADDED", 2**63 - 1)
-    client("XADD", "s", "*", "a", "b")
-    assert client("RESTORE", "copy", 0, client("DUMP", "s")) == "OK"
+    client("XADD", "t", "1-1", "a", "b")
+    client("XSETID", "t", "1-1", "ENTRIESADDED", 2**63 - 1)
+    client("XADD", "t", "*", "a", "b")
+    assert client("RESTORE", "copy", 0, client("DUMP", "t")) == "OK"
     assert client("XINFO", "STREAM", "copy")[b"entries-added"] == 2**63 - 1
 
 
