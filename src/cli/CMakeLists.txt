@@ -1,7 +1,6 @@
 # The command-line client.
 file(GLOB cli_sources CONFIGURE_DEPENDS *.c)
 add_executable(cinnabar-cli ../programs/cli_main.c ${cli_sources})
-# libedit comes first, because the server's library has a `history` of its own.
-target_link_libraries(cinnabar-cli edit cinnabar)
+target_link_libraries(cinnabar-cli cinnabar edit)
 target_link_options(cinnabar-cli PRIVATE -fno-lto)
 set_target_properties(cinnabar-cli PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -20,8 +20,8 @@ static struct slice *copy_facts(struct db *db, int own_port) {
                             [PASSWORD] = slice_of(settings->master_password),
                             [HOST] = slice_of(settings->announced_ip),
                             [PORT] = INT_SLICE(port),
-                            [ID] = slice_of(history.is_kept ? history.id.text : "?"),
-                            [NEXT_BYTE] = INT_SLICE(history.is_kept ? backlog_end() + 1 : -1)};
+                            [ID] = slice_of(own_history.is_kept ? own_history.id.text : "?"),
+                            [NEXT_BYTE] = INT_SLICE(own_history.is_kept ? backlog_end() + 1 : -1)};
     struct slice *copy = words_copy(facts, FACT_COUNT);
     db_unlock(db);
     return copy;

@@ -7,7 +7,7 @@
 
 enum { NO_INDEX = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
 
-struct history history;
+struct history own_history;
 
 /* The backlog's lock guards these. */
 static enum author { NOBODY, SELF, MASTER } author;
@@ -96,10 +96,10 @@ void history_freeze(void) { set_author(NOBODY); }
 
 void history_adopt(struct history_id id, int64_t offset, int index) {
     history_freeze();
-    history.id = id;
-    memset(history.former_id.text, '0', HISTORY_ID_DIGITS);
-    history.former_end = -1;
-    history.is_kept = true;
+    own_history.id = id;
+    memset(own_history.former_id.text, '0', HISTORY_ID_DIGITS);
+    own_history.former_end = -1;
+    own_history.is_kept = true;
     backlog_reset(offset);
     backlog_lock();
     selected = index;
@@ -110,18 +110,18 @@ void history_adopt(struct history_id id, int64_t offset, int index) {
 
 void history_forget(void) {
     history_adopt(new_id(), backlog_end(), NO_INDEX);
-    history.is_kept = false;
+    own_history.is_kept = false;
 }
 
 void history_rename(struct history_id id) {
-    history.former_id = history.id;
-    history.former_end = backlog_end();
-    history.id = id;
+    own_history.former_id = own_history.id;
+    own_history.former_end = backlog_end();
+    own_history.id = id;
 }
 
 void history_lead(void) {
     history_freeze(); /* The end must stand still while it is noted. */
-    if (history.is_kept)
+    if (own_history.is_kept)
         history_rename(new_id());
     else
         history_adopt(new_id(), backlog_end(), NO_INDEX);
@@ -133,12 +133,12 @@ void history_lead(void) {
 /* Snapshots */
 
 void history_write_heading(struct rdb_out *out) {
-    if (!history.is_kept) return;
+    if (!own_history.is_kept) return;
     backlog_lock();
     int64_t offset = backlog_end(), index = MAX(selected, 0);
     backlog_unlock();
     rdb_write_aux(out, "repl-stream-db", INT_SLICE(index));
-    rdb_write_aux(out, "repl-id", slice_of(history.id.text));
+    rdb_write_aux(out, "repl-id", slice_of(own_history.id.text));
     rdb_write_aux(out, "repl-offset", INT_SLICE(offset));
 }
 

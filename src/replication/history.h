@@ -22,7 +22,7 @@ extern struct history {
     struct history_id former_id; /* The two histories are the same as far as `former_end`. */
     int64_t former_end;          /* Negative if there is no former id. */
     _Atomic bool is_kept;        /* If not, the id and offset say nothing about the data. */
-} history;
+} own_history;
 
 bool history_parse_id(struct slice text, struct history_id *id);
 

@@ -29,9 +29,9 @@ static enum status sync_fully(struct replica *replica) {
 }
 
 static bool is_our_history(struct slice id, int64_t offset) {
-    return history.is_kept &&
-           (slice_is(id, history.id.text) ||
-            (slice_is(id, history.former_id.text) && offset <= history.former_end));
+    return own_history.is_kept &&
+           (slice_is(id, own_history.id.text) ||
+            (slice_is(id, own_history.former_id.text) && offset <= own_history.former_end));
 }
 
 static bool try_to_continue(struct replica *replica, struct slice id, int64_t offset) {
@@ -44,7 +44,7 @@ static bool try_to_continue(struct replica *replica, struct slice id, int64_t of
     replicas_lock();
     replica_enlist(replica, REPLICA_ONLINE);
     replica_tell(replica, "+CONTINUE%s%s\r\n", replica->understands_renaming ? " " : "",
-                 replica->understands_renaming ? history.id.text : "");
+                 replica->understands_renaming ? own_history.id.text : "");
     replicas_unlock();
     return true;
 }
@@ -67,7 +67,7 @@ static enum status cmd_psync(struct client *client, struct args *args, struct re
     if (args_take(args, "FAILOVER")) {
         if (!role_is_replica())
             return reply_error(reply, "ERR PSYNC FAILOVER can't be sent to a master.");
-        if (!slice_is(id, history.id.text))
+        if (!slice_is(id, own_history.id.text))
             return reply_error(reply, "ERR PSYNC FAILOVER replid must match my replid.");
         role_promote(client_db(client));
     }

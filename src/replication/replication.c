@@ -45,7 +45,7 @@ static bool do_token_chores(struct db *db) {
     if (!db_try_roam(db)) return false;
     failover_advance(db);
     full_sync_cancel_if_unwanted();
-    if (history.is_kept) drop_backlog_if_unused(db, clock_steady_ms());
+    if (own_history.is_kept) drop_backlog_if_unused(db, clock_steady_ms());
     db_unlock(db);
     return true;
 }
@@ -64,7 +64,7 @@ static void keep(void *context) {
             second_ms = now_ms;
             if (replicas_count(0).connected) ping_if_due(now_ms);
             replicas_look_after();
-            wants_token |= history.is_kept;
+            wants_token |= own_history.is_kept;
         }
         if (wants_token || failover_is_under_way()) wants_token = !do_token_chores(db);
     }

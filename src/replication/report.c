@@ -99,13 +99,14 @@ static void write_replicas(struct info *info) {
 
 static void write_history(struct info *info) {
     struct backlog_totals backlog = backlog_totals();
-    info_line(info, "master_replid:%s", history.id.text);
-    info_line(info, "master_replid2:%s", history.former_id.text);
+    info_line(info, "master_replid:%s", own_history.id.text);
+    info_line(info, "master_replid2:%s", own_history.former_id.text);
     info_int(info, "master_repl_offset", backlog.end);
-    info_int(info, "second_repl_offset", history.former_end < 0 ? -1 : history.former_end + 1);
-    info_int(info, "repl_backlog_active", history.is_kept);
+    info_int(info, "second_repl_offset",
+             own_history.former_end < 0 ? -1 : own_history.former_end + 1);
+    info_int(info, "repl_backlog_active", own_history.is_kept);
     info_int(info, "repl_backlog_size", replication_settings.backlog_size);
-    info_int(info, "repl_backlog_first_byte_offset", history.is_kept ? backlog.start + 1 : 0);
+    info_int(info, "repl_backlog_first_byte_offset", own_history.is_kept ? backlog.start + 1 : 0);
     info_int(info, "repl_backlog_histlen", backlog.end - backlog.start);
     info_int(info, "repl_spilled_bytes", (int64_t)backlog.on_disk);
 }

@@ -113,7 +113,7 @@ static bool rescue_if_needed(struct wire *wire, struct db *db, struct offer offe
     db_roam(db);
     for (int index = 0, count = db_indexes_in_use(db); index < count; index++)
         old_keys += db_totals(db, index).keys;
-    bool is_related = strcmp(offer.id.text, history.id.text) == 0;
+    bool is_related = strcmp(offer.id.text, own_history.id.text) == 0;
     db_unlock(db);
     return is_related || keys * 2 >= old_keys || !replication_settings.rescues || *wire->unwanted ||
            rescue(wire, old_keys, keys);

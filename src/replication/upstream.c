@@ -71,7 +71,7 @@ static bool start_stream(struct link_work *work, struct offer offer) {
     db_roam(work->db);
     db_lock_all(work->db);
     bool is_wanted = !is_superseded;
-    if (is_wanted && strcmp(offer.id.text, history.id.text) != 0) {
+    if (is_wanted && strcmp(offer.id.text, own_history.id.text) != 0) {
         history_rename(offer.id);
         replicas_drop_all("it must learn of the new replication id");
     }
