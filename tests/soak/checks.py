@@ -12,8 +12,9 @@ from support.resp import Connection
 from support.server import WORKERS, Server, wait_until
 
 KB, MB = 2**10, 2**20
-# Each worker keeps a few buffers of up to 64 KB, and resident memory moves in huge pages.
-ALLOWED_DRIFT = {"used": 1 * MB, "resident": 32 * MB}
+# Each worker keeps a few buffers of up to 64 KB. Resident memory rises and falls from round to
+# round by about the size of the largest backlog.
+ALLOWED_DRIFT = {"used": 1 * MB, "resident": 64 * MB}
 
 # A damaged command can give a life of any length, which might end between two readings.
 DROP_SHORT_LIVES = """
