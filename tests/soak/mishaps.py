@@ -11,9 +11,9 @@ from support.server import wait_until
 
 
 def request(server, command):
-    """It may be under way already."""
+    """It may be refused, as when it is under way already."""
     with Connection(server.port) as client:
-        client(command)
+        return client(command)
 
 
 def snapshot_requests(pair, rng):
@@ -55,7 +55,7 @@ def failovers(pair, rng):
     configure(pair.replica, appendonly="yes")
     with Connection(pair.replica.port) as client:
         assert await_rewrite(client) == "ok"
-    ask(pair.master, "FAILOVER")
+    wait_until(lambda: request(pair.master, "FAILOVER") == "OK")  # The link may just have been cut.
     wait_until(lambda: info(pair.master)["master_failover_state"] == "no-failover")
     pair.master, pair.replica = pair.replica, pair.master
     pair.note_roles()
