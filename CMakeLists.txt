@@ -3,6 +3,7 @@ project(cinnabar C)
 
 set(SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined or thread")
 set(SANITIZED_SPEED -O1 CACHE STRING "How far to optimise a build with sanitizers")
+option(COVERAGE "Count the lines that run" OFF)
 option(LTO "Optimise across files" ON)
 
 set(CMAKE_C_STANDARD 17)
@@ -41,6 +42,11 @@ else()
     # The default budget for inlining runs out before it reaches the small steps of a lookup.
     set(program_link_options -flto=auto -O3 --param=inline-unit-growth=150)
   endif()
+endif()
+
+if(COVERAGE)
+  target_compile_options(cinnabar PUBLIC -O0 --coverage -fprofile-update=atomic)
+  target_link_options(cinnabar PUBLIC --coverage)
 endif()
 
 find_path(LUA_HEADERS lua-cjson.h PATH_SUFFIXES lua5.1 REQUIRED)

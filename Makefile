@@ -17,7 +17,7 @@ PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) TSAN_OPTIONS=atexit_sleep_ms=0 \
 	/usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
 
 .PHONY: all configure run try-replication install deb docs test test-asan test-tsan test-peers
-.PHONY: bench fuzz soak lint format clean
+.PHONY: coverage bench fuzz soak lint format clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -56,6 +56,11 @@ test-tsan:
 test-peers: all
 	@scripts/need-packages $(TEST_PACKAGES) git adduser
 	$(PYTEST) tests/peers tests/examples
+
+coverage:
+	@scripts/need-packages gcovr
+	$(MAKE) test test-peers BUILD=$(BUILD)/coverage CMAKE_FLAGS="-DCOVERAGE=ON -DLTO=OFF"
+	gcovr $(BUILD)/coverage --filter src/ --delete -j 2 --txt --html-details $(BUILD)/coverage/lines.html
 
 fuzz:
 	@scripts/need-packages $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
