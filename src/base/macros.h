@@ -12,7 +12,9 @@
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
-#define FLATTEN __attribute__((flatten)) /* Inlines every call in it. For measured hot spots. */
+#define FLATTEN __attribute__((flatten))     /* Inlines every call in it. For measured hot spots. */
+#define NOT_INLINE __attribute__((noinline)) /* Keeps a less usual path out of a flattened one. */
+#define COLD __attribute__((cold, noinline))
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 

@@ -143,8 +143,8 @@ static bool examine_waiter(const struct client *client, const struct request *re
     return !verdict.denial;
 }
 
-bool access_examine(struct client *client, const struct request *request,
-                    enum access_occasion occasion, struct reply *reply) {
+NOT_INLINE bool access_examine(struct client *client, const struct request *request,
+                               enum access_occasion occasion, struct reply *reply) {
     return occasion == ON_WAKING ? examine_waiter(client, request, reply)
                                  : examine_own(client, request, occasion, reply);
 }

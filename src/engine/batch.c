@@ -29,7 +29,8 @@ void batch_resolve(struct batch *batch) {
     }
 }
 
-enum resp_result batch_parse(struct batch *batch, struct resp_parser *parser, struct slice input) {
+FLATTEN enum resp_result batch_parse(struct batch *batch, struct resp_parser *parser,
+                                     struct slice input) {
     batch->count = batch->words.count = 0;
     enum resp_result result = RESP_INCOMPLETE;
     /* An inline command ends the batch, because the next would overwrite its words. */

@@ -20,7 +20,7 @@ static const char *in_capitals(struct slice name, struct buffer *out) {
     return buffer_text(out);
 }
 
-static void reply_unknown(const struct request *request, struct reply *reply) {
+static COLD void reply_unknown(const struct request *request, struct reply *reply) {
     const struct slice *words = request->words;
     struct buffer detail = {0};
     if (registry_resolve(words, 1)) {
@@ -61,8 +61,8 @@ bool call_is_well_formed(const struct request *request, struct reply *reply) {
 }
 
 /* A returned error replaces whatever the handler had begun to write. */
-static void reply_status(enum status status, const struct args *args, struct reply *reply,
-                         size_t mark) {
+static COLD void reply_status(enum status status, const struct args *args, struct reply *reply,
+                              size_t mark) {
     if (status == STATUS_FAILED || status == STATUS_RELAYED) return;
     reply_rewind(reply, mark);
     if (status == ERR_ARITY)
@@ -100,8 +100,8 @@ static bool is_in_script(const struct client *client) {
 }
 
 /* Tells those who wanted to hear of a command that has ended. */
-__attribute__((cold)) static void announce(struct client *client, const struct request *request,
-                                           unsigned listeners, int64_t ticks, size_t reply_size) {
+static COLD void announce(struct client *client, const struct request *request, unsigned listeners,
+                          int64_t ticks, size_t reply_size) {
     bool by_script = is_in_script(client);
     if (ticks >= slowlog_alarm_ticks && !(client->flags & CLIENT_BLOCKED))
         slowlog_note(by_script ? NULL : client, request, ticks);

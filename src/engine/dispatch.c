@@ -76,7 +76,7 @@ static bool passes_gates(struct client *client, const struct known_command *comm
 }
 
 /* Follows up the error at the mark: it dooms a transaction, and a refused EXEC ends one. */
-static void reject(struct client *client, const struct known_command *command, size_t mark) {
+static COLD void reject(struct client *client, const struct known_command *command, size_t mark) {
     if (command && command->row.flags & CMD_RUNS_QUEUE) {
         struct buffer *bytes = &client->reply.bytes;
         size_t code = slice_starts_with(slice_skip(buffer_slice(bytes), mark), S("-ERR ")) ? 4 : 0;
@@ -134,8 +134,8 @@ static bool queue_or_run(struct client *client, const struct request *request, s
 }
 
 /* CLIENT REPLY SKIP and CLIENT CACHING each apply to the command after them. */
-static void age_one_shot_modes(struct client *client, const struct known_command *command,
-                               size_t mark) {
+static COLD void age_one_shot_modes(struct client *client, const struct known_command *command,
+                                    size_t mark) {
     bool is_subscription = command && command->row.flags & CMD_REPLIES_BY_PUSH;
     if (client->reply_mode != REPLY_ON && !is_subscription) reply_rewind(&client->reply, mark);
     if (client->reply_mode == REPLY_SKIP_THIS) client->reply_mode = REPLY_ON;
@@ -145,7 +145,7 @@ static void age_one_shot_modes(struct client *client, const struct known_command
         client->flags &= ~(unsigned)CLIENT_CACHING_CHOICE;
 }
 
-bool dispatch(struct client *client, const struct request *request) {
+FLATTEN bool dispatch(struct client *client, const struct request *request) {
     const struct known_command *command = request->command;
     size_t mark = reply_mark(&client->reply);
     PUBLISH_FACT(client, last_command, command);

@@ -32,7 +32,7 @@ static const key_vector *keys_of(struct client *client, const struct request *re
     return keys;
 }
 
-static bool try_lock_many(struct client *client, struct work work) {
+static NOT_INLINE bool try_lock_many(struct client *client, struct work work) {
     struct db *db = client_db(client);
     struct shard_set shards = {0};
     size_t key_count = work.is_transaction ? client->watches.count : 0;
@@ -50,7 +50,7 @@ static bool try_lock_many(struct client *client, struct work work) {
 }
 
 /* Whether a write might wake a client that moves what it gets to a key that is not locked. */
-static bool might_wake_mover(struct client *client, struct work work) {
+static NOT_INLINE bool might_wake_mover(struct client *client, struct work work) {
     for (const struct request *request = work.requests; work.count--; request++) {
         const key_vector *keys = keys_of(client, request);
         for (size_t i = 0; i < keys->count; i++)
@@ -60,7 +60,7 @@ static bool might_wake_mover(struct client *client, struct work work) {
 }
 
 /* Whether it would change a huge value that a snapshot has still to save. */
-static bool must_await_snapshot(struct client *client, struct work work) {
+static NOT_INLINE bool must_await_snapshot(struct client *client, struct work work) {
     db_select(client_db(client), client->index);
     for (const struct request *request = work.requests; work.count--; request++) {
         const key_vector *keys = keys_of(client, request);

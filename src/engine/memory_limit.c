@@ -93,7 +93,7 @@ static bool spares_reads(void) {
     return is_unfinished || gate_is_closed(GATE_MEMORY) || eviction_is_held();
 }
 
-bool memory_limit_make_room(struct client *client, unsigned flags) {
+NOT_INLINE bool memory_limit_make_room(struct client *client, unsigned flags) {
     if ((flags & CMD_READONLY && spares_reads()) || gate_is_closed(GATE_BUSY)) return true;
     if (LIKELY(!excess_bytes() && !gate_is_closed(GATE_MEMORY))) return true;
     bool may_wait = flags & MAY_GROW && !(client->flags & CLIENT_REPLAYING);

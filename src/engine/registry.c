@@ -19,16 +19,34 @@ static struct place {
     const char *name;
     struct known_command *command;
     bool is_withdrawn;
+    uint64_t brief;
 } by_name[INDEX_SIZE];
+
+enum { LONGEST_BRIEF = sizeof(uint64_t) - 1 };
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+/* A name's size and last bytes as one number, in lower case. It says all of a short name. */
+static uint64_t brief_of(struct slice name) {
+    const uint64_t each = UINT64_MAX / 0xff;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < name.size; i++) bytes = bytes << 8 | (uint8_t)name.data[i];
+    uint64_t low = bytes & each * 0x7f;
+    uint64_t capitals = (low + each * (0x80 - 'A')) & ~(low + each * (0x7f - 'Z')) & ~bytes;
+    return (bytes | (capitals & each * 0x80) >> 2) << 8 | (uint8_t)name.size;
+}
 
 /* The place of a name in the index, or the free one where it would go. */
 static struct place *place_of(struct slice name) {
-    uint32_t hash = 0;
-    for (size_t i = 0; i < name.size; i++) hash = hash * 31 + (uint8_t)(name.data[i] | ' ');
-    for (;; hash++) {
-        struct place *place = &by_name[hash % INDEX_SIZE];
-        if (!place->name || slice_is(name, place->name)) return place;
+    uint64_t brief = brief_of(name);
+    for (size_t at = brief * GOLDEN_RATIO >> 48;; at++) {
+        struct place *place = &by_name[at % INDEX_SIZE];
+        if (LIKELY(place->brief == brief) && name.size <= LONGEST_BRIEF) return place;
+        if (!place->name || (place->brief == brief && slice_is(name, place->name))) return place;
     }
+}
+
+static struct place place_for(const char *name, struct known_command *command) {
+    return (struct place){name, command, .brief = brief_of(slice_of(name))};
 }
 
 static unsigned categories_of(const struct command *row) {
@@ -63,7 +81,7 @@ static struct known_command *add_row(const char *group, const struct command *ro
     if (parent)
         VECTOR_PUSH(&parent->children, command);
     else
-        *place_of(slice_of(row->name)) = (struct place){command->full_name, command};
+        *place_of(slice_of(row->name)) = place_for(command->full_name, command);
     return command;
 }
 
@@ -113,7 +131,7 @@ const char *registry_rename(struct slice old_name, struct slice new_name) {
     if (new->name) return "the new name belongs to a command";
     if (new_name.size > LONGEST_NAME) return "the new name is longer than 256 bytes";
     old->is_withdrawn = true;
-    if (new_name.size) *new = (struct place){memory_copy_text(new_name), old->command};
+    if (new_name.size) *new = place_for(memory_copy_text(new_name), old->command);
     return NULL;
 }
 

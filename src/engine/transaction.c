@@ -6,7 +6,7 @@
 #include "engine/statistics.h"
 #include "engine/watches.h"
 
-void transaction_queue(struct client *client, const struct request *request) {
+NOT_INLINE void transaction_queue(struct client *client, const struct request *request) {
     struct transaction *transaction = &client->transaction;
     reply_simple(&client->reply, "QUEUED");
     if (transaction->doomed) return;

@@ -8,13 +8,13 @@ enum {
     SMALL_FRAME_BULK_SIZE = 16 * 1024,
 };
 
-static enum resp_result malformed(struct resp_parser *parser, const char *reason) {
+static COLD enum resp_result malformed(struct resp_parser *parser, const char *reason) {
     snprintf(parser->error, sizeof parser->error, "%s", reason);
     return RESP_MALFORMED;
 }
 
-static enum resp_result parse_inline(struct resp_parser *parser, struct slice *input,
-                                     slice_vector *words, struct words *unquoted) {
+static NOT_INLINE enum resp_result parse_inline(struct resp_parser *parser, struct slice *input,
+                                                slice_vector *words, struct words *unquoted) {
     struct slice unchecked = slice_skip(*input, parser->checked_size);
     const char *newline = memchr(unchecked.data, '\n', unchecked.size);
     if (!newline) {

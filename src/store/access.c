@@ -49,7 +49,7 @@ unsigned entry_frequency(const struct entry *entry, int64_t now_ms) {
     return frequency - MIN(frequency, decay);
 }
 
-static unsigned after_one_more_use(const struct entry *entry, int64_t now_ms) {
+static NOT_INLINE unsigned after_one_more_use(const struct entry *entry, int64_t now_ms) {
     unsigned frequency = entry_frequency(entry, now_ms);
     uint64_t earned = frequency - MIN(frequency, FIRST_FREQUENCY);
     uint64_t odds = earned * (uint64_t)access_settings.log_factor + 1;

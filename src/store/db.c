@@ -28,11 +28,13 @@ static struct entry *look_up(struct db *db, struct slice key) {
     return entry;
 }
 
-const struct entry *db_read(struct db *db, struct slice key) { return used(db, look_up(db, key)); }
+FLATTEN const struct entry *db_read(struct db *db, struct slice key) {
+    return used(db, look_up(db, key));
+}
 
 const struct entry *db_peek(struct db *db, struct slice key) { return look_up(db, key); }
 
-const struct entry *db_find(struct db *db, struct slice key) {
+FLATTEN const struct entry *db_find(struct db *db, struct slice key) {
     return used(db, slot_to_write(db, key).entry);
 }
 

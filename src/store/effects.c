@@ -21,7 +21,8 @@ static void write_select(struct buffer *out, int index) {
     resp_write_command(out, (struct slice[]){S("SELECT"), INT_SLICE(index)}, 2);
 }
 
-static void draft_add(struct draft *draft, int index, const struct slice *words, size_t count) {
+static NOT_INLINE void draft_add(struct draft *draft, int index, const struct slice *words,
+                                 size_t count) {
     if (draft->count++ == 0)
         draft->first_index = index;
     else if (draft->last_index != index)
@@ -87,9 +88,8 @@ void db_command_ended(struct db *db, const struct slice *words, size_t count) {
     db->effects.changed = db->effects.stated = false;
 }
 
-void db_end_unit(struct db *db) {
+static NOT_INLINE void hand_over(struct db *db) {
     struct effects *effects = &db->effects;
-    if (LIKELY(effects->drafts[0].count == 0 && !effects->parted)) return;
     for (enum sink_id id = 0; id < SINK_COUNT; id++) {
         const struct draft *draft = &effects->drafts[effects->parted ? id : 0];
         effect_sink *sink = sinks[id];
@@ -101,6 +101,10 @@ void db_end_unit(struct db *db) {
     if (effects->drafts[0].bytes.capacity > KEPT_CAPACITY) buffer_free(&effects->drafts[0].bytes);
     effects->drafts[0].count = effects->drafts[0].bytes.size = 0;
     effects->parted = false;
+}
+
+void db_end_unit(struct db *db) {
+    if (db->effects.drafts[0].count || db->effects.parted) hand_over(db);
 }
 
 void effect_unit_write(struct buffer *out, const struct effect_unit *unit, int *selected) {

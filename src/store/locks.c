@@ -45,7 +45,7 @@ void db_set_waker(struct db *db, unsigned id, void (*wake)(void *context), void 
     db->waker_bit = 1ULL << id;
 }
 
-static void wake_sleepers(_Atomic uint64_t *sleepers) {
+static NOT_INLINE void wake_sleepers(_Atomic uint64_t *sleepers) {
     for (uint64_t bits = atomic_exchange(sleepers, 0); bits; bits &= bits - 1) {
         int id = __builtin_ctzll(bits);
         wakers[id].wake(wakers[id].context);
@@ -102,7 +102,7 @@ void db_end_glances(struct db *db) { release_held(db); }
 
 /* With nothing held, spends from `*spins` watching a busy shard. If they run out, asks for a
  * wake-up and fails. */
-static bool await_briefly(struct db *db, struct shard *shard, unsigned *spins) {
+static NOT_INLINE bool await_briefly(struct db *db, struct shard *shard, unsigned *spins) {
     while (++*spins < BRIEF_SPINS) {
         thread_relax();
         if (looks_free(shard)) return true;
@@ -146,7 +146,7 @@ bool db_try_lock_shards(struct db *db, const struct shard_set *set) {
 
 bool db_holds(const struct db *db, unsigned shard) { return owner_of(&shards[shard]) == db; }
 
-static void seize(struct db *db, unsigned number) {
+static NOT_INLINE void seize(struct db *db, unsigned number) {
     REQUIRE(db->roaming); /* Otherwise a handler touched a key that its row does not name. */
     struct shard *shard = &shards[number];
     if (!claim(shard, db)) {

@@ -178,7 +178,7 @@ static struct entry *discard(struct slot *slot, bool expired) {
     return entry; /* Not freed here, because the slot's key may be the entry's own. */
 }
 
-void slot_expire(struct slot *slot) { reaper_free_entry(discard(slot, true)); }
+NOT_INLINE void slot_expire(struct slot *slot) { reaper_free_entry(discard(slot, true)); }
 struct entry *slot_evict(struct slot *slot) {
     return discard(slot, false);
 }

@@ -87,7 +87,7 @@ static bool claim(struct entry *entry, int index, struct rdb_key *record) {
 
 /* The writers' side */
 
-void preserve_unsaved(const struct slot *slot) {
+NOT_INLINE void preserve_unsaved(const struct slot *slot) {
     int index = slot->shard->keyspaces[slot->db->index].index_at_cut;
     struct rdb_key record;
     if (claim(slot->entry, index, &record)) spill_add(&record, index);
