@@ -133,7 +133,6 @@ static SSL_CTX *create_context(const struct tls_options *options, enum tls_role 
 }
 
 const char *tls_configure(const struct tls_options *options) {
-    OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL); /* Workers still run during exit. */
     SSL_CTX *server = create_context(options, TLS_SERVER);
     SSL_CTX *client = server ? create_context(options, TLS_CLIENT) : NULL;
     if (!client) {

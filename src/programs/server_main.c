@@ -1,4 +1,5 @@
 /* cinnabar-server */
+#include <openssl/crypto.h>
 #include <stdio.h>
 
 #include "base/version.h"
@@ -24,6 +25,7 @@ int main(int argc, char **argv) {
     } else if (!strcmp(first, "--list-settings")) {
         reference_list_settings();
     } else {
+        OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL); /* Workers still run during exit. */
         config_load(argc - 1, argv + 1);
         server_run();
     }
