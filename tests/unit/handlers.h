@@ -27,7 +27,8 @@ static void on_unit(struct db *source, const struct effect_unit *unit) {
     flatten(&logged, unit->commands);
 }
 
-static void on_event(struct db *source, const char *event, struct slice key) {
+static void on_event(struct db *source, enum event_class class, const char *event,
+                     struct slice key) {
     buffer_printf(&raised, "%s%s", raised.size ? " " : "", event);
 }
 
