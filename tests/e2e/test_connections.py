@@ -99,6 +99,15 @@ def test_soft_output_limit_catches_a_client_that_gets_no_turns(start):
     wait_until(lambda: client.info("stats")["client_output_buffer_limit_disconnections"] == 1)
 
 
+def test_stalled_monitor_has_a_subscribers_soft_limit(start):
+    server = start(client_output_buffer_limit="pubsub 0 2mb 0")
+    client, deaf = server.connect(), server.connect()
+    assert deaf("MONITOR") == "OK"
+    client("SET", "k", "x" * 2**24)
+    # Asking the server would give the monitor a line, and so a turn.
+    wait_until(lambda: "over its output buffer limit" in server.log())
+
+
 @pytest.mark.parametrize("shape", ["*a", "[a", "**"])
 def test_costly_pattern_is_refused(client, shape):
     pattern = shape[0] + shape[1] * 5000
