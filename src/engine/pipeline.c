@@ -10,7 +10,7 @@
 
 enum {
     TURN_US = 500,
-    HOLD_US = 100,
+    HOLD_US = 250,
     SEND_LIMIT = 4 * 1024 * 1024, /* In one turn. */
     SMALL_LEFTOVER = 4096,
     KEPT_OUTPUT = 1024 * 1024,
