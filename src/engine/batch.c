@@ -54,11 +54,13 @@ struct targets {
     struct prefetch_target items[PREFETCH_LIMIT];
 };
 
-static void add_target(struct targets *targets, const struct request *request, uint64_t hash) {
+static void add_target(struct targets *targets, const struct request *request, uint64_t hash,
+                       struct table_sighting *sighting) {
     const struct known_command *command = request->command;
     uint8_t member = command->row.member;
     targets->items[targets->count++] = (struct prefetch_target){
         .hash = hash,
+        .sighting = sighting,
         .into_value = command->categories & COLLECTIONS,
         .member = member && member < request->count ? request->words[member] : (struct slice){0}};
 }
@@ -67,17 +69,18 @@ void batch_prefetch(struct batch *batch, struct db *db) {
     struct targets targets;
     targets.count = 0;
     for (size_t i = 0; i < batch->count && targets.count < PREFETCH_LIMIT; i++) {
-        const struct request *request = &batch->requests[i];
+        struct request *request = &batch->requests[i];
         const struct known_command *command = request->command;
         if (!request->count || !command || !command_arity_allows(command, request->count)) continue;
         if (command->lone_key) {
-            add_target(&targets, request, request->key_hash);
+            add_target(&targets, request, request->key_hash, &request->sighting);
             continue;
         }
         batch->keys.count = 0;
         command_find_keys(command, request->words, request->count, &batch->keys);
         for (size_t k = 0; k < batch->keys.count && targets.count < PREFETCH_LIMIT; k++)
-            add_target(&targets, request, hash_of(request->words[batch->keys.items[k].position]));
+            add_target(&targets, request, hash_of(request->words[batch->keys.items[k].position]),
+                       NULL);
     }
     if (targets.count > 1) db_prefetch(db, targets.items, targets.count, workers_count() == 1);
 }

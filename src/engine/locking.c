@@ -78,7 +78,8 @@ bool locking_try(struct client *client, const struct request *request) {
     struct db *db = client_db(client);
     struct work work = work_of(client, request);
     uint8_t lone_key = request->command->lone_key;
-    bool locked = lone_key ? db_try_lock_key(db, request->words[lone_key], request->key_hash)
+    bool locked = lone_key ? db_try_lock_key(db, request->words[lone_key], request->key_hash,
+                                             request->sighting)
                            : try_lock_many(client, work);
     if (UNLIKELY(blocking_has_movers()) && locked && work.any_flags & CMD_WRITE &&
         !db_is_roaming(db) && might_wake_mover(client, work)) {

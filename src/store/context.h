@@ -51,6 +51,7 @@ struct db {
 
     struct slice known_key; /* The engine has already hashed this one. */
     uint64_t known_hash;
+    struct table_sighting sighting;
     /* Where it was last sought, unless a slot has changed since. */
     const struct table *known_table;
     struct entry *known_entry;

@@ -117,10 +117,12 @@ bool db_try_lock_shard(struct db *db, unsigned shard) {
     return true;
 }
 
-bool db_try_lock_key(struct db *db, struct slice key, uint64_t hash) {
+bool db_try_lock_key(struct db *db, struct slice key, uint64_t hash,
+                     struct table_sighting sighting) {
     if (!db_try_lock_shard(db, shard_of_hash(hash))) return false;
     db->known_key = key;
     db->known_hash = hash;
+    db->sighting = sighting;
     db->known_table = NULL;
     return true;
 }

@@ -6,6 +6,7 @@
  * Threads: a `struct db` belongs to one thread. */
 #pragma once
 #include "store/db.h"
+#include "structures/table.h"
 
 enum { SHARD_COUNT = 256, MAX_WAKERS = 64 };
 
@@ -27,7 +28,8 @@ static inline void shard_set_add(struct shard_set *set, unsigned shard) {
 }
 
 /* Each of these starts with nothing held, spins only briefly, and holds nothing if it fails. */
-bool db_try_lock_key(struct db *db, struct slice key, uint64_t hash); /* `key` outlasts the lock. */
+bool db_try_lock_key(struct db *db, struct slice key, uint64_t hash,
+                     struct table_sighting sighting); /* `key` outlasts the lock. */
 bool db_try_lock_shard(struct db *db, unsigned shard);
 bool db_try_lock_shards(struct db *db, const struct shard_set *shards);
 

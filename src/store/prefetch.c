@@ -13,7 +13,9 @@ static bool advance(const struct table *table, const struct prefetch_target *tar
         return true;
     }
     const struct entry *entry = table_prefetch_item(table, target->hash);
-    if (!entry || round == ROUND_ENTRY) return entry && target->into_value;
+    if (!entry) return false;
+    if (target->sighting) *target->sighting = table_sight(table, entry);
+    if (round == ROUND_ENTRY) return target->into_value;
     if (entry->is_inline) return false;
     const struct value_ops *ops = value_ops_of(entry_type(entry));
     if (round == ROUND_BODY) __builtin_prefetch(entry_value(entry)->body);

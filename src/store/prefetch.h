@@ -4,11 +4,13 @@
  * Threads: call it with nothing locked. */
 #pragma once
 #include "store/db.h"
+#include "structures/table.h"
 
 struct prefetch_target {
     uint64_t hash;       /* Of the key, in the selected database. */
     bool into_value;     /* Whether to go on past the entry. */
     struct slice member; /* What the command will look for there, if it names anything. */
+    struct table_sighting *sighting; /* Where to note the likely entry, or NULL. */
 };
 
 /* Reorders the targets. A worker that is `alone` keeps each shard from one round to the next. */

@@ -48,8 +48,9 @@ struct slot slot_at(struct db *db, struct slice key, struct entry *entry) {
     return (struct slot){db, db_shard(db, shard_of_hash(hash)), key, hash, entry};
 }
 
-static FLATTEN struct entry *search(const struct table *table, struct slice key, uint64_t hash) {
-    return table_get_by(table, key, hash, key_of);
+static FLATTEN struct entry *search(const struct table *table, const struct slot *slot) {
+    struct entry *entry = table_recall(table, slot->db->sighting, slot->key, key_of);
+    return entry ? entry : table_get_by(table, slot->key, slot->hash, key_of);
 }
 
 /* A command that reads its key and then writes it searches only once. */
@@ -58,8 +59,7 @@ inline struct slot slot_locate(struct db *db, struct slice key) {
     struct table *table = shard_table(slot.shard, db->index);
     bool known = is_known(db, key);
     if (!table) return slot;
-    slot.entry =
-        known && table == db->known_table ? db->known_entry : search(table, key, slot.hash);
+    slot.entry = known && table == db->known_table ? db->known_entry : search(table, &slot);
     if (known) db->known_table = table, db->known_entry = slot.entry;
     return slot;
 }

@@ -231,6 +231,7 @@ void table_remove(struct table *table, const void *item, uint64_t hash) {
         if (--segment->buckets[i].passed == 0) segment->buckets[i].passed_tags = 0;
     segment->count--;
     table->count--;
+    table->departures++;
     shrink(table, place.position);
 }
 
@@ -241,6 +242,7 @@ void table_replace(struct table *table, const void *item, void *replacement, uin
     struct bucket *bucket = locate(segment, item, place, &slot);
     REQUIRE(bucket);
     set_item(bucket, slot, replacement);
+    table->departures++;
     uint32_t due = due_of(table, replacement);
     note_due(segment, bucket, due);
     table->due = MIN(table->due, due);
@@ -267,6 +269,21 @@ const void *table_prefetch_item(const struct table *table, uint64_t hash) {
     __builtin_prefetch(item);
     __builtin_prefetch(item + CACHE_LINE * 3 / 4 - 1); /* Small items often straddle two lines. */
     return item;
+}
+
+/* The random salt tells tables apart, even at one address. It is odd, so no stamp is zero. */
+static uint64_t stamp_of(const struct table *table) {
+    return table->salt + 2ULL * table->departures;
+}
+
+struct table_sighting table_sight(const struct table *table, const void *item) {
+    return (struct table_sighting){item, stamp_of(table)};
+}
+
+void *table_recall(const struct table *table, struct table_sighting sighting, struct slice key,
+                   struct slice (*key_of)(const void *item)) {
+    bool is_there = sighting.stamp == stamp_of(table) && keys_equal(key_of(sighting.item), key);
+    return is_there ? (void *)sighting.item : NULL;
 }
 
 /* Whether a key is there is a coin's toss to the branch predictor, so nothing here asks. */

@@ -51,6 +51,7 @@ struct table {
     size_t count;
     uint32_t due;
     uint32_t deepest_segments; /* Those whose depth is the directory's. */
+    uint32_t departures;       /* How often an item has left or moved. It may wrap around. */
     uint8_t depth;
     struct segment only_row; /* The directory, until the first split. */
 };

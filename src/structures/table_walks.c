@@ -182,6 +182,7 @@ uint32_t table_compact(struct table **handle, uint32_t cursor, table_mover *move
     struct table *table = *handle = compact_head(*handle);
     struct segment *segment = segment_of(table, cursor);
     struct bucket *buckets = memory_compact(segment->buckets);
+    table->departures++;
     size_t rows = rows_spanned(table, segment);
     for (size_t i = 0; i < rows; i++) segment[i].buckets = buckets;
     for (unsigned i = 0; move && i < segment->bucket_count; i++) {

@@ -159,6 +159,32 @@ static void test_samples_reach_every_due_item(void **state) {
     table_destroy(table, NULL);
 }
 
-RUN_TESTS(TEST(test_samples_reach_every_due_item), TEST(test_matches_model),
+static void test_a_sighting_lasts_only_while_its_item_stays(void **state) {
+    struct table *table = empty_table(), *other = table_create(&traits);
+    struct item *item = &items[0], twin = *item;
+    struct slice key = key_of(item);
+    set_present(table, item, true);
+    CHECK(!table_recall(table, (struct table_sighting){0}, key, key_of));
+
+    struct table_sighting sighting = table_sight(table, item);
+    for (uint32_t id = 1; id < KEYS; id++) set_present(table, &items[id], true);
+    CHECK(table_recall(table, sighting, key, key_of) == item);
+    CHECK(!table_recall(table, sighting, key_of(&items[1]), key_of));
+    CHECK(!table_recall(other, sighting, key, key_of));
+
+    table_compact(&table, 0, NULL, NULL);
+    CHECK(!table_recall(table, sighting, key, key_of));
+    sighting = table_sight(table, item);
+    table_replace(table, item, &twin, hash_of(key));
+    CHECK(!table_recall(table, sighting, key, key_of));
+    sighting = table_sight(table, &twin);
+    table_remove(table, &twin, hash_of(key));
+    CHECK(!table_recall(table, sighting, key, key_of));
+    table_destroy(table, NULL);
+    table_destroy(other, NULL);
+}
+
+RUN_TESTS(TEST(test_a_sighting_lasts_only_while_its_item_stays),
+          TEST(test_samples_reach_every_due_item), TEST(test_matches_model),
           TEST(test_scan_sees_lasting_items_once_across_resizes),
           TEST(test_sweep_visits_exactly_what_is_due), TEST(test_random_items_are_uniform))
