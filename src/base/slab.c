@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "base/cache.h"
 #include "base/link.h"
 
 enum {
@@ -219,7 +220,7 @@ void *slab_alloc(size_t size) {
     block = LIKELY(bin->stock) ? bin->stock : fetch_stock(index);
     if (UNLIKELY(!block)) return NULL;
     bin->stock = block->next;
-    __builtin_prefetch(bin->stock, 1);
+    cache_fetch(bin->stock);
     return block;
 }
 

@@ -1,5 +1,6 @@
 #include "store/prefetch.h"
 
+#include "base/cache.h"
 #include "store/context.h"
 #include "store/entry_layout.h"
 
@@ -18,7 +19,7 @@ static bool advance(const struct table *table, const struct prefetch_target *tar
     if (round == ROUND_ENTRY) return target->into_value;
     if (entry->is_inline) return false;
     const struct value_ops *ops = value_ops_of(entry_type(entry));
-    if (round == ROUND_BODY) __builtin_prefetch(entry_value(entry)->body);
+    if (round == ROUND_BODY) cache_fetch(entry_value(entry)->body);
     if (round == ROUND_BODY || !ops->prefetch) return ops->prefetch;
     return ops->prefetch(*entry_value(entry), target->member, round - ROUND_INSIDE);
 }

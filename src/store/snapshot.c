@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include "base/cache.h"
 #include "base/vector.h"
 #include "store/loans.h"
 #include "store/preserve.h"
@@ -14,6 +15,8 @@ enum {
     HUGE_BLOCKS = 4096,
     STEP_BYTES = 256 * 1024,
     BUSY_SHARD_NAP_US = 100,
+    AHEAD = 12, /* Entries between the fetch of a header, that of its value, and their use. */
+    FETCHED_BYTES = 8 * CACHE_LINE,
 };
 
 atomic_bool current_epoch;
@@ -117,9 +120,7 @@ bool snapshot_delays(struct db *db, struct slice key) {
 struct walk {
     struct rdb_out *out;
     const _Atomic bool *unwanted;
-    int selected, index;
-    size_t keys;
-    bool cut_short; /* The step had written enough before the end of its segment. */
+    int selected;
 };
 
 static void write_record(struct walk *walk, const struct rdb_key *record, int index) {
@@ -127,20 +128,39 @@ static void write_record(struct walk *walk, const struct rdb_key *record, int in
     rdb_write_key(walk->out, record);
 }
 
-static void save_entry(void *item, void *context) {
-    struct entry *entry = item;
-    struct walk *walk = context;
+static void save_entry(struct walk *walk, struct entry *entry, int index) {
     struct rdb_key record;
-    if (entry->epoch == current_epoch) return;
-    if (walk->out->bytes.size > 2 * STEP_BYTES) {
-        walk->cut_short = true;
-        return;
-    }
-    walk->keys++;
     if (*walk->unwanted)
         entry->epoch = current_epoch;
-    else if (claim(entry, walk->index, &record))
-        write_record(walk, &record, walk->index);
+    else if (claim(entry, index, &record))
+        write_record(walk, &record, index);
+}
+
+static void fetch_value(const struct entry *entry) {
+    if (entry->epoch == current_epoch) return;
+    if (!entry->is_inline) {
+        cache_fetch(entry_value(entry)->body);
+        return;
+    }
+    struct slice string = entry_string(entry);
+    size_t size = (size_t)(string.data - (const char *)entry) + string.size;
+    cache_fetch_rest(entry, MIN(size, FETCHED_BYTES));
+}
+
+/* Returns false if it had written enough for one step before their end. */
+static bool save_entries(struct walk *walk, const struct table_haul *haul, int index) {
+    size_t saved = 0, at = 0;
+    for (size_t i = 0; i < MIN(haul->count, 2 * AHEAD); i++) cache_fetch(haul->items[i]);
+    for (; at < haul->count && walk->out->bytes.size <= 2 * STEP_BYTES; at++) {
+        if (at + 2 * AHEAD < haul->count) cache_fetch(haul->items[at + 2 * AHEAD]);
+        if (at + AHEAD < haul->count) fetch_value(haul->items[at + AHEAD]);
+        struct entry *entry = haul->items[at];
+        if (entry->epoch == current_epoch) continue;
+        save_entry(walk, entry, index);
+        saved++;
+    }
+    keys_done += saved;
+    return at == haul->count;
 }
 
 /* What writers have handed over comes first, since they may be waiting for it. */
@@ -159,19 +179,19 @@ static void lock_part(struct db *db, const struct part *part, struct walk *walk)
 
 static void walk_part(struct db *db, const struct part *part, struct walk *walk) {
     void (*drain)(struct rdb_out *) = walk->out->drain;
-    walk->index = part->index;
+    struct table_haul haul;
     uint32_t cursor = 0;
-    do {
+    for (bool is_done = false; !is_done;) {
         lock_part(db, part, walk);
         walk->out->drain = NULL; /* No I/O under the lock. */
-        walk->cut_short = false;
-        uint32_t next = table_scan_segment(part->table, cursor, save_entry, walk);
+        uint32_t next = table_scan_segment(part->table, cursor, &haul);
+        if (save_entries(walk, &haul, part->index)) {
+            cursor = next;
+            is_done = next == 0;
+        }
         walk->out->drain = drain;
         db_unlock(db);
-        keys_done += walk->keys;
-        walk->keys = 0;
-        if (!walk->cut_short) cursor = next;
-    } while (cursor || walk->cut_short);
+    }
 }
 
 static void stop_running(void) {

@@ -7,6 +7,7 @@
  * names the first item under a child, and adds the child and the number of items under it. */
 #include "structures/btree.h"
 
+#include "base/cache.h"
 #include "base/macros.h"
 #include "base/memory.h"
 
@@ -107,7 +108,7 @@ static void node_free(struct btree *tree, struct btree_node *node) {
 static struct btree_node *fetch_child(const struct btree_node *branch, unsigned slot) {
     struct btree_node *child = branch->down[slot].child;
     for (size_t offset = 0; offset < sizeof *child; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)child + offset);
+        cache_fetch((const char *)child + offset);
     return child;
 }
 
@@ -398,9 +399,8 @@ static bool fetch_ahead(const struct btree_walk *walk, unsigned distance) {
     unsigned slot = (unsigned)(walk->path.slots[0] + walk->step * (int)distance);
     if (distance >= walk->left || slot >= walk->path.nodes[0]->used) return false;
     const char *item = (const char *)item_at(walk->path.nodes[0], slot);
-    __builtin_prefetch(item);
-    __builtin_prefetch(item + CACHE_LINE / 2 - 1); /* It may straddle two lines. */
-    __asm__ volatile("");                          /* Keeps the call, as in btree_prefetch_leaf. */
+    cache_fetch(item);
+    cache_fetch(item + CACHE_LINE / 2 - 1); /* It may straddle two lines. */
     return true;
 }
 

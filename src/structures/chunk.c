@@ -1,5 +1,6 @@
 #include "structures/chunk.h"
 
+#include "base/cache.h"
 #include "base/memory.h"
 
 enum {
@@ -248,8 +249,8 @@ bool chunk_merge(struct chunk **chunk, struct chunk *next, struct chunk_limit li
 void chunk_prefetch_end(const struct chunk *chunk, enum end end) {
     enum { REACH = 24 }; /* A short element on either side of the gap may be in the next line. */
     size_t at = end == FRONT ? chunk->first : chunk->last;
-    __builtin_prefetch(chunk->bytes + (at > REACH ? at - REACH : 0));
-    __builtin_prefetch(chunk->bytes + MIN(at + REACH, chunk->capacity));
+    cache_fetch(chunk->bytes + (at > REACH ? at - REACH : 0));
+    cache_fetch(chunk->bytes + MIN(at + REACH, chunk->capacity));
 }
 
 bool chunk_is_valid(const struct chunk *chunk) {

@@ -251,7 +251,7 @@ void table_replace(struct table *table, const void *item, void *replacement, uin
 void table_prefetch_bucket(const struct table *table, uint64_t hash) {
     uint32_t position = place_of(table, hash).position;
     const struct segment *segment = &table->directory[row_of(table, position)];
-    __builtin_prefetch(&segment->buckets[home_of(segment, position)]);
+    cache_fetch(&segment->buckets[home_of(segment, position)]);
 }
 
 const void *table_prefetch_item(const struct table *table, uint64_t hash) {
@@ -266,8 +266,8 @@ const void *table_prefetch_item(const struct table *table, uint64_t hash) {
     }
     if (!slots) return NULL;
     const char *item = item_at(bucket, first_slot(slots));
-    __builtin_prefetch(item);
-    __builtin_prefetch(item + CACHE_LINE * 3 / 4 - 1); /* Small items often straddle two lines. */
+    cache_fetch(item);
+    cache_fetch(item + CACHE_LINE * 3 / 4 - 1); /* Small items often straddle two lines. */
     return item;
 }
 
@@ -295,7 +295,7 @@ uint64_t table_screen(const struct table *table, const uint64_t *hashes, size_t 
         const struct segment *segment = &table->directory[row_of(table, place.position)];
         homes[i] = &segment->buckets[home_of(segment, place.position)];
         tags[i] = place.tag;
-        __builtin_prefetch(homes[i]);
+        cache_fetch(homes[i]);
     }
     uint64_t possible = 0;
     for (size_t i = 0; i < count; i++) {
@@ -305,7 +305,7 @@ uint64_t table_screen(const struct table *table, const uint64_t *hashes, size_t 
     for (uint64_t left = possible; left; left &= left - 1) {
         int i = __builtin_ctzll(left);
         uint64_t slots = slots_tagged(homes[i], tags[i]) | ALL_SLOTS << 56; /* Or else the last. */
-        __builtin_prefetch(item_at(homes[i], first_slot(slots)));
+        cache_fetch(item_at(homes[i], first_slot(slots)));
     }
     return possible;
 }

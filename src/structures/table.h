@@ -59,7 +59,7 @@ struct table_sighting table_sight(const struct table *table, const void *item);
 void *table_recall(const struct table *table, struct table_sighting sighting, struct slice key,
                    struct slice (*key_of)(const void *item));
 
-enum { TABLE_BATCH = 64 };
+enum { TABLE_BATCH = 64, TABLE_SEGMENT_SLOTS = 512 };
 
 /* For up to TABLE_BATCH hashes: sets the bit of each whose key may be there, and prefetches what
  * table_get will read of it. Few absent keys get a bit. */
@@ -81,9 +81,12 @@ typedef void table_visitor(void *item, void *context);
 uint32_t table_scan(const struct table *table, uint32_t cursor, table_visitor *visit,
                     void *context);
 
-/* The same a whole segment at a time, which is quicker, but may visit an item more than once. */
-uint32_t table_scan_segment(const struct table *table, uint32_t cursor, table_visitor *visit,
-                            void *context);
+/* The same a whole segment at a time, which is quicker, but may give an item more than once. */
+struct table_haul {
+    size_t count;
+    void *items[TABLE_SEGMENT_SLOTS];
+};
+uint32_t table_scan_segment(const struct table *table, uint32_t cursor, struct table_haul *haul);
 
 /* No item is due before this. It may be too early, until a sweep corrects it. */
 uint32_t table_earliest_due(const struct table *table);

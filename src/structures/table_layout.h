@@ -12,13 +12,14 @@
  *
  * A full segment is rebuilt with more buckets, and at 64 buckets splits in two. */
 #pragma once
+#include "base/cache.h"
 #include "base/macros.h"
 #include "structures/table.h"
 
 enum {
     SLOTS = 8,
     FULL_SLOTS = 7, /* A bucket's average load when its segment counts as full. */
-    MAX_BUCKETS = 64,
+    MAX_BUCKETS = TABLE_SEGMENT_SLOTS / SLOTS,
     MAX_SEGMENT_ITEMS = MAX_BUCKETS * FULL_SLOTS,
 };
 
@@ -108,7 +109,7 @@ static inline unsigned first_slot(uint64_t slots) { return (unsigned)__builtin_c
 static inline uint16_t passed_bit(uint8_t tag) { return (uint16_t)(1U << tag % 16); }
 
 static inline void prefetch_items(const struct bucket *bucket) {
-    EACH_SLOT (slots, slots_in_use(bucket)) __builtin_prefetch(item_at(bucket, first_slot(slots)));
+    EACH_SLOT (slots, slots_in_use(bucket)) cache_fetch(item_at(bucket, first_slot(slots)));
 }
 
 /* Segments */

@@ -32,21 +32,27 @@ void *table_next(const struct table *table, struct table_walk *walk) {
     return NULL;
 }
 
+/* No branch depends on a slot, so it may write one place past the items that it counts. */
+static ALWAYS_INLINE size_t copy_items(const struct bucket *bucket, void **items) {
+    size_t count = 0;
+    for (unsigned slot = 0; slot < SLOTS; slot++) {
+        items[count] = item_at(bucket, slot);
+        count += (uint8_t)(bucket->tags >> slot * 8) != 0;
+    }
+    return count;
+}
+
 size_t table_next_batch(const struct table *table, struct table_walk *walk,
                         void *items[TABLE_BATCH]) {
     size_t count = 0;
     while (walk->segment < row_count(table) && count <= TABLE_BATCH - SLOTS) {
         const struct segment *segment = &table->directory[walk->segment];
-        const struct bucket *bucket = &segment->buckets[walk->slot / SLOTS];
-        for (unsigned slot = 0; slot < SLOTS; slot++) { /* No branch depends on a slot. */
-            items[count] = item_at(bucket, slot);
-            count += (uint8_t)(bucket->tags >> slot * 8) != 0;
-        }
+        count += copy_items(&segment->buckets[walk->slot / SLOTS], items + count);
         walk->slot += SLOTS;
         if (walk->slot / SLOTS == segment->bucket_count)
             *walk = (struct table_walk){walk->segment + (uint32_t)rows_spanned(table, segment), 0};
     }
-    for (size_t i = 0; i < count; i++) __builtin_prefetch(items[i]);
+    for (size_t i = 0; i < count; i++) cache_fetch(items[i]);
     return count;
 }
 
@@ -76,11 +82,11 @@ uint32_t table_scan(const struct table *table, uint32_t cursor, table_visitor *v
     return (uint32_t)end;
 }
 
-uint32_t table_scan_segment(const struct table *table, uint32_t cursor, table_visitor *visit,
-                            void *context) {
+uint32_t table_scan_segment(const struct table *table, uint32_t cursor, struct table_haul *haul) {
     const struct segment *segment = segment_of(table, cursor);
-    struct table_walk walk = {(uint32_t)(segment - table->directory), 0};
-    for (unsigned left = segment->count; left > 0; left--) visit(table_next(table, &walk), context);
+    haul->count = 0;
+    for (unsigned i = 0; i < segment->bucket_count; i++)
+        haul->count += copy_items(&segment->buckets[i], haul->items + haul->count);
     return (uint32_t)end_of_bucket(segment, cursor, segment->bucket_count - 1U);
 }
 

@@ -7,6 +7,7 @@
  * A hash only ever moves down this list. */
 #include "types/hash.h"
 
+#include "base/cache.h"
 #include "base/vector.h"
 #include "structures/pack.h"
 #include "types/hash_item.h"
@@ -324,10 +325,7 @@ static size_t value_memory(union value value) {
 static bool value_prefetch(union value value, struct slice member, unsigned step) {
     if (hash_is_small(&value.hash)) {
         const struct pack *pack = body_of(&value.hash);
-        size_t last = MIN(sizeof *pack + pack->size, PREFETCH_BYTES) - 1;
-        for (size_t at = CACHE_LINE; at < last; at += CACHE_LINE)
-            __builtin_prefetch((const char *)pack + at);
-        __builtin_prefetch((const char *)pack + last);
+        cache_fetch_rest(pack, MIN(sizeof *pack + pack->size, PREFETCH_BYTES));
         return false;
     }
     if (!member.data) return false;

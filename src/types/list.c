@@ -1,5 +1,6 @@
 #include "types/list.h"
 
+#include "base/cache.h"
 #include "base/memory.h"
 
 enum { SMALLEST_CHUNK_LIMIT = 4096, COUNTED_CHUNK_LIMIT = 8192, LOWEST_SETTING = -5 };
@@ -226,9 +227,9 @@ static bool value_prefetch(union value value, struct slice member, unsigned step
         if (is_last_step)
             chunk_prefetch_end(chunk_at_end(list, end), end);
         else if (step == 0)
-            __builtin_prefetch(chain_end(chain_of(list), end));
+            cache_fetch(chain_end(chain_of(list), end));
         else
-            __builtin_prefetch(chunk_at_end(list, end));
+            cache_fetch(chunk_at_end(list, end));
     }
     return !is_last_step;
 }

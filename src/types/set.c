@@ -1,5 +1,6 @@
 #include "types/set.h"
 
+#include "base/cache.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "types/set_layout.h"
@@ -277,7 +278,7 @@ static size_t value_memory(union value value) {
 static bool value_prefetch(union value value, struct slice member, unsigned step) {
     const void *structure = set_structure(&value.set);
     if (set_encoding(&value.set) != SET_TABLE) {
-        __builtin_prefetch((const char *)structure + CACHE_LINE);
+        cache_fetch((const char *)structure + CACHE_LINE);
         return false;
     }
     if (!member.data) return false;

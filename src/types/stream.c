@@ -1,5 +1,6 @@
 #include "types/stream.h"
 
+#include "base/cache.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "types/stream_layout.h"
@@ -282,7 +283,7 @@ static size_t value_memory(union value value) {
 static bool value_prefetch(union value value, struct slice member, unsigned step) {
     const struct stream_block *tail = value.stream.body->tail;
     if (!tail) return false;
-    __builtin_prefetch(step == 0 ? (const void *)tail : tail->bytes + tail->end);
+    cache_fetch(step == 0 ? (const void *)tail : tail->bytes + tail->end);
     return step == 0;
 }
 

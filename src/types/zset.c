@@ -1,5 +1,6 @@
 #include "types/zset.h"
 
+#include "base/cache.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "structures/score_pack.h"
@@ -335,10 +336,7 @@ static size_t value_memory(union value value) {
 static bool value_prefetch(union value value, struct slice member, unsigned step) {
     enum { STEP_BUCKET, STEP_ITEM, STEP_LEAF, PACK_BYTES = 16 * CACHE_LINE };
     if (zset_is_packed(&value.zset)) {
-        size_t size = MIN(score_pack_size(pack_of(&value.zset)), PACK_BYTES);
-        for (size_t offset = CACHE_LINE; offset < size; offset += CACHE_LINE)
-            __builtin_prefetch((const char *)value.body + offset);
-        __builtin_prefetch((const char *)value.body + size - 1);
+        cache_fetch_rest(value.body, MIN(score_pack_size(pack_of(&value.zset)), PACK_BYTES));
         return false;
     }
     if (!member.data) return false;

@@ -1,0 +1,16 @@
+/* cache.h: asks the processor for memory that is about to be used. Any address is harmless. */
+#pragma once
+#include "base/macros.h"
+
+/* Without the empty statement, GCC takes a function that only prefetches for one that does
+ * nothing, and drops the calls to it. */
+static ALWAYS_INLINE void cache_fetch(const void *address) {
+    __builtin_prefetch(address);
+    __asm__ volatile("");
+}
+
+/* For a block whose first line has been read already. */
+static ALWAYS_INLINE void cache_fetch_rest(const void *block, size_t size) {
+    for (size_t at = CACHE_LINE; at < size; at += CACHE_LINE) cache_fetch((const char *)block + at);
+    cache_fetch((const char *)block + size - 1);
+}
