@@ -1,6 +1,7 @@
 #include "store/snapshot.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "base/cache.h"
@@ -168,7 +169,9 @@ static void catch_up(struct walk *walk) {
     for (const struct loan *loan; (loan = loans_first()); loans_return_first())
         if (!*walk->unwanted) write_record(walk, &loan->record, loan->index);
     if (spill_take(walk->out)) walk->selected = -1;
-    if (walk->out->bytes.size > STEP_BYTES) walk->out->drain(walk->out);
+    if (walk->out->bytes.size <= STEP_BYTES) return;
+    walk->out->drain(walk->out);
+    sched_yield(); /* A worker on this CPU had better run now than when a shard is held. */
 }
 
 /* Never waits for the shard alone: its holder may be waiting for a loan to be returned. */
