@@ -70,6 +70,7 @@ struct client {
 
     struct buffer input; /* Only what a turn left over. */
     size_t input_done;
+    size_t read_size; /* Raised by a large frame, for as long as reads stay large. Or 0. */
     struct resp_parser parser;
     struct reply reply;
     size_t reply_sent;

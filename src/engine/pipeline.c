@@ -13,6 +13,7 @@ enum {
     HOLD_US = 250,
     SEND_LIMIT = 4 * 1024 * 1024, /* In one turn. */
     SMALL_LEFTOVER = 4096,
+    LARGEST_READ = 512 * 1024, /* Into the worker's buffer. */
     KEPT_OUTPUT = 1024 * 1024,
     SMALL_OUTPUT = 8 * 1024,
     LOG_BACKLOG_LIMIT = 1024 * 1024,
@@ -102,17 +103,26 @@ static struct slice kept_input(const struct client *client) {
     return slice_skip(buffer_slice(&client->input), client->input_done);
 }
 
-/* A small leftover goes in front, or a stream that never pauses would be read in small pieces. */
+/* A small leftover goes in front, or a stream that never pauses would be read in small pieces. A
+ * large frame is read on for as long as it keeps coming, which spares it a copy and a turn. */
 static void run_fresh_input(struct client *client) {
-    char *bytes = client->worker->bench->input;
-    struct slice input = {bytes, kept_input(client).size};
-    if (input.size) {
-        memcpy(bytes, kept_input(client).data, input.size);
+    struct buffer *bytes = &client->worker->bench->input;
+    bytes->size = 0;
+    if (kept_input(client).size) {
+        buffer_append(bytes, kept_input(client));
         buffer_free(&client->input);
         client->input_done = 0;
     }
-    input.size += receive(client, bytes + input.size, READ_SIZE - input.size);
-    if (input.size) run_input(client, &input);
+    struct slice input;
+    size_t goal = MAX(client->read_size, READ_SIZE);
+    for (;; goal *= 2) {
+        size_t room = goal - bytes->size;
+        bytes->size += receive(client, buffer_reserve(bytes, room), room);
+        input = buffer_slice(bytes);
+        if (input.size) run_input(client, &input);
+        if (input.size < goal || goal == LARGEST_READ || !can_run(client)) break;
+    }
+    client->read_size = bytes->size > READ_SIZE ? goal : 0;
     if (input.size) buffer_append(&client->input, input);
 }
 

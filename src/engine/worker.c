@@ -85,14 +85,20 @@ static void run(void *context) {
 
 static void wake(void *loop) { loop_wake(loop); }
 
+static struct workbench *workbench_create(void) {
+    struct workbench *bench = memory_alloc_zeroed(sizeof *bench);
+    buffer_reserve(&bench->input, READ_SIZE);
+    return bench;
+}
+
 static struct worker *worker_create(unsigned id, unsigned count) {
     struct worker *worker = memory_alloc_lines(sizeof *worker);
     worker->id = id;
     worker->loop = loop_create();
     worker->db = db_create();
-    worker->bench = memory_alloc_zeroed(sizeof *worker->bench);
+    worker->bench = workbench_create();
     worker->other_db = db_create();
-    worker->other_bench = memory_alloc_zeroed(sizeof *worker->bench);
+    worker->other_bench = workbench_create();
     worker->sweeper = (struct sweeper){.first_shard = id, .stride = count};
     worker->sweep_timer.on_due = sweep;
     link_init_list(&worker->parked);

@@ -14,8 +14,7 @@ enum { MAX_WORKERS = MAX_WAKERS, READ_SIZE = 64 * 1024 };
 /* What a worker needs while it serves one client. */
 struct workbench {
     struct batch batch;
-    struct buffer spare_output;
-    char input[READ_SIZE];
+    struct buffer input, spare_output;
 };
 
 struct worker {

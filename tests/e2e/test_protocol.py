@@ -1,5 +1,6 @@
 """Frames, pipelines and connections."""
 
+import random
 import socket
 
 import pytest
@@ -22,6 +23,16 @@ def test_frames_may_be_split_at_any_byte(server, client):
         client.socket.sendall(bytes([byte]))
         other("PING")  # Gives the server time to see each byte alone.
     assert [client.read() for _ in range(3)] == ["OK", b"v" * 120, 120]
+
+
+@pytest.mark.parametrize("depth", [1, 5])
+def test_frames_about_the_size_of_a_read_arrive_whole(client, depth):
+    framing = len(encode("SET", "k", b"v" * 100_000)) - 100_000
+    for kilobytes in (64, 128, 512, 1024, 256, 64):
+        for extra in (-1, 0, 1, 2):
+            value = random.Random(extra).randbytes(kilobytes * 1024 - framing + extra)
+            replies = client.pipeline([("SET", "k", value)] * depth + [("GET", "k")])
+            assert replies == ["OK"] * depth + [value]
 
 
 def test_inline_commands_are_unquoted(client):
