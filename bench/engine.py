@@ -28,4 +28,4 @@ def engine() -> None:
     table = Comparison("ns a command", ["Two threads", "One thread"])
     for name, template, is_logged in ROWS:
         trials = [partial(ns_each, threads, template, is_logged) for threads in (2, 1)]
-        table.add(name, in_turns(trials, rounds=3))
+        table.add(name, in_turns(trials, rounds=6))

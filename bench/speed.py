@@ -154,10 +154,10 @@ def stock() -> None:
     """GET and SET as redis-benchmark sees them."""
     table, keys = Comparison("ns a command"), 2_000_000
     with all_running(Fill(keys, "SET key:00000{i:2000000} {v:32}")) as servers:
-        for pipeline, count in ((1, 50_000), (32, 1_000_000)):
+        for pipeline, count in ((1, 30_000), (32, 600_000)):
             for test in ("GET", "SET"):
                 trials = [
                     partial(stock_benchmark_ns, server, test, pipeline, count, keys)
                     for server in servers
                 ]
-                table.add(f"{test}, pipeline {pipeline}", in_turns(trials, rounds=3))
+                table.add(f"{test}, pipeline {pipeline}", in_turns(trials))
