@@ -57,10 +57,12 @@ test-peers: all
 	@scripts/need-packages $(TEST_PACKAGES) git adduser
 	$(PYTEST) tests/peers tests/examples
 
+# Threads that run on while a server exits can leave a branch count negative, which gcovr cannot parse.
 coverage:
 	@scripts/need-packages gcovr
 	$(MAKE) test test-peers BUILD=$(BUILD)/coverage CMAKE_FLAGS="-DCOVERAGE=ON -DLTO=OFF"
-	gcovr $(BUILD)/coverage --filter src/ --delete -j 2 --txt --html-details $(BUILD)/coverage/lines.html
+	gcovr $(BUILD)/coverage --filter src/ --delete --gcov-ignore-parse-errors \
+		--txt --html-details $(BUILD)/coverage/lines.html
 
 fuzz:
 	@scripts/need-packages $(BUILD_PACKAGES) $(FUZZ_PACKAGES)
