@@ -9,6 +9,7 @@
 
 enum {
     CLOCK_FRESH_US = 50,
+    KEPT_BUFFER = READ_SIZE * 3 / 2,
     PARKED_RETRY_MS = 1,
     SWEEP_PERIOD_MS = 100,
     SWEEP_SLICE_US = 500, /* While there is more to sweep, a slice runs every millisecond. */
@@ -51,12 +52,29 @@ void worker_swap_tools(struct worker *worker) {
     worker->other_bench = bench;
 }
 
+/* Lets go of what large frames and replies have needed. */
+static void workbench_trim(struct workbench *bench) {
+    if (bench->spare_output.capacity > KEPT_BUFFER) buffer_free(&bench->spare_output);
+    if (bench->input.capacity > KEPT_BUFFER) buffer_free(&bench->input);
+    bench->input.size = 0;
+    buffer_reserve(&bench->input, READ_SIZE);
+}
+
+static struct workbench *workbench_create(void) {
+    struct workbench *bench = memory_alloc_zeroed(sizeof *bench);
+    workbench_trim(bench);
+    return bench;
+}
+
 static void sweep(struct timer *timer) {
     struct worker *worker = CONTAINER_OF(timer, struct worker, sweep_timer);
     int64_t start = clock_ticks();
     bool finished = sweeper_run(&worker->sweeper, worker->db, SWEEP_SLICE_US);
     latency_note("expire-cycle", clock_ticks() - start);
-    if (finished) memory_flush_thread();
+    if (finished) {
+        workbench_trim(worker->bench);
+        memory_flush_thread();
+    }
     loop_set_timer(worker->loop, timer, finished ? SWEEP_PERIOD_MS : 1);
 }
 
@@ -84,12 +102,6 @@ static void run(void *context) {
 }
 
 static void wake(void *loop) { loop_wake(loop); }
-
-static struct workbench *workbench_create(void) {
-    struct workbench *bench = memory_alloc_zeroed(sizeof *bench);
-    buffer_reserve(&bench->input, READ_SIZE);
-    return bench;
-}
 
 static struct worker *worker_create(unsigned id, unsigned count) {
     struct worker *worker = memory_alloc_lines(sizeof *worker);

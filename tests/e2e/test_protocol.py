@@ -35,6 +35,14 @@ def test_frames_about_the_size_of_a_read_arrive_whole(client, depth):
             assert replies == ["OK"] * depth + [value]
 
 
+def test_buffers_for_large_frames_are_given_back(server, client):
+    others = [server.connect() for _ in range(8)]
+    before = client.info("memory")["used_memory"]
+    for other in others * 3:
+        assert other("ECHO", b"v" * 400_000) == b"v" * 400_000
+    wait_until(lambda: client.info("memory")["used_memory"] - before < 200_000)
+
+
 def test_inline_commands_are_unquoted(client):
     client.socket.sendall(b'  set "a b" "\\x41\\n"\r\n' + b"GET 'a b'\n" + b"echo 'it\\'s'\n")
     assert [client.read() for _ in range(3)] == ["OK", b"A\n", b"it's"]
