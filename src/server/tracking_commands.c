@@ -39,7 +39,8 @@ static void check_modes(struct args *args, unsigned old, const struct choice *ch
         args_fail(args, "ERR You can't switch BCAST mode on/off %s", remedy);
     if (mode & TRACKING_BROADCAST && mode & opting)
         args_fail(args, "ERR OPTIN and OPTOUT are not compatible with BCAST");
-    if ((mode & opting) == opting) args_fail(args, "ERR You can't use both OPTIN and OPTOUT");
+    if ((mode & opting) == opting)
+        args_fail(args, "ERR You can't specify both OPTIN mode and OPTOUT mode");
     if (((old | mode) & opting) == opting)
         args_fail(args, "ERR You can't switch OPTIN/OPTOUT mode %s", remedy);
 }

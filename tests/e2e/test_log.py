@@ -95,6 +95,20 @@ def test_a_served_blocked_client_is_logged_as_a_plain_move(server, client):
     assert [client("LRANGE", key, 0, -1) for key in ("from", "to")] == [[b"b"], [b"a"]]
 
 
+def test_a_restored_key_keeps_its_deadline_across_a_restart(server, client):
+    client("SET", "original", "v")
+    assert client("RESTORE", "k", 10**7, client("DUMP", "original"), "REPLACE") == "OK"
+    deadline = client("PEXPIRETIME", "k")
+    assert crash_and_restart(server)("PEXPIRETIME", "k") == deadline
+
+
+def test_a_script_chooses_which_writes_are_logged(server, client):
+    targets = ["REPL_NONE", "REPL_AOF", "REPL_REPLICA", "REPL_ALL"]
+    script = "for _, to in ipairs(ARGV) do redis.set_repl(redis[to]) redis.call('set', to, 1) end"
+    client("EVAL", script, 0, *targets)
+    assert crash_and_restart(server)("MGET", *targets) == [None, b"1", None, b"1"]
+
+
 def test_one_sync_serves_a_whole_pipeline(start):
     client = start(appendonly="yes", appendfsync="always").connect()
     for number in range(5):

@@ -44,6 +44,12 @@ def test_an_error_names_its_place_and_counts_once(client):
     assert "failed_calls=1" in info["cmdstat_eval"]
 
 
+def test_a_script_logs_on_one_line(server, client):
+    client("EVAL", "redis.log(redis.LOG_WARNING, 'first', 1, ARGV[1])", 0, "%s\nlast")
+    [line] = [line for line in server.log().splitlines() if "first 1 %s" in line]
+    assert line.endswith("last")
+
+
 def test_select_stays_inside(client):
     assert client("EVAL", "redis.call('select', 1) return redis.call('set', 'k', 1)", 0) == "OK"
     assert client.pipeline([["GET", "k"], ["SELECT", 1], ["GET", "k"]]) == [None, "OK", b"1"]
