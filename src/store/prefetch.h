@@ -1,6 +1,6 @@
 /* prefetch.h: overlaps the cache misses of a batch of commands, before any of them runs.
  * Each round takes every target one pointer further: to its bucket, its entry, and then into its
- * value. It is only a hint: a busy shard is skipped, and nothing is remembered.
+ * value. It is only a hint: a busy shard is skipped, and a sighting is checked before use.
  * Threads: call it with nothing locked. */
 #pragma once
 #include "store/db.h"
