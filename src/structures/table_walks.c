@@ -87,7 +87,7 @@ uint32_t table_scan_segment(const struct table *table, uint32_t cursor, struct t
     haul->count = 0;
     for (unsigned i = 0; i < segment->bucket_count; i++)
         haul->count += copy_items(&segment->buckets[i], haul->items + haul->count);
-    return (uint32_t)end_of_bucket(segment, cursor, segment->bucket_count - 1U);
+    return (cursor | UINT32_MAX >> segment->depth) + 1;
 }
 
 uint32_t table_earliest_due(const struct table *table) { return table->due; }
