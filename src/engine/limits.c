@@ -30,8 +30,10 @@ int64_t limits_bulk_size(const struct client *client) {
     return is_replay ? limits.max_replayed_size : limits.max_bulk_size;
 }
 
+/* A publisher and the client's own worker may both find it over the limit. Only the first counts.
+ */
 static void disconnect(struct client *client, const char *buffer, struct counter *counter) {
-    if (client->killed) return;
+    if (atomic_exchange(&client->killed, true)) return;
     log_write(LOG_WARNING, "Closing client id=%" PRIu64 " addr=%s, which is over its %s limit",
               client->id, client->address.text, buffer);
     counter_add(counter, 1);
