@@ -64,7 +64,6 @@ static int larger_first(const void *a, const void *b) {
 }
 
 static void evict_client(struct client *client, void *context) {
-    if (client->killed) return; /* Two workers may have chosen it. */
     log_write(LOG_NOTICE, "Evicting client id=%" PRIu64 " addr=%s, which holds %" PRId64 " bytes",
               client->id, client->address.text, (int64_t)client->facts.memory);
     evicted_clients++;
