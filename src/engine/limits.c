@@ -30,8 +30,7 @@ int64_t limits_bulk_size(const struct client *client) {
     return is_replay ? limits.max_replayed_size : limits.max_bulk_size;
 }
 
-/* A publisher and the client's own worker may both find it over the limit. Only the first counts.
- */
+/* A publisher and the client's own worker may both get here, and only the first counts. */
 static void disconnect(struct client *client, const char *buffer, struct counter *counter) {
     if (atomic_exchange(&client->killed, true)) return;
     log_write(LOG_WARNING, "Closing client id=%" PRIu64 " addr=%s, which is over its %s limit",
