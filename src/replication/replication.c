@@ -92,6 +92,7 @@ static void on_log_synced(void) {
 
 void replication_prepare(void) {
     keeper_loop = loop_create();
+    upstream_prepare();
     backlog_set_nudge(wake_keeper);
     history_forget();
     full_sync_prepare();

@@ -177,10 +177,9 @@ static void run(void *context) {
     }
 }
 
+void upstream_prepare(void) { loop = loop_create(); }
+
 void upstream_start(int (*own_port)(void)) {
     listening_port = own_port;
-    pthread_mutex_lock(&mutex);
-    loop = loop_create();
-    pthread_mutex_unlock(&mutex);
     pthread_detach(thread_start("upstream", run, NULL));
 }

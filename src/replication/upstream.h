@@ -9,6 +9,9 @@ struct endpoint {
     int port;
 };
 
+/* Before any client is accepted, while descriptors are sure to be free. */
+void upstream_prepare(void);
+
 /* Once the data is loaded. Until then it does not connect. */
 void upstream_start(int (*own_port)(void));
 

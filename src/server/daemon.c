@@ -62,7 +62,8 @@ static void leave_terminal(void) {
 
 static void remove_pid_file(void) { unlink(pid_path); }
 
-static void write_pid_file(void) {
+void daemon_write_pid_file(void) {
+    if (!*pid_path) return;
     FILE *file = fopen(pid_path, "we");
     if (file) fprintf(file, "%d\n", getpid());
     if (file && fclose(file) == 0)
@@ -81,7 +82,6 @@ void daemon_start(void) {
 }
 
 void daemon_announce_ready(void) {
-    if (*pid_path) write_pid_file();
     atexit(announce_stopping);
     notify("STATUS=Ready to accept connections\nREADY=1\n");
     if (ready_fd >= 0) leave_terminal();

@@ -4,4 +4,7 @@
 /* Call it before any thread starts. With `daemonize` it returns in a new process, and the first one
  * exits once that is ready or has failed, so that a mistake still reaches the terminal. */
 void daemon_start(void);
+
+/* Once the start can no longer fail: the first before commands are served, the second after. */
+void daemon_write_pid_file(void);
 void daemon_announce_ready(void);

@@ -72,6 +72,7 @@ static void load(void *context) {
     dump_file_note_loaded();
     drop_expired_keys(db);
     db_destroy(db);
+    daemon_write_pid_file();
     log_write(LOG_NOTICE, "Ready to accept connections tcp");
     loading_end();
     replication_start(listeners_replication_port);

@@ -71,22 +71,29 @@ class Server:
         return [str(word) for word in words]
 
     def start(self):
+        self.launch()
+        wait_until(self.is_ready)
+        return self
+
+    def launch(self):
         self.folder.mkdir(parents=True, exist_ok=True)
         with self.log_path.open("ab") as log:
             self.process = subprocess.Popen(
                 self.command_line(), stdout=log, stderr=log, env=self.environment
             )
-        wait_until(self.is_ready)
-        return self
 
-    def is_ready(self):
+    def ping(self):
+        """Its answer, or None while it does not listen."""
         assert self.process.poll() is None, self.log()
         try:
             with Connection(self.port) as client:
-                reply = client("PING")
+                return client("PING")
         except OSError:
-            return False
-        return not (isinstance(reply, Error) and reply.text.startswith("LOADING"))
+            return None
+
+    def is_ready(self):
+        reply = self.ping()
+        return reply and not (isinstance(reply, Error) and reply.text.startswith("LOADING"))
 
     def connect(self, protocol=2):
         self.connections.append(Connection(self.port, protocol))
