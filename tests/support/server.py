@@ -1,6 +1,8 @@
 """Real server processes, each on a free loopback port."""
 
+import itertools
 import os
+import random
 import socket
 import subprocess
 import time
@@ -22,10 +24,20 @@ def peer_program(peer, program="server"):
     return Path(folder.strip()) / f"{peer}-{program}"
 
 
+def own_ports():
+    """Below the ephemeral range and apart from other test processes', so that nobody takes one
+    while its server is down or still starting."""
+    index = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+    ports = range(10000 + index, 30000, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1")))
+    return itertools.cycle(random.SystemRandom().sample(ports, len(ports)))
+
+
+PORTS = own_ports()
+
+
 def free_port():
-    """A port below the ephemeral range, so that no outgoing connection takes it meanwhile."""
     while True:
-        port = 10000 + int.from_bytes(os.urandom(2), "big") % 20000
+        port = next(PORTS)
         try:
             socket.create_server(("127.0.0.1", port)).close()
         except OSError:
