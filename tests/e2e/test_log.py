@@ -76,13 +76,12 @@ def test_deadlines_do_not_pass_during_replay(server, client):
     client.pipeline([("SET", "kept", 1, "PX", 300), ("SET", "gone", 1, "PX", 300)])
     deadline = time.time() + 0.3
     rewrite(client)
-    is_kept, _ = client.pipeline([("PERSIST", "kept"), ("INCR", "gone")])
-    expected = contents(server)
+    is_kept, count = client.pipeline([("PERSIST", "kept"), ("INCR", "gone")])
     server.kill()
     wait_until(lambda: time.time() > deadline)
     client = server.start().connect()
     assert client("GET", "kept") == (b"1" if is_kept else None)
-    assert client("GET", "gone") == (None if expected["db0", b"gone"][1] > 0 else b"1")
+    assert client("GET", "gone") == (None if count == 2 else b"1")  # 1 if it had expired before.
 
 
 def test_a_served_blocked_client_is_logged_as_a_plain_move(server, client):

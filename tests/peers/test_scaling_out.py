@@ -45,7 +45,6 @@ def test_sentinels_fail_over_a_killed_master(start, tmp_path, request):
         try:
             wait_until(lambda: len(confirmed) > 100)
             master.kill()
-            wait_until(lambda: any(info(replica)["role"] == "master" for replica in replicas))
             wait_until(lambda: all(names_another_master(watcher) for watcher in watchers))
             before = len(confirmed)
             master.start()
@@ -58,6 +57,8 @@ def test_sentinels_fail_over_a_killed_master(start, tmp_path, request):
             return int(client("SENTINEL", "GET-MASTER-ADDR-BY-NAME", SERVICE)[1]) != master.port
 
     in_parallel(write, kill_and_rejoin)
+    for watcher in watchers:
+        watcher.stop()  # Whenever one reconfigures a server, it disconnects that server's clients.
     [heir] = [replica for replica in replicas if info(replica)["role"] == "master"]
     assert info(master)["master_port"] == heir.port
     settle(heir, master)
