@@ -6,15 +6,12 @@
 #include "formats/rdb.h"
 #include "store/access.h"
 #include "store/effects.h"
+#include "store/record.h"
 
-enum { NOT_GIVEN = -1, TTL_WORD = 2 };
+enum { TTL_WORD = 2 };
 
 struct buffer dump_payload(const struct entry *entry) {
-    struct rdb_key key = {.type = entry_type(entry)};
-    if (key.type == TYPE_STRING)
-        key.string = entry_string(entry);
-    else
-        key.value = *entry_value(entry);
+    struct rdb_key key = record_of(entry);
     struct rdb_out out = {0};
     rdb_write_payload_value(&out, &key);
     rdb_write_payload_end(&out);
@@ -32,23 +29,21 @@ static enum status cmd_dump(struct db *db, struct args *args, struct reply *repl
 
 struct restore_options {
     bool replace, is_absolute;
-    int64_t idle_seconds, frequency;
 };
 
-static struct restore_options parse_options(struct args *args) {
-    struct restore_options options = {.idle_seconds = NOT_GIVEN, .frequency = NOT_GIVEN};
+static struct restore_options parse_options(struct args *args, struct rdb_usage *usage) {
+    struct restore_options options = {0};
     while (args_more(args)) {
         if (args_take(args, "replace")) {
             options.replace = true;
         } else if (args_take(args, "absttl")) {
             options.is_absolute = true;
-        } else if (options.frequency == NOT_GIVEN && args_take_with(args, "idletime", 1)) {
-            options.idle_seconds = args_int(args);
-            if (options.idle_seconds < 0)
-                args_fail(args, "ERR Invalid IDLETIME value, must be >= 0");
-        } else if (options.idle_seconds == NOT_GIVEN && args_take_with(args, "freq", 1)) {
-            options.frequency = args_int(args);
-            if (options.frequency < 0 || options.frequency > MAX_FREQUENCY)
+        } else if (usage->kind != USAGE_FREQUENCY && args_take_with(args, "idletime", 1)) {
+            *usage = (struct rdb_usage){USAGE_IDLE_SECONDS, args_int(args)};
+            if (usage->amount < 0) args_fail(args, "ERR Invalid IDLETIME value, must be >= 0");
+        } else if (usage->kind != USAGE_IDLE_SECONDS && args_take_with(args, "freq", 1)) {
+            *usage = (struct rdb_usage){USAGE_FREQUENCY, args_int(args)};
+            if (usage->amount < 0 || usage->amount > MAX_FREQUENCY)
                 args_fail(args, "ERR Invalid FREQ value, must be >= 0 and <= 255");
         } else {
             args_reject(args, ERR_SYNTAX);
@@ -72,15 +67,13 @@ static void restore(struct db *db, const struct args *args, struct rdb_key *key,
         return;
     }
     db_restore(db, key);
-    if (options.idle_seconds != NOT_GIVEN) db_set_idle_seconds(db, key->key, options.idle_seconds);
-    if (options.frequency != NOT_GIVEN) db_set_frequency(db, key->key, (unsigned)options.frequency);
     if (key->deadline_ms && !options.is_absolute) log_with_deadline(db, args, key->deadline_ms);
 }
 
 static enum status cmd_restore(struct db *db, struct args *args, struct reply *reply) {
     struct rdb_key key = {args_next(args)};
     struct slice ttl = args_next(args), payload = args_next(args);
-    struct restore_options options = parse_options(args);
+    struct restore_options options = parse_options(args, &key.usage);
     if (args_error(args)) return args_error(args);
     if (!options.replace && db_find(db, key.key))
         return reply_error(reply, "BUSYKEY Target key name already exists.");

@@ -18,12 +18,19 @@
 
 enum { RDB_HEADER_SIZE = 9, RDB_END = 0xff, RDB_CHECKSUM_SIZE = 8 };
 
+/* What an eviction policy knew of a key's use. */
+struct rdb_usage {
+    enum { USAGE_UNKNOWN, USAGE_IDLE_SECONDS, USAGE_FREQUENCY } kind;
+    int64_t amount;
+};
+
 struct rdb_key {
     struct slice key;
     enum value_type type;
     union value value;
     struct slice string; /* For TYPE_STRING, instead of `value`. */
     int64_t deadline_ms; /* Or NO_DEADLINE. */
+    struct rdb_usage usage;
 };
 
 void rdb_key_free(struct rdb_key *key); /* Frees a value that was read and is not wanted. */
@@ -62,11 +69,10 @@ enum rdb_kind {
 /* Its slices and its message last until the reader's next call. */
 struct rdb_record {
     enum rdb_kind kind;
-    int index;                       /* KEY: its database, which is not negative. */
-    struct rdb_key key;              /* KEY */
-    int64_t idle_seconds, frequency; /* KEY: each is -1 unless the file gives it. */
-    struct slice name, value;        /* AUX. A FUNCTION has its code in `value`. */
-    const char *error;               /* ERROR: one printable line. */
+    int index;                /* KEY: its database, which is not negative. */
+    struct rdb_key key;       /* KEY */
+    struct slice name, value; /* AUX. A FUNCTION has its code in `value`. */
+    const char *error;        /* ERROR: one printable line. */
 };
 
 struct rdb_reader;

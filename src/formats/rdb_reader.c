@@ -111,8 +111,13 @@ static void read_prefix(struct rdb_reader *reader, enum rdb_code code, struct rd
     case RDB_DEADLINE_SECONDS:
         record->key.deadline_ms = as_deadline(sign_extend(rdb_get_fixed(in, 4), 32) * 1000);
         break;
-    case RDB_IDLE: record->idle_seconds = (int64_t)(rdb_get_length(in) & INT64_MAX); break;
-    case RDB_FREQUENCY: record->frequency = rdb_get_byte(in); break;
+    case RDB_IDLE:
+        record->key.usage =
+            (struct rdb_usage){USAGE_IDLE_SECONDS, (int64_t)(rdb_get_length(in) & INT64_MAX)};
+        break;
+    case RDB_FREQUENCY:
+        record->key.usage = (struct rdb_usage){USAGE_FREQUENCY, rdb_get_byte(in)};
+        break;
     case RDB_DATABASE_SIZES: skip_lengths(in, 2); break;
     case RDB_SLOT_SIZES: skip_lengths(in, 3); break;
     case RDB_MODULE_AUX: rdb_refuse_module(in, rdb_get_length(in)); break;
@@ -122,7 +127,7 @@ static void read_prefix(struct rdb_reader *reader, enum rdb_code code, struct rd
 
 static void forget_prefixes(struct rdb_record *record) {
     record->key.deadline_ms = NO_DEADLINE;
-    record->idle_seconds = record->frequency = -1;
+    record->key.usage = (struct rdb_usage){USAGE_UNKNOWN};
 }
 
 /* Its result means nothing if the input has failed. */

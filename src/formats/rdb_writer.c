@@ -129,6 +129,13 @@ void rdb_write_key(struct rdb_out *out, const struct rdb_key *key) {
         rdb_put_byte(out, RDB_DEADLINE_MS);
         rdb_put_fixed(out, 8, (uint64_t)key->deadline_ms);
     }
+    if (key->usage.kind == USAGE_IDLE_SECONDS) {
+        rdb_put_byte(out, RDB_IDLE);
+        rdb_put_length(out, (uint64_t)key->usage.amount);
+    } else if (key->usage.kind == USAGE_FREQUENCY) {
+        rdb_put_byte(out, RDB_FREQUENCY);
+        rdb_put_byte(out, (uint8_t)key->usage.amount);
+    }
     put_typed_value(out, key, &key->key);
 }
 

@@ -6,13 +6,16 @@
  * A frequency is logarithmic: the higher it is, the less likely a use is to raise it. */
 #include "store/access.h"
 
+#include "base/clock.h"
 #include "base/macros.h"
-#include "store/slot.h"
+#include "base/rng.h"
+#include "store/entry_layout.h"
 
 enum {
     FREQUENCY_BITS = 8,
     SECONDS_MASK = (1 << ACCESS_BITS) - 1,
     MINUTES_MASK = SECONDS_MASK >> FREQUENCY_BITS,
+    LONGEST_GIVEN_IDLE = SECONDS_MASK - SECONDS_MASK / 8, /* Leaves it room to age. */
     MINUTES_AHEAD = 12 * 60,
     FIRST_FREQUENCY = 5, /* Above zero, so that a new key has time to prove itself. */
 };
@@ -69,13 +72,24 @@ void entry_touch(struct entry *entry, int64_t now_ms) {
     if (entry->access != access) entry->access = access; /* Spare a clean cache line. */
 }
 
-void db_set_idle_seconds(struct db *db, struct slice key, int64_t seconds) {
-    if (access_counts_frequency()) return;
-    unsigned idle = (unsigned)MIN(seconds, SECONDS_MASK - SECONDS_MASK / 8); /* Room to age. */
-    slot_locate(db, key).entry->access = (seconds_of(db->now_ms) - idle) & SECONDS_MASK;
+static bool access_counts_time(void) {
+    int64_t policy = access_settings.policy;
+    return policy == EVICT_VOLATILE_LRU || policy == EVICT_ALL_LRU || access_counts_only_changes();
 }
 
-void db_set_frequency(struct db *db, struct slice key, unsigned frequency) {
+struct rdb_usage entry_usage(const struct entry *entry) {
     if (access_counts_frequency())
-        slot_locate(db, key).entry->access = with_frequency(frequency, db->now_ms);
+        return (struct rdb_usage){USAGE_FREQUENCY, entry_frequency(entry, clock_unix_ms())};
+    if (access_counts_time())
+        return (struct rdb_usage){USAGE_IDLE_SECONDS, entry_idle_seconds(entry, clock_unix_ms())};
+    return (struct rdb_usage){USAGE_UNKNOWN};
+}
+
+void entry_set_usage(struct entry *entry, struct rdb_usage usage, int64_t now_ms) {
+    if (usage.kind != (access_counts_frequency() ? USAGE_FREQUENCY : USAGE_IDLE_SECONDS))
+        entry_note_creation(entry, now_ms);
+    else if (usage.kind == USAGE_FREQUENCY)
+        entry->access = with_frequency((unsigned)usage.amount, now_ms);
+    else
+        entry->access = (seconds_of(now_ms) - MIN(usage.amount, LONGEST_GIVEN_IDLE)) & SECONDS_MASK;
 }

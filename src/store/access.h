@@ -6,7 +6,8 @@
 #pragma once
 #include <stdatomic.h>
 
-#include "store/db.h"
+#include "formats/rdb.h"
+#include "store/entry.h"
 
 /* A policy is a way to rank keys, for all keys or for those with deadlines. */
 enum eviction_policy {
@@ -43,6 +44,8 @@ static inline bool access_counts_only_changes(void) {
 int64_t entry_idle_seconds(const struct entry *entry, int64_t now_ms); /* With LFU, by minutes. */
 unsigned entry_frequency(const struct entry *entry, int64_t now_ms);   /* Only with LFU. */
 
-/* For a key that has just been restored. Each does nothing under the other's policies. */
-void db_set_idle_seconds(struct db *db, struct slice key, int64_t seconds);
-void db_set_frequency(struct db *db, struct slice key, unsigned frequency);
+/* What a snapshot keeps of it: nothing, unless the policy ranks keys by their use. */
+struct rdb_usage entry_usage(const struct entry *entry);
+
+/* For a new entry. A usage that belongs to another kind of policy is ignored. */
+void entry_set_usage(struct entry *entry, struct rdb_usage usage, int64_t now_ms);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "store/databases.h"
 #include "store/preserve.h"
+#include "store/record.h"
 #include "store/sizes.h"
 
 /* Entries wait this many additions between the prefetch of their bucket and their insertion. */
@@ -50,11 +51,7 @@ static void settle(struct dataset *dataset, struct arrival *arrival) {
 }
 
 void dataset_add(struct dataset *dataset, int index, const struct rdb_key *record) {
-    struct entry *entry =
-        record->type == TYPE_STRING
-            ? entry_create_string(record->key, record->string, record->deadline_ms)
-            : entry_create(record->key, record->type, record->value, record->deadline_ms);
-    entry_note_creation(entry, dataset->now_ms);
+    struct entry *entry = record_to_entry(record, dataset->now_ms);
     entry->epoch = dataset->epoch;
     sizes_count_aside(&dataset->sizes, index, entry);
     struct arrival *arrival = &dataset->arrivals[dataset->next_arrival++ % DELAY];

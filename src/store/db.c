@@ -6,6 +6,7 @@
 #include "store/events.h"
 #include "store/loans.h"
 #include "store/reaper.h"
+#include "store/record.h"
 #include "store/sizes.h"
 #include "store/slot.h"
 #include "store/statistics.h"
@@ -290,8 +291,7 @@ void db_copy(struct db *db, struct slice source, int to_index, struct slice dest
 }
 
 void db_restore(struct db *db, const struct rdb_key *key) {
-    struct entry *entry = key->type == TYPE_STRING
-                              ? entry_create_string(key->key, key->string, key->deadline_ms)
-                              : entry_create(key->key, key->type, key->value, key->deadline_ms);
-    arrive(db, created(db, entry), db->index, key->key, NULL, "restore");
+    struct entry *entry = record_to_entry(key, db->now_ms);
+    arrive(db, entry, db->index, key->key, NULL, "restore");
+    entry_set_usage(entry, key->usage, db->now_ms); /* Under LRM, arriving was a use. */
 }

@@ -9,6 +9,7 @@
 #include "store/loans.h"
 #include "store/preserve.h"
 #include "store/reaper.h"
+#include "store/record.h"
 #include "store/spill.h"
 
 enum {
@@ -64,16 +65,6 @@ size_t snapshot_cut(struct db *db) {
 }
 
 /* Saving one entry */
-
-static struct rdb_key record_of(const struct entry *entry) {
-    struct rdb_key record = {
-        .key = entry_key(entry), .type = entry_type(entry), .deadline_ms = entry_deadline(entry)};
-    if (record.type == TYPE_STRING)
-        record.string = entry_string(entry);
-    else
-        record.value = *entry_value(entry);
-    return record;
-}
 
 static bool is_huge(const struct entry *entry) {
     return !entry->is_inline &&

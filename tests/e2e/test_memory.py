@@ -155,6 +155,26 @@ def test_a_change_to_a_group_modifies_its_stream(start):
     assert client("OBJECT", "IDLETIME", "old") < 1000
 
 
+@pytest.mark.parametrize(
+    ("policy", "usage", "is_kept"),
+    [
+        ("allkeys-lru", "IDLETIME", True),
+        ("volatile-lrm", "IDLETIME", True),
+        ("volatile-lfu", "FREQ", True),
+        ("noeviction", "IDLETIME", False),
+    ],
+)
+def test_the_ranking_outlasts_a_restart(start, policy, usage, is_kept):
+    server = start(maxmemory_policy=policy, lfu_decay_time=0)
+    client = server.connect()
+    client("SET", "new", 1)
+    client.pipeline([("RESTORE", "old", 0, client("DUMP", "new"), usage, 200), ("SAVE",)])
+    server.kill()
+    client = server.start().connect()
+    assert client("OBJECT", usage, "new") < 200
+    assert (client("OBJECT", usage, "old") >= 200) == is_kept
+
+
 def test_each_command_is_one_use(start):
     client = start(maxmemory_policy="allkeys-lfu", lfu_log_factor=0, lfu_decay_time=0).connect()
     commands = [("SET", "k", 1), ("GET", "k"), ("INCR", "k"), ("SET", "k", VALUE), ("TOUCH", "k")]

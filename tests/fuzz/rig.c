@@ -19,6 +19,7 @@
 #include "server/server.h"
 #include "store/databases.h"
 #include "store/effects.h"
+#include "store/record.h"
 #include "values.h"
 
 enum { LONGEST_STRING = 64 * 1024, SWEEP_US = 1000 };
@@ -222,12 +223,7 @@ struct db *rig_lock(void) {
 }
 
 static void check_entry(const struct entry *entry, void *sum) {
-    struct rdb_key key = {entry_key(entry), entry_type(entry),
-                          .deadline_ms = entry_deadline(entry)};
-    if (key.type == TYPE_STRING)
-        key.string = entry_string(entry);
-    else
-        key.value = *entry_value(entry);
+    struct rdb_key key = record_of(entry);
     value_check(&key);
     *(uint64_t *)sum += key_fingerprint(&key, now_ms) * (2 * db_index(worker.db) + 1);
 }

@@ -40,3 +40,16 @@ def test_we_load_theirs(start, start_peer, peer):
 )
 def test_they_load_ours(start, start_peer, peer, timed_fields):
     hand_over(start(), lambda folder: start_peer(peer, folder=folder), timed_fields)
+
+
+@pytest.mark.parametrize(("writer", "reader"), [("redis", None), (None, "redis")])
+@pytest.mark.parametrize(("ranking", "usage"), [("lru", "IDLETIME"), ("lfu", "FREQ")])
+def test_what_eviction_knows_goes_along(start, writer, reader, ranking, usage):
+    settings = {"maxmemory_policy": f"allkeys-{ranking}", "lfu_decay_time": 0}
+    first = start(peer=writer, **settings)
+    client = first.connect()
+    client("SET", "new", 1)
+    client.pipeline([("RESTORE", "old", 0, client("DUMP", "new"), usage, 200), ("SAVE",)])
+    first.stop()
+    client = start(peer=reader, folder=first.folder, **settings).connect()
+    assert client("OBJECT", usage, "new") < 199 <= client("OBJECT", usage, "old")

@@ -169,9 +169,9 @@ static void test_prefixes_apply_to_one_key(void **state) {
     struct rdb_reader *reader = rdb_reader_of(file);
     struct rdb_record record;
     CHECK(rdb_read(reader, &record) == RDB_RECORD_KEY && record.key.deadline_ms == NO_DEADLINE);
-    CHECK(record.frequency == 7 && record.idle_seconds == -1);
+    CHECK(record.key.usage.kind == USAGE_FREQUENCY && record.key.usage.amount == 7);
     CHECK(rdb_read(reader, &record) == RDB_RECORD_KEY && record.key.deadline_ms == 2000);
-    CHECK(record.frequency == -1 && record.idle_seconds == 5);
+    CHECK(record.key.usage.kind == USAGE_IDLE_SECONDS && record.key.usage.amount == 5);
     CHECK_SLICE(record.key.string, "-1");
     CHECK(rdb_read(reader, &record) == RDB_RECORD_END);
     CHECK(rdb_reader_offset(reader) == file.size - 2);
