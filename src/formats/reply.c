@@ -69,6 +69,12 @@ enum status reply_verbatim(struct reply *reply, const char format[3], struct sli
     return line(reply, ':', text);
 }
 
+enum status reply_report(struct reply *reply, struct buffer *text) {
+    reply_verbatim(reply, "txt", buffer_slice(text));
+    buffer_free(text);
+    return STATUS_OK;
+}
+
 enum status reply_null(struct reply *reply) {
     return append(reply, reply->resp3 ? S("_\r\n") : S("$-1\r\n"));
 }

@@ -28,6 +28,7 @@ enum status reply_double(struct reply *reply, double value);
 enum status reply_decimal(struct reply *reply, struct slice text); /* A double, already spelled. */
 enum status reply_bool(struct reply *reply, bool value);
 enum status reply_verbatim(struct reply *reply, const char format[3], struct slice text);
+enum status reply_report(struct reply *reply, struct buffer *text); /* Verbatim. Frees it. */
 enum status reply_null(struct reply *reply);
 enum status reply_null_array(struct reply *reply);
 enum status reply_string_or_null(struct reply *reply, struct slice bytes); /* Null if data is. */

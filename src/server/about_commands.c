@@ -22,9 +22,7 @@ static enum status cmd_lolwut(struct db *db, struct args *args, struct reply *re
     draw_crystal(&text, (int)MAX(MIN(radius, MAX_RADIUS), 0));
     buffer_append(&text, S("\nCinnabar " CINNABAR_VERSION
                            ", answering as Redis ver. " REDIS_COMPATIBLE_VERSION "\n"));
-    reply_verbatim(reply, "txt", buffer_slice(&text));
-    buffer_free(&text);
-    return STATUS_OK;
+    return reply_report(reply, &text);
 }
 
 static enum status cmd_module_list(struct db *db, struct args *args, struct reply *reply) {

@@ -188,16 +188,10 @@ static struct listing listing_start(struct client *caller) {
     return (struct listing){.filter.kind = ANY_KIND};
 }
 
-static enum status listing_finish(struct listing *listing, struct reply *reply) {
-    reply_verbatim(reply, "txt", buffer_slice(&listing->text));
-    buffer_free(&listing->text);
-    return STATUS_OK;
-}
-
 static enum status cmd_info(struct client *client, struct args *args, struct reply *reply) {
     struct listing listing = listing_start(client);
     roster_visit(client->id, list_client, &listing);
-    return listing_finish(&listing, reply);
+    return reply_report(reply, &listing.text);
 }
 
 static enum status cmd_list(struct client *client, struct args *args, struct reply *reply) {
@@ -211,7 +205,7 @@ static enum status cmd_list(struct client *client, struct args *args, struct rep
         if (args_left(args) == 2 && args_take(args, "TYPE")) listing.filter.kind = args_kind(args);
         if (args_finish(args)) roster_each(list_client, &listing);
     }
-    listing_finish(&listing, reply);
+    reply_report(reply, &listing.text);
     return args_error(args);
 }
 

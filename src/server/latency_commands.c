@@ -64,12 +64,6 @@ static int64_t age_seconds(const struct latency_sample *sample) {
     return clock_unix_ms() / 1000 - sample->unix_seconds;
 }
 
-static enum status reply_report(struct reply *reply, struct buffer *text) {
-    reply_verbatim(reply, "txt", buffer_slice(text));
-    buffer_free(text);
-    return STATUS_OK;
-}
-
 static void draw(const struct latency_series *series, void *text) {
     struct spread spread = spread_of(series);
     buffer_printf(text,

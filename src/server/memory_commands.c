@@ -74,12 +74,6 @@ static enum status cmd_purge(struct db *db, struct args *args, struct reply *rep
     return reply_ok(reply);
 }
 
-static enum status reply_report(struct reply *reply, struct buffer *report) {
-    reply_verbatim(reply, "txt", buffer_slice(report));
-    buffer_free(report);
-    return STATUS_OK;
-}
-
 static enum status cmd_malloc_stats(struct db *db, struct args *args, struct reply *reply) {
     struct buffer report = {0};
     memory_describe(&report);

@@ -204,9 +204,7 @@ const struct info_part status_info[] = {
 static enum status cmd_info(struct db *db, struct args *args, struct reply *reply) {
     struct info info = {.db = db};
     info_write(&info, args->words + args->next, args_left(args));
-    reply_verbatim(reply, "txt", buffer_slice(&info.text));
-    buffer_free(&info.text);
-    return STATUS_OK;
+    return reply_report(reply, &info.text);
 }
 
 static enum status cmd_time(struct db *db, struct args *args, struct reply *reply) {

@@ -59,12 +59,10 @@ struct debris {
     size_t keys;
 };
 
-static void free_entry(void *entry) { entry_free(entry); }
-
 static void free_debris(void *thing) {
     struct debris *debris = thing;
     for (size_t i = 0; i < debris->tables.count; i++)
-        table_destroy(debris->tables.items[i], free_entry);
+        table_destroy(debris->tables.items[i], entry_free);
     VECTOR_FREE(&debris->tables);
     memory_free(debris);
 }

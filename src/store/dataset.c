@@ -66,13 +66,11 @@ struct slice dataset_seal(struct dataset *dataset) {
     return dataset->duplicate ? entry_key(dataset->duplicate) : (struct slice){0};
 }
 
-static void free_entry(void *entry) { entry_free(entry); }
-
 void dataset_destroy(struct dataset *dataset) {
     dataset_seal(dataset);
     for (struct shard *shard = dataset->shards; shard < dataset->shards + SHARD_COUNT; shard++) {
         for (int index = 0; index < shard->keyspace_count; index++)
-            table_destroy(shard->keyspaces[index].table, free_entry);
+            table_destroy(shard->keyspaces[index].table, entry_free);
         memory_free(shard->keyspaces);
     }
     if (dataset->duplicate) entry_free(dataset->duplicate);

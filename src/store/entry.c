@@ -146,7 +146,8 @@ static bool has_body(const struct entry *entry) {
     return !entry->is_inline && entry_value(entry)->body;
 }
 
-void entry_free(struct entry *entry) {
+void entry_free(void *item) {
+    struct entry *entry = item;
     if (has_body(entry)) value_ops_of(entry->type)->free(*entry_value(entry));
     memory_free(entry);
 }

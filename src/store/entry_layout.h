@@ -33,7 +33,7 @@ struct entry *entry_create(struct slice key, enum value_type type, union value v
                            int64_t deadline_ms);
 struct entry *entry_create_string(struct slice key, struct slice string, int64_t deadline_ms);
 struct entry *entry_copy(const struct entry *entry, struct slice key);
-void entry_free(struct entry *entry);
+void entry_free(void *item); /* An entry: untyped, so that tables and the reaper can call it. */
 size_t entry_blocks(const struct entry *entry); /* Roughly the work of freeing it. */
 
 union value *entry_value_to_edit(struct entry *entry); /* Not for an inline string. */

@@ -54,14 +54,12 @@ void reaper_defer(void (*release)(void *thing), void *thing, size_t objects) {
     pthread_mutex_unlock(&mutex);
 }
 
-static void release_entry(void *entry) { entry_free(entry); }
-
 void reaper_free_entry(struct entry *entry) {
     if (loans_adopt(entry)) return;
     if (entry_blocks(entry) <= SMALL_BLOCKS)
         entry_free(entry);
     else
-        reaper_defer(release_entry, entry, 1);
+        reaper_defer(entry_free, entry, 1);
 }
 
 void reaper_expect(int64_t objects) { pending_objects += objects; }
