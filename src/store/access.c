@@ -77,6 +77,11 @@ static bool access_counts_time(void) {
     return policy == EVICT_VOLATILE_LRU || policy == EVICT_ALL_LRU || access_counts_only_changes();
 }
 
+void entry_backdate(struct entry *entry, int64_t now_ms) {
+    if (access_counts_time() && entry->access == seconds_of(now_ms))
+        entry->access = seconds_of(now_ms - 1000);
+}
+
 struct rdb_usage entry_usage(const struct entry *entry) {
     if (access_counts_frequency())
         return (struct rdb_usage){USAGE_FREQUENCY, entry_frequency(entry, clock_unix_ms())};

@@ -44,6 +44,9 @@ static inline bool access_counts_only_changes(void) {
 int64_t entry_idle_seconds(const struct entry *entry, int64_t now_ms); /* With LFU, by minutes. */
 unsigned entry_frequency(const struct entry *entry, int64_t now_ms);   /* Only with LFU. */
 
+/* Under LRU or LRM, moves a use in this second to the one before. */
+void entry_backdate(struct entry *entry, int64_t now_ms);
+
 /* What a snapshot keeps of it: nothing, unless the policy ranks keys by their use. */
 struct rdb_usage entry_usage(const struct entry *entry);
 

@@ -1,5 +1,9 @@
 /* Each eviction samples a few keys from the next shards in turn, adds the best of them to a short
- * list, and then takes the best on that list. So it chooses among many more keys than it reads. */
+ * list, and then takes the best on that list. So it chooses among many more keys than it reads.
+ *
+ * A key's last use is known only to the second, and a busy cache can turn over faster than that. So
+ * while no older key is in sight, those sampled are backdated by a second. A use undoes that, and
+ * the keys that get none go first. */
 #include "store/eviction.h"
 
 #include "store/access.h"
@@ -49,14 +53,24 @@ static bool is_eligible(const struct search *search, const struct entry *entry) 
     return entry->has_deadline || !needs_deadline(search->policy);
 }
 
-/* The higher, the sooner it goes. Another thread's clock may be ahead, so this looks from later. */
-static uint64_t score_of(const struct search *search, const struct entry *entry) {
-    int64_t later_ms = search->now_ms + 1000;
-    if (is_random(search->policy)) return rng_next(rng_of_thread());
+/* Without a lot to settle ties, the same slots of the table would always lose. */
+static uint64_t score_of_use(uint64_t rarity, int64_t idle_seconds, uint16_t lot) {
+    return rarity << 48 | (uint64_t)idle_seconds << 16 | lot;
+}
+
+/* The higher, the sooner it goes. */
+static uint64_t score_of(const struct search *search, const struct entry *entry, uint16_t lot) {
+    int64_t later_ms = search->now_ms + 1000; /* Another thread's clock may be ahead. */
+    if (is_random(search->policy)) return lot;
     if (search->policy == EVICT_VOLATILE_TTL) return UINT64_MAX - (uint64_t)entry_deadline(entry);
     uint64_t rarity =
         access_counts_frequency() ? MAX_FREQUENCY - entry_frequency(entry, later_ms) : 0;
-    return rarity << 32 | (uint64_t)entry_idle_seconds(entry, later_ms);
+    return score_of_use(rarity, entry_idle_seconds(entry, later_ms), lot);
+}
+
+static bool lists_an_idle_key(void) {
+    uint64_t just_used = score_of_use(0, 1, UINT16_MAX); /* As seen from a second later. */
+    return shortlist.count && shortlist.candidates[shortlist.count - 1].score > just_used;
 }
 
 static void enlist(struct candidate candidate) {
@@ -72,7 +86,8 @@ static void enlist(struct candidate candidate) {
 static bool consider(void *entry, void *context) {
     const struct search *search = context;
     if (!is_eligible(search, entry)) return false;
-    uint64_t score = score_of(search, entry);
+    uint64_t score = score_of(search, entry, (uint16_t)rng_next(rng_of_thread()));
+    if (!lists_an_idle_key()) entry_backdate(entry, search->now_ms);
     if (shortlist.count < LISTED || score > shortlist.candidates[0].score)
         enlist((struct candidate){score, hash_of(entry_key(entry)), entry, search->index});
     return true;
@@ -116,7 +131,7 @@ static bool is_still_good(struct db *db, const struct search *search, struct can
     struct entry *entry = candidate.entry;
     if (!table || !table_holds(table, entry, candidate.hash) || !is_eligible(search, entry))
         return false;
-    if (!is_random(search->policy) && score_of(search, entry) < candidate.score) return false;
+    if (score_of(search, entry, UINT16_MAX) < candidate.score) return false;
     /* A huge value that a snapshot still needs would stay in memory. */
     return !(snapshot_is_running() && snapshot_delays(db, entry_key(entry)));
 }

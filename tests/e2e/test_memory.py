@@ -134,6 +134,19 @@ def test_the_least_recent_go_first(start):
     assert survivors(client, "hot", 1000) > 950 and survivors(client, "cold", 1000) < 450
 
 
+@pytest.mark.parametrize("policy, use", [("lru", ["STRLEN"]), ("lrm", ["APPEND", ""])])
+def test_keys_in_use_outlast_a_turnover_within_the_second(start, policy, use):
+    client = start(maxmemory_policy=f"allkeys-{policy}").connect()
+    limit_to(client, 2 * MB)
+    lost = 0
+    for turn in range(400):
+        lost += 100 - survivors(client, "hot", 100) if turn else 0
+        run(client, (("SETNX", f"hot{i}", VALUE) for i in range(100)))
+        run(client, ((use[0], f"hot{i}", *use[1:]) for i in range(100)))
+        fill(client, f"cold{turn}:", 25)
+    assert lost < 250  # Evicting at random would lose about 400.
+
+
 def test_the_least_recently_modified_go_first(start):
     client = start(maxmemory_policy="allkeys-lrm").connect()
     fill(client, "hot", 1000)
