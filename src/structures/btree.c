@@ -353,7 +353,7 @@ static struct btree_item *remove_at_path(struct btree *tree, const struct btree_
 
 void btree_remove(struct btree *tree, const struct btree_item *item) {
     struct probe probe = probe_after(item);
-    struct btree_path path;
+    struct btree_path path = {0};
     path.nodes[0] = find_leaf(tree, &probe, &path);
     path.slots[0] = (uint8_t)slot_toward(path.nodes[0], &probe);
     REQUIRE(remove_at_path(tree, &path) == item);
