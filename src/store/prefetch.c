@@ -24,8 +24,15 @@ static bool advance(const struct table *table, const struct prefetch_target *tar
     return ops->prefetch(*entry_value(entry), target->member, round - ROUND_INSIDE);
 }
 
+/* Whichever worker last took a lock has its line, and fetching those one by one is slow. */
+static void fetch_locks(const struct prefetch_target *targets, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        cache_fetch_to_write(&shards[shard_of_hash(targets[i].hash)]);
+}
+
 FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count, bool alone) {
     for (unsigned round = 0; count > 0; round++) {
+        if (!alone) fetch_locks(targets, count);
         size_t kept = 0;
         for (size_t i = 0; i < count; i++) {
             unsigned number = shard_of_hash(targets[i].hash);
