@@ -4,6 +4,7 @@
 #include <immintrin.h>
 #endif
 
+#include "base/cache.h"
 #include "base/cpu.h"
 #include "base/little_endian.h"
 #include "base/macros.h"
@@ -69,19 +70,41 @@ static FOR_EVERY_LEVEL void apply_portable(enum gate gate, char *out, const char
 }
 
 #ifdef __x86_64__
-/* Looks up each half of each byte in a table of counts. */
-FOR_AVX2 static uint64_t count_avx2(const char *bytes, size_t size) {
+/* The ones in each 64-bit lane, by looking up each half of each byte in a table of counts. */
+FOR_AVX2 static __m256i count_lanes(__m256i block) {
     const __m256i table =
         _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
-    const __m256i half = _mm256_set1_epi8(15), zero = _mm256_setzero_si256();
-    __m256i sums = zero;
+    const __m256i half = _mm256_set1_epi8(15);
+    __m256i low = _mm256_shuffle_epi8(table, block & half);
+    __m256i high = _mm256_shuffle_epi8(table, _mm256_srli_epi16(block, 4) & half);
+    return _mm256_sad_epu8(_mm256_add_epi8(low, high), _mm256_setzero_si256());
+}
+
+/* A full adder for each bit: adds `a` and `b` to `*digits`, and returns the carries. */
+FOR_AVX2 static __m256i add_bits(__m256i *digits, __m256i a, __m256i b) {
+    __m256i odd = a ^ b, carries = (a & b) | (odd & *digits);
+    *digits ^= odd;
+    return carries;
+}
+
+/* Harley and Seal's method: sum the blocks in binary, bit by bit, and count only what overflows. */
+FOR_AVX2 static uint64_t count_avx2(const char *bytes, size_t size) {
+    enum { STEP = 8 * sizeof(__m256i), FETCH_AHEAD = 2048 };
+    __m256i ones = _mm256_setzero_si256(), twos = ones, fours = ones, eights = ones;
     size_t head = MIN(size, bytes_to_line(bytes)), at = head;
-    for (; at + 32 <= size; at += 32) {
-        __m256i block = _mm256_loadu_si256((const void *)(bytes + at));
-        __m256i low = _mm256_shuffle_epi8(table, block & half);
-        __m256i high = _mm256_shuffle_epi8(table, _mm256_srli_epi16(block, 4) & half);
-        sums += _mm256_sad_epu8(_mm256_add_epi8(low, high), zero);
+    for (; at + STEP <= size; at += STEP) {
+        if (at + FETCH_AHEAD + STEP <= size)
+            for (size_t line = 0; line < STEP; line += CACHE_LINE)
+                cache_fetch(bytes + at + FETCH_AHEAD + line);
+        const __m256i *blocks = (const void *)(bytes + at);
+        __m256i carries[2];
+        for (int i = 0; i < 2; i++, blocks += 4) {
+            __m256i first = add_bits(&ones, blocks[0], blocks[1]);
+            carries[i] = add_bits(&twos, first, add_bits(&ones, blocks[2], blocks[3]));
+        }
+        eights += count_lanes(add_bits(&fours, carries[0], carries[1]));
     }
+    __m256i sums = 8 * eights + 4 * count_lanes(fours) + 2 * count_lanes(twos) + count_lanes(ones);
     return count_portable(bytes, head) + sums[0] + sums[1] + sums[2] + sums[3] +
            count_portable(bytes + at, size - at);
 }

@@ -26,16 +26,17 @@ static void tally_portable(const uint8_t *ranks, unsigned *tally) {
 }
 
 #ifdef __x86_64__
+/* Gives each 16-bit lane twelve bits, and then each of its bytes six. */
 FOR_AVX2 static void merge_avx2(uint8_t *ranks, const char *packed, size_t count) {
     const __m256i spread = _mm256_broadcastsi128_si256(
-        _mm_setr_epi8(0, 1, 2, -1, 3, 4, 5, -1, 6, 7, 8, -1, 9, 10, 11, -1));
+        _mm_setr_epi8(0, 1, 1, 2, 3, 4, 4, 5, 6, 7, 7, 8, 9, 10, 10, 11));
     size_t at = 0;
     for (; at + 32 < count; at += 32, packed += 24) { /* A load reaches 4 bytes into the next. */
-        __m256i groups = _mm256_shuffle_epi8(
+        __m256i pairs = _mm256_shuffle_epi8(
             _mm256_loadu2_m128i((const void *)(packed + 12), (const void *)packed), spread);
-        __m256i merged = groups & _mm256_set1_epi32(RANK_MASK);
-        for (int i = 1; i < 4; i++)
-            merged |= _mm256_slli_epi32(groups, 2 * i) & _mm256_set1_epi32(RANK_MASK << 8 * i);
+        pairs = _mm256_blend_epi16(pairs, _mm256_srli_epi16(pairs, 4), 0xaa);
+        __m256i merged = (pairs & _mm256_set1_epi16(RANK_MASK)) |
+                         (_mm256_slli_epi16(pairs, 2) & _mm256_set1_epi16(RANK_MASK << 8));
         __m256i *block = (void *)(ranks + at);
         *block = _mm256_max_epu8(*block, merged);
     }
@@ -56,20 +57,32 @@ FOR_AVX512 static void merge_avx512(uint8_t *ranks, const char *packed, size_t c
     }
 }
 
-/* Few ranks are in use, so a pass of comparisons for each beats one pass of increments. */
+/* Few ranks are in use, so passes of comparisons beat one pass of increments. */
+enum { RANKS_PER_PASS = 4 };
+
+typedef uint8_t byte_row __attribute__((vector_size(32)));
+
+FOR_AVX2 static unsigned sum_bytes(byte_row row) {
+    __m256i sums = _mm256_sad_epu8((__m256i)row, _mm256_setzero_si256());
+    return sums[0] + sums[1] + sums[2] + sums[3];
+}
+
 FOR_AVX2 static void tally_avx2(const uint8_t *ranks, unsigned *tally) {
-    const __m256i *blocks = (const void *)ranks;
-    for (unsigned rank = 0, left = HLL_REGISTERS; left > 0; left -= tally[rank++]) {
-        __m256i wanted = _mm256_set1_epi8((char)rank);
-        unsigned count = 0;
-        for (size_t i = 0; i < HLL_REGISTERS / sizeof *blocks; i++)
-            count += __builtin_popcount(_mm256_movemask_epi8(_mm256_cmpeq_epi8(blocks[i], wanted)));
-        tally[rank] = count;
+    enum { RUN = 128 }; /* So few rows that a byte can count the matches in its column. */
+    const byte_row *rows = (const void *)ranks;
+    for (unsigned rank = 0, left = HLL_REGISTERS; left > 0; rank += RANKS_PER_PASS) {
+        for (size_t first = 0; first < HLL_REGISTERS / sizeof *rows; first += RUN) {
+            byte_row counts[RANKS_PER_PASS] = {0};
+            for (size_t i = first; i < first + RUN; i++)
+                for (unsigned k = 0; k < RANKS_PER_PASS; k++)
+                    counts[k] -= (byte_row)(rows[i] == (uint8_t)(rank + k)); /* True is -1. */
+            for (unsigned k = 0; k < RANKS_PER_PASS; k++) tally[rank + k] += sum_bytes(counts[k]);
+        }
+        for (unsigned k = 0; k < RANKS_PER_PASS; k++) left -= tally[rank + k];
     }
 }
 
 FOR_AVX512 static void tally_avx512(const uint8_t *ranks, unsigned *tally) {
-    enum { RANKS_PER_PASS = 4 };
     const __m512i *blocks = (const void *)ranks;
     for (unsigned rank = 0, left = HLL_REGISTERS; left > 0; rank += RANKS_PER_PASS) {
         uint64_t counts[RANKS_PER_PASS] = {0};
