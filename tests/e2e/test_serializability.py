@@ -8,7 +8,7 @@ import time
 import pytest
 
 from support.history import Operation, check_strictly_serializable
-from support.server import in_parallel
+from support.server import in_parallel, wait_until
 
 SEED = int(os.environ.get("SEED", "1"))
 CLIENTS, ROUNDS, DEPTH, KEYS_PER_ROUND = 6, 30, 100, 24
@@ -19,6 +19,7 @@ local seen = {}
 for i = 3, #ARGV do
   if i - 2 <= tonumber(ARGV[2]) then seen[i - 2] = redis.call('GET', ARGV[i]) or ''
   else redis.call('APPEND', ARGV[i], ARGV[1]) end
+  for _ = 1, 500 do end -- Leaves others time to slip in, if they can.
 end
 return seen
 """
@@ -62,9 +63,11 @@ def session(client, number, barrier):
     rng, operations = random.Random(f"{SEED} {number}"), []
     for round_number in range(ROUNDS):
         plans = [plan(rng, keys_of(round_number), f"{number}.{i}") for i in range(DEPTH)]
-        barrier.wait(60)
         sent = time.monotonic_ns()
-        client.send_all(command for _, _, commands in plans for command in commands)
+        # A batch takes less time to run than to send, so they overlap only if released together.
+        client.send_all([("BLPOP", "go", 0), *(each for _, _, batch in plans for each in batch)])
+        barrier.wait(60)
+        client.read()
         for operation, reads, commands in plans:
             record(operation, reads, [client.read() for _ in commands][-1])
             operation.sent, operation.answered = sent, time.monotonic_ns()
@@ -73,7 +76,11 @@ def session(client, number, barrier):
 
 
 def test_history_is_strictly_serializable(server, client):
-    barrier = threading.Barrier(CLIENTS)
+    def release_all():
+        wait_until(lambda: client.info()["blocked_clients"] == CLIENTS)
+        client("RPUSH", "go", *range(CLIENTS))
+
+    barrier = threading.Barrier(CLIENTS, release_all)
     jobs = [lambda n=n: session(server.connect(), n, barrier) for n in range(CLIENTS)]
     sessions = in_parallel(*jobs)
     keys = [key for round_number in range(ROUNDS) for key in keys_of(round_number)]
