@@ -1,10 +1,11 @@
-"""How servers behave at a memory limit. The loads are seeded, so each sees the same one."""
+"""How servers behave at their limits. The loads are seeded, so each sees the same one."""
 
 import itertools
 import random
+import resource
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -82,6 +83,21 @@ def mass_deletion(program: Path) -> dict[str, float]:
         return {"1M keys, MB": full_mb, "5 s after deleting 90%, MB": client.settled_mb()}
 
 
+def idle_connections(program: Path) -> dict[str, float]:
+    """Each has been served once. The kernel's memory for their sockets is not counted."""
+    count = 10_000
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with client_of(program, "--maxclients", str(count + 10)) as client, ExitStack() as links:
+        before_mb = client.resident_mb()
+        for _ in range(count):
+            link = links.enter_context(client.server.connect())
+            link.sendall(b"INCR n\r\n")
+            link.recv(64)
+        grown_mb = client.settled_mb() - before_mb
+        return {"10,000 idle connections: bytes each": grown_mb * MB / count}
+
+
 def hit_ratio(policy: str, value_size: int, program: Path) -> dict[str, float]:
     """A cache in front of Zipf-distributed reads. The first third of them only warms it."""
     keys, reads = 500_000, 1_500_000
@@ -99,10 +115,10 @@ def hit_ratio(policy: str, value_size: int, program: Path) -> dict[str, float]:
 
 
 def limits() -> None:
-    """Resident memory and hit ratios at a memory limit."""
+    """Resident memory and hit ratios at a memory limit, and what a connection costs."""
     trials: list[Callable[[Path], dict[str, float]]] = [drifting_sizes, mass_deletion]
     for policy, size in itertools.product(["allkeys-lru", "allkeys-lfu"], [100, 1000]):
         trials.append(partial(hit_ratio, policy, size))
     table = Table("Figure")
-    for trial in trials:
+    for trial in [*trials, idle_connections]:
         table.add_columns([trial(program) for program in contestants()])
