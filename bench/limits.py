@@ -95,7 +95,7 @@ def idle_connections(program: Path) -> dict[str, float]:
             link.sendall(b"INCR n\r\n")
             link.recv(64)
         grown_mb = client.settled_mb() - before_mb
-        return {"10,000 idle connections: bytes each": grown_mb * MB / count}
+    return {"10,000 idle connections: bytes each": grown_mb * MB / count}
 
 
 def hit_ratio(policy: str, value_size: int, program: Path) -> dict[str, float]:
