@@ -1,25 +1,38 @@
 #include "store/dataset.h"
 
+#include "base/cache.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/vector.h"
 #include "store/databases.h"
 #include "store/preserve.h"
 #include "store/record.h"
 #include "store/sizes.h"
+#include "store/slot.h"
 
-/* Entries wait this many additions between the prefetch of their bucket and their insertion. */
-enum { DELAY = 16 };
+enum {
+    AHEAD = 16, /* How many entries are fetched before their turn. */
+    FIRST_LAYER_BYTES = 32,
+    MAX_LAYER_BYTES = 4096,
+};
 
-struct arrival {
-    struct entry *entry;
-    uint64_t hash;
-    int index;
+/* A growing table rehashes each entry two or three times. So entries are only piled up as they
+ * arrive, and each table is built once, at its final size, while it fits the cache. A pile is
+ * made of small blocks, whose memory the next table takes over. */
+struct layer {
+    struct layer *below;
+    uint32_t count, bytes;
+    struct entry *entries[];
+};
+
+struct pile {
+    struct layer *top;
+    size_t count;
 };
 
 struct dataset {
-    struct shard shards[SHARD_COUNT]; /* Only their keyspaces are used. */
-    struct arrival arrivals[DELAY];
-    unsigned next_arrival;
+    struct shard shards[SHARD_COUNT];       /* Only their keyspaces are used. */
+    VECTOR(struct pile) piles[SHARD_COUNT]; /* By shard, and then by database. */
     int64_t now_ms;
     bool epoch;
     struct entry *duplicate;
@@ -33,36 +46,55 @@ struct dataset *dataset_create(void) {
     return dataset;
 }
 
-static struct keyspace *keyspace_for(struct dataset *dataset, const struct arrival *arrival) {
-    return shard_keyspace(&dataset->shards[shard_of_hash(arrival->hash)], arrival->index);
-}
-
-static void settle(struct dataset *dataset, struct arrival *arrival) {
-    struct entry *entry = arrival->entry;
-    if (!entry) return;
-    arrival->entry = NULL;
-    struct keyspace *keyspace = keyspace_for(dataset, arrival);
-    if (!keyspace->table || !table_get(keyspace->table, entry_key(entry), arrival->hash))
-        keyspace_add(keyspace, entry, arrival->hash);
-    else if (dataset->duplicate)
-        entry_free(entry);
-    else
-        dataset->duplicate = entry;
+static void pile_add(struct pile *pile, struct entry *entry) {
+    struct layer *top = pile->top;
+    if (!top || sizeof *top + top->count * sizeof(void *) == top->bytes) {
+        uint32_t bytes = top ? MIN(top->bytes * 2, MAX_LAYER_BYTES) : FIRST_LAYER_BYTES;
+        pile->top = memory_alloc(bytes);
+        *pile->top = (struct layer){.below = top, .bytes = bytes};
+    }
+    pile->top->entries[pile->top->count++] = entry;
+    pile->count++;
 }
 
 void dataset_add(struct dataset *dataset, int index, const struct rdb_key *record) {
     struct entry *entry = record_to_entry(record, dataset->now_ms);
     entry->epoch = dataset->epoch;
     sizes_count_aside(&dataset->sizes, index, entry);
-    struct arrival *arrival = &dataset->arrivals[dataset->next_arrival++ % DELAY];
-    settle(dataset, arrival);
-    *arrival = (struct arrival){entry, hash_of(record->key), index};
-    const struct table *table = keyspace_for(dataset, arrival)->table;
-    if (table) table_prefetch_bucket(table, arrival->hash);
+    unsigned shard = shard_of_hash(hash_of(record->key));
+    while (dataset->piles[shard].count <= (size_t)index)
+        VECTOR_PUSH(&dataset->piles[shard], (struct pile){0});
+    pile_add(&dataset->piles[shard].items[index], entry);
+}
+
+static void settle(struct dataset *dataset, struct keyspace *keyspace, struct entry *entry) {
+    uint64_t hash = hash_of(entry_key(entry));
+    if (!table_get(keyspace->table, entry_key(entry), hash))
+        keyspace_add(keyspace, entry, hash);
+    else if (dataset->duplicate)
+        entry_free(entry);
+    else
+        dataset->duplicate = entry;
+}
+
+static void build(struct dataset *dataset, struct keyspace *keyspace, struct pile pile) {
+    if (pile.top) keyspace->table = table_create_for(&entry_traits, pile.count);
+    for (struct layer *layer; (layer = pile.top); memory_free(layer)) {
+        pile.top = layer->below;
+        for (size_t i = 0; i < layer->count; i++) {
+            if (i + AHEAD < layer->count) cache_fetch(layer->entries[i + AHEAD]);
+            settle(dataset, keyspace, layer->entries[i]);
+        }
+    }
 }
 
 struct slice dataset_seal(struct dataset *dataset) {
-    for (unsigned i = 0; i < DELAY; i++) settle(dataset, &dataset->arrivals[i]);
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) {
+        for (size_t index = 0; index < dataset->piles[shard].count; index++)
+            build(dataset, shard_keyspace(&dataset->shards[shard], (int)index),
+                  dataset->piles[shard].items[index]);
+        VECTOR_FREE(&dataset->piles[shard]);
+    }
     return dataset->duplicate ? entry_key(dataset->duplicate) : (struct slice){0};
 }
 

@@ -22,11 +22,11 @@ static void segment_insert(struct segment *segment, void *item, struct place pla
     segment->count++;
 }
 
-/* An empty segment that `count` items leave a quarter free, in one of the allocator's sizes. */
-static struct segment segment_create(unsigned depth, size_t count) {
+/* An empty segment that holds `capacity` items if any does, in one of the allocator's sizes. */
+static struct segment segment_create(unsigned depth, size_t capacity) {
     static const uint8_t sizes[] = {1, 2, 4, 8, 16, 24, 32, 48, MAX_BUCKETS};
     const uint8_t *size = sizes;
-    while (*size < MAX_BUCKETS && (size_t)*size * FULL_SLOTS < count * 4 / 3) size++;
+    while (*size < MAX_BUCKETS && (size_t)*size * FULL_SLOTS < capacity) size++;
     return (struct segment){.buckets = memory_alloc_lines(*size * sizeof(struct bucket)),
                             .due = TABLE_NEVER,
                             .depth = (uint8_t)depth,
@@ -61,7 +61,7 @@ static void reload(struct table *table, size_t row, unsigned depth, const struct
     size_t rows = (size_t)1 << (table->depth - depth), count = 0;
     for (size_t i = 0; i < load->count; i++)
         count += row_of(table, load->places[i].position) - row < rows;
-    struct segment segment = segment_create(depth, count);
+    struct segment segment = segment_create(depth, count * 4 / 3); /* A quarter free. */
     for (size_t i = 0; i < load->count; i++)
         if (row_of(table, load->places[i].position) - row < rows)
             segment_insert(&segment, load->items[i], load->places[i],
@@ -128,10 +128,19 @@ static void shrink(struct table *table, uint32_t position) {
 /* The table */
 
 struct table *table_create(const struct table_traits *traits) {
+    return table_create_for(traits, 0);
+}
+
+struct table *table_create_for(const struct table_traits *traits, size_t count) {
     struct table *table = NEW(struct table, .salt = rng_next(rng_of_thread()) | 1, .traits = traits,
-                              .due = TABLE_NEVER, .deepest_segments = 1);
-    table->only_row = segment_create(0, 0);
-    table->directory = &table->only_row;
+                              .due = TABLE_NEVER);
+    while (count >> table->depth > MAX_SEGMENT_ITEMS) table->depth++;
+    REQUIRE(table->depth <= MAX_DEPTH);
+    size_t rows = row_count(table);
+    table->directory = rows > 1 ? memory_alloc(rows * sizeof(struct segment)) : &table->only_row;
+    for (size_t row = 0; row < rows; row++)
+        table->directory[row] = segment_create(table->depth, count / rows);
+    table->deepest_segments = (uint32_t)rows;
     return table;
 }
 

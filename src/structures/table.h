@@ -26,6 +26,9 @@ static inline uint32_t table_due_at(int64_t unix_ms) {
 }
 
 struct table *table_create(const struct table_traits *traits);
+/* With room for the `count` items that are about to be added, so that few of them move. O(count).
+ */
+struct table *table_create_for(const struct table_traits *traits, size_t count);
 void table_destroy(struct table *table, void (*free_item)(void *item)); /* Either may be NULL. */
 size_t table_count(const struct table *table);
 size_t table_memory(const struct table *table); /* Without the items. */

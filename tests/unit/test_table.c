@@ -84,6 +84,30 @@ static void test_matches_model(void **state) {
     table_destroy(table, NULL);
 }
 
+static void test_made_to_size_is_no_larger_and_still_reshapes(void **state) {
+    size_t grown_bytes = 0, sized_bytes = 0;
+    for (uint32_t count = 0; count < KEYS / 2; count += 1 + count / 8) {
+        struct table *table = empty_table();
+        for (uint32_t id = 0; id < count; id++) set_present(table, &items[id], true);
+        grown_bytes += table_memory(table);
+        for (uint32_t id = 0; id < count; id++) set_present(table, &items[id], false);
+        table_destroy(table, NULL);
+
+        table = table_create_for(&traits, count);
+        size_t empty_bytes = table_memory(table);
+        for (uint32_t id = 0; id < count; id++) set_present(table, &items[id], true);
+        CHECK(table_is_valid(table) && table_memory(table) <= empty_bytes * 2);
+        CHECK(empty_bytes >= count * sizeof(void *));
+        sized_bytes += table_memory(table);
+        for (uint32_t id = count; id < KEYS; id++) set_present(table, &items[id], true);
+        check_walk(table);
+        for (uint32_t id = 0; id < KEYS; id++) set_present(table, &items[id], false);
+        CHECK(table_is_valid(table) && table_memory(table) < 256);
+        table_destroy(table, NULL);
+    }
+    CHECK(sized_bytes < grown_bytes * 103 / 100);
+}
+
 static void test_scan_sees_lasting_items_once_across_resizes(void **state) {
     enum { LASTING = 200 };
     struct rng rng = seeded_rng();
@@ -186,5 +210,6 @@ static void test_a_sighting_lasts_only_while_its_item_stays(void **state) {
 
 RUN_TESTS(TEST(test_a_sighting_lasts_only_while_its_item_stays),
           TEST(test_samples_reach_every_due_item), TEST(test_matches_model),
+          TEST(test_made_to_size_is_no_larger_and_still_reshapes),
           TEST(test_scan_sees_lasting_items_once_across_resizes),
           TEST(test_sweep_visits_exactly_what_is_due), TEST(test_random_items_are_uniform))
