@@ -62,7 +62,8 @@ def read_hash(client, key):
     deadlines = client("HPEXPIRETIME", key, "FIELDS", len(fields), *fields)
     if not isinstance(deadlines, list):  # Redis 7.0 has no such command.
         deadlines = [-1] * len(fields)
-    return {name: (fields[name], time) for name, time in zip(fields, deadlines, strict=True)}
+    timed = sorted(zip(fields, deadlines, strict=True))
+    return {name: (fields[name], time) for name, time in timed}
 
 
 def read_stream(client, key):
