@@ -58,6 +58,11 @@ struct value_ops {
     size_t (*blocks)(union value value); /* Roughly how many allocations it has, in O(1). */
     size_t (*memory)(union value value); /* In bytes, in O(1) or by sampling. */
 
+    /* Optional. A twin: a second value with the same contents, which shares this one's pieces and
+     * so costs a few words for each. Whichever changes a shared piece copies that piece first.
+     * One thread may read and free the twin while another changes or frees the original. */
+    union value (*twin)(union value value);
+
     /* Optional. Passes a bounded number of its blocks through memory_compact, and returns whether
      * there are more. The cursor starts zeroed. Any cursor is safe, whatever has changed since. */
     bool (*compact)(union value *value, struct value_cursor *cursor);
