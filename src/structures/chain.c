@@ -70,17 +70,15 @@ static struct chunk_limit merging_limit(struct chunk_limit limit) {
     return (struct chunk_limit){limit.size / 4 * 3, limit.count - (limit.count + 3) / 4};
 }
 
-/* After the chunks from `from` up to `to` have changed: frees those that are empty, merges those
+/* After the chunks from `from` up to `to` have changed: unlinks those that are gone, merges those
  * that are sparse with each other and their neighbours, and corrects their links. */
 static void tidy(struct chain **chain, size_t from, size_t to, struct chunk_limit limit) {
     struct chain_link *links = link_at(*chain, 0);
     size_t start = from > 0 ? from - 1 : 0, stop = MIN(to + 1, (*chain)->count), kept = start;
     for (size_t i = start; i < stop; i++) {
         struct chunk *chunk = links[i].chunk;
-        if (chunk->count == 0) {
-            memory_free(chunk);
-        } else if (kept > start &&
-                   chunk_merge(&links[kept - 1].chunk, chunk, merging_limit(limit))) {
+        if (!chunk) continue;
+        if (kept > start && chunk_merge(&links[kept - 1].chunk, chunk, merging_limit(limit))) {
             links[kept - 1] = link_to(links[kept - 1].chunk);
         } else {
             if (chunk->count < links[i].count) chunk_shrink(&chunk, SETTLED_PARTS);
@@ -105,8 +103,15 @@ struct chain *chain_copy(const struct chain *chain) {
     return copy;
 }
 
+struct chain *chain_twin(const struct chain *chain) {
+    struct chain *twin = with_margins(chain);
+    for (size_t i = 0; i < twin->count; i++)
+        link_at(twin, i)->chunk = chunk_share(link_at(twin, i)->chunk);
+    return twin;
+}
+
 void chain_destroy(struct chain *chain) {
-    for (size_t i = 0; i < chain->count; i++) memory_free(link_at(chain, i)->chunk);
+    for (size_t i = 0; i < chain->count; i++) chunk_release(link_at(chain, i)->chunk);
     memory_free(chain);
 }
 
@@ -127,7 +132,7 @@ size_t chain_compact(struct chain **chain, size_t cursor) {
     *chain = memory_compact(*chain);
     size_t end = MIN(cursor + COMPACTED_PER_STEP, (*chain)->count);
     for (; cursor < end; cursor++)
-        link_at(*chain, cursor)->chunk = memory_compact(link_at(*chain, cursor)->chunk);
+        link_at(*chain, cursor)->chunk = chunk_compact(link_at(*chain, cursor)->chunk);
     return end < (*chain)->count ? end : 0;
 }
 
@@ -166,7 +171,7 @@ void chain_insert(struct chain **chain, size_t index, struct slice element,
         link->count++;
         return;
     }
-    if (index > 0) add_link(chain, ++next, chunk_split(link->chunk, index));
+    if (index > 0) add_link(chain, ++next, chunk_split(&link->chunk, index));
     add_link(chain, next, chunk_create(element, 0, BACK));
     tidy(chain, position, next + 2, limit);
 }
@@ -179,10 +184,10 @@ void chain_drop(struct chain **chain, enum end end, size_t count, struct chunk_l
     (*chain)->length -= count;
     for (; count > 0 && count >= link->count; link += end == FRONT ? 1 : -1, freed++) {
         count -= link->count;
-        memory_free(link->chunk);
+        chunk_release(link->chunk);
     }
     if (count > 0) {
-        chunk_drop(link->chunk, end, count);
+        chunk_drop(&link->chunk, end, count);
         link->count -= count;
     }
     remove_links(chain, end == FRONT ? 0 : (*chain)->count - freed, freed);
@@ -191,9 +196,8 @@ void chain_drop(struct chain **chain, enum end end, size_t count, struct chunk_l
 }
 
 void chain_remove(struct chain **chain, size_t index, struct chunk_limit limit) {
-    const struct chain_link *link = chain_find(*chain, &index);
-    size_t position = position_of(*chain, link);
-    chunk_remove(link->chunk, index);
+    size_t position = position_of(*chain, chain_find(*chain, &index));
+    chunk_remove(&link_at(*chain, position)->chunk, index);
     (*chain)->length--;
     tidy(chain, position, position + 1, limit);
 }
@@ -203,7 +207,7 @@ size_t chain_remove_equal(struct chain **chain, enum end origin, struct slice el
     size_t count = (*chain)->count, removed = 0, from = count, to = 0;
     for (size_t i = 0; i < count && removed < most; i++) {
         size_t position = origin == FRONT ? i : count - 1 - i;
-        struct chunk *chunk = link_at(*chain, position)->chunk;
+        struct chunk **chunk = &link_at(*chain, position)->chunk;
         size_t found = chunk_remove_equal(chunk, origin, element, most - removed);
         if (found == 0) continue;
         removed += found;

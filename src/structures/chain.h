@@ -20,6 +20,7 @@ struct chain {
 
 struct chain *chain_create(struct chunk *chunk);
 struct chain *chain_copy(const struct chain *chain);
+struct chain *chain_twin(const struct chain *chain); /* A copy that shares the chunks. */
 void chain_destroy(struct chain *chain);
 struct chunk *chain_unwrap(struct chain *chain); /* Frees a chain of one chunk, but not that. */
 size_t chain_memory(const struct chain *chain);  /* By sampling, if it is long. */

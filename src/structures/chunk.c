@@ -18,8 +18,12 @@ static size_t width_of(struct slice element) {
 
 static size_t used_bytes(const struct chunk *chunk) { return chunk_size(chunk) - sizeof *chunk; }
 
+static size_t capacity_of(const struct chunk *chunk) {
+    return chunk->capacity ? chunk->capacity : used_bytes(chunk);
+}
+
 static size_t room_at(const struct chunk *chunk, enum end end) {
-    return end == FRONT ? chunk->first : chunk->capacity - chunk->last - 1;
+    return end == FRONT ? chunk->first : capacity_of(chunk) - chunk->last - 1;
 }
 
 static size_t offset_of(const struct chunk *chunk, struct gap gap) {
@@ -39,13 +43,44 @@ struct gap chunk_seek(const struct chunk *chunk, size_t index) {
     return index <= after ? skip(chunk, FRONT, index) : skip(chunk, BACK, after);
 }
 
+static bool contains(const struct chunk *chunk, struct slice element) {
+    struct gap gap = chunk_end(chunk, FRONT);
+    for (size_t left = chunk->count; left > 0; left--)
+        if (slice_equal(gap_step(&gap, FRONT), element)) return true;
+    return false;
+}
+
+/* Owners */
+
+/* Only an owner can add another, so a "no" stays true. It also acquires: whatever the former owners
+ * read, they read before the caller's changes. */
+static bool is_shared(const struct chunk *chunk) {
+    return atomic_load_explicit(&chunk->sharers, memory_order_acquire) > 0;
+}
+
+struct chunk *chunk_share(struct chunk *chunk) {
+    enum { MOST_SHARERS = UINT16_MAX / 2 }; /* Threads that pass this at once cannot overflow. */
+    if (chunk->sharers >= MOST_SHARERS) return chunk_copy(chunk);
+    chunk->sharers++;
+    return chunk;
+}
+
+void chunk_release(struct chunk *chunk) {
+    if (!is_shared(chunk) || chunk->sharers-- == 0) memory_free(chunk);
+}
+
+struct chunk *chunk_compact(struct chunk *chunk) {
+    return is_shared(chunk) ? chunk : memory_compact(chunk);
+}
+
 /* Space */
 
 /* Takes what the allocator rounds up to. The caller sets the other fields. */
 static struct chunk *allocate(size_t size) {
     struct chunk *chunk = memory_alloc(size);
     if (size < CHUNK_MAX_LIMIT) size = MIN(memory_size(chunk), CHUNK_MAX_LIMIT);
-    chunk->capacity = (uint32_t)(size - sizeof *chunk);
+    chunk->capacity = size <= CHUNK_MAX_LIMIT ? (uint16_t)(size - sizeof *chunk) : 0;
+    atomic_init(&chunk->sharers, 0);
     return chunk;
 }
 
@@ -62,7 +97,19 @@ static struct chunk *place(struct chunk *chunk, size_t first, const struct chunk
 static void reallocate(struct chunk **chunk, size_t size) {
     struct chunk *old = *chunk;
     *chunk = place(allocate(size), 0, old);
-    memory_free(old);
+    chunk_release(old);
+}
+
+static COLD void unshare(struct chunk **chunk) {
+    struct chunk *old = *chunk;
+    *chunk = place(allocate(sizeof *old + capacity_of(old)), old->first, old);
+    chunk_release(old);
+}
+
+/* Makes a chunk safe to change. */
+static inline struct chunk *own(struct chunk **chunk) {
+    if (UNLIKELY(is_shared(*chunk))) unshare(chunk);
+    return *chunk;
 }
 
 struct chunk *chunk_copy(const struct chunk *chunk) {
@@ -71,7 +118,7 @@ struct chunk *chunk_copy(const struct chunk *chunk) {
 
 void chunk_shrink(struct chunk **chunk, size_t parts) {
     size_t used = used_bytes(*chunk);
-    if ((*chunk)->capacity - used > used / parts + SLACK_IGNORED)
+    if (capacity_of(*chunk) - used > used / parts + SLACK_IGNORED)
         reallocate(chunk, chunk_size(*chunk));
 }
 
@@ -96,7 +143,7 @@ static bool make_room(struct chunk **chunk, enum end end, size_t width, size_t s
 static inline bool reserve(struct chunk **chunk, enum end end, size_t width,
                            struct chunk_limit limit) {
     if ((*chunk)->count >= limit.count || chunk_size(*chunk) + width > limit.size) return false;
-    return LIKELY(room_at(*chunk, end) >= width) || make_room(chunk, end, width, limit.size);
+    return LIKELY(room_at(own(chunk), end) >= width) || make_room(chunk, end, width, limit.size);
 }
 
 /* Adding */
@@ -138,7 +185,8 @@ struct chunk *chunk_create(struct slice element, size_t size, enum end growing) 
     size_t width = width_of(element), needed = sizeof(struct chunk) + width + 1;
     struct chunk *chunk = allocate(MAX(size, needed));
     chunk->count = 1;
-    chunk->first = growing == BACK ? 0 : (uint16_t)(chunk->capacity - width - 1);
+    chunk->first =
+        growing == FRONT && chunk->capacity ? (uint16_t)(chunk->capacity - width - 1) : 0;
     chunk->last = (uint32_t)(chunk->first + width);
     write_element(chunk->bytes + chunk->first, 0, element, 0);
     return chunk;
@@ -165,7 +213,7 @@ bool chunk_insert(struct chunk **chunk, size_t index, struct slice element,
 bool chunk_overwrite(struct chunk *chunk, size_t index, struct slice element) {
     struct gap gap = chunk_seek(chunk, index);
     struct slice old = gap_step(&gap, FRONT);
-    if (old.size != element.size) return false;
+    if (old.size != element.size || is_shared(chunk)) return false;
     memcpy((char *)old.data, element.data, element.size);
     return true;
 }
@@ -192,20 +240,26 @@ static inline struct gap erase(struct chunk *chunk, struct gap from, struct gap 
     return (struct gap){bytes + at, from.code_before};
 }
 
-void chunk_drop(struct chunk *chunk, enum end end, size_t count) {
+/* Removes every element, without first copying those that are shared. */
+static void discard(struct chunk **chunk) {
+    chunk_release(*chunk);
+    *chunk = NULL;
+}
+
+static inline void erase_end(struct chunk *chunk, enum end end, size_t count) {
     if (end == FRONT)
         erase(chunk, chunk_end(chunk, FRONT), chunk_seek(chunk, count), count);
     else
         erase(chunk, chunk_seek(chunk, chunk->count - count), chunk_end(chunk, BACK), count);
 }
 
-void chunk_remove(struct chunk *chunk, size_t index) {
+static void erase_one(struct chunk *chunk, size_t index) {
     struct gap from = chunk_seek(chunk, index), to = from;
     gap_step(&to, FRONT);
     erase(chunk, from, to, 1);
 }
 
-size_t chunk_remove_equal(struct chunk *chunk, enum end origin, struct slice element, size_t most) {
+static size_t erase_equal(struct chunk *chunk, enum end origin, struct slice element, size_t most) {
     struct gap gap = chunk_end(chunk, origin);
     size_t removed = 0;
     for (size_t left = chunk->count; left > 0 && removed < most; left--) {
@@ -217,9 +271,34 @@ size_t chunk_remove_equal(struct chunk *chunk, enum end origin, struct slice ele
     return removed;
 }
 
+void chunk_drop(struct chunk **chunk, enum end end, size_t count) {
+    if (count == (*chunk)->count)
+        discard(chunk);
+    else
+        erase_end(own(chunk), end, count);
+}
+
+void chunk_remove(struct chunk **chunk, size_t index) {
+    if ((*chunk)->count == 1)
+        discard(chunk);
+    else
+        erase_one(own(chunk), index);
+}
+
+size_t chunk_remove_equal(struct chunk **chunk, enum end origin, struct slice element,
+                          size_t most) {
+    size_t count = (*chunk)->count;
+    bool looks_first = count == 1 || is_shared(*chunk); /* So as to copy nothing in vain. */
+    if (most == 0 || (looks_first && !contains(*chunk, element))) return 0;
+    size_t removed = count == 1 ? 1 : erase_equal(own(chunk), origin, element, most);
+    if (removed == count) discard(chunk);
+    return removed;
+}
+
 /* Splitting and merging */
 
-struct chunk *chunk_split(struct chunk *chunk, size_t index) {
+struct chunk *chunk_split(struct chunk **whole, size_t index) {
+    struct chunk *chunk = own(whole);
     struct gap gap = chunk_seek(chunk, index);
     size_t width = chunk->last - offset_of(chunk, gap);
     struct chunk *tail = allocate(sizeof *tail + width + 1);
@@ -236,13 +315,13 @@ bool chunk_merge(struct chunk **chunk, struct chunk *next, struct chunk_limit li
     uint32_t width = next->last - next->first;
     size_t size = chunk_size(*chunk) + width;
     if (size > limit.size || (size_t)(*chunk)->count + next->count > limit.count) return false;
-    if (room_at(*chunk, BACK) < width) reallocate(chunk, size);
+    if (room_at(*chunk, BACK) < width || is_shared(*chunk)) reallocate(chunk, size);
     uint8_t *joint = (*chunk)->bytes + (*chunk)->last;
     *joint ^= next->bytes[next->first];
     memcpy(joint + 1, next->bytes + next->first + 1, width);
     (*chunk)->last += width;
     (*chunk)->count += next->count;
-    memory_free(next);
+    chunk_release(next);
     return true;
 }
 
@@ -250,11 +329,11 @@ void chunk_prefetch_end(const struct chunk *chunk, enum end end) {
     enum { REACH = 24 }; /* A short element on either side of the gap may be in the next line. */
     size_t at = end == FRONT ? chunk->first : chunk->last;
     cache_fetch(chunk->bytes + (at > REACH ? at - REACH : 0));
-    cache_fetch(chunk->bytes + MIN(at + REACH, chunk->capacity));
+    cache_fetch(chunk->bytes + MIN(at + REACH, capacity_of(chunk)));
 }
 
 bool chunk_is_valid(const struct chunk *chunk) {
-    if (!chunk->count || chunk->first >= chunk->last || chunk->last >= chunk->capacity)
+    if (!chunk->count || chunk->first >= chunk->last || chunk->last >= capacity_of(chunk))
         return false;
     struct gap back = skip(chunk, FRONT, chunk->count), front = skip(chunk, BACK, chunk->count);
     return offset_of(chunk, back) == chunk->last && code_after(back) == 0 &&

@@ -8,9 +8,11 @@
  * Contract:  the ends take amortised O(1), and anything else O(n). Calls that take the address of a
  *            chunk may move it. Any change ends every gap and slice, so a new element must not
  *            point into the same chunk.
- * Ownership: free a chunk with memory_free.
- * Threads:   no locking inside. */
+ * Ownership: a chunk may have several owners, each of which releases it. A shared chunk never
+ *            changes: a call that would change it gives the caller a copy of its own instead.
+ * Threads:   each owner may be on another thread. No locking inside. */
 #pragma once
+#include <stdatomic.h>
 #include <stdint.h>
 
 #include "base/macros.h"
@@ -28,7 +30,9 @@ enum {
 
 struct chunk {
     uint16_t count, first; /* `first` and `last` are the offsets of the two outer gaps. */
-    uint32_t last, capacity;
+    uint32_t last;
+    uint16_t capacity;        /* In `bytes`, but 0 in a chunk larger than CHUNK_MAX_LIMIT. */
+    _Atomic uint16_t sharers; /* Its owners, less one. */
     uint8_t bytes[];
 };
 
@@ -68,6 +72,9 @@ struct gap chunk_seek(const struct chunk *chunk, size_t index); /* The gap befor
 /* A chunk of one element, of at least `size` bytes, with its free space at the `growing` end. */
 struct chunk *chunk_create(struct slice element, size_t size, enum end growing);
 struct chunk *chunk_copy(const struct chunk *chunk);
+struct chunk *chunk_share(struct chunk *chunk); /* For a new owner. It may be a copy. */
+void chunk_release(struct chunk *chunk);
+struct chunk *chunk_compact(struct chunk *chunk); /* As memory_compact, unless it is shared. */
 
 /* The size that it would have with no free space. */
 static inline size_t chunk_size(const struct chunk *chunk) {
@@ -83,16 +90,17 @@ bool chunk_push(struct chunk **chunk, enum end end, struct slice element, struct
 bool chunk_insert(struct chunk **chunk, size_t index, struct slice element,
                   struct chunk_limit limit);
 
-bool chunk_overwrite(struct chunk *chunk, size_t index, struct slice element); /* If sizes match. */
+/* Fails if the sizes differ, or the chunk is shared. */
+bool chunk_overwrite(struct chunk *chunk, size_t index, struct slice element);
 
-/* These may leave the chunk empty. The last returns how many it removed, up to `most`. */
-void chunk_drop(struct chunk *chunk, enum end end, size_t count);
-void chunk_remove(struct chunk *chunk, size_t index);
-size_t chunk_remove_equal(struct chunk *chunk, enum end origin, struct slice element, size_t most);
+/* These leave NULL if no element remains. The last returns how many it removed, up to `most`. */
+void chunk_drop(struct chunk **chunk, enum end end, size_t count);
+void chunk_remove(struct chunk **chunk, size_t index);
+size_t chunk_remove_equal(struct chunk **chunk, enum end origin, struct slice element, size_t most);
 
 /* Moves the elements from `index` on to a new chunk. */
-struct chunk *chunk_split(struct chunk *chunk, size_t index);
-/* Appends and frees `next`, unless the two together would pass the limit. */
+struct chunk *chunk_split(struct chunk **whole, size_t index);
+/* Appends and releases `next`, unless the two together would pass the limit. */
 bool chunk_merge(struct chunk **chunk, struct chunk *next, struct chunk_limit limit);
 /* Gives back the free space, if there is more than one part of it to `parts` in use. */
 void chunk_shrink(struct chunk **chunk, size_t parts);

@@ -27,12 +27,7 @@ static void hold_chain(struct list *list, struct chain *chain) {
 /* These two take back a body that has lost elements. */
 
 static void settle_chunk(struct list *list, struct chunk *chunk) {
-    if (chunk->count == 0) {
-        memory_free(chunk);
-        chunk = NULL;
-    } else {
-        chunk_shrink(&chunk, 1);
-    }
+    if (chunk) chunk_shrink(&chunk, 1);
     hold_chunk(list, chunk);
 }
 
@@ -130,8 +125,9 @@ void list_drop(struct list *list, enum end end, size_t count) {
         chain_drop(&chain, end, count, limit);
         settle_chain(list, chain, limit);
     } else {
-        chunk_drop(chunk_of(list), end, count);
-        settle_chunk(list, chunk_of(list));
+        struct chunk *chunk = chunk_of(list);
+        chunk_drop(&chunk, end, count);
+        settle_chunk(list, chunk);
     }
 }
 
@@ -142,8 +138,9 @@ static void remove_at(struct list *list, size_t index) {
         chain_remove(&chain, index, limit);
         settle_chain(list, chain, limit);
     } else {
-        chunk_remove(chunk_of(list), index);
-        settle_chunk(list, chunk_of(list));
+        struct chunk *chunk = chunk_of(list);
+        chunk_remove(&chunk, index);
+        settle_chunk(list, chunk);
     }
 }
 
@@ -155,8 +152,9 @@ size_t list_remove_equal(struct list *list, enum end origin, struct slice elemen
         removed = chain_remove_equal(&chain, origin, element, most, limit);
         settle_chain(list, chain, limit);
     } else if (list->body) {
-        removed = chunk_remove_equal(chunk_of(list), origin, element, most);
-        settle_chunk(list, chunk_of(list));
+        struct chunk *chunk = chunk_of(list);
+        removed = chunk_remove_equal(&chunk, origin, element, most);
+        settle_chunk(list, chunk);
     }
     return removed;
 }
@@ -198,7 +196,7 @@ static void value_free(union value value) {
     if (is_chain(&value.list))
         chain_destroy(chain_of(&value.list));
     else
-        memory_free(chunk_of(&value.list));
+        chunk_release(chunk_of(&value.list));
 }
 
 static union value value_copy(union value value) {
@@ -206,6 +204,14 @@ static union value value_copy(union value value) {
         hold_chain(&value.list, chain_copy(chain_of(&value.list)));
     else
         hold_chunk(&value.list, chunk_copy(chunk_of(&value.list)));
+    return value;
+}
+
+static union value value_twin(union value value) {
+    if (is_chain(&value.list))
+        hold_chain(&value.list, chain_twin(chain_of(&value.list)));
+    else
+        hold_chunk(&value.list, chunk_share(chunk_of(&value.list)));
     return value;
 }
 
@@ -237,7 +243,7 @@ static bool value_prefetch(union value value, struct slice member, unsigned step
 static bool value_compact(union value *value, struct value_cursor *cursor) {
     struct list *list = &value->list;
     if (!is_chain(list)) {
-        hold_chunk(list, memory_compact(chunk_of(list)));
+        hold_chunk(list, chunk_compact(chunk_of(list)));
         return false;
     }
     struct chain *chain = chain_of(list);
@@ -254,6 +260,7 @@ const struct value_ops list_ops = {
     .length = value_length,
     .blocks = value_blocks,
     .memory = value_memory,
+    .twin = value_twin,
     .compact = value_compact,
     .prefetch = value_prefetch,
 };

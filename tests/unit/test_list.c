@@ -1,3 +1,6 @@
+#include <sched.h>
+
+#include "base/thread.h"
 #include "check.h"
 #include "types/list.h"
 
@@ -94,7 +97,13 @@ static void replace_with_copy(struct list *list) {
     list_ops.free(old);
 }
 
-static void test_matches_model(void **state) {
+static void compact(struct list *list) {
+    struct value_cursor cursor = {0};
+    while (list_ops.compact((union value *)list, &cursor)) continue;
+}
+
+/* Changes a list and the model alike, and shows the list to `observe` whenever it has elements. */
+static void run_model(void (*observe)(struct list *list, struct rng *rng)) {
     enum { PHASE_STEPS = 4000, PHASES = 24 };
     static const int64_t limits[] = {-2, -1, 4, 0, -5, 1, 128, 2};
     struct rng rng = seeded_rng();
@@ -110,12 +119,119 @@ static void test_matches_model(void **state) {
         else
             shrink(&list, &rng, end);
         if (model_length > 0 && step % 4 == 0) rearrange(&list, &rng, end);
-        if (model_length > 0 && step % 1000 == 0) replace_with_copy(&list);
+        if (model_length > 0 && step % 100 == 0) compact(&list);
+        if (model_length > 0) observe(&list, &rng);
         CHECK(list_length(&list) == model_length && !list.body == !model_length);
         if (step % 50 == 0) check_walk(&list, end, rng_below(&rng, model_length / 2 + 1));
     }
     list_drop(&list, FRONT, model_length);
+    model_length = 0;
 }
+
+static void copy_sometimes(struct list *list, struct rng *rng) {
+    if (rng_below(rng, 1000) == 0) replace_with_copy(list);
+}
+
+static void test_matches_model(void **state) { run_model(copy_sometimes); }
+
+/* Twins */
+
+struct moment {
+    struct list twin;
+    struct slice *elements;
+    size_t length;
+};
+
+/* Either side of a pair may be the one that goes on changing. */
+static struct moment *moment_take(struct list *list, struct rng *rng) {
+    struct list original = *list, twin = list_ops.twin(*value_of(list)).list;
+    bool swaps = rng_below(rng, 2);
+    *list = swaps ? twin : original;
+    return NEW(struct moment, swaps ? original : twin,
+               memory_copy(model, model_length * sizeof *model), model_length);
+}
+
+/* Uses REQUIRE, because CHECK works only on the main thread. */
+static void moment_check_and_free(struct moment *moment) {
+    if (!moment) return;
+    REQUIRE(list_is_valid(&moment->twin) && list_length(&moment->twin) == moment->length);
+    struct list_walk walk = list_walk(&moment->twin, FRONT, 0);
+    for (size_t i = 0; i < moment->length; i++)
+        REQUIRE(slice_equal(list_next(&walk), moment->elements[i]));
+    list_ops.free(*value_of(&moment->twin));
+    memory_free(moment->elements);
+    memory_free(moment);
+}
+
+static struct moment *kept_moments[4];
+
+static void keep_twins(struct list *list, struct rng *rng) {
+    if (rng_below(rng, 20)) return;
+    struct moment **kept = &kept_moments[rng_below(rng, COUNT_OF(kept_moments))];
+    moment_check_and_free(*kept);
+    *kept = moment_take(list, rng);
+}
+
+static void test_twins_keep_the_contents_of_their_moment(void **state) {
+    run_model(keep_twins);
+    for (size_t i = 0; i < COUNT_OF(kept_moments); i++) moment_check_and_free(kept_moments[i]);
+}
+
+static struct moment *_Atomic sent_moment;
+static atomic_bool has_sent_all;
+
+static void receive_twins(void *context) {
+    for (bool is_last = false; !is_last; sched_yield()) {
+        is_last = has_sent_all;
+        moment_check_and_free(atomic_exchange(&sent_moment, NULL));
+    }
+}
+
+static void send_twins(struct list *list, struct rng *rng) {
+    if (rng_below(rng, 20) == 0)
+        moment_check_and_free(atomic_exchange(&sent_moment, moment_take(list, rng)));
+}
+
+static void test_another_thread_reads_and_frees_twins(void **state) {
+    pthread_t reader = thread_start("reader", receive_twins, NULL);
+    run_model(send_twins);
+    has_sent_all = true;
+    pthread_join(reader, NULL);
+}
+
+static void test_a_huge_shared_element_is_never_copied(void **state) {
+    enum { HUGE_SIZE = 4 << 20, LITTLE = 1000 };
+    char *bytes = memory_alloc_zeroed(HUGE_SIZE);
+    struct slice huge = {bytes, HUGE_SIZE};
+    struct list list = {0};
+    list_chunk_limit = -2;
+    list_push(&list, FRONT, huge);
+    size_t before = memory_used();
+    struct list twin = list_ops.twin(*value_of(&list)).list;
+    list_push(&list, FRONT, S("before"));
+    list_push(&list, BACK, S("after"));
+    list_insert(&list, 1, S("between"));
+    CHECK(list_remove_equal(&list, BACK, S("after"), SIZE_MAX) == 1);
+    compact(&list);
+    CHECK(memory_used() < before + LITTLE);
+    CHECK(list_remove_equal(&list, FRONT, huge, 1) == 1);
+    list_ops.free(*value_of(&list));
+    CHECK(slice_equal(list_peek(&twin, FRONT), huge));
+    list_ops.free(*value_of(&twin));
+    memory_free(bytes);
+}
+
+static void test_a_list_may_have_any_number_of_twins(void **state) {
+    static union value twins[UINT16_MAX + 10];
+    list_push(&twins[0].list, BACK, S("element"));
+    for (size_t i = 1; i < COUNT_OF(twins); i++) twins[i] = list_ops.twin(twins[0]);
+    for (size_t i = 0; i < COUNT_OF(twins); i++) {
+        CHECK_SLICE(list_peek(&twins[i].list, FRONT), "element");
+        list_ops.free(twins[i]);
+    }
+}
+
+/* Costs */
 
 static struct list filled(enum end end, size_t length, size_t marked_every) {
     struct list list = {0};
@@ -176,5 +292,9 @@ static void test_the_largest_chunks_hold_the_smallest_elements(void **state) {
 }
 
 RUN_TESTS(TEST(test_the_largest_chunks_hold_the_smallest_elements), TEST(test_matches_model),
+          TEST(test_twins_keep_the_contents_of_their_moment),
+          TEST(test_another_thread_reads_and_frees_twins),
+          TEST(test_a_huge_shared_element_is_never_copied),
+          TEST(test_a_list_may_have_any_number_of_twins),
           TEST(test_elements_cost_about_one_byte_more_than_their_size),
           TEST(test_sparse_chunks_merge), TEST(test_a_queue_seldom_moves_its_elements))
