@@ -14,11 +14,23 @@
 #ifdef USE_JEMALLOC
 #include <jemalloc/jemalloc.h>
 
-/* Huge pages spare the TLB, and there is no fork to copy them. Each arena would start with two of
- * them, and it serves only large blocks, so there is one. The allocator's own thread returns free
- * pages to the system within a second. */
-const char *malloc_conf = "thp:always,narenas:1,background_thread:true,max_background_threads:1,"
+/* jemalloc serves only large blocks and Lua, so one arena is enough. Its own thread returns free
+ * pages to the system within a second.
+ *
+ * It must not use huge pages. It rounds a block up by as much as a quarter, which costs nothing
+ * only while the excess is untouched. The kernel would also refill the holes that it gives back. */
+const char *malloc_conf = "thp:never,narenas:1,background_thread:true,max_background_threads:1,"
                           "dirty_decay_ms:1000,muzzy_decay_ms:0";
+
+/* By default jemalloc adds a page to each large block, to start it at a random offset. Version 5.3
+ * documents `cache_oblivious:false` but cannot parse it, so we set the option's variable, before
+ * any library's constructor can call malloc. */
+extern bool je_opt_cache_oblivious __attribute__((weak));
+
+static void forgo_padding(void) {
+    if (&je_opt_cache_oblivious) je_opt_cache_oblivious = false;
+}
+__attribute__((used, section(".preinit_array"))) static void (*at_load)(void) = forgo_padding;
 
 static const bool USES_SLAB = true;
 const char *memory_allocator_name(void) { return "slab+jemalloc"; }

@@ -6,6 +6,7 @@ import pytest
 
 from support.dataset import contents
 from support.logs import crash_and_restart
+from support.process import skip_without_slab
 from support.replication import HOST, settle
 from support.resp import Error
 from support.server import in_parallel, wait_until
@@ -41,11 +42,6 @@ def limit_to(client, room):
     limit = used(client) + room
     assert client("CONFIG", "SET", "maxmemory", limit) == "OK"
     return limit
-
-
-def skip_without_slab(client):
-    if client.info("memory")["mem_allocator"] == "libc":
-        pytest.skip("sanitizers bring their own allocator")
 
 
 def test_without_eviction_only_growth_is_refused(client):

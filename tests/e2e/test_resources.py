@@ -1,0 +1,38 @@
+"""What the server takes from the system, and how it fares when the system refuses."""
+
+import os
+
+import pytest
+
+from support.process import room_to_regrow, skip_without_slab, status
+from support.server import wait_until
+
+MB = 1 << 20
+
+
+def store(client, count, size):
+    script = "local v = ('v'):rep(ARGV[2]) for i = 1, ARGV[1] do redis.call('SET', i, v) end"
+    assert client("EVAL", script, 0, count, size) is None
+
+
+@pytest.mark.parametrize("size", [20_000, 32_768, 100_000, MB])
+def test_a_large_value_takes_only_the_pages_that_it_fills(server, client, size):
+    skip_without_slab(client)
+    count, page = 100 * MB // size, os.sysconf("SC_PAGESIZE")
+    empty = status(server, "RssAnon")
+    store(client, count, size)
+    wait_until(
+        lambda: status(server, "RssAnon") < empty + count * (size // page + 1) * page + 6 * MB
+    )
+
+
+@pytest.mark.parametrize("size", [1000, 20_000])
+def test_the_kernel_is_not_asked_to_refill_memory_that_was_given_back(start, size):
+    server = start(activedefrag="no")
+    client, count = server.connect(), 100 * MB // size
+    skip_without_slab(client)
+    store(client, count, size)
+    full = status(server, "VmRSS")
+    client("DEL", *(i for i in range(count) if i * size % MB > MB // 10))
+    wait_until(lambda: status(server, "VmRSS") < full - 60 * MB)
+    assert room_to_regrow(server) < 4 * MB
