@@ -76,7 +76,6 @@ const struct setting foreign_settings[] = {
     {"lazyfree-lazy-user-flush", SWITCH(false)},
     {"list-compress-depth", INTEGER(0, 0, INT32_MAX)},
     {"jemalloc-bg-thread", SWITCH(true)},
-    {"disable-thp", SWITCH(true)},
     {"key-memory-histograms", SWITCH(false)},
     {"active-defrag-cycle-min", INTEGER(1, 1, 99)},
     {"active-defrag-cycle-max", INTEGER(25, 1, 99)},

@@ -5,6 +5,7 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -17,7 +18,7 @@
 /* For listeners, data files and each worker's loop. */
 enum { RESERVED_DESCRIPTORS = 32 + 2 * MAX_WORKERS };
 
-static _Atomic int64_t threads;
+static _Atomic int64_t threads, forgoes_huge_pages;
 static const char *log_path = "";
 
 void process_fail(const char *format, ...) {
@@ -53,6 +54,8 @@ void process_prepare(void) {
     if (!log_use_file(log_path))
         process_fail("cannot open the log file %s: %s", log_path, strerror(errno));
     fit_descriptor_limit();
+    if (forgoes_huge_pages && prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L) != 0)
+        process_fail("cannot disable transparent huge pages: %s", strerror(errno));
 }
 
 static const char *change_folder(struct slice path) {
@@ -78,6 +81,8 @@ const struct setting process_settings[] = {
      .summary = "How many numbered databases there are."},
     {"threads", SETTING_INT, &threads, 0, MAX_WORKERS, .flags = SETTING_FIXED,
      .summary = "How many workers run commands. 0 means one for each CPU."},
+    {"disable-thp", SETTING_BOOL, &forgoes_huge_pages, .flags = SETTING_FIXED,
+     .summary = "Whether to do without transparent huge pages, which speed up small values."},
     {"logfile", SETTING_TEXT, .text = &log_path, .flags = SETTING_FIXED,
      .summary = "The log's path. Empty means standard output."},
     {"loglevel", SETTING_CHOICE, &log_threshold, .choices = log_levels,

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.process import room_to_regrow, skip_without_slab, status
+from support.process import mappings, room_to_regrow, skip_without_slab, status
 from support.server import wait_until
 
 MB = 1 << 20
@@ -36,3 +36,14 @@ def test_the_kernel_is_not_asked_to_refill_memory_that_was_given_back(start, siz
     client("DEL", *(i for i in range(count) if i * size % MB > MB // 10))
     wait_until(lambda: status(server, "VmRSS") < full - 60 * MB)
     assert room_to_regrow(server) < 4 * MB
+
+
+def test_huge_pages_are_allowed_unless_disabled_at_start(start):
+    client = start().connect()
+    assert client("CONFIG", "GET", "disable-thp") == [b"disable-thp", b"no"]
+    assert "immutable" in client("CONFIG", "SET", "disable-thp", "yes").text
+
+    server = start(disable_thp="yes")
+    store(server.connect(), 50_000, 1000)
+    assert status(server, "THP_enabled") == 0
+    assert sum(one["AnonHugePages"] for one in mappings(server) if "hg" in one["VmFlags"]) == 0
