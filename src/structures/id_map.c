@@ -2,12 +2,14 @@
 
 #include "base/macros.h"
 #include "base/memory.h"
+#include "base/owners.h"
 
-enum { NODE_BYTES = 1024 };
-
-/* No node is empty. Only a root that is a leaf may have less room than NODE_BYTES. */
+/* No node is empty. Only a root that is a leaf may have less room than the rest. A node's
+ * owners are its parents, or the maps whose root it is. So a map may change a node only if no node
+ * on the path to it has several. */
 struct id_node {
-    uint16_t count, capacity, record_size, height;
+    struct owners owners;
+    uint8_t count, capacity, record_size, height;
     _Alignas(struct stream_id) char records[];
 };
 
@@ -33,17 +35,33 @@ static struct branch *branch_at(const struct id_node *node, size_t slot) {
 }
 
 static size_t full_capacity(size_t record_size) {
-    return (NODE_BYTES - sizeof(struct id_node)) / record_size;
+    return (ID_MAP_NODE_BYTES - sizeof(struct id_node)) / record_size;
 }
 
-static size_t node_size(size_t capacity, size_t record_size) {
+static size_t size_for(size_t capacity, size_t record_size) {
     return sizeof(struct id_node) + capacity * record_size;
 }
 
-static struct id_node *node_create(size_t capacity, size_t record_size, size_t height) {
-    struct id_node *node = memory_alloc(node_size(capacity, record_size));
-    *node = (struct id_node){0, (uint16_t)capacity, (uint16_t)record_size, (uint16_t)height};
+static size_t node_size(const struct id_node *node) {
+    return size_for(node->capacity, node->record_size);
+}
+
+static struct id_node *node_alloc(size_t capacity, size_t record_size, size_t height) {
+    struct id_node *node = memory_alloc(size_for(capacity, record_size));
+    *node = (struct id_node){{0}, 0, (uint8_t)capacity, (uint8_t)record_size, (uint8_t)height};
     return node;
+}
+
+static struct id_node *node_create(struct id_map *map, size_t capacity, size_t record_size,
+                                   size_t height) {
+    map->bytes += size_for(capacity, record_size);
+    return node_alloc(capacity, record_size, height);
+}
+
+/* For an unshared node whose records have gone elsewhere. */
+static void node_discard(struct id_map *map, struct id_node *node) {
+    map->bytes -= node_size(node);
+    memory_free(node);
 }
 
 static void node_insert(struct id_node *node, size_t slot, const void *record) {
@@ -83,24 +101,57 @@ static size_t slot_towards(const struct id_node *node, struct stream_id id) {
     return slot_above(node, 1, id) - 1;
 }
 
+/* Sharing */
+
+static void node_release(const struct id_map *map, struct id_node *node) {
+    if (!owners_drop(&node->owners)) return;
+    if (node->height)
+        for (size_t i = 0; i < node->count; i++) node_release(map, branch_at(node, i)->child);
+    else if (map->traits)
+        for (size_t i = 0; i < node->count; i++) map->traits->release(record_at(node, i));
+    memory_free(node);
+}
+
+COLD static struct id_node *unshare(const struct id_map *map, struct id_node *node) {
+    struct id_node *copy = node_alloc(node->capacity, node->record_size, node->height);
+    copy->count = node->count;
+    memcpy(copy->records, node->records, (size_t)node->count * node->record_size);
+    if (node->height)
+        for (size_t i = 0; i < node->count; i++) owners_add(&branch_at(node, i)->child->owners);
+    else if (map->traits)
+        for (size_t i = 0; i < node->count; i++) map->traits->share(record_at(node, i));
+    node_release(map, node);
+    return copy;
+}
+
+/* Makes a node safe to change. `link` is the map's root, or lies in a node that is already safe. */
+static struct id_node *own(const struct id_map *map, struct id_node **link) {
+    if (UNLIKELY(owners_are_several(&(*link)->owners))) *link = unshare(map, *link);
+    return *link;
+}
+
+static struct id_node *own_child(const struct id_map *map, struct id_node *node, size_t slot) {
+    return own(map, &branch_at(node, slot)->child);
+}
+
 /* Finding */
 
-static void *first_in(const struct id_node *node) {
+static const void *first_in(const struct id_node *node) {
     if (!node) return NULL;
     while (node->height) node = branch_at(node, 0)->child;
     return record_at(node, 0);
 }
 
-static void *last_in(const struct id_node *node) {
+static const void *last_in(const struct id_node *node) {
     if (!node) return NULL;
     while (node->height) node = branch_at(node, node->count - 1)->child;
     return record_at(node, node->count - 1);
 }
 
-void *id_map_first(const struct id_map *map) { return first_in(map->root); }
-void *id_map_last(const struct id_map *map) { return last_in(map->root); }
+const void *id_map_first(const struct id_map *map) { return first_in(map->root); }
+const void *id_map_last(const struct id_map *map) { return last_in(map->root); }
 
-void *id_map_at_most(const struct id_map *map, struct stream_id id) {
+const void *id_map_at_most(const struct id_map *map, struct stream_id id) {
     const struct id_node *node = map->root, *earlier = NULL;
     if (!node) return NULL;
     while (node->height) {
@@ -112,7 +163,7 @@ void *id_map_at_most(const struct id_map *map, struct stream_id id) {
     return slot > 0 ? record_at(node, slot - 1) : last_in(earlier);
 }
 
-void *id_map_after(const struct id_map *map, struct stream_id id) {
+const void *id_map_after(const struct id_map *map, struct stream_id id) {
     const struct id_node *node = map->root, *later = NULL;
     if (!node) return NULL;
     while (node->height) {
@@ -124,27 +175,36 @@ void *id_map_after(const struct id_map *map, struct stream_id id) {
     return slot < node->count ? record_at(node, slot) : first_in(later);
 }
 
-void *id_map_at_least(const struct id_map *map, struct stream_id id) {
+const void *id_map_at_least(const struct id_map *map, struct stream_id id) {
     return id_decrement(&id) ? id_map_after(map, id) : id_map_first(map);
 }
 
-void *id_map_before(const struct id_map *map, struct stream_id id) {
+const void *id_map_before(const struct id_map *map, struct stream_id id) {
     return id_decrement(&id) ? id_map_at_most(map, id) : NULL;
 }
 
-void *id_map_get(const struct id_map *map, struct stream_id id) {
-    struct stream_id *record = id_map_at_most(map, id);
+const void *id_map_get(const struct id_map *map, struct stream_id id) {
+    const struct stream_id *record = id_map_at_most(map, id);
     return record && id_equal(*record, id) ? record : NULL;
+}
+
+void *id_map_edit(struct id_map *map, struct stream_id id) {
+    if (!map->root) return NULL;
+    struct id_node *node = own(map, &map->root);
+    while (node->height) node = own_child(map, node, slot_towards(node, id));
+    size_t slot = slot_towards(node, id);
+    return id_equal(id_at(node, slot), id) ? record_at(node, slot) : NULL;
 }
 
 /* Adding. These return the node's new right sibling, if it had to split. */
 
-static struct id_node *put(struct id_node *node, size_t slot, const void *record, bool is_last) {
+static struct id_node *put(struct id_map *map, struct id_node *node, size_t slot,
+                           const void *record, bool is_last) {
     if (node->count < node->capacity) {
         node_insert(node, slot, record);
         return NULL;
     }
-    struct id_node *sibling = node_create(node->capacity, node->record_size, node->height);
+    struct id_node *sibling = node_create(map, node->capacity, node->record_size, node->height);
     size_t kept = is_last && slot == node->count ? slot : node->count / 2;
     node_hand_over(node, kept, sibling);
     if (slot < kept)
@@ -155,30 +215,37 @@ static struct id_node *put(struct id_node *node, size_t slot, const void *record
 }
 
 /* `is_last` says that no node of this height lies further right. */
-static struct id_node *add_under(struct id_node *node, const struct stream_id *record,
-                                 bool is_last) {
-    if (!node->height) return put(node, slot_above(node, 0, *record), record, is_last);
+static struct id_node *add_under(struct id_map *map, struct id_node *node,
+                                 const struct stream_id *record, bool is_last) {
+    if (!node->height) return put(map, node, slot_above(node, 0, *record), record, is_last);
     size_t slot = slot_towards(node, *record);
     struct id_node *split =
-        add_under(branch_at(node, slot)->child, record, is_last && slot + 1 == node->count);
-    return split ? put(node, slot + 1, &(struct branch){id_at(split, 0), split}, is_last) : NULL;
+        add_under(map, own_child(map, node, slot), record, is_last && slot + 1 == node->count);
+    if (!split) return NULL;
+    return put(map, node, slot + 1, &(struct branch){id_at(split, 0), split}, is_last);
+}
+
+static struct id_node *widen_root(struct id_map *map) {
+    struct id_node *root = map->root;
+    map->bytes -= node_size(root);
+    root->capacity = (uint8_t)MIN((size_t)root->count * 2, full_capacity(root->record_size));
+    map->bytes += node_size(root);
+    return map->root = memory_resize(root, node_size(root));
 }
 
 void id_map_add(struct id_map *map, const void *record, size_t size) {
-    struct id_node *root = map->root;
     map->count++;
-    if (!root) {
-        node_insert(map->root = node_create(1, size, 0), 0, record);
+    if (!map->root) {
+        node_insert(map->root = node_create(map, 1, size, 0), 0, record);
         return;
     }
-    if (!root->height && root->count == root->capacity && root->count < full_capacity(size)) {
-        root->capacity = (uint16_t)MIN((size_t)root->count * 2, full_capacity(size));
-        map->root = root = memory_resize(root, node_size(root->capacity, size));
-    }
-    struct id_node *split = add_under(root, record, true);
+    struct id_node *root = own(map, &map->root);
+    if (!root->height && root->count == root->capacity && root->count < full_capacity(size))
+        root = widen_root(map);
+    struct id_node *split = add_under(map, root, record, true);
     if (!split) return;
-    map->root =
-        node_create(full_capacity(sizeof(struct branch)), sizeof(struct branch), root->height + 1);
+    map->root = node_create(map, full_capacity(sizeof(struct branch)), sizeof(struct branch),
+                            root->height + 1);
     node_insert(map->root, 0, &(struct branch){ID_MIN, root});
     node_insert(map->root, 1, &(struct branch){id_at(split, 0), split});
 }
@@ -186,40 +253,43 @@ void id_map_add(struct id_map *map, const void *record, size_t size) {
 /* Removing */
 
 /* Joins the child at `slot` to the one before, if that leaves room to spare. */
-static bool merge_if_sparse(struct id_node *node, size_t slot) {
+static bool merge_if_sparse(struct id_map *map, struct id_node *node, size_t slot) {
     if (slot == 0 || slot >= node->count) return false;
     struct id_node *left = branch_at(node, slot - 1)->child, *right = branch_at(node, slot)->child;
     if (left->count + right->count > left->capacity * 3 / 4) return false;
+    left = own_child(map, node, slot - 1);
+    right = own_child(map, node, slot);
     if (right->height) branch_at(right, 0)->id = id_at(node, slot);
     node_hand_over(right, 0, left);
-    memory_free(right);
+    node_discard(map, right);
     node_erase(node, slot);
     return true;
 }
 
-static bool remove_under(struct id_node *node, struct stream_id id) {
+static bool remove_under(struct id_map *map, struct id_node *node, struct stream_id id) {
     size_t slot = slot_towards(node, id);
     if (!node->height) {
-        bool found = id_equal(id_at(node, slot), id);
-        if (found) node_erase(node, slot);
-        return found;
-    }
-    struct id_node *child = branch_at(node, slot)->child;
-    if (!remove_under(child, id)) return false;
-    if (child->count == 0) {
-        memory_free(child);
+        if (!id_equal(id_at(node, slot), id)) return false;
+        if (map->traits) map->traits->release(record_at(node, slot));
         node_erase(node, slot);
-    } else if (!merge_if_sparse(node, slot)) {
-        merge_if_sparse(node, slot + 1);
+        return true;
+    }
+    struct id_node *child = own_child(map, node, slot);
+    if (!remove_under(map, child, id)) return false;
+    if (child->count == 0) {
+        node_discard(map, child);
+        node_erase(node, slot);
+    } else if (!merge_if_sparse(map, node, slot)) {
+        merge_if_sparse(map, node, slot + 1);
     }
     return true;
 }
 
 bool id_map_remove(struct id_map *map, struct stream_id id) {
-    if (!map->root || !remove_under(map->root, id)) return false;
+    if (!map->root || !remove_under(map, own(map, &map->root), id)) return false;
     while (map->root->height && map->root->count == 1) {
-        struct id_node *child = branch_at(map->root, 0)->child;
-        memory_free(map->root);
+        struct id_node *child = own_child(map, map->root, 0);
+        node_discard(map, map->root);
         map->root = child;
     }
     if (--map->count == 0) id_map_clear(map);
@@ -228,25 +298,25 @@ bool id_map_remove(struct id_map *map, struct stream_id id) {
 
 /* Whole maps */
 
-static void free_tree(struct id_node *node) {
-    for (size_t i = 0; node->height && i < node->count; i++) free_tree(branch_at(node, i)->child);
-    memory_free(node);
-}
-
 void id_map_clear(struct id_map *map) {
-    if (map->root) free_tree(map->root);
-    *map = (struct id_map){0};
+    if (map->root) node_release(map, map->root);
+    *map = (struct id_map){.traits = map->traits};
 }
 
-static struct id_node *copy_tree(const struct id_node *node) {
-    struct id_node *copy = memory_copy(node, node_size(node->capacity, node->record_size));
+struct id_map id_map_twin(const struct id_map *map) {
+    if (map->root) owners_add(&map->root->owners);
+    return *map;
+}
+
+static void own_all_under(const struct id_map *map, struct id_node *node) {
     for (size_t i = 0; node->height && i < node->count; i++)
-        branch_at(copy, i)->child = copy_tree(branch_at(node, i)->child);
-    return copy;
+        own_all_under(map, own_child(map, node, i));
 }
 
 struct id_map id_map_copy(const struct id_map *map) {
-    return (struct id_map){map->root ? copy_tree(map->root) : NULL, map->count};
+    struct id_map copy = id_map_twin(map);
+    if (copy.root) own_all_under(&copy, own(&copy, &copy.root));
+    return copy;
 }
 
 static size_t count_nodes(const struct id_node *node) {
@@ -258,14 +328,6 @@ static size_t count_nodes(const struct id_node *node) {
 
 size_t id_map_node_count(const struct id_map *map) {
     return map->root ? count_nodes(map->root) : 0;
-}
-
-size_t id_map_memory(const struct id_map *map) {
-    const struct id_node *node = map->root;
-    if (!node || !node->height) return memory_size(node);
-    while (node->height) node = branch_at(node, (node->count - 1) / 2)->child;
-    size_t per_leaf = MAX(node->count, node->capacity / 2);
-    return (map->count / per_leaf + 2) * NODE_BYTES;
 }
 
 /* Counts the records, all of which must lie from `low` to `high`. Returns 0 if anything is wrong.
@@ -286,6 +348,6 @@ static size_t count_valid(const struct id_node *node, struct stream_id low, stru
 }
 
 bool id_map_is_valid(const struct id_map *map) {
-    if (!map->root) return map->count == 0;
+    if (!map->root) return map->count == 0 && map->bytes == 0;
     return map->count > 0 && count_valid(map->root, ID_MIN, ID_MAX) == map->count;
 }

@@ -1,23 +1,46 @@
 #include "types/stream.h"
 
-#include "base/cache.h"
 #include "base/macros.h"
 #include "base/memory.h"
 #include "types/stream_layout.h"
 
 _Atomic int64_t stream_block_entry_limit = 100, stream_block_byte_limit = 4096;
 
-struct listing {
-    struct stream_id base;
-    struct stream_block *block;
-};
+/* The index of blocks. A block's owners are the index's leaves, so its count shows whether a twin
+ * has it only after id_map_edit has given this stream a leaf of its own. */
 
-static struct stream_block *listed(const struct listing *listing) {
+static void share_listing(const void *listing) {
+    block_share(((const struct listing *)listing)->block);
+}
+
+static void release_listing(const void *listing) {
+    block_release(((const struct listing *)listing)->block);
+}
+
+static const struct id_map_traits listing_traits = {share_listing, release_listing};
+
+static const struct stream_block *listed(const struct listing *listing) {
     return listing ? listing->block : NULL;
 }
 
+static struct listing *edit_listing(struct stream_body *body, struct stream_id base) {
+    return id_map_edit(&body->blocks, base);
+}
+
+struct stream_block *body_change_block(struct stream_body *body, struct stream_id base,
+                                       struct stream_block *(*change)(struct stream_block *)) {
+    struct listing *listing = edit_listing(body, base);
+    if (listing->block == body->tail) body->tail = NULL;
+    body->block_bytes -= block_footprint(listing->block);
+    listing->block = change(listing->block);
+    body->block_bytes += block_footprint(listing->block);
+    return listing->block;
+}
+
+/* The whole stream */
+
 struct stream stream_create(void) {
-    return (struct stream){memory_alloc_zeroed(sizeof(struct stream_body))};
+    return (struct stream){NEW(struct stream_body, .blocks.traits = &listing_traits)};
 }
 
 size_t stream_length(const struct stream *stream) { return body_to_read(stream)->length; }
@@ -55,30 +78,27 @@ static size_t limit_from(const _Atomic int64_t *setting) {
     return limit > 0 && limit < STREAM_ENTRY_BYTE_LIMIT ? (size_t)limit : STREAM_ENTRY_BYTE_LIMIT;
 }
 
-static size_t footprint(const struct stream_block *block) {
-    return sizeof *block + block->capacity;
-}
-
 /* Appends to the last block, or else closes it and returns false. */
-static bool append_to_tail(struct stream_body *body, struct stream_id id, const struct slice *words,
+static bool append_to_last(struct stream_body *body, struct stream_id id, const struct slice *words,
                            size_t field_count) {
-    struct stream_block *tail = body->tail;
-    body->block_bytes -= footprint(tail);
-    bool fits = tail->total < limit_from(&stream_block_entry_limit) &&
-                block_append(&tail, id, words, field_count, limit_from(&stream_block_byte_limit));
-    if (!fits) tail = block_shrink(tail);
-    body->block_bytes += footprint(tail);
-    if (tail != body->tail)
-        body->tail = ((struct listing *)id_map_last(&body->blocks))->block = tail;
+    struct stream_block *block = body->tail;
+    if (!block && body->blocks.count == 0) return false;
+    if (!block) block = edit_listing(body, listed(id_map_last(&body->blocks))->base)->block;
+    body->block_bytes -= block_footprint(block);
+    bool fits = block->total < limit_from(&stream_block_entry_limit) &&
+                block_append(&block, id, words, field_count, limit_from(&stream_block_byte_limit));
+    if (!fits) block = block_shrink(block);
+    body->block_bytes += block_footprint(block);
+    if (block != body->tail) body->tail = edit_listing(body, block->base)->block = block;
     return fits;
 }
 
 void stream_append(struct stream *stream, struct stream_id id, const struct slice *words,
                    size_t field_count) {
     struct stream_body *body = stream->body;
-    if (!body->tail || !append_to_tail(body, id, words, field_count)) {
+    if (!append_to_last(body, id, words, field_count)) {
         body->tail = block_create(id, words, field_count);
-        body->block_bytes += footprint(body->tail);
+        body->block_bytes += block_footprint(body->tail);
         id_map_add(&body->blocks, &(struct listing){id, body->tail}, sizeof(struct listing));
     }
     body->length++;
@@ -89,9 +109,9 @@ void stream_append(struct stream *stream, struct stream_id id, const struct slic
 /* Finding */
 
 /* The block that holds an entry, or NULL. */
-static struct stream_block *locate(const struct stream_body *body, struct stream_id id,
-                                   size_t *offset) {
-    struct stream_block *block = listed(id_map_at_most(&body->blocks, id));
+static const struct stream_block *locate(const struct stream_body *body, struct stream_id id,
+                                         size_t *offset) {
+    const struct stream_block *block = listed(id_map_at_most(&body->blocks, id));
     if (!block) return NULL;
     *offset = block_seek(block, id);
     return *offset < block->end && id_equal(block_id_at(block, *offset), id) ? block : NULL;
@@ -154,22 +174,32 @@ bool stream_next(struct stream_walk *walk, struct stream_entry *entry) {
 
 /* Removing */
 
-static void drop_block(struct stream_body *body, struct stream_block *block) {
+static void drop_block(struct stream_body *body, const struct stream_block *block) {
     body->length -= block->live;
-    body->block_bytes -= footprint(block);
+    body->block_bytes -= block_footprint(block);
+    if (block == body->tail) body->tail = NULL;
     id_map_remove(&body->blocks, block->base);
-    if (block == body->tail) body->tail = listed(id_map_last(&body->blocks));
-    memory_free(block);
+}
+
+/* Returns the block's new address, or NULL if that was its only entry. */
+static const struct stream_block *drop_entry(struct stream_body *body,
+                                             const struct stream_block *block, size_t offset) {
+    if (block->live == 1) {
+        drop_block(body, block);
+        return NULL;
+    }
+    struct stream_block *owned = body_change_block(body, block->base, block_own);
+    block_delete(owned, offset);
+    body->length--;
+    return owned;
 }
 
 bool stream_delete(struct stream *stream, struct stream_id id) {
     struct stream_body *body = stream->body;
     size_t offset;
-    struct stream_block *block = locate(body, id, &offset);
+    const struct stream_block *block = locate(body, id, &offset);
     if (!block) return false;
-    block_delete(block, offset);
-    body->length--;
-    if (block->live == 0) drop_block(body, block);
+    drop_entry(body, block, offset);
     if (id_below(body->history.max_deleted_id, id)) body->history.max_deleted_id = id;
     return true;
 }
@@ -181,7 +211,7 @@ static bool is_surplus(const struct stream_body *body, const struct stream_trim 
 }
 
 /* Trims entry by entry. Returns whether the trim may go on to the next block. */
-static bool trim_within(struct stream *stream, struct stream_block *block,
+static bool trim_within(struct stream *stream, const struct stream_block *block,
                         const struct stream_trim *trim) {
     for (size_t offset = block->start; offset < block->end; offset = block_after(block, offset)) {
         if (!block_is_live(block, offset)) continue;
@@ -189,17 +219,16 @@ static bool trim_within(struct stream *stream, struct stream_block *block,
         if (!is_surplus(stream->body, trim, 1, id)) return false;
         if (trim->references == SPARE_REFERENCED && stream_is_referenced(stream, id)) continue;
         if (trim->references == DELETE_REFERENCES) stream_drop_references(stream, id);
-        block_delete(block, offset);
-        stream->body->length--;
+        block = drop_entry(stream->body, block, offset);
+        if (!block) break;
     }
-    if (block->live == 0) drop_block(stream->body, block);
     return true;
 }
 
 size_t stream_trim(struct stream *stream, const struct stream_trim *trim) {
     struct stream_body *body = stream->body;
     size_t old_length = body->length;
-    for (struct stream_block *block = listed(id_map_first(&body->blocks)); block;) {
+    for (const struct stream_block *block = listed(id_map_first(&body->blocks)); block;) {
         if (trim->limit && old_length - body->length + block->live > trim->limit) break;
         struct stream_id base = block->base;
         struct stream_id last = block_id_at(block, block_before(block, block->end));
@@ -233,84 +262,10 @@ bool stream_is_valid(const struct stream *stream) {
         }
         if (live != block->live || block->end > block->capacity) return false;
         length += live;
-        bytes += footprint(block);
+        bytes += block_footprint(block);
     }
     return length == body->length && bytes == body->block_bytes &&
            !id_below(body->history.last_id, previous) &&
-           body->tail == listed(id_map_last(&body->blocks)) && id_map_is_valid(&body->blocks) &&
-           groups_are_valid(&body->groups);
+           (!body->tail || body->tail == listed(id_map_last(&body->blocks))) &&
+           id_map_is_valid(&body->blocks) && groups_are_valid(body->groups);
 }
-
-/* As a value */
-
-static const char *value_encoding(union value value) { return "stream"; }
-
-static void value_free(union value value) {
-    struct stream_body *body = value.stream.body;
-    ID_MAP_EACH (struct listing, listing, &body->blocks) memory_free(listing->block);
-    id_map_clear(&body->blocks);
-    groups_free(&body->groups);
-    memory_free(body);
-}
-
-static union value value_copy(union value value) {
-    const struct stream_body *body = value.stream.body;
-    struct stream_body *copy =
-        NEW(struct stream_body, .length = body->length, .history = body->history,
-            .blocks = id_map_copy(&body->blocks), .groups = groups_copy(&body->groups));
-    ID_MAP_EACH (struct listing, listing, &copy->blocks) {
-        copy->tail = listing->block = block_copy(listing->block);
-        copy->block_bytes += footprint(copy->tail);
-    }
-    return (union value){.stream = {copy}};
-}
-
-static size_t value_length(union value value) { return value.stream.body->length; }
-
-static size_t value_blocks(union value value) {
-    const struct stream_body *body = value.stream.body;
-    enum { TYPICAL_ALLOCATION = 1024 };
-    return 1 + body->blocks.count + groups_memory(&body->groups) / TYPICAL_ALLOCATION;
-}
-
-static size_t value_memory(union value value) {
-    const struct stream_body *body = value.stream.body;
-    return memory_size(body) + body->block_bytes + id_map_memory(&body->blocks) +
-           groups_memory(&body->groups);
-}
-
-/* Fetches what an append needs: the last block's header and names, then its free space. */
-static bool value_prefetch(union value value, struct slice member, unsigned step) {
-    const struct stream_block *tail = value.stream.body->tail;
-    if (!tail) return false;
-    cache_fetch(step == 0 ? (const void *)tail : tail->bytes + tail->end);
-    return step == 0;
-}
-
-/* Moves the blocks, which are nearly all of a stream. */
-static bool value_compact(union value *value, struct value_cursor *cursor) {
-    enum { BLOCKS_PER_STEP = 32 };
-    struct stream_body *body = value->body = memory_compact(value->body);
-    struct listing *listing =
-        id_map_at_least(&body->blocks, (struct stream_id){cursor->major, cursor->minor});
-    for (int i = 0; listing && i < BLOCKS_PER_STEP; i++) {
-        bool is_tail = listing->block == body->tail;
-        listing->block = memory_compact(listing->block);
-        if (is_tail) body->tail = listing->block;
-        listing = id_map_after(&body->blocks, listing->base);
-    }
-    if (listing) *cursor = (struct value_cursor){listing->base.ms, listing->base.sequence};
-    return listing;
-}
-
-const struct value_ops stream_ops = {
-    .name = "stream",
-    .encoding = value_encoding,
-    .free = value_free,
-    .copy = value_copy,
-    .length = value_length,
-    .blocks = value_blocks,
-    .memory = value_memory,
-    .compact = value_compact,
-    .prefetch = value_prefetch,
-};

@@ -5,7 +5,8 @@
  *            an empty stream, and needs stream_create before any change.
  *            To rebuild one: create it, append its entries, set its history, then add its groups.
  * Ownership: a stream copies what it is given. stream_ops.free frees one that no key took.
- * Threads:   no locking inside. Reading never changes a stream. */
+ * Threads:   no locking inside. Reading never changes a stream, but making a twin does.
+ *            A twin is only to be read and freed; see stream_group.h for its pending entries. */
 #pragma once
 #include <stdatomic.h>
 

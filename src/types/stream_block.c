@@ -98,6 +98,29 @@ struct stream_field stream_next_field(struct stream_entry *entry) {
     return (struct stream_field){name, take_word(&entry->word, entry->digits[1])};
 }
 
+/* Sharing */
+
+void block_share(struct stream_block *block) { owners_add(&block->owners); }
+
+void block_release(struct stream_block *block) {
+    if (owners_drop(&block->owners)) memory_free(block);
+}
+
+struct stream_block *block_own(struct stream_block *block) {
+    if (LIKELY(!owners_are_several(&block->owners))) return block;
+    struct stream_block *copy = memory_alloc(sizeof *block + block->end);
+    memcpy(copy, block, offsetof(struct stream_block, owners));
+    memcpy(copy->bytes, block->bytes, block->end);
+    copy->capacity = copy->end;
+    copy->owners = (struct owners){0};
+    block_release(block);
+    return copy;
+}
+
+struct stream_block *block_compact(struct stream_block *block) {
+    return owners_are_several(&block->owners) ? block : memory_compact(block);
+}
+
 /* Writing */
 
 /* The bytes that the block's names take, or 0 if these words have other names. */
@@ -152,6 +175,7 @@ bool block_append(struct stream_block **handle, struct stream_id id, const struc
     size_t gap = number_size(room << FLAG_BITS);
     size_t needed = block->end + gap + room + number_size(room);
     if (sizeof *block + needed > byte_limit) return false;
+    *handle = block = block_own(block);
     if (needed > block->capacity) {
         size_t roomy = MIN((size_t)block->end * 2, byte_limit - sizeof *block);
         *handle = block = with_capacity(block, MAX(needed, roomy));
@@ -177,13 +201,7 @@ struct stream_block *block_create(struct stream_id id, const struct slice *words
 }
 
 struct stream_block *block_shrink(struct stream_block *block) {
-    return with_capacity(block, block->end);
-}
-
-struct stream_block *block_copy(const struct stream_block *block) {
-    struct stream_block *copy = memory_copy(block, sizeof *block + block->end);
-    copy->capacity = copy->end;
-    return copy;
+    return owners_are_several(&block->owners) ? block : with_capacity(block, block->end);
 }
 
 void block_delete(struct stream_block *block, size_t offset) {

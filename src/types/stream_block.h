@@ -7,10 +7,11 @@
  * The block's names are those of its first entry, and entries with the same ones leave them out.
  * Numbers take 7 bits a byte, IDs are relative to the first, and a word that spells an integer is
  * stored as one. A deleted entry is only flagged, and its bytes go when the block does.
- * Contract:  an entry is named by its offset. Appending may move the block.
- * Ownership: free a block with memory_free.
- * Threads:   no locking inside. */
+ * Contract:  an entry is named by its offset. A change may move the block, but keeps the offsets.
+ * Ownership: a block may have several owners. One that appends to it gets a copy in its place.
+ * Threads:   no locking inside. Each owner may be on another thread. */
 #pragma once
+#include "base/owners.h"
 #include "structures/stream_id.h"
 
 struct stream_block {
@@ -18,6 +19,7 @@ struct stream_block {
     uint32_t start, end; /* The offsets of the first live entry, and of the free space. */
     uint32_t capacity;
     uint32_t live, total; /* In entries. */
+    struct owners owners;
     unsigned char bytes[];
 };
 
@@ -43,8 +45,18 @@ struct stream_block *block_create(struct stream_id id, const struct slice *words
  * the entry shares do not count. */
 bool block_append(struct stream_block **block, struct stream_id id, const struct slice *words,
                   size_t field_count, size_t byte_limit);
-struct stream_block *block_shrink(struct stream_block *block); /* Gives back its free space. */
-struct stream_block *block_copy(const struct stream_block *block);
+void block_delete(struct stream_block *block, size_t offset); /* It must not be shared. */
+
+/* Each returns the block's new address. The first two leave a shared block alone. */
+struct stream_block *block_shrink(struct stream_block *block);  /* Gives back its free space. */
+struct stream_block *block_compact(struct stream_block *block); /* As memory_compact does. */
+struct stream_block *block_own(struct stream_block *block);     /* Copies it if it is shared. */
+
+void block_share(struct stream_block *block);
+void block_release(struct stream_block *block);
+static inline size_t block_footprint(const struct stream_block *block) {
+    return sizeof *block + block->capacity;
+}
 
 /* These see deleted entries too. */
 size_t block_after(const struct stream_block *block, size_t offset);
@@ -55,4 +67,3 @@ bool block_is_live(const struct stream_block *block, size_t offset);
 /* The offset of the first live entry with at least this ID, or `end`. */
 size_t block_seek(const struct stream_block *block, struct stream_id id);
 void block_read(const struct stream_block *block, size_t offset, struct stream_entry *entry);
-void block_delete(struct stream_block *block, size_t offset);

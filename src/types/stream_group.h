@@ -1,8 +1,10 @@
 /* stream_group.h: a stream's consumer groups, and the entries that they have yet to acknowledge.
  * Contract:  names are found in O(1) and pending entries in O(log n). Groups and consumers never
- *            move; a pending entry may, whenever its group gains or loses one. Callers read the
+ *            move; a pending entry may, whenever any of its group's changes. Callers read the
  *            maps with id_map.h and map.h, and change only the plain fields.
- * Ownership: all of it belongs to the stream.
+ * Ownership: all of it belongs to the stream. A twin has groups and consumers of its own, but
+ *            shares the pending entries. Their `owner` points into the original, so a reader of
+ *            the twin may only compare it with NULL.
  * Threads:   no locking inside. */
 #pragma once
 #include "structures/id_map.h"
@@ -16,6 +18,7 @@ struct stream_group {
     int64_t entries_read;     /* Or UNKNOWN_COUNT. */
     struct id_map pending;    /* Of struct stream_pending. */
     struct map consumers;     /* Of struct stream_consumer. */
+    struct group_set *set;    /* All of the stream's groups. */
 };
 
 struct stream_consumer {

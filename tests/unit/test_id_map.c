@@ -72,6 +72,59 @@ static void test_rising_ids_fill_nodes_and_removal_frees_them(void **state) {
     id_map_clear(&map);
 }
 
+static size_t live_copies;
+static void count_share(const void *record) { live_copies++; }
+static void count_release(const void *record) { live_copies--; }
+
+/* A map with its model, in which 0 stands for an absent record. */
+struct side {
+    struct id_map map;
+    uint64_t payloads[IDS];
+};
+
+static void change_side(struct side *side, size_t number, uint64_t payload) {
+    struct stream_id id = id_of(number);
+    if (!payload) {
+        CHECK(id_map_remove(&side->map, id) == (side->payloads[number] != 0));
+    } else if (side->payloads[number]) {
+        ((struct record *)id_map_edit(&side->map, id))->payload[0] = payload;
+    } else {
+        CHECK(!id_map_edit(&side->map, id));
+        id_map_add(&side->map, &(struct record){id, {payload}}, sizeof(struct record));
+        live_copies++;
+    }
+    side->payloads[number] = payload;
+}
+
+static void check_and_clear(struct side *side) {
+    CHECK(id_map_is_valid(&side->map));
+    for (size_t i = 0; i < IDS; i++) {
+        const struct record *record = id_map_get(&side->map, id_of(i));
+        CHECK((record ? record->payload[0] : 0) == side->payloads[i]);
+    }
+    id_map_clear(&side->map);
+}
+
+static void test_twins_change_apart(void **state) {
+    enum { SIDES = 3, ROUNDS = 300 };
+    static const struct id_map_traits traits = {count_share, count_release};
+    static struct side sides[SIDES];
+    struct rng rng = seeded_rng();
+    for (size_t i = 0; i < SIDES; i++) sides[i].map.traits = &traits;
+    for (size_t round = 0; round < ROUNDS; round++) {
+        size_t at = rng_below(&rng, SIDES), first = rng_below(&rng, 4) * rng_below(&rng, IDS / 4);
+        size_t span = 1 + rng_below(&rng, IDS / 4), kept_percent = rng_below(&rng, 3) * 50;
+        for (size_t i = first; i < first + span; i++)
+            change_side(&sides[at], i, rng_below(&rng, 100) < kept_percent ? round + 1 : 0);
+        struct side *other = &sides[(at + 1) % SIDES];
+        check_and_clear(other);
+        *other = sides[at];
+        other->map = id_map_twin(&sides[at].map);
+    }
+    for (size_t i = 0; i < SIDES; i++) check_and_clear(&sides[i]);
+    CHECK(live_copies == 0);
+}
+
 static void test_extreme_ids(void **state) {
     struct id_map map = {0};
     id_map_add(&map, &ID_MAX, sizeof ID_MAX);
@@ -83,4 +136,4 @@ static void test_extreme_ids(void **state) {
 }
 
 RUN_TESTS(TEST(test_map_matches_model), TEST(test_rising_ids_fill_nodes_and_removal_frees_them),
-          TEST(test_extreme_ids))
+          TEST(test_twins_change_apart), TEST(test_extreme_ids))
