@@ -148,11 +148,12 @@ char *memory_copy_text(struct slice text) {
 
 void memory_free(void *block) {
     if (!block) return;
-    count(-(int64_t)memory_size(block));
+    size_t size = memory_size(block);
     if (LIKELY(is_in_slab(block)))
         slab_free(block);
     else
         free(block);
+    count(-(int64_t)size);
 }
 
 size_t memory_size(const void *block) {

@@ -1,10 +1,15 @@
 /* The range is a row of regions, each the size of a huge page. Pages are taken from the lowest
  * address and released from the highest, so that most regions are either full or empty.
  *
+ * A region is mapped only while it is in use, so that an address limit counts no more than that.
+ * The range is thus not reserved. It lies far from where the kernel puts other mappings, and a
+ * region that one of them takes anyway is passed over.
+ *
  * Releasing part of a region splits its huge page. The region is then barred from huge pages, or
  * the kernel would fill the holes again, until all of it is back in use. */
 #include "base/pages.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -30,7 +35,7 @@ static const uint32_t ALL_PAGES = UINT32_MAX;
 
 struct region {
     uint32_t free, released; /* A bit for each page. The released are some of the free. */
-    bool is_split;
+    bool is_mapped, is_split;
 };
 
 struct page_range page_range;
@@ -42,15 +47,15 @@ static uint64_t *roomy;           /* A bit for each region that has a free page.
 static atomic_size_t taken, idle; /* In pages. */
 static size_t fewest_idle_since_trim;
 
-static void *map(size_t size, int protection) {
-    void *start = mmap(NULL, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    return start == MAP_FAILED ? NULL : start;
+static void *map(void *address, size_t size, int flags) {
+    flags |= MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    return mmap(address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
 }
 
 static void *map_array(size_t count, size_t element_size) {
     size_t size = (count + 1) * element_size;
-    void *array = map(size, PROT_READ | PROT_WRITE);
-    if (!array) log_panic("out of memory mapping %zu bytes", size);
+    void *array = map(NULL, size, 0);
+    if (array == MAP_FAILED) log_panic("out of memory mapping %zu bytes", size);
     madvise(array, size, MADV_NOHUGEPAGE);
     return array;
 }
@@ -59,15 +64,17 @@ void *pages_map_array(size_t element_size) {
     return map_array(page_range.size / PAGE_BYTES, element_size);
 }
 
-void pages_reserve(void) {
+void pages_prepare(void) {
     size_t size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize() * 2;
     struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0) size = MIN(size, limit.rlim_cur / 2);
-    size -= size % REGION_BYTES;
-    char *start = map(size + REGION_BYTES, PROT_NONE);
-    if (start) page_range = (struct page_range){start + -(uintptr_t)start % REGION_BYTES, size};
+    if (getrlimit(RLIMIT_AS, &limit) == 0) size = MIN(size, limit.rlim_cur);
     regions = map_array(size / REGION_BYTES, sizeof *regions);
     roomy = map_array(size / REGION_BYTES / 64, sizeof *roomy);
+
+    /* The kernel works downwards from these mappings. Leave it as much room as the range has. */
+    char *others = (char *)regions;
+    size = MIN(size, (uintptr_t)others / 4) / REGION_BYTES * REGION_BYTES;
+    page_range = (struct page_range){others - (uintptr_t)others % REGION_BYTES - 2 * size, size};
 }
 
 static char *address_of(const struct region *region) {
@@ -87,10 +94,8 @@ static void set_free(struct region *region, uint32_t free) {
 }
 
 static struct region *open_region(void) {
-    struct region *region = &regions[region_count];
     if (region_count == page_range.size / REGION_BYTES) return NULL;
-    if (mprotect(address_of(region), REGION_BYTES, PROT_READ | PROT_WRITE) != 0) return NULL;
-    set_split(region, region_count++ < STARTING_SPLIT);
+    struct region *region = &regions[region_count++];
     set_free(region, region->released = ALL_PAGES);
     return region;
 }
@@ -99,6 +104,28 @@ static struct region *lowest_with_room(void) {
     for (size_t word = 0; word * 64 < region_count; word++)
         if (roomy[word]) return &regions[word * 64 + (size_t)__builtin_ctzll(roomy[word])];
     return open_region();
+}
+
+/* Returns 0 or an errno, which is EEXIST if something else has the addresses. */
+static int map_region(struct region *region) {
+    void *start = map(address_of(region), REGION_BYTES, MAP_FIXED_NOREPLACE);
+    if (start == MAP_FAILED) return errno;
+    if (start != address_of(region)) { /* Before Linux 4.17 the address is only a hint. */
+        munmap(start, REGION_BYTES);
+        return EEXIST;
+    }
+    region->is_mapped = true;
+    set_split(region, region - regions < STARTING_SPLIT);
+    return 0;
+}
+
+static struct region *lowest_usable(void) {
+    for (struct region *region; (region = lowest_with_room());) {
+        int failure = region->is_mapped ? 0 : map_region(region);
+        if (failure != EEXIST) return failure ? NULL : region;
+        set_free(region, 0);
+    }
+    return NULL;
 }
 
 static void *take_from(struct region *region) {
@@ -118,7 +145,7 @@ static void *take_from(struct region *region) {
 
 void *pages_take(void) {
     pthread_mutex_lock(&mutex);
-    struct region *region = lowest_with_room();
+    struct region *region = lowest_usable();
     void *page = region ? take_from(region) : NULL;
     pthread_mutex_unlock(&mutex);
     return page;
@@ -148,7 +175,7 @@ size_t pages_outlying_bytes(void) {
     size_t count = 0;
     pthread_mutex_lock(&mutex);
     for (size_t index = first_outlying_region(); index < region_count; index++)
-        count += (size_t)__builtin_popcount(~regions[index].free);
+        if (regions[index].is_mapped) count += (size_t)__builtin_popcount(~regions[index].free);
     pthread_mutex_unlock(&mutex);
     return count * PAGE_BYTES;
 }
@@ -159,9 +186,8 @@ size_t pages_outlying_bytes(void) {
 static size_t release(struct region *region) {
     uint32_t pages = region->free & ~region->released;
     if (!pages) return 0;
-    if (region->free == ALL_PAGES) {
-        madvise(address_of(region), REGION_BYTES, MADV_DONTNEED);
-        set_split(region, region - regions < STARTING_SPLIT);
+    if (region->free == ALL_PAGES && munmap(address_of(region), REGION_BYTES) == 0) {
+        region->is_mapped = false;
     } else {
         if (!region->is_split) set_split(region, true);
         for (uint32_t rest = pages; rest; rest &= rest - 1)

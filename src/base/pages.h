@@ -1,4 +1,4 @@
-/* pages.h: 64 KB pages from one reserved range of addresses, on huge pages where they are dense.
+/* pages.h: 64 KB pages from one range of addresses, on huge pages where they are dense.
  * Contract: pages are numbered from 0, so a page's number and address follow from each other.
  * Threads:  any, under a leaf lock inside. */
 #pragma once
@@ -8,13 +8,13 @@
 
 enum { PAGE_BYTES = 64 * 1024 };
 
-/* Set by pages_reserve, and constant after it. Empty if the system refused. */
+/* Set by pages_prepare, and constant after it. Only pages that are taken are sure to be ours. */
 extern struct page_range {
     char *start;
     size_t size;
 } page_range;
 
-void pages_reserve(void); /* Call it once, before anything else here. */
+void pages_prepare(void); /* Call it once, before anything else here. */
 
 static inline bool pages_contain(const void *address) {
     return (uintptr_t)address - (uintptr_t)page_range.start < page_range.size;

@@ -53,7 +53,8 @@ struct bin {
 };
 
 static uint8_t class_of_steps[SLAB_MAX_SIZE / STEP + 1];
-static uint8_t *class_of_page; /* Apart from `pages`, to be dense: every free reads it. */
+/* 1 + a page's class, or 0 if it has none. Apart from `pages`, to be dense: every free reads it. */
+static uint8_t *page_tags;
 static struct page *pages;
 static struct shape shapes[CLASSES];
 static struct size_class classes[CLASSES];
@@ -69,9 +70,9 @@ static unsigned size_after(unsigned size) {
 }
 
 __attribute__((constructor)) static void prepare(void) {
-    pages_reserve();
+    pages_prepare();
     pages = pages_map_array(sizeof *pages);
-    class_of_page = pages_map_array(sizeof *class_of_page);
+    page_tags = pages_map_array(sizeof *page_tags);
     for (unsigned index = 0, size = 0, steps = 0; index < CLASSES; index++) {
         size = size_after(size);
         unsigned batch = MIN(MAX(BATCH_BYTES / size, BATCH_MIN), BATCH_MAX);
@@ -85,12 +86,13 @@ __attribute__((constructor)) static void prepare(void) {
 }
 
 static unsigned class_of_size(size_t size) { return class_of_steps[(size + STEP - 1) / STEP]; }
-static unsigned class_of_block(const void *block) { return class_of_page[page_number(block)]; }
+static unsigned class_of_block(const void *block) { return page_tags[page_number(block)] - 1U; }
 static struct page *page_of(const void *block) { return &pages[page_number(block)]; }
 static size_t number_of(const struct page *page) { return (size_t)(page - pages); }
 
 size_t slab_round_up(size_t size) { return shapes[class_of_size(size)].size; }
 size_t slab_size(const void *block) { return shapes[class_of_block(block)].size; }
+bool slab_owns(const void *block) { return pages_contain(block) && page_tags[page_number(block)]; }
 
 /* Pages, under their class's lock */
 
@@ -112,6 +114,7 @@ static void add_used(unsigned index, struct page *page, int blocks) {
     link_remove(&page->link);
     if (used == 0) {
         add_spare(index, -shapes[index].capacity);
+        page_tags[number_of(page)] = 0;
         pages_give_back(page_address(number_of(page)));
     } else if (grade < GRADES) {
         link_append(&classes[index].grades[grade], &page->link);
@@ -142,7 +145,7 @@ static struct page *add_page(unsigned index) {
     void *start = pages_take();
     if (!start) return NULL;
     struct page *page = page_of(start);
-    class_of_page[page_number(start)] = (uint8_t)index;
+    page_tags[page_number(start)] = (uint8_t)(index + 1);
     page->free = NULL;
     page->carved = 0;
     link_append(&classes[index].grades[0], &page->link);

@@ -12,7 +12,7 @@ size_t slab_round_up(size_t size); /* The size of the block that slab_alloc woul
 void *slab_alloc(size_t size);     /* NULL if no page is left. */
 void slab_free(void *block);
 size_t slab_size(const void *block);
-static inline bool slab_owns(const void *block) { return pages_contain(block); }
+bool slab_owns(const void *block);
 
 void slab_flush(void);
 

@@ -45,8 +45,12 @@ pthread_t thread_start(const char *name, void (*run)(void *context), void *conte
     slot->name = name;
     slot->run = run;
     slot->context = context;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
     pthread_t thread;
-    int error = pthread_create(&thread, NULL, run_in_slot, slot);
+    int error = pthread_create(&thread, &attributes, run_in_slot, slot);
+    pthread_attr_destroy(&attributes);
     if (error) log_panic("cannot start the %s thread: %s", name, strerror(error));
     return thread;
 }

@@ -2,7 +2,12 @@
 #pragma once
 #include <pthread.h>
 
+#include "base/macros.h"
+
 enum { THREAD_SLOTS = 96, SIGNAL_STACK_SIZE = 64 * 1024 };
+
+/* A script at Lua's limits needs 2.6 MB: 225 nested calls of gsub, and the deepest pattern. */
+enum { THREAD_STACK_SIZE = (IS_SANITIZED ? 8 : 3) * 1024 * 1024 };
 
 /* Unique among running threads. The main thread has 0. */
 extern _Thread_local unsigned thread_slot;

@@ -33,8 +33,19 @@ void process_fail(const char *format, ...) {
     _exit(EXIT_FAILURE);
 }
 
+/* All of a stack counts against an address limit, most of which should be left for data. */
+static unsigned most_workers(void) {
+    enum { STACK_PARTS = 16 };
+    struct rlimit addresses;
+    getrlimit(RLIMIT_AS, &addresses);
+    rlim_t stacks = addresses.rlim_cur / STACK_PARTS / THREAD_STACK_SIZE;
+    return (unsigned)MIN(MAX(stacks, 1), MAX_WORKERS);
+}
+
 unsigned process_worker_count(void) {
-    return threads ? (unsigned)threads : MIN(thread_cpu_count(), MAX_WORKERS);
+    if (threads) return (unsigned)threads;
+    unsigned cpus = thread_cpu_count(), most = most_workers();
+    return MIN(cpus, most);
 }
 
 static void fit_descriptor_limit(void) {

@@ -47,3 +47,48 @@ def test_huge_pages_are_allowed_unless_disabled_at_start(start):
     store(server.connect(), 50_000, 1000)
     assert status(server, "THP_enabled") == 0
     assert sum(one["AnonHugePages"] for one in mappings(server) if "hg" in one["VmFlags"]) == 0
+
+
+@pytest.fixture
+def start_limited(start, client):
+    """Starts a server under a limit on its address space, in MB."""
+    skip_without_slab(client)
+    return lambda limit, **more: start(launcher=["prlimit", f"--as={limit * MB}"], **more)
+
+
+@pytest.mark.parametrize(("threads", "data"), [(2, 400 * MB), (64, 200 * MB)])
+@pytest.mark.parametrize("size", [1000, 20_000])
+def test_an_address_limit_is_left_for_data(start_limited, threads, data, size):
+    client = start_limited(512, threads=threads).connect()
+    store(client, data // size, size)
+    assert client("DBSIZE") == data // size
+
+
+def test_large_values_can_have_the_addresses_that_small_ones_had(start_limited):
+    server = start_limited(256)
+    client = server.connect()
+    empty = status(server, "VmSize")
+    store(client, 150 * MB // 1000, 1000)
+    client("FLUSHALL")
+    wait_until(lambda: status(server, "VmSize") < empty + 20 * MB)
+    for size in [20_000, 1000]:
+        store(client, 150 * MB // size, size)
+        client("FLUSHALL", "SYNC")
+
+
+def test_a_low_address_limit_means_fewer_workers(start_limited):
+    assert start_limited(80, threads=None).connect().info("server")["worker_threads"] == 1
+
+
+def test_the_deepest_script_fits_whatever_the_stack_limit(start):
+    client = start(launcher=["prlimit", f"--stack={MB // 2}"]).connect()
+    script = """
+        local depth = 0
+        local function descend()
+            depth = depth + 1
+            string.gsub(('ab'):rep(2500), ('a*b+'):rep(2500), '')
+            string.gsub('a', 'a', descend)
+        end
+        xpcall(descend, descend) -- An error handler may go a little past the limit.
+        return depth"""
+    assert client("EVAL", script, 0) > 200

@@ -61,10 +61,13 @@ def in_parallel(*jobs):
 
 
 class Server:
-    """Settings are keywords, with _ for -. One given as None is left out."""
+    """Settings are keywords, with _ for -. One given as None is left out.
+    `launcher` is a command that runs the server in its own place, such as prlimit."""
 
-    def __init__(self, folder, binary=CINNABAR, config=None, environment=None, **settings):
-        self.folder, self.binary, self.config = folder, binary, config
+    def __init__(
+        self, folder, binary=CINNABAR, config=None, environment=None, launcher=(), **settings
+    ):
+        self.folder, self.binary, self.config, self.launcher = folder, binary, config, launcher
         self.environment = os.environ | (environment or {})
         self.port = settings.get("port") or free_port()
         self.settings = {"port": self.port, "bind": "127.0.0.1", "dir": folder, "save": ""}
@@ -76,7 +79,7 @@ class Server:
         self.connections = []
 
     def command_line(self):
-        words = [self.binary, *([self.config] if self.config else [])]
+        words = [*self.launcher, self.binary, *([self.config] if self.config else [])]
         for name, value in self.settings.items():
             if value is not None:
                 words += ["--" + name.replace("_", "-"), value]

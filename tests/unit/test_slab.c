@@ -73,10 +73,10 @@ static void test_matches_model(void **state) {
 
 static size_t bytes_in_ram(void) {
     enum { SPAN = 64 << 20 };
-    static unsigned char in_ram[SPAN / 4096];
     size_t step = (size_t)getpagesize(), bytes = 0;
-    CHECK(mincore(page_range.start, SPAN, in_ram) == 0);
-    for (size_t i = 0; i < SPAN / step; i++) bytes += (in_ram[i] & 1) * step;
+    unsigned char in_ram;
+    for (size_t offset = 0; offset < SPAN; offset += step)
+        if (mincore(page_range.start + offset, step, &in_ram) == 0) bytes += (in_ram & 1) * step;
     return bytes;
 }
 
@@ -100,6 +100,21 @@ static void test_one_pass_of_moves_gives_memory_back(void **state) {
     pages_trim(true);
     CHECK(pages_idle_bytes() == 0 && bytes_in_ram() <= pages_taken_bytes());
     let_go_of_all(held, BLOCKS);
+}
+
+static void test_a_strangers_mapping_in_the_range_is_left_alone(void **state) {
+    enum { BLOCKS = 1000 };
+    static struct held held[BLOCKS];
+    struct rng rng = seeded_rng();
+    pages_trim(true);
+    char *stranger = mmap(page_address(40), PAGE_BYTES, PROT_NONE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    CHECK(stranger == page_address(40));
+    for (size_t i = 0; i < BLOCKS; i++) held[i] = hold(SLAB_MAX_SIZE, &rng);
+    CHECK(!slab_owns(stranger));
+    let_go_of_all(held, BLOCKS);
+    pages_trim(true);
+    CHECK(mincore(stranger, 1, &(unsigned char){0}) == 0);
 }
 
 enum { THREADS = 4, SHARED = 4096 };
@@ -145,5 +160,6 @@ static void test_resizing_keeps_bytes_and_counts_across_both_allocators(void **s
 
 RUN_TESTS(TEST(test_every_size_fits_closely_and_is_aligned), TEST(test_matches_model),
           TEST(test_one_pass_of_moves_gives_memory_back),
+          TEST(test_a_strangers_mapping_in_the_range_is_left_alone),
           TEST(test_threads_free_and_move_each_others_blocks),
           TEST(test_resizing_keeps_bytes_and_counts_across_both_allocators))
