@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/cgroup.h"
 #include "base/log.h"
 #include "base/memory.h"
 
@@ -56,7 +57,8 @@ pthread_t thread_start(const char *name, void (*run)(void *context), void *conte
 }
 
 unsigned thread_cpu_count(void) {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return 1;
-    return (unsigned)CPU_COUNT(&allowed);
+    cpu_set_t allowed[8]; /* One has room for 1,024 CPUs, and a kernel may be built for 8,192. */
+    if (sched_getaffinity(0, sizeof allowed, allowed) != 0) return 1;
+    unsigned count = (unsigned)CPU_COUNT_S(sizeof allowed, allowed), quota = cgroup_cpu_quota("");
+    return MIN(count, quota);
 }

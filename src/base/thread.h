@@ -18,7 +18,7 @@ pthread_t thread_start(const char *name, void (*run)(void *context), void *conte
 /* Lets a handler run on the calling thread even after its stack overflows. A started one has it. */
 void thread_set_signal_stack(void *stack);
 
-/* The number of CPUs that this process may run on. */
+/* The number of CPUs that this process may keep busy, by its affinity and its cgroup's quota. */
 unsigned thread_cpu_count(void);
 
 /* One step of a busy wait. */

@@ -91,7 +91,8 @@ const struct setting process_settings[] = {
     {"databases", SETTING_INT, &database_count, 1, MAX_DATABASES, .flags = SETTING_FIXED,
      .summary = "How many numbered databases there are."},
     {"threads", SETTING_INT, &threads, 0, MAX_WORKERS, .flags = SETTING_FIXED,
-     .summary = "How many workers run commands. 0 means one for each CPU."},
+     .summary = "How many workers run commands. 0 means one for each CPU that affinity and "
+                "any cgroup quota allow, or fewer under a low address limit."},
     {"disable-thp", SETTING_BOOL, &forgoes_huge_pages, .flags = SETTING_FIXED,
      .summary = "Whether to do without transparent huge pages, which speed up small values."},
     {"logfile", SETTING_TEXT, .text = &log_path, .flags = SETTING_FIXED,

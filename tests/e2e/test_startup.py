@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -79,9 +80,18 @@ def test_config_set_changes_all_or_nothing(client):
     assert "Unknown option" in client("CONFIG", "SET", "nonsense", 1).text
 
 
-def test_one_worker_runs_for_each_cpu(start):
-    workers = start(threads=None).connect().info("server")["worker_threads"]
-    assert workers == min(len(os.sched_getaffinity(0)), 64)
+def test_one_worker_runs_for_each_cpu_that_is_allowed(start):
+    def workers(*launcher):
+        return start(threads=None, launcher=launcher).connect().info("server")["worker_threads"]
+
+    cpus = os.sched_getaffinity(0)
+    assert workers("taskset", "-c", min(cpus)) == 1
+    quotas = [
+        *Path("/sys/fs/cgroup").glob("**/cpu.max"),
+        *Path("/sys/fs/cgroup").glob("**/cpu.cfs_quota_us"),
+    ]
+    if not any(path.read_text()[0].isdigit() for path in quotas):
+        assert workers() == min(len(cpus), 64)
 
 
 def test_log_goes_to_its_file(start, tmp_path):
