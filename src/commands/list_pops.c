@@ -1,4 +1,5 @@
 /* Taking elements from the ends of lists. */
+#include "commands/list_replies.h"
 #include "commands/multi_pop.h"
 #include "engine/blocking.h"
 #include "store/effects.h"
@@ -17,7 +18,7 @@ static enum end args_end(struct args *args) {
 /* Popping. These take the edit of a list that exists, and end it. */
 
 static enum status pop_one(struct edit *edit, enum end end, struct reply *reply) {
-    reply_string(reply, list_peek(&edit->value->list, end));
+    reply_element(reply, list_peek(&edit->value->list, end));
     list_drop(&edit->value->list, end, 1);
     db_commit(edit, pop_event(end), 1);
     return STATUS_OK;
@@ -26,9 +27,7 @@ static enum status pop_one(struct edit *edit, enum end end, struct reply *reply)
 static enum status pop_array(struct edit *edit, enum end end, size_t most, struct reply *reply) {
     struct list *list = &edit->value->list;
     size_t count = MIN(most, list_length(list));
-    struct list_walk walk = list_walk(list, end, 0);
-    reply_array(reply, count);
-    for (size_t left = count; left > 0; left--) reply_string(reply, list_next(&walk));
+    reply_elements(reply, list_walk(list, end, 0), count);
     list_drop(list, end, count);
     db_commit(edit, pop_event(end), count);
     if (count > 0)
@@ -118,7 +117,7 @@ static struct move args_move(struct args *args, bool names_ends) {
 static enum status move_one(struct edit *source, struct move move, struct reply *reply) {
     struct list *list = &source->value->list;
     if (slice_equal(move.source, move.destination)) {
-        reply_string(reply, list_peek(list, move.from));
+        reply_element(reply, list_peek(list, move.from));
         if (move.from != move.to) list_rotate(list, move.from);
         db_raise(source->db, EVENT_LIST, push_event(move.to), move.destination);
         db_commit(source, pop_event(move.from), 1);
@@ -127,7 +126,7 @@ static enum status move_one(struct edit *source, struct move move, struct reply 
     struct edit edit;
     struct list *destination = db_edit_list(source->db, move.destination, &edit);
     if (!destination) return ERR_WRONG_TYPE;
-    list_push(destination, move.to, list_peek(list, move.from));
+    list_push_element(destination, move.to, list_peek(list, move.from));
     db_commit_always(&edit, push_event(move.to), 0); /* A move counts as one change. */
     return pop_one(source, move.from, reply);
 }

@@ -1,4 +1,5 @@
 /* Adding to lists, reading them and editing them in the middle. */
+#include "commands/list_replies.h"
 #include "commands/ranges.h"
 #include "engine/command.h"
 #include "engine/settings.h"
@@ -72,7 +73,7 @@ static enum status cmd_lindex(struct db *db, struct args *args, struct reply *re
     if (list_length(list) == 0) return reply_null(reply); /* Even for a bad index. */
     struct span span = args_index(args, list);
     if (args_error(args)) return args_error(args);
-    return span.count ? reply_string(reply, list_get(list, span.first)) : reply_null(reply);
+    return span.count ? reply_element(reply, list_get(list, span.first)) : reply_null(reply);
 }
 
 static enum status cmd_lrange(struct db *db, struct args *args, struct reply *reply) {
@@ -83,21 +84,18 @@ static enum status cmd_lrange(struct db *db, struct args *args, struct reply *re
     if (!list) return ERR_WRONG_TYPE;
 
     struct span span = span_of_indexes(start, stop, list_length(list));
-    struct list_walk walk = list_walk(list, FRONT, span.first);
-    reply_array(reply, span.count);
-    for (size_t left = span.count; left > 0; left--) reply_string(reply, list_next(&walk));
-    return STATUS_OK;
+    return reply_elements(reply, list_walk(list, FRONT, span.first), span.count);
 }
 
 /* Searching */
 
 struct search {
     struct list_walk walk;
-    struct slice wanted;
+    struct element wanted;
     size_t seen, reach;
 };
 
-static struct search search_start(const struct list *list, enum end origin, struct slice wanted) {
+static struct search search_start(const struct list *list, enum end origin, struct element wanted) {
     return (struct search){list_walk(list, origin, 0), wanted, .reach = list_length(list)};
 }
 
@@ -105,7 +103,7 @@ static struct search search_start(const struct list *list, enum end origin, stru
 static bool search_next(struct search *search) {
     while (search->seen < search->reach) {
         search->seen++;
-        if (slice_equal(list_next(&search->walk), search->wanted)) return true;
+        if (element_equal(list_next_element(&search->walk), search->wanted)) return true;
     }
     return false;
 }
@@ -145,7 +143,7 @@ static enum status cmd_lpos(struct db *db, struct args *args, struct reply *repl
     const struct list *list = db_read_list(db, key);
     if (!list) return ERR_WRONG_TYPE;
 
-    struct search search = search_start(list, options.origin, element);
+    struct search search = search_start(list, options.origin, ELEMENT_OF(element));
     if (options.max_length) search.reach = MIN(search.reach, options.max_length);
     for (size_t rank = 1; rank < options.rank && search_next(&search);) rank++;
     size_t mark = reply_mark(reply), found = 0, length = list_length(list);
@@ -167,7 +165,7 @@ static enum status cmd_linsert(struct db *db, struct args *args, struct reply *r
     struct edit edit;
     struct list *list = db_edit_list(db, key, &edit);
     if (!list) return ERR_WRONG_TYPE;
-    struct search search = search_start(list, FRONT, pivot);
+    struct search search = search_start(list, FRONT, ELEMENT_OF(pivot));
     if (!search_next(&search)) return reply_int(reply, edit_key_existed(&edit) ? -1 : 0);
     list_insert(list, after ? search.seen : search.seen - 1, element);
     reply_count(reply, list_length(list));

@@ -28,7 +28,7 @@ struct sort {
 
     bool has_no_order; /* The source is a set, so the order of arrival differs between servers. */
     VECTOR(struct item) items;
-    struct buffer digits; /* The members of a set of integers. */
+    struct buffer copies; /* Of the elements that the source does not hold as text. */
     struct buffer key;
 };
 
@@ -78,8 +78,23 @@ static struct span span_to_gather(const struct sort *sort, size_t count) {
     return sort->keeps_order ? limited(sort, count) : (struct span){0, count};
 }
 
-static void add_item(struct sort *sort, struct slice element) {
+/* A fleeting element is copied. The copies may yet move, so point_at_copies gives it its data. */
+static void add_item(struct sort *sort, struct slice element, bool is_fleeting) {
+    if (is_fleeting) {
+        buffer_append(&sort->copies, element);
+        element.data = NULL;
+    }
     VECTOR_PUSH(&sort->items, (struct item){element, .arrival = sort->items.count});
+}
+
+static void point_at_copies(struct sort *sort) {
+    const char *next = sort->copies.data;
+    for (size_t i = 0; next && i < sort->items.count; i++) {
+        struct slice *element = &sort->items.items[i].element;
+        if (element->data) continue;
+        element->data = next;
+        next += element->size;
+    }
 }
 
 static void gather_list(struct sort *sort, const struct list *list) {
@@ -87,7 +102,10 @@ static void gather_list(struct sort *sort, const struct list *list) {
     if (span.count == 0) return;
     struct list_walk walk =
         list_walk(list, sort->keeps_order && sort->descending ? BACK : FRONT, span.first);
-    while (span.count--) add_item(sort, list_next(&walk));
+    while (span.count--) {
+        struct slice element = list_next(&walk);
+        add_item(sort, element, list_is_fleeting(&walk, element));
+    }
 }
 
 static void gather_zset(struct sort *sort, const struct zset *zset) {
@@ -96,24 +114,16 @@ static void gather_zset(struct sort *sort, const struct zset *zset) {
     if (backwards) span.first = zset_count(zset) - span.first - span.count;
     struct zset_walk walk;
     zset_walk_start(&walk, zset, span.first, span.count, backwards);
-    for (struct scored each; zset_next(&walk, &each);) add_item(sort, each.member);
+    for (struct scored each; zset_next(&walk, &each);) add_item(sort, each.member, false);
 }
 
 static void gather_set(struct sort *sort, const struct set *set) {
     struct span span = span_to_gather(sort, set_count(set));
     struct set_walk walk = {set};
     bool spelled = set_integers(set);
-    if (spelled)
-        buffer_reserve(&sort->digits, span.count * INT_TEXT_LIMIT); /* So it never moves. */
     struct slice member;
-    for (size_t i = 0; i < span.first + span.count && set_next(&walk, &member); i++) {
-        if (i < span.first) continue;
-        if (spelled) {
-            buffer_append(&sort->digits, member);
-            member.data = sort->digits.data + sort->digits.size - member.size;
-        }
-        add_item(sort, member);
-    }
+    for (size_t i = 0; i < span.first + span.count && set_next(&walk, &member); i++)
+        if (i >= span.first) add_item(sort, member, spelled);
 }
 
 /* Fails if the entry is of a type that cannot be sorted. */
@@ -200,6 +210,7 @@ static enum status run(struct sort *sort, struct args *args, struct reply *reply
     bool must_repeat = sort->destination.data || !args->blocker;
     const struct entry *entry = db_read(sort->db, key);
     if (entry && !gather(sort, entry, must_repeat)) return ERR_WRONG_TYPE;
+    point_at_copies(sort);
     size_t count = sort->items.count;
     if (sort->keeps_order) return deliver(sort, (struct span){0, count}, reply);
 
@@ -214,7 +225,7 @@ static enum status sort_key(struct db *db, struct args *args, struct reply *repl
     enum status status = run(&sort, args, reply, may_store);
     VECTOR_FREE(&sort.gets);
     VECTOR_FREE(&sort.items);
-    buffer_free(&sort.digits);
+    buffer_free(&sort.copies);
     buffer_free(&sort.key);
     return status;
 }

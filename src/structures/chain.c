@@ -147,7 +147,7 @@ const struct chain_link *chain_find(const struct chain *chain, size_t *index) {
 
 /* Adding */
 
-void chain_push(struct chain **chain, enum end end, struct slice element,
+void chain_push(struct chain **chain, enum end end, struct element element,
                 struct chunk_limit limit) {
     struct chain_link *link = link_at_end(*chain, end);
     (*chain)->length++;
@@ -162,7 +162,7 @@ void chain_push(struct chain **chain, enum end end, struct slice element,
     add_link(chain, end == FRONT ? 0 : count, chunk_create(element, size, end));
 }
 
-void chain_insert(struct chain **chain, size_t index, struct slice element,
+void chain_insert(struct chain **chain, size_t index, struct element element,
                   struct chunk_limit limit) {
     size_t position = position_of(*chain, chain_find(*chain, &index)), next = position;
     struct chain_link *link = link_at(*chain, position);
@@ -202,8 +202,8 @@ void chain_remove(struct chain **chain, size_t index, struct chunk_limit limit) 
     tidy(chain, position, position + 1, limit);
 }
 
-size_t chain_remove_equal(struct chain **chain, enum end origin, struct slice element, size_t most,
-                          struct chunk_limit limit) {
+size_t chain_remove_equal(struct chain **chain, enum end origin, struct element element,
+                          size_t most, struct chunk_limit limit) {
     size_t count = (*chain)->count, removed = 0, from = count, to = 0;
     for (size_t i = 0; i < count && removed < most; i++) {
         size_t position = origin == FRONT ? i : count - 1 - i;

@@ -1,4 +1,4 @@
-/* chain.h: a long sequence of byte strings, as an array of chunks with free space at both ends.
+/* chain.h: a long sequence of elements, as an array of chunks with free space at both ends.
  * Contract:  the ends take amortised O(1). Finding an index skips whole chunks from the nearer end,
  *            without touching them. No chunk is empty, and edits in the middle merge sparse ones.
  *            Calls that take the address of a chain may move it.
@@ -33,13 +33,14 @@ static inline const struct chain_link *chain_end(const struct chain *chain, enum
 const struct chain_link *chain_find(const struct chain *chain, size_t *index);
 
 /* As for a chunk, but adding never fails. An insertion comes before an element that exists. */
-void chain_push(struct chain **chain, enum end end, struct slice element, struct chunk_limit limit);
-void chain_insert(struct chain **chain, size_t index, struct slice element,
+void chain_push(struct chain **chain, enum end end, struct element element,
+                struct chunk_limit limit);
+void chain_insert(struct chain **chain, size_t index, struct element element,
                   struct chunk_limit limit);
 void chain_drop(struct chain **chain, enum end end, size_t count, struct chunk_limit limit);
 void chain_remove(struct chain **chain, size_t index, struct chunk_limit limit);
-size_t chain_remove_equal(struct chain **chain, enum end origin, struct slice element, size_t most,
-                          struct chunk_limit limit);
+size_t chain_remove_equal(struct chain **chain, enum end origin, struct element element,
+                          size_t most, struct chunk_limit limit);
 
 /* Compacts (see memory.h) some chunks. Returns the next cursor. A pass starts and ends at 0. */
 size_t chain_compact(struct chain **chain, size_t cursor);

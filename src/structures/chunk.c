@@ -9,11 +9,9 @@ enum {
     SLACK_IGNORED = 32,
 };
 
-static uint8_t code_of(struct slice element) { return (uint8_t)MIN(element.size, CHUNK_LONG); }
-
 /* From the gap before the element to the gap after it. */
-static size_t width_of(struct slice element) {
-    return element.size + 1 + (element.size < CHUNK_LONG ? 0 : 2 * sizeof(uint32_t));
+static size_t width_of(struct element element) {
+    return element.size + 1 + (element.code == ELEMENT_LONG ? 2 * sizeof(uint32_t) : 0);
 }
 
 static size_t used_bytes(const struct chunk *chunk) { return chunk_size(chunk) - sizeof *chunk; }
@@ -43,10 +41,10 @@ struct gap chunk_seek(const struct chunk *chunk, size_t index) {
     return index <= after ? skip(chunk, FRONT, index) : skip(chunk, BACK, after);
 }
 
-static bool contains(const struct chunk *chunk, struct slice element) {
+static bool contains(const struct chunk *chunk, struct element element) {
     struct gap gap = chunk_end(chunk, FRONT);
     for (size_t left = chunk->count; left > 0; left--)
-        if (slice_equal(gap_step(&gap, FRONT), element)) return true;
+        if (element_equal(gap_step(&gap, FRONT), element)) return true;
     return false;
 }
 
@@ -149,10 +147,11 @@ static inline bool reserve(struct chunk **chunk, enum end end, size_t width,
 /* Adding */
 
 /* Writes an element and the gaps on both its sides. */
-static inline void write_element(uint8_t *at, uint8_t before, struct slice element, uint8_t after) {
-    uint8_t code = code_of(element);
-    uint32_t size = (uint32_t)element.size;
-    size_t margin = code == CHUNK_LONG ? sizeof size : 0;
+static inline void write_element(uint8_t *at, uint8_t before, struct element element,
+                                 uint8_t after) {
+    uint8_t code = element.code;
+    uint32_t size = element.size;
+    size_t margin = code == ELEMENT_LONG ? sizeof size : 0;
     *at++ = before ^ code;
     if (margin) {
         memcpy(at, &size, sizeof size);
@@ -163,7 +162,7 @@ static inline void write_element(uint8_t *at, uint8_t before, struct slice eleme
 }
 
 /* Uses the room at `end`, by moving what lies between the gap and that end. */
-static inline void fill(struct chunk *chunk, struct gap gap, enum end end, struct slice element) {
+static inline void fill(struct chunk *chunk, struct gap gap, enum end end, struct element element) {
     uint32_t width = (uint32_t)width_of(element);
     uint8_t *bytes = chunk->bytes, after = code_after(gap);
     size_t at = offset_of(chunk, gap);
@@ -180,7 +179,7 @@ static inline void fill(struct chunk *chunk, struct gap gap, enum end end, struc
     chunk->count++;
 }
 
-struct chunk *chunk_create(struct slice element, size_t size, enum end growing) {
+struct chunk *chunk_create(struct element element, size_t size, enum end growing) {
     REQUIRE(element.size <= CHUNK_MAX_ELEMENT);
     size_t width = width_of(element), needed = sizeof(struct chunk) + width + 1;
     struct chunk *chunk = allocate(MAX(size, needed));
@@ -192,14 +191,14 @@ struct chunk *chunk_create(struct slice element, size_t size, enum end growing) 
     return chunk;
 }
 
-bool chunk_push(struct chunk **chunk, enum end end, struct slice element,
+bool chunk_push(struct chunk **chunk, enum end end, struct element element,
                 struct chunk_limit limit) {
     if (!reserve(chunk, end, width_of(element), limit)) return false;
     fill(*chunk, chunk_end(*chunk, end), end, element);
     return true;
 }
 
-bool chunk_insert(struct chunk **chunk, size_t index, struct slice element,
+bool chunk_insert(struct chunk **chunk, size_t index, struct element element,
                   struct chunk_limit limit) {
     size_t width = width_of(element);
     enum end end = 2 * index < (*chunk)->count ? FRONT : BACK;
@@ -210,10 +209,10 @@ bool chunk_insert(struct chunk **chunk, size_t index, struct slice element,
     return true;
 }
 
-bool chunk_overwrite(struct chunk *chunk, size_t index, struct slice element) {
+bool chunk_overwrite(struct chunk *chunk, size_t index, struct element element) {
     struct gap gap = chunk_seek(chunk, index);
-    struct slice old = gap_step(&gap, FRONT);
-    if (old.size != element.size || is_shared(chunk)) return false;
+    struct element old = gap_step(&gap, FRONT);
+    if (old.code != element.code || old.size != element.size || is_shared(chunk)) return false;
     memcpy((char *)old.data, element.data, element.size);
     return true;
 }
@@ -247,10 +246,14 @@ static void discard(struct chunk **chunk) {
 }
 
 static inline void erase_end(struct chunk *chunk, enum end end, size_t count) {
+    struct gap gap = chunk_seek(chunk, end == FRONT ? count : chunk->count - count);
+    size_t at = offset_of(chunk, gap);
+    chunk->bytes[at] = end == FRONT ? code_after(gap) : gap.code_before;
     if (end == FRONT)
-        erase(chunk, chunk_end(chunk, FRONT), chunk_seek(chunk, count), count);
+        chunk->first = (uint16_t)at;
     else
-        erase(chunk, chunk_seek(chunk, chunk->count - count), chunk_end(chunk, BACK), count);
+        chunk->last = (uint32_t)at;
+    chunk->count -= (uint16_t)count;
 }
 
 static void erase_one(struct chunk *chunk, size_t index) {
@@ -259,12 +262,13 @@ static void erase_one(struct chunk *chunk, size_t index) {
     erase(chunk, from, to, 1);
 }
 
-static size_t erase_equal(struct chunk *chunk, enum end origin, struct slice element, size_t most) {
+static size_t erase_equal(struct chunk *chunk, enum end origin, struct element element,
+                          size_t most) {
     struct gap gap = chunk_end(chunk, origin);
     size_t removed = 0;
     for (size_t left = chunk->count; left > 0 && removed < most; left--) {
         struct gap behind = gap;
-        if (!slice_equal(gap_step(&gap, origin), element)) continue;
+        if (!element_equal(gap_step(&gap, origin), element)) continue;
         gap = origin == FRONT ? erase(chunk, behind, gap, 1) : erase(chunk, gap, behind, 1);
         removed++;
     }
@@ -285,7 +289,7 @@ void chunk_remove(struct chunk **chunk, size_t index) {
         erase_one(own(chunk), index);
 }
 
-size_t chunk_remove_equal(struct chunk **chunk, enum end origin, struct slice element,
+size_t chunk_remove_equal(struct chunk **chunk, enum end origin, struct element element,
                           size_t most) {
     size_t count = (*chunk)->count;
     bool looks_first = count == 1 || is_shared(*chunk); /* So as to copy nothing in vain. */
@@ -329,7 +333,7 @@ void chunk_prefetch_end(const struct chunk *chunk, enum end end) {
     enum { REACH = 24 }; /* A short element on either side of the gap may be in the next line. */
     size_t at = end == FRONT ? chunk->first : chunk->last;
     cache_fetch(chunk->bytes + (at > REACH ? at - REACH : 0));
-    cache_fetch(chunk->bytes + MIN(at + REACH, capacity_of(chunk)));
+    cache_fetch(chunk->bytes + MIN(at + REACH, chunk->capacity));
 }
 
 bool chunk_is_valid(const struct chunk *chunk) {

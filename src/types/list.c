@@ -55,7 +55,7 @@ static const struct chunk *chunk_at_end(const struct list *list, enum end end) {
     return is_chain(list) ? chain_end(chain_of(list), end)->chunk : chunk_of(list);
 }
 
-struct slice list_peek(const struct list *list, enum end end) {
+struct element list_peek(const struct list *list, enum end end) {
     struct gap gap = chunk_end(chunk_at_end(list, end), end);
     return gap_step(&gap, end);
 }
@@ -72,7 +72,7 @@ struct list_walk list_walk(const struct list *list, enum end origin, size_t skip
     return walk;
 }
 
-struct slice list_get(const struct list *list, size_t index) {
+struct element list_get(const struct list *list, size_t index) {
     REQUIRE(index < list_length(list));
     struct list_walk walk = list_walk(list, FRONT, index);
     return gap_step(&walk.gap, FRONT);
@@ -84,7 +84,7 @@ static struct chain *as_chain(const struct list *list) {
     return is_chain(list) ? chain_of(list) : chain_create(chunk_of(list));
 }
 
-void list_push(struct list *list, enum end end, struct slice element) {
+void list_push_element(struct list *list, enum end end, struct element element) {
     struct chunk_limit limit = current_limit();
     if (!list->body) {
         hold_chunk(list, chunk_create(element, 0, end));
@@ -101,11 +101,15 @@ void list_push(struct list *list, enum end end, struct slice element) {
     hold_chain(list, chain);
 }
 
-void list_insert(struct list *list, size_t index, struct slice element) {
+void list_push(struct list *list, enum end end, struct slice text) {
+    list_push_element(list, end, ELEMENT_OF(text));
+}
+
+static void insert(struct list *list, size_t index, struct element element) {
     struct chunk_limit limit = current_limit();
     struct chunk *chunk = is_chain(list) ? NULL : chunk_of(list);
     if (index == 0 || index == list_length(list)) {
-        list_push(list, index == 0 ? FRONT : BACK, element);
+        list_push_element(list, index == 0 ? FRONT : BACK, element);
     } else if (chunk && chunk_insert(&chunk, index, element, limit)) {
         hold_chunk(list, chunk);
     } else {
@@ -113,6 +117,10 @@ void list_insert(struct list *list, size_t index, struct slice element) {
         chain_insert(&chain, index, element, limit);
         hold_chain(list, chain);
     }
+}
+
+void list_insert(struct list *list, size_t index, struct slice text) {
+    insert(list, index, ELEMENT_OF(text));
 }
 
 /* Removing */
@@ -144,7 +152,8 @@ static void remove_at(struct list *list, size_t index) {
     }
 }
 
-size_t list_remove_equal(struct list *list, enum end origin, struct slice element, size_t most) {
+size_t list_remove_equal(struct list *list, enum end origin, struct slice text, size_t most) {
+    struct element element = ELEMENT_OF(text);
     size_t removed = 0;
     if (is_chain(list)) {
         struct chunk_limit limit = current_limit();
@@ -161,23 +170,24 @@ size_t list_remove_equal(struct list *list, enum end origin, struct slice elemen
 
 /* Both */
 
-void list_set(struct list *list, size_t index, struct slice element) {
+void list_set(struct list *list, size_t index, struct slice text) {
+    struct element element = ELEMENT_OF(text);
     size_t inner = index;
     struct chunk *chunk =
         is_chain(list) ? chain_find(chain_of(list), &inner)->chunk : chunk_of(list);
     if (chunk_overwrite(chunk, inner, element)) return;
     remove_at(list, index);
-    list_insert(list, index, element);
+    insert(list, index, element);
 }
 
 void list_rotate(struct list *list, enum end from) {
     if (list_length(list) < 2) return;
     char nearby[256];
-    struct slice element = list_peek(list, from);
+    struct element element = list_peek(list, from);
     char *copy = element.size <= sizeof nearby ? nearby : memory_alloc(element.size);
     element.data = memcpy(copy, element.data, element.size);
     list_drop(list, from, 1);
-    list_push(list, end_opposite(from), element);
+    list_push_element(list, end_opposite(from), element);
     if (copy != nearby) memory_free(copy);
 }
 

@@ -140,3 +140,18 @@ def test_elements_of_every_size(server):
     client("RPUSH", "k", *elements)
     assert [client("RPOPLPUSH", "k", "k") for _ in elements] == elements[::-1]
     assert client("LRANGE", "k", 0, -1) == elements
+
+
+def test_integers_and_their_lookalikes_come_back_as_they_were_sent(client):
+    integers = sorted({n for bits in range(64) for n in (2**bits - 1, -(2**bits))})
+    spelled = [b"%d" % n for n in integers]
+    elements = [*spelled, b"%d" % 2**63, b"-0", b"007", b"+7", b"7 ", b"\x07", b""]
+    client("RPUSH", "n", *elements)
+    assert client("LRANGE", "n", 0, -1) == elements
+    assert [client("LPOS", "n", each, "COUNT", 0) for each in elements] == [
+        [i] for i in range(len(elements))
+    ]
+    assert client("SORT", "n", "ALPHA") == sorted(elements)
+    assert [client("LMOVE", "n", "m", "LEFT", "RIGHT") for _ in elements] == elements
+    assert client("RESTORE", "n", 0, client("DUMP", "m")) == "OK"
+    assert client("LPOP", "n", len(elements)) == elements

@@ -6,7 +6,35 @@
 
 enum { MODEL_LIMIT = 3000, NOISE_SIZE = 70000 };
 
-static char noise[NOISE_SIZE + 8]; /* Every element is a piece of this. */
+static char noise[NOISE_SIZE + 8]; /* Every element is a piece of this, or one of `numbers`. */
+
+/* Integers of each width, with strings that look like them, or like their stored bytes. */
+static const char *const numbers[] = {"0",
+                                      "7",
+                                      "-1",
+                                      "127",
+                                      "128",
+                                      "-128",
+                                      "-129",
+                                      "32767",
+                                      "32768",
+                                      "-8388609",
+                                      "2147483648",
+                                      "-549755813889",
+                                      "140737488355328",
+                                      "36028797018963968",
+                                      "9223372036854775807",
+                                      "-9223372036854775808",
+                                      "9223372036854775808",
+                                      "-0",
+                                      "007",
+                                      "+7",
+                                      "7 ",
+                                      "1.0",
+                                      "-",
+                                      "65",
+                                      "A"};
+
 static struct slice model[MODEL_LIMIT];
 static size_t model_length;
 
@@ -14,9 +42,16 @@ static const union value *value_of(const struct list *list) { return (const unio
 static size_t memory_of(const struct list *list) { return list_ops.memory(*value_of(list)); }
 static size_t blocks_of(const struct list *list) { return list_ops.blocks(*value_of(list)); }
 
+static bool spells(struct element element, struct slice text) {
+    char digits[INT_TEXT_LIMIT];
+    return slice_equal(element_text(element, digits), text);
+}
+
 static struct slice random_element(struct rng *rng) {
-    static const size_t rare_sizes[] = {254, 255, 256, 1000, 5000, NOISE_SIZE};
-    size_t size = rng_below(rng, 40) ? rng_below(rng, 5) * 4 : rare_sizes[rng_below(rng, 6)];
+    static const size_t rare_sizes[] = {246, 247, 254, 255, 256, 1000, 5000, NOISE_SIZE};
+    if (rng_below(rng, 3) == 0) return slice_of(numbers[rng_below(rng, COUNT_OF(numbers))]);
+    size_t size = rng_below(rng, 40) ? rng_below(rng, 5) * 4
+                                     : rare_sizes[rng_below(rng, COUNT_OF(rare_sizes))];
     return (struct slice){noise + rng_below(rng, 8), size};
 }
 
@@ -79,12 +114,12 @@ static void shrink(struct list *list, struct rng *rng, enum end end) {
 
 static void rearrange(struct list *list, struct rng *rng, enum end end) {
     size_t index = rng_below(rng, model_length);
-    CHECK(slice_equal(list_get(list, index), model[index]));
+    CHECK(spells(list_get(list, index), model[index]));
     model[index] = random_element(rng);
     list_set(list, index, model[index]);
 
     struct slice outer = model[index_from(end, 0)];
-    CHECK(slice_equal(list_peek(list, end), outer));
+    CHECK(spells(list_peek(list, end), outer));
     list_rotate(list, end);
     model_remove(index_from(end, 0), 1);
     model_insert(end == FRONT ? model_length : 0, outer);
@@ -216,7 +251,7 @@ static void test_a_huge_shared_element_is_never_copied(void **state) {
     CHECK(memory_used() < before + LITTLE);
     CHECK(list_remove_equal(&list, FRONT, huge, 1) == 1);
     list_ops.free(*value_of(&list));
-    CHECK(slice_equal(list_peek(&twin, FRONT), huge));
+    CHECK(spells(list_peek(&twin, FRONT), huge));
     list_ops.free(*value_of(&twin));
     memory_free(bytes);
 }
@@ -226,7 +261,7 @@ static void test_a_list_may_have_any_number_of_twins(void **state) {
     list_push(&twins[0].list, BACK, S("element"));
     for (size_t i = 1; i < COUNT_OF(twins); i++) twins[i] = list_ops.twin(twins[0]);
     for (size_t i = 0; i < COUNT_OF(twins); i++) {
-        CHECK_SLICE(list_peek(&twins[i].list, FRONT), "element");
+        CHECK(spells(list_peek(&twins[i].list, FRONT), S("element")));
         list_ops.free(twins[i]);
     }
 }
@@ -252,6 +287,18 @@ static void test_elements_cost_about_one_byte_more_than_their_size(void **state)
         list_drop(&list, end, LENGTH - 3);
         CHECK(blocks_of(&list) == 1 && memory_of(&list) <= 80);
         list_drop(&list, end, 3);
+    }
+}
+
+static void test_an_integer_takes_the_fewest_bytes_that_hold_it(void **state) {
+    for (unsigned bits = 1; bits <= 64; bits++) {
+        int64_t highest = (int64_t)((UINT64_C(1) << (bits - 1)) - 1);
+        for (int64_t sign = 0; sign >= -1; sign--) {
+            struct slice text = INT_SLICE(highest ^ sign);
+            struct element element = ELEMENT_OF(text);
+            CHECK(element_is_integer(element) && element.size == (bits + 7) / 8);
+            CHECK(element_integer(element) == (highest ^ sign));
+        }
     }
 }
 
@@ -297,4 +344,5 @@ RUN_TESTS(TEST(test_the_largest_chunks_hold_the_smallest_elements), TEST(test_ma
           TEST(test_a_huge_shared_element_is_never_copied),
           TEST(test_a_list_may_have_any_number_of_twins),
           TEST(test_elements_cost_about_one_byte_more_than_their_size),
-          TEST(test_sparse_chunks_merge), TEST(test_a_queue_seldom_moves_its_elements))
+          TEST(test_an_integer_takes_the_fewest_bytes_that_hold_it), TEST(test_sparse_chunks_merge),
+          TEST(test_a_queue_seldom_moves_its_elements))

@@ -1,0 +1,17 @@
+/* list_replies.h: replying with the elements of a list. */
+#pragma once
+#include "formats/reply.h"
+#include "types/list.h"
+
+static inline enum status reply_element(struct reply *reply, struct element element) {
+    if (element_is_integer(element)) return reply_int_string(reply, element_integer(element));
+    return reply_string(reply, (struct slice){element.data, element.size});
+}
+
+/* An array of the next `count` elements. */
+static inline FLATTEN enum status reply_elements(struct reply *reply, struct list_walk walk,
+                                                 size_t count) {
+    reply_array(reply, count);
+    while (count--) reply_element(reply, list_next_element(&walk));
+    return STATUS_OK;
+}
