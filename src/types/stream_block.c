@@ -4,7 +4,8 @@
 #include "base/memory.h"
 
 enum { DELETED = 1, OWN_NAMES = 2, FLAG_BITS = 2 };
-enum { MORE = 0x80, NUMBER_LIMIT = 10, LONGEST_PACKED_INTEGER = 18 };
+enum { MORE = 0x80, NUMBER_LIMIT = 10 };
+enum { WIDE_INTEGER = 1, NARROW_BITS = 54 };
 
 /* Numbers and words */
 
@@ -29,19 +30,35 @@ static uint64_t take_number(const unsigned char **at, int step) {
     }
 }
 
-/* A word starts with a number whose low bit says whether the rest is a length or an integer. */
+/* A word starts with a number whose low bit says whether the rest is a length or an integer. An
+ * integer too wide to gain from that follows WIDE_INTEGER in 8 bytes. */
+static unsigned char *put_integer(unsigned char *at, int64_t integer) {
+    uint64_t folded = integer < 0 ? ~(uint64_t)integer << 1 | 1 : (uint64_t)integer << 1;
+    if (folded >> NARROW_BITS == 0) return put_number(at, (folded + 1) << 1 | 1, 1);
+    return mempcpy(put_number(at, WIDE_INTEGER, 1), &integer, sizeof integer);
+}
+
+static int64_t take_integer(const unsigned char **at, uint64_t head) {
+    if (head != WIDE_INTEGER) {
+        uint64_t folded = (head >> 1) - 1;
+        return (int64_t)(folded & 1 ? ~(folded >> 1) : folded >> 1);
+    }
+    int64_t integer;
+    memcpy(&integer, *at, sizeof integer);
+    *at += sizeof integer;
+    return integer;
+}
+
 static unsigned char *put_word(unsigned char *at, struct slice word) {
     int64_t integer;
-    if (word.size <= LONGEST_PACKED_INTEGER && number_parse_int(word, &integer)) {
-        uint64_t folded = integer < 0 ? ~(uint64_t)integer << 1 | 1 : (uint64_t)integer << 1;
-        return put_number(at, folded << 1 | 1, 1);
-    }
+    if (word.size < INT_TEXT_LIMIT && number_parse_int(word, &integer))
+        return put_integer(at, integer);
     return mempcpy(put_number(at, word.size << 1, 1), word.data, word.size);
 }
 
 static struct slice take_word(const unsigned char **at, char digits[INT_TEXT_LIMIT]) {
     uint64_t head = take_number(at, 1);
-    if (head & 1) return number_format_int(digits, (int64_t)(head & 2 ? ~(head >> 2) : head >> 2));
+    if (head & 1) return number_format_int(digits, take_integer(at, head));
     *at += head >> 1;
     return (struct slice){(const char *)*at - (head >> 1), head >> 1};
 }

@@ -23,7 +23,12 @@ static struct slice random_word(struct rng *rng) {
                                         "63",
                                         "-0",
                                         "007",
-                                        "999999999999999999",
+                                        "9007199254740991",
+                                        "9007199254740992",
+                                        "-9007199254740992",
+                                        "-9007199254740993",
+                                        "9223372036854775807",
+                                        "9223372036854775808",
                                         "-99999999999999999",
                                         "-9223372036854775808"};
     static const char filler[20000];
@@ -150,4 +155,19 @@ static void test_entries_are_compact(void **state) {
     stream_ops.free(value);
 }
 
-RUN_TESTS(TEST(test_stream_matches_model), TEST(test_entries_are_compact))
+static void test_the_widest_integers_take_nine_bytes(void **state) {
+    enum { COUNT = 100000 };
+    stream_block_entry_limit = 100;
+    stream_block_byte_limit = 4096;
+    union value value = {.stream = stream_create()};
+    for (int64_t i = 1; i <= COUNT; i++) {
+        struct slice words[] = {S("high"), INT_SLICE(INT64_MAX - i), S("low"),
+                                INT_SLICE(INT64_MIN + i)};
+        stream_append(&value.stream, (struct stream_id){(uint64_t)i, 0}, words, 2);
+    }
+    CHECK(memory_used() < (size_t)COUNT * (2 * 9 + 7));
+    stream_ops.free(value);
+}
+
+RUN_TESTS(TEST(test_stream_matches_model), TEST(test_entries_are_compact),
+          TEST(test_the_widest_integers_take_nine_bytes))
