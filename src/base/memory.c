@@ -3,11 +3,11 @@
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/counter.h"
+#include "base/footprint.h"
 #include "base/log.h"
 #include "base/slab.h"
 
@@ -223,11 +223,4 @@ void memory_describe(struct buffer *out) {
     describe_large(out);
 }
 
-size_t memory_resident(void) {
-    FILE *statm = fopen("/proc/self/statm", "re");
-    if (!statm) return 0;
-    size_t pages = 0;
-    if (fscanf(statm, "%*u %zu", &pages) != 1) pages = 0;
-    fclose(statm);
-    return pages * (size_t)sysconf(_SC_PAGESIZE);
-}
+size_t memory_resident(void) { return footprint_read().resident; }

@@ -13,9 +13,9 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/footprint.h"
 #include "base/log.h"
 #include "base/macros.h"
 
@@ -28,6 +28,7 @@ enum {
     REGION_BYTES = REGION_PAGES * PAGE_BYTES,
     STARTING_SPLIT = 4, /* So that a nearly empty server pays only for what it touches. */
     SPARE_PARTS = 128,  /* Gaps and idle pages up to this part of those taken are left alone. */
+    HEADROOM_PARTS = 12,
     MENDS_PER_TRIM = 16,
 };
 
@@ -46,6 +47,7 @@ static size_t region_count;       /* Those opened so far. */
 static uint64_t *roomy;           /* A bit for each region that has a free page. */
 static atomic_size_t taken, idle; /* In pages. */
 static size_t fewest_idle_since_trim;
+static bool was_refused_since_trim; /* A region. Asking again for each block would be slow. */
 
 static void *map(void *address, size_t size, int flags) {
     flags |= MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
@@ -66,8 +68,7 @@ void *pages_map_array(size_t element_size) {
 
 void pages_prepare(void) {
     size_t size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize() * 2;
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0) size = MIN(size, limit.rlim_cur);
+    size = MIN(size, footprint_address_limit());
     regions = map_array(size / REGION_BYTES, sizeof *regions);
     roomy = map_array(size / REGION_BYTES / 64, sizeof *roomy);
 
@@ -106,8 +107,16 @@ static struct region *lowest_with_room(void) {
     return open_region();
 }
 
+/* jemalloc never unmaps, so near an address limit it may have the room that we lack, and small
+ * blocks go there instead. It needs new mappings for its records of them, so we stop short. */
+static bool is_near_address_limit(void) {
+    size_t limit = footprint_address_limit();
+    return limit != SIZE_MAX && footprint_read().mapped > limit - limit / HEADROOM_PARTS;
+}
+
 /* Returns 0 or an errno, which is EEXIST if something else has the addresses. */
 static int map_region(struct region *region) {
+    if (was_refused_since_trim || is_near_address_limit()) return ENOMEM;
     void *start = map(address_of(region), REGION_BYTES, MAP_FIXED_NOREPLACE);
     if (start == MAP_FAILED) return errno;
     if (start != address_of(region)) { /* Before Linux 4.17 the address is only a hint. */
@@ -122,9 +131,11 @@ static int map_region(struct region *region) {
 static struct region *lowest_usable(void) {
     for (struct region *region; (region = lowest_with_room());) {
         int failure = region->is_mapped ? 0 : map_region(region);
-        if (failure != EEXIST) return failure ? NULL : region;
+        if (!failure) return region;
+        if (failure != EEXIST) break;
         set_free(region, 0);
     }
+    was_refused_since_trim = true;
     return NULL;
 }
 
@@ -236,5 +247,6 @@ void pages_trim(bool everything) {
 
     pthread_mutex_lock(&mutex);
     fewest_idle_since_trim = idle;
+    was_refused_since_trim = false;
     pthread_mutex_unlock(&mutex);
 }

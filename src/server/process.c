@@ -9,6 +9,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/footprint.h"
 #include "base/log.h"
 #include "base/thread.h"
 #include "engine/limits.h"
@@ -36,9 +37,7 @@ void process_fail(const char *format, ...) {
 /* All of a stack counts against an address limit, most of which should be left for data. */
 static unsigned most_workers(void) {
     enum { STACK_PARTS = 16 };
-    struct rlimit addresses;
-    getrlimit(RLIMIT_AS, &addresses);
-    rlim_t stacks = addresses.rlim_cur / STACK_PARTS / THREAD_STACK_SIZE;
+    size_t stacks = footprint_address_limit() / STACK_PARTS / THREAD_STACK_SIZE;
     return (unsigned)MIN(MAX(stacks, 1), MAX_WORKERS);
 }
 

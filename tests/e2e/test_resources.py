@@ -64,16 +64,14 @@ def test_an_address_limit_is_left_for_data(start_limited, threads, data, size):
     assert client("DBSIZE") == data // size
 
 
-def test_large_values_can_have_the_addresses_that_small_ones_had(start_limited):
+def test_small_and_large_values_can_each_have_the_addresses_of_the_other(start_limited):
     server = start_limited(256)
     client = server.connect()
-    empty = status(server, "VmSize")
-    store(client, 150 * MB // 1000, 1000)
-    client("FLUSHALL")
-    wait_until(lambda: status(server, "VmSize") < empty + 20 * MB)
-    for size in [20_000, 1000]:
+    empty = status(server, "VmRSS")
+    for size in [1000, 20_000, 1000]:
         store(client, 150 * MB // size, size)
-        client("FLUSHALL", "SYNC")
+        client("FLUSHALL")
+        wait_until(lambda: status(server, "VmRSS") < empty + 15 * MB)
 
 
 def test_a_low_address_limit_means_fewer_workers(start_limited):
