@@ -78,6 +78,7 @@ int main(int argc, char **argv) {
     workers_start(threads);
     client_wake(&driver_create(0, argv[3], atol(argv[2]))->client);
     sem_wait(&finished);
+    aof_writer_prepare();
     if (argv[5]) aof_writer_open(open(argv[5], O_WRONLY | O_CREAT | O_APPEND, 0600));
 
     struct driver *drivers[MAX_WORKERS];

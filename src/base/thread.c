@@ -1,5 +1,6 @@
 #include "base/thread.h"
 
+#include <errno.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -22,7 +23,7 @@ static struct slot {
 static struct slot *claim_slot(void) {
     for (unsigned i = 1; i < THREAD_SLOTS; i++)
         if (!atomic_exchange(&slots[i].taken, true)) return &slots[i];
-    log_panic("more than %d threads", THREAD_SLOTS);
+    return NULL;
 }
 
 void thread_set_signal_stack(void *stack) {
@@ -41,18 +42,26 @@ static void *run_in_slot(void *argument) {
     return NULL;
 }
 
-pthread_t thread_start(const char *name, void (*run)(void *context), void *context) {
+int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *context),
+                     void *context) {
     struct slot *slot = claim_slot();
+    if (!slot) return EAGAIN;
     slot->name = name;
     slot->run = run;
     slot->context = context;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
-    pthread_t thread;
-    int error = pthread_create(&thread, &attributes, run_in_slot, slot);
+    int failure = pthread_create(thread, &attributes, run_in_slot, slot);
     pthread_attr_destroy(&attributes);
-    if (error) log_panic("cannot start the %s thread: %s", name, strerror(error));
+    if (failure) slot->taken = false;
+    return failure;
+}
+
+pthread_t thread_start(const char *name, void (*run)(void *context), void *context) {
+    pthread_t thread;
+    int failure = thread_try_start(&thread, name, run, context);
+    if (failure) log_panic("cannot start the %s thread: %s", name, strerror(failure));
     return thread;
 }
 

@@ -12,8 +12,12 @@ enum { THREAD_STACK_SIZE = (IS_SANITIZED ? 8 : 3) * 1024 * 1024 };
 /* Unique among running threads. The main thread has 0. */
 extern _Thread_local unsigned thread_slot;
 
-/* Starts a thread, to be joined with pthread_join. `name` is a literal of at most 15 bytes. */
+/* Starts a thread, to be joined with pthread_join. `name` is a literal of at most 15 bytes.
+ * The first aborts if the system refuses, so it is only for the start of the server. The second
+ * returns 0 or an errno. */
 pthread_t thread_start(const char *name, void (*run)(void *context), void *context);
+int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *context),
+                     void *context);
 
 /* Lets a handler run on the calling thread even after its stack overflows. A started one has it. */
 void thread_set_signal_stack(void *stack);

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/thread.h"
+#include "base/standby.h"
 #include "persistence/aof_file.h"
 #include "persistence/aof_folder.h"
 #include "persistence/aof_writer.h"
@@ -33,6 +33,7 @@ static bool is_running;
 static _Atomic int64_t rewrites;
 static int64_t started_ms, last_duration_ms = -1000;
 static sem_t wakeups, saved;
+static struct standby *rewriter;
 
 static struct manifest listed; /* As last seen on disk, in case somebody deletes it there. */
 
@@ -191,25 +192,21 @@ static void await_tick(void) {
     sem_timedwait(&wakeups, &(struct timespec){until_us / 1000000, until_us % 1000000 * 1000});
 }
 
-static void keep_rewriting(void *context) {
+static void keep_rewriting(void) {
     struct db *db = db_create();
     for (;; await_tick())
         if (is_due()) run_rewrite(db);
 }
 
-static void prepare_signals(void) {
+void aof_prepare(void) {
     sem_init(&wakeups, 0, 0);
     sem_init(&saved, 0, 0);
-}
-
-static void start_thread(void) {
-    prepare_signals();
-    pthread_detach(thread_start("log-rewrite", keep_rewriting, NULL));
+    rewriter = standby_create("log-rewrite", keep_rewriting);
+    aof_writer_prepare();
 }
 
 static void wake_rewriter(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_thread);
+    standby_call(rewriter);
     sem_post(&wakeups);
 }
 
@@ -233,7 +230,6 @@ void aof_resume(struct db *db, int fd, uint64_t total_size) {
 }
 
 int aof_create(struct db *db) {
-    prepare_signals();
     is_on = true;
     int failure = run_rewrite(db);
     aof_rewrite_reset_count();

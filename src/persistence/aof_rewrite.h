@@ -12,6 +12,8 @@ extern struct aof_rewrite_settings {
     _Atomic int64_t growth_percent, min_size;
 } aof_rewrite_settings;
 
+void aof_prepare(void); /* Once, before the workers start, even if the log is off. */
+
 /* For the loading thread, with nothing held. The first goes on with a log that has been loaded,
  * and takes over `fd`. The second writes a first base, and returns 0 or an errno. */
 void aof_resume(struct db *db, int fd, uint64_t total_size);

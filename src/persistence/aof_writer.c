@@ -2,13 +2,14 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <pthread.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "base/thread.h"
+#include "base/standby.h"
 #include "engine/commit.h"
 #include "engine/gates.h"
 #include "persistence/aof_format.h"
@@ -58,6 +59,7 @@ static _Atomic uint64_t synced_end, durable_end, written_bytes, syncs, late_sync
 static _Atomic uint64_t buffered_from; /* The position of the first byte that is only in memory. */
 
 static void (*listener)(void);
+static struct standby *timekeeper;
 
 /* Appending */
 
@@ -229,7 +231,7 @@ static bool make_safe(void) {
 }
 
 /* Also writes what no client waits for, such as expiry, and tries a failed write again. */
-static void keep_time(void *context) {
+static void keep_time(void) {
     for (int64_t due_ms = 0;; usleep(TICK_MS * 1000)) {
         enum sync_policy policy = current_policy();
         int64_t now_ms = clock_steady_ms();
@@ -243,12 +245,12 @@ static void keep_time(void *context) {
     }
 }
 
-/* Changing files */
-
-static void start_once(void) {
+void aof_writer_prepare(void) {
     commit_log.make_safe = make_safe;
-    pthread_detach(thread_start("log-sync", keep_time, NULL));
+    timekeeper = standby_create("log-sync", keep_time);
 }
+
+/* Changing files */
 
 /* The old file is synced first, so that no crash leaves a gap before the new one. */
 static void change_file(int fd) {
@@ -271,8 +273,7 @@ static void change_file(int fd) {
 }
 
 void aof_writer_open(int fd) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_once);
+    standby_call(timekeeper);
     flock(fd, LOCK_EX | LOCK_NB); /* It tells a repair that the file is in use. */
     change_file(fd);
     db_set_effect_sink(SINK_LOG, append_unit);

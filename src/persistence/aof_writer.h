@@ -17,6 +17,8 @@ extern struct aof_writer_settings {
     _Atomic int64_t sync_policy, rests_during_saves, writes_timestamps;
 } aof_writer_settings;
 
+void aof_writer_prepare(void); /* Once, before the workers start. */
+
 /* These two need every shard. The first finishes any earlier file and takes over `fd`, which is
  * open for appending and ends with a seal, or is empty. */
 void aof_writer_open(int fd);

@@ -1,6 +1,7 @@
 #include "replication/replication.h"
 
 #include "base/log.h"
+#include "base/standby.h"
 #include "engine/info.h"
 #include "engine/pause.h"
 #include "persistence/saver.h"
@@ -14,6 +15,7 @@
 
 enum { TICK_MS = 100, HURRIED_TICK_MS = 1, SECOND_MS = 1000 };
 
+static struct standby *keeper;
 static struct loop *keeper_loop;
 static _Atomic int64_t drain_end_ms; /* 0 unless a shutdown is waiting. */
 
@@ -51,7 +53,7 @@ static bool do_token_chores(struct db *db) {
 }
 
 /* It never waits for the token, so that links stay alive while a script is busy. */
-static void keep(void *context) {
+static void keep(void) {
     struct db *db = db_create();
     bool wants_token = false;
     for (int64_t second_ms = clock_steady_ms();;) {
@@ -92,6 +94,7 @@ static void on_log_synced(void) {
 
 void replication_prepare(void) {
     keeper_loop = loop_create();
+    keeper = standby_create("keeper", keep);
     upstream_prepare();
     backlog_set_nudge(wake_keeper);
     history_forget();
@@ -112,7 +115,7 @@ void replication_resume(struct db *db, const struct load *load) {
 }
 
 void replication_start(int (*own_port)(void)) {
-    pthread_detach(thread_start("keeper", keep, NULL));
+    standby_call(keeper);
     upstream_start(own_port);
 }
 

@@ -1,10 +1,11 @@
 #include "replication/upstream.h"
 
+#include <pthread.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/thread.h"
+#include "base/standby.h"
 #include "replication/applier.h"
 #include "replication/replicas.h"
 #include "replication/resync.h"
@@ -16,6 +17,7 @@ enum { ACK_PERIOD_MS = 1000, FIRST_REST_MS = 20, LONGEST_REST_MS = 1000 };
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct upstream_status status;
 static struct loop *loop;
+static struct standby *follower;
 static atomic_bool is_superseded; /* The master has changed since the thread last looked. */
 static _Atomic int64_t heard_ms;
 static int (*listening_port)(void);
@@ -165,7 +167,7 @@ static void follow(struct link_work *work) {
     }
 }
 
-static void run(void *context) {
+static void run(void) {
     struct link_work work = {.db = db_create()};
     for (;;) {
         pthread_mutex_lock(&mutex);
@@ -177,9 +179,12 @@ static void run(void *context) {
     }
 }
 
-void upstream_prepare(void) { loop = loop_create(); }
+void upstream_prepare(void) {
+    loop = loop_create();
+    follower = standby_create("upstream", run);
+}
 
 void upstream_start(int (*own_port)(void)) {
     listening_port = own_port;
-    pthread_detach(thread_start("upstream", run, NULL));
+    standby_call(follower);
 }

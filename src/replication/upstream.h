@@ -9,7 +9,7 @@ struct endpoint {
     int port;
 };
 
-/* Before any client is accepted, while descriptors are sure to be free. */
+/* Before any client is accepted, while descriptors and threads are sure to be free. */
 void upstream_prepare(void);
 
 /* Once the data is loaded. Until then it does not connect. */

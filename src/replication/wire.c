@@ -126,7 +126,12 @@ static void do_slow_work(void *context) {
 
 void wire_keep_alive_during(struct wire *wire, void (*work)(void *context), void *context) {
     struct slow_work slow = {work, context, wire->loop};
-    pthread_t thread = thread_start("sync loader", do_slow_work, &slow);
+    pthread_t thread;
+    int failure = thread_try_start(&thread, "sync loader", do_slow_work, &slow);
+    if (failure) {
+        wire_fail(wire, "no thread can be started to load its snapshot: %s", strerror(failure));
+        return;
+    }
     /* A failed write is ignored: a dead link shows when the stream begins. */
     while (loop_turn(wire->loop, KEEP_ALIVE_MS), !slow.is_done)
         connection_write(&wire->connection, S("\n"));

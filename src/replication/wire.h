@@ -34,5 +34,6 @@ bool wire_ask(struct wire *wire, struct buffer *line, const struct slice *words,
     wire_ask(wire, line, (const struct slice[]){__VA_ARGS__},                                      \
              COUNT_OF(((const struct slice[]){__VA_ARGS__})))
 
-/* Runs slow work on a thread of its own, and meanwhile tells the master that we are alive. */
+/* Runs slow work on a thread of its own, and meanwhile tells the master that we are alive.
+ * If no thread can be started, the wire fails and the work is not done. */
 void wire_keep_alive_during(struct wire *wire, void (*work)(void *context), void *context);

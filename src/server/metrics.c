@@ -90,10 +90,12 @@ static void deliver(struct task *task) {
 }
 
 static void await_metrics(struct visit *visit) {
-    visit->awaits_metrics = true;
+    if (!collection.is_running && thread_try_start(&collection.thread, "metrics", collect, NULL)) {
+        respond(visit, HTTP_UNAVAILABLE, S("no thread can be started to collect metrics\n"));
+        return;
+    }
+    collection.is_running = visit->awaits_metrics = true;
     loop_watch(main_loop, &visit->connection.watch, 0);
-    if (!collection.is_running) collection.thread = thread_start("metrics", collect, NULL);
-    collection.is_running = true;
 }
 
 /* Requests */

@@ -23,6 +23,7 @@ enum { BRIEF_WAIT_MS = 100, SWEEP_SLICE_US = 1000 };
 void startup_prepare(void) {
     const char *refusal = dump_file_prepare();
     if (refusal) process_fail("%s", refusal);
+    aof_prepare();
     struct stat file;
     loading_begin(stat(dump_file_name(), &file) == 0 ? (uint64_t)file.st_size : 0);
 }

@@ -4,8 +4,12 @@ import os
 
 import pytest
 
+from support.faults import ThreadFaults
+from support.logs import await_rewrite, crash_and_restart, rewrite
 from support.process import mappings, room_to_regrow, skip_without_slab, status
-from support.server import wait_until
+from support.replication import follow, info, settle
+from support.server import free_port, wait_until
+from support.web import fetch
 
 MB = 1 << 20
 
@@ -56,10 +60,10 @@ def start_limited(start, client):
     return lambda limit, **more: start(launcher=["prlimit", f"--as={limit * MB}"], **more)
 
 
-@pytest.mark.parametrize(("threads", "data"), [(2, 400 * MB), (64, 200 * MB)])
+@pytest.mark.parametrize(("workers", "data"), [(2, 400 * MB), (64, 200 * MB)])
 @pytest.mark.parametrize("size", [1000, 20_000])
-def test_an_address_limit_is_left_for_data(start_limited, threads, data, size):
-    client = start_limited(512, threads=threads).connect()
+def test_an_address_limit_is_left_for_data(start_limited, workers, data, size):
+    client = start_limited(512, threads=workers).connect()
     store(client, data // size, size)
     assert client("DBSIZE") == data // size
 
@@ -90,3 +94,49 @@ def test_the_deepest_script_fits_whatever_the_stack_limit(start):
         xpcall(descend, descend) -- An error handler may go a little past the limit.
         return depth"""
     assert client("EVAL", script, 0) > 200
+
+
+@pytest.fixture
+def threads(tmp_path):
+    return ThreadFaults(tmp_path)
+
+
+def test_saving_logging_and_serving_a_replica_need_no_new_thread(start, threads):
+    server = start(environment=threads.environment)
+    client = server.connect()
+    threads.refuse()
+    client("SET", "saved", 1)
+    assert client("SAVE") == "OK"
+    assert rewrite(client) == "ok"
+    assert client("CONFIG", "SET", "appendonly", "yes") == "OK"
+    assert await_rewrite(client) == "ok"
+    client("SET", "logged", 1)
+    settle(server, follow(start(), server))
+
+    threads.mend()
+    server.settings["appendonly"] = "yes"
+    assert crash_and_restart(server)("EXISTS", "saved", "logged") == 2
+
+
+def test_a_full_sync_without_a_thread_fails_and_is_tried_again(start, threads):
+    master, replica = start(), start(environment=threads.environment)
+    master.connect()("SET", "k", "new")
+    client = replica.connect()
+    client("SET", "k", "old")
+    threads.refuse()
+    follow(replica, master)
+    wait_until(lambda: "no thread can be" in info(replica).get("master_link_error", ""))
+    assert client("GET", "k") == b"old"
+    threads.mend()
+    settle(master, replica)
+    assert client("GET", "k") == b"new"
+
+
+def test_a_scrape_without_a_thread_is_refused(start, threads):
+    port = free_port()
+    start(environment=threads.environment, metrics_port=port)
+    threads.refuse()
+    for _ in range(200):  # More than the server has slots for threads.
+        assert fetch(port, "/metrics") == (503, "no thread can be started to collect metrics\n")
+    threads.mend()
+    assert fetch(port, "/metrics")[0] == 200

@@ -2,7 +2,10 @@
  *
  * That file holds "COUNT ERRNO". The COUNTth write, sync or rename of a data file from now fails,
  * and so does every one after it until the file is removed. Each call leaves the count one lower.
+ *
+ * No thread can be started while the file that THREAD_FAULT_FILE names exists.
  */
+#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -47,5 +50,13 @@ int fdatasync(int fd) { return should_fail() ? -1 : (int)syscall(SYS_fdatasync, 
 
 int rename(const char *from, const char *to) {
     return should_fail() ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                   void *context) {
+    const char *path = getenv("THREAD_FAULT_FILE");
+    if (path && access(path, F_OK) == 0) return EAGAIN;
+    __typeof__(pthread_create) *real = dlsym(RTLD_NEXT, "pthread_create");
+    return real(thread, attributes, run, context);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,18 +1,31 @@
-"""Makes a server's disk fail on request: start(environment=faults.environment)."""
+"""Makes a server's disk or threads fail on request: start(environment=faults.environment)."""
 
 import errno
 
 from support.server import BUILD
 
+PRELOAD = {
+    "LD_PRELOAD": str(BUILD / "unit/libfaults.so"),
+    "ASAN_OPTIONS": "verify_asan_link_order=0",
+}
+
+
+class ThreadFaults:
+    def __init__(self, folder):
+        self.path = folder / "thread-faults"
+        self.environment = PRELOAD | {"THREAD_FAULT_FILE": str(self.path)}
+
+    def refuse(self):
+        self.path.touch()
+
+    def mend(self):
+        self.path.unlink()
+
 
 class DiskFaults:
     def __init__(self, folder):
         self.path = folder / "faults"
-        self.environment = {
-            "LD_PRELOAD": str(BUILD / "unit/libfaults.so"),
-            "FAULT_FILE": str(self.path),
-            "ASAN_OPTIONS": "verify_asan_link_order=0",
-        }
+        self.environment = PRELOAD | {"FAULT_FILE": str(self.path)}
 
     def fail_from(self, call, error=errno.ENOSPC):
         """The given write, sync or rename from now fails, counting from 1, and all after it."""
