@@ -1,6 +1,7 @@
 /* Finding the places within a circle or a box. */
 #include <stdlib.h>
 
+#include "base/spellings.h"
 #include "commands/geo_query.h"
 #include "store/effects.h"
 
@@ -11,14 +12,18 @@ struct match {
 typedef VECTOR(struct match) match_vector;
 
 static void find_in_range(const struct zset *places, const struct geo_area *area,
-                          struct geo_range range, size_t enough, match_vector *matches) {
+                          struct geo_range range, size_t enough, match_vector *matches,
+                          struct spellings *spellings) {
     size_t first = zset_count_below_score(places, range.first, false);
     struct zset_walk walk;
     zset_walk_start(&walk, places, first, zset_count(places) - first, false);
     struct match each;
-    while (matches->count < enough && zset_next(&walk, &each.place) && each.place.score < range.end)
-        if (geo_contains(area, geo_position(each.place.score), &each.distance_m))
-            VECTOR_PUSH(matches, each);
+    while (matches->count < enough && zset_next(&walk, &each.place) &&
+           each.place.score < range.end) {
+        if (!geo_contains(area, geo_position(each.place.score), &each.distance_m)) continue;
+        each.place.member = spellings_keep(spellings, each.place.member, walk.digits);
+        VECTOR_PUSH(matches, each);
+    }
 }
 
 static int compare_matches(const void *left, const void *right, void *direction) {
@@ -27,13 +32,14 @@ static int compare_matches(const void *left, const void *right, void *direction)
     return order ? order * *(int *)direction : slice_compare(a->place.member, b->place.member);
 }
 
-static match_vector find_matches(const struct zset *places, const struct geo_query *query) {
+static match_vector find_matches(const struct zset *places, const struct geo_query *query,
+                                 struct spellings *spellings) {
     match_vector matches = {0};
     struct geo_cover cover = geo_cover(&query->area);
     size_t enough = query->takes_any ? query->limit : SIZE_MAX;
     for (size_t i = 0; i < cover.count; i++) {
         struct geo_range range = cover.ranges[(cover.central + i) % cover.count];
-        find_in_range(places, &query->area, range, enough, &matches);
+        find_in_range(places, &query->area, range, enough, &matches, spellings);
     }
 
     int direction = query->direction;
@@ -90,7 +96,8 @@ static enum status search(struct db *db, struct args *args, struct reply *reply,
     struct geo_query query = {.destination = destination};
     if (!args_geo_query(args, places, dialect, may_store, &query)) return args_error(args);
 
-    match_vector matches = find_matches(places, &query);
+    struct spellings spellings = {0};
+    match_vector matches = find_matches(places, &query, &spellings);
     if (query.destination.data) {
         store_matches(db, &matches, &query,
                       dialect == DIALECT_SEARCH ? "geosearchstore" : "georadiusstore");
@@ -99,6 +106,7 @@ static enum status search(struct db *db, struct args *args, struct reply *reply,
         reply_matches(reply, &matches, &query);
     }
     VECTOR_FREE(&matches);
+    spellings_free(&spellings);
     return STATUS_OK;
 }
 

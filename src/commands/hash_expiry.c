@@ -158,7 +158,8 @@ static bool condition_holds(enum condition condition, int64_t old_ms, int64_t ne
 }
 
 static int retime(struct retiming *retiming, struct slice name) {
-    struct field field = hash_get(retiming->hash, name);
+    char digits[INT_TEXT_LIMIT];
+    struct field field = hash_get(retiming->hash, name, digits);
     if (!field.value.data) return NO_SUCH_FIELD;
     if (!field.deadline_ms && !retiming->deadline_ms) return HAS_NO_DEADLINE;
     if (!condition_holds(retiming->condition, field.deadline_ms, retiming->deadline_ms))
@@ -264,7 +265,8 @@ static enum status reply_times(struct db *db, struct args *args, struct reply *r
     if (args_error(args)) return args_error(args);
     reply_array(reply, names.count);
     for (size_t i = 0; i < names.count; i++) {
-        struct field field = hash_get(hash, names.words[i]);
+        char digits[INT_TEXT_LIMIT];
+        struct field field = hash_get(hash, names.words[i], digits);
         reply_int(reply, time_of(db, &field, form));
     }
     return STATUS_OK;
@@ -298,7 +300,8 @@ static enum status cmd_hgetex(struct db *db, struct args *args, struct reply *re
     reply_array(reply, options.names.count);
     for (size_t i = 0; i < options.names.count; i++) {
         struct slice name = options.names.words[i];
-        reply_string_or_null(reply, hash_get(retiming.hash, name).value);
+        char digits[INT_TEXT_LIMIT];
+        reply_string_or_null(reply, hash_get(retiming.hash, name, digits).value);
         if (options.deadline_ms || options.plain) retime(&retiming, name);
     }
     return retiming_finish(&retiming);
@@ -315,7 +318,8 @@ static enum status cmd_hgetdel(struct db *db, struct args *args, struct reply *r
     size_t removed = 0;
     reply_array(reply, names.count);
     for (size_t i = 0; i < names.count; i++) {
-        reply_string_or_null(reply, hash_get(hash, names.words[i]).value);
+        char digits[INT_TEXT_LIMIT];
+        reply_string_or_null(reply, hash_get(hash, names.words[i], digits).value);
         if (!hash_remove(hash, names.words[i])) continue;
         db_note_field(names.words[i]);
         removed++;
@@ -330,7 +334,7 @@ static enum status cmd_hgetdel(struct db *db, struct args *args, struct reply *r
 static bool presence_allows(const struct hash *hash, const struct options *options) {
     if (!options->only_new && !options->only_existing) return true;
     for (size_t i = 0; i < options->names.count; i++) {
-        bool exists = hash_get(hash, field_name(options->names, i)).value.data;
+        bool exists = hash_contains(hash, field_name(options->names, i));
         if (exists != options->only_existing) return false;
     }
     return true;

@@ -44,7 +44,7 @@ static enum status cmd_hsetnx(struct db *db, struct args *args, struct reply *re
     struct edit edit;
     struct hash *hash = db_edit_fields(db, key, one_field(&name), &edit);
     if (!hash) return ERR_WRONG_TYPE;
-    if (hash_get(hash, name).value.data) return reply_int(reply, 0);
+    if (hash_contains(hash, name)) return reply_int(reply, 0);
     hash_set(hash, name, args_next(args), NO_DEADLINE);
     db_note_field(name);
     db_commit(&edit, "hset", 1);
@@ -74,11 +74,10 @@ static enum status cmd_hincrby(struct db *db, struct args *args, struct reply *r
     struct hash *hash = db_edit_fields(db, key, one_field(&name), &edit);
     if (!hash) return ERR_WRONG_TYPE;
 
-    struct slice text = hash_get(hash, name).value;
-    if (text.data && !number_parse_int(text, &value))
+    enum increment result = hash_increment(hash, name, step, &value);
+    if (result == INCREMENT_NOT_INTEGER)
         return reply_error(reply, "ERR hash value is not an integer");
-    if (__builtin_add_overflow(value, step, &value)) return ERR_OVERFLOW;
-    hash_set(hash, name, INT_SLICE(value), KEEP_DEADLINE);
+    if (result == INCREMENT_OVERFLOW) return ERR_OVERFLOW;
     db_note_field(name);
     db_commit(&edit, "hincrby", 1);
     return reply_int(reply, value);
@@ -93,12 +92,12 @@ static enum status cmd_hincrbyfloat(struct db *db, struct args *args, struct rep
     struct hash *hash = db_edit_fields(db, key, one_field(&name), &edit);
     if (!hash) return ERR_WRONG_TYPE;
 
-    struct field old = hash_get(hash, name);
+    char digits[LONG_DOUBLE_TEXT_LIMIT];
+    struct field old = hash_get(hash, name, digits);
     if (old.value.data && !number_parse_long_double(old.value, &value))
         return reply_error(reply, "ERR hash value is not a float");
     if (!isfinite(value + step)) return ERR_NAN_OR_INFINITY;
 
-    char digits[LONG_DOUBLE_TEXT_LIMIT];
     struct slice text = number_format_long_double(digits, value + step);
     hash_set(hash, name, text, KEEP_DEADLINE);
     db_note_field(name);
@@ -114,32 +113,38 @@ static enum status cmd_hincrbyfloat(struct db *db, struct args *args, struct rep
 
 /* Reading */
 
-static struct slice live_value(struct db *db, const struct hash *hash, struct slice name) {
-    struct field field = hash_get(hash, name);
+static struct slice live_value(struct db *db, const struct hash *hash, struct slice name,
+                               char *digits) {
+    struct field field = hash_get(hash, name, digits);
     return db_field_is_live(db, &field) ? field.value : (struct slice){0};
 }
 
 /* For "key field". Fails if the key holds another type. */
-static bool read_value(struct db *db, struct args *args, struct slice *value) {
+static bool read_value(struct db *db, struct args *args, struct slice *value, char *digits) {
     struct slice key = args_next(args), name = args_next(args);
     const struct hash *hash = db_read_fields(db, key, one_field(&name));
-    if (hash) *value = live_value(db, hash, name);
+    if (hash) *value = live_value(db, hash, name, digits);
     return hash;
 }
 
 static enum status cmd_hget(struct db *db, struct args *args, struct reply *reply) {
+    char digits[INT_TEXT_LIMIT];
     struct slice value;
-    return read_value(db, args, &value) ? reply_string_or_null(reply, value) : ERR_WRONG_TYPE;
+    return read_value(db, args, &value, digits) ? reply_string_or_null(reply, value)
+                                                : ERR_WRONG_TYPE;
 }
 
 static enum status cmd_hstrlen(struct db *db, struct args *args, struct reply *reply) {
+    char digits[INT_TEXT_LIMIT];
     struct slice value;
-    return read_value(db, args, &value) ? reply_count(reply, value.size) : ERR_WRONG_TYPE;
+    return read_value(db, args, &value, digits) ? reply_count(reply, value.size) : ERR_WRONG_TYPE;
 }
 
 static enum status cmd_hexists(struct db *db, struct args *args, struct reply *reply) {
+    char digits[INT_TEXT_LIMIT];
     struct slice value;
-    return read_value(db, args, &value) ? reply_int(reply, value.data != NULL) : ERR_WRONG_TYPE;
+    return read_value(db, args, &value, digits) ? reply_int(reply, value.data != NULL)
+                                                : ERR_WRONG_TYPE;
 }
 
 static enum status cmd_hmget(struct db *db, struct args *args, struct reply *reply) {
@@ -148,7 +153,9 @@ static enum status cmd_hmget(struct db *db, struct args *args, struct reply *rep
     const struct hash *hash = db_read_fields(db, key, names);
     if (!hash) return ERR_WRONG_TYPE;
     reply_array(reply, names.count);
-    while (args_more(args)) reply_string_or_null(reply, live_value(db, hash, args_next(args)));
+    char digits[INT_TEXT_LIMIT];
+    while (args_more(args))
+        reply_string_or_null(reply, live_value(db, hash, args_next(args), digits));
     return STATUS_OK;
 }
 
@@ -230,20 +237,29 @@ struct live_fields {
     size_t count;
 };
 
-static void list_fields(const void *collection, struct sample *samples) {
+static void list_fields(const void *collection, struct sample *samples,
+                        struct spellings *spellings) {
     const struct live_fields *live = collection;
     struct hash_walk walk = {0};
     struct field field;
-    for (size_t count = 0; count < live->count && hash_next(live->hash, &walk, &field);)
-        if (db_field_is_live(live->db, &field))
-            samples[count++] = (struct sample){field.name, .value = field.value};
+    for (size_t count = 0; count < live->count && hash_next(live->hash, &walk, &field);) {
+        if (!db_field_is_live(live->db, &field)) continue;
+        samples[count].name = spellings_keep(spellings, field.name, walk.digits.name);
+        samples[count++].value = spellings_keep(spellings, field.value, walk.digits.value);
+    }
 }
 
-static struct sample pick_field(const void *collection, struct rng *rng) {
-    const struct live_fields *live = collection;
+static struct field any_live_field(const struct live_fields *live, struct rng *rng,
+                                   struct field_digits *digits) {
     struct field field;
-    do field = hash_random(live->hash, rng);
+    do field = hash_random(live->hash, rng, digits);
     while (!db_field_is_live(live->db, &field));
+    return field;
+}
+
+/* Only from a large hash. */
+static struct sample pick_field(const void *live, struct rng *rng) {
+    struct field field = any_live_field(live, rng, NULL);
     return (struct sample){field.name, .value = field.value};
 }
 
@@ -269,9 +285,11 @@ static enum status cmd_hrandfield(struct db *db, struct args *args, struct reply
     if (!hash) return ERR_WRONG_TYPE;
 
     struct live_fields live = {db, hash, live_count(db, hash, enough_for(sampling, hash))};
+    struct field_digits digits;
     if (!counted)
-        return live.count ? reply_string(reply, pick_field(&live, rng_of_thread()).name)
-                          : reply_null(reply);
+        return live.count
+                   ? reply_string(reply, any_live_field(&live, rng_of_thread(), &digits).name)
+                   : reply_null(reply);
     struct population population = {&live, live.count, list_fields,
                                     hash_is_small(hash) ? NULL : pick_field, emit_field};
     return sampling_reply(sampling, &population, reply);

@@ -24,6 +24,7 @@ struct draw {
     bool paired;
     struct reply *reply;
     struct rng *rng;
+    struct spellings *spellings;
 };
 
 static void emit(const struct draw *draw, struct sample sample) {
@@ -35,15 +36,16 @@ static bool is_worth_listing(const struct draw *draw) {
     return !draw->from->pick || draw->count > draw->from->size / PICK_COST;
 }
 
-static struct sample *list_all(const struct population *from) {
+static struct sample *list_all(const struct draw *draw) {
+    const struct population *from = draw->from;
     struct sample *all = memory_alloc(from->size * sizeof *all);
-    from->list(from->collection, all);
+    from->list(from->collection, all, draw->spellings);
     return all;
 }
 
 /* Knuth's selection sampling, which keeps the collection's order. */
 static void draw_from_list(const struct draw *draw) {
-    struct sample *all = list_all(draw->from);
+    struct sample *all = list_all(draw);
     for (size_t i = 0, wanted = draw->count; wanted > 0; i++) {
         if (rng_below(draw->rng, draw->from->size - i) >= wanted) continue;
         emit(draw, all[i]);
@@ -77,7 +79,7 @@ static void draw_by_picking(const struct draw *draw) {
 /* Returns false, having written only some, if they take more than `room` bytes. */
 static bool draw_with_repeats(const struct draw *draw, size_t room) {
     const struct population *from = draw->from;
-    struct sample *all = is_worth_listing(draw) ? list_all(from) : NULL;
+    struct sample *all = is_worth_listing(draw) ? list_all(draw) : NULL;
     size_t end = reply_mark(draw->reply) + room;
     for (size_t i = 0; i < draw->count && reply_mark(draw->reply) <= end; i++)
         emit(draw,
@@ -95,13 +97,16 @@ enum status sampling_reply(struct sampling sampling, const struct population *po
     size_t room = (size_t)limits.max_bulk_size, mark = reply_mark(reply);
     if (repeats && count > room / SMALLEST_ELEMENT) return reply_error(reply, TOO_LARGE);
 
-    struct draw draw = {population, count, sampling.paired, reply, rng_of_thread()};
+    struct spellings spellings = {0};
+    struct draw draw = {population, count, sampling.paired, reply, rng_of_thread(), &spellings};
     (sampling.paired ? reply_pairs : reply_array)(reply, count);
-    if (!repeats) {
+    bool fits = true;
+    if (repeats)
+        fits = draw_with_repeats(&draw, room);
+    else
         (is_worth_listing(&draw) ? draw_from_list : draw_by_picking)(&draw);
-    } else if (!draw_with_repeats(&draw, room)) {
-        reply_rewind(reply, mark);
-        return reply_error(reply, TOO_LARGE);
-    }
-    return STATUS_OK;
+    spellings_free(&spellings);
+    if (fits) return STATUS_OK;
+    reply_rewind(reply, mark);
+    return reply_error(reply, TOO_LARGE);
 }

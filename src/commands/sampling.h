@@ -8,6 +8,7 @@
  *           repeats that would be larger than proto-max-bulk-len is refused. */
 #pragma once
 #include "base/rng.h"
+#include "base/spellings.h"
 #include "engine/command.h"
 
 /* One element. Only `emit` gives the fields a meaning, except that among those from `pick`, the
@@ -24,7 +25,8 @@ struct sample {
 struct population {
     const void *collection;
     size_t size;
-    void (*list)(const void *collection, struct sample *samples);   /* Writes all `size` of them. */
+    /* Writes all `size` of them. Text that the collection does not hold goes in `spellings`. */
+    void (*list)(const void *collection, struct sample *samples, struct spellings *spellings);
     struct sample (*pick)(const void *collection, struct rng *rng); /* NULL if it would be O(n). */
     void (*emit)(struct reply *reply, struct sample sample, bool paired); /* One string, or two. */
 };

@@ -129,9 +129,10 @@ static enum status cmd_spop(struct db *db, struct args *args, struct reply *repl
     return STATUS_OK;
 }
 
-static void list_strings(const void *set, struct sample *samples) {
+static void list_strings(const void *set, struct sample *samples, struct spellings *spellings) {
     struct set_walk walk = {set};
-    for (struct slice member; set_next(&walk, &member);) *samples++ = (struct sample){member};
+    for (struct slice member; set_next(&walk, &member);)
+        *samples++ = (struct sample){spellings_keep(spellings, member, walk.digits)};
 }
 
 static struct sample pick_string(const void *set, struct rng *rng) {
@@ -146,7 +147,7 @@ static struct sample integer_sample(const struct intset *intset, size_t index) {
     return (struct sample){.name.data = intset->bytes + index, .integer = intset_at(intset, index)};
 }
 
-static void list_integers(const void *intset, struct sample *samples) {
+static void list_integers(const void *intset, struct sample *samples, struct spellings *spellings) {
     for (size_t i = 0; i < intset_count(intset); i++) samples[i] = integer_sample(intset, i);
 }
 

@@ -1,6 +1,7 @@
 /* SORT: the elements of a list, a set or a sorted set, ordered by themselves or by other keys. */
 #include <stdlib.h>
 
+#include "base/spellings.h"
 #include "commands/ranges.h"
 #include "commands/sort_pattern.h"
 #include "engine/access.h"
@@ -28,8 +29,9 @@ struct sort {
 
     bool has_no_order; /* The source is a set, so the order of arrival differs between servers. */
     VECTOR(struct item) items;
-    struct buffer copies; /* Of the elements that the source does not hold as text. */
+    struct spellings spellings; /* Of the elements and weights that are stored as integers. */
     struct buffer key;
+    char digits[INT_TEXT_LIMIT]; /* Of the latest value that a pattern led to. */
 };
 
 static const struct sort_pattern the_element = {.is_element = true};
@@ -78,23 +80,8 @@ static struct span span_to_gather(const struct sort *sort, size_t count) {
     return sort->keeps_order ? limited(sort, count) : (struct span){0, count};
 }
 
-/* A fleeting element is copied. The copies may yet move, so point_at_copies gives it its data. */
-static void add_item(struct sort *sort, struct slice element, bool is_fleeting) {
-    if (is_fleeting) {
-        buffer_append(&sort->copies, element);
-        element.data = NULL;
-    }
+static void add_item(struct sort *sort, struct slice element) {
     VECTOR_PUSH(&sort->items, (struct item){element, .arrival = sort->items.count});
-}
-
-static void point_at_copies(struct sort *sort) {
-    const char *next = sort->copies.data;
-    for (size_t i = 0; next && i < sort->items.count; i++) {
-        struct slice *element = &sort->items.items[i].element;
-        if (element->data) continue;
-        element->data = next;
-        next += element->size;
-    }
 }
 
 static void gather_list(struct sort *sort, const struct list *list) {
@@ -104,7 +91,8 @@ static void gather_list(struct sort *sort, const struct list *list) {
         list_walk(list, sort->keeps_order && sort->descending ? BACK : FRONT, span.first);
     while (span.count--) {
         struct slice element = list_next(&walk);
-        add_item(sort, element, list_is_fleeting(&walk, element));
+        if (list_is_fleeting(&walk, element)) element = spellings_copy(&sort->spellings, element);
+        add_item(sort, element);
     }
 }
 
@@ -114,16 +102,16 @@ static void gather_zset(struct sort *sort, const struct zset *zset) {
     if (backwards) span.first = zset_count(zset) - span.first - span.count;
     struct zset_walk walk;
     zset_walk_start(&walk, zset, span.first, span.count, backwards);
-    for (struct scored each; zset_next(&walk, &each);) add_item(sort, each.member, false);
+    for (struct scored each; zset_next(&walk, &each);)
+        add_item(sort, spellings_keep(&sort->spellings, each.member, walk.digits));
 }
 
 static void gather_set(struct sort *sort, const struct set *set) {
     struct span span = span_to_gather(sort, set_count(set));
     struct set_walk walk = {set};
-    bool spelled = set_integers(set);
     struct slice member;
     for (size_t i = 0; i < span.first + span.count && set_next(&walk, &member); i++)
-        if (i >= span.first) add_item(sort, member, spelled);
+        if (i >= span.first) add_item(sort, spellings_keep(&sort->spellings, member, walk.digits));
 }
 
 /* Fails if the entry is of a type that cannot be sorted. */
@@ -151,9 +139,10 @@ static bool weigh(struct sort *sort) {
     bool all_numbers = true;
     for (size_t i = 0; i < sort->items.count; i++) {
         struct item *item = &sort->items.items[i];
-        struct slice weight = sort_pattern_look_up(sort->db, &sort->by, item->element, &sort->key);
+        struct slice weight =
+            sort_pattern_look_up(sort->db, &sort->by, item->element, &sort->key, sort->digits);
         if (sort->alphabetical)
-            item->text = weight;
+            item->text = spellings_keep(&sort->spellings, weight, sort->digits);
         else if (weight.data)
             all_numbers &= number_parse_double(weight, &item->number);
     }
@@ -180,7 +169,7 @@ static int compare_items(const void *left, const void *right, void *context) {
 static struct slice value_at(struct sort *sort, struct span span, size_t index) {
     struct slice element = sort->items.items[span.first + index / sort->gets.count].element;
     return sort_pattern_look_up(sort->db, &sort->gets.items[index % sort->gets.count], element,
-                                &sort->key);
+                                &sort->key, sort->digits);
 }
 
 static enum status deliver(struct sort *sort, struct span span, struct reply *reply) {
@@ -210,7 +199,6 @@ static enum status run(struct sort *sort, struct args *args, struct reply *reply
     bool must_repeat = sort->destination.data || !args->blocker;
     const struct entry *entry = db_read(sort->db, key);
     if (entry && !gather(sort, entry, must_repeat)) return ERR_WRONG_TYPE;
-    point_at_copies(sort);
     size_t count = sort->items.count;
     if (sort->keeps_order) return deliver(sort, (struct span){0, count}, reply);
 
@@ -225,7 +213,7 @@ static enum status sort_key(struct db *db, struct args *args, struct reply *repl
     enum status status = run(&sort, args, reply, may_store);
     VECTOR_FREE(&sort.gets);
     VECTOR_FREE(&sort.items);
-    buffer_free(&sort.copies);
+    spellings_free(&sort.spellings);
     buffer_free(&sort.key);
     return status;
 }

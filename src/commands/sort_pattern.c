@@ -16,7 +16,7 @@ struct sort_pattern sort_pattern_parse(struct slice text) {
 }
 
 struct slice sort_pattern_look_up(struct db *db, const struct sort_pattern *pattern,
-                                  struct slice element, struct buffer *key) {
+                                  struct slice element, struct buffer *key, char *digits) {
     struct slice none = {0}, string;
     if (!pattern->has_star) return pattern->is_element ? element : none;
     key->size = 0;
@@ -27,6 +27,6 @@ struct slice sort_pattern_look_up(struct db *db, const struct sort_pattern *patt
 
     const struct hash *hash = db_read_fields(db, buffer_slice(key), one_field(&pattern->field));
     if (!hash) return none;
-    struct field field = hash_get(hash, pattern->field);
+    struct field field = hash_get(hash, pattern->field, digits);
     return db_field_is_live(db, &field) ? field.value : none;
 }

@@ -164,18 +164,23 @@ static enum status cmd_zrevrank(struct db *db, struct args *args, struct reply *
 
 /* Sampling */
 
-static struct sample sample_of(struct scored element) {
-    return (struct sample){element.member, .score = element.score};
-}
-
-static void list_samples(const void *zset, struct sample *samples) {
+static void list_samples(const void *zset, struct sample *samples, struct spellings *spellings) {
     struct zset_walk walk;
     zset_walk_start(&walk, zset, 0, zset_count(zset), false);
-    for (struct scored each; zset_next(&walk, &each);) *samples++ = sample_of(each);
+    for (struct scored each; zset_next(&walk, &each); samples++) {
+        samples->name = spellings_keep(spellings, each.member, walk.digits);
+        samples->score = each.score;
+    }
 }
 
+static struct scored any_element(const struct zset *zset, struct rng *rng, char *digits) {
+    return zset_at(zset, rng_below(rng, zset_count(zset)), digits);
+}
+
+/* Only from a large set, which needs no digits. */
 static struct sample pick_sample(const void *zset, struct rng *rng) {
-    return sample_of(zset_at(zset, rng_below(rng, zset_count(zset))));
+    struct scored element = any_element(zset, rng, NULL);
+    return (struct sample){element.member, .score = element.score};
 }
 
 static void emit_sample(struct reply *reply, struct sample sample, bool paired) {
@@ -195,7 +200,8 @@ static enum status cmd_zrandmember(struct db *db, struct args *args, struct repl
                                     zset_is_packed(zset) ? NULL : pick_sample, emit_sample};
     if (counted) return sampling_reply(sampling, &population, reply);
     if (population.size == 0) return reply_null(reply);
-    return reply_string(reply, pick_sample(zset, rng_of_thread()).name);
+    char digits[INT_TEXT_LIMIT];
+    return reply_string(reply, any_element(zset, rng_of_thread(), digits).member);
 }
 
 /* Scanning */

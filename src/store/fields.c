@@ -74,7 +74,8 @@ static const struct hash *purge_finish(struct purge *purge) {
 static const struct hash *purge_named(struct db *db, struct slice key, struct field_names names) {
     struct purge purge = purge_start(db, key);
     for (size_t i = 0; i < names.count; i++) {
-        struct field field = hash_get(purge.hash, field_name(names, i));
+        char digits[INT_TEXT_LIMIT];
+        struct field field = hash_get(purge.hash, field_name(names, i), digits);
         if (!db_has_expired(db, field.deadline_ms)) continue;
         log_removal(&field, &purge);
         hash_remove(purge.hash, field_name(names, i));
@@ -86,7 +87,7 @@ static bool any_has_expired(const struct db *db, const struct hash *hash,
                             struct field_names names) {
     if (!may_hold_expired(db, hash)) return false;
     for (size_t i = 0; i < names.count; i++)
-        if (db_has_expired(db, hash_get(hash, field_name(names, i)).deadline_ms)) return true;
+        if (db_has_expired(db, hash_deadline(hash, field_name(names, i)))) return true;
     return false;
 }
 

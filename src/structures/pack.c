@@ -1,6 +1,5 @@
 #include "structures/pack.h"
 
-#include "base/macros.h"
 #include "base/memory.h"
 
 size_t pack_skip(const struct pack *pack, size_t offset, size_t count) {
@@ -8,34 +7,38 @@ size_t pack_skip(const struct pack *pack, size_t offset, size_t count) {
     return offset;
 }
 
-/* Names in one collection tend to differ at the end, so the last byte rules most of them out. */
-static bool is_same(struct slice a, struct slice b) {
-    if (a.size != b.size) return false;
-    return a.size == 0 || (a.data[a.size - 1] == b.data[a.size - 1] && slice_equal(a, b));
+static unsigned char tag_of(struct datum element) {
+    size_t size = element.bytes.size;
+    if (element.is_integer) return (unsigned char)(PACK_INTEGER + size);
+    return size < PACK_INTEGER ? (unsigned char)size : PACK_LONG;
 }
 
-size_t pack_find(const struct pack *pack, struct slice element, size_t stride) {
+size_t pack_find(const struct pack *pack, struct datum element, size_t stride) {
     size_t end = pack_end(pack);
+    struct datum_probe probe = datum_probe(element);
     for (size_t offset = 0, next = 0; offset < end; offset = next) {
-        if (is_same(pack_next(pack, &next), element)) return offset;
+        struct datum there = pack_next(pack, &next);
+        if (there.bytes.size == element.bytes.size &&
+            datum_probe_matches(probe, there.bytes.data) && there.is_integer == element.is_integer)
+            return offset;
         next = pack_skip(pack, next, stride - 1);
     }
     return end;
 }
 
-static size_t encoded_size(struct slice element) {
-    return 1 + (element.size >= PACK_LONG ? sizeof(uint32_t) : 0) + element.size;
+static size_t encoded_size(struct datum element) {
+    return 1 + (element.bytes.size >= PACK_INTEGER ? sizeof(uint32_t) : 0) + element.bytes.size;
 }
 
-static char *encode(char *out, struct slice element) {
-    uint32_t length = (uint32_t)element.size;
-    *out++ = (char)MIN(length, PACK_LONG);
-    if (length >= PACK_LONG) out = mempcpy(out, &length, sizeof length);
-    return mempcpy(out, element.data, element.size);
+static char *encode(char *out, struct datum element) {
+    uint32_t size = (uint32_t)element.bytes.size;
+    *out++ = (char)tag_of(element);
+    if (size >= PACK_INTEGER) out = mempcpy(out, &(uint32_t){htole32(size)}, sizeof size);
+    return mempcpy(out, element.bytes.data, size);
 }
 
 struct pack *pack_splice(struct pack *pack, size_t offset, size_t removed,
-                         const struct slice *elements, size_t added) {
+                         const struct datum *elements, size_t added) {
     size_t count = pack_count(pack) - removed + added;
     if (count == 0) {
         memory_free(pack);

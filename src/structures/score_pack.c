@@ -3,39 +3,58 @@
 #include "base/macros.h"
 #include "base/memory.h"
 
-static size_t row_size(const struct score_pack *pack) { return pack->width + 1U; }
+/* Of the members from rank `first` up to `end`. */
+static size_t bytes_between(const struct score_pack *pack, size_t first, size_t end) {
+    size_t bytes = 0;
+    for (size_t rank = first; rank < end; rank++) bytes += score_pack_length(pack, rank);
+    return bytes;
+}
+
+static size_t rows_size(const struct score_pack *pack) {
+    return (size_t)pack->count * pack->row_size;
+}
 
 size_t score_pack_size(const struct score_pack *pack) {
-    return sizeof *pack + pack->count * row_size(pack) + pack->member_bytes;
+    return sizeof *pack + rows_size(pack) + pack->member_bytes;
 }
 
 /* From the first row. Adds up lengths from whichever end is nearer. */
 static size_t member_offset(const struct score_pack *pack, size_t rank) {
-    size_t offset = pack->count * row_size(pack);
-    if (rank <= pack->count / 2U) {
-        for (size_t i = 0; i < rank; i++) offset += score_pack_length(pack, i);
-        return offset;
-    }
-    offset += pack->member_bytes;
-    for (size_t i = rank; i < pack->count; i++) offset -= score_pack_length(pack, i);
-    return offset;
+    if (rank <= pack->count / 2U) return rows_size(pack) + bytes_between(pack, 0, rank);
+    return rows_size(pack) + pack->member_bytes - bytes_between(pack, rank, pack->count);
 }
 
 const char *score_pack_member_start(const struct score_pack *pack, size_t rank) {
     return (const char *)pack->rows + member_offset(pack, rank);
 }
 
-size_t score_pack_find(const struct score_pack *pack, struct slice member) {
-    if (!pack) return 0;
-    const char *at = score_pack_member_start(pack, 0);
-    size_t size = member.size;
-    for (size_t rank = 0; rank < pack->count; at += score_pack_length(pack, rank++)) {
-        if (score_pack_length(pack, rank) != size) continue;
-        /* Members tend to share a prefix, so the last byte rules most of them out. */
-        if (size == 0 || (at[size - 1] == member.data[size - 1] && !memcmp(at, member.data, size)))
-            return rank;
+static size_t tag_of(struct datum member) { return member.bytes.size * 2 + member.is_integer; }
+
+static ALWAYS_INLINE size_t find(const struct score_pack *pack, struct datum member,
+                                 size_t tag_size) {
+    const unsigned char *end = pack->rows + rows_size(pack);
+    const char *at = (const char *)end;
+    struct datum_probe probe = datum_probe(member);
+    size_t wanted = tag_of(member), row_size = pack->row_size;
+    for (const unsigned char *row = pack->rows; row < end; row += row_size) {
+        size_t tag = little_endian_load(row, tag_size);
+        if (tag == wanted && datum_probe_matches(probe, at))
+            return (uint32_t)(row - pack->rows) / pack->row_size;
+        at += tag / 2;
     }
     return pack->count;
+}
+
+/* A loop for each size of tag keeps that choice out of the search. */
+size_t score_pack_find(const struct score_pack *pack, struct datum member) {
+    if (!pack) return 0;
+    return pack->has_wide_tags ? find(pack, member, 2) : find(pack, member, 1);
+}
+
+/* Rows */
+
+static bool is_whole(double score) {
+    return score >= -0x1p63 && score < 0x1p63 && score == (double)(int64_t)score;
 }
 
 static uint64_t bits_of(double score) {
@@ -45,46 +64,71 @@ static uint64_t bits_of(double score) {
     return bits;
 }
 
-static uint16_t width_of(double score) {
-    uint64_t bits = bits_of(score);
-    return (uint16_t)(bits ? 8 - __builtin_ctzll(bits) / 8 : 1);
+static size_t score_size(double score, bool as_double) {
+    if (score == 0) return 1;
+    return as_double ? 8 - (size_t)__builtin_ctzll(bits_of(score)) / 8
+                     : datum_integer_size((int64_t)score);
 }
 
-static void write_row(struct score_pack *pack, size_t rank, size_t length, double score) {
-    unsigned char *row = pack->rows + rank * row_size(pack);
-    uint64_t bits = htole64(bits_of(score));
-    *row = (unsigned char)length;
-    memcpy(row + 1, (const char *)&bits + sizeof bits - pack->width, pack->width);
+static bool fits_row(const struct score_pack *pack, size_t tag, double score) {
+    return (pack->has_wide_tags || tag <= UINT8_MAX) && (pack->has_doubles || is_whole(score)) &&
+           score_size(score, pack->has_doubles) <= score_pack_score_size(pack);
 }
 
-static struct score_pack *widen(struct score_pack *pack, uint16_t width) {
-    struct score_pack header = {pack->member_bytes, pack->count, width};
+static void write_row(struct score_pack *pack, size_t rank, size_t tag, double score) {
+    unsigned char *row = pack->rows + rank * pack->row_size;
+    size_t size = score_pack_score_size(pack);
+    *row++ = (unsigned char)tag;
+    if (pack->has_wide_tags) *row++ = (unsigned char)(tag >> 8);
+    little_endian_store(row, size,
+                        pack->has_doubles ? bits_of(score) >> (64 - 8 * size) % 64
+                                          : (uint64_t)(int64_t)score);
+}
+
+static size_t widest_score_size(const struct score_pack *pack, double extra, bool as_doubles) {
+    size_t widest = score_size(extra, as_doubles);
+    for (size_t rank = 0; rank < score_pack_count(pack); rank++) {
+        size_t size = score_size(score_pack_score(pack, rank), as_doubles);
+        widest = MAX(widest, size);
+    }
+    return widest;
+}
+
+/* Rebuilds the pack, or starts one, with rows that can also hold this tag and score. */
+static struct score_pack *widen(struct score_pack *pack, size_t tag, double score) {
+    struct score_pack header = {0};
+    if (pack) header = *pack;
+    header.has_wide_tags |= tag > UINT8_MAX;
+    header.has_doubles |= !is_whole(score);
+    header.row_size =
+        (uint8_t)(1 + header.has_wide_tags + widest_score_size(pack, score, header.has_doubles));
     struct score_pack *wide = memory_alloc(score_pack_size(&header));
     *wide = header;
+    if (!pack) return wide;
     for (size_t rank = 0; rank < pack->count; rank++)
-        write_row(wide, rank, score_pack_length(pack, rank), score_pack_score(pack, rank));
-    memcpy(wide->rows + member_offset(wide, 0), score_pack_member_start(pack, 0),
-           pack->member_bytes);
+        write_row(wide, rank, score_pack_tag(pack, rank), score_pack_score(pack, rank));
+    memcpy(wide->rows + rows_size(wide), score_pack_member_start(pack, 0), pack->member_bytes);
     memory_free(pack);
     return wide;
 }
 
-struct score_pack *score_pack_insert(struct score_pack *pack, size_t rank, struct slice member,
-                                     double score) {
-    REQUIRE(score_pack_count(pack) < SCORE_PACK_MAX_COUNT && member.size <= SCORE_PACK_MAX_MEMBER);
-    uint16_t width = width_of(score);
-    if (!pack) pack = NEW(struct score_pack, .width = width);
-    if (pack->width < width) pack = widen(pack, width);
+/* Changes */
 
-    size_t row = rank * row_size(pack), bytes = member_offset(pack, rank);
-    size_t end = member_offset(pack, pack->count), gap = row_size(pack);
-    pack = memory_resize(pack, sizeof *pack + end + gap + member.size);
-    memmove(pack->rows + bytes + gap + member.size, pack->rows + bytes, end - bytes);
+struct score_pack *score_pack_insert(struct score_pack *pack, size_t rank, struct datum member,
+                                     double score) {
+    size_t size = member.bytes.size, tag = tag_of(member);
+    REQUIRE(score_pack_count(pack) < SCORE_PACK_MAX_COUNT && size <= SCORE_PACK_MAX_MEMBER);
+    if (!pack || !fits_row(pack, tag, score)) pack = widen(pack, tag, score);
+
+    size_t row = rank * pack->row_size, bytes = member_offset(pack, rank);
+    size_t end = rows_size(pack) + pack->member_bytes, gap = pack->row_size;
+    pack = memory_resize(pack, sizeof *pack + end + gap + size);
+    memmove(pack->rows + bytes + gap + size, pack->rows + bytes, end - bytes);
     memmove(pack->rows + row + gap, pack->rows + row, bytes - row);
-    memcpy(pack->rows + bytes + gap, member.data, member.size);
-    write_row(pack, rank, member.size, score);
+    memcpy(pack->rows + bytes + gap, member.bytes.data, size);
+    write_row(pack, rank, tag, score);
     pack->count++;
-    pack->member_bytes += (uint32_t)member.size;
+    pack->member_bytes += (uint32_t)size;
     return pack;
 }
 
@@ -94,9 +138,10 @@ struct score_pack *score_pack_remove(struct score_pack *pack, size_t rank, size_
         memory_free(pack);
         return NULL;
     }
-    size_t row = rank * row_size(pack), gap = count * row_size(pack);
-    size_t bytes = member_offset(pack, rank), kept = member_offset(pack, rank + count);
-    size_t end = member_offset(pack, pack->count);
+    size_t row = rank * pack->row_size, gap = count * pack->row_size;
+    size_t bytes = member_offset(pack, rank),
+           kept = bytes + bytes_between(pack, rank, rank + count);
+    size_t end = rows_size(pack) + pack->member_bytes;
     memmove(pack->rows + row, pack->rows + row + gap, bytes - row - gap);
     memmove(pack->rows + bytes - gap, pack->rows + kept, end - kept);
     pack->count -= (uint16_t)count;

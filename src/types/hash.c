@@ -1,7 +1,7 @@
 /* The handle points straight at a pack or a table, and its low bits say which.
  *
  *   PAIRS     a pack:  name, value, name, value, ...
- *   TRIPLES   a pack:  name, value, deadline, ...  The earliest is first; no deadline is no bytes.
+ *   TRIPLES   a pack:  name, value, deadline, ...  The earliest is first; no deadline is zero.
  *   TABLE     a table of items: see hash_item.h.
  *
  * A hash only ever moves down this list. */
@@ -42,51 +42,65 @@ bool hash_is_small(const struct hash *hash) { return encoding_of(hash) != TABLE;
 
 static size_t stride_of(const struct hash *hash) { return encoding_of(hash) == TRIPLES ? 3 : 2; }
 
-static struct field packed_next(const struct hash *hash, size_t *offset) {
-    const struct pack *pack = body_of(hash);
-    struct field field = {.name = pack_next(pack, offset)};
-    field.value = pack_next(pack, offset);
-    if (encoding_of(hash) == TRIPLES) {
-        struct slice deadline = pack_next(pack, offset);
-        if (deadline.size) memcpy(&field.deadline_ms, deadline.data, sizeof field.deadline_ms);
-    }
+static int64_t next_deadline(const struct hash *hash, size_t *offset) {
+    return encoding_of(hash) == TRIPLES ? datum_integer(pack_next(body_of(hash), offset))
+                                        : NO_DEADLINE;
+}
+
+static struct field packed_next(const struct hash *hash, size_t *offset,
+                                struct field_digits *digits) {
+    struct field field = {.name = datum_text(pack_next(body_of(hash), offset), digits->name)};
+    field.value = datum_text(pack_next(body_of(hash), offset), digits->value);
+    field.deadline_ms = next_deadline(hash, offset);
     return field;
 }
 
-static struct field packed_at(const struct hash *hash, size_t offset) {
-    return offset < pack_end(body_of(hash)) ? packed_next(hash, &offset) : (struct field){0};
+/* Passes over a field without spelling it, and returns its deadline. */
+static int64_t packed_pass(const struct hash *hash, size_t *offset) {
+    *offset = pack_skip(body_of(hash), *offset, 2);
+    return next_deadline(hash, offset);
+}
+
+static int64_t packed_deadline(const struct hash *hash, size_t offset) {
+    return encoding_of(hash) == TRIPLES ? packed_pass(hash, &offset) : NO_DEADLINE;
 }
 
 static size_t packed_find(const struct hash *hash, struct slice name) {
-    return pack_find(body_of(hash), name, stride_of(hash));
+    return pack_find(body_of(hash), DATUM_OF(name), stride_of(hash));
 }
 
-static bool is_before(const struct field *field, int64_t time_ms) {
-    return field->deadline_ms != NO_DEADLINE && field->deadline_ms < time_ms;
+static struct field packed_get(const struct hash *hash, struct slice name, char *digits) {
+    size_t offset = packed_find(hash, name);
+    if (offset == pack_end(body_of(hash))) return (struct field){0};
+    offset = pack_skip(body_of(hash), offset, 1);
+    struct slice value = datum_text(pack_next(body_of(hash), &offset), digits);
+    return (struct field){name, value, next_deadline(hash, &offset)};
+}
+
+static bool is_before(int64_t deadline_ms, int64_t time_ms) {
+    return deadline_ms != NO_DEADLINE && deadline_ms < time_ms;
 }
 
 /* Where a field with this deadline belongs. */
 static size_t packed_place(const struct hash *hash, int64_t deadline_ms) {
     size_t end = pack_end(body_of(hash));
-    for (size_t offset = 0, next = 0; deadline_ms && offset < end; offset = next) {
-        struct field field = packed_next(hash, &next);
-        if (!is_before(&field, deadline_ms)) return offset;
-    }
+    for (size_t offset = 0, next = 0; deadline_ms && offset < end; offset = next)
+        if (!is_before(packed_pass(hash, &next), deadline_ms)) return offset;
     return end;
 }
 
-static struct pack *put_field(struct pack *pack, size_t offset, size_t removed, struct field field,
-                              size_t stride) {
-    struct slice deadline = {(char *)&field.deadline_ms, field.deadline_ms ? sizeof(int64_t) : 0};
-    return pack_splice(pack, offset, removed, (struct slice[]){field.name, field.value, deadline},
-                       stride);
+static struct pack *insert_field(struct pack *pack, size_t offset, struct field field,
+                                 size_t stride) {
+    struct datum parts[] = {DATUM_OF(field.name), DATUM_OF(field.value),
+                            DATUM_OF_INTEGER(field.deadline_ms)};
+    return pack_splice(pack, offset, 0, parts, stride);
 }
 
 static void convert_to_triples(struct hash *hash) {
     struct pack *triples = NULL;
     struct field field;
     for (struct hash_walk walk = {0}; hash_next(hash, &walk, &field);)
-        triples = put_field(triples, pack_end(triples), 0, field, 3);
+        triples = insert_field(triples, pack_end(triples), field, 3);
     hash_clear(hash);
     point_at(hash, triples, TRIPLES);
 }
@@ -96,28 +110,54 @@ static void packed_remove(struct hash *hash, size_t offset, size_t fields) {
              encoding_of(hash));
 }
 
+static void packed_replace_value(struct hash *hash, size_t offset, struct datum value) {
+    struct pack *pack = body_of(hash);
+    point_at(hash, pack_splice(pack, pack_skip(pack, offset, 1), 1, &value, 1), encoding_of(hash));
+}
+
 static bool packed_set(struct hash *hash, struct field field) {
     bool timed = field.deadline_ms > 0 || encoding_of(hash) == TRIPLES;
     if (timed && encoding_of(hash) == PAIRS) convert_to_triples(hash);
-    size_t offset = packed_find(hash, field.name), stride = timed ? 3 : 2;
-    struct field old = packed_at(hash, offset);
-    bool keeps = field.deadline_ms == KEEP_DEADLINE;
-    if (keeps) field.deadline_ms = old.deadline_ms;
-
-    bool stays = old.value.data && (keeps || !(old.deadline_ms || field.deadline_ms));
-    if (!stays) {
-        if (old.value.data) packed_remove(hash, offset, 1);
-        offset = packed_place(hash, field.deadline_ms);
+    size_t offset = packed_find(hash, field.name);
+    bool exists = offset < pack_end(body_of(hash)), keeps = field.deadline_ms == KEEP_DEADLINE;
+    if (exists && (keeps || !(field.deadline_ms || packed_deadline(hash, offset)))) {
+        packed_replace_value(hash, offset, DATUM_OF(field.value));
+        return false;
     }
-    point_at(hash, put_field(body_of(hash), offset, stays ? stride : 0, field, stride),
+    if (exists) packed_remove(hash, offset, 1);
+    if (keeps) field.deadline_ms = NO_DEADLINE;
+    offset = packed_place(hash, field.deadline_ms);
+    point_at(hash, insert_field(body_of(hash), offset, field, timed ? 3 : 2),
              timed ? TRIPLES : PAIRS);
-    return !old.value.data;
+    return !exists;
 }
 
 static bool fits_in_pack(const struct hash *hash, struct field field) {
     size_t limit = (size_t)hash_limits.packed_bytes;
     return field.name.size <= limit && field.value.size <= limit &&
            pack_end(body_of(hash)) + field.name.size + field.value.size <= MAX_PACK_BYTES;
+}
+
+/* Whether the hash would stay small, whatever integer this field came to hold. */
+static bool fits_any_integer(const struct hash *hash, struct slice name) {
+    return hash_is_small(hash) && hash_count(hash) <= (size_t)hash_limits.packed_fields &&
+           fits_in_pack(hash, (struct field){name, S("-9223372036854775808")});
+}
+
+static enum increment packed_increment(struct hash *hash, struct slice name, int64_t step,
+                                       int64_t *sum) {
+    const struct pack *pack = body_of(hash);
+    size_t offset = packed_find(hash, name);
+    if (offset == pack_end(pack)) {
+        *sum = step;
+        hash_set(hash, name, INT_SLICE(step), NO_DEADLINE);
+        return INCREMENT_DONE;
+    }
+    struct datum old = pack_next(pack, &(size_t){pack_skip(pack, offset, 1)});
+    if (!old.is_integer) return INCREMENT_NOT_INTEGER;
+    if (__builtin_add_overflow(datum_integer(old), step, sum)) return INCREMENT_OVERFLOW;
+    packed_replace_value(hash, offset, DATUM_OF_INTEGER(*sum));
+    return INCREMENT_DONE;
 }
 
 /* Large hashes */
@@ -162,10 +202,15 @@ size_t hash_count(const struct hash *hash) {
                                : table_count(body_of(hash));
 }
 
-struct field hash_get(const struct hash *hash, struct slice name) {
-    if (hash_is_small(hash)) return packed_at(hash, packed_find(hash, name));
+struct field hash_get(const struct hash *hash, struct slice name, char *digits) {
+    if (hash_is_small(hash)) return packed_get(hash, name, digits);
     const struct hash_item *item = table_get(body_of(hash), name, hash_of(name));
     return item ? hash_item_read(item) : (struct field){0};
+}
+
+bool hash_contains(const struct hash *hash, struct slice name) {
+    char digits[INT_TEXT_LIMIT];
+    return hash_get(hash, name, digits).value.data != NULL;
 }
 
 bool hash_set(struct hash *hash, struct slice name, struct slice value, int64_t deadline_ms) {
@@ -175,6 +220,17 @@ bool hash_set(struct hash *hash, struct slice name, struct slice value, int64_t 
     bool added = packed_set(hash, field);
     if (hash_count(hash) > (size_t)hash_limits.packed_fields) convert_to_table(hash);
     return added;
+}
+
+enum increment hash_increment(struct hash *hash, struct slice name, int64_t step, int64_t *sum) {
+    if (fits_any_integer(hash, name)) return packed_increment(hash, name, step, sum);
+    char digits[INT_TEXT_LIMIT];
+    struct slice text = hash_get(hash, name, digits).value;
+    int64_t old = 0;
+    if (text.data && !number_parse_int(text, &old)) return INCREMENT_NOT_INTEGER;
+    if (__builtin_add_overflow(old, step, sum)) return INCREMENT_OVERFLOW;
+    hash_set(hash, name, number_format_int(digits, *sum), KEEP_DEADLINE);
+    return INCREMENT_DONE;
 }
 
 bool hash_remove(struct hash *hash, struct slice name) {
@@ -202,7 +258,7 @@ void hash_clear(struct hash *hash) {
 bool hash_next(const struct hash *hash, struct hash_walk *walk, struct field *field) {
     if (hash_is_small(hash)) {
         if (walk->offset == pack_end(body_of(hash))) return false;
-        *field = packed_next(hash, &walk->offset);
+        *field = packed_next(hash, &walk->offset, &walk->digits);
         return true;
     }
     const struct hash_item *item = table_next(body_of(hash), &walk->table);
@@ -230,17 +286,24 @@ uint64_t hash_scan(const struct hash *hash, uint64_t cursor, field_visitor *visi
     return 0;
 }
 
-struct field hash_random(const struct hash *hash, struct rng *rng) {
+struct field hash_random(const struct hash *hash, struct rng *rng, struct field_digits *digits) {
     if (!hash_is_small(hash)) return hash_item_read(table_random(body_of(hash), rng));
     size_t index = rng_below(rng, hash_count(hash));
-    return packed_at(hash, pack_skip(body_of(hash), 0, index * stride_of(hash)));
+    size_t offset = pack_skip(body_of(hash), 0, index * stride_of(hash));
+    return packed_next(hash, &offset, digits);
 }
 
 /* Deadlines */
 
+int64_t hash_deadline(const struct hash *hash, struct slice name) {
+    char digits[INT_TEXT_LIMIT];
+    return hash_get(hash, name, digits).deadline_ms;
+}
+
 void hash_set_deadline(struct hash *hash, struct slice name, int64_t deadline_ms) {
     if (hash_is_small(hash)) {
-        struct slice value = hash_get(hash, name).value;
+        char digits[INT_TEXT_LIMIT];
+        struct slice value = packed_get(hash, name, digits).value;
         char *copy = memory_copy_text(value); /* The field moves within the pack. */
         packed_set(hash, (struct field){name, {copy, value.size}, deadline_ms});
         memory_free(copy);
@@ -252,8 +315,7 @@ void hash_set_deadline(struct hash *hash, struct slice name, int64_t deadline_ms
 }
 
 int64_t hash_next_deadline(const struct hash *hash) {
-    if (encoding_of(hash) == PAIRS) return NO_DEADLINE;
-    if (encoding_of(hash) == TRIPLES) return packed_at(hash, 0).deadline_ms;
+    if (hash_is_small(hash)) return packed_deadline(hash, 0);
     uint32_t due = table_earliest_due(body_of(hash));
     return due == TABLE_NEVER ? NO_DEADLINE : MAX(due * INT64_C(1000), 1);
 }
@@ -263,7 +325,7 @@ static bool packed_expire(struct hash *hash, int64_t now_ms, field_visitor *visi
     size_t count = 0;
     struct hash_walk walk = {0};
     for (struct field field; count < EXPIRED_PER_STEP && hash_next(hash, &walk, &field); count++) {
-        if (!is_before(&field, now_ms)) break;
+        if (!is_before(field.deadline_ms, now_ms)) break;
         visit(&field, context);
     }
     if (count) packed_remove(hash, 0, count);
@@ -281,7 +343,7 @@ uint32_t hash_expire(struct hash *hash, uint32_t cursor, int64_t now_ms, field_v
     cursor = table_sweep(body_of(hash), cursor, table_due_at(now_ms), collect, &due);
     for (size_t i = 0; i < due.count; i++) {
         struct field field = hash_item_read(due.items[i]);
-        if (!is_before(&field, now_ms)) continue;
+        if (!is_before(field.deadline_ms, now_ms)) continue;
         visit(&field, context);
         large_remove(hash, due.items[i], hash_of(field.name));
     }

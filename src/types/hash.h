@@ -2,11 +2,13 @@
  * Contract:  a small hash is one packed block, searched in O(n); a large one is a table, and never
  *            becomes small again. A hash keeps deadlines but has no clock: a field stays, however
  *            late, until it is removed. A change ends every slice into the hash.
- * Ownership: a hash copies what it is given, which must not point into the same hash.
+ * Ownership: a hash copies what it is given, which must not point into the same hash. A small
+ *            hash stores integers in binary, and spells them in `digits` that the reader lends.
  * Threads:   no locking inside. Reading never changes a hash. */
 #pragma once
 #include <stdatomic.h>
 
+#include "base/number.h"
 #include "base/rng.h"
 #include "structures/table.h"
 #include "types/value.h"
@@ -21,32 +23,47 @@ struct field {
     int64_t deadline_ms;
 };
 
-typedef void field_visitor(const struct field *field, void *context);
+struct field_digits {
+    char name[INT_TEXT_LIMIT], value[INT_TEXT_LIMIT];
+};
+
+typedef void field_visitor(const struct field *field, void *context); /* It lasts for the call. */
 
 size_t hash_count(const struct hash *hash);
-struct field hash_get(const struct hash *hash, struct slice name);
+bool hash_contains(const struct hash *hash, struct slice name);
+
+/* `digits` has room for INT_TEXT_LIMIT bytes. The field's name may be the slice that was given. */
+struct field hash_get(const struct hash *hash, struct slice name, char *digits);
 
 /* Returns whether the field is new. The deadline may be NO_DEADLINE or KEEP_DEADLINE. */
 bool hash_set(struct hash *hash, struct slice name, struct slice value, int64_t deadline_ms);
 bool hash_remove(struct hash *hash, struct slice name);
 void hash_clear(struct hash *hash);
 
+/* Adds to a field, which keeps its deadline. A missing one counts as 0. Failing changes nothing. */
+enum increment { INCREMENT_DONE, INCREMENT_NOT_INTEGER, INCREMENT_OVERFLOW };
+enum increment hash_increment(struct hash *hash, struct slice name, int64_t step, int64_t *sum);
+
 /* Walks a hash that does not change meanwhile. Start from {0}. A small hash gives its fields by
- * deadline, and then those that have none in the order in which they came. */
+ * deadline, and then those that have none in the order in which they came. A field that is spelled
+ * inside the walk lasts only until the next step. */
 struct hash_walk {
     size_t offset;
     struct table_walk table;
+    struct field_digits digits;
 };
 bool hash_next(const struct hash *hash, struct hash_walk *walk, struct field *field);
 
 /* As table_scan. A small hash is visited whole, whatever the cursor. */
 uint64_t hash_scan(const struct hash *hash, uint64_t cursor, field_visitor *visit, void *context);
 
-/* Every field is equally likely. The hash must have one. */
-struct field hash_random(const struct hash *hash, struct rng *rng);
+/* Every field is equally likely. The hash must have one. A large one needs no `digits`. */
+struct field hash_random(const struct hash *hash, struct rng *rng, struct field_digits *digits);
 bool hash_is_small(const struct hash *hash); /* If so, hash_random takes O(n). */
 
 /* Deadlines */
+
+int64_t hash_deadline(const struct hash *hash, struct slice name); /* None if it is missing. */
 
 /* The field must exist. NO_DEADLINE takes its deadline away. */
 void hash_set_deadline(struct hash *hash, struct slice name, int64_t deadline_ms);

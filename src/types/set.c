@@ -27,7 +27,7 @@ size_t set_count(const struct set *set) {
 bool set_contains(const struct set *set, struct slice member) {
     const void *structure = set_structure(set);
     if (set_encoding(set) == SET_TABLE) return table_get(structure, member, hash_of(member));
-    if (set_is_packed(set)) return pack_find(structure, member, 1) < pack_end(structure);
+    if (set_is_packed(set)) return pack_find(structure, DATUM_OF(member), 1) < pack_end(structure);
     int64_t integer;
     return number_parse_int(member, &integer) && intset_contains(structure, integer);
 }
@@ -44,7 +44,7 @@ struct slice set_random(const struct set *set, struct rng *rng, char *digits) {
     size_t index = rng_below(rng, set_count(set));
     if (!set_is_packed(set)) return number_format_int(digits, intset_at(structure, index));
     size_t offset = pack_skip(structure, 0, index);
-    return pack_next(structure, &offset);
+    return datum_text(pack_next(structure, &offset), digits);
 }
 
 bool set_next(struct set_walk *walk, struct slice *member) {
@@ -55,7 +55,7 @@ bool set_next(struct set_walk *walk, struct slice *member) {
         *member = set_item_member(item);
     } else if (set_is_packed(walk->set)) {
         if (walk->position == pack_end(structure)) return false;
-        *member = pack_next(structure, &walk->position);
+        *member = datum_text(pack_next(structure, &walk->position), walk->digits);
     } else {
         if (walk->position == intset_count(structure)) return false;
         *member = number_format_int(walk->digits, intset_at(structure, walk->position++));
@@ -103,7 +103,7 @@ static void put_in_table(struct slice member, void *table) {
 
 static void put_in_pack(struct slice member, void *context) {
     struct pack **pack = context;
-    *pack = pack_splice(*pack, pack_end(*pack), 0, &member, 1);
+    *pack = pack_splice(*pack, pack_end(*pack), 0, (struct datum[]){DATUM_OF(member)}, 1);
 }
 
 static struct set copy_as_table(const struct set *set) {
@@ -167,7 +167,7 @@ static void append_to_pack(struct set *set, struct slice member) {
     *set = set_of(SET_PACK, pack);
 }
 
-/* Adds a member that stays a string, even if it spells an integer. */
+/* Adds a member to a pack or a table, even if it spells an integer. */
 static bool add_string(struct set *set, struct slice member) {
     if (set_encoding(set) != SET_TABLE) {
         if (set_contains(set, member)) return false;
@@ -219,7 +219,7 @@ static bool remove_from_table(struct set *set, struct slice member) {
 
 static bool remove_from_pack(struct set *set, struct slice member) {
     struct pack *pack = set_structure(set);
-    size_t offset = pack_find(pack, member, 1);
+    size_t offset = pack_find(pack, DATUM_OF(member), 1);
     if (offset == pack_end(pack)) return false;
     *set = set_of(SET_PACK, pack_splice(pack, offset, 1, NULL, 0));
     return true;

@@ -32,7 +32,11 @@ static bool take_strings(struct batch *batch, struct set_walk *walk) {
         count = table_next_batch(set_structure(walk->set), &walk->in_table, items);
         for (size_t i = 0; i < count; i++) batch->members[i] = set_item_member(items[i]);
     } else {
-        while (count < BATCH && set_next(walk, &batch->members[count])) count++;
+        for (struct slice member; count < BATCH && set_next(walk, &member); count++) {
+            if (member.data == walk->digits)
+                member.data = memcpy(batch->digits[count], member.data, member.size);
+            batch->members[count] = member;
+        }
     }
     batch->count = count;
     return count > 0;

@@ -67,11 +67,12 @@ static size_t pack_count_below_score(const struct score_pack *pack, double score
 static size_t pack_skip_members(const struct score_pack *pack, size_t rank, size_t end,
                                 struct slice member, bool or_equal) {
     if (rank == end) return end;
+    char digits[INT_TEXT_LIMIT];
     for (const char *at = score_pack_member_start(pack, rank); rank < end; rank++) {
-        struct slice there = {at, score_pack_length(pack, rank)};
-        int order = slice_compare(there, member);
+        struct datum there = score_pack_member(pack, rank, at);
+        int order = slice_compare(datum_text(there, digits), member);
         if (order > 0 || (order == 0 && !or_equal)) break;
-        at += there.size;
+        at += there.bytes.size;
     }
     return rank;
 }
@@ -83,7 +84,7 @@ static void pack_add(struct zset *zset, struct slice member, double score) {
         size_t end = pack_count_below_score(pack, score, true);
         rank = pack_skip_members(pack, rank, end, member, false);
     }
-    set_pack(zset, score_pack_insert(pack, rank, member, score));
+    set_pack(zset, score_pack_insert(pack, rank, DATUM_OF(member), score));
 }
 
 /* Large sets */
@@ -140,7 +141,7 @@ void zset_compact(struct zset *zset) {
             memory_free(pack);
             return;
         }
-        pack = score_pack_insert(pack, score_pack_count(pack), each.member, each.score);
+        pack = score_pack_insert(pack, score_pack_count(pack), DATUM_OF(each.member), each.score);
     }
     replace(zset, (struct zset){(void *)pack});
 }
@@ -150,7 +151,7 @@ void zset_compact(struct zset *zset) {
 struct zset_spot zset_find(const struct zset *zset, struct slice member) {
     struct zset_spot spot = {member};
     if (zset_is_packed(zset)) {
-        spot.rank = score_pack_find(pack_of(zset), member);
+        spot.rank = score_pack_find(pack_of(zset), DATUM_OF(member));
         spot.found = spot.rank < zset_count(zset);
         if (spot.found) spot.score = score_pack_score(pack_of(zset), spot.rank);
     } else {
@@ -222,11 +223,13 @@ size_t zset_count_below_member(const struct zset *zset, struct slice member, boo
                : btree_count_below_member(&large_of(zset)->tree, member, or_equal);
 }
 
-struct scored zset_at(const struct zset *zset, size_t rank) {
+struct scored zset_at(const struct zset *zset, size_t rank, char *digits) {
     struct zset_walk walk;
     struct scored element;
     zset_walk_start(&walk, zset, rank, 1, false);
     REQUIRE(zset_next(&walk, &element));
+    if (element.member.data == walk.digits)
+        element.member.data = memcpy(digits, walk.digits, element.member.size);
     return element;
 }
 
@@ -268,7 +271,8 @@ bool zset_next(struct zset_walk *walk, struct scored *next) {
     size_t size = score_pack_length(walk->pack, rank);
     const char *start = walk->descending ? walk->edge - size : walk->edge;
     walk->edge = walk->descending ? start : start + size;
-    *next = (struct scored){{start, size}, score_pack_score(walk->pack, rank)};
+    next->member = datum_text(score_pack_member(walk->pack, rank, start), walk->digits);
+    next->score = score_pack_score(walk->pack, rank);
     return true;
 }
 
@@ -300,10 +304,11 @@ bool zset_is_valid(const struct zset *zset) {
         if (table_count(large->table) != count) return false;
     }
     for (size_t i = 0; i < count; i++) {
-        struct scored each = zset_at(zset, i);
+        char digits[INT_TEXT_LIMIT];
+        struct scored each = zset_at(zset, i, digits);
         double score;
         if (!zset_rank(zset, each.member, &rank, &score) || rank != i) return false;
-        if (i > 0 && zset_at(zset, i - 1).score > score) return false;
+        if (i > 0 && zset_at(zset, i - 1, digits).score > score) return false;
     }
     return (count == 0) == !zset->body;
 }

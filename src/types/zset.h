@@ -1,11 +1,15 @@
 /* zset.h: a sorted set: distinct members, ordered by score and then by their bytes.
  * Contract:  a small set is one packed block, and a large one a counted B+tree beside a table,
- * where lookups take O(1) and ranks O(log n). Bounds turn into ranks, so that every range is a
- * range of ranks. Scores are never NaN. Ownership: a set copies members, which must not point into
- * that same set. Slices that it gives out last until it changes. Threads:   no locking inside. */
+ *            where lookups take O(1) and ranks O(log n). Bounds turn into ranks, so that every
+ *            range is a range of ranks. Scores are never NaN.
+ * Ownership: a set copies members, which must not point into that same set. Slices that it gives
+ *            out last until it changes, except that a packed set spells integers in `digits`,
+ *            which has room for INT_TEXT_LIMIT bytes.
+ * Threads:   no locking inside. */
 #pragma once
 #include <stdatomic.h>
 
+#include "base/number.h"
 #include "structures/btree.h"
 #include "types/value.h"
 
@@ -51,7 +55,7 @@ size_t zset_count_below_score(const struct zset *zset, double score, bool or_equ
 size_t zset_count_below_member(const struct zset *zset, struct slice member, bool or_equal);
 
 /* The ranks given to these must exist. */
-struct scored zset_at(const struct zset *zset, size_t rank);
+struct scored zset_at(const struct zset *zset, size_t rank, char *digits);
 void zset_remove_ranks(struct zset *zset, size_t first, size_t count);
 
 /* Walks the `count` ranks from `first` up, or the same ones from the top down:
@@ -59,20 +63,22 @@ void zset_remove_ranks(struct zset *zset, size_t first, size_t count);
  *     struct zset_walk walk;
  *     zset_walk_start(&walk, zset, 0, zset_count(zset), false);
  *     for (struct scored each; zset_next(&walk, &each);) ...
- */
+ *
+ * A member that is spelled inside the walk lasts only until the next step. */
 struct zset_walk {
     const struct score_pack *pack;
     const char *edge; /* With `rank`, the boundary between what was visited and what was not. */
     size_t rank, left;
     bool descending;
     struct btree_walk tree;
+    char digits[INT_TEXT_LIMIT];
 };
 void zset_walk_start(struct zset_walk *walk, const struct zset *zset, size_t first, size_t count,
                      bool descending);
 bool zset_next(struct zset_walk *walk, struct scored *next);
 
 /* Visits a few members of a set that may change between calls, as table_scan does. A packed set is
- * visited whole. */
+ * visited whole. A member lasts for the call. */
 typedef void zset_visitor(struct scored element, void *context);
 uint64_t zset_scan(const struct zset *zset, uint64_t cursor, zset_visitor *visit, void *context);
 

@@ -54,7 +54,9 @@ static uint64_t hash_print(const struct hash *hash, int64_t now_ms) {
     uint64_t print = 0;
     struct hash_walk walk = {0};
     for (struct field field; hash_next(hash, &walk, &field);) {
-        REQUIRE(hash_get(hash, field.name).value.data == field.value.data);
+        char digits[INT_TEXT_LIMIT];
+        struct slice value = hash_get(hash, field.name, digits).value;
+        REQUIRE(value.data && slice_equal(value, field.value));
         if (field.deadline_ms) {
             REQUIRE(hash_next_deadline(hash) && hash_next_deadline(hash) <= field.deadline_ms);
             if (field.deadline_ms < now_ms) continue;

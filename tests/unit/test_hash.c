@@ -1,33 +1,41 @@
 #include "base/macros.h"
 #include "check.h"
+#include "numerals.h"
 #include "types/hash.h"
 
 enum { FIELDS = 1500, LONGEST = 300 };
 
-/* A field's name is its id, padded. Its value is one byte, repeated. */
+/* A field's name is a numeral, or its id, padded. Its value is a numeral, or one byte, repeated. */
 static struct model {
     bool present;
     char fill;
-    size_t size;
+    size_t size, numeral;
     int64_t deadline_ms;
     unsigned visits;
 } model[FIELDS];
 
 static struct slice name_of(size_t id) {
     static char text[LONGEST];
+    if (id % 2 && id / 2 < NUMERALS) return numeral(id / 2);
     int width = id % 100 == 99 ? 120 + (int)id / 100 : 1;
-    return (struct slice){text, (size_t)snprintf(text, sizeof text, "%-*zu", width, id)};
+    return (struct slice){text, (size_t)snprintf(text, sizeof text, "%-*zu.", width, id)};
 }
 
 static struct slice value_of(const struct model *field) {
     static char text[LONGEST];
+    if (field->numeral < NUMERALS) return numeral(field->numeral);
     return (struct slice){memset(text, field->fill, field->size), field->size};
 }
 
-static struct model *model_of(const struct field *field) {
+static size_t id_of(struct slice name) {
+    if (name.data[name.size - 1] != '.') return numeral_index(name) * 2 + 1;
     size_t id = 0;
-    for (size_t i = 0; i < field->name.size && field->name.data[i] != ' '; i++)
-        id = id * 10 + (size_t)(field->name.data[i] - '0');
+    for (size_t i = 0; name.data[i] >= '0'; i++) id = id * 10 + (size_t)(name.data[i] - '0');
+    return id;
+}
+
+static struct model *model_of(const struct field *field) {
+    size_t id = id_of(field->name);
     CHECK(id < FIELDS && model[id].present && slice_equal(field->name, name_of(id)));
     CHECK(slice_equal(field->value, value_of(&model[id])));
     CHECK(field->deadline_ms == model[id].deadline_ms);
@@ -78,12 +86,16 @@ static void change(struct hash *hash, size_t id, int64_t deadline_ms, struct rng
     } else {
         expected->fill = (char)rng_next(rng);
         expected->size = rng_below(rng, rng_below(rng, 20) ? 20 : LONGEST);
+        expected->numeral = rng_below(rng, (size_t)NUMERALS * 2);
         if (choice != 2) expected->deadline_ms = deadline_ms;
         CHECK(hash_set(hash, name_of(id), value_of(expected),
                        choice == 2 ? KEEP_DEADLINE : deadline_ms) != expected->present);
         expected->present = true;
     }
-    struct field field = hash_get(hash, name_of(id));
+    char digits[INT_TEXT_LIMIT];
+    struct field field = hash_get(hash, name_of(id), digits);
+    CHECK(hash_contains(hash, name_of(id)) == expected->present);
+    CHECK(hash_deadline(hash, name_of(id)) == expected->deadline_ms);
     CHECK(field.value.data ? model_of(&field) == expected : !expected->present);
 }
 
@@ -96,7 +108,8 @@ static void run(struct rng *rng, size_t fields, bool timed) {
         change(&value.hash, rng_below(rng, fields), deadline_ms, rng);
         if (now_ms % 200 || !value.body) continue;
 
-        struct field any = hash_random(&value.hash, rng);
+        struct field_digits digits;
+        struct field any = hash_random(&value.hash, rng, &digits);
         model_of(&any);
         union value copy = hash_ops.copy(value);
         check_whole(&copy.hash);
@@ -124,7 +137,7 @@ static void test_expiry_goes_in_bounded_steps(void **state) {
         hash_limits.packed_fields = limit;
         hash_limits.packed_bytes = LONGEST;
         for (size_t id = 0; id < FIELDS; id++) {
-            model[id] = (struct model){.present = true, .deadline_ms = 5};
+            model[id] = (struct model){.present = true, .numeral = NUMERALS, .deadline_ms = 5};
             hash_set(&hash, name_of(id), S(""), 5);
         }
         uint32_t cursor = 0;
@@ -137,4 +150,36 @@ static void test_expiry_goes_in_bounded_steps(void **state) {
     }
 }
 
-RUN_TESTS(TEST(test_matches_model), TEST(test_expiry_goes_in_bounded_steps))
+static void check_increment(struct slice text, int64_t step) {
+    struct hash hash = {0};
+    int64_t old, expected, sum;
+    CHECK(hash_increment(&hash, S("new"), step, &sum) == INCREMENT_DONE && sum == step);
+    hash_set(&hash, S("old"), text, 5);
+    enum increment result = hash_increment(&hash, S("old"), step, &sum);
+    char digits[INT_TEXT_LIMIT];
+    struct field field = hash_get(&hash, S("old"), digits);
+    if (!number_parse_int(text, &old))
+        CHECK(result == INCREMENT_NOT_INTEGER && slice_equal(field.value, text));
+    else if (__builtin_add_overflow(old, step, &expected))
+        CHECK(result == INCREMENT_OVERFLOW && slice_equal(field.value, text));
+    else
+        CHECK(result == INCREMENT_DONE && sum == expected &&
+              slice_equal(field.value, INT_SLICE(sum)));
+    CHECK(field.deadline_ms == 5);
+    CHECK(!hash_is_small(&hash) || field.value.size <= (size_t)hash_limits.packed_bytes);
+    CHECK(slice_equal(hash_get(&hash, S("new"), digits).value, INT_SLICE(step)));
+    hash_clear(&hash);
+}
+
+static void test_increments_cross_every_width(void **state) {
+    static const int64_t sizes[] = {0, 3, 64}, steps[] = {1, -1, INT64_MAX, INT64_MIN};
+    hash_limits.packed_fields = FIELDS;
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        hash_limits.packed_bytes = sizes[i];
+        for (size_t j = 0; j < NUMERALS; j++)
+            for (size_t k = 0; k < COUNT_OF(steps); k++) check_increment(numeral(j), steps[k]);
+    }
+}
+
+RUN_TESTS(TEST(test_matches_model), TEST(test_increments_cross_every_width),
+          TEST(test_expiry_goes_in_bounded_steps))

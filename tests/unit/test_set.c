@@ -1,22 +1,32 @@
 #include "check.h"
+#include "numerals.h"
 #include "types/set_sieve.h"
 
-/* Ids below INTEGERS spell integers, and those from FIRST_LONG on are too long for a pack. */
+/* Ids below INTEGERS spell integers, and those from FIRST_LONG on are too long for a pack. The
+ * numerals lie on both sides of INTEGERS. */
 enum { INTEGERS = 600, FIRST_LONG = 900, IDS = 1000, SETS = 5, ROUNDS = 300, NAME_LIMIT = 400 };
+enum { FIRST_NUMERAL = INTEGERS - CANONICAL_NUMERALS, PLAIN_BASE = 1000 };
 
 static struct slice name_of(size_t id) {
     static char names[IDS][NAME_LIMIT];
+    if (id >= FIRST_NUMERAL && id < FIRST_NUMERAL + NUMERALS) return numeral(id - FIRST_NUMERAL);
     int width = id < FIRST_LONG ? 0 : (int)(id - FIRST_LONG) + 200;
     if (!names[id][0])
-        snprintf(names[id], NAME_LIMIT, id < INTEGERS ? "%-*zu" : "%-*zu.", width, id);
+        snprintf(names[id], NAME_LIMIT, id < INTEGERS ? "%-*zu" : "%-*zu.", width, PLAIN_BASE + id);
     return slice_of(names[id]);
+}
+
+static size_t id_of(struct slice member) {
+    size_t index = numeral_index(member), id = 0;
+    if (index < NUMERALS) return FIRST_NUMERAL + index;
+    for (size_t i = 0; i < member.size && member.data[i] >= '0'; i++)
+        id = id * 10 + (size_t)(member.data[i] - '0');
+    return id - PLAIN_BASE;
 }
 
 static void tick(struct slice member, void *context) {
     bool *seen = context;
-    size_t id = 0;
-    for (size_t i = 0; i < member.size && member.data[i] >= '0'; i++)
-        id = id * 10 + (size_t)(member.data[i] - '0');
+    size_t id = id_of(member);
     CHECK(id < IDS && slice_equal(member, name_of(id)) && !seen[id]);
     seen[id] = true;
 }

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "check.h"
+#include "numerals.h"
 #include "types/zset.h"
 
 enum { NAMES = 300 };
@@ -11,10 +12,15 @@ static struct scored sorted[NAMES];
 static size_t count;
 
 /* Distinct for each id, the empty member included. */
-static struct slice name_of(size_t id) {
+static struct slice filler_of(size_t id) {
     static char bytes[NAMES][NAMES];
     memset(bytes[id], (int)(id * 37 % 256), id);
     return (struct slice){bytes[id], id};
+}
+
+/* Numerals stand in for the odd lengths. */
+static struct slice name_of(size_t id) {
+    return id % 2 && id / 2 < NUMERALS ? numeral(id / 2) : filler_of(id);
 }
 
 static size_t model_rank(struct slice member) {
@@ -69,7 +75,8 @@ static void check_whole(const struct zset *zset) {
 static double any_score(struct rng *rng) {
     if (rng_below(rng, 50)) return (double)rng_below(rng, 20) - 5;
     if (rng_below(rng, 8) == 0) return rng_below(rng, 2) ? INFINITY : -INFINITY;
-    return (double)(rng_next(rng) >> rng_below(rng, 64));
+    if (rng_below(rng, 2)) return strtod(numerals[rng_below(rng, NUMERALS)], NULL);
+    return (double)((int64_t)rng_next(rng) >> rng_below(rng, 64)) / (rng_below(rng, 4) ? 1 : 10);
 }
 
 static void take_step(struct zset *zset, struct rng *rng, size_t names) {
@@ -106,7 +113,7 @@ static void test_matches_model(void **state) {
     for (int round = 0; round < 60; round++) {
         zset_max_packed_count = (int64_t)rng_below(&rng, 200);
         zset_max_packed_member = round % 2 ? 64 : 1000;
-        size_t names = 1 + rng_below(&rng, round % 3 ? 60 : NAMES);
+        size_t names = 1 + rng_below(&rng, round % 3 ? NUMERALS * 2 : NAMES);
         struct zset zset = {0};
         for (int step = 0; step < 500; step++) take_step(&zset, &rng, names);
         check_whole(&zset);
@@ -128,14 +135,14 @@ static void test_encoding_follows_the_limits(void **state) {
     struct zset zset = {0};
     for (size_t id = 0; id < 4; id++) {
         CHECK(zset_is_packed(&zset));
-        zset_put(&zset, name_of(id), 1);
+        zset_put(&zset, filler_of(id), 1);
     }
     CHECK(!zset_is_packed(&zset));
     CHECK(zset_ops.memory((union value){.zset = zset}) == memory_used());
     zset_remove_ranks(&zset, 0, 2);
     zset_compact(&zset);
     CHECK(zset_is_packed(&zset));
-    zset_put(&zset, name_of(5), 1);
+    zset_put(&zset, filler_of(5), 1);
     zset_compact(&zset);
     CHECK(!zset_is_packed(&zset));
     zset_clear(&zset);
@@ -146,4 +153,23 @@ static void test_encoding_follows_the_limits(void **state) {
     CHECK(!zset.body);
 }
 
-RUN_TESTS(TEST(test_matches_model), TEST(test_encoding_follows_the_limits))
+/* Each score is read back from rows of every width that whole numbers lead to. */
+static void test_scores_survive_widening(void **state) {
+    zset_max_packed_count = zset_max_packed_member = NAMES;
+    for (size_t widest = 0; widest < NUMERALS; widest++) {
+        struct zset zset = {0};
+        for (size_t i = 0; i <= widest + 1; i++) {
+            struct slice member = i <= widest ? numeral(i) : filler_of(NAMES - 1);
+            double score = i <= widest ? strtod(numerals[i], NULL) : 0.5;
+            zset_put(&zset, member, score);
+            model_add(member, score);
+            check_walk(&zset, 0, count, i % 2);
+        }
+        CHECK(zset_is_packed(&zset));
+        zset_clear(&zset);
+        count = 0;
+    }
+}
+
+RUN_TESTS(TEST(test_matches_model), TEST(test_scores_survive_widening),
+          TEST(test_encoding_follows_the_limits))
