@@ -132,12 +132,8 @@ struct score_pack *score_pack_insert(struct score_pack *pack, size_t rank, struc
     return pack;
 }
 
-struct score_pack *score_pack_remove(struct score_pack *pack, size_t rank, size_t count) {
-    if (count == 0) return pack;
-    if (count == pack->count) {
-        memory_free(pack);
-        return NULL;
-    }
+/* Leaves the allocation as it is. */
+static void take_out(struct score_pack *pack, size_t rank, size_t count) {
     size_t row = rank * pack->row_size, gap = count * pack->row_size;
     size_t bytes = member_offset(pack, rank),
            kept = bytes + bytes_between(pack, rank, rank + count);
@@ -146,5 +142,20 @@ struct score_pack *score_pack_remove(struct score_pack *pack, size_t rank, size_
     memmove(pack->rows + bytes - gap, pack->rows + kept, end - kept);
     pack->count -= (uint16_t)count;
     pack->member_bytes -= (uint32_t)(kept - bytes);
+}
+
+struct score_pack *score_pack_remove(struct score_pack *pack, size_t rank, size_t count) {
+    if (count == 0) return pack;
+    if (count == pack->count) {
+        memory_free(pack);
+        return NULL;
+    }
+    take_out(pack, rank, count);
     return memory_resize(pack, score_pack_size(pack));
+}
+
+struct score_pack *score_pack_move(struct score_pack *pack, size_t from, size_t before,
+                                   struct datum member, double score) {
+    take_out(pack, from, 1);
+    return score_pack_insert(pack, before - (before > from), member, score);
 }

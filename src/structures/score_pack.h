@@ -69,3 +69,6 @@ size_t score_pack_size(const struct score_pack *pack);                      /* I
 struct score_pack *score_pack_insert(struct score_pack *pack, size_t rank, struct datum member,
                                      double score);
 struct score_pack *score_pack_remove(struct score_pack *pack, size_t rank, size_t count);
+/* Gives `member`, which is at rank `from`, a new score and the place just below rank `before`. */
+struct score_pack *score_pack_move(struct score_pack *pack, size_t from, size_t before,
+                                   struct datum member, double score);

@@ -77,14 +77,16 @@ static size_t pack_skip_members(const struct score_pack *pack, size_t rank, size
     return rank;
 }
 
-static void pack_add(struct zset *zset, struct slice member, double score) {
+static void pack_write(struct zset *zset, const struct zset_spot *spot, double score) {
     struct score_pack *pack = pack_of(zset);
     size_t rank = pack_count_below_score(pack, score, false);
     if (rank < score_pack_count(pack) && score_pack_score(pack, rank) == score) {
         size_t end = pack_count_below_score(pack, score, true);
-        rank = pack_skip_members(pack, rank, end, member, false);
+        rank = pack_skip_members(pack, rank, end, spot->member, false);
     }
-    set_pack(zset, score_pack_insert(pack, rank, DATUM_OF(member), score));
+    struct datum member = DATUM_OF(spot->member);
+    set_pack(zset, spot->found ? score_pack_move(pack, spot->rank, rank, member, score)
+                               : score_pack_insert(pack, rank, member, score));
 }
 
 /* Large sets */
@@ -171,8 +173,7 @@ void zset_write(struct zset *zset, const struct zset_spot *spot, double score) {
     } else if (!zset_is_packed(zset)) {
         large_add(large_of(zset), spot->member, spot->hash, score);
     } else if (spot->found || fits_pack(zset_count(zset) + 1, spot->member.size)) {
-        set_pack(zset, score_pack_remove(pack_of(zset), spot->rank, spot->found));
-        pack_add(zset, spot->member, score);
+        pack_write(zset, spot, score);
     } else {
         replace(zset, large_copy(zset));
         large_add(large_of(zset), spot->member, hash_of(spot->member), score);
