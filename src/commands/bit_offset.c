@@ -2,6 +2,7 @@
 
 #include "base/number.h"
 #include "engine/limits.h"
+#include "structures/bitmap.h"
 #include "types/string.h"
 
 uint64_t args_bit_offset(struct args *args, unsigned width) {
@@ -20,4 +21,9 @@ bool string_reach_bits(struct string *string, uint64_t bit_count, bool *grew) {
     size_t size = (bit_count + 7) / 8;
     *grew = size > string_slice(string).size;
     return !*grew || string_resize(string, size);
+}
+
+void string_set_bits(struct string *string, uint64_t offset, unsigned width, uint64_t value) {
+    size_t first = offset / 8, last = (offset + width - 1) / 8;
+    bitmap_set(string_edit(string, first, last - first + 1), offset, width, value);
 }

@@ -96,7 +96,7 @@ static enum status write_fields(struct db *db, struct slice key, uint64_t bit_co
         if (step.action == GET) {
             reply_int(reply, old);
         } else if (new_value(&step, old, &value)) {
-            bitmap_set(string_bytes(string), step.offset, step.width, (uint64_t)value);
+            string_set_bits(string, step.offset, step.width, (uint64_t)value);
             changes += grew || value != old;
             reply_int(reply, step.action == SET ? old : value);
         } else {

@@ -25,7 +25,7 @@ static enum status cmd_setbit(struct db *db, struct args *args, struct reply *re
     if (!string) return ERR_WRONG_TYPE;
     if (!string_reach_bits(string, offset + 1, &grew)) return ERR_NO_MEMORY;
     bool old_bit = bitmap_get(string_slice(string), offset, 1);
-    bitmap_set(string_bytes(string), offset, 1, bit);
+    string_set_bits(string, offset, 1, bit);
     db_commit(&edit, "setbit", grew || bit != old_bit);
     return reply_int(reply, old_bit);
 }

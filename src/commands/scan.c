@@ -64,7 +64,7 @@ enum status scan_finish(struct scan *scan) {
     resp_write_header(&head, '*', 2);
     resp_write_bulk(&head, UINT_SLICE(scan->cursor));
     resp_write_header(&head, '*', (int64_t)scan->emitted);
-    buffer_insert(&scan->reply->bytes, scan->mark, buffer_slice(&head));
+    reply_insert(scan->reply, scan->mark, buffer_slice(&head));
     buffer_free(&head);
     return STATUS_OK;
 }

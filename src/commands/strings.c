@@ -5,9 +5,18 @@
 #include "store/events.h"
 #include "types/string.h"
 
+static bool is_other_type(const struct entry *entry) {
+    return entry && entry_type(entry) != TYPE_STRING;
+}
+
+static enum status reply_entry(struct reply *reply, const struct entry *entry) {
+    if (is_other_type(entry)) return ERR_WRONG_TYPE;
+    return entry ? reply_string_in(reply, entry_blob(entry), entry_string(entry))
+                 : reply_null(reply);
+}
+
 static enum status reply_value(struct db *db, struct slice key, struct reply *reply) {
-    struct slice value;
-    return db_read_string(db, key, &value) ? reply_string_or_null(reply, value) : ERR_WRONG_TYPE;
+    return reply_entry(reply, db_read(db, key));
 }
 
 static enum status cmd_get(struct db *db, struct args *args, struct reply *reply) {
@@ -22,19 +31,19 @@ static enum status cmd_getdel(struct db *db, struct args *args, struct reply *re
 }
 
 static enum status cmd_getex(struct db *db, struct args *args, struct reply *reply) {
-    struct slice key = args_next(args), value;
+    struct slice key = args_next(args);
     struct ttl_option ttl = {0};
     while (args_take_ttl(args, "PERSIST", &ttl)) continue;
     if (!args_finish(args)) return args_error(args);
 
-    if (!db_read_string(db, key, &value)) return ERR_WRONG_TYPE;
-    if (!value.data) return reply_null(reply);
+    const struct entry *entry = db_read(db, key);
+    if (!entry || is_other_type(entry)) return reply_entry(reply, entry);
 
     /* Convert this late because Redis rejects a bad time only once it has found the string. */
     int64_t deadline_ms = args_deadline(args, ttl, db_now_ms(db));
     if (args_error(args)) return args_error(args);
 
-    reply_string(reply, value); /* Copy first: a new deadline moves or frees the entry. */
+    reply_entry(reply, entry); /* Reply first: a new deadline moves or frees the entry. */
     if (ttl.timed) db_set_deadline(db, key, deadline_ms);
     if (ttl.plain && db_persist(db, key)) DB_EFFECT(db, S("PERSIST"), key);
     return STATUS_OK;
@@ -54,17 +63,21 @@ static enum status cmd_strlen(struct db *db, struct args *args, struct reply *re
 }
 
 static enum status cmd_getrange(struct db *db, struct args *args, struct reply *reply) {
-    struct slice key = args_next(args), value;
+    struct slice key = args_next(args);
     int64_t start = args_int(args), end = args_int(args);
     if (args_error(args)) return args_error(args);
-    if (!db_read_string(db, key, &value)) return ERR_WRONG_TYPE;
+    const struct entry *entry = db_read(db, key);
+    if (is_other_type(entry)) return ERR_WRONG_TYPE;
+    if (!entry) return reply_string(reply, S(""));
 
+    struct slice value = entry_string(entry);
     int64_t size = (int64_t)value.size;
     if (start < 0 && end < 0 && start > end) return reply_string(reply, S(""));
     if (start < 0) start = MAX(start + size, 0);
     end = MIN(end < 0 ? MAX(end + size, 0) : end, size - 1);
     if (start > end) return reply_string(reply, S(""));
-    return reply_string(reply, (struct slice){value.data + start, (size_t)(end - start + 1)});
+    struct slice range = {value.data + start, (size_t)(end - start + 1)};
+    return reply_string_in(reply, entry_blob(entry), range);
 }
 
 /* Setting */
@@ -223,7 +236,7 @@ static enum status write_range(struct edit *edit, struct string *string, size_t 
     if (offset + bytes.size > (size_t)limits_bulk_size(args->caller)) return ERR_STRING_TOO_LONG;
     size_t size = MAX(string_slice(string).size, offset + bytes.size);
     if (!string_resize(string, size)) return ERR_NO_MEMORY;
-    memcpy(string_bytes(string) + offset, bytes.data, bytes.size);
+    memcpy(string_edit(string, offset, bytes.size) + offset, bytes.data, bytes.size);
     db_commit(edit, args->command, 1); /* The event has the command's name. */
     return reply_count(reply, size);
 }

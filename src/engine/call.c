@@ -119,7 +119,7 @@ enum status call(struct client *client, const struct request *request, struct re
     args.caller = client;
     if (!(client->flags & (CLIENT_NESTED | CLIENT_REPLAYING))) args.blocker = client;
 
-    size_t mark = reply_mark(reply);
+    size_t mark = reply_mark(reply), size_before = reply_size(reply);
     int64_t start = worker->ticks;
     const struct known_command *outer = running;
     running = command;
@@ -143,7 +143,7 @@ enum status call(struct client *client, const struct request *request, struct re
     int64_t ticks = MAX(worker->ticks - start, 0);
     if (LIKELY(!(client->flags & CLIENT_BLOCKED))) statistics_count_call(command, ticks);
     if (UNLIKELY(listeners || ticks >= slowlog_alarm_ticks))
-        announce(client, request, listeners, ticks, reply_mark(reply) - mark);
+        announce(client, request, listeners, ticks, reply_size(reply) - size_before);
     tally_add(&client->facts.commands, 1);
     return status;
 }

@@ -4,6 +4,7 @@
 #include "engine/client_memory.h"
 #include "engine/limits.h"
 #include "engine/monitors.h"
+#include "engine/output.h"
 #include "engine/pipeline.h"
 #include "engine/pubsub.h"
 #include "engine/roster.h"
@@ -14,7 +15,8 @@ struct client *client_create(struct connection connection) {
     struct client *client = memory_alloc_zeroed(sizeof *client);
     client->connection = connection;
     client->connection.watch = (struct watch){.fd = fd, .on_ready = pipeline_on_ready};
-    client->reply.may_grow = limits_let_reply_grow;
+    client->reply.try_grow = limits_try_grow_reply;
+    client->reply.may_splice = true;
     client->references = 1;
     client->task.run = pipeline_on_task;
     client->worker = worker_least_busy();
@@ -45,6 +47,7 @@ void client_free(struct client *client) {
     connection_close(&client->connection, worker->loop);
     buffer_free(&client->input);
     buffer_free(&client->reply.bytes);
+    splices_free(&client->reply.splices);
     client_memory_forget(client);
     memory_free(client->library_name);
     memory_free(client->library_version);
@@ -85,7 +88,7 @@ void client_publish_state(struct client *client) {
 void client_publish_buffers(struct client *client) {
     PUBLISH_FACT(client, input_size, client->input.size - client->input_done);
     PUBLISH_FACT(client, input_capacity, client->input.capacity);
-    PUBLISH_FACT(client, output_size, client->reply.bytes.size - client->reply_sent);
+    PUBLISH_FACT(client, output_size, output_size(client));
     PUBLISH_FACT(client, output_capacity, client->reply.bytes.capacity);
 }
 

@@ -77,6 +77,8 @@ struct client {
     enum reply_mode reply_mode;
     int64_t over_soft_limit_ms; /* Since when, or 0. */
     bool counted_as_replica;    /* Which total has its `facts.memory`. */
+    bool has_reserved;          /* It has grown since `maxmemory-clients` was last checked. */
+    size_t orphaned_bytes;      /* In its reply, as last counted. */
     struct inbox inbox;
     struct link held_link;
     unsigned ran_flags; /* Those of any command that it has run since output was last sent. */

@@ -22,6 +22,7 @@ static int64_t bytes_held(const struct client *client) {
     size_t bytes = sizeof *client + client->input.capacity + client->reply.bytes.capacity +
                    client->transaction.bytes + client->watched_bytes +
                    client->tracking.prefixes.bytes;
+    bytes += client->reply.splices.list.capacity * sizeof(struct splice) + client->orphaned_bytes;
     for (int kind = 0; kind < TOPIC_KINDS; kind++) bytes += client->subscriptions[kind].bytes;
     return (int64_t)bytes;
 }
@@ -111,9 +112,26 @@ void client_memory_recount(struct client *client) {
         client->counted_as_replica = is_replica;
     }
     int64_t before = client->facts.memory, bytes = bytes_held(client);
-    if (LIKELY(bytes == before)) return;
+    if (LIKELY(bytes == before && !client->has_reserved)) return;
     set_count(client, bytes);
-    if (bytes > before) enforce_limit();
+    if (bytes > before || client->has_reserved) enforce_limit();
+    client->has_reserved = false;
+}
+
+bool client_memory_is_limited(void) { return limit_setting; }
+
+void client_memory_end_turn(struct client *client) {
+    client->orphaned_bytes = limit_setting ? splices_orphaned_bytes(&client->reply.splices) : 0;
+    client_memory_recount(client);
+}
+
+char *client_memory_reserve(struct client *client, struct buffer *buffer, size_t extra) {
+    size_t capacity = buffer->capacity;
+    char *room = buffer_reserve(buffer, extra);
+    if (buffer->capacity == capacity) return room;
+    set_count(client, bytes_held(client));
+    client->has_reserved = true;
+    return room;
 }
 
 /* Settings and figures */

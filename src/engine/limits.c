@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "engine/access.h"
 #include "engine/client_memory.h"
+#include "engine/output.h"
 #include "engine/roster.h"
 #include "engine/statistics.h"
 
@@ -56,17 +57,19 @@ static const _Atomic int64_t *output_limits_of(int64_t flags) {
     return output_limits[flags & CLIENT_MONITOR ? KIND_PUBSUB : client_kind(flags)];
 }
 
-bool limits_let_reply_grow(const struct reply *reply) {
-    const struct client *client = CONTAINER_OF(reply, struct client, reply);
-    int64_t size = (int64_t)(reply->bytes.size - client->reply_sent);
-    return !is_over(size, output_limits_of(client->flags)[HARD_BYTES]) &&
-           client_memory_allows(client, size);
+bool limits_try_grow_reply(struct reply *reply, size_t extra) {
+    struct client *client = CONTAINER_OF(reply, struct client, reply);
+    if (is_over((int64_t)output_size(client), output_limits_of(client->flags)[HARD_BYTES]) ||
+        !client_memory_allows(client, (int64_t)(reply->bytes.size - client->reply_sent)))
+        return false;
+    client_memory_reserve(client, &reply->bytes, extra);
+    return true;
 }
 
 void limits_check_output(struct client *client) {
     enum { STRANGER_BYTES = 1024 * 1024 };
     const _Atomic int64_t *limit = output_limits_of(client->flags);
-    int64_t size = (int64_t)(client->reply.bytes.size - client->reply_sent);
+    int64_t size = (int64_t)output_size(client);
     if (client->reply.is_cut ||
         is_over(size, access_needs_password(client) ? STRANGER_BYTES : limit[HARD_BYTES]))
         disconnect_for_output(client);
@@ -102,7 +105,8 @@ static void wake_if_suspect(struct client *client, void *now_ms) {
     int64_t flags = client->facts.flags;
     const _Atomic int64_t *limit = output_limits_of(flags);
     int64_t size = client->facts.output_size;
-    if (is_over(size, limit[SOFT_BYTES]) || is_over(size, limit[HARD_BYTES]) ||
+    bool may_hold_orphans = size > client->facts.output_capacity && client_memory_is_limited();
+    if (is_over(size, limit[SOFT_BYTES]) || is_over(size, limit[HARD_BYTES]) || may_hold_orphans ||
         is_idle(client, flags, *(int64_t *)now_ms))
         client_wake(client);
 }

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include "engine/client.h"
+#include "engine/client_memory.h"
 #include "engine/gates.h"
 #include "engine/info.h"
 #include "engine/settings.h"
@@ -14,6 +15,7 @@
 
 enum {
     MAY_GROW = CMD_DENY_OOM | CMD_RUNS_QUEUE | CMD_MAY_REPLICATE,
+    BUFFER_PARTS = 8, /* Clients' buffers displace keys from at most this part of the limit. */
     USUAL_TENACITY = 10,
     FULL_TENACITY = 100,
     US_PER_TENACITY = 50,
@@ -28,8 +30,14 @@ static _Atomic int64_t tenacity = USUAL_TENACITY;
 static atomic_size_t low_water = SIZE_MAX;
 static atomic_bool is_unfinished; /* The latest attempt to evict left some of the excess. */
 
+/* Evicting for the sake of buffers would let a few slow readers empty a cache. */
+static int64_t ignored_buffer_bytes(void) {
+    int64_t surplus = client_memory_total(false) - memory_limit / BUFFER_PARTS;
+    return surplus > 0 && access_settings.policy != EVICT_NOTHING ? surplus : 0;
+}
+
 static size_t counted_bytes(void) {
-    int64_t counted = (int64_t)memory_used_roughly() - memory_exempted();
+    int64_t counted = (int64_t)memory_used_roughly() - memory_exempted() - ignored_buffer_bytes();
     return (size_t)MAX(counted, 0);
 }
 
@@ -158,7 +166,8 @@ const struct setting memory_limit_settings[] = {
 static void write_memory(struct info *info) {
     info_bytes(info, "maxmemory", (size_t)memory_limit);
     info_line(info, "maxmemory_policy:%s", policy_names[access_settings.policy]);
-    info_int(info, "mem_not_counted_for_evict", memory_exempted());
+    info_int(info, "mem_not_counted_for_evict",
+             memory_exempted() + (memory_limit ? ignored_buffer_bytes() : 0));
     info_int(info, "allocator_frag_bytes", (int64_t)memory_slack());
     info_int(info, "active_defrag_running", compaction_statistics.is_running);
 }

@@ -6,16 +6,14 @@
 #include "engine/commit.h"
 #include "engine/dispatch.h"
 #include "engine/limits.h"
+#include "engine/output.h"
 #include "engine/statistics.h"
 
 enum {
     TURN_US = 500,
     HOLD_US = 250,
-    SEND_LIMIT = 4 * 1024 * 1024, /* In one turn. */
     SMALL_LEFTOVER = 4096,
     LARGEST_READ = 512 * 1024, /* Into the worker's buffer. */
-    KEPT_OUTPUT = 1024 * 1024,
-    SMALL_OUTPUT = 8 * 1024,
     LOG_BACKLOG_LIMIT = 1024 * 1024,
 };
 
@@ -132,7 +130,7 @@ static void receive_more(struct client *client) {
     client->input_done = 0;
     /* Reads grow with what has really arrived, never with what a frame declares. */
     size_t least = connection_least_read(&client->connection);
-    char *end = buffer_reserve(input, MAX(MIN(input->size, READ_SIZE), least));
+    char *end = client_memory_reserve(client, input, MAX(MIN(input->size, READ_SIZE), least));
     input->size += receive(client, end, input->capacity - input->size);
     limits_check_input(client);
 }
@@ -144,58 +142,11 @@ static void run_kept_input(struct client *client) {
     if (input.size == 0) buffer_free(&client->input);
 }
 
-/* Output. An idle client owns no buffer: it borrows the worker's for a turn. */
-
-static void swap_buffers(struct buffer *a, struct buffer *b) {
-    struct buffer first = *a;
-    *a = *b;
-    *b = first;
-}
-
-static void borrow_output(struct client *client) {
-    if (!client->reply.bytes.data)
-        swap_buffers(&client->reply.bytes, &client->worker->bench->spare_output);
-}
-
-static void return_output(struct client *client) {
-    struct buffer *output = &client->reply.bytes, *spare = &client->worker->bench->spare_output;
-    output->size = client->reply_sent = 0;
-    if (output->capacity <= KEPT_OUTPUT && output->capacity > spare->capacity)
-        swap_buffers(output, spare);
-    buffer_free(output);
-}
-
-static void send_output(struct client *client) {
-    struct buffer *output = &client->reply.bytes;
-    struct slice unsent = slice_skip(buffer_slice(output), client->reply_sent);
-    ssize_t sent =
-        unsent.size ? connection_write(&client->connection, slice_head(unsent, SEND_LIMIT)) : 0;
-    if (sent == CONNECTION_ENDED) {
-        /* Commands that have arrived still run; reading will find the end. */
-        return_output(client);
-        return;
-    }
-    tally_add(&client->facts.bytes_out, sent);
-    counter_add(&engine_statistics.bytes_out, sent);
-    if (UNLIKELY(limits.idle_seconds) && sent)
-        PUBLISH_FACT(client, last_active_ms, clock_unix_ms());
-    counter_add(&engine_statistics.writes, sent > 0);
-    if ((int64_t)unsent.size > client->facts.output_peak)
-        PUBLISH_FACT(client, output_peak, unsent.size);
-    client->reply_sent += (size_t)sent;
-    if (client->reply_sent == output->size) {
-        return_output(client);
-    } else if (client->reply_sent > output->size / 2) {
-        buffer_drop_front(output, client->reply_sent);
-        client->reply_sent = 0;
-    }
-}
+/* A turn */
 
 static bool send_for_duty(struct client *client) {
     return UNLIKELY(client->duty) && client->duty->send && client->duty->send(client);
 }
-
-/* A turn */
 
 static bool is_ending(const struct client *client) {
     return client->flags & (CLIENT_CLOSING | CLIENT_INPUT_ENDED);
@@ -206,11 +157,21 @@ static bool has_left(const struct client *client) {
     return is_ending(client) && wait_is_open(client);
 }
 
+/* A client that cannot run is not read, so TCP holds its input back. Once its peer has hung up, the
+ * little that the socket holds is read, to find the end. A paused replica goes on reading, or its
+ * master would drop it. */
+static unsigned input_events(const struct client *client) {
+    if (is_ending(client)) return 0;
+    bool is_blocked = (client->flags & (CLIENT_BLOCKED | CLIENT_MASTER)) == CLIENT_BLOCKED;
+    bool is_stalled = is_blocked || is_parked(client);
+    return is_stalled && kept_input(client).size > SMALL_LEFTOVER ? WATCH_HANGUP : WATCH_READ;
+}
+
 static void send_and_watch(struct client *client) {
     link_remove(&client->held_link);
     if (!(client->flags & CLIENT_BLOCKED)) client->ran_flags = 0;
     client_publish_state(client);
-    if (!client->killed) send_output(client);
+    if (!client->killed) output_send(client);
     bool has_commands = is_parked(client) || client->flags & (CLIENT_BACKLOGGED | CLIENT_BLOCKED);
     if (UNLIKELY(limits.idle_seconds) && !has_commands) limits_check_idleness(client);
     bool has_output = client->reply.bytes.size > 0 || send_for_duty(client);
@@ -218,11 +179,11 @@ static void send_and_watch(struct client *client) {
         client_free(client);
         return;
     }
-    unsigned wanted = (is_ending(client) ? 0U : WATCH_READ) | (has_output ? WATCH_WRITE : 0U);
+    unsigned wanted = input_events(client) | (has_output ? WATCH_WRITE : 0U);
     loop_watch(client->worker->loop, &client->connection.watch,
                connection_events_for(&client->connection, wanted));
     client_publish_buffers(client);
-    client_memory_recount(client);
+    client_memory_end_turn(client);
 }
 
 /* A write that has run but is not safe has no true answer, so its client gets none. */
@@ -243,11 +204,7 @@ static void hold_output(struct client *client) {
     struct worker *worker = client->worker;
     if (link_list_is_empty(&worker->held)) worker->held_since = worker->ticks;
     if (!link_is_listed(&client->held_link)) link_append(&worker->held, &client->held_link);
-    struct buffer *output = &client->reply.bytes, copy = {0};
-    if (output->size > SMALL_OUTPUT || client->reply_sent) return;
-    buffer_append(&copy, buffer_slice(output)); /* So that the next client can borrow the buffer. */
-    return_output(client);
-    *output = copy;
+    output_set_aside(client);
 }
 
 /* Output waits for the end of the loop's turn if the log has still to cover it. So does small
@@ -257,7 +214,7 @@ static void end_turn(struct client *client) {
     inbox_drain(client);
     limits_check_output(client);
     uint64_t backlog = commit_backlog();
-    size_t size = client->reply.bytes.size;
+    size_t size = reply_size(&client->reply);
     if (!backlog && (size == 0 || size > SMALL_OUTPUT || client->duty)) {
         send_and_watch(client);
         return;
@@ -270,7 +227,7 @@ static void end_turn(struct client *client) {
 
 static void take_turn(struct client *client, bool readable) {
     if (client->flags & CLIENT_HOLDS_WORKER) return;
-    borrow_output(client);
+    output_borrow(client);
     if (client->flags & CLIENT_BLOCKED) wait_resume_if_answered(client);
     if (readable && kept_input(client).size <= SMALL_LEFTOVER) {
         run_fresh_input(client);
@@ -284,7 +241,7 @@ static void take_turn(struct client *client, bool readable) {
 void pipeline_on_ready(struct watch *watch, unsigned events) {
     struct client *client = CONTAINER_OF(watch, struct client, connection.watch);
     if (client->flags & CLIENT_BACKLOGGED) return; /* Its task gives it one turn a round. */
-    take_turn(client, events & connection_events_for(&client->connection, WATCH_READ));
+    take_turn(client, events & connection_events_for(&client->connection, input_events(client)));
 }
 
 void pipeline_on_task(struct task *task) {

@@ -28,7 +28,7 @@ struct rdb_key {
     struct slice key;
     enum value_type type;
     union value value;
-    struct slice string; /* For TYPE_STRING, instead of `value`. */
+    struct slice string; /* For TYPE_STRING, unless `value` is a twin. */
     int64_t deadline_ms; /* Or NO_DEADLINE. */
     struct rdb_usage usage;
 };

@@ -51,7 +51,7 @@ void rdb_put_bloom(struct rdb_out *out, const struct bloom *bloom) {
         put_unsigned(out, layer->bit_count);
         put_unsigned(out, layer->log2_bits);
         rdb_put_length(out, TAG_STRING);
-        rdb_put_string(out, layer->bits);
+        rdb_put_blob(out, layer->blob);
         put_unsigned(out, layer->items);
     }
     rdb_put_length(out, TAG_END);
@@ -69,7 +69,7 @@ static struct rdb_in *after(struct rdb_in *in, enum tag tag) {
 static uint64_t get_unsigned(struct rdb_in *in) { return rdb_get_length(after(in, TAG_UNSIGNED)); }
 
 static void get_layer(struct rdb_in *in, struct bloom *bloom) {
-    struct bloom_layer layer;
+    struct bloom_layer layer = {0};
     layer.capacity = get_unsigned(in);
     layer.error_rate = rdb_get_double(after(in, TAG_DOUBLE));
     layer.hash_count = get_unsigned(in);

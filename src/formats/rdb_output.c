@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "base/number.h"
+#include "structures/blob.h"
 
 enum {
     LONGEST_LENGTH = 9,
@@ -60,23 +61,60 @@ static bool put_as_integer(struct rdb_out *out, struct slice string) {
     return true;
 }
 
-static bool put_compressed(struct rdb_out *out, struct slice string) {
-    if (string.size < SHORTEST_COMPRESSED || string.size > INT_MAX || !rdb_compression)
-        return false;
-    size_t room = MIN(string.size - string.size / 8, MOST_AFTER_COMPRESSION);
-    char *start = buffer_reserve(&out->bytes, LZF_HEADER_LIMIT + room), *at = start;
-    size_t size = lzf_compress(string.data, string.size, start + LZF_HEADER_LIMIT, room);
-    if (size == 0) return false;
-    *at++ = (char)RDB_LZF;
-    at += encode_length(at, size);
-    at += encode_length(at, string.size);
-    memmove(at, start + LZF_HEADER_LIMIT, size);
-    rdb_wrote(out, (size_t)(at - start) + size);
+/* Compression goes on in reserved room, which is counted in only if the result is worth having.
+ * What LZF makes of several pieces, joined, is what it expands to them all. */
+struct compression {
+    char *start;
+    size_t size, room;
+};
+
+static bool begin_compression(struct rdb_out *out, size_t size, struct compression *compression) {
+    if (size < SHORTEST_COMPRESSED || size > INT_MAX || !rdb_compression) return false;
+    size_t room = MIN(size - size / 8, MOST_AFTER_COMPRESSION);
+    char *start = buffer_reserve(&out->bytes, LZF_HEADER_LIMIT + room) + LZF_HEADER_LIMIT;
+    *compression = (struct compression){start, 0, room};
     return true;
 }
 
+static bool compress_piece(struct compression *compression, struct slice piece) {
+    size_t size = lzf_compress(piece.data, piece.size, compression->start + compression->size,
+                               compression->room - compression->size);
+    compression->size += size;
+    return size > 0;
+}
+
+static void end_compression(struct rdb_out *out, size_t size, struct compression compression) {
+    char *header = compression.start - LZF_HEADER_LIMIT, *at = header;
+    *at++ = (char)RDB_LZF;
+    at += encode_length(at, compression.size);
+    at += encode_length(at, size);
+    memmove(at, compression.start, compression.size);
+    rdb_wrote(out, (size_t)(at - header) + compression.size);
+}
+
 void rdb_put_string(struct rdb_out *out, struct slice string) {
-    if (put_as_integer(out, string) || put_compressed(out, string)) return;
+    if (put_as_integer(out, string)) return;
+    struct compression compression;
+    if (begin_compression(out, string.size, &compression) && compress_piece(&compression, string)) {
+        end_compression(out, string.size, compression);
+        return;
+    }
     rdb_put_length(out, string.size);
     rdb_put_bytes(out, string);
+}
+
+void rdb_put_blob(struct rdb_out *out, const struct blob *blob) {
+    char scratch[BLOB_PIECE_SIZE];
+    size_t size = blob_size(blob);
+    struct compression compression;
+    bool is_compressed = begin_compression(out, size, &compression);
+    for (size_t at = 0; is_compressed && at < size; at += BLOB_PIECE_SIZE)
+        is_compressed = compress_piece(&compression, blob_piece(blob, at, scratch));
+    if (is_compressed) {
+        end_compression(out, size, compression);
+        return;
+    }
+    rdb_put_length(out, size);
+    for (size_t at = 0; at < size; at += BLOB_PIECE_SIZE)
+        rdb_put_bytes(out, blob_piece(blob, at, scratch));
 }

@@ -28,3 +28,5 @@ void rdb_put_length(struct rdb_out *out, uint64_t length);
 void rdb_put_double(struct rdb_out *out, double value);
 void rdb_put_bytes(struct rdb_out *out, struct slice bytes); /* With no length before them. */
 void rdb_put_string(struct rdb_out *out, struct slice string);
+void rdb_put_blob(struct rdb_out *out,
+                  const struct blob *blob); /* As a string. It may be a twin. */

@@ -69,7 +69,10 @@ static void put_typed_value(struct rdb_out *out, const struct rdb_key *key,
     switch (key->type) {
     case TYPE_STRING:
         put_start(out, RDB_STRING, name);
-        rdb_put_string(out, key->string);
+        if (value->body)
+            rdb_put_blob(out, value->body);
+        else
+            rdb_put_string(out, key->string);
         break;
     case TYPE_LIST:
         put_start(out, RDB_LIST, name);

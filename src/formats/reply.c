@@ -3,7 +3,11 @@
 #include "base/number.h"
 #include "formats/resp.h"
 
-enum { LARGE_REPLY = 1024 * 1024 };
+enum {
+    LARGE_REPLY = 1024 * 1024,
+    SMALLEST_SPLICE = 16 * 1024,
+    SMALLEST_PART = 4, /* A write to a shared blob copies all of it, so a quarter must be wanted. */
+};
 
 static enum status append(struct reply *reply, struct slice bytes) {
     buffer_append(&reply->bytes, bytes);
@@ -35,11 +39,21 @@ enum status reply_int(struct reply *reply, int64_t value) {
 enum status reply_count(struct reply *reply, size_t count) { return header(reply, ':', count); }
 
 enum status reply_string(struct reply *reply, struct slice bytes) {
-    if (UNLIKELY(reply->bytes.size > LARGE_REPLY) && reply->may_grow && !reply->may_grow(reply))
+    if (UNLIKELY(reply->bytes.size + bytes.size > LARGE_REPLY) && reply->try_grow &&
+        !reply->try_grow(reply, RESP_HEADER_LIMIT + bytes.size + 2))
         reply->is_cut = true;
     else
         resp_write_bulk(&reply->bytes, bytes);
     return STATUS_OK;
+}
+
+enum status reply_string_in(struct reply *reply, struct blob *blob, struct slice bytes) {
+    if (LIKELY(bytes.size < SMALLEST_SPLICE) || !blob || !reply->may_splice ||
+        bytes.size < blob_size(blob) / SMALLEST_PART)
+        return reply_string(reply, bytes);
+    header(reply, '$', bytes.size);
+    splices_add(&reply->splices, reply->bytes.size, blob, bytes);
+    return append(reply, S("\r\n"));
 }
 
 enum status reply_text(struct reply *reply, const char *text) {
@@ -126,6 +140,16 @@ void reply_pair(struct reply *reply) {
     if (reply->resp3) append(reply, S("*2\r\n"));
 }
 
+void reply_insert(struct reply *reply, size_t mark, struct slice encoded) {
+    buffer_insert(&reply->bytes, mark, encoded);
+    splices_insert(&reply->splices, mark, encoded.size);
+}
+
+void reply_rewind(struct reply *reply, size_t mark) {
+    reply->bytes.size = mark;
+    splices_cut(&reply->splices, mark);
+}
+
 /* Writes a header at the end as usual, then moves it to the mark. */
 static enum status header_at(struct reply *reply, size_t mark,
                              enum status (*write)(struct reply *, size_t), size_t count) {
@@ -135,7 +159,7 @@ static enum status header_at(struct reply *reply, size_t mark,
     size_t size = reply_mark(reply) - end;
     memcpy(text, reply->bytes.data + end, size);
     reply_rewind(reply, end);
-    buffer_insert(&reply->bytes, mark, (struct slice){text, size});
+    reply_insert(reply, mark, (struct slice){text, size});
     return STATUS_OK;
 }
 

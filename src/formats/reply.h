@@ -1,21 +1,28 @@
 /* reply.h: writes replies as RESP2 or RESP3. Callers state the RESP3 type, and RESP2 gets the form
  * that Redis gives it.
- * Contract: every writer copies what it is given, and returns the status for a handler to return.
- */
+ * Contract: what a writer is given may change as soon as it returns. Each returns the status for a
+ *           handler to return. */
 #pragma once
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "formats/splices.h"
 #include "formats/status.h"
 
 struct reply {
     struct buffer bytes;
+    struct splices splices;
+    bool may_splice; /* Or else `bytes` is the whole reply. */
     bool resp3;
-    /* If set, it is asked before each string of a large reply. Once it has said no the reply is
-     * cut: strings are missing, and it must not be sent. */
-    bool (*may_grow)(const struct reply *reply);
+    /* If set, it is asked for room before each string of a large reply. Once it has said no the
+     * reply is cut: strings are missing, and it must not be sent. */
+    bool (*try_grow)(struct reply *reply, size_t extra);
     bool is_cut;
 };
+
+static inline size_t reply_size(const struct reply *reply) {
+    return reply->bytes.size + reply->splices.unsent_bytes;
+}
 
 enum status reply_ok(struct reply *reply);
 enum status reply_simple(struct reply *reply, const char *text); /* Never a client's text. */
@@ -32,6 +39,9 @@ enum status reply_report(struct reply *reply, struct buffer *text); /* Verbatim.
 enum status reply_null(struct reply *reply);
 enum status reply_null_array(struct reply *reply);
 enum status reply_string_or_null(struct reply *reply, struct slice bytes); /* Null if data is. */
+
+/* As reply_string, for bytes that lie in a blob, unless that is NULL. Many are shared. */
+enum status reply_string_in(struct reply *reply, struct blob *blob, struct slice bytes);
 
 /* The message starts with its code, such as "ERR". Line breaks become spaces, or at the end go. */
 PRINTF_LIKE(2, 3) enum status reply_error(struct reply *reply, const char *format, ...);
@@ -52,6 +62,7 @@ static inline size_t reply_mark(const struct reply *reply) { return reply->bytes
 enum status reply_array_at(struct reply *reply, size_t mark, size_t count);
 enum status reply_map_at(struct reply *reply, size_t mark, size_t pairs);
 enum status reply_set_at(struct reply *reply, size_t mark, size_t count);
+void reply_insert(struct reply *reply, size_t mark, struct slice encoded);
 
 /* Takes back everything written since the mark. */
-static inline void reply_rewind(struct reply *reply, size_t mark) { reply->bytes.size = mark; }
+void reply_rewind(struct reply *reply, size_t mark);

@@ -35,6 +35,27 @@ ssize_t connection_write(struct connection *connection, struct slice bytes) {
     return outcome(send(connection->watch.fd, bytes.data, bytes.size, MSG_NOSIGNAL));
 }
 
+static ssize_t write_each(struct connection *connection, const struct slice *pieces, size_t count) {
+    ssize_t total = 0;
+    for (size_t i = 0; i < count; i++) {
+        ssize_t size = connection_write(connection, pieces[i]);
+        if (size == CONNECTION_ENDED) return size;
+        total += size;
+        if ((size_t)size < pieces[i].size) break;
+    }
+    return total;
+}
+
+ssize_t connection_write_pieces(struct connection *connection, const struct slice *pieces,
+                                size_t count) {
+    if (count == 1 || connection->tls) return write_each(connection, pieces, count);
+    struct iovec vectors[CONNECTION_MAX_PIECES];
+    for (size_t i = 0; i < count; i++)
+        vectors[i] = (struct iovec){(char *)pieces[i].data, pieces[i].size};
+    struct msghdr message = {.msg_iov = vectors, .msg_iovlen = count};
+    return outcome(sendmsg(connection->watch.fd, &message, MSG_NOSIGNAL));
+}
+
 void connection_sever(const struct connection *connection) {
     shutdown(connection->watch.fd, SHUT_RDWR);
 }

@@ -29,6 +29,10 @@ enum { CONNECTION_ENDED = -1 };
 ssize_t connection_read(struct connection *connection, char *bytes, size_t size);
 ssize_t connection_write(struct connection *connection, struct slice bytes);
 
+enum { CONNECTION_MAX_PIECES = 128 };
+ssize_t connection_write_pieces(struct connection *connection, const struct slice *pieces,
+                                size_t count);
+
 /* A read with less room than this may leave bytes behind that no event will announce. */
 static inline size_t connection_least_read(const struct connection *connection) {
     return connection->tls ? TLS_RECORD_SIZE : 1;

@@ -60,6 +60,10 @@ inline struct slice entry_string(const struct entry *entry) {
     return (struct slice){at + sizeof size, size};
 }
 
+struct blob *entry_blob(const struct entry *entry) {
+    return entry->is_inline ? NULL : entry_value(entry)->string.body;
+}
+
 /* Writing */
 
 static size_t size_before_string(bool is_inline, struct slice key, int64_t deadline_ms) {

@@ -9,7 +9,8 @@ struct entry;
 struct slice entry_key(const struct entry *entry);
 enum value_type entry_type(const struct entry *entry);
 int64_t entry_deadline(const struct entry *entry);
-struct slice entry_string(const struct entry *entry);      /* For TYPE_STRING. */
+struct slice entry_string(const struct entry *entry); /* For TYPE_STRING. */
+struct blob *entry_blob(const struct entry *entry); /* Where its string lies, or NULL if inside. */
 const union value *entry_value(const struct entry *entry); /* For the other types. */
 
 const char *entry_encoding(const struct entry *entry);

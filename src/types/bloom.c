@@ -5,6 +5,7 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "base/murmur.h"
+#include "structures/blob.h"
 
 enum {
     MAX_HASHES = 1100, /* The smallest error rate that a double holds needs 1,075. */
@@ -53,22 +54,23 @@ static bool layer_contains(const struct bloom_layer *layer, struct probes probes
 }
 
 static void layer_add(struct bloom_layer *layer, struct probes probes) {
-    uint8_t *bytes = (uint8_t *)layer->bits.data;
     for (uint64_t i = 0; i < layer->hash_count; i++) {
         uint64_t bit = probed_bit(layer, probes, i);
+        uint8_t *bytes = (uint8_t *)blob_edit(&layer->blob, bit / 8, 1);
         bytes[bit / 8] |= 1 << bit % 8;
     }
     layer->items++;
 }
 
 static bool push_layer(struct bloom *bloom, struct bloom_layer layer) {
-    char *bits = memory_try_resize(NULL, layer.bits.size);
-    if (!bits) return false;
+    layer.blob = NULL;
+    if (!blob_resize(&layer.blob, layer.bits.size)) return false;
+    char *bits = blob_edit(&layer.blob, 0, layer.bits.size);
     if (layer.bits.data)
         memcpy(bits, layer.bits.data, layer.bits.size);
     else
         memset(bits, 0, layer.bits.size);
-    layer.bits.data = bits;
+    layer.bits.data = bits; /* The blob is never shared or resized, so it stays there. */
 
     size_t count = bloom->body->count + 1;
     bloom->body = memory_resize(bloom->body, sizeof *bloom->body + count * sizeof layer);
@@ -110,7 +112,7 @@ enum bloom_result bloom_create(struct bloom *bloom, struct bloom_plan plan, size
 
 void bloom_free(struct bloom *bloom) {
     for (size_t i = 0; bloom->body && i < bloom->body->count; i++)
-        memory_free(bloom_layer_bits(bloom, i));
+        blob_free(bloom->body->layers[i].blob);
     memory_free(bloom->body);
     bloom->body = NULL;
 }
@@ -165,8 +167,9 @@ const struct bloom_layer *bloom_layer(const struct bloom *bloom, size_t index) {
     return &bloom->body->layers[index];
 }
 
-char *bloom_layer_bits(struct bloom *bloom, size_t index) {
-    return (char *)bloom->body->layers[index].bits.data;
+void bloom_overwrite(struct bloom *bloom, size_t index, size_t offset, struct slice bytes) {
+    char *bits = blob_edit(&bloom->body->layers[index].blob, offset, bytes.size);
+    memcpy(bits + offset, bytes.data, bytes.size);
 }
 
 static bool free_unless(struct bloom *bloom, bool valid) {
@@ -216,14 +219,26 @@ static size_t op_blocks(union value value) {
     return 1 + value.bloom.body->count + value.bloom.body->size / BYTES_PER_BLOCK;
 }
 
+static struct bloom_body *copy_body(const struct bloom_body *body) {
+    return memory_copy(body, sizeof *body + body->count * sizeof *body->layers);
+}
+
 static union value op_copy(union value value) {
-    const struct bloom_body *body = value.bloom.body;
-    struct bloom_body *copy = memory_copy(body, sizeof *body + body->count * sizeof *body->layers);
-    for (size_t i = 0; i < copy->count; i++) {
-        struct slice *bits = &copy->layers[i].bits;
-        bits->data = memory_copy(bits->data, bits->size);
+    struct bloom_body *copy = copy_body(value.body);
+    for (struct bloom_layer *layer = copy->layers; layer < copy->layers + copy->count; layer++) {
+        layer->blob = blob_create(layer->bits);
+        layer->bits = blob_slice(layer->blob);
     }
-    return (union value){.bloom = {copy}};
+    return (union value){copy};
+}
+
+static union value op_twin(union value value) {
+    struct bloom_body *twin = copy_body(value.body);
+    for (struct bloom_layer *layer = twin->layers; layer < twin->layers + twin->count; layer++) {
+        layer->blob = blob_twin(layer->blob);
+        layer->bits.data = NULL;
+    }
+    return (union value){twin};
 }
 
 const struct value_ops bloom_ops = {
@@ -234,4 +249,5 @@ const struct value_ops bloom_ops = {
     .length = op_length,
     .blocks = op_blocks,
     .memory = op_memory,
+    .twin = op_twin,
 };

@@ -57,13 +57,14 @@ struct bloom_layer {
     double bits_per_item;
     uint64_t bit_count;
     uint64_t log2_bits; /* Zero, unless the layer was rounded up to a power of two. */
-    struct slice bits;
+    struct slice bits;  /* In a twin, only the size. */
+    struct blob *blob;  /* Where they lie. Loading ignores it. */
     uint64_t items;
 };
 
 struct bloom_header bloom_header(const struct bloom *bloom); /* All zero for a zeroed handle. */
 const struct bloom_layer *bloom_layer(const struct bloom *bloom, size_t index); /* Oldest first. */
-char *bloom_layer_bits(struct bloom *bloom, size_t index);                      /* To edit. */
+void bloom_overwrite(struct bloom *bloom, size_t index, size_t offset, struct slice bytes);
 
 /* Loading starts from a zeroed handle, and takes the header and then each of its layers. No field
  * is trusted. If one makes no sense or memory is short, the call frees the filter and fails.

@@ -81,26 +81,30 @@ bool bloom_from_description(struct bloom *bloom, struct slice description, size_
     return bloom_load_end(bloom);
 }
 
-/* The bits from a cursor to the end of their layer. */
-static struct slice bits_after(const struct bloom *bloom, int64_t cursor) {
-    if (cursor < BLOOM_DESCRIPTION_CURSOR) return S("");
+struct place {
+    size_t layer, offset;
+    struct slice rest; /* The bits from there to the end of the layer. */
+};
+
+static struct place place_after(const struct bloom *bloom, int64_t cursor) {
+    if (cursor < BLOOM_DESCRIPTION_CURSOR) return (struct place){.rest = S("")};
     uint64_t offset = cursor - BLOOM_DESCRIPTION_CURSOR;
     for (size_t i = 0; i < bloom_header(bloom).layer_count; i++) {
         struct slice bits = bloom_layer(bloom, i)->bits;
-        if (offset < bits.size) return slice_skip(bits, offset);
+        if (offset < bits.size) return (struct place){i, offset, slice_skip(bits, offset)};
         offset -= bits.size;
     }
-    return S("");
+    return (struct place){.rest = S("")};
 }
 
 struct slice bloom_chunk_after(const struct bloom *bloom, int64_t cursor) {
-    return slice_head(bits_after(bloom, cursor), MAX_CHUNK_SIZE);
+    return slice_head(place_after(bloom, cursor).rest, MAX_CHUNK_SIZE);
 }
 
 bool bloom_put_chunk(struct bloom *bloom, int64_t cursor, struct slice chunk) {
     if (cursor < 0) return false;
-    struct slice place = bits_after(bloom, cursor - (int64_t)chunk.size);
-    if (place.size == 0 || chunk.size > place.size) return false;
-    memcpy((char *)place.data, chunk.data, chunk.size);
+    struct place place = place_after(bloom, cursor - (int64_t)chunk.size);
+    if (place.rest.size == 0 || chunk.size > place.rest.size) return false;
+    bloom_overwrite(bloom, place.layer, place.offset, chunk);
     return true;
 }

@@ -7,7 +7,11 @@ extern const struct value_ops string_ops;
 struct string string_create(struct slice bytes);
 void string_free(struct string *string);
 struct slice string_slice(const struct string *string);
-char *string_bytes(struct string *string); /* To edit. The string must not be a zeroed handle. */
+
+/* Each returns the string's first byte, and may move the string, which must not be a zeroed handle.
+ * The first allows writes to the `size` bytes at `offset`, and the second to any. */
+char *string_edit(struct string *string, size_t offset, size_t size);
+char *string_bytes(struct string *string);
 
 /* Cuts the string or pads it with zeros. Fails, changing nothing, if the memory is not there. */
 bool string_resize(struct string *string, size_t size);

@@ -20,7 +20,7 @@ enum value_type {
 };
 
 // clang-format off
-struct string { struct string_body *body; };
+struct string { struct blob *body; };
 struct list   { struct list_body *body; };
 struct set    { struct set_body *body; };
 struct zset   { struct zset_body *body; };

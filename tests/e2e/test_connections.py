@@ -163,9 +163,9 @@ def test_ten_thousand_connections(start):
 def test_one_reply_stops_growing_at_the_limit(start, limit):
     server = start(**limit)
     client, greedy = server.connect(), server.connect()
-    client("SET", "large", b"x" * 1_000_000)
-    assert len(greedy("MGET", *["large"] * 3)) == 3
-    greedy.send("MGET", *["large"] * 600)
+    client("HSET", "hash", "large", b"x" * 1_000_000)
+    assert len(greedy("HMGET", "hash", *["large"] * 3)) == 3
+    greedy.send("HMGET", "hash", *["large"] * 600)
     assert greedy.is_closed()
     status = Path(f"/proc/{server.process.pid}/status").read_text()
     assert int(status.partition("VmHWM:")[2].split()[0]) < 400_000
