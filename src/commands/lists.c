@@ -222,6 +222,8 @@ const struct setting list_settings[] = {
     {"list-max-listpack-size", SETTING_INT, &list_chunk_limit, INT32_MIN, INT32_MAX,
      .alias = "list-max-ziplist-size",
      .summary = "The most elements in one chunk of a list, or -1 to -5 for 4 to 64 KB."},
+    {"list-compress-depth", SETTING_INT, &list_compress_depth, 0, INT32_MAX,
+     .summary = "Compresses all but this many chunks at each end of a list. 0 compresses none."},
     {0},
 };
 

@@ -29,7 +29,7 @@ struct sort {
 
     bool has_no_order; /* The source is a set, so the order of arrival differs between servers. */
     VECTOR(struct item) items;
-    struct spellings spellings; /* Of the elements and weights that are stored as integers. */
+    struct spellings spellings; /* Of elements and weights not stored as plain text. */
     struct buffer key;
     char digits[INT_TEXT_LIMIT]; /* Of the latest value that a pattern led to. */
 };

@@ -74,7 +74,6 @@ const struct setting foreign_settings[] = {
     {"lazyfree-lazy-server-del", SWITCH(false)},
     {"lazyfree-lazy-user-del", SWITCH(false)},
     {"lazyfree-lazy-user-flush", SWITCH(false)},
-    {"list-compress-depth", INTEGER(0, 0, INT32_MAX)},
     {"jemalloc-bg-thread", SWITCH(true)},
     {"key-memory-histograms", SWITCH(false)},
     {"active-defrag-cycle-min", INTEGER(1, 1, 99)},

@@ -1,15 +1,18 @@
 /* chain.h: a long sequence of elements, as an array of chunks with free space at both ends.
  * Contract:  the ends take amortised O(1). Finding an index skips whole chunks from the nearer end,
  *            without touching them. No chunk is empty, and edits in the middle merge sparse ones.
- *            Calls that take the address of a chain may move it.
+ *            The two end chunks are never compressed. Calls that take the address of a chain may
+ *            move it.
  * Ownership: a chain owns its chunks, and is freed by its owner even when it has none left.
  * Threads:   no locking inside. */
 #pragma once
-#include "structures/chunk.h"
+#include "structures/chain_link.h"
 
-struct chain_link {
-    struct chunk *chunk;
-    size_t count; /* A copy of the chunk's. */
+struct chain_rules {
+    struct chunk_limit limit;
+    /* Chunks further than this from both ends are compressed, unless it is 0. A new depth reaches a
+     * chunk only when that is next changed, crosses the new border or becomes an end. */
+    uint32_t depth;
 };
 
 struct chain {
@@ -34,13 +37,13 @@ const struct chain_link *chain_find(const struct chain *chain, size_t *index);
 
 /* As for a chunk, but adding never fails. An insertion comes before an element that exists. */
 void chain_push(struct chain **chain, enum end end, struct element element,
-                struct chunk_limit limit);
+                struct chain_rules rules);
 void chain_insert(struct chain **chain, size_t index, struct element element,
-                  struct chunk_limit limit);
-void chain_drop(struct chain **chain, enum end end, size_t count, struct chunk_limit limit);
-void chain_remove(struct chain **chain, size_t index, struct chunk_limit limit);
+                  struct chain_rules rules);
+void chain_drop(struct chain **chain, enum end end, size_t count, struct chain_rules rules);
+void chain_remove(struct chain **chain, size_t index, struct chain_rules rules);
 size_t chain_remove_equal(struct chain **chain, enum end origin, struct element element,
-                          size_t most, struct chunk_limit limit);
+                          size_t most, struct chain_rules rules);
 
 /* Compacts (see memory.h) some chunks. Returns the next cursor. A pass starts and ends at 0. */
 size_t chain_compact(struct chain **chain, size_t cursor);

@@ -41,7 +41,7 @@ struct gap chunk_seek(const struct chunk *chunk, size_t index) {
     return index <= after ? skip(chunk, FRONT, index) : skip(chunk, BACK, after);
 }
 
-static bool contains(const struct chunk *chunk, struct element element) {
+bool chunk_contains(const struct chunk *chunk, struct element element) {
     struct gap gap = chunk_end(chunk, FRONT);
     for (size_t left = chunk->count; left > 0; left--)
         if (element_equal(gap_step(&gap, FRONT), element)) return true;
@@ -293,7 +293,7 @@ size_t chunk_remove_equal(struct chunk **chunk, enum end origin, struct element 
                           size_t most) {
     size_t count = (*chunk)->count;
     bool looks_first = count == 1 || is_shared(*chunk); /* So as to copy nothing in vain. */
-    if (most == 0 || (looks_first && !contains(*chunk, element))) return 0;
+    if (most == 0 || (looks_first && !chunk_contains(*chunk, element))) return 0;
     size_t removed = count == 1 ? 1 : erase_equal(own(chunk), origin, element, most);
     if (removed == count) discard(chunk);
     return removed;
@@ -315,10 +315,9 @@ struct chunk *chunk_split(struct chunk **whole, size_t index) {
     return tail;
 }
 
-bool chunk_merge(struct chunk **chunk, struct chunk *next, struct chunk_limit limit) {
+void chunk_merge(struct chunk **chunk, struct chunk *next) {
     uint32_t width = next->last - next->first;
     size_t size = chunk_size(*chunk) + width;
-    if (size > limit.size || (size_t)(*chunk)->count + next->count > limit.count) return false;
     if (room_at(*chunk, BACK) < width || is_shared(*chunk)) reallocate(chunk, size);
     uint8_t *joint = (*chunk)->bytes + (*chunk)->last;
     *joint ^= next->bytes[next->first];
@@ -326,7 +325,6 @@ bool chunk_merge(struct chunk **chunk, struct chunk *next, struct chunk_limit li
     (*chunk)->last += width;
     (*chunk)->count += next->count;
     chunk_release(next);
-    return true;
 }
 
 void chunk_prefetch_end(const struct chunk *chunk, enum end end) {

@@ -27,7 +27,7 @@ enum { CHUNK_MAX_LIMIT = 1 << 16 }; /* A larger chunk has one element and no fre
 struct chunk {
     uint16_t count, first; /* `first` and `last` are the offsets of the two outer gaps. */
     uint32_t last;
-    uint16_t capacity;        /* In `bytes`, but 0 in a chunk larger than CHUNK_MAX_LIMIT. */
+    uint16_t capacity;        /* Of `bytes`, or 0 to say that it has no free space. */
     _Atomic uint16_t sharers; /* Its owners, less one. */
     uint8_t bytes[];
 };
@@ -67,6 +67,7 @@ static inline struct element gap_step(struct gap *gap, enum end origin) {
 }
 
 struct gap chunk_seek(const struct chunk *chunk, size_t index); /* The gap before that element. */
+bool chunk_contains(const struct chunk *chunk, struct element element);
 
 /* A chunk of one element, of at least `size` bytes, with its free space at the `growing` end. */
 struct chunk *chunk_create(struct element element, size_t size, enum end growing);
@@ -101,8 +102,8 @@ size_t chunk_remove_equal(struct chunk **chunk, enum end origin, struct element 
 
 /* Moves the elements from `index` on to a new chunk. */
 struct chunk *chunk_split(struct chunk **whole, size_t index);
-/* Appends and releases `next`, unless the two together would pass the limit. */
-bool chunk_merge(struct chunk **chunk, struct chunk *next, struct chunk_limit limit);
+/* Appends and releases `next`. The two sizes must add up to at most CHUNK_MAX_LIMIT. */
+void chunk_merge(struct chunk **chunk, struct chunk *next);
 /* Gives back the free space, if there is more than one part of it to `parts` in use. */
 void chunk_shrink(struct chunk **chunk, size_t parts);
 

@@ -4,7 +4,7 @@
  *   code 247 to 254   an integer in 1 to 8 bytes: two's complement, lowest byte first
  *   code 255          a longer string
  *
- * Contract:  each string has exactly one form, so equal elements mean equal strings.
+ * Contract:  element_of gives each string one form, so its elements compare as the strings do.
  * Ownership: an element points to bytes that someone else owns. */
 #pragma once
 #include "base/macros.h"
@@ -29,15 +29,20 @@ static inline bool element_equal(struct element a, struct element b) {
 struct element element_of_integer(int64_t value, char binary[sizeof value]);
 int64_t element_integer(struct element element);
 
+/* Takes the bytes as they are, whatever they spell. */
+static inline struct element element_of_string(struct slice bytes) {
+    REQUIRE(bytes.size <= UINT32_MAX);
+    uint8_t code = bytes.size < ELEMENT_INTEGER ? (uint8_t)bytes.size : ELEMENT_LONG;
+    return (struct element){bytes.data, (uint32_t)bytes.size, code};
+}
+
 /* The result points to the text, or to `binary`. */
 static inline struct element element_of(struct slice text, char binary[sizeof(int64_t)]) {
     int64_t value;
     if (text.size > 0 && text.size < INT_TEXT_LIMIT && text.data[0] <= '9' &&
         number_parse_int(text, &value))
         return element_of_integer(value, binary);
-    REQUIRE(text.size <= UINT32_MAX);
-    uint8_t code = text.size < ELEMENT_INTEGER ? (uint8_t)text.size : ELEMENT_LONG;
-    return (struct element){text.data, (uint32_t)text.size, code};
+    return element_of_string(text);
 }
 
 /* Valid until the end of the enclosing block. */

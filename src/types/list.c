@@ -6,12 +6,18 @@
 enum { SMALLEST_CHUNK_LIMIT = 4096, COUNTED_CHUNK_LIMIT = 8192, LOWEST_SETTING = -5 };
 
 _Atomic int64_t list_chunk_limit = -2;
+_Atomic int64_t list_compress_depth;
 
 static struct chunk_limit current_limit(void) {
     int64_t setting = atomic_load_explicit(&list_chunk_limit, memory_order_relaxed);
     if (setting >= 0) return (struct chunk_limit){COUNTED_CHUNK_LIMIT, (uint32_t)MAX(setting, 1)};
     int64_t doublings = -MAX(setting, LOWEST_SETTING) - 1;
     return (struct chunk_limit){SMALLEST_CHUNK_LIMIT << doublings, INT32_MAX};
+}
+
+static struct chain_rules current_rules(void) {
+    int64_t depth = atomic_load_explicit(&list_compress_depth, memory_order_relaxed);
+    return (struct chain_rules){current_limit(), (uint32_t)depth};
 }
 
 /* The handle is the address of a chunk, or one more than the address of a chain. */
@@ -66,7 +72,7 @@ struct list_walk list_walk(const struct list *list, enum end origin, size_t skip
     if (skipped >= length) return walk;
     size_t index = origin == FRONT ? skipped : length - 1 - skipped;
     if (is_chain(list)) walk.link = chain_find(chain_of(list), &index);
-    const struct chunk *chunk = walk.link ? walk.link->chunk : chunk_of(list);
+    const struct chunk *chunk = walk.link ? chain_link_read(walk.link) : chunk_of(list);
     walk.gap = chunk_seek(chunk, origin == FRONT ? index : index + 1);
     walk.left_in_chunk = origin == FRONT ? chunk->count - index : index + 1;
     return walk;
@@ -85,19 +91,19 @@ static struct chain *as_chain(const struct list *list) {
 }
 
 void list_push_element(struct list *list, enum end end, struct element element) {
-    struct chunk_limit limit = current_limit();
+    struct chain_rules rules = current_rules();
     if (!list->body) {
         hold_chunk(list, chunk_create(element, 0, end));
-        if (!chunk_is_within(chunk_of(list), limit)) hold_chain(list, as_chain(list));
+        if (!chunk_is_within(chunk_of(list), rules.limit)) hold_chain(list, as_chain(list));
         return;
     }
     struct chunk *chunk = is_chain(list) ? NULL : chunk_of(list);
-    if (chunk && chunk_push(&chunk, end, element, limit)) {
+    if (chunk && chunk_push(&chunk, end, element, rules.limit)) {
         hold_chunk(list, chunk);
         return;
     }
     struct chain *chain = as_chain(list);
-    chain_push(&chain, end, element, limit);
+    chain_push(&chain, end, element, rules);
     hold_chain(list, chain);
 }
 
@@ -106,15 +112,15 @@ void list_push(struct list *list, enum end end, struct slice text) {
 }
 
 static void insert(struct list *list, size_t index, struct element element) {
-    struct chunk_limit limit = current_limit();
+    struct chain_rules rules = current_rules();
     struct chunk *chunk = is_chain(list) ? NULL : chunk_of(list);
     if (index == 0 || index == list_length(list)) {
         list_push_element(list, index == 0 ? FRONT : BACK, element);
-    } else if (chunk && chunk_insert(&chunk, index, element, limit)) {
+    } else if (chunk && chunk_insert(&chunk, index, element, rules.limit)) {
         hold_chunk(list, chunk);
     } else {
         struct chain *chain = as_chain(list);
-        chain_insert(&chain, index, element, limit);
+        chain_insert(&chain, index, element, rules);
         hold_chain(list, chain);
     }
 }
@@ -128,10 +134,10 @@ void list_insert(struct list *list, size_t index, struct slice text) {
 void list_drop(struct list *list, enum end end, size_t count) {
     if (count == 0) return;
     if (is_chain(list)) {
-        struct chunk_limit limit = current_limit();
+        struct chain_rules rules = current_rules();
         struct chain *chain = chain_of(list);
-        chain_drop(&chain, end, count, limit);
-        settle_chain(list, chain, limit);
+        chain_drop(&chain, end, count, rules);
+        settle_chain(list, chain, rules.limit);
     } else {
         struct chunk *chunk = chunk_of(list);
         chunk_drop(&chunk, end, count);
@@ -141,10 +147,10 @@ void list_drop(struct list *list, enum end end, size_t count) {
 
 static void remove_at(struct list *list, size_t index) {
     if (is_chain(list)) {
-        struct chunk_limit limit = current_limit();
+        struct chain_rules rules = current_rules();
         struct chain *chain = chain_of(list);
-        chain_remove(&chain, index, limit);
-        settle_chain(list, chain, limit);
+        chain_remove(&chain, index, rules);
+        settle_chain(list, chain, rules.limit);
     } else {
         struct chunk *chunk = chunk_of(list);
         chunk_remove(&chunk, index);
@@ -156,10 +162,10 @@ size_t list_remove_equal(struct list *list, enum end origin, struct slice text, 
     struct element element = ELEMENT_OF(text);
     size_t removed = 0;
     if (is_chain(list)) {
-        struct chunk_limit limit = current_limit();
+        struct chain_rules rules = current_rules();
         struct chain *chain = chain_of(list);
-        removed = chain_remove_equal(&chain, origin, element, most, limit);
-        settle_chain(list, chain, limit);
+        removed = chain_remove_equal(&chain, origin, element, most, rules);
+        settle_chain(list, chain, rules.limit);
     } else if (list->body) {
         struct chunk *chunk = chunk_of(list);
         removed = chunk_remove_equal(&chunk, origin, element, most);
@@ -170,12 +176,15 @@ size_t list_remove_equal(struct list *list, enum end origin, struct slice text, 
 
 /* Both */
 
+static bool overwrite(struct list *list, size_t index, struct element element) {
+    if (!is_chain(list)) return chunk_overwrite(chunk_of(list), index, element);
+    const struct chain_link *link = chain_find(chain_of(list), &index);
+    return !chain_link_is_compressed(link) && chunk_overwrite(link->chunk, index, element);
+}
+
 void list_set(struct list *list, size_t index, struct slice text) {
     struct element element = ELEMENT_OF(text);
-    size_t inner = index;
-    struct chunk *chunk =
-        is_chain(list) ? chain_find(chain_of(list), &inner)->chunk : chunk_of(list);
-    if (chunk_overwrite(chunk, inner, element)) return;
+    if (overwrite(list, index, element)) return;
     remove_at(list, index);
     insert(list, index, element);
 }

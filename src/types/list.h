@@ -1,8 +1,9 @@
 /* list.h: a sequence of byte strings. A short list is one chunk, and a long one a chain of them.
  * Contract:  the ends take amortised O(1). Indexes count from the front and must be in range. Any
- *            change ends every element and walk, so a new element must not point into the same
- * list. Ownership: the list copies its elements, each of at most LIST_MAX_ELEMENT bytes. Threads:
- * no locking inside. */
+ *            change ends every element and walk, so a new one must not point into the same list.
+ * Ownership: the list copies its elements, each of at most LIST_MAX_ELEMENT bytes.
+ * Threads:   no locking inside. Compressed elements are read into the thread's scratch, so a walk
+ *            or a result of list_get also ends when the thread walks, gets or changes any list. */
 #pragma once
 #include <stdatomic.h>
 
@@ -15,6 +16,8 @@ extern const struct value_ops list_ops;
 
 /* The most that a chunk holds: -1 to -5 mean 4 to 64 KB, and others so many elements in 8 KB. */
 extern _Atomic int64_t list_chunk_limit;
+/* How many chunks at each end stay plain while the others are compressed, or 0 for all. */
+extern _Atomic int64_t list_compress_depth;
 
 size_t list_length(const struct list *list);
 struct element list_peek(const struct list *list, enum end end); /* The list must not be empty. */
@@ -49,7 +52,7 @@ struct list_walk list_walk(const struct list *list, enum end origin, size_t skip
 static inline struct element list_next_element(struct list_walk *walk) {
     if (UNLIKELY(walk->left_in_chunk == 0)) {
         walk->link += walk->origin == FRONT ? 1 : -1;
-        walk->gap = chunk_end(walk->link->chunk, walk->origin);
+        walk->gap = chunk_end(chain_link_read(walk->link), walk->origin);
         walk->left_in_chunk = walk->link->count;
     }
     walk->left_in_chunk--;
@@ -63,7 +66,7 @@ static inline struct slice list_next(struct list_walk *walk) {
 
 /* Whether what list_next has just returned lasts only until the next step. */
 static inline bool list_is_fleeting(const struct list_walk *walk, struct slice text) {
-    return text.data == walk->digits;
+    return text.data == walk->digits || (walk->link && chain_link_is_compressed(walk->link));
 }
 
 bool list_is_valid(const struct list *list); /* Checks every invariant, in O(n). */

@@ -41,5 +41,5 @@ FAMILY = Family(
         Pattern("LTRIM key <index | integer> <index | integer>", weight=0.3),
     ],
     dumps={"list": "LRANGE key 0 -1"},
-    settings={"list-max-listpack-size": 5},
+    settings={"list-max-listpack-size": 5, "list-compress-depth": 1},
 )

@@ -142,11 +142,13 @@ static void run_model(void (*observe)(struct list *list, struct rng *rng)) {
     enum { PHASE_STEPS = 4000, PHASES = 24 };
     static const int64_t limits[] = {-2, -1, 4, 0, -5, 1, 128, 2};
     struct rng rng = seeded_rng();
-    for (size_t i = 0; i < sizeof noise; i++) noise[i] = (char)rng_next(&rng);
+    /* The first part repeats, so that some chunks compress and some do not. */
+    for (size_t i = 0; i < sizeof noise; i++) noise[i] = (char)(i < 2000 ? i % 9 : rng_next(&rng));
     struct list list = {0};
     for (int step = 0; step < PHASE_STEPS * PHASES; step++) {
         int phase = step / PHASE_STEPS; /* Grow, hover and shrink under each limit. */
         list_chunk_limit = limits[(phase + 1) / 3 % COUNT_OF(limits)];
+        if (rng_below(&rng, 1500) == 0) list_compress_depth = (int64_t)rng_below(&rng, 4);
         enum end end = rng_below(&rng, 2) ? FRONT : BACK;
         bool growing = (int)rng_below(&rng, 100) < 80 - phase % 3 * 33;
         if (model_length == 0 || (growing && model_length < MODEL_LIMIT))
@@ -161,6 +163,7 @@ static void run_model(void (*observe)(struct list *list, struct rng *rng)) {
     }
     list_drop(&list, FRONT, model_length);
     model_length = 0;
+    list_compress_depth = 0;
 }
 
 static void copy_sometimes(struct list *list, struct rng *rng) {
@@ -266,6 +269,41 @@ static void test_a_list_may_have_any_number_of_twins(void **state) {
     }
 }
 
+/* Compression */
+
+static void check_only_the_middle_is_compressed(const struct list *list, size_t depth) {
+    struct list_walk walk = list_walk(list, FRONT, 0);
+    size_t count = blocks_of(list) - 1;
+    for (size_t i = 0; i < count; i++)
+        CHECK(chain_link_is_compressed(&walk.link[i]) == (i >= depth && i + depth < count));
+}
+
+static void test_compression_follows_the_depth_through_every_change(void **state) {
+    static const char zeros[300];
+    struct rng rng = seeded_rng();
+    list_chunk_limit = 4;
+    for (size_t depth = 1; depth <= 5; depth += 2) {
+        struct list list = {0};
+        list_compress_depth = (int64_t)depth;
+        for (int step = 0; step < 10000; step++) {
+            struct slice text = {zeros, 200 + rng_below(&rng, 10)};
+            enum end end = rng_below(&rng, 2) ? FRONT : BACK;
+            size_t length = list_length(&list), index = rng_below(&rng, MAX(length, 1));
+            switch (rng_below(&rng, length > 0 ? 60 : 1)) {
+            case 1: list_drop(&list, end, index / 2); break;
+            case 2: list_remove_equal(&list, end, text, index); break;
+            case 3 ... 9: list_set(&list, index, text); break;
+            case 10 ... 19: list_rotate(&list, end); break;
+            case 20 ... 39: list_insert(&list, index, text); break;
+            default: list_push(&list, end, text);
+            }
+            if (list.body) check_only_the_middle_is_compressed(&list, depth);
+        }
+        list_drop(&list, FRONT, list_length(&list));
+    }
+    list_compress_depth = 0;
+}
+
 /* Costs */
 
 static struct list filled(enum end end, size_t length, size_t marked_every) {
@@ -344,5 +382,6 @@ RUN_TESTS(TEST(test_the_largest_chunks_hold_the_smallest_elements), TEST(test_ma
           TEST(test_a_huge_shared_element_is_never_copied),
           TEST(test_a_list_may_have_any_number_of_twins),
           TEST(test_elements_cost_about_one_byte_more_than_their_size),
-          TEST(test_an_integer_takes_the_fewest_bytes_that_hold_it), TEST(test_sparse_chunks_merge),
-          TEST(test_a_queue_seldom_moves_its_elements))
+          TEST(test_an_integer_takes_the_fewest_bytes_that_hold_it),
+          TEST(test_compression_follows_the_depth_through_every_change),
+          TEST(test_sparse_chunks_merge), TEST(test_a_queue_seldom_moves_its_elements))
