@@ -4,8 +4,9 @@
 #include "types/list.h"
 
 static inline enum status reply_element(struct reply *reply, struct element element) {
-    if (element_is_integer(element)) return reply_int_string(reply, element_integer(element));
-    return reply_string(reply, (struct slice){element.data, element.size});
+    struct datum datum = element_datum(element);
+    if (datum.is_integer) return reply_int_string(reply, datum_integer(datum));
+    return reply_string(reply, datum.bytes);
 }
 
 /* An array of the next `count` elements. */

@@ -46,7 +46,7 @@ void chain_link_compress(struct chain_link *link) {
     struct slice lzf = {out, lzf_compress(plain->bytes + plain->first, used, out, room)};
     link->is_incompressible = lzf.size == 0;
     if (link->is_incompressible) return;
-    link->chunk = chunk_create(element_of_string(lzf), 0, BACK);
+    link->chunk = chunk_create(element_of((struct datum){lzf}), 0, BACK);
     link->plain_size = (uint32_t)size;
     chunk_release(plain);
 }

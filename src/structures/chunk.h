@@ -54,7 +54,7 @@ static inline struct element gap_step(struct gap *gap, enum end origin) {
     uint32_t size = code;
     size_t margin = 0;
     if (UNLIKELY(code >= ELEMENT_INTEGER)) {
-        size = code - ELEMENT_INTEGER + 1;
+        size = code - ELEMENT_INTEGER;
         if (code == ELEMENT_LONG) {
             margin = sizeof size;
             memcpy(&size, origin == FRONT ? gap->at + 1 : gap->at - margin, sizeof size);

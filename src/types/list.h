@@ -61,7 +61,7 @@ static inline struct element list_next_element(struct list_walk *walk) {
 
 /* The same step, for the text. */
 static inline struct slice list_next(struct list_walk *walk) {
-    return element_text(list_next_element(walk), walk->digits);
+    return datum_text(element_datum(list_next_element(walk)), walk->digits);
 }
 
 /* Whether what list_next has just returned lasts only until the next step. */

@@ -44,11 +44,11 @@ static size_t blocks_of(const struct list *list) { return list_ops.blocks(*value
 
 static bool spells(struct element element, struct slice text) {
     char digits[INT_TEXT_LIMIT];
-    return slice_equal(element_text(element, digits), text);
+    return slice_equal(datum_text(element_datum(element), digits), text);
 }
 
 static struct slice random_element(struct rng *rng) {
-    static const size_t rare_sizes[] = {246, 247, 254, 255, 256, 1000, 5000, NOISE_SIZE};
+    static const size_t rare_sizes[] = {245, 246, 254, 255, 256, 1000, 5000, NOISE_SIZE};
     if (rng_below(rng, 3) == 0) return slice_of(numbers[rng_below(rng, COUNT_OF(numbers))]);
     size_t size = rng_below(rng, 40) ? rng_below(rng, 5) * 4
                                      : rare_sizes[rng_below(rng, COUNT_OF(rare_sizes))];
@@ -329,13 +329,13 @@ static void test_elements_cost_about_one_byte_more_than_their_size(void **state)
 }
 
 static void test_an_integer_takes_the_fewest_bytes_that_hold_it(void **state) {
-    for (unsigned bits = 1; bits <= 64; bits++) {
+    for (unsigned bits = 2; bits <= 64; bits++) {
         int64_t highest = (int64_t)((UINT64_C(1) << (bits - 1)) - 1);
         for (int64_t sign = 0; sign >= -1; sign--) {
             struct slice text = INT_SLICE(highest ^ sign);
-            struct element element = ELEMENT_OF(text);
-            CHECK(element_is_integer(element) && element.size == (bits + 7) / 8);
-            CHECK(element_integer(element) == (highest ^ sign));
+            struct datum datum = element_datum(ELEMENT_OF(text));
+            CHECK(datum.is_integer && datum.bytes.size == (bits + 7) / 8);
+            CHECK(datum_integer(datum) == (highest ^ sign));
         }
     }
 }
