@@ -3,6 +3,10 @@
 
 #include "base/glob.h"
 #include "commands/scan.h"
+#include "engine/client.h"
+#include "engine/settings.h"
+#include "store/flush.h"
+#include "store/reaper.h"
 
 static enum status cmd_select(struct db *db, struct args *args, struct reply *reply) {
     int index = args_database(args);
@@ -12,7 +16,7 @@ static enum status cmd_select(struct db *db, struct args *args, struct reply *re
 }
 
 static enum status cmd_dbsize(struct db *db, struct args *args, struct reply *reply) {
-    return reply_count(reply, db_totals(db, db_index(db)).keys);
+    return reply_count(reply, db_key_count(db));
 }
 
 static enum status cmd_randomkey(struct db *db, struct args *args, struct reply *reply) {
@@ -42,11 +46,27 @@ static enum status cmd_scan(struct db *db, struct args *args, struct reply *repl
     return scan_finish(&scan);
 }
 
+static _Atomic int64_t flushes_lazily;
+
+static void answer_flush(void *client) {
+    struct reply reply = {0};
+    memory_flush_thread();
+    memory_purge();
+    reply_ok(&reply);
+    wait_answer(client, &reply);
+}
+
+/* Only the caller of a SYNC flush waits for the memory, unless it is in a transaction or a script.
+ */
 static enum status flush(struct db *db, struct args *args, struct reply *reply, int index) {
-    ARGS_PICK(args, "SYNC", "ASYNC");
+    bool is_sync = args_take(args, "SYNC") || !(args_take(args, "ASYNC") || flushes_lazily);
     if (!args_finish(args)) return args_error(args);
-    db_flush(db, index);
-    return reply_ok(reply);
+    bool frees_now = is_sync && !args->blocker && !(args->caller->flags & CLIENT_REPLAYING);
+    bool is_freed = db_flush(db, index, frees_now ? FREE_NOW : FREE_SOON);
+    if (is_freed || !is_sync || !args->blocker) return reply_ok(reply);
+    wait_begin_claimed(args->blocker);
+    reaper_defer(answer_flush, args->blocker, 0);
+    return STATUS_OK;
 }
 
 static enum status cmd_flushdb(struct db *db, struct args *args, struct reply *reply) {
@@ -92,3 +112,9 @@ const struct command database_commands[] = {
     {0},
 };
 // clang-format on
+
+const struct setting database_settings[] = {
+    {"lazyfree-lazy-user-flush", SETTING_BOOL, &flushes_lazily,
+     .summary = "Whether FLUSHDB and FLUSHALL are ASYNC unless they say SYNC."},
+    {0},
+};

@@ -10,6 +10,7 @@ void families_register(void) {
     REGISTER_COMMANDS("generic", sort_commands);
     REGISTER_COMMANDS("generic", dump_commands);
     REGISTER_COMMANDS("generic", migrate_commands);
+    REGISTER_SETTINGS(database_settings);
     REGISTER_SETTINGS(dump_settings);
 
     REGISTER_COMMANDS("string", string_commands);

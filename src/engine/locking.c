@@ -4,7 +4,6 @@
 #include "engine/blocking.h"
 #include "engine/gates.h"
 #include "engine/watches.h"
-#include "store/snapshot.h"
 
 /* A many-key command that has lost this often takes the token, and then it cannot lose. */
 enum { LOSSES_BEFORE_ROAMING = 3 };
@@ -59,19 +58,6 @@ static NOT_INLINE bool might_wake_mover(struct client *client, struct work work)
     return false;
 }
 
-/* Whether it would change a huge value that a snapshot has still to save. */
-static NOT_INLINE bool must_await_snapshot(struct client *client, struct work work) {
-    db_select(client_db(client), client->index);
-    for (const struct request *request = work.requests; work.count--; request++) {
-        const key_vector *keys = keys_of(client, request);
-        for (size_t i = 0; i < keys->count; i++)
-            if (keys->items[i].use & KEY_RW &&
-                snapshot_delays(client_db(client), request->words[keys->items[i].position]))
-                return true;
-    }
-    return false;
-}
-
 bool locking_try(struct client *client, const struct request *request) {
     /* Others get BUSY. This one cannot be refused, so it waits for the script to end. */
     if (UNLIKELY(client->flags & CLIENT_REPLAYING) && gate_is_closed(GATE_BUSY)) return false;
@@ -86,10 +72,7 @@ bool locking_try(struct client *client, const struct request *request) {
         db_unlock(db);
         locked = db_try_roam(db);
     }
-    if (UNLIKELY(snapshot_is_running()) && locked && must_await_snapshot(client, work)) {
-        db_unlock(db);
-        return false;
-    }
+    db_return_token(db); /* If it was kept for a command that turns out not to need it. */
     client->lock_failures = locked ? 0 : client->lock_failures + 1;
     return locked;
 }

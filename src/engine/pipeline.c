@@ -63,6 +63,7 @@ static void run_input(struct client *client, struct slice *input) {
     inbox_drain(client); /* What was sent to it before it sent this input comes first. */
     worker->ticks = clock_ticks();
     int64_t turn_end = worker->ticks + TURN_US * clock_ticks_per_us();
+    db_keep_token(worker->db, true);
     while (input->size && can_run(client)) {
         if (worker->ticks >= turn_end) {
             client->flags |= CLIENT_BACKLOGGED;
@@ -80,6 +81,7 @@ static void run_input(struct client *client, struct slice *input) {
         worker->ticks = clock_ticks();
         run_batch(client, input, turn_end);
     }
+    db_keep_token(worker->db, false);
     PUBLISH_FACT(client, last_active_ms, worker_now_ms(worker));
     batch_trim(batch);
 }

@@ -95,9 +95,8 @@ static void run(void *context) {
         loop_turn(worker->loop, waits_for_lock ? PARKED_RETRY_MS : -1);
         pipeline_retry_parked(worker);
         pipeline_release_held(worker);
-        /* A turn at the token that no client wants any more must still be taken and passed on. */
-        waits_for_lock =
-            !db_release_idle_ticket(worker->db) || !link_list_is_empty(&worker->parked);
+        /* A place in line for the token that no client wants any more would hold up the others. */
+        waits_for_lock = !db_end_idle_wait(worker->db) || !link_list_is_empty(&worker->parked);
     }
 }
 

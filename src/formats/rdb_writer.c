@@ -30,17 +30,6 @@ static void put_zset(struct rdb_out *out, const struct zset *zset) {
     }
 }
 
-/* Exact, where hash_next_deadline may be early. */
-static int64_t earliest_deadline(const struct hash *hash) {
-    if (hash_next_deadline(hash) == NO_DEADLINE) return NO_DEADLINE;
-    int64_t earliest = NO_DEADLINE;
-    struct hash_walk walk = {0};
-    for (struct field field; hash_next(hash, &walk, &field);)
-        if (field.deadline_ms && (!earliest || field.deadline_ms < earliest))
-            earliest = field.deadline_ms;
-    return earliest;
-}
-
 /* A field's deadline counts from 1 at the earliest, which leaves 0 to mean none. */
 static void put_hash(struct rdb_out *out, const struct hash *hash, int64_t earliest) {
     if (earliest) {
@@ -87,7 +76,7 @@ static void put_typed_value(struct rdb_out *out, const struct rdb_key *key,
         put_zset(out, &value->zset);
         break;
     case TYPE_HASH: {
-        int64_t earliest = earliest_deadline(&value->hash);
+        int64_t earliest = hash_earliest_deadline(&value->hash);
         put_start(out, earliest ? RDB_HASH_DEADLINES : RDB_HASH, name);
         put_hash(out, &value->hash, earliest);
         break;

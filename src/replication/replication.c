@@ -42,7 +42,7 @@ static void drop_backlog_if_unused(struct db *db, int64_t now_ms) {
     log_write(LOG_NOTICE, "Replication backlog freed, after a time without replicas");
 }
 
-/* Returns whether it got the token. If not, it keeps its place in the queue. */
+/* Returns whether it got the token. If not, it keeps its place in line. */
 static bool do_token_chores(struct db *db) {
     if (!db_try_roam(db)) return false;
     failover_advance(db);

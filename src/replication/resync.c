@@ -111,8 +111,9 @@ static bool rescue(struct wire *wire, size_t old_keys, size_t new_keys) {
 static bool rescue_if_needed(struct wire *wire, struct db *db, struct offer offer, size_t keys) {
     size_t old_keys = 0;
     db_roam(db);
-    for (int index = 0, count = db_indexes_in_use(db); index < count; index++)
-        old_keys += db_totals(db, index).keys;
+    struct db_survey survey = db_survey(db);
+    for (size_t i = 0; i < survey.count; i++) old_keys += survey.items[i].keys;
+    memory_free(survey.items);
     bool is_related = strcmp(offer.id.text, own_history.id.text) == 0;
     db_unlock(db);
     return is_related || keys * 2 >= old_keys || !replication_settings.rescues || *wire->unwanted ||

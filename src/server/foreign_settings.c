@@ -73,7 +73,6 @@ const struct setting foreign_settings[] = {
     {"lazyfree-lazy-expire", SWITCH(false)},
     {"lazyfree-lazy-server-del", SWITCH(false)},
     {"lazyfree-lazy-user-del", SWITCH(false)},
-    {"lazyfree-lazy-user-flush", SWITCH(false)},
     {"jemalloc-bg-thread", SWITCH(true)},
     {"key-memory-histograms", SWITCH(false)},
     {"active-defrag-cycle-min", INTEGER(1, 1, 99)},

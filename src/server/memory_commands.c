@@ -43,11 +43,12 @@ static enum status cmd_stats(struct db *db, struct args *args, struct reply *rep
     reply_count(figure(&figures, "startup.allocated"), startup);
     reply_count(figure(&figures, "clients.slaves"), replicas);
     reply_count(figure(&figures, "clients.normal"), others);
-    for (int index = 0, count = db_indexes_in_use(db); index < count; index++) {
-        size_t key_count = db_totals(db, index).keys, table_bytes = db_table_memory(db, index);
-        keys += key_count;
+    struct db_survey survey = db_survey(db);
+    for (size_t i = 0; i < survey.count; i++) {
+        int index = survey.items[i].index;
+        size_t table_bytes = db_table_memory(db, index);
+        keys += survey.items[i].keys;
         overhead += table_bytes;
-        if (key_count == 0) continue;
         char name[16];
         snprintf(name, sizeof name, "db.%d", index);
         reply_map(figure(&figures, name), 2);
@@ -56,6 +57,7 @@ static enum status cmd_stats(struct db *db, struct args *args, struct reply *rep
         reply_text(reply, "overhead.hashtable.expires");
         reply_count(reply, 0); /* Deadlines have no table of their own. */
     }
+    memory_free(survey.items);
     size_t dataset = used - MIN(used, overhead);
     reply_count(figure(&figures, "overhead.total"), overhead);
     reply_count(figure(&figures, "keys.count"), keys);

@@ -31,6 +31,7 @@
 #include "server/shutdown.h"
 #include "server/startup.h"
 #include "server/status.h"
+#include "store/reaper.h"
 
 enum { CHORE_PERIOD_MS = 100, TOKEN_RETRY_MS = 1 };
 
@@ -106,7 +107,7 @@ void server_register(void) {
 }
 
 /* The main thread never waits for the token: it must go on accepting, or nobody could connect to
- * kill the script that holds it. Once in the queue, it tries until it has had its turn. */
+ * kill the script that holds it. Once in line, it tries until it has had its turn. */
 static void do_token_chores(struct timer *timer) {
     if (!db_try_roam(main_db)) {
         if (shutdown_is_wanted() && gate_is_closed(GATE_BUSY)) shutdown_advance(main_db);
@@ -172,6 +173,7 @@ void server_run(void) {
     startup_prepare();
     replication_prepare();
     status_note_start();
+    reaper_start();
     saver_start();
     workers_start(process_worker_count());
     log_write(LOG_NOTICE, "Cinnabar %s, with %u worker%s, on port %d", CINNABAR_VERSION,

@@ -152,12 +152,11 @@ static void write_cpu(struct info *info) {
 static void write_cluster(struct info *info) { info_int(info, "cluster_enabled", 0); }
 
 static void write_keyspace(struct info *info) {
-    for (int index = 0, count = db_indexes_in_use(info->db); index < count; index++) {
-        struct db_totals totals = db_totals(info->db, index);
-        if (totals.keys)
-            info_line(info, "db%d:keys=%zu,expires=%zu,avg_ttl=%" PRId64 ",subexpiry=%zu", index,
-                      totals.keys, totals.deadlines, totals.mean_ttl_ms, totals.timed_hashes);
-    }
+    struct db_survey survey = db_survey(info->db);
+    for (const struct db_totals *at = survey.items; at < survey.items + survey.count; at++)
+        info_line(info, "db%d:keys=%zu,expires=%zu,avg_ttl=%" PRId64 ",subexpiry=%zu", at->index,
+                  at->keys, at->deadlines, db_mean_ttl_ms(info->db, at), at->timed_hashes);
+    memory_free(survey.items);
 }
 
 /* Such as "0=3,1=20,4K=1": how many keys have a length from each power of two. */
@@ -177,7 +176,9 @@ static void write_keysizes(struct info *info) {
                                                    [TYPE_SET] = "sets_items",
                                                    [TYPE_ZSET] = "zsets_items",
                                                    [TYPE_HASH] = "hashes_items"};
-    for (int index = 0, count = db_indexes_in_use(info->db); index < count; index++) {
+    struct db_survey survey = db_survey(info->db);
+    for (size_t i = 0; i < survey.count; i++) {
+        int index = survey.items[i].index;
         struct sizes sizes = sizes_of_database(index);
         for (int type = 0; type < SIZED_TYPES; type++) {
             struct buffer text = {0};
@@ -187,6 +188,7 @@ static void write_keysizes(struct info *info) {
             buffer_free(&text);
         }
     }
+    memory_free(survey.items);
 }
 
 const struct info_part status_info[] = {

@@ -54,19 +54,16 @@ static void step_in_large_value(struct db *db) {
 }
 
 static void step(struct db *db, struct shard *shard) {
-    while (pass.index < shard->keyspace_count && !shard_table(shard, pass.index)) {
-        pass.index++;
-        pass.cursor = 0;
-    }
+    struct keyspace *keyspace = keyspaces_from(&shard->keyspaces, pass.index);
     if (pass.large_keys.count) {
         step_in_large_value(db);
-    } else if (pass.index < shard->keyspace_count) {
-        struct table **table = &shard->keyspaces[pass.index].table;
-        pass.cursor = table_compact(table, pass.cursor, move_entry, NULL);
-        pass.large_index = pass.index;
-        pass.index += pass.cursor == 0;
+    } else if (keyspace) {
+        if (keyspace->index != pass.index) pass.cursor = 0;
+        pass.cursor = table_compact(&keyspace->table, pass.cursor, move_entry, NULL);
+        pass.large_index = keyspace->index;
+        pass.index = keyspace->index + (pass.cursor == 0);
     } else {
-        shard->keyspaces = memory_compact(shard->keyspaces);
+        shard->keyspaces.items = memory_compact(shard->keyspaces.items);
         pass = (struct pass){pass.used_at_start, pass.shard + 1};
     }
 }

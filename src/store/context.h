@@ -4,17 +4,9 @@
 #include <stdatomic.h>
 
 #include "base/buffer.h"
+#include "store/keyspaces.h"
 #include "store/locks.h"
 #include "store/policy.h"
-#include "structures/table.h"
-
-/* One shard's part of one database. */
-struct keyspace {
-    struct table *table; /* NULL until its first key. */
-    size_t deadline_count, timed_hash_count;
-    int index_at_cut; /* Its database in the running snapshot, whatever has been swapped since. */
-    __int128 deadline_sum_ms;
-};
 
 struct shard {
     alignas(CACHE_LINE) struct db *_Atomic owner;
@@ -23,8 +15,7 @@ struct shard {
 
     /* The lock guards the rest. */
     int64_t last_ms;
-    struct keyspace *keyspaces; /* By database, as far as the highest one written to. */
-    int keyspace_count;
+    struct keyspaces keyspaces;
 };
 
 extern struct shard shards[SHARD_COUNT];
@@ -57,9 +48,10 @@ struct db {
     struct entry *known_entry;
 
     unsigned held_count;
-    bool roaming, queueing;
-    bool has_asked; /* For the token, since db_release_idle_ticket last looked. */
-    uint64_t ticket;
+    bool roaming;                /* It is using the token. */
+    bool has_token, keeps_token; /* Between commands it may have it unused. */
+    bool has_asked;              /* For the token, since db_end_idle_wait last looked. */
+    uint64_t place;              /* Among those who wait for the token, or 0. */
     uint64_t waker_bit;
 
     void *unlock_note;
@@ -74,13 +66,15 @@ struct shard *db_shard(struct db *db, unsigned number);
 bool db_try_glance(struct db *db, unsigned number);
 void db_end_glances(struct db *db);
 
+/* How threads wait for a shard or the token. */
+enum { BRIEF_SPINS = 128 };
+void back_off(unsigned attempt);
+void db_wake(uint64_t waker_bits);
+
 static inline struct table *shard_table(const struct shard *shard, int index) {
-    return index < shard->keyspace_count ? shard->keyspaces[index].table : NULL;
+    const struct keyspace *keyspace = keyspaces_find(&shard->keyspaces, index);
+    return keyspace ? keyspace->table : NULL;
 }
-
-struct keyspace *shard_keyspace(struct shard *shard, int index); /* May move the others. */
-
-size_t db_drop_keys(struct db *db, int index); /* A flush that counts as no change. */
 
 /* Adds to the unit without counting as the running command's own effect. */
 void effects_record(struct db *db, const struct slice *words, size_t count);

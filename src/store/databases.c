@@ -1,15 +1,11 @@
 #include "store/databases.h"
 
-#include "base/vector.h"
-#include "store/effects.h"
+#include "base/memory.h"
 #include "store/events.h"
-#include "store/preserve.h"
-#include "store/reaper.h"
 #include "store/sizes.h"
 #include "store/slot.h"
-#include "store/statistics.h"
 
-enum { RANDOM_TRIES = 100, FEW_BLOCKS = 16 * 1024 };
+enum { RANDOM_TRIES = 100 };
 
 _Atomic int64_t database_count = 16;
 
@@ -19,20 +15,42 @@ static struct table *table_in(struct db *db, unsigned shard) {
     return shard_table(db_shard(db, shard), db->index);
 }
 
-struct db_totals db_totals(struct db *db, int index) {
-    struct db_totals totals = {0};
-    __int128 deadline_sum_ms = 0;
-    for (unsigned number = 0; number < SHARD_COUNT; number++) {
-        const struct shard *shard = db_shard(db, number);
-        if (index >= shard->keyspace_count) continue;
-        totals.keys += key_count(shard->keyspaces[index].table);
-        totals.deadlines += shard->keyspaces[index].deadline_count;
-        totals.timed_hashes += shard->keyspaces[index].timed_hash_count;
-        deadline_sum_ms += shard->keyspaces[index].deadline_sum_ms;
+size_t db_key_count(struct db *db) {
+    size_t keys = 0;
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) keys += key_count(table_in(db, shard));
+    return keys;
+}
+
+static int highest_index(void) {
+    int highest = 0;
+    for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
+        const struct keyspaces *list = &shard->keyspaces;
+        if (list->count) highest = MAX(highest, list->items[list->count - 1].index);
     }
-    if (totals.deadlines)
-        totals.mean_ttl_ms = MAX((int64_t)(deadline_sum_ms / totals.deadlines) - db->now_ms, 0);
-    return totals;
+    return highest;
+}
+
+struct db_survey db_survey(struct db *db) {
+    db_lock_all(db);
+    size_t count = (size_t)highest_index() + 1;
+    struct db_survey survey = {memory_alloc_zeroed(count * sizeof *survey.items)};
+    for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++)
+        EACH_KEYSPACE (keyspace, &shard->keyspaces) {
+            struct db_totals *totals = &survey.items[keyspace->index];
+            totals->index = keyspace->index;
+            totals->keys += table_count(keyspace->table);
+            totals->deadlines += keyspace->deadline_count;
+            totals->timed_hashes += keyspace->timed_hash_count;
+            totals->deadline_sum_ms += keyspace->deadline_sum_ms;
+        }
+    for (size_t i = 0; i < count; i++)
+        if (survey.items[i].keys) survey.items[survey.count++] = survey.items[i];
+    return survey;
+}
+
+int64_t db_mean_ttl_ms(const struct db *db, const struct db_totals *totals) {
+    if (totals->deadlines == 0) return 0;
+    return MAX((int64_t)(totals->deadline_sum_ms / totals->deadlines) - db->now_ms, 0);
 }
 
 size_t db_table_memory(struct db *db, int index) {
@@ -44,75 +62,24 @@ size_t db_table_memory(struct db *db, int index) {
     return bytes;
 }
 
-int db_indexes_in_use(struct db *db) {
-    db_lock_all(db);
-    int count = 0;
-    for (unsigned number = 0; number < SHARD_COUNT; number++)
-        count = MAX(count, shards[number].keyspace_count);
-    return count;
+/* Gives a zeroed keyspace if there is none. */
+static struct keyspace take_keyspace(struct keyspaces *list, int index) {
+    struct keyspace *keyspace = keyspaces_find(list, index);
+    return keyspace ? keyspaces_take(list, keyspace) : (struct keyspace){0};
 }
 
-/* Flushing */
-
-struct debris {
-    VECTOR(struct table *) tables;
-    size_t keys;
-};
-
-static void free_debris(void *thing) {
-    struct debris *debris = thing;
-    for (size_t i = 0; i < debris->tables.count; i++)
-        table_destroy(debris->tables.items[i], entry_free);
-    VECTOR_FREE(&debris->tables);
-    memory_free(debris);
-}
-
-static bool is_quick_to_free(const struct debris *debris) {
-    size_t blocks = debris->keys;
-    for (size_t i = 0; i < debris->tables.count && blocks <= FEW_BLOCKS; i++) {
-        struct table_walk walk = {0};
-        for (const struct entry *entry; (entry = table_next(debris->tables.items[i], &walk));)
-            blocks += entry_blocks(entry) - 1;
-    }
-    return blocks <= FEW_BLOCKS;
-}
-
-size_t db_drop_keys(struct db *db, int index) {
-    db_lock_all(db);
-    if (db_observer.flushing) db_observer.flushing(db, index);
-    struct debris *debris = NEW(struct debris, .keys = 0);
-    for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++)
-        for (int i = 0; i < shard->keyspace_count; i++) {
-            struct table *table = shard->keyspaces[i].table;
-            if (!table || (index != ALL_DATABASES && i != index)) continue;
-            debris->keys += table_count(table);
-            VECTOR_PUSH(&debris->tables, table);
-            shard->keyspaces[i] = (struct keyspace){0};
-        }
-    sizes_flush(index);
-    size_t keys = debris->keys;
-    if (preserve_adopt_tables(free_debris, debris, keys)) return keys;
-    if (is_quick_to_free(debris))
-        free_debris(debris);
-    else
-        reaper_defer(free_debris, debris, keys);
-    return keys;
-}
-
-void db_flush(struct db *db, int index) {
-    db_count_changes(db, db_drop_keys(db, index));
-    counter_add(&store_statistics.full_flushes, index == ALL_DATABASES);
+static void put_keyspace(struct keyspaces *list, struct keyspace keyspace, int index) {
+    keyspace.index = index;
+    if (keyspace.table) keyspaces_add(list, keyspace);
 }
 
 void db_swap(struct db *db, int index, int other_index) {
     db_lock_all(db);
     if (db_observer.swapping) db_observer.swapping(db, index, other_index);
     for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
-        if (!shard_table(shard, index) && !shard_table(shard, other_index)) continue;
-        shard_keyspace(shard, MAX(index, other_index));
-        struct keyspace first = shard->keyspaces[index];
-        shard->keyspaces[index] = shard->keyspaces[other_index];
-        shard->keyspaces[other_index] = first;
+        struct keyspace first = take_keyspace(&shard->keyspaces, index);
+        put_keyspace(&shard->keyspaces, take_keyspace(&shard->keyspaces, other_index), index);
+        put_keyspace(&shard->keyspaces, first, other_index);
     }
     sizes_swap(index, other_index);
     db_count_changes(db, 1);
@@ -128,7 +95,7 @@ bool db_has_live_key(struct db *db, int index, struct slice key) {
 }
 
 static struct entry *random_entry(struct db *db) {
-    size_t keys = db_totals(db, db->index).keys;
+    size_t keys = db_key_count(db);
     if (keys == 0) return NULL;
     size_t rank = rng_below(rng_of_thread(), keys);
     unsigned shard = 0;

@@ -8,20 +8,26 @@ enum { MAX_DATABASES = 16384, ALL_DATABASES = -1 };
 
 extern _Atomic int64_t database_count; /* Fixed once the server has started. */
 
+/* Counts of keys include expired ones that have not been reclaimed yet. */
+size_t db_key_count(struct db *db);
+
 struct db_totals {
-    size_t keys; /* Counting expired ones that have not been reclaimed yet. */
-    size_t deadlines;
+    int index;
+    size_t keys, deadlines;
     size_t timed_hashes; /* Those whose fields may have deadlines. */
-    int64_t mean_ttl_ms;
+    __int128 deadline_sum_ms;
 };
 
-struct db_totals db_totals(struct db *db, int index);
-size_t db_table_memory(struct db *db, int index); /* Without the entries. */
-int db_indexes_in_use(struct db *db);             /* Every database from this index on is empty. */
+/* The databases that have keys, in order. The caller frees `items`. */
+struct db_survey {
+    struct db_totals *items;
+    size_t count;
+};
 
-/* The keys vanish at once. Their memory is freed at once if there are few, or else by the reaper.
- */
-void db_flush(struct db *db, int index);
+struct db_survey db_survey(struct db *db);
+int64_t db_mean_ttl_ms(const struct db *db, const struct db_totals *totals);
+size_t db_table_memory(struct db *db, int index); /* Without the entries. */
+
 void db_swap(struct db *db, int index, int other_index);
 
 bool db_has_live_key(struct db *db, int index, struct slice key); /* Changes nothing. */

@@ -4,7 +4,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/vector.h"
-#include "store/databases.h"
+#include "store/flush.h"
 #include "store/preserve.h"
 #include "store/record.h"
 #include "store/sizes.h"
@@ -31,8 +31,8 @@ struct pile {
 };
 
 struct dataset {
-    struct shard shards[SHARD_COUNT];       /* Only their keyspaces are used. */
-    VECTOR(struct pile) piles[SHARD_COUNT]; /* By shard, and then by database. */
+    struct keyspaces keyspaces[SHARD_COUNT];
+    VECTOR(struct pile *) piles; /* By database, and then by shard. NULL for one without keys. */
     int64_t now_ms;
     bool epoch;
     struct entry *duplicate;
@@ -61,10 +61,10 @@ void dataset_add(struct dataset *dataset, int index, const struct rdb_key *recor
     struct entry *entry = record_to_entry(record, dataset->now_ms);
     entry->epoch = dataset->epoch;
     sizes_count_aside(&dataset->sizes, index, entry);
-    unsigned shard = shard_of_hash(hash_of(record->key));
-    while (dataset->piles[shard].count <= (size_t)index)
-        VECTOR_PUSH(&dataset->piles[shard], (struct pile){0});
-    pile_add(&dataset->piles[shard].items[index], entry);
+    while (dataset->piles.count <= (size_t)index) VECTOR_PUSH(&dataset->piles, NULL);
+    struct pile **piles = &dataset->piles.items[index];
+    if (!*piles) *piles = memory_alloc_zeroed(SHARD_COUNT * sizeof **piles);
+    pile_add(&(*piles)[shard_of_hash(hash_of(record->key))], entry);
 }
 
 static void settle(struct dataset *dataset, struct keyspace *keyspace, struct entry *entry) {
@@ -77,8 +77,9 @@ static void settle(struct dataset *dataset, struct keyspace *keyspace, struct en
         dataset->duplicate = entry;
 }
 
-static void build(struct dataset *dataset, struct keyspace *keyspace, struct pile pile) {
-    if (pile.top) keyspace->table = table_create_for(&entry_traits, pile.count);
+static void build(struct dataset *dataset, unsigned shard, int index, struct pile pile) {
+    struct keyspace empty = {table_create_for(&entry_traits, pile.count), index};
+    struct keyspace *keyspace = keyspaces_add(&dataset->keyspaces[shard], empty);
     for (struct layer *layer; (layer = pile.top); memory_free(layer)) {
         pile.top = layer->below;
         for (size_t i = 0; i < layer->count; i++) {
@@ -89,21 +90,22 @@ static void build(struct dataset *dataset, struct keyspace *keyspace, struct pil
 }
 
 struct slice dataset_seal(struct dataset *dataset) {
-    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) {
-        for (size_t index = 0; index < dataset->piles[shard].count; index++)
-            build(dataset, shard_keyspace(&dataset->shards[shard], (int)index),
-                  dataset->piles[shard].items[index]);
-        VECTOR_FREE(&dataset->piles[shard]);
+    for (size_t index = 0; index < dataset->piles.count; index++) {
+        struct pile *piles = dataset->piles.items[index];
+        for (unsigned shard = 0; piles && shard < SHARD_COUNT; shard++)
+            if (piles[shard].count) build(dataset, shard, (int)index, piles[shard]);
+        memory_free(piles);
     }
+    VECTOR_FREE(&dataset->piles);
     return dataset->duplicate ? entry_key(dataset->duplicate) : (struct slice){0};
 }
 
 void dataset_destroy(struct dataset *dataset) {
     dataset_seal(dataset);
-    for (struct shard *shard = dataset->shards; shard < dataset->shards + SHARD_COUNT; shard++) {
-        for (int index = 0; index < shard->keyspace_count; index++)
-            table_destroy(shard->keyspaces[index].table, entry_free);
-        memory_free(shard->keyspaces);
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) {
+        EACH_KEYSPACE (keyspace, &dataset->keyspaces[shard])
+            table_destroy(keyspace->table, entry_free);
+        keyspaces_free(&dataset->keyspaces[shard]);
     }
     if (dataset->duplicate) entry_free(dataset->duplicate);
     sizes_discard(&dataset->sizes);
@@ -113,20 +115,16 @@ void dataset_destroy(struct dataset *dataset) {
 /* A snapshot was cut while the dataset was being built, and these entries are no part of it. */
 static void restamp(const struct table *table) {
     struct table_walk walk = {0};
-    for (struct entry *entry; table && (entry = table_next(table, &walk));)
-        entry->epoch = current_epoch;
+    for (struct entry *entry; (entry = table_next(table, &walk));) entry->epoch = current_epoch;
 }
 
 void dataset_install(struct db *db, struct dataset *dataset) {
-    db_drop_keys(db, ALL_DATABASES);
+    db_drop_all_keys(db);
     sizes_adopt(&dataset->sizes);
     for (unsigned number = 0; number < SHARD_COUNT; number++) {
-        struct shard *from = &dataset->shards[number], *to = &shards[number];
-        memory_free(to->keyspaces);
-        to->keyspaces = from->keyspaces;
-        to->keyspace_count = from->keyspace_count;
-        for (int index = 0; dataset->epoch != current_epoch && index < to->keyspace_count; index++)
-            restamp(to->keyspaces[index].table);
+        shards[number].keyspaces = dataset->keyspaces[number];
+        if (dataset->epoch == current_epoch) continue;
+        EACH_KEYSPACE (keyspace, &shards[number].keyspaces) restamp(keyspace->table);
     }
     memory_free(dataset);
 }

@@ -4,7 +4,6 @@
 #include "store/access.h"
 #include "store/effects.h"
 #include "store/events.h"
-#include "store/loans.h"
 #include "store/reaper.h"
 #include "store/record.h"
 #include "store/sizes.h"
@@ -117,7 +116,6 @@ union value *db_edit_value(struct db *db, struct slice key, enum value_type type
     *edit = (struct edit){.db = db, .key = key, .type = type, .value = &edit->fresh};
     if (!used(db, slot.entry)) return edit->value;
     if (entry_type(slot.entry) != type) return NULL;
-    loans_await(slot.entry);
     if (slot.entry->is_inline) {
         int64_t deadline_ms = entry_deadline(slot.entry);
         slot_update(&slot, entry_with_editable_string(slot.entry), deadline_ms);

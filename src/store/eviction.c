@@ -9,7 +9,6 @@
 #include "store/access.h"
 #include "store/reaper.h"
 #include "store/slot.h"
-#include "store/snapshot.h"
 
 enum {
     LISTED = 16,
@@ -98,11 +97,10 @@ static bool consider(void *entry, void *context) {
 static size_t sample_shard(struct search *search, const struct shard *shard, size_t wanted) {
     bool only_due = needs_deadline(search->policy);
     size_t taken = 0;
-    for (search->index = 0; search->index < shard->keyspace_count; search->index++) {
-        const struct keyspace *keyspace = &shard->keyspaces[search->index];
-        if (keyspace->table && (keyspace->deadline_count || !only_due))
-            taken +=
-                table_sample(keyspace->table, rng_of_thread(), wanted, only_due, consider, search);
+    EACH_KEYSPACE (keyspace, &shard->keyspaces) {
+        if (only_due && !keyspace->deadline_count) continue;
+        search->index = keyspace->index;
+        taken += table_sample(keyspace->table, rng_of_thread(), wanted, only_due, consider, search);
     }
     return taken;
 }
@@ -125,15 +123,12 @@ static bool sample(struct db *db, struct search *search) {
 
 /* Evicting */
 
-static bool is_still_good(struct db *db, const struct search *search, struct candidate candidate) {
+static bool is_still_good(const struct search *search, struct candidate candidate) {
     const struct table *table =
         shard_table(&shards[shard_of_hash(candidate.hash)], candidate.index);
     struct entry *entry = candidate.entry;
-    if (!table || !table_holds(table, entry, candidate.hash) || !is_eligible(search, entry))
-        return false;
-    if (score_of(search, entry, UINT16_MAX) < candidate.score) return false;
-    /* A huge value that a snapshot still needs would stay in memory. */
-    return !(snapshot_is_running() && snapshot_delays(db, entry_key(entry)));
+    return table && table_holds(table, entry, candidate.hash) && is_eligible(search, entry) &&
+           score_of(search, entry, UINT16_MAX) >= candidate.score;
 }
 
 static size_t evict(struct db *db, struct entry *entry) {
@@ -162,7 +157,7 @@ enum eviction_result eviction_evict_one(struct db *db, int64_t now_ms, size_t *f
         db_set_time(db, search.now_ms);
         db->index = best.index;
         is_done = search.policy == access_settings.policy && !eviction_is_held() &&
-                  is_still_good(db, &search, best);
+                  is_still_good(&search, best);
         if (is_done) *freed += evict(db, best.entry);
         db_unlock(db);
     }

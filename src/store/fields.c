@@ -2,11 +2,9 @@
 
 #include "store/effects.h"
 #include "store/events.h"
-#include "store/loans.h"
 #include "store/reaper.h"
 #include "store/sizes.h"
 #include "store/slot.h"
-#include "store/snapshot.h"
 #include "store/statistics.h"
 
 enum { STEPS_FOR_A_READER = 8 };
@@ -20,10 +18,7 @@ static bool may_hold_expired(const struct db *db, const struct hash *hash) {
 }
 
 /* Readers can do without: they skip expired fields. */
-static bool may_purge(struct db *db, struct slice key) {
-    return db->policy.expiry == EXPIRY_DELETE &&
-           !(snapshot_is_running() && snapshot_delays(db, key));
-}
+static bool may_purge(const struct db *db) { return db->policy.expiry == EXPIRY_DELETE; }
 
 /* The removal of some expired fields from one hash. */
 struct purge {
@@ -36,7 +31,6 @@ struct purge {
 static struct purge purge_start(struct db *db, struct slice key) {
     struct purge purge = {.slot = slot_to_write(db, key)};
     if (!purge.slot.entry || entry_type(purge.slot.entry) != TYPE_HASH) return purge;
-    loans_await(purge.slot.entry);
     purge.hash = &entry_value_to_edit(purge.slot.entry)->hash;
     return purge;
 }
@@ -93,7 +87,7 @@ static bool any_has_expired(const struct db *db, const struct hash *hash,
 
 const struct hash *db_read_fields(struct db *db, struct slice key, struct field_names names) {
     const struct hash *hash = db_read_hash(db, key);
-    bool purges = any_has_expired(db, hash, names) && may_purge(db, key);
+    bool purges = any_has_expired(db, hash, names) && may_purge(db);
     return purges ? purge_named(db, key, names) : hash;
 }
 
@@ -107,7 +101,7 @@ struct hash *db_edit_fields(struct db *db, struct slice key, struct field_names 
 
 const struct hash *db_read_swept_hash(struct db *db, struct slice key) {
     const struct hash *hash = db_read_hash(db, key);
-    if (!may_hold_expired(db, hash) || !may_purge(db, key)) return hash;
+    if (!may_hold_expired(db, hash) || !may_purge(db)) return hash;
     struct purge purge = purge_start(db, key);
     uint32_t cursor = 0, steps = 0;
     do cursor = hash_expire(purge.hash, cursor, db->now_ms, log_removal, &purge);
@@ -115,12 +109,10 @@ const struct hash *db_read_swept_hash(struct db *db, struct slice key) {
     return purge_finish(&purge);
 }
 
-uint32_t db_sweep_fields(struct db *db, struct slice key, uint32_t cursor) {
-    if (!may_purge(db, key)) return 0;
+size_t db_sweep_fields(struct db *db, struct slice key, uint32_t *cursor) {
     struct purge purge = purge_start(db, key);
-    if (!purge.hash) return 0;
     purge.in_background = true;
-    cursor = hash_expire(purge.hash, cursor, db->now_ms, log_removal, &purge);
-    purge_finish(&purge);
-    return cursor;
+    *cursor = purge.hash ? hash_expire(purge.hash, *cursor, db->now_ms, log_removal, &purge) : 0;
+    if (purge.hash) purge_finish(&purge);
+    return purge.count;
 }

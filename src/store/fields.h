@@ -35,5 +35,6 @@ struct hash *db_edit_fields(struct db *db, struct slice key, struct field_names 
 /* As db_read_hash, after a bounded effort to remove all the expired fields. */
 const struct hash *db_read_swept_hash(struct db *db, struct slice key);
 
-/* For the sweeper: one step of hash_expire, on whatever the key holds by now. */
-uint32_t db_sweep_fields(struct db *db, struct slice key, uint32_t cursor);
+/* For the sweeper: one step of hash_expire, on whatever the key holds by now. Returns how many
+ * fields went. */
+size_t db_sweep_fields(struct db *db, struct slice key, uint32_t *cursor);

@@ -1,21 +1,14 @@
-/* loans.h: huge values that the saver reads with no lock held. For the store alone.
- * Contract: a lent value is not changed or freed until it is returned. Its entry may be.
- * Threads:  one leaf lock guards the list. Lend with the entry's shard held. */
+/* loans.h: huge values that wait, as twins, for the saver to write them. For the store alone.
+ * Threads: one leaf lock. Lend with the entry's shard held. The saver takes. */
 #pragma once
 #include "formats/rdb.h"
-#include "store/entry_layout.h"
+#include "store/entry.h"
 
 struct loan {
-    struct rdb_key record; /* With its own copy of the key. */
+    struct rdb_key record; /* With a twin of the value and a copy of the key. */
     int index;
 };
 
-void loans_lend(const struct rdb_key *record, const union value *value, int index);
-
-/* For the saver: the oldest loan or NULL, and returning that one. */
-const struct loan *loans_first(void);
-void loans_return_first(void);
-
-bool loans_include(const struct entry *entry);
-void loans_await(const struct entry *entry);
-bool loans_adopt(struct entry *entry); /* If its value is lent, it is freed on return. */
+void loans_lend(const struct entry *entry, int index);
+struct loan *loans_take(void); /* The oldest, or NULL. */
+void loan_free(struct loan *loan);

@@ -10,20 +10,12 @@
 #include "store/events.h"
 
 enum {
-    BRIEF_SPINS = 128,
     YIELDS = 64,
     NAP_US = 50,
     CLOCK_STEP_MS = 1000, /* A shard further ahead than this has seen the clock set back. */
 };
 
 struct shard shards[SHARD_COUNT];
-
-/* A ticket lock. */
-static struct {
-    alignas(CACHE_LINE) _Atomic uint64_t next_ticket;
-    _Atomic uint64_t serving;
-    _Atomic uint64_t sleepers;
-} token;
 
 static struct {
     void (*wake)(void *context);
@@ -45,14 +37,14 @@ void db_set_waker(struct db *db, unsigned id, void (*wake)(void *context), void 
     db->waker_bit = 1ULL << id;
 }
 
-static NOT_INLINE void wake_sleepers(_Atomic uint64_t *sleepers) {
-    for (uint64_t bits = atomic_exchange(sleepers, 0); bits; bits &= bits - 1) {
-        int id = __builtin_ctzll(bits);
+NOT_INLINE void db_wake(uint64_t waker_bits) {
+    for (; waker_bits; waker_bits &= waker_bits - 1) {
+        int id = __builtin_ctzll(waker_bits);
         wakers[id].wake(wakers[id].context);
     }
 }
 
-static void back_off(unsigned attempt) {
+void back_off(unsigned attempt) {
     if (attempt < BRIEF_SPINS)
         thread_relax();
     else if (attempt < BRIEF_SPINS + YIELDS)
@@ -60,8 +52,6 @@ static void back_off(unsigned attempt) {
     else
         usleep(NAP_US);
 }
-
-/* Shards */
 
 static bool claim(struct shard *shard, struct db *db) {
     struct db *nobody = NULL;
@@ -84,7 +74,7 @@ static bool looks_free(const struct shard *shard) { return !owner_of(shard) && !
 static void release(struct shard *shard) {
     atomic_store_explicit(&shard->owner, NULL, memory_order_release);
     if (UNLIKELY(atomic_load_explicit(&shard->sleepers, memory_order_relaxed)))
-        wake_sleepers(&shard->sleepers);
+        db_wake(atomic_exchange(&shard->sleepers, 0));
 }
 
 static bool try_hold(struct db *db, unsigned number) {
@@ -180,37 +170,6 @@ void db_set_time(struct db *db, int64_t now_ms) {
     }
 }
 
-/* The token */
-
-static bool take_turn(struct db *db) {
-    if (!db->queueing) db->ticket = token.next_ticket++;
-    db->roaming = token.serving == db->ticket;
-    db->queueing = !db->roaming;
-    return db->roaming;
-}
-
-bool db_try_roam(struct db *db) {
-    db->has_asked = true;
-    for (unsigned spins = 0; spins < BRIEF_SPINS; spins++) {
-        if (take_turn(db)) return true;
-        thread_relax();
-    }
-    token.sleepers |= db->waker_bit;
-    return take_turn(db);
-}
-
-bool db_release_idle_ticket(struct db *db) {
-    if (db->queueing && !db->has_asked && db_try_roam(db)) db_unlock(db);
-    db->has_asked = false;
-    return !db->queueing;
-}
-
-void db_roam(struct db *db) {
-    for (unsigned attempt = 0; !take_turn(db); attempt++) back_off(attempt);
-}
-
-bool db_is_roaming(const struct db *db) { return db->roaming; }
-
 void db_unlock(struct db *db) {
     if (UNLIKELY(db->unlock_note)) {
         db_observer.unlocking(db, db->unlock_note);
@@ -221,6 +180,5 @@ void db_unlock(struct db *db) {
     release_held(db);
     if (LIKELY(!db->roaming)) return;
     db->roaming = false;
-    token.serving++;
-    if (token.sleepers) wake_sleepers(&token.sleepers);
+    if (!db->keeps_token) db_return_token(db);
 }

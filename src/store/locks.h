@@ -33,13 +33,18 @@ bool db_try_lock_key(struct db *db, struct slice key, uint64_t hash,
 bool db_try_lock_shard(struct db *db, unsigned shard);
 bool db_try_lock_shards(struct db *db, const struct shard_set *shards);
 
-/* Threads get the token in the order of their first try. A thread that failed keeps its place, so
- * it must try again when woken. */
+/* After a millisecond, threads get the token in the order of their first try. One that failed holds
+ * its place, so it must try again soon, or end its wait. */
 bool db_try_roam(struct db *db);
 
-/* Passes on a turn that nobody has tried for since the last call. Keep calling it, until it says
- * that no place in the queue is left. */
-bool db_release_idle_ticket(struct db *db);
+/* Ends a wait for the token, if there has been no try since the last call. Keep calling it, until
+ * it says that there is no wait. */
+bool db_end_idle_wait(struct db *db);
+
+/* While it `keeps` the token, unlocking leaves it with this db for the next command, until
+ * db_return_token. That does nothing to a token in use. */
+void db_keep_token(struct db *db, bool keeps);
+void db_return_token(struct db *db);
 
 void db_roam(struct db *db); /* Waits. Start it with nothing held. */
 

@@ -1,5 +1,4 @@
 /* preserve.h: what the rest of the store owes a running snapshot. For the store alone.
- * A value that is changed in place or freed must also mind loans.h.
  * Threads: hold the entry's shard. */
 #pragma once
 #include "store/slot.h"
@@ -15,5 +14,12 @@ static inline void preserve_entry(struct slot slot) {
         preserve_unsaved((struct slot[]){slot});
 }
 
-/* Takes over tables that are about to be freed, if a snapshot may still need them. */
-bool preserve_adopt_tables(void (*release)(void *thing), void *thing, size_t objects);
+/* A table that is dropped before the snapshot has saved it is the dropper's to save. Withdraw its
+ * keyspace with every shard held. Settle on any thread, with or without locks, before freeing it.
+ */
+struct snapshot_debt {
+    bool is_owed;
+    int index;
+};
+struct snapshot_debt preserve_withdraw(const struct keyspace *keyspace);
+void preserve_settle(struct snapshot_debt debt, const struct table *table);

@@ -5,7 +5,7 @@
 #include "base/link.h"
 #include "base/memory.h"
 #include "base/thread.h"
-#include "store/loans.h"
+#include "store/entry_layout.h"
 
 enum { SMALL_BLOCKS = 64 };
 
@@ -40,11 +40,9 @@ static void reap(void *context) {
     }
 }
 
-static void start(void) { pthread_detach(thread_start("reaper", reap, NULL)); }
+void reaper_start(void) { pthread_detach(thread_start("reaper", reap, NULL)); }
 
 void reaper_defer(void (*release)(void *thing), void *thing, size_t objects) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start);
     struct job *job =
         NEW(struct job, .release = release, .thing = thing, .objects = (int64_t)objects);
     pending_objects += job->objects;
@@ -55,14 +53,12 @@ void reaper_defer(void (*release)(void *thing), void *thing, size_t objects) {
 }
 
 void reaper_free_entry(struct entry *entry) {
-    if (loans_adopt(entry)) return;
     if (entry_blocks(entry) <= SMALL_BLOCKS)
         entry_free(entry);
     else
         reaper_defer(entry_free, entry, 1);
 }
 
-void reaper_expect(int64_t objects) { pending_objects += objects; }
 int64_t reaper_pending_objects(void) { return pending_objects; }
 int64_t reaper_freed_objects(void) { return freed_objects; }
 void reaper_reset_statistics(void) { freed_objects = 0; }

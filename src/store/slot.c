@@ -86,22 +86,22 @@ inline struct slot slot_to_write(struct db *db, struct slice key) {
 }
 
 static struct keyspace *keyspace_of(const struct slot *slot) {
-    return shard_keyspace(slot->shard, slot->db->index);
+    return keyspaces_find(&slot->shard->keyspaces, slot->db->index);
 }
 
-struct keyspace *shard_keyspace(struct shard *shard, int index) {
-    if (UNLIKELY(index >= shard->keyspace_count)) {
-        shard->keyspaces = memory_resize(shard->keyspaces, (index + 1U) * sizeof(struct keyspace));
-        while (shard->keyspace_count <= index)
-            shard->keyspaces[shard->keyspace_count++] = (struct keyspace){0};
-    }
-    return &shard->keyspaces[index];
+static NOT_INLINE struct keyspace *open_keyspace(struct shard *shard, int index) {
+    return keyspaces_add(&shard->keyspaces, (struct keyspace){table_create(&entry_traits), index});
+}
+
+static void note_due(struct shard *shard, const struct table *table) {
+    shard->keyspaces.due = MIN(shard->keyspaces.due, table_earliest_due(table));
 }
 
 static void recount_deadline(struct keyspace *keyspace, int64_t old_ms, int64_t new_ms) {
     if (old_ms == new_ms) return;
     keyspace->deadline_count += (size_t)((new_ms != NO_DEADLINE) - (old_ms != NO_DEADLINE));
     keyspace->deadline_sum_ms += new_ms - old_ms;
+    counter_add(&store_statistics.new_deadlines, old_ms == NO_DEADLINE);
 }
 
 void keyspace_add(struct keyspace *keyspace, struct entry *entry, uint64_t hash) {
@@ -109,7 +109,6 @@ void keyspace_add(struct keyspace *keyspace, struct entry *entry, uint64_t hash)
         entry_set_timed_fields(entry, entry_field_deadline(entry));
         keyspace->timed_hash_count += entry_has_timed_fields(entry);
     }
-    if (!keyspace->table) keyspace->table = table_create(&entry_traits);
     table_add(keyspace->table, entry, hash);
     recount_deadline(keyspace, NO_DEADLINE, entry_deadline(entry));
 }
@@ -117,7 +116,10 @@ void keyspace_add(struct keyspace *keyspace, struct entry *entry, uint64_t hash)
 void slot_fill(struct slot *slot, struct entry *entry) {
     slot->db->known_table = NULL;
     entry->epoch = current_epoch;
-    keyspace_add(keyspace_of(slot), entry, slot->hash);
+    struct keyspace *keyspace = keyspace_of(slot);
+    if (UNLIKELY(!keyspace)) keyspace = open_keyspace(slot->shard, slot->db->index);
+    keyspace_add(keyspace, entry, slot->hash);
+    note_due(slot->shard, keyspace->table);
     sizes_count(slot->db->index, entry, 1);
     slot->entry = entry;
     db_raise(slot->db, EVENT_NEW, "new", slot->key);
@@ -129,8 +131,10 @@ void slot_update(struct slot *slot, struct entry *successor, int64_t old_deadlin
     slot->db->known_table = NULL;
     successor->epoch = current_epoch;
     if (successor != slot->entry || deadline_ms < old_deadline_ms ||
-        (deadline_ms && !old_deadline_ms))
+        (deadline_ms && !old_deadline_ms)) {
         table_replace(keyspace->table, slot->entry, successor, slot->hash);
+        note_due(slot->shard, keyspace->table);
+    }
     recount_deadline(keyspace, old_deadline_ms, deadline_ms);
     slot->entry = successor;
 }
@@ -143,6 +147,7 @@ void slot_note_fields(struct slot *slot) {
     keyspace->timed_hash_count += (size_t)(timed - was_timed);
     entry_set_timed_fields(entry, timed);
     table_replace(keyspace->table, entry, entry, slot->hash);
+    note_due(slot->shard, keyspace->table);
 }
 
 void slot_replace(struct slot *slot, struct entry *entry) {
@@ -159,6 +164,7 @@ struct entry *slot_take(struct slot *slot) {
     struct keyspace *keyspace = keyspace_of(slot);
     struct entry *entry = slot->entry;
     table_remove(keyspace->table, entry, slot->hash);
+    if (table_count(keyspace->table) == 0) slot->shard->keyspaces.due = 0; /* To be swept away. */
     sizes_count(slot->db->index, entry, -1);
     recount_deadline(keyspace, entry_deadline(entry), NO_DEADLINE);
     keyspace->timed_hash_count -= entry_has_timed_fields(entry);
@@ -186,6 +192,8 @@ struct entry *slot_evict(struct slot *slot) {
 void slot_changed(const struct slot *slot, size_t changes) {
     if (UNLIKELY(access_counts_only_changes()) && slot->entry)
         entry_note_creation(slot->entry, slot->db->now_ms); /* Its record starts again. */
+    if (slot->entry && UNLIKELY(entry_has_timed_fields(slot->entry)))
+        counter_add(&store_statistics.new_deadlines, (int64_t)changes);
     db_count_changes(slot->db, changes);
     if (db_observer.key_changed) db_observer.key_changed(slot->db, slot->key, slot->hash, false);
 }

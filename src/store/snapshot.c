@@ -1,6 +1,5 @@
 #include "store/snapshot.h"
 
-#include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -8,7 +7,6 @@
 #include "base/vector.h"
 #include "store/loans.h"
 #include "store/preserve.h"
-#include "store/reaper.h"
 #include "store/record.h"
 #include "store/spill.h"
 
@@ -16,7 +14,7 @@ enum {
     HUGE_BYTES = 256 * 1024, /* More than this would take too long to save under a lock. */
     HUGE_BLOCKS = 4096,
     STEP_BYTES = 256 * 1024,
-    BUSY_SHARD_NAP_US = 100,
+    NAP_US = 100,
     AHEAD = 12, /* Entries between the fetch of a header, that of its value, and their use. */
     FETCHED_BYTES = 8 * CACHE_LINE,
 };
@@ -25,23 +23,15 @@ atomic_bool current_epoch;
 
 /* A table as it was at the cut. */
 struct part {
-    const struct table *table;
+    const struct table *table; /* NULL once it is saved or withdrawn. Its shard guards this. */
     unsigned shard;
     int index;
 };
 
-struct leftover {
-    void (*release)(void *thing);
-    void *thing;
-    size_t objects;
-};
-
 static atomic_bool running;
-static VECTOR(struct part) parts;
+static VECTOR(struct part) parts; /* Filled with every shard held, and freed with the first. */
 static atomic_size_t keys_done;
-
-static pthread_mutex_t leftovers_mutex = PTHREAD_MUTEX_INITIALIZER; /* Also over ending the run. */
-static VECTOR(struct leftover) leftovers;
+static atomic_size_t debts; /* Tables that are withdrawn and not yet settled. */
 
 bool snapshot_is_running(void) { return atomic_load_explicit(&running, memory_order_relaxed); }
 size_t snapshot_keys_done(void) { return keys_done; }
@@ -51,12 +41,10 @@ size_t snapshot_cut(struct db *db) {
     REQUIRE(!running);
     size_t keys = 0;
     for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
-        for (int index = 0; index < shards[shard].keyspace_count; index++) {
-            struct keyspace *keyspace = &shards[shard].keyspaces[index];
-            if (!keyspace->table) continue;
-            keyspace->index_at_cut = index;
+        EACH_KEYSPACE (keyspace, &shards[shard].keyspaces) {
+            keyspace->part = (unsigned)parts.count;
             keys += table_count(keyspace->table);
-            VECTOR_PUSH(&parts, (struct part){keyspace->table, shard, index});
+            VECTOR_PUSH(&parts, (struct part){keyspace->table, shard, keyspace->index});
         }
     current_epoch = !current_epoch;
     keys_done = 0;
@@ -74,37 +62,41 @@ static bool is_huge(const struct entry *entry) {
 /* Marks an entry as saved. Returns false if it went on loan, and so needs no writing now. */
 static bool claim(struct entry *entry, int index, struct rdb_key *record) {
     entry->epoch = current_epoch;
+    if (UNLIKELY(is_huge(entry))) {
+        loans_lend(entry, index);
+        return false;
+    }
     *record = record_of(entry);
-    if (LIKELY(!is_huge(entry))) return true;
-    loans_lend(record, entry_value(entry), index);
-    return false;
+    return true;
 }
 
 /* The writers' side */
 
-NOT_INLINE void preserve_unsaved(const struct slot *slot) {
-    int index = slot->shard->keyspaces[slot->db->index].index_at_cut;
+static void set_aside(struct entry *entry, int index) {
     struct rdb_key record;
-    if (claim(slot->entry, index, &record)) spill_add(&record, index);
+    if (claim(entry, index, &record)) spill_add(&record, index);
     keys_done++;
 }
 
-bool preserve_adopt_tables(void (*release)(void *thing), void *thing, size_t objects) {
-    pthread_mutex_lock(&leftovers_mutex);
-    bool adopted = running;
-    if (adopted) {
-        VECTOR_PUSH(&leftovers, (struct leftover){release, thing, objects});
-        reaper_expect((int64_t)objects); /* So they are no reason to evict or to refuse a write. */
-    }
-    pthread_mutex_unlock(&leftovers_mutex);
-    return adopted;
+NOT_INLINE void preserve_unsaved(const struct slot *slot) {
+    const struct keyspace *keyspace = keyspaces_find(&slot->shard->keyspaces, slot->db->index);
+    set_aside(slot->entry, parts.items[keyspace->part].index);
 }
 
-bool snapshot_delays(struct db *db, struct slice key) {
-    struct slot slot = slot_locate(db, key);
-    if (!slot.entry) return false;
-    if (slot.entry->epoch != current_epoch && is_huge(slot.entry)) preserve_unsaved(&slot);
-    return loans_include(slot.entry);
+struct snapshot_debt preserve_withdraw(const struct keyspace *keyspace) {
+    struct part *part = keyspace->part < parts.count ? &parts.items[keyspace->part] : NULL;
+    if (!part || part->table != keyspace->table) return (struct snapshot_debt){0};
+    part->table = NULL;
+    debts++;
+    return (struct snapshot_debt){true, part->index};
+}
+
+void preserve_settle(struct snapshot_debt debt, const struct table *table) {
+    if (!debt.is_owed) return;
+    struct table_walk walk = {0};
+    for (struct entry *entry; (entry = table_next(table, &walk));)
+        if (entry->epoch != current_epoch) set_aside(entry, debt.index);
+    debts--;
 }
 
 /* The walk */
@@ -155,9 +147,9 @@ static bool save_entries(struct walk *walk, const struct table_haul *haul, int i
     return at == haul->count;
 }
 
-/* What writers have handed over comes first, since they may be waiting for it. */
+/* What writers have handed over comes first, since it takes memory. */
 static void catch_up(struct walk *walk) {
-    for (const struct loan *loan; (loan = loans_first()); loans_return_first())
+    for (struct loan *loan; (loan = loans_take()); loan_free(loan))
         if (!*walk->unwanted) write_record(walk, &loan->record, loan->index);
     if (spill_take(walk->out)) walk->selected = -1;
     if (walk->out->bytes.size <= STEP_BYTES) return;
@@ -165,47 +157,36 @@ static void catch_up(struct walk *walk) {
     sched_yield(); /* A worker on this CPU had better run now than when a shard is held. */
 }
 
-/* Never waits for the shard alone: its holder may be waiting for a loan to be returned. */
-static void lock_part(struct db *db, const struct part *part, struct walk *walk) {
-    for (catch_up(walk); !db_try_lock_shard(db, part->shard); catch_up(walk))
-        usleep(BUSY_SHARD_NAP_US);
+static void lock_shard(struct db *db, unsigned shard, struct walk *walk) {
+    for (catch_up(walk); !db_try_lock_shard(db, shard); catch_up(walk)) usleep(NAP_US);
 }
 
-static void walk_part(struct db *db, const struct part *part, struct walk *walk) {
+static void walk_part(struct db *db, struct part *part, struct walk *walk) {
     void (*drain)(struct rdb_out *) = walk->out->drain;
     struct table_haul haul;
     uint32_t cursor = 0;
-    for (bool is_done = false; !is_done;) {
-        lock_part(db, part, walk);
+    for (lock_shard(db, part->shard, walk); part->table; lock_shard(db, part->shard, walk)) {
         walk->out->drain = NULL; /* No I/O under the lock. */
         uint32_t next = table_scan_segment(part->table, cursor, &haul);
         if (save_entries(walk, &haul, part->index)) {
             cursor = next;
-            is_done = next == 0;
+            if (next == 0) part->table = NULL;
         }
         walk->out->drain = drain;
         db_unlock(db);
     }
-}
-
-static void stop_running(void) {
-    VECTOR_FREE(&parts);
-    pthread_mutex_lock(&leftovers_mutex);
-    for (struct leftover *at = leftovers.items; leftovers.count > 0; leftovers.count--, at++) {
-        reaper_defer(at->release, at->thing, at->objects);
-        reaper_expect(-(int64_t)at->objects);
-    }
-    VECTOR_FREE(&leftovers);
-    running = false;
-    pthread_mutex_unlock(&leftovers_mutex);
+    db_unlock(db);
 }
 
 int snapshot_walk(struct db *db, struct rdb_out *out, const _Atomic bool *unwanted) {
     struct walk walk = {.out = out, .unwanted = unwanted, .selected = -1};
     for (size_t i = 0; i < parts.count; i++) walk_part(db, &parts.items[i], &walk);
-    catch_up(&walk); /* Every entry has now been claimed, so nothing more can come. */
+    for (; debts > 0; usleep(NAP_US)) catch_up(&walk);
+    lock_shard(db, 0, &walk); /* Every entry has now been claimed, so nothing more can come. */
+    VECTOR_FREE(&parts);
+    db_unlock(db);
     int failure = spill_finish(out);
-    stop_running();
+    running = false;
     return failure;
 }
 
@@ -213,12 +194,11 @@ void snapshot_write_now(struct db *db, struct rdb_out *out) {
     db_lock_all(db);
     struct walk walk = {.out = out, .selected = -1};
     for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++)
-        for (int index = 0; index < shard->keyspace_count; index++) {
-            const struct table *table = shard_table(shard, index);
+        EACH_KEYSPACE (keyspace, &shard->keyspaces) {
             struct table_walk at = {0};
-            for (const struct entry *entry; table && (entry = table_next(table, &at));) {
+            for (const struct entry *entry; (entry = table_next(keyspace->table, &at));) {
                 struct rdb_key record = record_of(entry);
-                write_record(&walk, &record, index);
+                write_record(&walk, &record, keyspace->index);
                 if (out->bytes.size > STEP_BYTES) out->drain(out);
             }
         }

@@ -1,7 +1,7 @@
 /* snapshot.h: the whole keyspace as of one instant, written out while commands go on changing it.
- * Contract: one runs at a time, and each cut is followed by exactly one walk. Memory beyond the
- *           data stays bounded, except that flushed tables and deleted huge values last until
- *           they are saved.
+ * Contract: one runs at a time, and each cut is followed by exactly one walk. No command waits for
+ *           it. Memory beyond the data stays bounded, except that what is changed in a huge value
+ *           is kept until that value is saved.
  * Threads:  the walk has a thread and a `struct db` to itself. */
 #pragma once
 #include "formats/rdb.h"
@@ -17,7 +17,3 @@ bool snapshot_is_running(void);
 
 /* For the token's holder: writes every key as it is now, with the world stopped. */
 void snapshot_write_now(struct db *db, struct rdb_out *out);
-
-/* Whether a command that may change this locked key should wait, because its value is huge and has
- * still to be saved. A write that goes ahead regardless is correct, but stalls its worker. */
-bool snapshot_delays(struct db *db, struct slice key);

@@ -13,27 +13,36 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct rdb_out waiting;
 static int selected = NO_INDEX; /* At the end of `waiting`. */
 static size_t exempt_bytes;
+
+/* Its own lock, so that nobody who only adds to memory waits for the disk. */
+static pthread_mutex_t file_mutex = PTHREAD_MUTEX_INITIALIZER;
 static int file = -1;
 static int failure;
 
-static void forget_waiting(void) {
-    waiting.bytes.size = 0;
-    selected = NO_INDEX;
-}
-
-static void move_to_file(void) {
+static void move_to_file(struct buffer *bytes) {
+    pthread_mutex_lock(&file_mutex);
     if (file < 0 && !failure) file = files_open_nameless();
-    if (!failure) failure = file < 0 ? errno : files_write_all(file, buffer_slice(&waiting.bytes));
-    forget_waiting();
+    if (!failure) failure = file < 0 ? errno : files_write_all(file, buffer_slice(bytes));
+    pthread_mutex_unlock(&file_mutex);
+    size_t capacity = bytes->capacity;
+    buffer_free(bytes);
+    memory_exempt(-(int64_t)capacity);
 }
 
 void spill_add(const struct rdb_key *record, int index) {
+    struct buffer overflow = {0};
     pthread_mutex_lock(&mutex);
     if (selected != index) rdb_write_select(&waiting, selected = index);
     rdb_write_key(&waiting, record);
     memory_exempt_share(&exempt_bytes, waiting.bytes.capacity);
-    if (waiting.bytes.size > MEMORY_LIMIT) move_to_file();
+    if (waiting.bytes.size > MEMORY_LIMIT) {
+        overflow = waiting.bytes;
+        waiting.bytes = (struct buffer){0};
+        exempt_bytes = 0;
+        selected = NO_INDEX;
+    }
     pthread_mutex_unlock(&mutex);
+    if (overflow.size) move_to_file(&overflow);
 }
 
 bool spill_take(struct rdb_out *out) {
@@ -41,7 +50,8 @@ bool spill_take(struct rdb_out *out) {
     bool any = waiting.bytes.size > 0;
     buffer_append(&out->bytes, buffer_slice(&waiting.bytes));
     out->version = MAX(out->version, waiting.version);
-    forget_waiting();
+    waiting.bytes.size = 0;
+    selected = NO_INDEX;
     pthread_mutex_unlock(&mutex);
     return any;
 }

@@ -5,6 +5,10 @@
 #include "store/effects.h"
 #include "store/fields.h"
 #include "store/slot.h"
+#include "store/snapshot.h"
+#include "store/statistics.h"
+
+enum { RECLAIMED_PER_DEADLINE = 2 }; /* So that a pass takes no longer than the rest before it. */
 
 typedef VECTOR(struct entry *) entry_vector;
 
@@ -24,6 +28,7 @@ static void sweep_one_segment(struct sweeper *sweeper, struct db *db, struct tab
         }
         struct slot slot = slot_at(db, key, entry);
         slot_expire(&slot);
+        sweeper->owed--;
         db_end_unit(db); /* Each deletion is a unit of its own. */
     }
     VECTOR_FREE(&due);
@@ -32,7 +37,7 @@ static void sweep_one_segment(struct sweeper *sweeper, struct db *db, struct tab
 static void sweep_some_fields(struct sweeper *sweeper, struct db *db) {
     struct slice *key = sweeper->hashes.keys.items[sweeper->hashes.keys.count - 1];
     db->index = sweeper->hashes.index;
-    sweeper->hashes.cursor = db_sweep_fields(db, *key, sweeper->hashes.cursor);
+    sweeper->owed -= (int64_t)db_sweep_fields(db, *key, &sweeper->hashes.cursor);
     if (sweeper->hashes.cursor) return;
     memory_free(key);
     if (--sweeper->hashes.keys.count == 0) VECTOR_FREE(&sweeper->hashes.keys);
@@ -45,29 +50,60 @@ static void forget_hashes(struct sweeper *sweeper) {
     sweeper->hashes.cursor = 0;
 }
 
+/* Drops empty tables, unless a snapshot may still look at them. */
+static void finish_shard(struct keyspaces *list) {
+    uint32_t due = TABLE_NEVER;
+    for (int i = list->count; i-- > 0;) {
+        const struct table *table = list->items[i].table;
+        if (table_count(table))
+            due = MIN(due, table_earliest_due(table));
+        else if (snapshot_is_running())
+            due = 0;
+        else
+            table_destroy(keyspaces_take(list, &list->items[i]).table, NULL);
+    }
+    list->due = due;
+}
+
 /* Takes one step in a locked shard. Returns whether the shard has more. */
-static bool sweep_shard(struct sweeper *sweeper, struct db *db, const struct shard *shard) {
+static bool sweep_shard(struct sweeper *sweeper, struct db *db, struct keyspaces *list) {
     if (sweeper->hashes.keys.count) {
         sweep_some_fields(sweeper, db);
         return true;
     }
-    for (; sweeper->index < shard->keyspace_count; sweeper->index++, sweeper->cursor = 0) {
-        struct table *table = shard_table(shard, sweeper->index);
-        if (!table || table_earliest_due(table) > table_due_at(db->now_ms)) continue;
-        sweep_one_segment(sweeper, db, table);
+    uint32_t now = table_due_at(db->now_ms);
+    if (list->due > now) return false;
+    struct keyspace *keyspace = keyspaces_from(list, sweeper->index);
+    for (; keyspace && keyspace < list->items + list->count; keyspace++) {
+        if (table_earliest_due(keyspace->table) > now) continue;
+        if (sweeper->index != keyspace->index) sweeper->cursor = 0;
+        sweeper->index = keyspace->index;
+        sweep_one_segment(sweeper, db, keyspace->table);
         sweeper->index += sweeper->cursor == 0;
         return true;
     }
+    finish_shard(list);
     return false;
+}
+
+/* Deadlines set in the rest between two passes are not owed, since that would be one long stall. */
+static void reckon_debt(struct sweeper *sweeper) {
+    int64_t deadlines = counter_read(&store_statistics.new_deadlines);
+    int64_t fresh = sweeper->is_in_pass ? deadlines - sweeper->deadlines_seen : 0;
+    sweeper->owed = fresh * RECLAIMED_PER_DEADLINE / sweeper->stride;
+    sweeper->deadlines_seen = deadlines;
+    sweeper->is_in_pass = true;
 }
 
 bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
     int64_t now_ms = clock_unix_ms(), stop = clock_ticks() + budget_us * clock_ticks_per_us();
     db->policy = (struct db_policy){.expiry = EXPIRY_DELETE};
+    reckon_debt(sweeper);
     do {
         unsigned number = sweeper->first_shard + sweeper->shards_done * sweeper->stride;
         if (number >= SHARD_COUNT) {
             sweeper->shards_done = 0;
+            sweeper->is_in_pass = false;
             return true;
         }
         bool has_more = db_try_lock_shard(db, number); /* A busy one waits for the next pass. */
@@ -75,13 +111,13 @@ bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
         if (has_more) {
             db_set_time(db, now_ms);
             if (expiry_is_held()) forget_hashes(sweeper);
-            has_more = !expiry_is_held() && sweep_shard(sweeper, db, &shards[number]);
+            has_more = !expiry_is_held() && sweep_shard(sweeper, db, &shards[number].keyspaces);
             db_unlock(db);
         }
         if (has_more) continue;
         sweeper->shards_done++;
         sweeper->index = 0;
         sweeper->cursor = 0;
-    } while (clock_ticks() < stop);
+    } while (sweeper->owed > 0 || clock_ticks() < stop);
     return false;
 }

@@ -13,6 +13,10 @@ struct sweeper {
     int index;
     uint32_t cursor;
 
+    bool is_in_pass;
+    int64_t deadlines_seen; /* The store's count of new ones, as of the last run. */
+    int64_t owed;           /* Keys and fields that this run has still to reclaim. */
+
     /* The hashes with fields due that the last step met. They take later steps, the last first. */
     struct {
         VECTOR(struct slice *) keys;
@@ -21,5 +25,6 @@ struct sweeper {
     } hashes;
 };
 
-/* Works for about `budget_us`. Returns whether that finished a pass over its shards. */
+/* Works for about `budget_us`, or for as much longer as it takes to outpace the writes that have
+ * set deadlines since the last run. Returns whether that finished a pass over its shards. */
 bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us);

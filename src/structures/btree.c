@@ -188,9 +188,18 @@ static size_t count_below(const struct btree *tree, const struct probe *probe) {
     return count + slots_before(node, probe);
 }
 
-size_t btree_rank(const struct btree *tree, const struct btree_item *item) {
+bool btree_item_precedes(const struct btree_item *item, const struct btree_item *other) {
     struct probe probe = probe_after(item);
-    return count_below(tree, &probe) - 1;
+    return !precedes(other, &probe);
+}
+
+size_t btree_count_through(const struct btree *tree, const struct btree_item *item) {
+    struct probe probe = probe_after(item);
+    return count_below(tree, &probe);
+}
+
+size_t btree_rank(const struct btree *tree, const struct btree_item *item) {
+    return btree_count_through(tree, item) - 1;
 }
 
 size_t btree_count_below_score(const struct btree *tree, double score, bool or_equal) {

@@ -38,6 +38,11 @@ struct btree_item *btree_remove_at(struct btree *tree, size_t rank);
 
 size_t btree_rank(const struct btree *tree, const struct btree_item *item); /* It must be there. */
 
+/* These take any item, such as a copy of one that has gone. */
+bool btree_item_precedes(const struct btree_item *item, const struct btree_item *other);
+size_t btree_count_through(const struct btree *tree,
+                           const struct btree_item *item); /* Not above. */
+
 /* How many items lie below a bound, or with `or_equal` not above it. Counting by member means
  * something only when all scores are equal. */
 size_t btree_count_below_score(const struct btree *tree, double score, bool or_equal);

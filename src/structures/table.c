@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "structures/table_layout.h"
+#include "structures/table_twin.h"
 
 enum { MERGE_ITEMS = MAX_SEGMENT_ITEMS * 3 / 8, MAX_DEPTH = 26 };
 
@@ -145,7 +146,11 @@ struct table *table_create_for(const struct table_traits *traits, size_t count) 
 }
 
 void table_destroy(struct table *table, void (*free_item)(void *item)) {
-    if (!table) return;
+    if (!table || table_leave_to_twin(table)) return;
+    if (table->is_twin) {
+        table_twin_destroy(table);
+        return;
+    }
     struct table_walk walk = {0};
     for (void *item; free_item && (item = table_next(table, &walk));) free_item(item);
     EACH_SEGMENT (segment, table) memory_free(segment->buckets);

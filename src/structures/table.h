@@ -31,7 +31,8 @@ struct table *table_create(const struct table_traits *traits);
 struct table *table_create_for(const struct table_traits *traits, size_t count);
 void table_destroy(struct table *table, void (*free_item)(void *item)); /* Either may be NULL. */
 size_t table_count(const struct table *table);
-size_t table_memory(const struct table *table); /* Without the items. */
+size_t table_memory(const struct table *table);             /* Without the items. */
+size_t table_memory_with_blocks(const struct table *table); /* With them. Sampled, if many. */
 
 void *table_get(const struct table *table, struct slice key, uint64_t hash);
 /* The same for a caller that repeats the table's key_of, so that it can be inlined. */

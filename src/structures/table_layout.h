@@ -12,6 +12,8 @@
  *
  * A full segment is rebuilt with more buckets, and at 64 buckets splits in two. */
 #pragma once
+#include <stdatomic.h>
+
 #include "base/cache.h"
 #include "base/macros.h"
 #include "structures/table.h"
@@ -54,8 +56,14 @@ struct table {
     uint32_t deepest_segments; /* Those whose depth is the directory's. */
     uint32_t departures;       /* How often an item has left or moved. It may wrap around. */
     uint8_t depth;
+    bool is_twin;
+    atomic_bool has_twin;
     struct segment only_row; /* The directory, until the first split. */
 };
+
+/* What table_next and table_destroy do with a twin. */
+void *table_twin_next(const struct table *table);
+void table_twin_destroy(struct table *table);
 
 /* What the hash says about where an item goes. */
 struct place {

@@ -17,6 +17,7 @@ void *table_random(const struct table *table, struct rng *rng) {
 }
 
 void *table_next(const struct table *table, struct table_walk *walk) {
+    if (UNLIKELY(table->is_twin)) return table_twin_next(table);
     while (walk->segment < row_count(table)) {
         const struct segment *segment = &table->directory[walk->segment];
         for (unsigned index; (index = walk->slot / SLOTS) < segment->bucket_count;) {
@@ -174,11 +175,20 @@ size_t table_sample(struct table *table, struct rng *rng, size_t wanted, bool on
     return sample.taken;
 }
 
+size_t table_memory_with_blocks(const struct table *table) {
+    enum { MOST_MEASURED = 4096, SAMPLES = 32 };
+    size_t samples = table->count <= MOST_MEASURED ? table->count : SAMPLES, bytes = 0;
+    struct table_walk walk = {0};
+    for (size_t i = 0; i < samples; i++) bytes += memory_size(table_next(table, &walk));
+    return table_memory(table) + bytes * table->count / MAX(samples, 1);
+}
+
 /* Compacting */
 
 void *table_move_block(void *item, void *context) { return memory_compact(item); }
 
 static struct table *compact_head(struct table *table) {
+    REQUIRE(!table->has_twin);
     table = memory_compact(table);
     table->directory = table->depth ? memory_compact(table->directory) : &table->only_row;
     return table;

@@ -10,6 +10,7 @@
 #include "base/cache.h"
 #include "base/vector.h"
 #include "structures/pack.h"
+#include "structures/table_twin.h"
 #include "types/hash_item.h"
 
 enum encoding { PAIRS, TRIPLES, TABLE };
@@ -18,7 +19,6 @@ enum {
     ENCODING_MASK = 3,
     MAX_PACK_BYTES = 1 << 30, /* Whatever the limits say. */
     EXPIRED_PER_STEP = 512,
-    MEMORY_SAMPLES = 32,
     PREFETCH_BYTES = 8 * CACHE_LINE,
 };
 
@@ -181,18 +181,34 @@ static bool large_set(struct table *table, struct field field) {
     struct hash_item *old = table_get(table, field.name, code);
     if (field.deadline_ms == KEEP_DEADLINE)
         field.deadline_ms = old ? hash_item_read(old).deadline_ms : NO_DEADLINE;
+    table_begin_change(table);
+    table_keep_key(table, code);
     struct hash_item *item = hash_item_write(old, field);
     if (!old)
         table_add(table, item, code);
     else if (item != old || field.deadline_ms)
         table_replace(table, old, item, code);
+    table_end_change(table);
     return !old;
 }
 
 static void large_remove(struct hash *hash, struct hash_item *item, uint64_t code) {
-    table_remove(body_of(hash), item, code);
+    struct table *table = body_of(hash);
+    table_begin_change(table);
+    table_keep_key(table, code);
+    table_remove(table, item, code);
+    table_end_change(table);
     memory_free(item);
-    if (table_count(body_of(hash)) == 0) hash_clear(hash);
+    if (table_count(table) == 0) hash_clear(hash);
+}
+
+static void large_set_deadline(struct table *table, struct slice name, int64_t deadline_ms) {
+    uint64_t code = hash_of(name);
+    struct hash_item *item = table_get(table, name, code);
+    table_begin_change(table);
+    table_keep_key(table, code);
+    table_replace(table, item, hash_item_with_deadline(item, deadline_ms), code);
+    table_end_change(table);
 }
 
 /* Either kind */
@@ -307,17 +323,24 @@ void hash_set_deadline(struct hash *hash, struct slice name, int64_t deadline_ms
         char *copy = memory_copy_text(value); /* The field moves within the pack. */
         packed_set(hash, (struct field){name, {copy, value.size}, deadline_ms});
         memory_free(copy);
-        return;
+    } else {
+        large_set_deadline(body_of(hash), name, deadline_ms);
     }
-    uint64_t code = hash_of(name);
-    struct hash_item *item = table_get(body_of(hash), name, code);
-    table_replace(body_of(hash), item, hash_item_with_deadline(item, deadline_ms), code);
 }
 
 int64_t hash_next_deadline(const struct hash *hash) {
     if (hash_is_small(hash)) return packed_deadline(hash, 0);
     uint32_t due = table_earliest_due(body_of(hash));
     return due == TABLE_NEVER ? NO_DEADLINE : MAX(due * INT64_C(1000), 1);
+}
+
+int64_t hash_earliest_deadline(const struct hash *hash) {
+    int64_t bound = hash_next_deadline(hash), earliest = NO_DEADLINE;
+    if (!bound || hash_is_small(hash) || table_is_twin(body_of(hash))) return bound;
+    struct field field;
+    for (struct hash_walk walk = {0}; hash_next(hash, &walk, &field);)
+        if (!earliest || is_before(field.deadline_ms, earliest)) earliest = field.deadline_ms;
+    return earliest;
 }
 
 /* Returns whether more may be left. */
@@ -376,12 +399,14 @@ static size_t value_blocks(union value value) {
 }
 
 static size_t value_memory(union value value) {
-    if (hash_is_small(&value.hash)) return memory_size(body_of(&value.hash));
-    const struct table *table = body_of(&value.hash);
-    size_t samples = MIN(table_count(table), MEMORY_SAMPLES), bytes = 0;
-    struct table_walk walk = {0};
-    for (size_t i = 0; i < samples; i++) bytes += memory_size(table_next(table, &walk));
-    return table_memory(table) + bytes * table_count(table) / MAX(samples, 1);
+    const void *body = body_of(&value.hash);
+    return hash_is_small(&value.hash) ? memory_size(body) : table_memory_with_blocks(body);
+}
+
+static union value value_twin(union value value) {
+    if (hash_is_small(&value.hash)) return value_copy(value);
+    point_at(&value.hash, table_twin(body_of(&value.hash), NULL, value_memory(value)), TABLE);
+    return value;
 }
 
 static bool value_prefetch(union value value, struct slice member, unsigned step) {
@@ -418,6 +443,7 @@ const struct value_ops hash_ops = {
     .length = value_length,
     .blocks = value_blocks,
     .memory = value_memory,
+    .twin = value_twin,
     .compact = value_compact,
     .prefetch = value_prefetch,
 };

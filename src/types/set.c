@@ -3,12 +3,12 @@
 #include "base/cache.h"
 #include "base/macros.h"
 #include "base/memory.h"
+#include "structures/table_twin.h"
 #include "types/set_layout.h"
 
 enum {
-    MAX_SMALL_BYTES = 1 << 30, /* Whatever the limits allow, a small encoding stays below this. */
-    MEMORY_SAMPLES = 16,
-};
+    MAX_SMALL_BYTES = 1 << 30
+}; /* Whatever the limits allow, a small encoding stays below this. */
 
 struct set_limits set_limits = {.intset_members = 512, .pack_members = 128, .pack_member_size = 64};
 
@@ -143,7 +143,10 @@ static size_t intset_limit(void) {
 static bool add_to_table(struct table *table, struct slice member) {
     uint64_t hash = hash_of(member);
     if (table_get(table, member, hash)) return false;
+    table_begin_change(table);
+    table_keep_key(table, hash);
     table_add(table, item_create(member), hash);
+    table_end_change(table);
     return true;
 }
 
@@ -211,7 +214,10 @@ static bool remove_from_table(struct set *set, struct slice member) {
     uint64_t hash = hash_of(member);
     void *item = table_get(table, member, hash);
     if (!item) return false;
+    table_begin_change(table);
+    table_keep_key(table, hash);
     table_remove(table, item, hash);
+    table_end_change(table);
     memory_free(item);
     if (table_count(table) == 0) set_clear(set);
     return true;
@@ -268,11 +274,14 @@ static size_t value_blocks(union value value) {
 
 static size_t value_memory(union value value) {
     const void *structure = set_structure(&value.set);
-    if (set_encoding(&value.set) != SET_TABLE) return memory_size(structure);
-    size_t count = table_count(structure), samples = MIN(count, MEMORY_SAMPLES), bytes = 0;
-    struct table_walk walk = {0};
-    for (size_t i = 0; i < samples; i++) bytes += memory_size(table_next(structure, &walk));
-    return table_memory(structure) + bytes * count / MAX(samples, 1);
+    return set_encoding(&value.set) == SET_TABLE ? table_memory_with_blocks(structure)
+                                                 : memory_size(structure);
+}
+
+static union value value_twin(union value value) {
+    if (set_encoding(&value.set) != SET_TABLE) return value_copy(value);
+    struct table *twin = table_twin(set_structure(&value.set), NULL, value_memory(value));
+    return (union value){.set = set_of(SET_TABLE, twin)};
 }
 
 static bool value_prefetch(union value value, struct slice member, unsigned step) {
@@ -309,6 +318,7 @@ const struct value_ops set_ops = {
     .length = value_length,
     .blocks = value_blocks,
     .memory = value_memory,
+    .twin = value_twin,
     .compact = value_compact,
     .prefetch = value_prefetch,
 };

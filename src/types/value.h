@@ -58,9 +58,10 @@ struct value_ops {
     size_t (*blocks)(union value value); /* Roughly how many allocations it has, in O(1). */
     size_t (*memory)(union value value); /* In bytes, in O(1) or by sampling. */
 
-    /* Optional. A twin: a second value with the same contents, which shares this one's pieces and
-     * so costs a few words for each. Whichever changes a shared piece copies that piece first.
-     * One thread may read and free the twin while another changes or frees the original. */
+    /* A twin: the value as it is now, for one thread to write to a file once and free, while
+     * another changes or frees the original. It shares the original's pieces, and a change first
+     * copies the piece that it touches. A value has one twin at a time, and is not compacted
+     * meanwhile. */
     union value (*twin)(union value value);
 
     /* Optional. Passes a bounded number of its blocks through memory_compact, and returns whether

@@ -4,11 +4,11 @@
 #include "base/macros.h"
 #include "base/memory.h"
 #include "structures/score_pack.h"
-#include "structures/table.h"
+#include "structures/table_twin.h"
 
 _Atomic int64_t zset_max_packed_count = 128, zset_max_packed_member = 64;
 
-/* The tree and the table hold the same items. */
+/* The tree and the table hold the same items. In a twin the tree has only their count. */
 struct large {
     struct btree tree;
     struct table *table;
@@ -36,8 +36,10 @@ void zset_clear(struct zset *zset) {
         memory_free(pack_of(zset));
     } else {
         struct large *large = large_of(zset);
-        btree_clear(&large->tree);
-        table_destroy(large->table, memory_free);
+        if (!table_leave_to_twin(large->table)) {
+            btree_clear(&large->tree);
+            table_destroy(large->table, memory_free);
+        }
         memory_free(large);
     }
     zset->body = NULL;
@@ -100,15 +102,46 @@ static struct scored scored_of(const struct btree_item *item) {
 static void large_add(struct large *large, struct slice member, uint64_t hash, double score) {
     struct btree_item *item = btree_item_create(score, member);
     large->item_bytes += memory_size(item);
+    table_begin_change(large->table);
+    table_keep_key(large->table, hash);
     table_add(large->table, item, hash);
     btree_insert(&large->tree, item);
+    table_end_change(large->table);
 }
 
-/* Finishes removing an item that has left the tree. */
+static void large_rescore(struct large *large, const struct zset_spot *spot, double score) {
+    table_begin_change(large->table);
+    table_keep_key(large->table, spot->hash);
+    btree_remove(&large->tree, spot->item);
+    spot->item->score = score;
+    btree_insert(&large->tree, spot->item);
+    table_end_change(large->table);
+}
+
+/* Finishes removing an item that has left the tree, within the same change. */
 static void large_drop(struct large *large, struct btree_item *item, uint64_t hash) {
+    table_keep_key(large->table, hash);
     table_remove(large->table, item, hash);
     large->item_bytes -= memory_size(item);
     memory_free(item);
+}
+
+static void large_remove(struct large *large, const struct zset_spot *spot) {
+    table_begin_change(large->table);
+    btree_remove(&large->tree, spot->item);
+    large_drop(large, spot->item, spot->hash);
+    table_end_change(large->table);
+}
+
+static void large_remove_at(struct large *large, size_t rank) {
+    table_begin_change(large->table);
+    struct btree_item *item = btree_remove_at(&large->tree, rank);
+    large_drop(large, item, hash_of(member_of(item)));
+    table_end_change(large->table);
+}
+
+static struct zset zset_of_large(struct large *large) {
+    return (struct zset){(void *)((char *)large + LARGE_TAG)};
 }
 
 /* Changing the encoding */
@@ -120,7 +153,7 @@ static struct zset large_copy(const struct zset *zset) {
     zset_walk_start(&walk, zset, 0, zset_count(zset), false);
     for (struct scored each; zset_next(&walk, &each);)
         large_add(large, each.member, hash_of(each.member), each.score);
-    return (struct zset){(void *)((char *)large + LARGE_TAG)};
+    return zset_of_large(large);
 }
 
 static void replace(struct zset *zset, struct zset replacement) {
@@ -167,9 +200,7 @@ struct zset_spot zset_find(const struct zset *zset, struct slice member) {
 
 void zset_write(struct zset *zset, const struct zset_spot *spot, double score) {
     if (spot->item) {
-        btree_remove(&large_of(zset)->tree, spot->item);
-        spot->item->score = score;
-        btree_insert(&large_of(zset)->tree, spot->item);
+        large_rescore(large_of(zset), spot, score);
     } else if (!zset_is_packed(zset)) {
         large_add(large_of(zset), spot->member, spot->hash, score);
     } else if (spot->found || fits_pack(zset_count(zset) + 1, spot->member.size)) {
@@ -202,12 +233,10 @@ bool zset_rank(const struct zset *zset, struct slice member, size_t *rank, doubl
 bool zset_remove(struct zset *zset, struct slice member) {
     struct zset_spot spot = zset_find(zset, member);
     if (!spot.found) return false;
-    if (spot.item && zset_count(zset) > 1) {
-        btree_remove(&large_of(zset)->tree, spot.item);
-        large_drop(large_of(zset), spot.item, spot.hash);
-    } else {
+    if (spot.item && zset_count(zset) > 1)
+        large_remove(large_of(zset), &spot);
+    else
         zset_remove_ranks(zset, spot.rank, 1);
-    }
     return true;
 }
 
@@ -240,10 +269,7 @@ void zset_remove_ranks(struct zset *zset, size_t first, size_t count) {
     } else if (zset_is_packed(zset)) {
         set_pack(zset, score_pack_remove(pack_of(zset), first, count));
     } else {
-        while (count--) {
-            struct btree_item *item = btree_remove_at(&large_of(zset)->tree, first);
-            large_drop(large_of(zset), item, hash_of(member_of(item)));
-        }
+        while (count--) large_remove_at(large_of(zset), first);
     }
 }
 
@@ -253,9 +279,12 @@ void zset_walk_start(struct zset_walk *walk, const struct zset *zset, size_t fir
     walk->rank = descending ? first + count : first;
     walk->left = count;
     walk->descending = descending;
+    walk->twin = NULL;
     if (count == 0) return;
     if (walk->pack)
         walk->edge = score_pack_member_start(walk->pack, walk->rank);
+    else if (table_is_twin(large_of(zset)->table))
+        walk->twin = large_of(zset)->table;
     else
         btree_walk_start(&walk->tree, &large_of(zset)->tree, walk->rank - descending, count,
                          descending);
@@ -265,7 +294,7 @@ bool zset_next(struct zset_walk *walk, struct scored *next) {
     if (walk->left == 0) return false;
     walk->left--;
     if (!walk->pack) {
-        *next = scored_of(btree_next(&walk->tree));
+        *next = scored_of(walk->twin ? table_next(walk->twin, NULL) : btree_next(&walk->tree));
         return true;
     }
     size_t rank = walk->descending ? --walk->rank : walk->rank++;
@@ -339,6 +368,14 @@ static size_t value_memory(union value value) {
            table_memory(large->table);
 }
 
+static union value value_twin(union value value) {
+    if (zset_is_packed(&value.zset)) return value_copy(value);
+    struct large *large = large_of(&value.zset);
+    struct table *twin = table_twin(large->table, &large->tree, value_memory(value));
+    return (union value){
+        .zset = zset_of_large(NEW(struct large, .tree.count = large->tree.count, .table = twin))};
+}
+
 static bool value_prefetch(union value value, struct slice member, unsigned step) {
     enum { STEP_BUCKET, STEP_ITEM, STEP_LEAF, PACK_BYTES = 16 * CACHE_LINE };
     if (zset_is_packed(&value.zset)) {
@@ -367,7 +404,7 @@ static bool value_compact(union value *value, struct value_cursor *cursor) {
         return false;
     }
     struct large *large = memory_compact(large_of(&value->zset));
-    value->body = (char *)large + LARGE_TAG;
+    value->zset = zset_of_large(large);
     cursor->minor = cursor->major == STAGE_TABLE
                         ? table_compact(&large->table, (uint32_t)cursor->minor, NULL, NULL)
                         : btree_compact(&large->tree, cursor->minor, follow_item, large->table);
@@ -383,6 +420,7 @@ const struct value_ops zset_ops = {
     .length = value_length,
     .blocks = value_blocks,
     .memory = value_memory,
+    .twin = value_twin,
     .compact = value_compact,
     .prefetch = value_prefetch,
 };

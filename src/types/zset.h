@@ -71,6 +71,7 @@ struct zset_walk {
     size_t rank, left;
     bool descending;
     struct btree_walk tree;
+    const struct table *twin; /* Which can only be walked whole, and is not quite in order. */
     char digits[INT_TEXT_LIMIT];
 };
 void zset_walk_start(struct zset_walk *walk, const struct zset *zset, size_t first, size_t count,

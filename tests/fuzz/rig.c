@@ -19,6 +19,7 @@
 #include "server/server.h"
 #include "store/databases.h"
 #include "store/effects.h"
+#include "store/flush.h"
 #include "store/record.h"
 #include "values.h"
 
@@ -242,7 +243,7 @@ uint64_t rig_check_data(void) {
 void rig_flush(void) {
     for (unsigned number = 0; number < RIG_CLIENTS; number++) close_client(number);
     struct db *db = rig_lock();
-    db_flush(db, ALL_DATABASES);
+    db_flush(db, ALL_DATABASES, FREE_NOW);
     db_command_ended(db, NULL, 0); /* Or the change would be charged to the next command. */
     libraries_flush();
     db_unlock(db);

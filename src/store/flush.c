@@ -1,0 +1,87 @@
+#include "store/flush.h"
+
+#include "base/vector.h"
+#include "store/databases.h"
+#include "store/events.h"
+#include "store/preserve.h"
+#include "store/reaper.h"
+#include "store/sizes.h"
+#include "store/statistics.h"
+
+enum { FEW_BLOCKS = 16 * 1024 };
+
+struct dropped_table {
+    struct table *table;
+    struct snapshot_debt debt;
+};
+
+struct debris {
+    VECTOR(struct dropped_table) tables;
+    size_t keys;
+};
+
+static void add_debris(struct debris *debris, struct keyspace keyspace) {
+    debris->keys += table_count(keyspace.table);
+    VECTOR_PUSH(&debris->tables,
+                (struct dropped_table){keyspace.table, preserve_withdraw(&keyspace)});
+}
+
+static void free_debris(void *thing) {
+    struct debris *debris = thing;
+    for (size_t i = 0; i < debris->tables.count; i++) {
+        struct dropped_table dropped = debris->tables.items[i];
+        preserve_settle(dropped.debt, dropped.table);
+        table_destroy(dropped.table, entry_free);
+    }
+    VECTOR_FREE(&debris->tables);
+    memory_free(debris);
+}
+
+static bool is_quick_to_free(const struct debris *debris) {
+    enum { SAVED_BYTES_PER_BLOCK = 64 }; /* Saving this many costs about as much as one free. */
+    size_t blocks = debris->keys;
+    for (size_t i = 0; i < debris->tables.count && blocks <= FEW_BLOCKS; i++) {
+        struct dropped_table dropped = debris->tables.items[i];
+        struct table_walk walk = {0};
+        for (const struct entry *entry; (entry = table_next(dropped.table, &walk));) {
+            blocks += entry_blocks(entry) - 1;
+            if (dropped.debt.is_owed) blocks += entry_memory(entry) / SAVED_BYTES_PER_BLOCK;
+        }
+    }
+    return blocks <= FEW_BLOCKS;
+}
+
+static struct debris *take_keys(struct db *db, int index) {
+    db_lock_all(db);
+    if (db_observer.flushing) db_observer.flushing(db, index);
+    struct debris *debris = NEW(struct debris, .keys = 0);
+    for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
+        struct keyspaces *list = &shard->keyspaces;
+        if (index == ALL_DATABASES) {
+            EACH_KEYSPACE (keyspace, list) add_debris(debris, *keyspace);
+            keyspaces_free(list);
+        } else if (keyspaces_find(list, index)) {
+            add_debris(debris, keyspaces_take(list, keyspaces_find(list, index)));
+        }
+    }
+    sizes_flush(index);
+    return debris;
+}
+
+static bool dispose_of(struct debris *debris, enum freeing freeing) {
+    bool is_now = freeing == FREE_NOW || is_quick_to_free(debris);
+    if (is_now)
+        free_debris(debris);
+    else
+        reaper_defer(free_debris, debris, debris->keys);
+    return is_now;
+}
+
+bool db_flush(struct db *db, int index, enum freeing freeing) {
+    struct debris *debris = take_keys(db, index);
+    db_count_changes(db, debris->keys);
+    counter_add(&store_statistics.full_flushes, index == ALL_DATABASES);
+    return dispose_of(debris, freeing);
+}
+
+void db_drop_all_keys(struct db *db) { dispose_of(take_keys(db, ALL_DATABASES), FREE_SOON); }

@@ -1,0 +1,9 @@
+/* flush.h: deleting every key of a database, or of ALL_DATABASES. The keys vanish at once.
+ * Threads: for the token's holder. */
+#pragma once
+#include "store/db.h"
+
+enum freeing { FREE_NOW, FREE_SOON /* By the reaper, unless there is little. */ };
+
+bool db_flush(struct db *db, int index, enum freeing freeing); /* Whether the memory is free yet. */
+void db_drop_all_keys(struct db *db);                          /* It counts as no change. */
