@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/memory.h"
+#include "base/stranded.h"
+
 /* Zeroed, it counts one owner. Leave it out when copying a shared block: others may change it. */
 struct owners {
     _Atomic uint32_t others;
@@ -19,8 +22,11 @@ static inline void owners_add(struct owners *owners) {
     atomic_fetch_add_explicit(&owners->others, 1, memory_order_relaxed);
 }
 
-/* Returns whether that was the last. */
-static inline bool owners_drop(struct owners *owners) {
-    return !owners_are_several(owners) ||
-           atomic_fetch_sub_explicit(&owners->others, 1, memory_order_acq_rel) == 0;
+/* Returns whether that was the last, who then frees the block with stranded_free. */
+static inline bool owners_drop(struct owners *owners, const void *block) {
+    if (!owners_are_several(owners)) return true;
+    size_t size = memory_size(block);
+    if (atomic_fetch_sub_explicit(&owners->others, 1, memory_order_acq_rel) == 0) return true;
+    stranded_add(size);
+    return false;
 }

@@ -5,6 +5,7 @@
 
 #include "base/link.h"
 #include "base/memory.h"
+#include "base/stranded.h"
 #include "store/record.h"
 
 struct queued_loan {
@@ -19,6 +20,7 @@ static atomic_size_t queued_count;
 void loans_lend(const struct entry *entry, int index) {
     struct rdb_key record = record_of(entry);
     record.key.data = memory_copy_text(record.key);
+    stranded_twin_begins();
     record.value = value_ops_of(record.type)->twin(*entry_value(entry));
     record.string = (struct slice){0};
     struct queued_loan *queued = NEW(struct queued_loan, .loan = {record, index});
@@ -38,7 +40,9 @@ struct loan *loans_take(void) {
 }
 
 void loan_free(struct loan *loan) {
+    stranded_twin_ending();
     value_ops_of(loan->record.type)->free(loan->record.value);
+    stranded_twin_ended();
     memory_free((void *)loan->record.key.data);
     memory_free(CONTAINER_OF(loan, struct queued_loan, loan));
 }

@@ -2,6 +2,7 @@
 
 #include "base/cache.h"
 #include "base/memory.h"
+#include "base/stranded.h"
 
 enum {
     CHEAP_TO_MOVE = 256, /* So few bytes that they need no free space to spread the cost over. */
@@ -64,7 +65,11 @@ struct chunk *chunk_share(struct chunk *chunk) {
 }
 
 void chunk_release(struct chunk *chunk) {
-    if (!is_shared(chunk) || chunk->sharers-- == 0) memory_free(chunk);
+    size_t size = is_shared(chunk) ? memory_size(chunk) : 0;
+    if (size && chunk->sharers-- > 0)
+        stranded_add(size);
+    else
+        stranded_free(chunk);
 }
 
 struct chunk *chunk_compact(struct chunk *chunk) {

@@ -104,12 +104,12 @@ static size_t slot_towards(const struct id_node *node, struct stream_id id) {
 /* Sharing */
 
 static void node_release(const struct id_map *map, struct id_node *node) {
-    if (!owners_drop(&node->owners)) return;
+    if (!owners_drop(&node->owners, node)) return;
     if (node->height)
         for (size_t i = 0; i < node->count; i++) node_release(map, branch_at(node, i)->child);
     else if (map->traits)
         for (size_t i = 0; i < node->count; i++) map->traits->release(record_at(node, i));
-    memory_free(node);
+    stranded_free(node);
 }
 
 COLD static struct id_node *unshare(const struct id_map *map, struct id_node *node) {
@@ -132,6 +132,13 @@ static struct id_node *own(const struct id_map *map, struct id_node **link) {
 
 static struct id_node *own_child(const struct id_map *map, struct id_node *node, size_t slot) {
     return own(map, &branch_at(node, slot)->child);
+}
+
+/* Frees a whole tree. Letting go of each shared piece by itself is what counts it as stranded. */
+static void dismantle(const struct id_map *map, struct id_node *node) {
+    if (stranded_may_grow() && own(map, &node)->height)
+        while (node->count) dismantle(map, branch_at(node, --node->count)->child);
+    node_release(map, node);
 }
 
 /* Finding */
@@ -299,7 +306,7 @@ bool id_map_remove(struct id_map *map, struct stream_id id) {
 /* Whole maps */
 
 void id_map_clear(struct id_map *map) {
-    if (map->root) node_release(map, map->root);
+    if (map->root) dismantle(map, map->root);
     *map = (struct id_map){.traits = map->traits};
 }
 

@@ -120,7 +120,7 @@ struct stream_field stream_next_field(struct stream_entry *entry) {
 void block_share(struct stream_block *block) { owners_add(&block->owners); }
 
 void block_release(struct stream_block *block) {
-    if (owners_drop(&block->owners)) memory_free(block);
+    if (owners_drop(&block->owners, block)) stranded_free(block);
 }
 
 struct stream_block *block_own(struct stream_block *block) {
