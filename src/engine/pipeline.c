@@ -182,8 +182,9 @@ static void send_and_watch(struct client *client) {
         return;
     }
     unsigned wanted = input_events(client) | (has_output ? WATCH_WRITE : 0U);
-    loop_watch(client->worker->loop, &client->connection.watch,
-               connection_events_for(&client->connection, wanted));
+    if (!loop_watch(client->worker->loop, &client->connection.watch,
+                    connection_events_for(&client->connection, wanted)))
+        client_kill(client);
     client_publish_buffers(client);
     client_memory_end_turn(client);
 }

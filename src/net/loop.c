@@ -41,11 +41,11 @@ struct loop *loop_create(void) {
     loop->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     loop->wake_watch.fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
     loop->wake_watch.on_ready = drain_wakeups;
-    if (loop->epoll_fd < 0 || loop->wake_watch.fd < 0)
+    if (loop->epoll_fd < 0 || loop->wake_watch.fd < 0 ||
+        !loop_watch(loop, &loop->wake_watch, WATCH_READ))
         log_panic("cannot create an event loop: %s", strerror(errno));
     pthread_mutex_init(&loop->mailbox_mutex, NULL);
     link_init_list(&loop->tasks);
-    loop_watch(loop, &loop->wake_watch, WATCH_READ);
     return loop;
 }
 
@@ -59,18 +59,22 @@ void loop_destroy(struct loop *loop) {
 
 /* Descriptors */
 
-void loop_watch(struct loop *loop, struct watch *watch, unsigned events) {
-    if (events == watch->events) return;
+bool loop_watch(struct loop *loop, struct watch *watch, unsigned events) {
+    if (events == watch->events) return true;
     struct epoll_event request = {.data.ptr = watch};
     if (events & WATCH_READ) request.events |= EPOLLIN;
     if (events & WATCH_WRITE) request.events |= EPOLLOUT;
     if (events & WATCH_HANGUP) request.events |= EPOLLRDHUP;
     int operation = !events ? EPOLL_CTL_DEL : watch->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
-    if (epoll_ctl(loop->epoll_fd, operation, watch->fd, &request) != 0)
-        log_panic("cannot watch descriptor %d: %s", watch->fd, strerror(errno));
+    if (epoll_ctl(loop->epoll_fd, operation, watch->fd, &request) != 0) {
+        REQUIRE(events);
+        log_write(LOG_WARNING, "Cannot watch a connection: %s", strerror(errno));
+        return false;
+    }
     watch->events = events;
     for (int i = loop->next_event; !events && i < loop->event_count; i++)
         if (loop->events[i].data.ptr == watch) loop->events[i].data.ptr = NULL;
+    return true;
 }
 
 static void handle_events(struct loop *loop) {

@@ -26,7 +26,8 @@ struct watch {
     unsigned events;
 };
 
-void loop_watch(struct loop *loop, struct watch *watch, unsigned events); /* 0 withdraws it. */
+/* No events withdraws it. Otherwise the system may refuse, which is logged and changes nothing. */
+bool loop_watch(struct loop *loop, struct watch *watch, unsigned events);
 
 struct timer {
     void (*on_due)(struct timer *timer);

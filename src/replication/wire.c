@@ -31,8 +31,9 @@ static void on_ready(struct watch *watch, unsigned events) {
 static bool await(struct wire *wire, unsigned events) {
     int64_t start_ms = clock_steady_ms();
     wire->connection.watch.on_ready = on_ready;
-    loop_watch(wire->loop, &wire->connection.watch,
-               connection_events_for(&wire->connection, events));
+    if (!loop_watch(wire->loop, &wire->connection.watch,
+                    connection_events_for(&wire->connection, events)))
+        return wire_fail(wire, "the system cannot watch another connection");
     for (wire->is_ready = false; !wire->is_ready && is_usable(wire);) {
         loop_turn(wire->loop, KEEP_ALIVE_MS);
         if (!wire->is_ready && clock_steady_ms() - start_ms > replication_timeout_ms())

@@ -93,11 +93,12 @@ static void accept_clients(struct watch *watch, unsigned events) {
 /* One listener */
 
 static void on_resume(struct timer *timer) {
-    loop_watch(accept_loop, &CONTAINER_OF(timer, struct listener, resume)->watch, WATCH_READ);
+    if (!loop_watch(accept_loop, &CONTAINER_OF(timer, struct listener, resume)->watch, WATCH_READ))
+        loop_set_timer(accept_loop, timer, EXHAUSTED_PAUSE_MS);
 }
 
 static void on_start(struct task *task) {
-    loop_watch(accept_loop, &CONTAINER_OF(task, struct listener, start)->watch, WATCH_READ);
+    on_resume(&CONTAINER_OF(task, struct listener, start)->resume);
 }
 
 static void on_stop(struct task *task) {

@@ -45,7 +45,7 @@ static void send_more(struct visit *visit) {
         return;
     }
     visit->sent += (size_t)sent;
-    loop_watch(main_loop, &visit->connection.watch, WATCH_WRITE);
+    if (!loop_watch(main_loop, &visit->connection.watch, WATCH_WRITE)) end_visit(visit);
 }
 
 static void respond(struct visit *visit, enum http_status status, struct slice body) {
@@ -161,5 +161,5 @@ void metrics_adopt(struct loop *loop, int fd, bool allowed) {
     link_append(&visits, &visit->link);
     visit_count++;
     loop_set_timer(loop, &visit->deadline, PATIENCE_MS);
-    loop_watch(loop, &visit->connection.watch, WATCH_READ);
+    if (!loop_watch(loop, &visit->connection.watch, WATCH_READ)) end_visit(visit);
 }

@@ -143,7 +143,7 @@ static void take_signals(void) {
     signal(SIGHUP, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* The write fails instead. */
     watch.fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
-    loop_watch(main_loop, &watch, WATCH_READ);
+    if (!loop_watch(main_loop, &watch, WATCH_READ)) process_fail("cannot listen for signals");
 }
 
 static void do_chores(struct timer *timer) {

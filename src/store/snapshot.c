@@ -12,7 +12,7 @@
 
 enum {
     HUGE_BYTES = 256 * 1024, /* More than this would take too long to save under a lock. */
-    HUGE_BLOCKS = 4096,
+    HUGE_ELEMENTS = 4096,
     STEP_BYTES = 256 * 1024,
     NAP_US = 100,
     AHEAD = 12, /* Entries between the fetch of a header, that of its value, and their use. */
@@ -55,8 +55,10 @@ size_t snapshot_cut(struct db *db) {
 /* Saving one entry */
 
 static bool is_huge(const struct entry *entry) {
-    return !entry->is_inline &&
-           (entry_blocks(entry) > HUGE_BLOCKS || entry_memory(entry) > HUGE_BYTES);
+    if (entry->is_inline) return false;
+    size_t elements =
+        entry->type == TYPE_STRING ? 1 : value_ops_of(entry->type)->length(*entry_value(entry));
+    return elements > HUGE_ELEMENTS || entry_memory(entry) > HUGE_BYTES;
 }
 
 /* Marks an entry as saved. Returns false if it went on loan, and so needs no writing now. */

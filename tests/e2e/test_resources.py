@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from support.faults import ThreadFaults
+from support.faults import Shortage
 from support.logs import await_rewrite, crash_and_restart, rewrite
 from support.process import mappings, room_to_regrow, skip_without_slab, status
 from support.replication import follow, info, settle
@@ -98,7 +98,7 @@ def test_the_deepest_script_fits_whatever_the_stack_limit(start):
 
 @pytest.fixture
 def threads(tmp_path):
-    return ThreadFaults(tmp_path)
+    return Shortage(tmp_path, "thread")
 
 
 def test_saving_logging_and_serving_a_replica_need_no_new_thread(start, threads):
@@ -140,3 +140,15 @@ def test_a_scrape_without_a_thread_is_refused(start, threads):
         assert fetch(port, "/metrics") == (503, "no thread can be started to collect metrics\n")
     threads.mend()
     assert fetch(port, "/metrics")[0] == 200
+
+
+def test_a_connection_that_cannot_be_watched_is_the_only_loss(start, tmp_path):
+    watches = Shortage(tmp_path, "watch")
+    server = start(environment=watches.environment)
+    client = server.connect()
+    assert client("SET", "kept", 1) == "OK"
+    watches.refuse()
+    assert server.connect().is_closed()
+    assert client("GET", "kept") == b"1"
+    watches.mend()
+    assert server.connect()("GET", "kept") == b"1"

@@ -3,7 +3,11 @@
  * That file holds "COUNT ERRNO". The COUNTth write, sync or rename of a data file from now fails,
  * and so does every one after it until the file is removed. Each call leaves the count one lower.
  *
- * No thread can be started while the file that THREAD_FAULT_FILE names exists.
+ * While the file that SAVER_GATE_FILE names exists, each write by the saver waits for it to have a
+ * byte, and takes that byte away.
+ *
+ * No thread can be started while the file that THREAD_FAULT_FILE names exists, and no
+ * descriptor watched while that of WATCH_FAULT_FILE does.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -12,6 +16,9 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -38,9 +45,23 @@ static bool is_data_file(int fd) {
     return fd > STDERR_FILENO && fstat(fd, &file) == 0 && S_ISREG(file.st_mode);
 }
 
+static bool is_raised(const char *variable) {
+    const char *path = getenv(variable);
+    return path && access(path, F_OK) == 0;
+}
+
+static void pass_saver_gate(void) {
+    const char *path = getenv("SAVER_GATE_FILE");
+    char name[16];
+    if (!path || prctl(PR_GET_NAME, name) != 0 || strcmp(name, "saver") != 0) return;
+    for (struct stat gate; stat(path, &gate) == 0; usleep(200))
+        if (gate.st_size > 0 && truncate(path, gate.st_size - 1) == 0) return;
+}
+
 /* These keep the C library's declarations, whose parameter names are reserved. */
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 ssize_t write(int fd, const void *bytes, size_t size) {
+    if (is_data_file(fd)) pass_saver_gate();
     return is_data_file(fd) && should_fail() ? -1 : syscall(SYS_write, fd, bytes, size);
 }
 
@@ -54,9 +75,17 @@ int rename(const char *from, const char *to) {
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                    void *context) {
-    const char *path = getenv("THREAD_FAULT_FILE");
-    if (path && access(path, F_OK) == 0) return EAGAIN;
+    if (is_raised("THREAD_FAULT_FILE")) return EAGAIN;
     __typeof__(pthread_create) *real = dlsym(RTLD_NEXT, "pthread_create");
     return real(thread, attributes, run, context);
+}
+
+int epoll_ctl(int epoll_fd, int operation, int fd, struct epoll_event *event) {
+    if (operation == EPOLL_CTL_ADD && is_raised("WATCH_FAULT_FILE")) {
+        errno = ENOSPC;
+        return -1;
+    }
+    __typeof__(epoll_ctl) *real = dlsym(RTLD_NEXT, "epoll_ctl");
+    return real(epoll_fd, operation, fd, event);
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

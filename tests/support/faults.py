@@ -1,4 +1,4 @@
-"""Makes a server's disk or threads fail on request: start(environment=faults.environment)."""
+"""Makes a server's system calls fail on request: start(environment=faults.environment)."""
 
 import errno
 
@@ -10,15 +10,34 @@ PRELOAD = {
 }
 
 
-class ThreadFaults:
-    def __init__(self, folder):
-        self.path = folder / "thread-faults"
-        self.environment = PRELOAD | {"THREAD_FAULT_FILE": str(self.path)}
+class Shortage:
+    """Makes the system refuse a new "thread", or a new "watch" on a descriptor."""
+
+    def __init__(self, folder, resource):
+        self.path = folder / f"{resource}-faults"
+        self.environment = PRELOAD | {f"{resource.upper()}_FAULT_FILE": str(self.path)}
 
     def refuse(self):
         self.path.touch()
 
     def mend(self):
+        self.path.unlink()
+
+
+class SaverGate:
+    """Holds a background save at its next write to the disk."""
+
+    def __init__(self, folder):
+        self.path = folder / "saver-gate"
+        self.environment = PRELOAD | {"SAVER_GATE_FILE": str(self.path)}
+
+    def close(self):
+        self.path.write_text("")
+
+    def allow_one_write(self):
+        self.path.write_text("1")
+
+    def open(self):
         self.path.unlink()
 
 
