@@ -3,6 +3,7 @@
 #include <liblzf/lzf.h>
 #include <limits.h>
 
+#include "base/memory.h"
 #include "base/number.h"
 #include "structures/blob.h"
 
@@ -61,60 +62,71 @@ static bool put_as_integer(struct rdb_out *out, struct slice string) {
     return true;
 }
 
-/* Compression goes on in reserved room, which is counted in only if the result is worth having.
- * What LZF makes of several pieces, joined, is what it expands to them all. */
-struct compression {
-    char *start;
-    size_t size, room;
-};
+static bool is_worth_compressing(size_t size) {
+    return size >= SHORTEST_COMPRESSED && size <= INT_MAX && rdb_compression;
+}
 
-static bool begin_compression(struct rdb_out *out, size_t size, struct compression *compression) {
-    if (size < SHORTEST_COMPRESSED || size > INT_MAX || !rdb_compression) return false;
-    size_t room = MIN(size - size / 8, MOST_AFTER_COMPRESSION);
-    char *start = buffer_reserve(&out->bytes, LZF_HEADER_LIMIT + room) + LZF_HEADER_LIMIT;
-    *compression = (struct compression){start, 0, room};
+static bool put_compressed(struct rdb_out *out, struct slice string) {
+    if (!is_worth_compressing(string.size)) return false;
+    size_t room = MIN(string.size - string.size / 8, MOST_AFTER_COMPRESSION);
+    char *start = buffer_reserve(&out->bytes, LZF_HEADER_LIMIT + room), *at = start;
+    size_t size = lzf_compress(string.data, string.size, start + LZF_HEADER_LIMIT, room);
+    if (size == 0) return false;
+    *at++ = (char)RDB_LZF;
+    at += encode_length(at, size);
+    at += encode_length(at, string.size);
+    memmove(at, start + LZF_HEADER_LIMIT, size);
+    rdb_wrote(out, (size_t)(at - start) + size);
     return true;
 }
 
-static bool compress_piece(struct compression *compression, struct slice piece) {
-    size_t size = lzf_compress(piece.data, piece.size, compression->start + compression->size,
-                               compression->room - compression->size);
-    compression->size += size;
-    return size > 0;
-}
-
-static void end_compression(struct rdb_out *out, size_t size, struct compression compression) {
-    char *header = compression.start - LZF_HEADER_LIMIT, *at = header;
-    *at++ = (char)RDB_LZF;
-    at += encode_length(at, compression.size);
-    at += encode_length(at, size);
-    memmove(at, compression.start, compression.size);
-    rdb_wrote(out, (size_t)(at - header) + compression.size);
-}
-
 void rdb_put_string(struct rdb_out *out, struct slice string) {
-    if (put_as_integer(out, string)) return;
-    struct compression compression;
-    if (begin_compression(out, string.size, &compression) && compress_piece(&compression, string)) {
-        end_compression(out, string.size, compression);
-        return;
-    }
+    if (put_as_integer(out, string) || put_compressed(out, string)) return;
     rdb_put_length(out, string.size);
     rdb_put_bytes(out, string);
 }
 
-void rdb_put_blob(struct rdb_out *out, const struct blob *blob) {
+/* What LZF makes of several pieces, joined, expands to them all. It gives up on bytes that have not
+ * shrunk so far, and on a result that would be too much to hold. */
+static bool compress_blob(const struct blob *blob, struct buffer *result, size_t *exempt_bytes) {
+    enum { HELD_PARTS = 3, PIECE_ROOM = BLOB_PIECE_SIZE + BLOB_PIECE_SIZE / 16 };
     char scratch[BLOB_PIECE_SIZE];
-    size_t size = blob_size(blob);
-    struct compression compression;
-    bool is_compressed = begin_compression(out, size, &compression);
-    for (size_t at = 0; is_compressed && at < size; at += BLOB_PIECE_SIZE)
-        is_compressed = compress_piece(&compression, blob_piece(blob, at, scratch));
-    if (is_compressed) {
-        end_compression(out, size, compression);
-        return;
+    size_t size = blob_size(blob), most = MAX(size / HELD_PARTS, MOST_AFTER_COMPRESSION);
+    for (size_t done = 0; done < size;) {
+        struct slice piece = blob_piece(blob, done, scratch);
+        char *room = buffer_reserve(result, PIECE_ROOM);
+        memory_exempt_share(exempt_bytes, result->capacity);
+        size_t made = lzf_compress(piece.data, piece.size, room, PIECE_ROOM);
+        result->size += made;
+        done += piece.size;
+        if (made == 0 || result->size > MIN(done - done / 8, most)) return false;
     }
-    rdb_put_length(out, size);
-    for (size_t at = 0; at < size; at += BLOB_PIECE_SIZE)
+    return true;
+}
+
+static bool put_compressed_blob(struct rdb_out *out, const struct blob *blob) {
+    if (!is_worth_compressing(blob_size(blob))) return false;
+    struct buffer result = {0};
+    size_t exempt_bytes = 0;
+    bool is_compressed = compress_blob(blob, &result, &exempt_bytes);
+    if (is_compressed) {
+        blob_pass(blob, blob_size(blob));
+        rdb_put_byte(out, RDB_LZF);
+        rdb_put_length(out, result.size);
+        rdb_put_length(out, blob_size(blob));
+        rdb_put_bytes(out, buffer_slice(&result));
+    }
+    buffer_free(&result);
+    memory_exempt_share(&exempt_bytes, 0);
+    return is_compressed;
+}
+
+void rdb_put_blob(struct rdb_out *out, const struct blob *blob) {
+    if (put_compressed_blob(out, blob)) return;
+    char scratch[BLOB_PIECE_SIZE];
+    rdb_put_length(out, blob_size(blob));
+    for (size_t at = 0; at < blob_size(blob); at += BLOB_PIECE_SIZE) {
         rdb_put_bytes(out, blob_piece(blob, at, scratch));
+        blob_pass(blob, at + BLOB_PIECE_SIZE);
+    }
 }

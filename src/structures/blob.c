@@ -6,7 +6,7 @@
 #include "base/macros.h"
 #include "base/memory.h"
 
-enum { PAGE = 4096 };
+enum { PAGE = 1024 };
 
 /* What each kind of holder adds to the count. */
 enum { SHARE = 1, OWNER = 1 << 29, TWIN = 1 << 30 };
@@ -22,7 +22,8 @@ struct blob {
 struct past {
     struct blob *original;
     size_t size, aside_bytes;
-    char **pages; /* Those that have been set aside, by number. NULL until the first. */
+    size_t passed; /* Where the reader has got to. */
+    char **pages;  /* Those that have been set aside, by number. NULL until the first. */
 };
 
 /* A leaf lock over every past, over moving a blob that has a twin, and over ending a twin. */
@@ -63,10 +64,18 @@ struct blob *blob_compact(struct blob *blob) {
 
 /* Holding */
 
-static void let_go(struct blob *blob, unsigned holder) {
-    if (atomic_fetch_sub(&blob->holders, holder) != holder) return;
+/* Returns whether that was the last holder. */
+static bool drop(struct blob *blob, unsigned holder) {
+    return atomic_fetch_sub(&blob->holders, holder) == holder;
+}
+
+static void free_orphan(struct blob *blob) {
     memory_exempt(-(int64_t)memory_size(blob));
     memory_free(blob);
+}
+
+static void let_go(struct blob *blob, unsigned holder) {
+    if (drop(blob, holder)) free_orphan(blob);
 }
 
 struct blob *blob_share(struct blob *blob) {
@@ -87,8 +96,9 @@ struct blob *blob_twin(struct blob *blob) {
 static void free_twin(struct blob *twin) {
     struct past *past = twin->past;
     pthread_mutex_lock(&mutex);
-    let_go(past->original, TWIN);
+    bool is_last = drop(past->original, TWIN);
     pthread_mutex_unlock(&mutex);
+    if (is_last) free_orphan(past->original);
     for (size_t i = 0; past->pages && i < pages_in(past->size); i++) memory_free(past->pages[i]);
     memory_free(past->pages);
     memory_exempt_share(&past->aside_bytes, 0);
@@ -119,6 +129,7 @@ static struct past *lock_past(const struct blob *blob) {
 }
 
 static void set_aside(struct past *past, size_t from, size_t to) {
+    from = MAX(from, past->passed);
     to = MIN(to, past->size);
     if (from >= to) return;
     if (!past->pages) past->pages = memory_alloc_zeroed(pages_in(past->size) * sizeof(char *));
@@ -189,4 +200,18 @@ struct slice blob_piece(const struct blob *blob, size_t offset, char scratch[BLO
     }
     pthread_mutex_unlock(&mutex);
     return (struct slice){scratch, size};
+}
+
+void blob_pass(const struct blob *blob, size_t offset) {
+    if (!is_twin(blob)) return;
+    struct past *past = blob->past;
+    pthread_mutex_lock(&mutex);
+    for (; past->passed < MIN(offset, past->size); past->passed += PAGE) {
+        char **page = past->pages ? &past->pages[past->passed / PAGE] : NULL;
+        if (!page || !*page) continue;
+        memory_free(*page);
+        *page = NULL;
+        memory_exempt_share(&past->aside_bytes, past->aside_bytes - PAGE);
+    }
+    pthread_mutex_unlock(&mutex);
 }

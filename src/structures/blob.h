@@ -38,3 +38,5 @@ enum { BLOB_PIECE_SIZE = 64 * 1024 };
  * together in `scratch`. */
 size_t blob_size(const struct blob *blob);
 struct slice blob_piece(const struct blob *blob, size_t offset, char scratch[BLOB_PIECE_SIZE]);
+void blob_pass(const struct blob *blob,
+               size_t offset); /* Its pieces so far will not be read again. */

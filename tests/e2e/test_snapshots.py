@@ -137,6 +137,17 @@ def test_old_values_spill_to_disk_when_writers_outrun_the_saver(server, client):
     assert restart(server).connect()("MGET", *keys) == before
 
 
+def test_a_huge_string_is_compressed_if_that_helps(server, client):
+    text = b"".join(b"line %09d of a long report, much like the last\n" % i for i in range(400_000))
+    noise = random.randbytes(3_000_000)
+    values = [text, noise, text[:500_000] + noise]
+    for key, value in enumerate(values):
+        client("SET", key, value)
+    assert client("SAVE") == "OK"
+    assert (server.folder / "dump.rdb").stat().st_size < len(text) / 3 + 7_000_000
+    assert restart(server).connect()("MGET", 0, 1, 2) == values
+
+
 def test_bgsave_in_a_transaction_waits_for_its_end(server, client):
     steps = [("MULTI",), ("SET", "a", 1), ("BGSAVE",), ("SET", "b", 1), ("EXEC",)]
     assert client.pipeline(steps)[-1] == ["OK", "Background saving scheduled", "OK"]

@@ -25,6 +25,7 @@ static bool matches(const struct pair *pair) {
         struct slice rest = slice_skip(buffer_slice(&pair->model), at);
         if (!slice_equal(blob_piece(pair->blob, at, scratch), slice_head(rest, BLOB_PIECE_SIZE)))
             return false;
+        blob_pass(pair->blob, at + BLOB_PIECE_SIZE);
     }
     return true;
 }
@@ -92,7 +93,10 @@ static void test_a_twin_costs_only_the_pages_that_change(void **state) {
     size_t before = memory_used();
     struct blob *twin = blob_twin(blob);
     blob_edit(&blob, 5 << 20, 1)[5 << 20] = 1;
-    CHECK(memory_used() - before < 32 << 10);
+    CHECK(memory_used() - before < 128 << 10);
+    blob_pass(twin, 6 << 20);
+    blob_edit(&blob, 0, 6 << 20);
+    CHECK(memory_exempted() == 0);
     blob_free(blob);
     CHECK(memory_exempted() > 8 << 20);
     blob_free(twin);
