@@ -71,3 +71,7 @@ unsigned thread_cpu_count(void) {
     unsigned count = (unsigned)CPU_COUNT_S(sizeof allowed, allowed), quota = cgroup_cpu_quota("");
     return MIN(count, quota);
 }
+
+void thread_stop_preempting(void) {
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+}

@@ -25,6 +25,9 @@ void thread_set_signal_stack(void *stack);
 /* The number of CPUs that this process may keep busy, by its affinity and its cgroup's quota. */
 unsigned thread_cpu_count(void);
 
+/* From now on, this thread waits its turn when it wakes, instead of taking another's CPU. */
+void thread_stop_preempting(void);
+
 /* One step of a busy wait. */
 static inline void thread_relax(void) {
 #if defined(__x86_64__)

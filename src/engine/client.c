@@ -10,6 +10,12 @@
 #include "engine/roster.h"
 #include "engine/tracking.h"
 
+static void assign(struct client *client, struct worker *worker) {
+    client->worker = worker;
+    worker->client_count++;
+    PUBLISH_FACT(client, worker_id, worker->id);
+}
+
 struct client *client_create(struct connection connection) {
     int fd = connection.watch.fd;
     struct client *client = memory_alloc_zeroed(sizeof *client);
@@ -19,8 +25,7 @@ struct client *client_create(struct connection connection) {
     client->reply.may_splice = true;
     client->references = 1;
     client->task.run = pipeline_on_task;
-    client->worker = worker_least_busy();
-    client->worker->client_count++;
+    assign(client, placement_choose());
     client->facts.last_active_ms = client->created_ms = clock_unix_ms();
     client->address = socket_peer_address(fd);
     client->local_address = socket_own_address(fd);
@@ -53,6 +58,19 @@ void client_free(struct client *client) {
     memory_free(client->library_version);
     client_release(client);
     worker->client_count--;
+}
+
+void client_move(struct client *client, struct worker *to) {
+    struct worker *from = client->worker;
+    loop_watch(from->loop, &client->connection.watch, 0);
+    from->client_count--;
+    client_retain(client); /* Its new worker may free it as soon as the task is posted. */
+    pthread_mutex_lock(&client->task_mutex);
+    loop_cancel_task(from->loop, &client->task);
+    assign(client, to);
+    loop_post(to->loop, &client->task);
+    pthread_mutex_unlock(&client->task_mutex);
+    client_release(client);
 }
 
 void client_retain(struct client *client) { client->references++; }
@@ -97,7 +115,11 @@ void client_publish_facts(struct client *client) {
     client_publish_buffers(client);
 }
 
-void client_wake(struct client *client) { loop_post(client->worker->loop, &client->task); }
+void client_wake(struct client *client) {
+    pthread_mutex_lock(&client->task_mutex);
+    loop_post(client->worker->loop, &client->task);
+    pthread_mutex_unlock(&client->task_mutex);
+}
 
 void client_kill(struct client *client) {
     client->killed = true;

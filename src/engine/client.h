@@ -5,6 +5,7 @@
 #pragma once
 #include "engine/duty.h"
 #include "engine/inbox.h"
+#include "engine/placement.h"
 #include "engine/transaction.h"
 #include "engine/waiting.h"
 #include "engine/worker.h"
@@ -19,7 +20,7 @@ enum reply_mode { REPLY_ON, REPLY_OFF, REPLY_SKIP_NEXT, REPLY_SKIP_THIS };
 struct client_facts {
     _Atomic(const struct known_command *) last_command;
     _Atomic int64_t last_active_ms;
-    _Atomic int64_t index, protocol, flags;
+    _Atomic int64_t index, protocol, flags, worker_id;
     _Atomic int64_t input_size, input_capacity, output_size, output_capacity, output_peak;
     _Atomic int64_t bytes_in, bytes_out, reads, commands, memory;
     _Atomic int64_t subscriptions[TOPIC_KINDS], watches, queued_commands, queued_bytes;
@@ -62,7 +63,9 @@ struct access {
 struct client {
     struct connection connection;
     struct worker *worker;
-    struct task task; /* Gives it a turn. */
+    struct task task;           /* Gives it a turn. */
+    pthread_mutex_t task_mutex; /* Over posting that, and over changing `worker`. */
+    struct pace pace;
     unsigned flags;
     atomic_bool killed; /* By any thread. */
     _Atomic unsigned references;
@@ -118,6 +121,9 @@ void client_adopt(struct connection connection);
 /* A client with no user, for the server's own use. Set it up, and then call roster_add. */
 struct client *client_create(struct connection connection);
 void client_free(struct client *client); /* Not from inside its own command. */
+
+/* For its worker, when it has nothing to run or send and waits for nothing. */
+void client_move(struct client *client, struct worker *to);
 
 /* Keep its memory, though not its connection, for another thread. */
 void client_retain(struct client *client);

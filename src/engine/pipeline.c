@@ -187,6 +187,7 @@ static void send_and_watch(struct client *client) {
         client_kill(client);
     client_publish_buffers(client);
     client_memory_end_turn(client);
+    if (!has_commands && !has_output) placement_review(client);
 }
 
 /* A write that has run but is not safe has no true answer, so its client gets none. */

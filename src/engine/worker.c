@@ -16,22 +16,12 @@ enum {
 };
 
 static struct worker *workers[MAX_WORKERS];
-static unsigned worker_count;
+static unsigned worker_count, cpu_count;
 
 unsigned workers_count(void) { return worker_count; }
+unsigned workers_with_a_cpu(void) { return MIN(worker_count, cpu_count); }
 struct worker *worker_at(unsigned id) {
     return workers[id];
-}
-
-struct worker *worker_least_busy(void) {
-    static _Atomic unsigned turn; /* Ties go round, so that short connections spread too. */
-    unsigned first = turn++;
-    struct worker *best = workers[first % worker_count];
-    for (unsigned i = 1; i < worker_count; i++) {
-        struct worker *worker = workers[(first + i) % worker_count];
-        if (worker->client_count < best->client_count) best = worker;
-    }
-    return best;
 }
 
 int64_t worker_now_ms(struct worker *worker) {
@@ -88,6 +78,8 @@ static void tend_memory(struct timer *timer) {
 
 static void run(void *context) {
     struct worker *worker = context;
+    /* Otherwise workers that share CPUs would interrupt each other, even with a lock held. */
+    if (worker_count > cpu_count) thread_stop_preempting();
     loop_set_timer(worker->loop, &worker->sweep_timer, SWEEP_PERIOD_MS);
     struct timer memory_timer = {.on_due = tend_memory};
     if (worker->id == 0) loop_set_timer(worker->loop, &memory_timer, SWEEP_PERIOD_MS);
@@ -120,6 +112,7 @@ static struct worker *worker_create(unsigned id, unsigned count) {
 
 void workers_start(unsigned count) {
     worker_count = count;
+    cpu_count = thread_cpu_count();
     for (unsigned id = 0; id < count; id++) workers[id] = worker_create(id, count);
     for (unsigned id = 0; id < count; id++)
         pthread_detach(thread_start("worker", run, workers[id]));

@@ -41,8 +41,8 @@ struct worker {
 /* Creates the workers, and then their threads. */
 void workers_start(unsigned count);
 unsigned workers_count(void);
+unsigned workers_with_a_cpu(void); /* How many of them can run at once. */
 struct worker *worker_at(unsigned id);
-struct worker *worker_least_busy(void);
 
 void worker_swap_tools(struct worker *worker);
 

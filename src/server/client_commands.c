@@ -158,7 +158,7 @@ static void describe(struct buffer *out, const struct client *client) {
     describe_number(out, "resp", facts->protocol);
     describe_text(out, "lib-name", client->library_name);
     describe_text(out, "lib-ver", client->library_version);
-    describe_number(out, "io-thread", client->worker->id);
+    describe_number(out, "io-thread", facts->worker_id);
     describe_number(out, "tot-net-in", facts->bytes_in);
     describe_number(out, "tot-net-out", facts->bytes_out);
     describe_number(out, "tot-cmds", facts->commands);
