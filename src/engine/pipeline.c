@@ -13,6 +13,7 @@ enum {
     TURN_US = 500,
     HOLD_US = 250,
     SMALL_LEFTOVER = 4096,
+    BLOCKED_INPUT = 1024 * 1024,
     LARGEST_READ = 512 * 1024, /* Into the worker's buffer. */
     LOG_BACKLOG_LIMIT = 1024 * 1024,
 };
@@ -159,14 +160,19 @@ static bool has_left(const struct client *client) {
     return is_ending(client) && wait_is_open(client);
 }
 
-/* A client that cannot run is not read, so TCP holds its input back. Once its peer has hung up, the
- * little that the socket holds is read, to find the end. A paused replica goes on reading, or its
- * master would drop it. */
+/* How much input a client may have waiting before it is no longer read. A hang-up comes behind all
+ * that the peer has sent, so one that waits to be served an element is read further, to find it. A
+ * paused replica goes on reading, or its master would drop it. */
+static size_t input_allowance(const struct client *client) {
+    if (is_parked(client)) return SMALL_LEFTOVER;
+    if (LIKELY(!(client->flags & CLIENT_BLOCKED)) || client->flags & CLIENT_MASTER) return SIZE_MAX;
+    return client->wait.kind && client->wait.kind->reply_timeout ? BLOCKED_INPUT : SMALL_LEFTOVER;
+}
+
+/* TCP holds back what is not read. After a hang-up, the little that the socket has is read. */
 static unsigned input_events(const struct client *client) {
     if (is_ending(client)) return 0;
-    bool is_blocked = (client->flags & (CLIENT_BLOCKED | CLIENT_MASTER)) == CLIENT_BLOCKED;
-    bool is_stalled = is_blocked || is_parked(client);
-    return is_stalled && kept_input(client).size > SMALL_LEFTOVER ? WATCH_HANGUP : WATCH_READ;
+    return kept_input(client).size > input_allowance(client) ? WATCH_HANGUP : WATCH_READ;
 }
 
 static void send_and_watch(struct client *client) {

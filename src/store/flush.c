@@ -18,12 +18,14 @@ struct dropped_table {
 struct debris {
     VECTOR(struct dropped_table) tables;
     size_t keys;
+    bool is_owed; /* To a snapshot. */
 };
 
 static void add_debris(struct debris *debris, struct keyspace keyspace) {
     debris->keys += table_count(keyspace.table);
-    VECTOR_PUSH(&debris->tables,
-                (struct dropped_table){keyspace.table, preserve_withdraw(&keyspace)});
+    struct snapshot_debt debt = preserve_withdraw(&keyspace);
+    debris->is_owed |= debt.is_owed;
+    VECTOR_PUSH(&debris->tables, (struct dropped_table){keyspace.table, debt});
 }
 
 static void free_debris(void *thing) {
@@ -69,7 +71,7 @@ static struct debris *take_keys(struct db *db, int index) {
 }
 
 static bool dispose_of(struct debris *debris, enum freeing freeing) {
-    bool is_now = freeing == FREE_NOW || is_quick_to_free(debris);
+    bool is_now = (freeing == FREE_NOW && !debris->is_owed) || is_quick_to_free(debris);
     if (is_now)
         free_debris(debris);
     else

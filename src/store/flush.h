@@ -3,7 +3,10 @@
 #pragma once
 #include "store/db.h"
 
-enum freeing { FREE_NOW, FREE_SOON /* By the reaper, unless there is little. */ };
+enum freeing {
+    FREE_NOW,  /* Unless a snapshot needs them saved first, which would hold everyone up. */
+    FREE_SOON, /* By the reaper, unless there is little. */
+};
 
 bool db_flush(struct db *db, int index, enum freeing freeing); /* Whether the memory is free yet. */
 void db_drop_all_keys(struct db *db);                          /* It counts as no change. */

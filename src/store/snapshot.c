@@ -28,7 +28,7 @@ struct part {
     int index;
 };
 
-static atomic_bool running;
+static atomic_bool running, is_unwanted;
 static VECTOR(struct part) parts; /* Filled with every shard held, and freed with the first. */
 static atomic_size_t keys_done;
 static atomic_size_t debts; /* Tables that are withdrawn and not yet settled. */
@@ -48,6 +48,7 @@ size_t snapshot_cut(struct db *db) {
         }
     current_epoch = !current_epoch;
     keys_done = 0;
+    is_unwanted = false;
     running = true;
     return keys;
 }
@@ -61,9 +62,10 @@ static bool is_huge(const struct entry *entry) {
     return elements > HUGE_ELEMENTS || entry_memory(entry) > HUGE_BYTES;
 }
 
-/* Marks an entry as saved. Returns false if it went on loan, and so needs no writing now. */
+/* Marks an entry as saved. Returns whether it needs writing now, and has not gone on loan. */
 static bool claim(struct entry *entry, int index, struct rdb_key *record) {
     entry->epoch = current_epoch;
+    if (UNLIKELY(is_unwanted)) return false;
     if (UNLIKELY(is_huge(entry))) {
         loans_lend(entry, index);
         return false;
@@ -116,10 +118,7 @@ static void write_record(struct walk *walk, const struct rdb_key *record, int in
 
 static void save_entry(struct walk *walk, struct entry *entry, int index) {
     struct rdb_key record;
-    if (*walk->unwanted)
-        entry->epoch = current_epoch;
-    else if (claim(entry, index, &record))
-        write_record(walk, &record, index);
+    if (claim(entry, index, &record)) write_record(walk, &record, index);
 }
 
 static void fetch_value(const struct entry *entry) {
@@ -151,6 +150,7 @@ static bool save_entries(struct walk *walk, const struct table_haul *haul, int i
 
 /* What writers have handed over comes first, since it takes memory. */
 static void catch_up(struct walk *walk) {
+    if (*walk->unwanted) is_unwanted = true;
     for (struct loan *loan; (loan = loans_take()); loan_free(loan))
         if (!*walk->unwanted) write_record(walk, &loan->record, loan->index);
     if (spill_take(walk->out)) walk->selected = -1;

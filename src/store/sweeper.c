@@ -8,7 +8,12 @@
 #include "store/snapshot.h"
 #include "store/statistics.h"
 
-enum { RECLAIMED_PER_DEADLINE = 2 }; /* So that a pass takes no longer than the rest before it. */
+enum {
+    VISITS_PER_DEADLINE = 2, /* So that a pass takes no longer than the rest before it. */
+    LEAST_VISITS_IN_A_HASH =
+        32,                   /* What one segment of a large hash counts as, if little expires. */
+    MOST_CARRIED = 32 * 1024, /* Visits owed by runs that found their shard busy. */
+};
 
 typedef VECTOR(struct entry *) entry_vector;
 
@@ -28,16 +33,17 @@ static void sweep_one_segment(struct sweeper *sweeper, struct db *db, struct tab
         }
         struct slot slot = slot_at(db, key, entry);
         slot_expire(&slot);
-        sweeper->owed--;
         db_end_unit(db); /* Each deletion is a unit of its own. */
     }
+    sweeper->owed -= (int64_t)(due.count - sweeper->hashes.keys.count);
     VECTOR_FREE(&due);
 }
 
 static void sweep_some_fields(struct sweeper *sweeper, struct db *db) {
     struct slice *key = sweeper->hashes.keys.items[sweeper->hashes.keys.count - 1];
     db->index = sweeper->hashes.index;
-    sweeper->owed -= (int64_t)db_sweep_fields(db, *key, &sweeper->hashes.cursor);
+    size_t expired = db_sweep_fields(db, *key, &sweeper->hashes.cursor);
+    sweeper->owed -= (int64_t)MAX(expired, sweeper->hashes.cursor ? LEAST_VISITS_IN_A_HASH : 1);
     if (sweeper->hashes.cursor) return;
     memory_free(key);
     if (--sweeper->hashes.keys.count == 0) VECTOR_FREE(&sweeper->hashes.keys);
@@ -86,11 +92,14 @@ static bool sweep_shard(struct sweeper *sweeper, struct db *db, struct keyspaces
     return false;
 }
 
-/* Deadlines set in the rest between two passes are not owed, since that would be one long stall. */
+/* Deadlines set in the rest between two passes are not owed, since that would be one long stall.
+ * Keys spread evenly over the sweepers, but one hash may get every new field. */
 static void reckon_debt(struct sweeper *sweeper) {
     int64_t deadlines = counter_read(&store_statistics.new_deadlines);
-    int64_t fresh = sweeper->is_in_pass ? deadlines - sweeper->deadlines_seen : 0;
-    sweeper->owed = fresh * RECLAIMED_PER_DEADLINE / sweeper->stride;
+    int64_t fresh = deadlines - sweeper->deadlines_seen;
+    int64_t carried = MIN(MAX(sweeper->owed, 0), MOST_CARRIED);
+    int64_t sharers = sweeper->hashes.cursor ? 1 : sweeper->stride;
+    sweeper->owed = sweeper->is_in_pass ? carried + fresh * VISITS_PER_DEADLINE / sharers : 0;
     sweeper->deadlines_seen = deadlines;
     sweeper->is_in_pass = true;
 }

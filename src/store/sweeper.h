@@ -15,7 +15,7 @@ struct sweeper {
 
     bool is_in_pass;
     int64_t deadlines_seen; /* The store's count of new ones, as of the last run. */
-    int64_t owed;           /* Keys and fields that this run has still to reclaim. */
+    int64_t owed;           /* Keys and fields that this run has still to look at. */
 
     /* The hashes with fields due that the last step met. They take later steps, the last first. */
     struct {

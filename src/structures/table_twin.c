@@ -17,6 +17,7 @@ enum {
     SHEET_BYTES = 16 * 1024, /* About what the reader copies in one step. */
     STEP_ITEMS = 256,
     WRITER_SPINS = 1024,
+    READER_YIELDS = 8,
 };
 
 /* Copies of items: each is its size in one word, and then its bytes, padded to a word. */
@@ -35,7 +36,8 @@ struct twin {
 
     /* The lock guards the rest. */
     struct table *original;
-    size_t original_bytes;
+    size_t item_bytes; /* On average. */
+    size_t exempt_bytes;
     bool owns_original;
     struct link sheets;
 
@@ -66,7 +68,7 @@ static void lock_to_write(void) {
 }
 
 static void lock_to_read(void) {
-    while (waiting_writers) sched_yield();
+    for (unsigned yields = 0; waiting_writers && yields < READER_YIELDS; yields++) sched_yield();
     pthread_mutex_lock(&mutex);
 }
 
@@ -99,6 +101,11 @@ static size_t copy_item(struct twin *twin, const void *item) {
     memcpy(&sheet->words[sheet->used + 1], item, size);
     sheet->used += words;
     return size;
+}
+
+static void visit_sheet(struct sheet *sheet, table_visitor *visit, void *context) {
+    for (size_t at = 0; at < sheet->used; at += 1 + words_in(sheet->words[at]))
+        visit(&sheet->words[at + 1], context);
 }
 
 /* Lots */
@@ -140,7 +147,7 @@ struct table *table_twin(struct table *table, const struct btree *tree, size_t b
     log2 = MIN(MAX(log2, FEWEST_LOTS_LOG2), MOST_LOTS_LOG2);
     struct twin *twin =
         NEW(struct twin, .table = {.count = table->count, .due = table->due, .is_twin = true},
-            .unread_items = table->count, .original = table, .original_bytes = bytes,
+            .unread_items = table->count, .original = table, .item_bytes = bytes / table->count + 1,
             .lot_shift = 32 - log2, .tree = tree);
     twin->marks = memory_alloc_zeroed(lot_count(twin) / 8);
     link_init_list(&twin->sheets);
@@ -188,7 +195,7 @@ bool table_leave_to_twin(struct table *table) {
         twin->own_tree = *twin->tree;
         twin->tree = &twin->own_tree;
     }
-    memory_exempt((int64_t)twin->original_bytes);
+    memory_exempt_share(&twin->exempt_bytes, twin->item_bytes * table->count);
     pthread_mutex_unlock(&mutex);
     return true;
 }
@@ -196,8 +203,7 @@ bool table_leave_to_twin(struct table *table) {
 /* The reader's side */
 
 static void step_by_position(struct twin *twin) {
-    size_t item_bytes = twin->original_bytes / twin->table.count + 1;
-    uint64_t lots = MIN(1 + SHEET_BYTES / item_bytes, STEP_ITEMS);
+    uint64_t lots = MIN(1 + SHEET_BYTES / twin->item_bytes, STEP_ITEMS);
     uint64_t first = twin->next_lot;
     REQUIRE(first < lot_count(twin));
     twin->next_lot = MIN(first + lots, lot_count(twin));
@@ -239,6 +245,29 @@ void *table_twin_next(const struct table *table) {
     return copy + 1;
 }
 
+/* An item can only move from the original to a sheet, so the original comes first. */
+void table_twin_preview(const struct table *table, table_visitor *visit, void *context) {
+    struct twin *twin = CONTAINER_OF(table, struct twin, table);
+    REQUIRE(twin->unread_items == table->count);
+    struct table_haul haul;
+    uint32_t cursor = 0;
+    do {
+        lock_to_read();
+        cursor = table_scan_segment(twin->original, cursor, &haul);
+        for (size_t i = 0; i < haul.count; i++) cache_fetch(haul.items[i]);
+        for (size_t i = 0; i < haul.count; i++)
+            if (!is_marked(twin, lot_of(twin, haul.items[i]))) visit(haul.items[i], context);
+        pthread_mutex_unlock(&mutex);
+    } while (cursor);
+    for (struct link *at = &twin->sheets;;) {
+        lock_to_read();
+        at = at->next;
+        if (at != &twin->sheets) visit_sheet(CONTAINER_OF(at, struct sheet, link), visit, context);
+        pthread_mutex_unlock(&mutex);
+        if (at == &twin->sheets) return;
+    }
+}
+
 void table_twin_destroy(struct table *table) {
     struct twin *twin = CONTAINER_OF(table, struct twin, table);
     lock_to_read();
@@ -248,7 +277,7 @@ void table_twin_destroy(struct table *table) {
     if (twin->owns_original) {
         btree_clear(&twin->own_tree);
         table_destroy(twin->original, memory_free);
-        memory_exempt(-(int64_t)twin->original_bytes);
+        memory_exempt_share(&twin->exempt_bytes, 0);
     }
     for (struct link *link; (link = link_pop(&twin->sheets));)
         free_sheet(CONTAINER_OF(link, struct sheet, link));

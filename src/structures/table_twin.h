@@ -17,6 +17,9 @@
 struct table *table_twin(struct table *table, const struct btree *tree, size_t bytes);
 bool table_is_twin(const struct table *table);
 
+/* Before the walk: visits each of a twin's items at least once, holding the lock. */
+void table_twin_preview(const struct table *twin, table_visitor *visit, void *context);
+
 /* Put these around every change to a table that may have a twin, to its items and to their tree:
  *
  *     table_begin_change(table);

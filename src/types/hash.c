@@ -334,12 +334,21 @@ int64_t hash_next_deadline(const struct hash *hash) {
     return due == TABLE_NEVER ? NO_DEADLINE : MAX(due * INT64_C(1000), 1);
 }
 
+static void note_earliest(const struct field *field, void *context) {
+    int64_t *earliest = context;
+    if (!*earliest || is_before(field->deadline_ms, *earliest)) *earliest = field->deadline_ms;
+}
+
 int64_t hash_earliest_deadline(const struct hash *hash) {
     int64_t bound = hash_next_deadline(hash), earliest = NO_DEADLINE;
-    if (!bound || hash_is_small(hash) || table_is_twin(body_of(hash))) return bound;
+    if (!bound || hash_is_small(hash)) return bound;
+    if (table_is_twin(body_of(hash))) {
+        table_twin_preview(body_of(hash), visit_item, &(struct visit){note_earliest, &earliest});
+        return earliest;
+    }
     struct field field;
     for (struct hash_walk walk = {0}; hash_next(hash, &walk, &field);)
-        if (!earliest || is_before(field.deadline_ms, earliest)) earliest = field.deadline_ms;
+        note_earliest(&field, &earliest);
     return earliest;
 }
 

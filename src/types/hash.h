@@ -71,7 +71,7 @@ void hash_set_deadline(struct hash *hash, struct slice name, int64_t deadline_ms
 /* No field's deadline is before this, which may be too early until hash_expire corrects it.
  * NO_DEADLINE means that no field has one. Takes O(1). */
 int64_t hash_next_deadline(const struct hash *hash);
-int64_t hash_earliest_deadline(const struct hash *hash); /* Exact, in O(n), except in a twin. */
+int64_t hash_earliest_deadline(const struct hash *hash); /* Exact, in O(n). */
 
 /* Removes a few hundred at most of the fields whose deadline is before `now_ms`, showing each to
  * `visit` first. Returns the next cursor. A pass over the hash starts and ends at 0. */

@@ -40,7 +40,7 @@ def test_a_client_that_cannot_run_is_not_read_and_loses_nothing(server, client, 
     stalled, frame = server.connect(), encode("APPEND", "log", "x" * 1000)
     stalled.send(*stalled_command)
     whole_frames = send_until_stuck(stalled, frame) // len(frame)
-    assert client.info("memory")["mem_clients_normal"] < MB
+    assert client.info("memory")["mem_clients_normal"] < 3 * MB
     client(*release)
     stalled.read()
     assert [stalled.read() for _ in range(whole_frames)][-1] == whole_frames * 1000
@@ -54,9 +54,7 @@ def test_a_client_that_is_not_read_is_still_seen_to_leave(server, client, is_res
         send_until_stuck(leaver, encode("PING"))
         leaver.socket.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     else:
-        for _ in range(3):
-            leaver.send_all([["PING"]] * 1000)
-            client("PING")
+        leaver.send_all([["SET", "key", "v" * 1000]] * 1050)
     wait_until(lambda: client.info("clients")["blocked_clients"] == 1)
     leaver.close()
     wait_until(lambda: client.info("clients")["blocked_clients"] == 0)

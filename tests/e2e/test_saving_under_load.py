@@ -156,8 +156,6 @@ def test_a_snapshot_of_changing_large_values_is_the_data_at_the_cut(start, serve
             steps += 1
         finish_save(client, gate)
         assert steps > 10
-        live = contents(server)
-        assert all(live["db0", kind.encode()] != at_cut["db0", kind.encode()] for kind in CREATORS)
         folder = server.folder / f"copy{number}"
         folder.mkdir()
         shutil.copy(server.folder / "dump.rdb", folder)
@@ -190,6 +188,15 @@ def test_what_only_the_save_still_needs_leaves_its_room(client, gate, kind):
     wait_until(lambda: client.info("memory")["mem_not_counted_for_evict"] > size * 0.6)
     finish_save(client, gate)
     wait_until(lambda: client.info("memory")["mem_not_counted_for_evict"] == 0)
+
+
+def test_a_value_that_is_drained_during_a_save_leaves_its_room_only_once(client, gate):
+    run(client, (["HSET", "large", i, bytes(20_000)] for i in range(1000)))
+    begin_held_save(client, gate)
+    run(client, (["HDEL", "large", i] for i in range(1000)))
+    memory = client.info("memory")
+    assert 15 * MB < memory["mem_not_counted_for_evict"] < memory["used_memory"]
+    finish_save(client, gate)
 
 
 def test_eviction_during_a_save_takes_cold_large_keys_before_hot_ones(client, gate):

@@ -58,6 +58,15 @@ def test_version_is_the_lowest_that_holds_the_data(server, client):
     assert header_after(("XNACK", "odd", "g", "FAIL", "IDS", 1, "1-1")) == b"REDIS0014"
 
 
+def test_a_huge_hash_that_has_lost_its_deadlines_needs_no_later_version(server, client):
+    client("HSET", "hash", *range(20_000))
+    client("HEXPIRE", "hash", 10_000, "FIELDS", 1, 0)
+    for version in (b"REDIS0012", b"REDIS0009"):
+        assert client("SAVE") == "OK"
+        assert (server.folder / "dump.rdb").read_bytes().startswith(version)
+        client("HPERSIST", "hash", "FIELDS", 1, 0)
+
+
 def test_default_rules_save_on_sigterm(start):
     server = start(save=None)
     client = server.connect()

@@ -1,6 +1,5 @@
-#include <pthread.h>
-
 #include "base/buffer.h"
+#include "base/thread.h"
 #include "check.h"
 #include "structures/blob.h"
 
@@ -103,24 +102,16 @@ static void test_a_twin_costs_only_the_pages_that_change(void **state) {
     CHECK(memory_exempted() == 0);
 }
 
-static void *read_twin(void *context) {
-    struct pair *twin = context;
-    bool is_right = matches(twin);
-    blob_free(twin->blob);
-    buffer_free(&twin->model);
-    return is_right ? twin : NULL;
-}
+static void read_twin(void *twin) { check_and_end(twin, blob_free); }
 
 static void test_another_thread_reads_the_twin(void **state) {
     struct rng rng = seeded_rng();
     struct pair owner = {blob_create(S(""))};
     for (int round = 0; round < 200; round++) {
         struct pair twin = paired(blob_twin(owner.blob), &owner);
-        pthread_t reader;
-        void *verdict;
-        CHECK(pthread_create(&reader, NULL, read_twin, &twin) == 0);
+        pthread_t reader = thread_start("reader", read_twin, &twin);
         for (int step = 0; step < 50; step++) change(&owner, &rng);
-        CHECK(pthread_join(reader, &verdict) == 0 && verdict);
+        CHECK(pthread_join(reader, NULL) == 0);
     }
     check_and_end(&owner, blob_free);
 }

@@ -1,7 +1,6 @@
 /* Twins of tables, through the three types that are built on them. */
-#include <pthread.h>
-
 #include "base/number.h"
+#include "base/thread.h"
 #include "check.h"
 #include "types/hash.h"
 #include "types/set.h"
@@ -71,7 +70,7 @@ static void tick_off(struct reading *reading, struct slice name, int number) {
     if (rng_below(reading->rng, (uint64_t)3 * MEMBERS) == 0) empty(reading->original);
 }
 
-static void *read_twin(void *context) {
+static void read_twin(void *context) {
     struct reading *reading = context;
     const union value *value = &reading->twin.value;
     if (reading->twin.type == TYPE_SET) {
@@ -89,7 +88,6 @@ static void *read_twin(void *context) {
     }
     for (int i = 0; i < MEMBERS; i++) CHECK(reading->twin.model.numbers[i] == 0);
     empty(&reading->twin);
-    return NULL;
 }
 
 static void check_type(enum value_type type, struct rng *rng, bool on_another_thread) {
@@ -99,8 +97,7 @@ static void check_type(enum value_type type, struct rng *rng, bool on_another_th
         struct reading reading = {subject, NULL, rng, (unsigned)rng_below(rng, 101)};
         reading.twin.value = value_ops_of(type)->twin(subject.value);
         if (on_another_thread) {
-            pthread_t reader;
-            CHECK(pthread_create(&reader, NULL, read_twin, &reading) == 0);
+            pthread_t reader = thread_start("reader", read_twin, &reading);
             change(&subject, rng, MEMBERS, reading.removals);
             if (round % 5 == 0) empty(&subject);
             CHECK(pthread_join(reader, NULL) == 0);
