@@ -3,7 +3,7 @@
 import resource
 import sys
 
-from .durability import durability
+from .durability import durability, huge
 from .engine import engine
 from .limits import limits
 from .memory import memory
@@ -13,9 +13,8 @@ from .speed import commands, cores, latency, shapes, stock
 from .stalls import stalls
 
 SPEED = [commands, shapes, latency, stock, cores, engine]
-PARTS = {
-    part.__name__: part for part in [*SPEED, memory, limits, durability, replication, scale, stalls]
-}
+OTHERS = [memory, limits, durability, huge, replication, scale, stalls]
+PARTS = {part.__name__: part for part in SPEED + OTHERS}
 
 if not PARTS.keys() >= set(sys.argv[1:]):
     sys.exit("\n".join([__doc__, *(f"  {name:12}{part.__doc__}" for name, part in PARTS.items())]))

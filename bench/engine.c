@@ -18,6 +18,7 @@
 #include "rounds.h"
 #include "server/acl_setup.h"
 #include "server/server.h"
+#include "store/reaper.h"
 
 enum { PREPARED_ROUNDS = 2 * 1000 * 1000, RUN_US = 1000 * 1000, LOG_BACKLOG = 64 * 1024 };
 
@@ -75,6 +76,7 @@ int main(int argc, char **argv) {
     clock_calibrate();
     slowlog_set_alarm();
     sem_init(&finished, 0, 0);
+    reaper_start();
     workers_start(threads);
     client_wake(&driver_create(0, argv[3], atol(argv[2]))->client);
     sem_wait(&finished);

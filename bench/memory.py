@@ -15,6 +15,11 @@ FILLS = {
     "Members of one set": Fill(3_000_000, "SADD seen member:{i:3000000}"),
     "Members of one sorted set": Fill(3_000_000, "ZADD board 1{r:1000000} player:{i:3000000}"),
     "Elements of one list": Fill(5_000_000, "RPUSH queue {v:16}"),
+    "Entries of one stream": Fill(3_000_000, "XADD events * kind click user 1{r:1000000}"),
+    "Integers in small hashes": Fill(3_000_000, "HSET ids:{q:100} 1{i:100} 1{r:1000000}"),
+    "Integers in small sorted sets": Fill(3_000_000, "ZADD seen:{q:50} 1{i:1000000} 1{r:3000000}"),
+    "Integers in one list": Fill(5_000_000, "RPUSH ids 1{r:1000000}"),
+    "Strings of 20 KB": Fill(15_000, "SET page:{i:15000} {v:20000}"),
 }
 
 

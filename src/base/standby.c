@@ -26,5 +26,6 @@ struct standby *standby_create(const char *name, void (*run)(void)) {
 }
 
 void standby_call(struct standby *standby) {
+    REQUIRE(standby);
     if (!atomic_exchange(&standby->is_called, true)) sem_post(&standby->call);
 }

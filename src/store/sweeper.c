@@ -13,6 +13,7 @@ enum {
     LEAST_VISITS_IN_A_HASH =
         32,                   /* What one segment of a large hash counts as, if little expires. */
     MOST_CARRIED = 32 * 1024, /* Visits owed by runs that found their shard busy. */
+    INSISTENT_TRIES = 50,
 };
 
 typedef VECTOR(struct entry *) entry_vector;
@@ -104,6 +105,15 @@ static void reckon_debt(struct sweeper *sweeper) {
     sweeper->is_in_pass = true;
 }
 
+/* A busy shard waits for the next pass, unless it is half done: then its writers may be the very
+ * ones that have to be outpaced. */
+static bool try_lock(const struct sweeper *sweeper, struct db *db, unsigned shard) {
+    unsigned tries = sweeper->hashes.keys.count && sweeper->owed > 0 ? INSISTENT_TRIES : 1;
+    while (tries--)
+        if (db_try_lock_shard(db, shard)) return true;
+    return false;
+}
+
 bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
     int64_t now_ms = clock_unix_ms(), stop = clock_ticks() + budget_us * clock_ticks_per_us();
     db->policy = (struct db_policy){.expiry = EXPIRY_DELETE};
@@ -115,8 +125,8 @@ bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
             sweeper->is_in_pass = false;
             return true;
         }
-        bool has_more = db_try_lock_shard(db, number); /* A busy one waits for the next pass. */
-        if (!has_more && sweeper->hashes.keys.count) return false; /* Unless it is half done. */
+        bool has_more = try_lock(sweeper, db, number);
+        if (!has_more && sweeper->hashes.keys.count) return false;
         if (has_more) {
             db_set_time(db, now_ms);
             if (expiry_is_held()) forget_hashes(sweeper);

@@ -20,6 +20,7 @@
 #include "store/databases.h"
 #include "store/effects.h"
 #include "store/flush.h"
+#include "store/reaper.h"
 #include "store/record.h"
 #include "values.h"
 
@@ -104,6 +105,7 @@ void rig_start(void) {
     clock_calibrate();
 
     worker.loop = loop_create();
+    reaper_start();
     worker.db = db_create();
     worker.bench = memory_alloc_zeroed(sizeof *worker.bench);
     worker.sweeper.stride = 1;
@@ -232,10 +234,12 @@ static void check_entry(const struct entry *entry, void *sum) {
 uint64_t rig_check_data(void) {
     uint64_t sum = 0;
     struct db *db = rig_lock();
-    for (int index = db_indexes_in_use(db); index-- > 0;) {
-        db_select(db, index);
+    struct db_survey survey = db_survey(db);
+    for (size_t i = 0; i < survey.count; i++) {
+        db_select(db, survey.items[i].index);
         db_each(db, check_entry, &sum);
     }
+    memory_free(survey.items);
     db_unlock(db);
     return sum;
 }
