@@ -87,7 +87,7 @@ def durability() -> None:
 
 
 def huge_value_costs(program: Path) -> dict[str, float]:
-    costs = {}
+    costs: dict[str, float] = {}
     for name, (fill, write) in HUGE_VALUES.items():
         with running(program, cpus=CPUS[:2]) as server:
             server.fill(fill)
