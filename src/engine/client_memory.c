@@ -134,6 +134,13 @@ char *client_memory_reserve(struct client *client, struct buffer *buffer, size_t
     return room;
 }
 
+/* Small mail is left out, so that publishers do not all write to one counter. */
+void client_memory_count_mail(size_t old_capacity, size_t new_capacity) {
+    int64_t change = (int64_t)(new_capacity > READ_SIZE ? new_capacity : 0) -
+                     (int64_t)(old_capacity > READ_SIZE ? old_capacity : 0);
+    if (change) ordinary_bytes += change;
+}
+
 /* Settings and figures */
 
 static const char *parse_limit(struct slice text) {

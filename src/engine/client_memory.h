@@ -24,3 +24,6 @@ int64_t client_memory_total(bool of_replicas);
 /* As buffer_reserve, for one of the client's own buffers. The growth is counted at once, so that no
  * other worker takes it for data and evicts keys. It takes no lock. */
 char *client_memory_reserve(struct client *client, struct buffer *buffer, size_t extra);
+
+/* From any thread: an inbox's buffer has gone from one capacity to another. */
+void client_memory_count_mail(size_t old_capacity, size_t new_capacity);

@@ -1,13 +1,27 @@
 #include "engine/inbox.h"
 
 #include "engine/client.h"
+#include "engine/client_memory.h"
 #include "engine/limits.h"
+
+static void insert_mail(struct buffer *mail, size_t offset, struct slice bytes) {
+    size_t capacity = mail->capacity;
+    buffer_reserve(mail, bytes.size);
+    client_memory_count_mail(capacity, mail->capacity);
+    buffer_insert(mail, offset, bytes);
+}
+
+static void free_mail(struct buffer *mail) {
+    size_t capacity = mail->capacity;
+    buffer_free(mail);
+    client_memory_count_mail(capacity, 0);
+}
 
 void inbox_post(struct client *client, struct slice bytes) {
     struct inbox *inbox = &client->inbox;
     pthread_mutex_lock(&inbox->mutex);
     if (!inbox->closed && !client->killed) {
-        buffer_append(&inbox->bytes, bytes);
+        insert_mail(&inbox->bytes, inbox->bytes.size, bytes);
         limits_check_mail(client, inbox->bytes.size);
         if (!atomic_exchange(&inbox->has_mail, true)) client_wake(client);
     }
@@ -24,7 +38,7 @@ void inbox_post_answer(struct client *client, struct slice reply) {
     struct inbox *inbox = &client->inbox;
     pthread_mutex_lock(&inbox->mutex);
     if (!inbox->closed) {
-        buffer_insert(&inbox->bytes, inbox->answer_at, reply);
+        insert_mail(&inbox->bytes, inbox->answer_at, reply);
         inbox->has_mail = true;
         client->wait.state = WAIT_ANSWERED;
         client_wake(client);
@@ -44,13 +58,16 @@ void inbox_drain(struct client *client) {
     inbox->bytes = (struct buffer){0};
     inbox->has_mail = false;
     pthread_mutex_unlock(&inbox->mutex);
-    if (!(client->flags & CLIENT_CLOSING)) buffer_append(&client->reply.bytes, buffer_slice(&mail));
-    buffer_free(&mail);
+    if (!(client->flags & CLIENT_CLOSING)) {
+        if (mail.size > READ_SIZE) client_memory_reserve(client, &client->reply.bytes, mail.size);
+        buffer_append(&client->reply.bytes, buffer_slice(&mail));
+    }
+    free_mail(&mail);
 }
 
 void inbox_close(struct client *client) {
     pthread_mutex_lock(&client->inbox.mutex);
     client->inbox.closed = true;
-    buffer_free(&client->inbox.bytes);
+    free_mail(&client->inbox.bytes);
     pthread_mutex_unlock(&client->inbox.mutex);
 }

@@ -18,7 +18,7 @@ struct table *table_twin(struct table *table, const struct btree *tree, size_t b
 bool table_is_twin(const struct table *table);
 
 /* Before the walk: visits each of a twin's items at least once, holding the lock. */
-void table_twin_preview(const struct table *twin, table_visitor *visit, void *context);
+void table_twin_preview(const struct table *table, table_visitor *visit, void *context);
 
 /* Put these around every change to a table that may have a twin, to its items and to their tree:
  *

@@ -165,3 +165,18 @@ def test_unread_replies_do_not_empty_a_cache(start):
     wait_until(lambda: client("GET", "served") == b"10")
     assert client("SET", "one", "more") == "OK"
     assert client.info("stats")["evicted_keys"] == 0
+
+
+def test_a_large_message_to_slow_subscribers_does_not_empty_a_cache(start):
+    server = start(maxmemory_policy="allkeys-lru")
+    client = server.connect()
+    client.pipeline(["SET", i, "v" * 1000] for i in range(20_000))
+    client("CONFIG", "SET", "maxmemory", used(client) * 2)
+    for _ in range(20):
+        server.connect()("SUBSCRIBE", "news")
+    replies = client.pipeline([["PUBLISH", "news", bytes(4 * MB)], *[["SET", "one", "more"]] * 50])
+    assert replies == [20] + ["OK"] * 50
+    assert client.info("stats")["evicted_keys"] == 0
+    server.disconnect_all()
+    client = server.connect()
+    wait_until(lambda: client.info("memory")["mem_clients_normal"] in range(MB))

@@ -33,10 +33,10 @@ class Installed(Server):
 
     def __init__(self, folder, launcher, config, **settings):
         super().__init__(folder, config=config)
-        self.launcher, self.settings = launcher, {"port": self.port} | settings
+        self.program, self.settings = launcher, {"port": self.port} | settings
 
     def command_line(self):
-        return [*map(str, self.launcher), *super().command_line()[1:]]
+        return [*map(str, self.program), *super().command_line()[1:]]
 
     def __enter__(self):
         return self.start().connect()
