@@ -126,10 +126,12 @@ void client_memory_end_turn(struct client *client) {
 }
 
 char *client_memory_reserve(struct client *client, struct buffer *buffer, size_t extra) {
-    size_t capacity = buffer->capacity;
+    if (buffer->capacity - buffer->size > extra) return buffer_reserve(buffer, extra);
+    int64_t most_growth = 2 * (int64_t)(buffer->size + extra);
+    memory_exempt(most_growth); /* For the instant in which it is allocated and not yet counted. */
     char *room = buffer_reserve(buffer, extra);
-    if (buffer->capacity == capacity) return room;
     set_count(client, bytes_held(client));
+    memory_exempt(-most_growth);
     client->has_reserved = true;
     return room;
 }

@@ -172,10 +172,10 @@ def test_a_large_message_to_slow_subscribers_does_not_empty_a_cache(start):
     client = server.connect()
     client.pipeline(["SET", i, "v" * 1000] for i in range(20_000))
     client("CONFIG", "SET", "maxmemory", used(client) * 2)
-    for _ in range(20):
+    for _ in range(40):
         server.connect()("SUBSCRIBE", "news")
-    replies = client.pipeline([["PUBLISH", "news", bytes(4 * MB)], *[["SET", "one", "more"]] * 50])
-    assert replies == [20] + ["OK"] * 50
+    replies = client.pipeline([["PUBLISH", "news", bytes(2 * MB)], *[["SET", "one", "more"]] * 50])
+    assert replies == [40] + ["OK"] * 50
     assert client.info("stats")["evicted_keys"] == 0
     server.disconnect_all()
     client = server.connect()
