@@ -62,12 +62,6 @@ size_t db_table_memory(struct db *db, int index) {
     return bytes;
 }
 
-/* Gives a zeroed keyspace if there is none. */
-static struct keyspace take_keyspace(struct keyspaces *list, int index) {
-    struct keyspace *keyspace = keyspaces_find(list, index);
-    return keyspace ? keyspaces_take(list, keyspace) : (struct keyspace){0};
-}
-
 static void put_keyspace(struct keyspaces *list, struct keyspace keyspace, int index) {
     keyspace.index = index;
     if (keyspace.table) keyspaces_add(list, keyspace);
@@ -77,8 +71,8 @@ void db_swap(struct db *db, int index, int other_index) {
     db_lock_all(db);
     if (db_observer.swapping) db_observer.swapping(db, index, other_index);
     for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
-        struct keyspace first = take_keyspace(&shard->keyspaces, index);
-        put_keyspace(&shard->keyspaces, take_keyspace(&shard->keyspaces, other_index), index);
+        struct keyspace first = keyspaces_take(&shard->keyspaces, index);
+        put_keyspace(&shard->keyspaces, keyspaces_take(&shard->keyspaces, other_index), index);
         put_keyspace(&shard->keyspaces, first, other_index);
     }
     sizes_swap(index, other_index);

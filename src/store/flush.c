@@ -62,8 +62,9 @@ static struct debris *take_keys(struct db *db, int index) {
         if (index == ALL_DATABASES) {
             EACH_KEYSPACE (keyspace, list) add_debris(debris, *keyspace);
             keyspaces_free(list);
-        } else if (keyspaces_find(list, index)) {
-            add_debris(debris, keyspaces_take(list, keyspaces_find(list, index)));
+        } else {
+            struct keyspace taken = keyspaces_take(list, index);
+            if (taken.table) add_debris(debris, taken);
         }
     }
     sizes_flush(index);

@@ -29,7 +29,9 @@ struct keyspace *keyspaces_add(struct keyspaces *list, struct keyspace keyspace)
     return place;
 }
 
-struct keyspace keyspaces_take(struct keyspaces *list, struct keyspace *keyspace) {
+struct keyspace keyspaces_take(struct keyspaces *list, int index) {
+    struct keyspace *keyspace = keyspaces_find(list, index);
+    if (!keyspace) return (struct keyspace){0};
     struct keyspace taken = *keyspace;
     const struct keyspace *last = &list->items[--list->count];
     memmove(keyspace, keyspace + 1, (size_t)(last - keyspace) * sizeof taken);

@@ -33,5 +33,5 @@ static inline struct keyspace *keyspaces_find(const struct keyspaces *list, int 
 }
 
 struct keyspace *keyspaces_add(struct keyspaces *list, struct keyspace keyspace); /* A new index. */
-struct keyspace keyspaces_take(struct keyspaces *list, struct keyspace *keyspace);
-void keyspaces_free(struct keyspaces *list); /* Not their tables. */
+struct keyspace keyspaces_take(struct keyspaces *list, int index); /* Zeroed if there is none. */
+void keyspaces_free(struct keyspaces *list);                       /* Not their tables. */

@@ -67,7 +67,7 @@ static void finish_shard(struct keyspaces *list) {
         else if (snapshot_is_running())
             due = 0;
         else
-            table_destroy(keyspaces_take(list, &list->items[i]).table, NULL);
+            table_destroy(keyspaces_take(list, list->items[i].index).table, NULL);
     }
     list->due = due;
 }
