@@ -9,16 +9,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/access.h"
-#include "engine/client.h"
-#include "engine/commit.h"
-#include "engine/dispatch.h"
-#include "engine/slowlog.h"
-#include "persistence/aof_writer.h"
+#include "engine/admission/acl_check.h"
+#include "engine/client/client.h"
+#include "engine/exec/dispatch.h"
+#include "engine/exec/durability.h"
+#include "engine/stats/slowlog.h"
+#include "persistence/aof/aof_writer.h"
 #include "rounds.h"
-#include "server/acl_setup.h"
-#include "server/server.h"
-#include "store/reaper.h"
+#include "server/config/acl_setup.h"
+#include "server/lifecycle/server.h"
+#include "store/entries/reaper.h"
 
 enum { PREPARED_ROUNDS = 2 * 1000 * 1000, RUN_US = 1000 * 1000, LOG_BACKLOG = 64 * 1024 };
 

@@ -15,7 +15,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/vector.h"
+#include "memory/vector.h"
 #include "rounds.h"
 
 enum { INPUT_SIZE = 256 * 1024, EVENTS = 256, PATIENCE_MS = 60 * 1000, LONGEST_US = 4000 * 1000 };

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/number.h"
 #include "base/rng.h"
-#include "base/vector.h"
-#include "formats/resp.h"
+#include "formats/resp/resp.h"
+#include "memory/vector.h"
+#include "text/number.h"
 
 enum { QUOTIENT_DIGITS = 8, VALUE_DIGITS = 8, VALUE_HEADS = 100000000 };
 

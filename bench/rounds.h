@@ -7,7 +7,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "base/buffer.h"
+#include "memory/buffer.h"
 
 struct rounds *rounds_create(const char *template, uint64_t seed);
 int64_t rounds_commands(const struct rounds *rounds); /* In one round. */

@@ -1,7 +1,7 @@
 #include "commands/families.h"
 
-#include "engine/registry.h"
-#include "engine/settings.h"
+#include "engine/registry/registry.h"
+#include "settings/settings.h"
 
 void families_register(void) {
     REGISTER_COMMANDS("generic", key_commands);

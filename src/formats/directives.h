@@ -2,7 +2,7 @@
  * Contract:  any bytes are safe to read. Nothing here touches a file or a setting.
  * Ownership: a reader starts zeroed but for its input. Release it with words_free on `words`. */
 #pragma once
-#include "base/words.h"
+#include "text/words.h"
 
 struct directive_reader {
     struct slice rest;  /* The input: what is still unread. */

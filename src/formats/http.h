@@ -1,7 +1,7 @@
 /* http.h: as much HTTP/1 as a scraper or a health check needs: one request, and one response.
  * Contract: parsing allocates nothing, and takes time in proportion to at most HTTP_HEAD_LIMIT. */
 #pragma once
-#include "base/buffer.h"
+#include "memory/buffer.h"
 
 enum { HTTP_HEAD_LIMIT = 8192 };
 

@@ -6,12 +6,12 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "base/buffer.h"
 #include "base/clock.h"
-#include "base/memory.h"
-#include "base/number.h"
+#include "memory/buffer.h"
+#include "memory/memory.h"
 #include "net/connection.h"
 #include "net/socket.h"
+#include "text/number.h"
 
 enum { READ_SIZE = 16 * 1024, LONGEST_LINE = 16 * 1024 };
 

@@ -9,7 +9,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/vector.h"
+#include "memory/vector.h"
 
 enum { EVENTS_PER_TURN = 256 };
 

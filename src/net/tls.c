@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "base/memory.h"
+#include "memory/memory.h"
 #include "net/connection.h"
 #include "net/socket.h"
 

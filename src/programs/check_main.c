@@ -8,12 +8,12 @@
 #include <unistd.h>
 
 #include "base/version.h"
-#include "formats/rdb.h"
-#include "persistence/aof_file.h"
-#include "persistence/aof_folder.h"
-#include "persistence/aof_format.h"
-#include "persistence/aof_replay.h"
-#include "server/server.h"
+#include "formats/rdb/rdb.h"
+#include "persistence/aof/aof_file.h"
+#include "persistence/aof/aof_folder.h"
+#include "persistence/aof/aof_format.h"
+#include "persistence/aof/aof_replay.h"
+#include "server/lifecycle/server.h"
 
 enum outcome { GOOD, BAD, MISUSED }; /* The exit status. */
 

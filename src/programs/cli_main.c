@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/version.h"
-#include "cli/console.h"
-#include "cli/jobs.h"
+#include "cli/jobs/jobs.h"
+#include "cli/terminal/console.h"
 
 enum outcome { GOOD, BAD, MISUSED }; /* The exit status. */
 

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/version.h"
-#include "server/config_file.h"
-#include "server/reference.h"
-#include "server/server.h"
+#include "server/config/config_file.h"
+#include "server/config/reference.h"
+#include "server/lifecycle/server.h"
 
 static const char usage[] =
     "Usage: cinnabar-server [file.conf] [--name value ...] [-]\n"

@@ -1,8 +1,8 @@
 #include "replication/applier.h"
 
 #include "base/hashing.h"
-#include "engine/dispatch.h"
-#include "engine/roster.h"
+#include "engine/client/client_list.h"
+#include "engine/exec/dispatch.h"
 #include "replication/backlog.h"
 #include "replication/history.h"
 #include "replication/local_log.h"

@@ -4,9 +4,9 @@
 #include <pthread.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/log.h"
-#include "base/vector.h"
+#include "memory/vector.h"
+#include "os/files.h"
 #include "replication/settings.h"
 
 enum {

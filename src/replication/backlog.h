@@ -11,8 +11,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/buffer.h"
 #include "base/link.h"
+#include "memory/buffer.h"
 
 void backlog_reset(int64_t offset); /* Drops everything. Cursors that exist can read no more. */
 int64_t backlog_end(void);

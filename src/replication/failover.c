@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "engine/pause.h"
+#include "engine/admission/pause.h"
 #include "replication/replicas.h"
 #include "replication/role.h"
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "persistence/saver.h"
+#include "persistence/snapshot/saver.h"
 #include "replication/role.h"
 
 static struct save_job job;

@@ -1,10 +1,10 @@
 #include "replication/handshake.h"
 
-#include "base/number.h"
-#include "base/words.h"
 #include "replication/backlog.h"
 #include "replication/settings.h"
-#include "store/locks.h"
+#include "store/locks/locks.h"
+#include "text/number.h"
+#include "text/words.h"
 
 /* Valkey sends a format with field deadlines only to a replica that claims its version 9. */
 #define VALKEY_VERSION "9.0.0"

@@ -2,8 +2,8 @@
 
 #include "base/rng.h"
 #include "replication/backlog.h"
+#include "store/changelog/effects.h"
 #include "store/databases.h"
-#include "store/effects.h"
 
 enum { NO_INDEX = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
 

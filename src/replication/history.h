@@ -5,8 +5,8 @@
  * Threads: the ids change, and are read, with the token. Calls that change them need every shard.
  */
 #pragma once
-#include "formats/rdb.h"
-#include "persistence/loader.h"
+#include "formats/rdb/rdb.h"
+#include "persistence/snapshot/loader.h"
 
 enum { HISTORY_ID_DIGITS = 40 };
 

@@ -1,9 +1,9 @@
 #include "replication/local_log.h"
 
-#include "engine/commit.h"
-#include "persistence/aof.h"
-#include "persistence/aof_rewrite.h"
-#include "persistence/aof_writer.h"
+#include "engine/exec/durability.h"
+#include "persistence/aof/aof.h"
+#include "persistence/aof/aof_rewrite.h"
+#include "persistence/aof/aof_writer.h"
 
 bool local_log_is_on(void) { return aof_is_wanted(); }
 uint64_t local_log_position(void) { return commit_log.appended; }

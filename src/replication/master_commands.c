@@ -3,13 +3,13 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "engine/info.h"
+#include "engine/registry/info.h"
 #include "replication/applier.h"
 #include "replication/failover.h"
 #include "replication/full_sync.h"
 #include "replication/role.h"
 #include "replication/upstream.h"
-#include "replication/waits.h"
+#include "replication/wait_commands.h"
 
 static int64_t full_syncs, partial_syncs, refused_partial_syncs; /* Under the token. */
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "engine/dispatch.h"
+#include "engine/exec/dispatch.h"
 #include "replication/settings.h"
 
 enum { CHUNK_SIZE = 128 * 1024, CHUNKS_PER_TURN = 64 };

@@ -3,10 +3,10 @@
  * Threads:   its client's worker does all its I/O. One lock, which comes before the backlog's,
  * guards the list and the fields that say so. */
 #pragma once
-#include "base/counter.h"
-#include "engine/client.h"
+#include "engine/client/client.h"
 #include "replication/backlog.h"
 #include "replication/history.h"
+#include "sync/counter.h"
 
 enum { HOST_LIMIT = 256 };
 

@@ -1,17 +1,17 @@
 #include "replication/replication.h"
 
 #include "base/log.h"
-#include "base/standby.h"
-#include "engine/info.h"
-#include "engine/pause.h"
-#include "persistence/saver.h"
+#include "engine/admission/pause.h"
+#include "engine/registry/info.h"
+#include "os/standby.h"
+#include "persistence/snapshot/saver.h"
 #include "replication/applier.h"
 #include "replication/failover.h"
 #include "replication/full_sync.h"
 #include "replication/local_log.h"
 #include "replication/role.h"
 #include "replication/settings.h"
-#include "replication/waits.h"
+#include "replication/wait_commands.h"
 
 enum { TICK_MS = 100, HURRIED_TICK_MS = 1, SECOND_MS = 1000 };
 

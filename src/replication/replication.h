@@ -1,7 +1,7 @@
 /* replication.h: replication as the server sees it: how it starts, and how it ends.
  * Threads: a keeper thread does what is periodic, and spills the backlog to disk. */
 #pragma once
-#include "persistence/loader.h"
+#include "persistence/snapshot/loader.h"
 
 void replication_register(void);
 

@@ -1,7 +1,7 @@
 /* ROLE and INFO replication. */
 #include <inttypes.h>
 
-#include "engine/info.h"
+#include "engine/registry/info.h"
 #include "replication/failover.h"
 #include "replication/replicas.h"
 #include "replication/resync.h"

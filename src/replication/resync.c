@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "persistence/saver.h"
+#include "persistence/snapshot/saver.h"
 #include "replication/local_log.h"
 #include "replication/replicas.h"
 #include "replication/settings.h"

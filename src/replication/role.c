@@ -3,13 +3,13 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "engine/gates.h"
-#include "engine/roster.h"
+#include "engine/admission/gates.h"
+#include "engine/client/client_list.h"
 #include "replication/failover.h"
 #include "replication/replicas.h"
 #include "replication/settings.h"
-#include "store/effects.h"
-#include "store/policy.h"
+#include "store/changelog/effects.h"
+#include "store/keyspace/policy.h"
 
 const char role_demotion_error[] =
     "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)";

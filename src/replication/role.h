@@ -1,7 +1,7 @@
 /* role.h: whether this server is a master or a replica, and the change from one to the other.
  * Threads: the role changes with the token and every shard. Any thread may ask what it is. */
 #pragma once
-#include "base/buffer.h"
+#include "memory/buffer.h"
 #include "replication/upstream.h"
 #include "store/db.h"
 

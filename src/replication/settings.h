@@ -1,7 +1,7 @@
 /* settings.h: the settings of both sides of replication. `replicaof` is in role.c.
  * Threads: numbers may be read anywhere. Text needs the token. */
 #pragma once
-#include "engine/settings.h"
+#include "settings/settings.h"
 
 extern struct replication_settings {
     _Atomic int64_t backlog_size, backlog_ttl_seconds, spill_limit;

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "base/standby.h"
+#include "os/standby.h"
 #include "replication/applier.h"
 #include "replication/replicas.h"
 #include "replication/resync.h"

@@ -4,9 +4,9 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/thread.h"
-#include "formats/resp.h"
+#include "formats/resp/resp.h"
 #include "net/socket.h"
+#include "os/thread.h"
 #include "replication/settings.h"
 
 enum { RECEIVE_SIZE = 256 * 1024, LINE_LIMIT = 4096, KEEP_ALIVE_MS = 500 };

@@ -5,7 +5,7 @@
 #pragma once
 #include <stdatomic.h>
 
-#include "base/buffer.h"
+#include "memory/buffer.h"
 #include "net/connection.h"
 
 struct wire {

@@ -1,12 +1,12 @@
 /* function_commands.c: FCALL and FUNCTION. */
-#include "base/glob.h"
-#include "formats/rdb.h"
-#include "scripting/flags.h"
+#include "formats/rdb/rdb.h"
 #include "scripting/functions.h"
 #include "scripting/libraries.h"
-#include "scripting/runner.h"
-#include "scripting/watchdog.h"
-#include "store/effects.h"
+#include "scripting/run/flags.h"
+#include "scripting/run/runner.h"
+#include "scripting/run/watchdog.h"
+#include "store/changelog/effects.h"
+#include "text/glob.h"
 
 static const char ENGINE[] = "LUA";
 

@@ -1,8 +1,8 @@
 /* functions.h: what the libraries hold, for the commands that call and list it. */
 #pragma once
 #include "base/link.h"
-#include "scripting/vm.h"
-#include "structures/map.h"
+#include "scripting/lua/vm.h"
+#include "structures/tables/map.h"
 
 struct function {
     struct slice name, description; /* The description's data may be NULL. */

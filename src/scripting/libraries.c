@@ -1,9 +1,9 @@
 #include "scripting/libraries.h"
 
-#include "scripting/convert.h"
-#include "scripting/flags.h"
+#include "scripting/lua/convert.h"
 #include "scripting/registration.h"
-#include "scripting/runner.h"
+#include "scripting/run/flags.h"
+#include "scripting/run/runner.h"
 
 static const char BAD_NAME[] = "ERR Library names can only contain letters, numbers, or "
                                "underscores(_) and must be at least one character long";

@@ -2,7 +2,7 @@
  * Contract: nothing here reaches the change log.
  * Threads:  hold the roaming token. */
 #pragma once
-#include "formats/reply.h"
+#include "formats/resp/reply.h"
 
 /* Code from a file or a master has been accepted once, and a stall now must not lose it. */
 enum { NEW_LIBRARY_TIME_MS = 500, ACCEPTED_LIBRARY_TIME_MS = 60 * 1000 };

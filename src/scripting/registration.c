@@ -1,7 +1,7 @@
 #include "scripting/registration.h"
 
-#include "scripting/convert.h"
-#include "scripting/flags.h"
+#include "scripting/lua/convert.h"
+#include "scripting/run/flags.h"
 
 static void require(lua_State *lua, bool condition, const char *complaint) {
     if (!condition) convert_raise(lua, lua_pushfstring(lua, "ERR %s", complaint));

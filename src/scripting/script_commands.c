@@ -1,8 +1,8 @@
 /* script_commands.c: EVAL, EVALSHA and SCRIPT. */
-#include "scripting/flags.h"
-#include "scripting/runner.h"
+#include "scripting/run/flags.h"
+#include "scripting/run/runner.h"
+#include "scripting/run/watchdog.h"
 #include "scripting/scripts.h"
-#include "scripting/watchdog.h"
 
 static enum status reply_no_script(struct reply *reply) {
     return reply_error(reply, "NOSCRIPT No matching script. Please use EVAL.");

@@ -1,10 +1,10 @@
 #include "scripting/scripting.h"
 
-#include "engine/info.h"
-#include "engine/settings.h"
+#include "engine/registry/info.h"
 #include "scripting/functions.h"
+#include "scripting/run/watchdog.h"
 #include "scripting/scripts.h"
-#include "scripting/watchdog.h"
+#include "settings/settings.h"
 
 static const struct setting settings[] = {
     {"busy-reply-threshold", SETTING_INT, &watchdog_threshold_ms, 0, INT64_MAX,

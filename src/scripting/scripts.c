@@ -1,8 +1,8 @@
 #include "scripting/scripts.h"
 
-#include "scripting/flags.h"
-#include "scripting/runner.h"
-#include "structures/map.h"
+#include "scripting/run/flags.h"
+#include "scripting/run/runner.h"
+#include "structures/tables/map.h"
 
 enum { MAX_UNPINNED = 500, HEAP_PARTS = 8 }; /* Their text may fill one part of Lua's heap. */
 

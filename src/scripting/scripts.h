@@ -2,9 +2,9 @@
  * Contract: a pinned script stays until a flush. Of the others, the most recently used stay. */
 #pragma once
 #include "base/link.h"
-#include "formats/reply.h"
-#include "scripting/digest.h"
-#include "scripting/vm.h"
+#include "formats/resp/reply.h"
+#include "scripting/lua/digest.h"
+#include "scripting/lua/vm.h"
 
 struct script {
     int code;

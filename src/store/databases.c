@@ -1,9 +1,9 @@
 #include "store/databases.h"
 
-#include "base/memory.h"
-#include "store/events.h"
-#include "store/sizes.h"
-#include "store/slot.h"
+#include "memory/memory.h"
+#include "store/changelog/events.h"
+#include "store/entries/sizes.h"
+#include "store/key_ref.h"
 
 enum { RANDOM_TRIES = 100 };
 

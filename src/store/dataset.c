@@ -2,13 +2,13 @@
 
 #include "base/cache.h"
 #include "base/clock.h"
-#include "base/memory.h"
-#include "base/vector.h"
+#include "memory/memory.h"
+#include "memory/vector.h"
+#include "store/entries/record.h"
+#include "store/entries/sizes.h"
 #include "store/flush.h"
-#include "store/preserve.h"
-#include "store/record.h"
-#include "store/sizes.h"
-#include "store/slot.h"
+#include "store/key_ref.h"
+#include "store/snapshot/preserve.h"
 
 enum {
     AHEAD = 16, /* How many entries are fetched before their turn. */

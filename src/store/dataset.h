@@ -1,7 +1,7 @@
 /* dataset.h: a whole keyspace built to one side, with no locks, and then put in place at once.
  * Threads: a dataset belongs to one thread until it is installed. */
 #pragma once
-#include "formats/rdb.h"
+#include "formats/rdb/rdb.h"
 #include "store/db.h"
 
 struct dataset;

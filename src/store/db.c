@@ -1,14 +1,14 @@
 #include "store/db.h"
 
-#include "formats/rdb.h"
-#include "store/access.h"
-#include "store/effects.h"
-#include "store/events.h"
-#include "store/reaper.h"
-#include "store/record.h"
-#include "store/sizes.h"
-#include "store/slot.h"
-#include "store/statistics.h"
+#include "formats/rdb/rdb.h"
+#include "store/changelog/effects.h"
+#include "store/changelog/events.h"
+#include "store/entries/key_usage.h"
+#include "store/entries/reaper.h"
+#include "store/entries/record.h"
+#include "store/entries/sizes.h"
+#include "store/key_ref.h"
+#include "store/keyspace/statistics.h"
 
 int64_t db_now_ms(const struct db *db) { return db->now_ms; }
 int db_index(const struct db *db) { return db->index; }

@@ -5,7 +5,7 @@
  * Threads:   each thread has its own `struct db`. The engine locks the shards of a command's keys
  *            before its handler runs; touching any other key needs CMD_ROAMS. */
 #pragma once
-#include "store/entry.h"
+#include "store/entries/entry.h"
 
 struct db;
 struct rdb_key;

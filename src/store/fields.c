@@ -1,11 +1,11 @@
 #include "store/fields.h"
 
-#include "store/effects.h"
-#include "store/events.h"
-#include "store/reaper.h"
-#include "store/sizes.h"
-#include "store/slot.h"
-#include "store/statistics.h"
+#include "store/changelog/effects.h"
+#include "store/changelog/events.h"
+#include "store/entries/reaper.h"
+#include "store/entries/sizes.h"
+#include "store/key_ref.h"
+#include "store/keyspace/statistics.h"
 
 enum { STEPS_FOR_A_READER = 8 };
 

@@ -5,7 +5,7 @@
  *           reader must still skip fields that are not live. */
 #pragma once
 #include "store/db.h"
-#include "types/hash.h"
+#include "types/hash/hash.h"
 
 /* `count` names, `stride` words apart. */
 struct field_names {

@@ -1,12 +1,12 @@
 #include "store/flush.h"
 
-#include "base/vector.h"
+#include "memory/vector.h"
+#include "store/changelog/events.h"
 #include "store/databases.h"
-#include "store/events.h"
-#include "store/preserve.h"
-#include "store/reaper.h"
-#include "store/sizes.h"
-#include "store/statistics.h"
+#include "store/entries/reaper.h"
+#include "store/entries/sizes.h"
+#include "store/keyspace/statistics.h"
+#include "store/snapshot/preserve.h"
 
 enum { FEW_BLOCKS = 16 * 1024 };
 

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/macros.h"
-#include "base/memory.h"
+#include "memory/memory.h"
 
 enum { PAGE = 1024 };
 

@@ -7,7 +7,7 @@
 #pragma once
 #include <stdint.h>
 
-#include "base/buffer.h"
+#include "memory/buffer.h"
 
 enum { TALLY_PLACES = 64, TALLY_NAME_LIMIT = 1024 };
 

@@ -1,12 +1,12 @@
 #include "types/value.h"
 
-#include "types/bloom.h"
-#include "types/hash.h"
-#include "types/list.h"
-#include "types/set.h"
-#include "types/stream.h"
-#include "types/string.h"
-#include "types/zset.h"
+#include "extensions/bloom/bloom.h"
+#include "types/hash/hash.h"
+#include "types/list/list.h"
+#include "types/set/set.h"
+#include "types/stream/stream.h"
+#include "types/string/string.h"
+#include "types/zset/zset.h"
 
 const struct value_ops *value_ops_of(enum value_type type) {
     static const struct value_ops *const ops[TYPE_COUNT] = {

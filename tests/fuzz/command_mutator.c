@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "base/rng.h"
-#include "base/words.h"
-#include "engine/registry.h"
+#include "engine/registry/registry.h"
+#include "text/words.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);

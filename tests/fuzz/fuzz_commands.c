@@ -5,12 +5,12 @@
  *     TIMES n    the next command runs n times, with each word N counting from 1
  *     LATER ms   time passes
  *     SWEEP ms   time passes, and what has expired is reclaimed */
-#include "base/words.h"
 #include "fuzz.h"
-#include "persistence/aof_format.h"
-#include "persistence/aof_replay.h"
+#include "persistence/aof/aof_format.h"
+#include "persistence/aof/aof_replay.h"
 #include "rig.h"
-#include "store/effects.h"
+#include "store/changelog/effects.h"
+#include "text/words.h"
 
 enum { MOST_REPEATS = 600 }; /* In one sequence. Enough to split a table's segment. */
 

@@ -8,14 +8,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "engine/acl_directory.h"
+#include "engine/acl/acl_directory.h"
 #include "formats/directives.h"
 #include "fuzz.h"
-#include "server/acl_file.h"
-#include "server/acl_setup.h"
-#include "server/config_file.h"
-#include "server/config_rewrite.h"
-#include "server/server.h"
+#include "server/config/acl_file.h"
+#include "server/config/acl_setup.h"
+#include "server/config/config_file.h"
+#include "server/config/config_rewrite.h"
+#include "server/lifecycle/server.h"
 
 enum { MOST_ARGUMENTS = 8 };
 

@@ -1,8 +1,8 @@
 /* A pattern, a newline and a text. The matcher must agree with a model that turns each element of
  * the pattern into a set of bytes, and follows every way of matching at once. */
-#include "base/glob.h"
-#include "base/memory.h"
 #include "fuzz.h"
+#include "memory/memory.h"
+#include "text/glob.h"
 
 enum { LONGEST = 64 };
 

@@ -2,9 +2,9 @@
  * sealed, cut, damaged and replayed. */
 #include "base/hashing.h"
 #include "fuzz.h"
-#include "persistence/aof_format.h"
-#include "persistence/aof_replay.h"
-#include "persistence/manifest.h"
+#include "persistence/aof/aof_format.h"
+#include "persistence/aof/aof_replay.h"
+#include "persistence/aof/manifest.h"
 #include "rig.h"
 
 static void test_manifest(struct slice input) {

@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 #include "fuzz.h"
-#include "scripting/modules.h"
+#include "scripting/lua/modules.h"
 
 static const char properties[] =
     "local function same(a, b, depth)\n"

@@ -3,12 +3,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/files.h"
 #include "base/little_endian.h"
 #include "fuzz.h"
-#include "persistence/loader.h"
+#include "os/files.h"
+#include "persistence/snapshot/loader.h"
 #include "rig.h"
-#include "store/locks.h"
+#include "store/locks/locks.h"
 #include "values.h"
 
 /* Commands for the key k, by its type. */

@@ -1,7 +1,7 @@
 /* What arrives at the data port and at the metrics port. However the bytes are split, they must
  * read as they do whole. An input's first byte chooses the split and the limits. */
 #include "formats/http.h"
-#include "formats/resp.h"
+#include "formats/resp/resp.h"
 #include "fuzz.h"
 
 enum { MAX_BULK_SIZE = 100000 };

@@ -1,9 +1,9 @@
 /* An input that starts with "HYLL" is a HyperLogLog, and any other describes a Bloom filter. */
 #include "base/little_endian.h"
+#include "extensions/bloom/bloom_chunks.h"
 #include "fuzz.h"
-#include "types/bloom_chunks.h"
-#include "types/hll.h"
-#include "types/string.h"
+#include "types/string/hll.h"
+#include "types/string/string.h"
 
 enum { HLL_HEADER_SIZE = 16, SPARSE_SIZE = 100, ITEMS = 4, MAX_FILTER_SIZE = 4096 };
 

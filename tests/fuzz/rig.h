@@ -3,7 +3,7 @@
  *           so that short inputs meet every encoding, and a slow script is stopped. Commands that
  *           reach outside the process are refused, whoever calls them. */
 #pragma once
-#include "base/buffer.h"
+#include "memory/buffer.h"
 #include "store/db.h"
 
 enum { RIG_CLIENTS = 3 };

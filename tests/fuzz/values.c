@@ -1,12 +1,12 @@
 #include "values.h"
 
 #include "base/hashing.h"
-#include "types/bloom.h"
-#include "types/hash.h"
-#include "types/list.h"
-#include "types/set.h"
-#include "types/stream_group.h"
-#include "types/zset.h"
+#include "extensions/bloom/bloom.h"
+#include "types/hash/hash.h"
+#include "types/list/list.h"
+#include "types/set/set.h"
+#include "types/stream/stream_group.h"
+#include "types/zset/zset.h"
 
 /* Fingerprints. Parts whose order matters are chained by mixing, and the others are added. */
 

@@ -1,6 +1,6 @@
 /* values.h: what must hold for any value, however it came to be. */
 #pragma once
-#include "formats/rdb.h"
+#include "formats/rdb/rdb.h"
 
 /* Its structure is valid, and both its copy and its DUMP payload read back as the same value. */
 void value_check(const struct rdb_key *key);

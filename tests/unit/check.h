@@ -13,8 +13,8 @@
 // clang-format on
 
 #include "base/hashing.h"
-#include "base/memory.h"
 #include "base/rng.h"
+#include "memory/memory.h"
 
 /* Unlike cmocka's own assertions, this one tells the analyser that a failure does not return. */
 #define CHECK(condition)                                                                           \

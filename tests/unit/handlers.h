@@ -1,12 +1,12 @@
 /* handlers.h: runs commands without a server, and checks what they answer, log and raise. */
 #pragma once
-#include "base/words.h"
 #include "check.h"
-#include "engine/command.h"
-#include "store/effects.h"
-#include "store/events.h"
-#include "store/locks.h"
-#include "store/policy.h"
+#include "engine/registry/command.h"
+#include "store/changelog/effects.h"
+#include "store/changelog/events.h"
+#include "store/keyspace/policy.h"
+#include "store/locks/locks.h"
+#include "text/words.h"
 
 static const struct command *const *tables;
 static struct db *db;

@@ -1,0 +1,120 @@
+/* Commands on whole databases. */
+#include "store/databases.h"
+
+#include "commands/common/scan.h"
+#include "engine/client/client.h"
+#include "settings/settings.h"
+#include "store/entries/reaper.h"
+#include "store/flush.h"
+#include "text/glob.h"
+
+static enum status cmd_select(struct db *db, struct args *args, struct reply *reply) {
+    int index = args_database(args);
+    if (args_error(args)) return args_error(args);
+    db_select(db, index);
+    return reply_ok(reply);
+}
+
+static enum status cmd_dbsize(struct db *db, struct args *args, struct reply *reply) {
+    return reply_count(reply, db_key_count(db));
+}
+
+static enum status cmd_randomkey(struct db *db, struct args *args, struct reply *reply) {
+    const struct entry *entry = db_random(db);
+    return entry ? reply_string(reply, entry_key(entry)) : reply_null(reply);
+}
+
+static void emit_key(const struct entry *entry, void *context) {
+    struct scan *scan = context;
+    if (scan_accepts(scan, entry_key(entry)) &&
+        (!scan->type.data || slice_is(scan->type, value_ops_of(entry_type(entry))->name)))
+        scan_emit(scan, entry_key(entry));
+}
+
+static enum status cmd_keys(struct db *db, struct args *args, struct reply *reply) {
+    struct scan scan = {.pattern = args_next(args), .reply = reply, .mark = reply_mark(reply)};
+    if (!glob_is_affordable(scan.pattern)) return ERR_COSTLY_PATTERN;
+    db_each(db, emit_key, &scan);
+    return reply_array_at(reply, scan.mark, scan.emitted);
+}
+
+static enum status cmd_scan(struct db *db, struct args *args, struct reply *reply) {
+    struct scan scan = scan_start(args, reply);
+    if (!scan_parse_options(&scan, args, SCAN_WITH_TYPE)) return args_error(args);
+    do scan.cursor = db_scan(db, scan.cursor, emit_key, &scan);
+    while (scan_goes_on(&scan));
+    return scan_finish(&scan);
+}
+
+static _Atomic int64_t flushes_lazily;
+
+static void answer_flush(void *client) {
+    struct reply reply = {0};
+    memory_flush_thread();
+    memory_purge();
+    reply_ok(&reply);
+    wait_answer(client, &reply);
+}
+
+/* Only the caller of a SYNC flush waits for the memory, unless it is in a transaction or a script.
+ */
+static enum status flush(struct db *db, struct args *args, struct reply *reply, int index) {
+    bool is_sync = args_take(args, "SYNC") || !(args_take(args, "ASYNC") || flushes_lazily);
+    if (!args_finish(args)) return args_error(args);
+    bool frees_now = is_sync && !args->blocker && !(args->caller->flags & CLIENT_REPLAYING);
+    bool is_freed = db_flush(db, index, frees_now ? FREE_NOW : FREE_SOON);
+    if (is_freed || !is_sync || !args->blocker) return reply_ok(reply);
+    wait_begin_claimed(args->blocker);
+    reaper_defer(answer_flush, args->blocker, 0);
+    return STATUS_OK;
+}
+
+static enum status cmd_flushdb(struct db *db, struct args *args, struct reply *reply) {
+    return flush(db, args, reply, db_index(db));
+}
+
+static enum status cmd_flushall(struct db *db, struct args *args, struct reply *reply) {
+    return flush(db, args, reply, ALL_DATABASES);
+}
+
+static enum status cmd_swapdb(struct db *db, struct args *args, struct reply *reply) {
+    int64_t first = args_int_in(args, INT32_MIN, INT32_MAX, "ERR invalid first DB index");
+    int64_t second = args_int_in(args, INT32_MIN, INT32_MAX, "ERR invalid second DB index");
+    if (args_error(args)) return args_error(args);
+    if (MIN(first, second) < 0 || MAX(first, second) >= database_count) return ERR_DB_RANGE;
+    if (first != second) db_swap(db, (int)first, (int)second);
+    return reply_ok(reply);
+}
+
+// clang-format off
+const struct command database_commands[] = {
+    {"select", cmd_select, .arity = 2, .flags = CMD_ANY_STATE | CMD_FAST, .acl = ACL_CONNECTION,
+     .syntax = "index", .summary = "Switches this connection to another database."},
+    {"dbsize", cmd_dbsize, .arity = 1, .flags = CMD_READONLY | CMD_FAST | CMD_ROAMS,
+     .acl = ACL_KEYSPACE, .summary = "Counts the keys in the database."},
+    {"randomkey", cmd_randomkey, .arity = 1, .flags = CMD_READONLY | CMD_ROAMS, .acl = ACL_KEYSPACE,
+     .summary = "Picks a key at random."},
+    {"keys", cmd_keys, .arity = 2, .flags = CMD_READONLY | CMD_ROAMS,
+     .acl = ACL_KEYSPACE | ACL_DANGEROUS, .syntax = "pattern",
+     .summary = "Lists every key that matches a pattern. Other commands wait for it."},
+    {"scan", cmd_scan, .arity = -2, .flags = CMD_READONLY | CMD_ROAMS, .acl = ACL_KEYSPACE,
+     .syntax = "cursor [MATCH pattern] [COUNT count] [TYPE type]",
+     .summary = "Lists keys a few at a time."},
+    {"flushdb", cmd_flushdb, .arity = -1, .flags = CMD_WRITE | CMD_ROAMS,
+     .acl = ACL_KEYSPACE | ACL_DANGEROUS, .syntax = "[ASYNC | SYNC]",
+     .summary = "Deletes every key in the database."},
+    {"flushall", cmd_flushall, .arity = -1, .flags = CMD_WRITE | CMD_ROAMS,
+     .acl = ACL_KEYSPACE | ACL_DANGEROUS, .syntax = "[ASYNC | SYNC]",
+     .summary = "Deletes every key in every database."},
+    {"swapdb", cmd_swapdb, .arity = 3, .flags = CMD_WRITE | CMD_FAST | CMD_ROAMS,
+     .acl = ACL_KEYSPACE | ACL_DANGEROUS, .syntax = "index1 index2",
+     .summary = "Exchanges the contents of two databases."},
+    {0},
+};
+// clang-format on
+
+const struct setting database_settings[] = {
+    {"lazyfree-lazy-user-flush", SETTING_BOOL, &flushes_lazily,
+     .summary = "Whether FLUSHDB and FLUSHALL are ASYNC unless they say SYNC."},
+    {0},
+};

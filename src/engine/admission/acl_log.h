@@ -1,0 +1,22 @@
+/* acl_log.h: recent refusals, for ACL LOG, and their counts, for INFO.
+ * Threads: any that does not hold the roster's lock. Its own lock is a leaf. */
+#pragma once
+#include "engine/acl/acl_selector.h"
+
+enum refusal_context { AT_TOP_LEVEL, IN_TRANSACTION, IN_SCRIPT };
+
+struct refusal {
+    enum denial denial;
+    enum refusal_context context;
+    struct slice object; /* The command, key or channel. */
+    struct slice user_name;
+    uint64_t client_id;
+};
+
+/* Set at start. It appends a client's line of CLIENT LIST. */
+extern void (*acl_log_describe_client)(uint64_t id, struct buffer *out);
+extern _Atomic int64_t acl_log_limit; /* The setting acllog-max-len. */
+
+void acl_log_add(struct refusal refusal);
+void acl_log_clear(void);
+enum status acl_log_reply(struct reply *reply, size_t limit); /* The newest first. */

@@ -1,0 +1,35 @@
+#include "engine/admission/gates.h"
+
+#include "engine/client/client.h"
+
+static const struct {
+    unsigned refused, exempt;
+} rules[GATE_COUNT] = {
+    [GATE_MEMORY] = {.refused = CMD_DENY_OOM}, [GATE_DISK] = {.refused = CMD_WRITE},
+    [GATE_REPLICAS] = {.refused = CMD_WRITE},  [GATE_READ_ONLY] = {.refused = CMD_WRITE},
+    [GATE_STALE] = {.exempt = CMD_STALE},      [GATE_LOADING] = {.exempt = CMD_LOADING},
+    [GATE_SNAPSHOT] = {.refused = CMD_WRITE},  [GATE_BUSY] = {.exempt = CMD_ALLOW_BUSY},
+};
+
+static _Atomic unsigned closed_gates;
+static const char *_Atomic errors[GATE_COUNT];
+
+void gate_close(enum gate gate, const char *error) {
+    errors[gate] = error;
+    closed_gates |= 1U << gate;
+}
+
+void gate_open(enum gate gate) { closed_gates &= ~(1U << gate); }
+
+bool gate_is_closed(enum gate gate) { return closed_gates >> gate & 1; }
+
+const char *gates_refusal(const struct client *client, unsigned any_flags, unsigned all_flags) {
+    unsigned closed = closed_gates;
+    if (LIKELY(!closed) || client->flags & CLIENT_REPLAYING) return NULL;
+    if (db_is_roaming(client_db(client))) all_flags |= CMD_ALLOW_BUSY;
+    for (enum gate gate = 0; gate < GATE_COUNT; gate++)
+        if (closed >> gate & 1 &&
+            (any_flags & rules[gate].refused || ~all_flags & rules[gate].exempt))
+            return errors[gate];
+    return NULL;
+}

@@ -1,0 +1,189 @@
+#include "engine/admission/memory_limit.h"
+
+#include <sched.h>
+
+#include "engine/admission/gates.h"
+#include "engine/client/client.h"
+#include "engine/client/client_memory.h"
+#include "engine/registry/info.h"
+#include "settings/settings.h"
+#include "store/entries/key_usage.h"
+#include "store/entries/reaper.h"
+#include "store/keyspace/statistics.h"
+#include "store/reclaim/compactor.h"
+#include "store/reclaim/eviction.h"
+
+enum {
+    MAY_GROW = CMD_DENY_OOM | CMD_RUNS_QUEUE | CMD_MAY_REPLICATE,
+    BUFFER_PARTS = 8, /* Clients' buffers displace keys from at most this part of the limit. */
+    USUAL_TENACITY = 10,
+    FULL_TENACITY = 100,
+    US_PER_TENACITY = 50,
+    TENACITY_PER_DOUBLING = 5,
+};
+
+_Atomic int64_t memory_limit;
+static _Atomic int64_t tenacity = USUAL_TENACITY;
+
+/* The least that eviction has left so far. When the limit is far below the memory in use, a write
+ * waits only to get back under this, so it pays for what was added and not for the whole excess. */
+static atomic_size_t low_water = SIZE_MAX;
+static atomic_bool is_unfinished; /* The latest attempt to evict left some of the excess. */
+
+/* Evicting for the sake of buffers would let a few slow readers empty a cache. */
+static int64_t ignored_buffer_bytes(void) {
+    int64_t surplus = client_memory_total(false) - memory_limit / BUFFER_PARTS;
+    return surplus > 0 && access_settings.policy != EVICT_NOTHING ? surplus : 0;
+}
+
+static size_t counted_bytes(void) {
+    int64_t counted = (int64_t)memory_used_roughly() - memory_exempted() - ignored_buffer_bytes();
+    return (size_t)MAX(counted, 0);
+}
+
+static size_t excess_bytes(void) {
+    size_t counted = counted_bytes(), limit = (size_t)memory_limit;
+    return limit && counted > limit ? counted - limit : 0;
+}
+
+static int64_t slice_ticks(void) {
+    int64_t level = tenacity, doublings = MAX(level - USUAL_TENACITY, 0) / TENACITY_PER_DOUBLING;
+    if (level == FULL_TENACITY) return INT64_MAX;
+    return (MIN(level, USUAL_TENACITY) * US_PER_TENACITY << doublings) * clock_ticks_per_us();
+}
+
+/* Frees the excess as it stands now, not also what the news of each eviction takes to send. Memory
+ * that the reaper is about to free is no reason to evict or refuse. */
+static enum eviction_result evict_for_a_slice(struct db *db, size_t excess, bool awaits_reaper) {
+    int64_t start = clock_ticks(), now_ms = clock_unix_ms();
+    for (size_t freed = 0; freed < excess && excess_bytes();) {
+        if (!reaper_pending_objects()) {
+            enum eviction_result result = eviction_evict_one(db, now_ms, &freed);
+            if (result != EVICTION_DONE) return result;
+        } else if (awaits_reaper) {
+            sched_yield();
+        } else {
+            return EVICTION_LATER;
+        }
+        if (freed < excess && clock_ticks() - start >= slice_ticks()) return EVICTION_LATER;
+    }
+    return EVICTION_DONE;
+}
+
+static void set_gate(bool closed) {
+    if (closed == gate_is_closed(GATE_MEMORY)) return;
+    if (closed) gate_close(GATE_MEMORY, "OOM command not allowed when used memory > 'maxmemory'.");
+    if (!closed || !memory_limit) gate_open(GATE_MEMORY); /* It may just have been lifted. */
+}
+
+static enum eviction_result enforce(struct db *db, bool awaits_reaper) {
+    size_t excess = excess_bytes();
+    enum eviction_result result = EVICTION_DONE;
+    if (excess && eviction_is_held())
+        low_water = SIZE_MAX;
+    else if (excess)
+        result = evict_for_a_slice(db, excess, awaits_reaper);
+    if (result != EVICTION_LATER) set_gate(result == EVICTION_EXHAUSTED);
+    if (is_unfinished != (result == EVICTION_LATER)) is_unfinished = result == EVICTION_LATER;
+    return result;
+}
+
+/* Whether eviction, though unfinished, has made up for every write so far. */
+static bool has_kept_up(void) {
+    size_t counted = counted_bytes();
+    if (counted > low_water) return false;
+    low_water = MAX(counted, (size_t)memory_limit);
+    return true;
+}
+
+/* A read clears up after the write before it, but takes no part in a long or hopeless job. */
+static bool spares_reads(void) {
+    return is_unfinished || gate_is_closed(GATE_MEMORY) || eviction_is_held();
+}
+
+NOT_INLINE bool memory_limit_make_room(struct client *client, unsigned flags) {
+    if ((flags & CMD_READONLY && spares_reads()) || gate_is_closed(GATE_BUSY)) return true;
+    if (LIKELY(!excess_bytes() && !gate_is_closed(GATE_MEMORY))) return true;
+    bool may_wait = flags & MAY_GROW && !(client->flags & CLIENT_REPLAYING);
+    enum eviction_result result = enforce(client_db(client), may_wait);
+    inbox_drain(client); /* It hears of the evictions before the reply that shows them. */
+    client->worker->ticks = clock_ticks(); /* The time is not the command's own. */
+    if (result == EVICTION_DONE && low_water != (size_t)memory_limit && !eviction_is_held())
+        low_water = (size_t)memory_limit;
+    if (result != EVICTION_LATER || !may_wait) return true;
+    bool can_evict = access_settings.policy != EVICT_NOTHING && !gate_is_closed(GATE_MEMORY);
+    return can_evict && has_kept_up();
+}
+
+bool memory_limit_enforce(struct db *db) {
+    return !gate_is_closed(GATE_BUSY) && enforce(db, false) == EVICTION_LATER;
+}
+
+/* Settings and figures */
+
+static const char *start_afresh(void) {
+    low_water = SIZE_MAX;
+    gate_open(GATE_MEMORY);
+    return NULL;
+}
+
+static const char *const policy_names[] = {
+    [EVICT_VOLATILE_LRU] = "volatile-lru",
+    [EVICT_VOLATILE_LFU] = "volatile-lfu",
+    [EVICT_VOLATILE_RANDOM] = "volatile-random",
+    [EVICT_VOLATILE_TTL] = "volatile-ttl",
+    [EVICT_VOLATILE_LRM] = "volatile-lrm",
+    [EVICT_ALL_LRU] = "allkeys-lru",
+    [EVICT_ALL_LFU] = "allkeys-lfu",
+    [EVICT_ALL_RANDOM] = "allkeys-random",
+    [EVICT_ALL_LRM] = "allkeys-lrm",
+    [EVICT_NOTHING] = "noeviction",
+    NULL,
+};
+
+const struct setting memory_limit_settings[] = {
+    {"maxmemory", SETTING_BYTES, &memory_limit, 0, INT64_MAX, .apply = start_afresh,
+     .summary = "Past this much memory, keys are evicted or writes refused. 0 sets no limit."},
+    {"maxmemory-policy", SETTING_CHOICE, &access_settings.policy, .choices = policy_names,
+     .apply = start_afresh, .summary = "Which keys are evicted at the limit, if any."},
+    {"maxmemory-samples", SETTING_INT, &eviction_settings.samples, 1, 64,
+     .summary = "The fewest keys that are compared for each eviction."},
+    {"maxmemory-eviction-tenacity", SETTING_INT, &tenacity, 0, FULL_TENACITY,
+     .summary =
+         "How long eviction may run at a stretch: 10 is half a millisecond, 100 has no end."},
+    {"lfu-log-factor", SETTING_INT, &access_settings.log_factor, 0, INT32_MAX,
+     .summary = "The higher, the more uses it takes to raise a key's frequency."},
+    {"lfu-decay-time", SETTING_INT, &access_settings.decay_minutes, 0, INT32_MAX,
+     .summary = "The idle minutes that lower a key's frequency by one. 0 keeps it."},
+    {"replica-ignore-maxmemory", SETTING_BOOL, &eviction_settings.spares_replica,
+     .alias = "slave-ignore-maxmemory",
+     .summary = "Whether a replica leaves eviction to its master."},
+    {"activedefrag", SETTING_BOOL, &compaction_enabled,
+     .summary = "Whether data is moved in the background, to give unused memory back."},
+    {0},
+};
+
+static void write_memory(struct info *info) {
+    info_bytes(info, "maxmemory", (size_t)memory_limit);
+    info_line(info, "maxmemory_policy:%s", policy_names[access_settings.policy]);
+    info_int(info, "mem_not_counted_for_evict",
+             memory_exempted() + (memory_limit ? ignored_buffer_bytes() : 0));
+    info_int(info, "allocator_frag_bytes", (int64_t)memory_slack());
+    info_int(info, "active_defrag_running", compaction_statistics.is_running);
+}
+
+static void write_stats(struct info *info) {
+    info_int(info, "evicted_keys", counter_read(&store_statistics.evicted_keys));
+    info_int(info, "active_defrag_hits", compaction_statistics.moved_blocks);
+}
+
+static void reset_stats(void) {
+    counter_reset(&store_statistics.evicted_keys);
+    compaction_statistics.moved_blocks = 0;
+}
+
+const struct info_part memory_limit_info[] = {
+    {INFO_MEMORY, write_memory},
+    {INFO_STATS, write_stats, reset_stats},
+    {0},
+};

@@ -1,0 +1,129 @@
+#include "engine/admission/pause.h"
+
+#include "engine/client/client.h"
+#include "engine/keywatch/key_blocking.h"
+#include "store/keyspace/policy.h"
+
+_Atomic int pause_level;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct pause {
+    enum pause_level level;
+    int64_t end_ms;
+} pauses[PAUSE_CAUSES];
+
+struct held_client {
+    struct link link;
+    struct client *client;
+};
+
+static struct link held_clients = LINK_LIST(held_clients);
+
+/* With the lock, after a change. A released client asks again whether it must wait. */
+static void settle(void) {
+    int level = PAUSE_NONE;
+    for (int cause = 0; cause < PAUSE_CAUSES; cause++) level = MAX(level, (int)pauses[cause].level);
+    expiry_hold(HOLD_PAUSE, level != PAUSE_NONE);
+    if (atomic_exchange(&pause_level, level) <= level) return;
+    LINK_EACH (struct held_client, held, &held_clients, link) wait_give_up(held->client, NULL);
+}
+
+void pause_begin(struct db *db, enum pause_cause cause, enum pause_level level,
+                 int64_t duration_ms) {
+    db_lock_all(db);
+    pause_end_if_due();
+    int64_t now_ms = clock_steady_ms(), end_ms = now_ms + MIN(duration_ms, INT64_MAX - now_ms);
+    pthread_mutex_lock(&mutex);
+    struct pause *pause = &pauses[cause];
+    *pause = (struct pause){MAX(pause->level, level), MAX(pause->end_ms, end_ms)};
+    settle();
+    pthread_mutex_unlock(&mutex);
+}
+
+void pause_end(enum pause_cause cause) {
+    pthread_mutex_lock(&mutex);
+    pauses[cause] = (struct pause){0};
+    settle();
+    pthread_mutex_unlock(&mutex);
+}
+
+void pause_end_if_due(void) {
+    if (!pause_level) return;
+    pthread_mutex_lock(&mutex);
+    for (int cause = 0; cause < PAUSE_CAUSES; cause++)
+        if (pauses[cause].end_ms <= clock_steady_ms()) pauses[cause] = (struct pause){0};
+    settle();
+    pthread_mutex_unlock(&mutex);
+}
+
+static void withdraw(struct client *client) {
+    struct held_client *held = client->wait.details;
+    pthread_mutex_lock(&mutex);
+    link_remove(&held->link);
+    pthread_mutex_unlock(&mutex);
+}
+
+/* A script can be judged only once its caller has the token. */
+static bool may_write(const struct client *client, const struct request *request) {
+    const struct command *row = &request->command->row;
+    if (!row->only_reads) return row->flags & (CMD_WRITE | CMD_MAY_REPLICATE);
+    return db_is_roaming(client_db(client)) && !row->only_reads(request->words);
+}
+
+/* The lightest pause that holds the command. */
+static enum pause_level level_to_hold(const struct client *client, const struct request *request) {
+    bool writes = may_write(client, request);
+    if (request->command->row.flags & CMD_RUNS_QUEUE)
+        for (size_t i = 0; i < client->transaction.requests.count; i++)
+            writes |= may_write(client, &client->transaction.requests.items[i]);
+    return writes ? PAUSE_WRITES : PAUSE_ALL;
+}
+
+bool pause_block(struct client *client, const struct request *request) {
+    static const struct wait_kind kind = {.withdraw = withdraw};
+    bool is_loading = (client->flags & (CLIENT_REPLAYING | CLIENT_MASTER)) == CLIENT_REPLAYING;
+    if (client->flags & CLIENT_REPLICA || is_loading) return false;
+    enum pause_level level = level_to_hold(client, request);
+    int64_t now_ms = clock_steady_ms(), left_ms = 0;
+    pthread_mutex_lock(&mutex);
+    for (const struct pause *pause = pauses; pause < pauses + PAUSE_CAUSES; pause++)
+        if (pause->level >= level && pause->end_ms > now_ms && !left_ms)
+            left_ms = pause->end_ms - now_ms;
+    if (left_ms) {
+        struct held_client *held = NEW(struct held_client, .client = client);
+        wait_begin(client, &kind, held, left_ms);
+        link_append(&held_clients, &held->link);
+    }
+    pthread_mutex_unlock(&mutex);
+    if (!left_ms) pause_end_if_due();
+    return left_ms > 0;
+}
+
+static enum status cmd_pause(struct db *db, struct args *args, struct reply *reply) {
+    if (args_left(args) > 2) return ERR_SUBCOMMAND;
+    bool only_writes = args_left(args) == 2 && slice_is(args->words[3], "WRITE");
+    if (args_left(args) == 2 && !only_writes && !slice_is(args->words[3], "ALL"))
+        return reply_error(reply, "ERR CLIENT PAUSE mode must be WRITE or ALL");
+    int64_t duration_ms = args_timeout_ms(args, db_now_ms(db));
+    if (args_error(args)) return args_error(args);
+    pause_begin(db, PAUSE_FOR_CLIENT, only_writes ? PAUSE_WRITES : PAUSE_ALL, duration_ms);
+    return reply_ok(reply);
+}
+
+static enum status cmd_unpause(struct db *db, struct args *args, struct reply *reply) {
+    pause_end(PAUSE_FOR_CLIENT);
+    return reply_ok(reply);
+}
+
+enum { ADMIN = CMD_ADMIN | CMD_NO_SCRIPT | CMD_ANY_STATE };
+
+// clang-format off
+const struct command pause_commands[] = {
+    {"pause", cmd_pause, .parent = "client", .arity = -3, .flags = ADMIN | CMD_ROAMS,
+     .acl = ACL_CONNECTION, .syntax = "timeout [WRITE | ALL]",
+     .summary = "Makes all commands, or only writes, wait for some milliseconds."},
+    {"unpause", cmd_unpause, .parent = "client", .arity = 2, .flags = ADMIN, .acl = ACL_CONNECTION,
+     .summary = "Ends a CLIENT PAUSE early."},
+    {0},
+};
+// clang-format on

@@ -1,0 +1,156 @@
+/* client.h: one connection and what its commands have set.
+ * Ownership: its worker creates its buffers, serves it and frees it.
+ * Threads:   fields belong to that worker, unless they say otherwise. Another thread may reach a
+ *            client only through a registry that it is in, while holding that registry's lock. */
+#pragma once
+#include "engine/client/client_wait.h"
+#include "engine/client/inbox.h"
+#include "engine/client/link_ops.h"
+#include "engine/client/placement.h"
+#include "engine/client/worker.h"
+#include "engine/exec/transaction.h"
+#include "net/connection.h"
+#include "net/socket.h"
+#include "structures/tables/map.h"
+
+enum topic_kind { TOPIC_CHANNEL, TOPIC_PATTERN, TOPIC_SHARD_CHANNEL, TOPIC_KINDS };
+enum reply_mode { REPLY_ON, REPLY_OFF, REPLY_SKIP_NEXT, REPLY_SKIP_THIS };
+
+/* What CLIENT LIST shows of a client that may be running on another thread. */
+struct client_facts {
+    _Atomic(const struct known_command *) last_command;
+    _Atomic int64_t last_active_ms;
+    _Atomic int64_t index, protocol, flags, worker_id;
+    _Atomic int64_t input_size, input_capacity, output_size, output_capacity, output_peak;
+    _Atomic int64_t bytes_in, bytes_out, reads, commands, memory;
+    _Atomic int64_t subscriptions[TOPIC_KINDS], watches, queued_commands, queued_bytes;
+};
+
+enum client_flag {
+    CLIENT_CLOSING = 1 << 0,     /* Runs nothing more, and closes once its output is sent. */
+    CLIENT_INPUT_ENDED = 1 << 1, /* The peer will send nothing more. */
+    CLIENT_BACKLOGGED = 1 << 2,  /* Its turn ended with commands still to run. */
+    CLIENT_NO_TOUCH = 1 << 3,
+    CLIENT_SUBSCRIBED = 1 << 4,
+    CLIENT_REPLICA = 1 << 5,
+    CLIENT_MASTER = 1 << 6,
+    CLIENT_REPLAYING = 1 << 7, /* Its commands have already happened elsewhere, so must succeed. */
+    CLIENT_IN_MULTI = 1 << 8,
+    CLIENT_NESTED = 1 << 9, /* The running command is part of an EXEC or a script. */
+    CLIENT_BLOCKED = 1 << 10,
+    CLIENT_TRACKING = 1 << 11,
+    CLIENT_CACHING_CHOICE = 1 << 12, /* CLIENT CACHING came just before. */
+    CLIENT_HOLDS_WORKER = 1 << 13,   /* Its slow script is letting other clients have turns. */
+    CLIENT_NO_EVICT = 1 << 14,
+    CLIENT_MONITOR = 1 << 15,
+};
+
+enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };
+
+static inline enum client_kind client_kind(int64_t flags) {
+    if (flags & CLIENT_MASTER) return KIND_MASTER;
+    if (flags & CLIENT_REPLICA) return KIND_REPLICA;
+    return flags & CLIENT_SUBSCRIBED ? KIND_PUBSUB : KIND_NORMAL;
+}
+
+struct access {
+    struct user *user; /* Set under the roster's lock. NULL if the server made this client. */
+    bool is_signed_in;
+    /* The directory's generation when the user was found, and the same if it may do anything. */
+    uint64_t found_in, unrestricted_in;
+};
+
+struct client {
+    struct connection connection;
+    struct worker *worker;
+    struct task task;           /* Gives it a turn. */
+    pthread_mutex_t task_mutex; /* Over posting that, and over changing `worker`. */
+    struct pace pace;
+    unsigned flags;
+    atomic_bool killed; /* By any thread. */
+    _Atomic unsigned references;
+    struct access access;
+
+    struct buffer input; /* Only what a turn left over. */
+    size_t input_done;
+    size_t read_size; /* Raised by a large frame, for as long as reads stay large. Or 0. */
+    struct resp_parser parser;
+    struct reply reply;
+    size_t reply_sent;
+    enum reply_mode reply_mode;
+    int64_t over_soft_limit_ms; /* Since when, or 0. */
+    bool counted_as_replica;    /* Which total has its `facts.memory`. */
+    bool has_reserved;          /* It has grown since `maxmemory-clients` was last checked. */
+    size_t orphaned_bytes;      /* In its reply, as last counted. */
+    struct inbox inbox;
+    struct link held_link;
+    unsigned ran_flags; /* Those of any command that it has run since output was last sent. */
+    struct duty *duty;  /* NULL for an ordinary client. */
+
+    int index; /* The selected database. */
+    struct link parked_link;
+    unsigned lock_failures; /* In a row, for its next command. */
+
+    struct transaction transaction;
+    VECTOR(struct interest *) watches;
+    size_t watched_bytes;
+    atomic_bool watch_broken; /* By any writer. */
+    struct wait wait;
+    struct map subscriptions[TOPIC_KINDS];
+    struct {
+        _Atomic unsigned mode; /* These two are for any thread. */
+        _Atomic uint64_t redirect_id;
+        struct map prefixes;
+    } tracking;
+
+    struct client_facts facts; /* For any thread. */
+
+    /* Fixed. */
+    uint64_t id;
+    int64_t created_ms;
+    struct address address, local_address;
+
+    /* The roster's lock guards these. */
+    struct link roster_link;
+    size_t exempt_bytes; /* What it held when it was evicted. */
+    char *name, *library_name, *library_version;
+};
+
+/* Takes over a connected socket, from any thread, and gives it to a worker. */
+void client_adopt(struct connection connection);
+/* A client with no user, for the server's own use. Set it up, and then call roster_add. */
+struct client *client_create(struct connection connection);
+void client_free(struct client *client); /* Not from inside its own command. */
+
+/* For its worker, when it has nothing to run or send and waits for nothing. */
+void client_move(struct client *client, struct worker *to);
+
+/* Keep its memory, though not its connection, for another thread. */
+void client_retain(struct client *client);
+void client_release(struct client *client);
+
+void client_reset(struct client *client); /* Back to how a new connection starts. */
+
+/* The state, which is what its commands have set, must be public before their replies leave. */
+void client_publish_state(struct client *client);
+void client_publish_buffers(struct client *client);
+void client_publish_facts(struct client *client); /* Both. */
+
+/* From any thread: gives the client a turn, or disconnects it at once. */
+void client_wake(struct client *client);
+void client_kill(struct client *client);
+
+static inline struct db *client_db(const struct client *client) { return client->worker->db; }
+
+/* A RESP2 subscriber could not tell replies from messages. */
+static inline bool client_hears_only_messages(const struct client *client) {
+    return client->flags & CLIENT_SUBSCRIBED && !client->reply.resp3;
+}
+
+/* The id that its invalidations go to: 0 for itself, or -1 if it is not tracking. */
+static inline int64_t client_redirection(const struct client *client) {
+    return client->tracking.mode ? (int64_t)client->tracking.redirect_id : -1;
+}
+
+#define PUBLISH_FACT(client, name, value)                                                          \
+    atomic_store_explicit(&(client)->facts.name, value, memory_order_relaxed)

@@ -1,0 +1,19 @@
+/* duty.h: what makes a client one end of a replication link, and not an ordinary one.
+ * Ownership: it lives inside the link's own state, which `end` frees.
+ * Threads:   each call is made on the client's worker. All but `run` and `end` may be NULL. */
+#pragma once
+#include "engine/request/request.h"
+
+struct client;
+
+struct duty {
+    /* Takes the place of dispatch. `frame` is the request as it arrived, and may have no words. */
+    bool (*run)(struct client *client, const struct request *request, struct slice frame);
+    /* A handler failed, perhaps inside EXEC. `error` is its reply. */
+    void (*note_failure)(struct client *client, const struct request *request, struct slice error);
+    /* A command has run, and its locks are still held. */
+    void (*before_unlock)(struct client *client);
+    /* Writes to the connection once earlier replies have left. Returns whether more is to come. */
+    bool (*send)(struct client *client);
+    void (*end)(struct client *client);
+};

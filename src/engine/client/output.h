@@ -1,0 +1,15 @@
+/* output.h: the replies that a client has still to be sent. An idle client owns no buffer for them:
+ * it borrows its worker's for a turn.
+ * Threads: the client's worker. */
+#pragma once
+#include "engine/client/client.h"
+
+enum { SMALL_OUTPUT = 8 * 1024 };
+
+static inline size_t output_size(const struct client *client) {
+    return reply_size(&client->reply) - client->reply_sent;
+}
+
+void output_borrow(struct client *client);
+void output_set_aside(struct client *client); /* If it is small, so that others can borrow. */
+void output_send(struct client *client);      /* As much as one turn and the socket allow. */

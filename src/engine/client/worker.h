@@ -1,0 +1,50 @@
+/* worker.h: a thread that owns some clients and runs their commands itself.
+ * Threads: a worker's fields belong to its thread, unless they say otherwise. */
+#pragma once
+#include <stdatomic.h>
+
+#include "base/clock.h"
+#include "engine/request/batch.h"
+#include "net/loop.h"
+#include "store/locks/locks.h"
+#include "store/reclaim/sweeper.h"
+
+enum { MAX_WORKERS = MAX_WAKERS, READ_SIZE = 64 * 1024 };
+
+/* What a worker needs while it serves one client. */
+struct workbench {
+    struct batch batch;
+    struct buffer input, spare_output;
+};
+
+struct worker {
+    unsigned id;
+    struct loop *loop; /* Any thread may post to it. */
+    struct db *db;
+    struct workbench *bench;
+    struct db *other_db; /* With this second pair it serves others from inside a slow script. */
+    struct workbench *other_bench;
+    _Atomic int64_t client_count; /* For any thread. */
+
+    struct link parked; /* Clients that could not get a lock, in order. */
+    struct link held;   /* Clients whose output waits for the end of this turn of the loop. */
+    int64_t held_since;
+
+    int64_t ticks;  /* When the last command ended, or the batch began. */
+    int64_t now_ms; /* The date, as of `now_ms_ticks`. */
+    int64_t now_ms_ticks;
+
+    struct sweeper sweeper;
+    struct timer sweep_timer;
+};
+
+/* Creates the workers, and then their threads. */
+void workers_start(unsigned count);
+unsigned workers_count(void);
+unsigned workers_with_a_cpu(void); /* How many of them can run at once. */
+struct worker *worker_at(unsigned id);
+
+void worker_swap_tools(struct worker *worker);
+
+/* The date, read again only if it may have moved since `worker->ticks` was last compared. */
+int64_t worker_now_ms(struct worker *worker);

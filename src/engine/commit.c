@@ -1,3 +1,0 @@
-#include "engine/commit.h"
-
-struct commit_log commit_log;

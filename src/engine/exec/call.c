@@ -1,0 +1,173 @@
+#include "engine/exec/call.h"
+
+#include "engine/keywatch/tracking.h"
+#include "engine/pubsub/monitors.h"
+#include "engine/stats/command_listeners.h"
+#include "engine/stats/hot_keys.h"
+#include "engine/stats/slowlog.h"
+#include "engine/stats/statistics.h"
+#include "store/changelog/effects.h"
+
+enum { QUOTED_LIMIT = 128 }; /* How much of a client's text an error repeats. */
+
+_Atomic unsigned audience;
+static _Thread_local const struct known_command *running; /* The innermost. */
+
+const struct known_command *call_running_command(void) { return running; }
+
+static const char *in_capitals(struct slice name, struct buffer *out) {
+    for (size_t i = 0; i < name.size; i++) buffer_append_byte(out, ascii_upper(name.data[i]));
+    return buffer_text(out);
+}
+
+static COLD void reply_unknown(const struct request *request, struct reply *reply) {
+    const struct slice *words = request->words;
+    struct buffer detail = {0};
+    if (registry_resolve(words, 1)) {
+        reply_error(reply, "ERR unknown subcommand '%.*s'. Try %s HELP.",
+                    SLICE_ARGS(slice_head(words[1], QUOTED_LIMIT)), in_capitals(words[0], &detail));
+    } else {
+        for (size_t i = 1; i < request->count && detail.size < QUOTED_LIMIT; i++)
+            buffer_printf(&detail, "'%.*s' ",
+                          SLICE_ARGS(slice_head(words[i], QUOTED_LIMIT - detail.size)));
+        reply_error(reply, "ERR unknown command '%.*s'%s%s",
+                    SLICE_ARGS(slice_head(words[0], QUOTED_LIMIT)),
+                    detail.size ? ", with args beginning with: " : "", buffer_text(&detail));
+    }
+    buffer_free(&detail);
+}
+
+static void reply_arity(const char *name, struct reply *reply) {
+    reply_error(reply, "ERR wrong number of arguments for '%s' command", name);
+}
+
+static void reply_misuse(const struct args *args, struct reply *reply) {
+    struct buffer name = {0};
+    struct slice full_name = slice_of(args->command);
+    reply_error(reply,
+                "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try %s HELP.",
+                SLICE_ARGS(args->words[1]), in_capitals(slice_split(&full_name, '|'), &name));
+    buffer_free(&name);
+}
+
+bool call_is_well_formed(const struct request *request, struct reply *reply) {
+    const struct known_command *command = request->command;
+    if (LIKELY(command && command_arity_allows(command, request->count))) return true;
+    if (command)
+        reply_arity(command->full_name, reply);
+    else
+        reply_unknown(request, reply);
+    return false;
+}
+
+/* A returned error replaces whatever the handler had begun to write. */
+static COLD void reply_status(enum status status, const struct args *args, struct reply *reply,
+                              size_t mark) {
+    if (status == STATUS_FAILED || status == STATUS_RELAYED) return;
+    reply_rewind(reply, mark);
+    if (status == ERR_ARITY)
+        reply_arity(args->command, reply);
+    else if (status == ERR_SUBCOMMAND)
+        reply_misuse(args, reply);
+    else
+        reply_error(reply, "%s", status == ERR_ARGUMENTS ? args->message : status_text(status));
+}
+
+/* The message is left unset: clearing it would cost as much as a GET. */
+static void start_args(struct args *args, const struct request *request) {
+    args->command = request->command->full_name;
+    args->words = request->words;
+    args->count = request->count;
+    args->next = request->command->parent ? 2 : 1;
+    args->caller = args->blocker = NULL;
+    args->is_second_run = false;
+    args->error = STATUS_OK;
+}
+
+static void conclude(struct db *db, const struct request *request, enum status status,
+                     const struct args *args, struct reply *reply, size_t mark) {
+    db_command_ended(db, request->words, request->count);
+    if (LIKELY(status == STATUS_OK)) return;
+    reply_status(status, args, reply, mark);
+    if (status == STATUS_RELAYED)
+        statistics_count_relayed_failure(request->command);
+    else
+        statistics_count_failure(request->command, reply, mark);
+}
+
+static bool is_in_script(const struct client *client) {
+    return client->flags & CLIENT_NESTED && running && command_runs_script(running);
+}
+
+/* Tells those who wanted to hear of a command that has ended. */
+static COLD void announce(struct client *client, const struct request *request, unsigned listeners,
+                          int64_t ticks, size_t reply_size) {
+    bool by_script = is_in_script(client);
+    if (ticks >= slowlog_alarm_ticks && !(client->flags & CLIENT_BLOCKED))
+        slowlog_note(by_script ? NULL : client, request, ticks);
+    if (listeners & AUDIENCE_MONITORS) monitors_after(client, request, by_script);
+    if (listeners & AUDIENCE_HOT_KEYS && !by_script) hot_keys_note(request, ticks, reply_size);
+    client->worker->ticks = clock_ticks(); /* The next command is not to pay for this. */
+}
+
+enum status call(struct client *client, const struct request *request, struct reply *reply) {
+    const struct known_command *command = request->command;
+    struct worker *worker = client->worker;
+    struct db *db = worker->db;
+    struct args args;
+    start_args(&args, request);
+    args.caller = client;
+    if (!(client->flags & (CLIENT_NESTED | CLIENT_REPLAYING))) args.blocker = client;
+
+    size_t mark = reply_mark(reply), size_before = reply_size(reply);
+    int64_t start = worker->ticks;
+    const struct known_command *outer = running;
+    running = command;
+    unsigned listeners = audience;
+    if (UNLIKELY(listeners & AUDIENCE_MONITORS)) monitors_before(client, request);
+    db_select(db, client->index);
+    client->ran_flags |= command->row.flags;
+    enum status status;
+    if (LIKELY(command->row.run)) {
+        status = command->row.run(db, &args, reply);
+        client->index = db_index(db);
+    } else {
+        status = command->row.run_for_client(client, &args, reply);
+    }
+    conclude(db, request, status, &args, reply, mark);
+    if (UNLIKELY(status != STATUS_OK) && client->duty && client->duty->note_failure)
+        client->duty->note_failure(client, request, slice_skip(buffer_slice(&reply->bytes), mark));
+    if (UNLIKELY(client->flags & CLIENT_TRACKING)) tracking_note_reads(client, request);
+    worker->ticks = clock_ticks();
+    running = outer;
+    int64_t ticks = MAX(worker->ticks - start, 0);
+    if (LIKELY(!(client->flags & CLIENT_BLOCKED))) statistics_count_call(command, ticks);
+    if (UNLIKELY(listeners || ticks >= slowlog_alarm_ticks))
+        announce(client, request, listeners, ticks, reply_size(reply) - size_before);
+    tally_add(&client->facts.commands, 1);
+    return status;
+}
+
+enum status call_nested(struct client *client, const struct request *request, struct reply *reply) {
+    unsigned was_nested = client->flags & CLIENT_NESTED;
+    client->flags |= CLIENT_NESTED;
+    if (is_in_script(client)) client->worker->ticks = clock_ticks(); /* Leaves out Lua's time. */
+    enum status status = call(client, request, reply);
+    client->flags = (client->flags & ~(unsigned)CLIENT_NESTED) | was_nested;
+    return status;
+}
+
+int64_t call_again(struct db *db, const struct client *client, const struct request *request,
+                   struct reply *reply) {
+    const struct known_command *outer = running;
+    running = request->command;
+    int64_t start = clock_ticks();
+    struct args args;
+    start_args(&args, request);
+    args.is_second_run = true;
+    conclude(db, request, request->command->row.run(db, &args, reply), &args, reply, 0);
+    running = outer;
+    int64_t ticks = clock_ticks() - start;
+    if (ticks >= slowlog_alarm_ticks) slowlog_note(client, request, ticks);
+    return ticks;
+}

@@ -1,0 +1,20 @@
+/* call.h: runs one handler, for a caller that has already taken its locks. */
+#pragma once
+#include "engine/client/client.h"
+
+/* Whether the command exists and has the right number of words. If not, writes the error. */
+bool call_is_well_formed(const struct request *request, struct reply *reply);
+
+/* Runs it in the client's database, writes its reply or error, logs it and counts it. */
+enum status call(struct client *client, const struct request *request, struct reply *reply);
+
+/* The same from inside EXEC or a script, where nothing may block. */
+enum status call_nested(struct client *client, const struct request *request, struct reply *reply);
+
+/* Runs a blocked client's command for it, in the selected database, on the thread that serves it.
+ * Returns the ticks that it took. */
+int64_t call_again(struct db *db, const struct client *client, const struct request *request,
+                   struct reply *reply);
+
+/* What this thread is running, or NULL. A signal handler may ask. */
+const struct known_command *call_running_command(void);

@@ -1,0 +1,280 @@
+#include "engine/exec/pipeline.h"
+
+#include "base/log.h"
+#include "engine/admission/acl_check.h"
+#include "engine/client/client_memory.h"
+#include "engine/client/limits.h"
+#include "engine/client/output.h"
+#include "engine/exec/dispatch.h"
+#include "engine/exec/durability.h"
+#include "engine/stats/statistics.h"
+
+enum {
+    TURN_US = 500,
+    HOLD_US = 250,
+    SMALL_LEFTOVER = 4096,
+    BLOCKED_INPUT = 1024 * 1024,
+    LARGEST_READ = 512 * 1024, /* Into the worker's buffer. */
+    LOG_BACKLOG_LIMIT = 1024 * 1024,
+};
+
+static bool is_parked(const struct client *client) { return link_is_listed(&client->parked_link); }
+
+static bool can_run(const struct client *client) {
+    return !(client->flags & (CLIENT_CLOSING | CLIENT_BLOCKED)) && !is_parked(client) &&
+           !atomic_load_explicit(&client->killed, memory_order_relaxed);
+}
+
+/* Running */
+
+static void refuse_frame(struct client *client) {
+    log_write(LOG_VERBOSE, "Protocol error (%s) from %s", client->parser.error,
+              client->address.text);
+    dispatch_error(client, "ERR Protocol error: %s", client->parser.error);
+    client->flags |= CLIENT_CLOSING;
+}
+
+static bool run_request(struct client *client, const struct request *request, struct slice frame) {
+    if (UNLIKELY(client->duty)) return client->duty->run(client, request, frame);
+    return !request->count || dispatch(client, request);
+}
+
+/* Consumes the input of the commands that it runs. */
+static void run_batch(struct client *client, struct slice *input, int64_t turn_end) {
+    struct worker *worker = client->worker;
+    const struct batch *batch = &worker->bench->batch;
+    for (size_t i = 0; i < batch->count && can_run(client); i++) {
+        struct slice frame = {input->data, (size_t)(batch->ends[i] - input->data)};
+        if (!run_request(client, &batch->requests[i], frame)) {
+            bool is_paused = client->flags & CLIENT_BLOCKED;
+            if (!is_paused) link_append(&worker->parked, &client->parked_link);
+            return;
+        }
+        *input = slice_skip(*input, frame.size);
+        if (UNLIKELY(client->reply.bytes.size > READ_SIZE)) client_memory_recount(client);
+        if (!can_run(client) || worker->ticks >= turn_end) return;
+        inbox_drain(client);
+    }
+}
+
+static void run_input(struct client *client, struct slice *input) {
+    struct worker *worker = client->worker;
+    struct batch *batch = &worker->bench->batch;
+    if (!can_run(client)) return;
+    inbox_drain(client); /* What was sent to it before it sent this input comes first. */
+    worker->ticks = clock_ticks();
+    int64_t turn_end = worker->ticks + TURN_US * clock_ticks_per_us();
+    db_keep_token(worker->db, true);
+    while (input->size && can_run(client)) {
+        if (worker->ticks >= turn_end) {
+            client->flags |= CLIENT_BACKLOGGED;
+            client_wake(client);
+            break;
+        }
+        client->parser.max_bulk_size = limits_bulk_size(client);
+        client->parser.small_frames = access_needs_password(client);
+        batch->is_logged = client->flags & CLIENT_REPLAYING;
+        enum resp_result result = batch_parse(batch, &client->parser, *input);
+        if (result == RESP_MALFORMED) refuse_frame(client);
+        if (result != RESP_COMPLETE) break;
+        db_select(worker->db, client->index);
+        batch_prefetch(batch, worker->db);
+        worker->ticks = clock_ticks();
+        run_batch(client, input, turn_end);
+    }
+    db_keep_token(worker->db, false);
+    PUBLISH_FACT(client, last_active_ms, worker_now_ms(worker));
+    batch_trim(batch);
+}
+
+/* Input. It normally lies in the worker's buffer, and only leftovers are copied to the client. */
+
+static size_t receive(struct client *client, char *bytes, size_t room) {
+    ssize_t size = connection_read(&client->connection, bytes, room);
+    if (size == CONNECTION_ENDED) client->flags |= CLIENT_INPUT_ENDED;
+    if (size <= 0) return 0;
+    tally_add(&client->facts.bytes_in, size);
+    tally_add(&client->facts.reads, 1);
+    counter_add(&engine_statistics.bytes_in, size);
+    counter_add(&engine_statistics.reads, 1);
+    return (size_t)size;
+}
+
+static struct slice kept_input(const struct client *client) {
+    return slice_skip(buffer_slice(&client->input), client->input_done);
+}
+
+/* A small leftover goes in front, or a stream that never pauses would be read in small pieces. A
+ * large frame is read on for as long as it keeps coming, which spares it a copy and a turn. */
+static void run_fresh_input(struct client *client) {
+    struct buffer *bytes = &client->worker->bench->input;
+    bytes->size = 0;
+    if (kept_input(client).size) {
+        buffer_append(bytes, kept_input(client));
+        buffer_free(&client->input);
+        client->input_done = 0;
+    }
+    struct slice input;
+    size_t goal = MAX(client->read_size, READ_SIZE);
+    for (;; goal *= 2) {
+        size_t room = goal - bytes->size;
+        bytes->size += receive(client, buffer_reserve(bytes, room), room);
+        input = buffer_slice(bytes);
+        if (input.size) run_input(client, &input);
+        if (input.size < goal || goal == LARGEST_READ || !can_run(client)) break;
+    }
+    client->read_size = bytes->size > READ_SIZE ? goal : 0;
+    if (input.size) buffer_append(&client->input, input);
+}
+
+static void receive_more(struct client *client) {
+    struct buffer *input = &client->input;
+    buffer_drop_front(input, client->input_done);
+    client->input_done = 0;
+    /* Reads grow with what has really arrived, never with what a frame declares. */
+    size_t least = connection_least_read(&client->connection);
+    char *end = client_memory_reserve(client, input, MAX(MIN(input->size, READ_SIZE), least));
+    input->size += receive(client, end, input->capacity - input->size);
+    limits_check_input(client);
+}
+
+static void run_kept_input(struct client *client) {
+    struct slice input = kept_input(client);
+    run_input(client, &input);
+    client->input_done = input.size ? client->input.size - input.size : 0;
+    if (input.size == 0) buffer_free(&client->input);
+}
+
+/* A turn */
+
+static bool send_for_duty(struct client *client) {
+    return UNLIKELY(client->duty) && client->duty->send && client->duty->send(client);
+}
+
+static bool is_ending(const struct client *client) {
+    return client->flags & (CLIENT_CLOSING | CLIENT_INPUT_ENDED);
+}
+
+/* It must go at once, or it might be served something that it will never read. */
+static bool has_left(const struct client *client) {
+    return is_ending(client) && wait_is_open(client);
+}
+
+/* How much input a client may have waiting before it is no longer read. A hang-up comes behind all
+ * that the peer has sent, so one that waits to be served an element is read further, to find it. A
+ * paused replica goes on reading, or its master would drop it. */
+static size_t input_allowance(const struct client *client) {
+    if (is_parked(client)) return SMALL_LEFTOVER;
+    if (LIKELY(!(client->flags & CLIENT_BLOCKED)) || client->flags & CLIENT_MASTER) return SIZE_MAX;
+    return client->wait.kind && client->wait.kind->reply_timeout ? BLOCKED_INPUT : SMALL_LEFTOVER;
+}
+
+/* TCP holds back what is not read. After a hang-up, the little that the socket has is read. */
+static unsigned input_events(const struct client *client) {
+    if (is_ending(client)) return 0;
+    return kept_input(client).size > input_allowance(client) ? WATCH_HANGUP : WATCH_READ;
+}
+
+static void send_and_watch(struct client *client) {
+    link_remove(&client->held_link);
+    if (!(client->flags & CLIENT_BLOCKED)) client->ran_flags = 0;
+    client_publish_state(client);
+    if (!client->killed) output_send(client);
+    bool has_commands = is_parked(client) || client->flags & (CLIENT_BACKLOGGED | CLIENT_BLOCKED);
+    if (UNLIKELY(limits.idle_seconds) && !has_commands) limits_check_idleness(client);
+    bool has_output = client->reply.bytes.size > 0 || send_for_duty(client);
+    if (client->killed || has_left(client) || (is_ending(client) && !has_commands && !has_output)) {
+        client_free(client);
+        return;
+    }
+    unsigned wanted = input_events(client) | (has_output ? WATCH_WRITE : 0U);
+    if (!loop_watch(client->worker->loop, &client->connection.watch,
+                    connection_events_for(&client->connection, wanted)))
+        client_kill(client);
+    client_publish_buffers(client);
+    client_memory_end_turn(client);
+    if (!has_commands && !has_output) placement_review(client);
+}
+
+/* A write that has run but is not safe has no true answer, so its client gets none. */
+void pipeline_release_held(struct worker *worker) {
+    if (link_list_is_empty(&worker->held)) return;
+    bool is_safe = !commit_backlog() || commit_log.make_safe();
+    for (struct link *link; (link = link_pop(&worker->held));) {
+        struct client *client = CONTAINER_OF(link, struct client, held_link);
+        if (client->flags & CLIENT_HOLDS_WORKER) continue; /* It is in the middle of a new turn. */
+        if (!is_safe && client->ran_flags & CMD_WRITE && client->reply.bytes.size &&
+            !(client->flags & CLIENT_REPLAYING))
+            client_kill(client);
+        send_and_watch(client);
+    }
+}
+
+static void hold_output(struct client *client) {
+    struct worker *worker = client->worker;
+    if (link_list_is_empty(&worker->held)) worker->held_since = worker->ticks;
+    if (!link_is_listed(&client->held_link)) link_append(&worker->held, &client->held_link);
+    output_set_aside(client);
+}
+
+/* Output waits for the end of the loop's turn if the log has still to cover it. So does small
+ * output, briefly: a peer with many connections is then woken once for them all. */
+static void end_turn(struct client *client) {
+    struct worker *worker = client->worker;
+    inbox_drain(client);
+    limits_check_output(client);
+    uint64_t backlog = commit_backlog();
+    size_t size = reply_size(&client->reply);
+    if (!backlog && (size == 0 || size > SMALL_OUTPUT || client->duty)) {
+        send_and_watch(client);
+        return;
+    }
+    hold_output(client);
+    bool is_due = backlog ? backlog > LOG_BACKLOG_LIMIT
+                          : worker->ticks - worker->held_since > HOLD_US * clock_ticks_per_us();
+    if (is_due || has_left(client)) pipeline_release_held(worker);
+}
+
+static void take_turn(struct client *client, bool readable) {
+    if (client->flags & CLIENT_HOLDS_WORKER) return;
+    output_borrow(client);
+    if (client->flags & CLIENT_BLOCKED) wait_resume_if_answered(client);
+    if (readable && kept_input(client).size <= SMALL_LEFTOVER) {
+        run_fresh_input(client);
+    } else if (client->input.size) {
+        if (readable) receive_more(client);
+        run_kept_input(client);
+    }
+    end_turn(client);
+}
+
+void pipeline_on_ready(struct watch *watch, unsigned events) {
+    struct client *client = CONTAINER_OF(watch, struct client, connection.watch);
+    if (client->flags & CLIENT_BACKLOGGED) return; /* Its task gives it one turn a round. */
+    take_turn(client, events & connection_events_for(&client->connection, input_events(client)));
+}
+
+void pipeline_on_task(struct task *task) {
+    struct client *client = CONTAINER_OF(task, struct client, task);
+    client->flags &= ~(unsigned)CLIENT_BACKLOGGED;
+    take_turn(client, false);
+}
+
+void pipeline_retry_parked(struct worker *worker) {
+    size_t count = 0;
+    for (struct link *at = worker->parked.next; at != &worker->parked; at = at->next) count++;
+    for (struct link *link; count-- > 0 && (link = link_pop(&worker->parked));)
+        take_turn(CONTAINER_OF(link, struct client, parked_link), false);
+}
+
+void pipeline_serve_others(struct client *client) {
+    struct worker *worker = client->worker;
+    client->flags |= CLIENT_HOLDS_WORKER;
+    worker_swap_tools(worker);
+    loop_turn(worker->loop, 0);
+    pipeline_retry_parked(worker);
+    pipeline_release_held(worker);
+    worker_swap_tools(worker);
+    client->flags &= ~(unsigned)CLIENT_HOLDS_WORKER;
+    client_wake(client); /* In case a turn was skipped meanwhile. */
+}

@@ -1,0 +1,199 @@
+#include "engine/pubsub/pubsub.h"
+
+#include "engine/admission/acl_check.h"
+#include "engine/registry/info.h"
+#include "text/glob.h"
+
+enum { HELD_LETTER_BYTES = 1024 * 1024 }; /* A script that publishes more sends them early. */
+
+struct topic {
+    struct link subscriptions;
+    size_t count;
+};
+
+/* A record in its client's own map. */
+struct subscription {
+    struct link link;
+    struct topic *topic;
+    struct client *client;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct map topics[TOPIC_KINDS];
+static _Atomic int64_t subscribed_clients;
+
+/* Subscribing */
+
+static void note_subscriptions(struct client *client) {
+    bool was = client->flags & CLIENT_SUBSCRIBED, is = false;
+    for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++) {
+        is |= !map_is_empty(&client->subscriptions[kind]);
+        PUBLISH_FACT(client, subscriptions[kind], map_count(&client->subscriptions[kind]));
+    }
+    if (is != was) client->flags ^= CLIENT_SUBSCRIBED;
+    subscribed_clients += is - was;
+    client_publish_facts(client);
+}
+
+void pubsub_subscribe(struct client *client, enum topic_kind kind, struct slice name) {
+    if (map_get(&client->subscriptions[kind], name)) return;
+    struct subscription *subscription =
+        map_add(&client->subscriptions[kind], name, sizeof *subscription);
+    note_subscriptions(client);
+    pthread_mutex_lock(&mutex);
+    struct topic *topic = map_get(&topics[kind], name);
+    if (!topic) {
+        topic = map_add(&topics[kind], name, sizeof *topic);
+        link_init_list(&topic->subscriptions);
+    }
+    *subscription = (struct subscription){.topic = topic, .client = client};
+    link_append(&topic->subscriptions, &subscription->link);
+    topic->count++;
+    access_confirm_listener(client, kind, name);
+    pthread_mutex_unlock(&mutex);
+}
+
+static void leave_topic(enum topic_kind kind, struct subscription *subscription) {
+    pthread_mutex_lock(&mutex);
+    link_remove(&subscription->link);
+    if (--subscription->topic->count == 0) map_remove(&topics[kind], subscription->topic);
+    pthread_mutex_unlock(&mutex);
+}
+
+void pubsub_unsubscribe(struct client *client, enum topic_kind kind, struct slice name) {
+    struct subscription *subscription = map_get(&client->subscriptions[kind], name);
+    if (!subscription) return;
+    leave_topic(kind, subscription);
+    map_remove(&client->subscriptions[kind], subscription);
+    note_subscriptions(client);
+}
+
+void pubsub_unsubscribe_all(struct client *client) {
+    if (!(client->flags & CLIENT_SUBSCRIBED)) return;
+    for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++) {
+        struct table_walk walk = {0};
+        for (struct subscription *next; (next = map_next(&client->subscriptions[kind], &walk));)
+            leave_topic(kind, next);
+        map_clear(&client->subscriptions[kind], NULL);
+    }
+    note_subscriptions(client);
+}
+
+/* Publishing. All of this runs under the lock. */
+
+static size_t deliver(struct topic *topic, const struct slice *words, size_t count) {
+    struct buffer frame = {0};
+    resp_write_command(&frame, words, count);
+    LINK_EACH (struct subscription, subscription, &topic->subscriptions, link) {
+        frame.data[0] = subscription->client->facts.protocol == 3 ? '>' : '*';
+        inbox_post(subscription->client, buffer_slice(&frame));
+    }
+    buffer_free(&frame);
+    return topic->count;
+}
+
+/* With no message, only counts. */
+static size_t reach(bool sharded, struct slice channel, const struct slice *message) {
+    size_t receivers = 0;
+    struct topic *topic = map_get(&topics[sharded ? TOPIC_SHARD_CHANNEL : TOPIC_CHANNEL], channel);
+    struct slice label = sharded ? S("smessage") : S("message");
+    if (topic)
+        receivers +=
+            message ? deliver(topic, (struct slice[]){label, channel, *message}, 3) : topic->count;
+    struct table_walk walk = {0};
+    while (!sharded && (topic = map_next(&topics[TOPIC_PATTERN], &walk))) {
+        struct slice pattern = map_key(topic);
+        if (!glob_match(pattern, channel)) continue;
+        receivers +=
+            message ? deliver(topic, (struct slice[]){S("pmessage"), pattern, channel, *message}, 4)
+                    : topic->count;
+    }
+    return receivers;
+}
+
+static size_t lock_and_reach(bool sharded, struct slice channel, const struct slice *message) {
+    pthread_mutex_lock(&mutex);
+    size_t receivers = reach(sharded, channel, message);
+    pthread_mutex_unlock(&mutex);
+    return receivers;
+}
+
+size_t pubsub_publish(bool sharded, struct slice channel, struct slice message) {
+    return lock_and_reach(sharded, channel, &message);
+}
+
+size_t pubsub_count_receivers(bool sharded, struct slice channel) {
+    return lock_and_reach(sharded, channel, NULL);
+}
+
+void pubsub_publish_later(struct db *db, bool sharded, struct slice channel, struct slice message) {
+    if (subscribed_clients == 0) return;
+    struct aftermath *aftermath = aftermath_of(db);
+    struct letter letter = {sharded, words_copy((struct slice[]){channel, message}, 2)};
+    VECTOR_PUSH(&aftermath->letters, letter);
+    aftermath->letter_bytes += memory_size(letter.words);
+    if (aftermath->letter_bytes > HELD_LETTER_BYTES) pubsub_post_letters(aftermath);
+}
+
+void pubsub_post_letters(struct aftermath *aftermath) {
+    if (aftermath->letters.count == 0) return;
+    pthread_mutex_lock(&mutex);
+    for (size_t i = 0; i < aftermath->letters.count; i++) {
+        struct letter letter = aftermath->letters.items[i];
+        reach(letter.sharded, letter.words[0], &letter.words[1]);
+        memory_free(letter.words);
+    }
+    pthread_mutex_unlock(&mutex);
+    VECTOR_FREE(&aftermath->letters);
+    aftermath->letter_bytes = 0;
+}
+
+/* Looking */
+
+size_t pubsub_count_subscribers(enum topic_kind kind, struct slice name) {
+    pthread_mutex_lock(&mutex);
+    const struct topic *topic = map_get(&topics[kind], name);
+    size_t count = topic ? topic->count : 0;
+    pthread_mutex_unlock(&mutex);
+    return count;
+}
+
+size_t pubsub_count_topics(enum topic_kind kind) {
+    pthread_mutex_lock(&mutex);
+    size_t count = map_count(&topics[kind]);
+    pthread_mutex_unlock(&mutex);
+    return count;
+}
+
+void pubsub_each_topic(enum topic_kind kind, void (*visit)(struct slice name, void *context),
+                       void *context) {
+    pthread_mutex_lock(&mutex);
+    struct table_walk walk = {0};
+    for (const struct topic *topic; (topic = map_next(&topics[kind], &walk));)
+        visit(map_key(topic), context);
+    pthread_mutex_unlock(&mutex);
+}
+
+void pubsub_each_subscription(subscription_visitor *visit, void *context) {
+    pthread_mutex_lock(&mutex);
+    for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++) {
+        struct table_walk walk = {0};
+        for (struct topic *topic; (topic = map_next(&topics[kind], &walk));)
+            LINK_EACH (struct subscription, subscription, &topic->subscriptions, link)
+                visit(subscription->client, kind, map_key(topic), context);
+    }
+    pthread_mutex_unlock(&mutex);
+}
+
+static void write_clients(struct info *info) {
+    info_int(info, "pubsub_clients", subscribed_clients);
+}
+
+static void write_stats(struct info *info) {
+    info_int(info, "pubsub_channels", (int64_t)pubsub_count_topics(TOPIC_CHANNEL));
+    info_int(info, "pubsub_patterns", (int64_t)pubsub_count_topics(TOPIC_PATTERN));
+    info_int(info, "pubsubshard_channels", (int64_t)pubsub_count_topics(TOPIC_SHARD_CHANNEL));
+}
+
+const struct info_part pubsub_info[] = {
+    {INFO_CLIENTS, write_clients}, {INFO_STATS, write_stats}, {0}};

@@ -1,0 +1,29 @@
+/* pubsub.h: subscriptions, and delivering messages to them.
+ * Threads: one lock guards every subscription, and messages are queued under it, so all subscribers
+ *          see one order. Only the roster, the users and the inboxes are locked under it. */
+#pragma once
+#include "engine/client/client.h"
+#include "engine/request/before_unlock.h"
+#include "text/words.h"
+
+/* For the client's worker. */
+void pubsub_subscribe(struct client *client, enum topic_kind kind, struct slice name);
+void pubsub_unsubscribe(struct client *client, enum topic_kind kind, struct slice name);
+void pubsub_unsubscribe_all(struct client *client);
+
+/* Delivers at once, and counts the receivers. */
+size_t pubsub_publish(bool sharded, struct slice channel, struct slice message);
+
+/* Delivers with the rest of this transaction or script's messages, so that none comes between. */
+void pubsub_publish_later(struct db *db, bool sharded, struct slice channel, struct slice message);
+void pubsub_post_letters(struct aftermath *aftermath);
+
+size_t pubsub_count_receivers(bool sharded, struct slice channel); /* By patterns too. */
+size_t pubsub_count_subscribers(enum topic_kind kind, struct slice name);
+size_t pubsub_count_topics(enum topic_kind kind);
+void pubsub_each_topic(enum topic_kind kind, void (*visit)(struct slice name, void *context),
+                       void *context);
+
+typedef void subscription_visitor(struct client *client, enum topic_kind kind, struct slice name,
+                                  void *context);
+void pubsub_each_subscription(subscription_visitor *visit, void *context);

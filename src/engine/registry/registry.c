@@ -1,0 +1,203 @@
+#include "engine/registry/registry.h"
+
+#include <stdio.h>
+
+#include "text/number.h"
+
+enum { INDEX_SIZE = 2048, LONGEST_NAME = 256 };
+
+const char *const acl_category_names[] = {
+    "keyspace", "read",        "write",      "set",         "sortedset", "list",  "hash", "string",
+    "bitmap",   "hyperloglog", "geo",        "stream",      "pubsub",    "admin", "fast", "slow",
+    "blocking", "dangerous",   "connection", "transaction", "scripting", "bloom", NULL};
+
+static struct known_command commands[MAX_COMMANDS];
+static unsigned command_count;
+
+/* Open addressing, for top-level commands. A renamed one keeps its own name here, withdrawn. */
+static struct place {
+    const char *name;
+    struct known_command *command;
+    bool is_withdrawn;
+    uint64_t brief;
+} by_name[INDEX_SIZE];
+
+enum { LONGEST_BRIEF = sizeof(uint64_t) - 1 };
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
+/* A name's size and last bytes as one number, in lower case. It says all of a short name. */
+static uint64_t brief_of(struct slice name) {
+    const uint64_t each = UINT64_MAX / 0xff;
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < name.size; i++) bytes = bytes << 8 | (uint8_t)name.data[i];
+    uint64_t low = bytes & each * 0x7f;
+    uint64_t capitals = (low + each * (0x80 - 'A')) & ~(low + each * (0x7f - 'Z')) & ~bytes;
+    return (bytes | (capitals & each * 0x80) >> 2) << 8 | (uint8_t)name.size;
+}
+
+/* The place of a name in the index, or the free one where it would go. */
+static struct place *place_of(struct slice name) {
+    uint64_t brief = brief_of(name);
+    for (size_t at = brief * GOLDEN_RATIO >> 48;; at++) {
+        struct place *place = &by_name[at % INDEX_SIZE];
+        if (LIKELY(place->brief == brief) && name.size <= LONGEST_BRIEF) return place;
+        if (!place->name || (place->brief == brief && slice_is(name, place->name))) return place;
+    }
+}
+
+static struct place place_for(const char *name, struct known_command *command) {
+    return (struct place){name, command, .brief = brief_of(slice_of(name))};
+}
+
+static unsigned categories_of(const struct command *row) {
+    unsigned acl = row->acl, flags = row->flags;
+    if (flags & CMD_WRITE) acl |= ACL_WRITE;
+    if (flags & CMD_READONLY && !(acl & ACL_SCRIPTING)) acl |= ACL_READ;
+    if (flags & CMD_ADMIN) acl |= ACL_ADMIN | ACL_DANGEROUS;
+    if (flags & CMD_PUBSUB) acl |= ACL_PUBSUB;
+    if (flags & CMD_BLOCKING) acl |= ACL_BLOCKING;
+    return acl | (flags & CMD_FAST ? ACL_FAST : ACL_SLOW);
+}
+
+static uint8_t lone_key_of(const struct command *row) {
+    const struct key_spec *spec = row->keys;
+    bool is_lone = spec->last == spec->first && !spec[1].use && !(spec->use & KEY_NOT_KEY);
+    return is_lone && !(row->flags & CMD_ROAMS) && !row->roams_with ? (uint8_t)spec->first : 0;
+}
+
+static struct known_command *add_row(const char *group, const struct command *row,
+                                     struct known_command *parent) {
+    REQUIRE(command_count < MAX_COMMANDS && row->summary);
+    struct known_command *command = &commands[command_count];
+    *command = (struct known_command){.row = *row,
+                                      .id = command_count++,
+                                      .group = group,
+                                      .categories = categories_of(row),
+                                      .lone_key = lone_key_of(row),
+                                      .parent = parent};
+    snprintf(command->full_name, sizeof command->full_name, "%s%s%s",
+             parent ? parent->row.name : "", parent ? "|" : "", row->name);
+    REQUIRE(!registry_find_full(slice_of(command->full_name)));
+    if (parent)
+        VECTOR_PUSH(&parent->children, command);
+    else
+        *place_of(slice_of(row->name)) = place_for(command->full_name, command);
+    return command;
+}
+
+static void reply_help_line(struct reply *reply, const char *name, const char *syntax) {
+    struct buffer line = {0};
+    for (const char *c = name; *c; c++) buffer_append_byte(&line, ascii_upper(*c));
+    if (syntax) buffer_printf(&line, " %s", syntax);
+    reply_simple(reply, buffer_text(&line));
+    buffer_free(&line);
+}
+
+static enum status cmd_help(struct db *db, struct args *args, struct reply *reply) {
+    const struct known_command *parent = registry_find_full(slice_of(args->command))->parent;
+    reply_array(reply, 1 + 2 * parent->children.count);
+    reply_help_line(reply, parent->row.name,
+                    "<subcommand> [<arg> [value] [opt] ...]. Subcommands are:");
+    for (size_t i = 1; i <= parent->children.count; i++) { /* HELP itself goes last. */
+        const struct command *row = &parent->children.items[i % parent->children.count]->row;
+        reply_help_line(reply, row->name, row->syntax);
+        reply_help_line(reply, "   ", row->summary);
+    }
+    return STATUS_OK;
+}
+
+static void add_subcommands(const char *group, struct known_command *parent) {
+    const struct command *rows = parent->row.subcommands;
+    add_row(group,
+            &(struct command){"help", cmd_help, .arity = 2, .flags = CMD_ANY_STATE,
+                              .acl = rows->acl, .summary = "Lists the subcommands."},
+            parent);
+    for (const struct command *row = rows; row->name; row++) add_row(group, row, parent);
+}
+
+void registry_add(const char *group, const struct command *rows) {
+    for (const struct command *row = rows; row->name; row++) {
+        struct known_command *parent =
+            row->parent ? place_of(slice_of(row->parent))->command : NULL;
+        struct known_command *command = add_row(group, row, parent);
+        if (row->subcommands) add_subcommands(group, command);
+    }
+}
+
+const char *registry_rename(struct slice old_name, struct slice new_name) {
+    struct place *old = place_of(old_name), *new = place_of(new_name);
+    if (!old->name || old->is_withdrawn) return "there is no such command";
+    if (old->name != old->command->full_name) return "a command can be renamed only once";
+    if (new->name) return "the new name belongs to a command";
+    if (new_name.size > LONGEST_NAME) return "the new name is longer than 256 bytes";
+    old->is_withdrawn = true;
+    if (new_name.size) *new = place_for(memory_copy_text(new_name), old->command);
+    return NULL;
+}
+
+unsigned registry_count(void) { return command_count; }
+const struct known_command *registry_at(unsigned id) { return &commands[id]; }
+
+const struct known_command *registry_find(struct slice name) {
+    return name.size <= LONGEST_NAME ? place_of(name)->command : NULL;
+}
+
+const struct known_command *registry_find_child(const struct known_command *parent,
+                                                struct slice name) {
+    for (size_t i = 0; i < parent->children.count; i++)
+        if (slice_is(name, parent->children.items[i]->row.name)) return parent->children.items[i];
+    return NULL;
+}
+
+const struct known_command *registry_find_full(struct slice full_name) {
+    size_t size = full_name.size;
+    struct slice name = slice_split(&full_name, '|');
+    const struct known_command *command = registry_find(name);
+    return command && name.size < size ? registry_find_child(command, full_name) : command;
+}
+
+static const struct known_command *descend(const struct known_command *command,
+                                           const struct slice *words, size_t count) {
+    bool has_child = command && command->children.count && count > 1;
+    return has_child ? registry_find_child(command, words[1]) : command;
+}
+
+const struct known_command *registry_resolve(const struct slice *words, size_t count) {
+    if (words[0].size > LONGEST_NAME) return NULL;
+    const struct place *place = place_of(words[0]);
+    return place->is_withdrawn ? NULL : descend(place->command, words, count);
+}
+
+const struct known_command *registry_resolve_logged(const struct slice *words, size_t count) {
+    return descend(registry_find(words[0]), words, count);
+}
+
+static bool find_by_spec(const struct key_spec *spec, const struct slice *words, size_t count,
+                         key_vector *keys) {
+    size_t first = (size_t)spec->first, step = (size_t)spec->step;
+    size_t end = spec->last < 0 ? count + 1 - (size_t)-spec->last : (size_t)spec->last + 1;
+    if (spec->counted) {
+        int64_t claimed;
+        if (!number_parse_int(words[first++], &claimed) || claimed < 0) return false;
+        end = first + MIN((size_t)claimed, count) * step;
+    }
+    for (size_t at = first; at < MIN(end, count); at += step)
+        VECTOR_PUSH(keys, (struct key_reference){at, spec->use});
+    return end <= count;
+}
+
+bool command_find_keys(const struct known_command *command, const struct slice *words, size_t count,
+                       key_vector *keys) {
+    const struct command *row = &command->row;
+    if (row->find_keys) return row->find_keys(words, count, keys);
+    bool sensible = true;
+    for (size_t i = 0; i < COUNT_OF(row->keys) && row->keys[i].first; i++)
+        if (!(row->keys[i].use & KEY_NOT_KEY))
+            sensible &= find_by_spec(&row->keys[i], words, count, keys);
+    return sensible;
+}
+
+bool command_roams(const struct known_command *command, const struct slice *words, size_t count) {
+    const struct command *row = &command->row;
+    return row->flags & CMD_ROAMS || (row->roams_with && row->roams_with(words, count));
+}

@@ -1,0 +1,286 @@
+#include "engine/stats/hot_keys.h"
+
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/hashing.h"
+#include "base/rng.h"
+#include "engine/registry/info.h"
+#include "engine/stats/command_listeners.h"
+#include "structures/tally_board.h"
+#include "sync/counter.h"
+#include "text/number.h"
+#include "text/words.h"
+
+enum metric { METRIC_CPU, METRIC_NET, METRIC_COUNT };
+enum { STRIPES = 64, DEFAULT_COUNT = 10, MAX_SECONDS = 1000000, LAST_SLOT = 16383 };
+
+/* Keys are spread over stripes by their hashes, so that workers seldom wait for each other. */
+static struct stripe {
+    alignas(CACHE_LINE) pthread_mutex_t mutex;
+    struct tally_board *boards; /* One for each metric, from the stripe's first key on. */
+} stripes[STRIPES];
+
+struct moment {
+    int64_t steady_ms, user_ms, system_ms;
+};
+
+static pthread_mutex_t session_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct session {
+    bool wanted[METRIC_COUNT], exists;
+    int64_t count, seconds, ratio, start_unix_ms;
+    struct moment start, end;
+} session;
+
+static _Atomic int64_t sample_ratio = 1;
+static struct counter all_ticks, all_bytes, sampled_bytes, own_ticks;
+
+static bool is_active(void) { return audience & AUDIENCE_HOT_KEYS; }
+
+/* Counting */
+
+static size_t framed_size(size_t number) { return UINT_SLICE(number).size + S("$\r\n").size; }
+
+static size_t request_size(const struct request *request) {
+    size_t size = framed_size(request->count);
+    for (size_t i = 0; i < request->count; i++)
+        size += framed_size(request->words[i].size) + request->words[i].size + S("\r\n").size;
+    return size;
+}
+
+static void charge(struct slice key, int64_t ticks, int64_t bytes) {
+    uint64_t hash = hash_of(key);
+    struct stripe *stripe = &stripes[hash % STRIPES];
+    pthread_mutex_lock(&stripe->mutex);
+    if (is_active()) {
+        if (!stripe->boards)
+            stripe->boards = memory_alloc_zeroed(METRIC_COUNT * sizeof *stripe->boards);
+        tally_board_add(&stripe->boards[METRIC_CPU], key, hash, ticks);
+        tally_board_add(&stripe->boards[METRIC_NET], key, hash, bytes);
+    }
+    pthread_mutex_unlock(&stripe->mutex);
+}
+
+void hot_keys_note(const struct request *request, int64_t ticks, size_t reply_size) {
+    int64_t start = clock_ticks();
+    key_vector keys = {0};
+    command_find_keys(request->command, request->words, request->count, &keys);
+    int64_t bytes = (int64_t)(request_size(request) + reply_size), count = (int64_t)keys.count;
+    if (count) {
+        counter_add(&all_ticks, ticks);
+        counter_add(&all_bytes, bytes);
+    }
+    if (count && rng_below(rng_of_thread(), (uint64_t)sample_ratio) == 0) {
+        counter_add(&sampled_bytes, bytes);
+        for (size_t i = 0; i < keys.count; i++)
+            charge(request->words[keys.items[i].position], ticks / count, bytes / count);
+    }
+    VECTOR_FREE(&keys);
+    counter_add(&own_ticks, clock_ticks() - start);
+}
+
+/* The session. These need its lock. */
+
+static int64_t ms_of(struct timeval time) { return time.tv_sec * 1000 + time.tv_usec / 1000; }
+
+static struct moment now(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_SELF, &usage);
+    return (struct moment){clock_steady_ms(), ms_of(usage.ru_utime), ms_of(usage.ru_stime)};
+}
+
+static void stop(void) {
+    audience &= ~(unsigned)AUDIENCE_HOT_KEYS;
+    session.end = now();
+}
+
+static void forget(void) {
+    for (struct stripe *stripe = stripes; stripe < stripes + STRIPES; stripe++) {
+        pthread_mutex_lock(&stripe->mutex);
+        for (int i = 0; stripe->boards && i < METRIC_COUNT; i++)
+            tally_board_clear(&stripe->boards[i]);
+        memory_free(stripe->boards);
+        stripe->boards = NULL;
+        pthread_mutex_unlock(&stripe->mutex);
+    }
+    struct counter *totals[] = {&all_ticks, &all_bytes, &sampled_bytes, &own_ticks};
+    for (size_t i = 0; i < COUNT_OF(totals); i++) counter_reset(totals[i]);
+    session.exists = false;
+}
+
+static void args_metrics(struct args *args, bool wanted[METRIC_COUNT]) {
+    if (!args_take_with(args, "METRICS", 1)) args_fail(args, "ERR METRICS parameter is required");
+    int64_t count = args_int_in(args, 1, METRIC_COUNT, "ERR METRICS count must be > 0 and <= 2");
+    if (count > (int64_t)args_left(args))
+        args_fail(args, "ERR METRICS count does not match number of metric types provided");
+    while (count-- > 0 && args_more(args)) {
+        int metric = ARGS_PICK(args, [METRIC_CPU] = "CPU", [METRIC_NET] = "NET");
+        if (metric < 0)
+            args_next(args);
+        else if (wanted[metric])
+            args_fail(args, "ERR METRICS %s defined more than once!", metric ? "NET" : "CPU");
+        else
+            wanted[metric] = true;
+    }
+    if (!wanted[METRIC_CPU] && !wanted[METRIC_NET])
+        args_fail(args, "ERR METRICS no valid metrics passed. Supported: CPU|NET");
+}
+
+static void args_option(struct args *args, struct session *plan) {
+    if (args_take_with(args, "COUNT", 1))
+        plan->count = args_int_in(args, 1, TALLY_PLACES, "ERR COUNT must be between 1 and 64");
+    else if (args_take_with(args, "DURATION", 1))
+        plan->seconds =
+            args_int_in(args, 1, MAX_SECONDS, "ERR DURATION must be between 1 and 1000000");
+    else if (args_take_with(args, "SAMPLE", 1))
+        plan->ratio = args_int_in(args, 1, INT32_MAX, "ERR SAMPLE ratio must be positive");
+    else if (args_take_with(args, "SLOTS", 1))
+        args_fail(args, "ERR SLOTS parameter cannot be used in non-cluster mode");
+    else
+        args_reject(args, ERR_SYNTAX);
+}
+
+static enum status start_session(struct args *args, struct reply *reply) {
+    if (is_active()) return reply_error(reply, "ERR hotkey tracking session already in progress");
+    struct session plan = {.exists = true, .count = DEFAULT_COUNT, .ratio = 1};
+    args_metrics(args, plan.wanted);
+    while (args_more(args)) args_option(args, &plan);
+    if (args_error(args)) return args_error(args);
+    forget();
+    session = plan;
+    session.start = now();
+    session.start_unix_ms = clock_unix_ms();
+    sample_ratio = plan.ratio;
+    audience |= AUDIENCE_HOT_KEYS;
+    return reply_ok(reply);
+}
+
+static enum status stop_session(struct args *args, struct reply *reply) {
+    if (!is_active()) return reply_null(reply);
+    stop();
+    return reply_ok(reply);
+}
+
+static enum status reset_session(struct args *args, struct reply *reply) {
+    if (is_active())
+        return reply_error(reply, "ERR hotkey tracking session in progress, stop tracking first");
+    forget();
+    return reply_ok(reply);
+}
+
+/* Reporting */
+
+struct standing {
+    int64_t weight;
+    struct slice *key; /* From words_copy. */
+};
+
+static int heaviest_first(const void *a, const void *b) {
+    const struct standing *first = a, *second = b;
+    return (first->weight < second->weight) - (first->weight > second->weight);
+}
+
+static void reply_ranking(struct reply *reply, const char *name, enum metric metric, int64_t unit) {
+    VECTOR(struct standing) ranking = {0};
+    for (struct stripe *stripe = stripes; stripe < stripes + STRIPES; stripe++) {
+        pthread_mutex_lock(&stripe->mutex);
+        for (size_t i = 0; stripe->boards && i < stripe->boards[metric].count; i++) {
+            struct slice key = buffer_slice(&stripe->boards[metric].names[i]);
+            VECTOR_PUSH(&ranking, (struct standing){tally_board_weight(&stripe->boards[metric], i),
+                                                    words_copy(&key, 1)});
+        }
+        pthread_mutex_unlock(&stripe->mutex);
+    }
+    if (ranking.count) qsort(ranking.items, ranking.count, sizeof *ranking.items, heaviest_first);
+    size_t shown = MIN(ranking.count, (size_t)session.count);
+    reply_text(reply, name);
+    reply_array(reply, 2 * shown);
+    for (size_t i = 0; i < shown; i++) {
+        reply_string(reply, *ranking.items[i].key);
+        reply_int(reply, (ranking.items[i].weight + unit - 1) / unit);
+    }
+    for (size_t i = 0; i < ranking.count; i++) memory_free(ranking.items[i].key);
+    VECTOR_FREE(&ranking);
+}
+
+static void reply_figure(struct reply *reply, const char *name, int64_t value) {
+    reply_text(reply, name);
+    reply_int(reply, value);
+}
+
+static enum status report_session(struct args *args, struct reply *reply) {
+    if (!session.exists) return reply_null(reply);
+    struct moment start = session.start, end = is_active() ? now() : session.end;
+    bool cpu = session.wanted[METRIC_CPU], net = session.wanted[METRIC_NET];
+    reply_array(reply, 1);
+    reply_map(reply, 7U + 3 * cpu + 2 * net);
+    reply_figure(reply, "tracking-active", is_active());
+    reply_figure(reply, "sample-ratio", session.ratio);
+    reply_text(reply, "selected-slots");
+    reply_array(reply, 1), reply_array(reply, 2), reply_int(reply, 0), reply_int(reply, LAST_SLOT);
+    reply_figure(reply, "all-commands-all-slots-us",
+                 counter_read(&all_ticks) / clock_ticks_per_us());
+    reply_figure(reply, "net-bytes-all-commands-all-slots", counter_read(&all_bytes));
+    reply_figure(reply, "collection-start-time-unix-ms", session.start_unix_ms);
+    reply_figure(reply, "collection-duration-ms", end.steady_ms - start.steady_ms);
+    if (cpu) reply_figure(reply, "total-cpu-time-user-ms", end.user_ms - start.user_ms);
+    if (cpu) reply_figure(reply, "total-cpu-time-sys-ms", end.system_ms - start.system_ms);
+    if (net) reply_figure(reply, "total-net-bytes", counter_read(&sampled_bytes));
+    if (cpu) reply_ranking(reply, "by-cpu-time-us", METRIC_CPU, clock_ticks_per_us());
+    if (net) reply_ranking(reply, "by-net-bytes", METRIC_NET, 1);
+    return STATUS_OK;
+}
+
+/* Entry points, which take the session's lock */
+
+void hot_keys_check_time(void) {
+    if (!is_active()) return;
+    pthread_mutex_lock(&session_mutex);
+    int64_t elapsed_ms = clock_steady_ms() - session.start.steady_ms;
+    if (is_active() && session.seconds && elapsed_ms >= session.seconds * 1000) stop();
+    pthread_mutex_unlock(&session_mutex);
+}
+
+static enum status cmd_hotkeys(struct db *db, struct args *args, struct reply *reply) {
+    struct slice action = args->words[1];
+    pthread_mutex_lock(&session_mutex);
+    enum status status = slice_is(action, "start")   ? start_session(args, reply)
+                         : slice_is(action, "stop")  ? stop_session(args, reply)
+                         : slice_is(action, "reset") ? reset_session(args, reply)
+                                                     : report_session(args, reply);
+    pthread_mutex_unlock(&session_mutex);
+    return status;
+}
+
+static void write_info(struct info *info) {
+    pthread_mutex_lock(&session_mutex);
+    if (session.exists) {
+        info_int(info, "hotkeys-tracking-active", is_active());
+        info_int(info, "hotkeys-cmd-cpu-time",
+                 counter_read(&own_ticks) / clock_ticks_per_us() / 1000);
+    }
+    pthread_mutex_unlock(&session_mutex);
+}
+
+const struct info_part hot_key_info[] = {{INFO_HOTKEYS, write_info}, {0}};
+
+// clang-format off
+static const struct command subcommands[] = {
+    {"start", cmd_hotkeys, .arity = -2, .flags = CMD_ADMIN | CMD_NO_SCRIPT,
+     .syntax = "METRICS count [CPU] [NET] [COUNT k] [DURATION seconds] [SAMPLE ratio]",
+     .summary = "Begins to look for the keys that take the most time or traffic."},
+    {"stop", cmd_hotkeys, .arity = 2, .flags = CMD_ADMIN | CMD_NO_SCRIPT,
+     .summary = "Stops looking, and keeps what was found."},
+    {"get", cmd_hotkeys, .arity = 2, .flags = CMD_ADMIN | CMD_NO_SCRIPT,
+     .summary = "Reports the hottest keys so far."},
+    {"reset", cmd_hotkeys, .arity = 2, .flags = CMD_ADMIN | CMD_NO_SCRIPT,
+     .summary = "Forgets what a stopped session found."},
+    {0},
+};
+
+const struct command hot_key_commands[] = {
+    {"hotkeys", .arity = -2, .subcommands = subcommands, .summary = "Finds the busiest keys."},
+    {0},
+};
+// clang-format on

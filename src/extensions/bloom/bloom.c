@@ -1,0 +1,253 @@
+#include "extensions/bloom/bloom.h"
+
+#include <math.h>
+
+#include "base/macros.h"
+#include "base/murmur.h"
+#include "memory/memory.h"
+#include "structures/blob.h"
+
+enum {
+    MAX_HASHES = 1100, /* The smallest error rate that a double holds needs 1,075. */
+    BYTES_PER_BLOCK = 64 * 1024,
+};
+
+#define MAX_LAYER_CAPACITY (UINT64_C(1) << 48) /* So sums and growth do not overflow. */
+
+struct bloom_body {
+    struct bloom_header header;
+    size_t size;  /* Of all the layers' bits, in bytes. */
+    size_t count; /* Of layers. It is behind the header's only while loading. */
+    struct bloom_layer layers[];
+};
+
+/* Layers */
+
+/* Probe i of an item is at bit `first + i * stride`, modulo the layer's size. */
+struct probes {
+    uint64_t first, stride;
+};
+
+static struct probes probes_of(const struct bloom_body *body, struct slice item) {
+    if (body->header.options & BLOOM_HASH_64) {
+        uint64_t first = murmur_64(item, 0xc6a4a7935bd1e995);
+        return (struct probes){first, murmur_64(item, first)};
+    }
+    uint32_t first = murmur_32(item, 0x9747b28c);
+    return (struct probes){first, murmur_32(item, first)};
+}
+
+static uint64_t probed_bits(const struct bloom_layer *layer) {
+    return layer->log2_bits ? UINT64_C(1) << layer->log2_bits : layer->bit_count;
+}
+
+static uint64_t probed_bit(const struct bloom_layer *layer, struct probes probes, uint64_t index) {
+    return (probes.first + index * probes.stride) % probed_bits(layer);
+}
+
+static bool layer_contains(const struct bloom_layer *layer, struct probes probes) {
+    for (uint64_t i = 0; i < layer->hash_count; i++) {
+        uint64_t bit = probed_bit(layer, probes, i);
+        if (!((uint8_t)layer->bits.data[bit / 8] >> bit % 8 & 1)) return false;
+    }
+    return true;
+}
+
+static void layer_add(struct bloom_layer *layer, struct probes probes) {
+    for (uint64_t i = 0; i < layer->hash_count; i++) {
+        uint64_t bit = probed_bit(layer, probes, i);
+        uint8_t *bytes = (uint8_t *)blob_edit(&layer->blob, bit / 8, 1);
+        bytes[bit / 8] |= 1 << bit % 8;
+    }
+    layer->items++;
+}
+
+static bool push_layer(struct bloom *bloom, struct bloom_layer layer) {
+    layer.blob = NULL;
+    if (!blob_resize(&layer.blob, layer.bits.size)) return false;
+    char *bits = blob_edit(&layer.blob, 0, layer.bits.size);
+    if (layer.bits.data)
+        memcpy(bits, layer.bits.data, layer.bits.size);
+    else
+        memset(bits, 0, layer.bits.size);
+    layer.bits.data = bits; /* The blob is never shared or resized, so it stays there. */
+
+    size_t count = bloom->body->count + 1;
+    bloom->body = memory_resize(bloom->body, sizeof *bloom->body + count * sizeof layer);
+    bloom->body->layers[bloom->body->count++] = layer;
+    bloom->body->size += layer.bits.size;
+    return true;
+}
+
+/* Adds the smallest layer that keeps to an error rate, in whole 64-bit words. */
+static bool grow(struct bloom *bloom, uint64_t capacity, double error_rate, size_t max_size) {
+    if (bloom->body->count == BLOOM_MAX_LAYERS || capacity > MAX_LAYER_CAPACITY) return false;
+    double bits_per_item = -log(error_rate) / (M_LN2 * M_LN2);
+    double size = 8 * ceil(fmax(floor((double)capacity * bits_per_item), 1) / 64);
+    if (size + (double)bloom->body->size > (double)max_size) return false;
+
+    struct bloom_layer layer = {
+        .capacity = capacity,
+        .error_rate = error_rate,
+        .hash_count = (uint64_t)ceil(M_LN2 * bits_per_item),
+        .bits_per_item = bits_per_item,
+        .bit_count = 8 * (uint64_t)size,
+        .bits.size = (size_t)size,
+    };
+    if (!push_layer(bloom, layer)) return false;
+    bloom->body->header.layer_count++;
+    return true;
+}
+
+/* The filter */
+
+enum bloom_result bloom_create(struct bloom *bloom, struct bloom_plan plan, size_t max_size) {
+    unsigned options = BLOOM_UNROUNDED | BLOOM_HASH_64 | (plan.growth ? 0 : BLOOM_NON_SCALING);
+    bloom->body = NEW(struct bloom_body, .header = {.options = options, .growth = plan.growth});
+    double first_rate = plan.growth ? plan.error_rate / 2 : plan.error_rate;
+    if (grow(bloom, plan.capacity, first_rate, max_size)) return BLOOM_OK;
+    bloom_free(bloom);
+    return BLOOM_TOO_LARGE;
+}
+
+void bloom_free(struct bloom *bloom) {
+    for (size_t i = 0; bloom->body && i < bloom->body->count; i++)
+        blob_free(bloom->body->layers[i].blob);
+    memory_free(bloom->body);
+    bloom->body = NULL;
+}
+
+static bool body_contains(const struct bloom_body *body, struct probes probes) {
+    for (size_t i = body->count; i-- > 0;) /* The newest layer is the largest. */
+        if (layer_contains(&body->layers[i], probes)) return true;
+    return false;
+}
+
+static struct bloom_layer *newest(struct bloom *bloom) {
+    return &bloom->body->layers[bloom->body->count - 1];
+}
+
+enum bloom_result bloom_add(struct bloom *bloom, struct slice item, size_t max_size) {
+    struct probes probes = probes_of(bloom->body, item);
+    if (body_contains(bloom->body, probes)) return BLOOM_PRESENT;
+
+    const struct bloom_layer *last = newest(bloom);
+    if (last->items >= last->capacity) {
+        struct bloom_header header = bloom->body->header;
+        if (header.options & BLOOM_NON_SCALING) return BLOOM_FULL;
+        if (!grow(bloom, last->capacity * header.growth, last->error_rate / 2, max_size))
+            return BLOOM_TOO_LARGE;
+    }
+    layer_add(newest(bloom), probes);
+    bloom->body->header.items++;
+    return BLOOM_OK;
+}
+
+bool bloom_contains(const struct bloom *bloom, struct slice item) {
+    return bloom->body && body_contains(bloom->body, probes_of(bloom->body, item));
+}
+
+uint64_t bloom_capacity(const struct bloom *bloom) {
+    uint64_t capacity = 0;
+    for (size_t i = 0; i < bloom->body->count; i++) capacity += bloom->body->layers[i].capacity;
+    return capacity;
+}
+
+size_t bloom_memory(const struct bloom *bloom) {
+    return memory_size(bloom->body) + bloom->body->size;
+}
+
+/* Saving and loading */
+
+struct bloom_header bloom_header(const struct bloom *bloom) {
+    return bloom->body ? bloom->body->header : (struct bloom_header){0};
+}
+
+const struct bloom_layer *bloom_layer(const struct bloom *bloom, size_t index) {
+    return &bloom->body->layers[index];
+}
+
+void bloom_overwrite(struct bloom *bloom, size_t index, size_t offset, struct slice bytes) {
+    char *bits = blob_edit(&bloom->body->layers[index].blob, offset, bytes.size);
+    memcpy(bits + offset, bytes.data, bytes.size);
+}
+
+static bool free_unless(struct bloom *bloom, bool valid) {
+    if (!valid) bloom_free(bloom);
+    return valid;
+}
+
+bool bloom_load_header(struct bloom *bloom, struct bloom_header header) {
+    const uint64_t known_options = BLOOM_UNROUNDED | BLOOM_HASH_64 | BLOOM_NON_SCALING;
+    if (header.layer_count < 1 || header.layer_count > BLOOM_MAX_LAYERS) return false;
+    if (header.options & ~known_options || header.growth > BLOOM_MAX_GROWTH) return false;
+    if (header.growth == 0 && !(header.options & BLOOM_NON_SCALING)) return false;
+    bloom->body = NEW(struct bloom_body, .header = header);
+    return true;
+}
+
+static bool layer_is_valid(const struct bloom_layer *layer) {
+    return layer->capacity >= 1 && layer->capacity <= MAX_LAYER_CAPACITY &&
+           layer->items <= layer->capacity && layer->error_rate > 0 && layer->error_rate < 1 &&
+           layer->hash_count >= 1 && layer->hash_count <= MAX_HASHES && layer->bits_per_item > 0 &&
+           isfinite(layer->bits_per_item) && layer->bit_count >= 1 && layer->log2_bits < 64 &&
+           probed_bits(layer) <= layer->bit_count &&
+           (layer->bit_count - 1) / 8 < layer->bits.size &&
+           layer->bits.size <= layer->bit_count / 8 + 8;
+}
+
+bool bloom_load_layer(struct bloom *bloom, const struct bloom_layer *layer) {
+    bool expected = bloom->body && bloom->body->count < bloom->body->header.layer_count;
+    return free_unless(bloom, expected && layer_is_valid(layer) && push_layer(bloom, *layer));
+}
+
+bool bloom_load_end(struct bloom *bloom) {
+    const struct bloom_body *body = bloom->body;
+    if (!body) return false;
+    uint64_t items = 0;
+    for (size_t i = 0; i < body->count; i++) items += body->layers[i].items;
+    return free_unless(bloom,
+                       body->count == body->header.layer_count && items == body->header.items);
+}
+
+static const char *op_encoding(union value value) { return "raw"; }
+static void op_free(union value value) { bloom_free(&value.bloom); }
+static size_t op_length(union value value) { return value.bloom.body->header.items; }
+static size_t op_memory(union value value) { return bloom_memory(&value.bloom); }
+
+static size_t op_blocks(union value value) {
+    return 1 + value.bloom.body->count + value.bloom.body->size / BYTES_PER_BLOCK;
+}
+
+static struct bloom_body *copy_body(const struct bloom_body *body) {
+    return memory_copy(body, sizeof *body + body->count * sizeof *body->layers);
+}
+
+static union value op_copy(union value value) {
+    struct bloom_body *copy = copy_body(value.body);
+    for (struct bloom_layer *layer = copy->layers; layer < copy->layers + copy->count; layer++) {
+        layer->blob = blob_create(layer->bits);
+        layer->bits = blob_slice(layer->blob);
+    }
+    return (union value){copy};
+}
+
+static union value op_twin(union value value) {
+    struct bloom_body *twin = copy_body(value.body);
+    for (struct bloom_layer *layer = twin->layers; layer < twin->layers + twin->count; layer++) {
+        layer->blob = blob_twin(layer->blob);
+        layer->bits.data = NULL;
+    }
+    return (union value){twin};
+}
+
+const struct value_ops bloom_ops = {
+    .name = "MBbloom--",
+    .encoding = op_encoding,
+    .free = op_free,
+    .copy = op_copy,
+    .length = op_length,
+    .blocks = op_blocks,
+    .memory = op_memory,
+    .twin = op_twin,
+};

@@ -1,0 +1,309 @@
+/* Bloom filters. A filter's bits may take as many bytes as the longest string. */
+#include "engine/client/limits.h"
+#include "engine/registry/command.h"
+#include "extensions/bloom/bloom_chunks.h"
+#include "store/changelog/effects.h"
+
+#define NOT_FOUND "ERR not found"
+#define CANNOT_CREATE "ERR could not create filter"
+
+static _Atomic double default_error_rate = 0.01;
+static _Atomic int64_t default_capacity = 100, default_growth = 2;
+
+static struct bloom_plan default_plan(void) {
+    return (struct bloom_plan){default_error_rate, default_capacity, default_growth};
+}
+
+static size_t max_size(const struct args *args) { return (size_t)limits_bulk_size(args->caller); }
+
+static bool is_error_rate(double rate) { return rate > 0 && rate < 1; }
+
+/* Creating and adding */
+
+/* States the whole plan, since whoever replays the log may have other defaults. */
+static void log_creation(struct db *db, struct slice key, struct bloom_plan plan) {
+    DB_EFFECT(db, S("BF.RESERVE"), key, DOUBLE_SLICE(plan.error_rate), UINT_SLICE(plan.capacity));
+    db_effect_add(db, plan.growth ? S("EXPANSION") : S("NONSCALING"));
+    if (plan.growth) db_effect_add(db, UINT_SLICE(plan.growth));
+}
+
+static enum status cmd_reserve(struct db *db, struct args *args, struct reply *reply) {
+    struct slice key = args_next(args);
+    struct bloom_plan plan = default_plan();
+    if (!number_parse_double(args_next(args), &plan.error_rate))
+        args_fail(args, "ERR bad error rate");
+    if (!is_error_rate(plan.error_rate))
+        args_fail(args, "ERR error rate must be in the range (0.000000, 1.000000)");
+    plan.capacity = args_int_in(args, INT64_MIN, INT64_MAX, "ERR bad capacity");
+    if (plan.capacity < 1 || plan.capacity > BLOOM_MAX_CAPACITY)
+        args_fail(args, "ERR capacity must be in the range [1, %d]", BLOOM_MAX_CAPACITY);
+
+    bool expands = false, non_scaling = false;
+    while (args_more(args)) {
+        if (args_take(args, "NONSCALING")) {
+            non_scaling = true;
+            continue;
+        }
+        if (!args_take(args, "EXPANSION")) return ERR_SYNTAX;
+        if (!args_more(args)) args_fail(args, "ERR no expansion");
+        plan.growth = args_int_in(args, INT64_MIN, INT64_MAX, "ERR bad expansion");
+        if (plan.growth > BLOOM_MAX_GROWTH)
+            args_fail(args, "ERR expansion must be in the range [0, %d]", BLOOM_MAX_GROWTH);
+        expands = plan.growth > 0;
+    }
+    if (expands && non_scaling) args_fail(args, "Nonscaling filters cannot expand");
+    if (args_error(args)) return args_error(args);
+    if (non_scaling) plan.growth = 0;
+
+    struct edit edit;
+    struct bloom *bloom = db_edit_bloom(db, key, &edit);
+    if (!bloom) return ERR_WRONG_TYPE;
+    if (edit_key_existed(&edit)) return args_fail(args, "ERR item exists");
+    if (bloom_create(bloom, plan, max_size(args)) != BLOOM_OK)
+        return args_fail(args, CANNOT_CREATE);
+    db_commit(&edit, NULL, 1);
+    log_creation(db, key, plan);
+    return reply_ok(reply);
+}
+
+static enum status reply_added(struct reply *reply, enum bloom_result result) {
+    if (result == BLOOM_FULL) return reply_error(reply, "ERR non scaling filter is full");
+    if (result == BLOOM_TOO_LARGE) return reply_error(reply, "ERR problem inserting into filter");
+    return reply_bool(reply, result == BLOOM_OK);
+}
+
+/* Adds the remaining words, with a reply for each. A missing filter is made to `plan`, if any. */
+static enum status add_items(struct db *db, struct slice key, const struct bloom_plan *plan,
+                             struct args *args, struct reply *reply) {
+    struct edit edit;
+    struct bloom *bloom = db_edit_bloom(db, key, &edit);
+    if (!bloom) return ERR_WRONG_TYPE;
+    bool is_new = !edit_key_existed(&edit);
+    if (is_new) {
+        if (!plan) return args_fail(args, NOT_FOUND);
+        if (bloom_create(bloom, *plan, max_size(args)) != BLOOM_OK)
+            return args_fail(args, CANNOT_CREATE);
+        log_creation(db, key, *plan);
+    }
+
+    enum status status = STATUS_OK;
+    size_t added = 0;
+    while (args_more(args)) {
+        struct slice item = args_next(args);
+        enum bloom_result result = bloom_add(bloom, item, max_size(args));
+        status = reply_added(reply, result);
+        if (result != BLOOM_OK) continue;
+        if (added++ == 0) DB_EFFECT(db, S("BF.MADD"), key);
+        db_effect_add(db, item);
+    }
+    db_commit(&edit, NULL, MAX(added, is_new));
+    return status;
+}
+
+static enum status cmd_add(struct db *db, struct args *args, struct reply *reply) {
+    struct bloom_plan plan = default_plan();
+    return add_items(db, args_next(args), &plan, args, reply);
+}
+
+/* An error for one item is an element of the reply, and does not fail the command. */
+static enum status add_many(struct db *db, struct slice key, const struct bloom_plan *plan,
+                            struct args *args, struct reply *reply) {
+    reply_array(reply, args_left(args));
+    enum status status = add_items(db, key, plan, args, reply);
+    return status == STATUS_FAILED ? STATUS_OK : status;
+}
+
+static enum status cmd_madd(struct db *db, struct args *args, struct reply *reply) {
+    struct bloom_plan plan = default_plan();
+    return add_many(db, args_next(args), &plan, args, reply);
+}
+
+static enum status cmd_insert(struct db *db, struct args *args, struct reply *reply) {
+    struct slice key = args_next(args);
+    struct bloom_plan plan = default_plan();
+    bool creates = true, non_scaling = false;
+    while (args_more(args) && !args_take(args, "ITEMS")) {
+        if (args_take_with(args, "CAPACITY", 1)) {
+            plan.capacity = args_int_in(args, 1, BLOOM_MAX_CAPACITY, "Bad capacity");
+        } else if (args_take_with(args, "EXPANSION", 1)) {
+            plan.growth = args_int_in(args, 0, BLOOM_MAX_GROWTH, "Bad expansion");
+        } else if (args_take_with(args, "ERROR", 1)) {
+            bool is_number = number_parse_double(args_next(args), &plan.error_rate);
+            if (!is_number || !is_error_rate(plan.error_rate)) args_fail(args, "Bad error rate");
+        } else if (args_take(args, "NOCREATE")) {
+            creates = false;
+        } else if (args_take(args, "NONSCALING")) {
+            non_scaling = true;
+        } else {
+            args_fail(args, "Unknown argument received");
+        }
+    }
+    if (args_error(args)) return args_error(args);
+    if (!args_left(args)) return ERR_ARITY;
+    if (non_scaling) plan.growth = 0;
+    return add_many(db, key, creates ? &plan : NULL, args, reply);
+}
+
+/* Asking */
+
+/* A key of another type holds no items, and is not an error. */
+static enum status cmd_exists(struct db *db, struct args *args, struct reply *reply) {
+    const struct bloom *bloom = db_read_bloom(db, args_next(args));
+    while (args_more(args)) {
+        struct slice item = args_next(args);
+        reply_bool(reply, bloom && bloom_contains(bloom, item));
+    }
+    return STATUS_OK;
+}
+
+static enum status cmd_mexists(struct db *db, struct args *args, struct reply *reply) {
+    reply_array(reply, args_left(args) - 1);
+    return cmd_exists(db, args, reply);
+}
+
+static enum status cmd_card(struct db *db, struct args *args, struct reply *reply) {
+    const struct bloom *bloom = db_read_bloom(db, args_next(args));
+    return bloom ? reply_count(reply, bloom_header(bloom).items) : ERR_WRONG_TYPE;
+}
+
+static enum status cmd_info(struct db *db, struct args *args, struct reply *reply) {
+    if (args_left(args) > 2) return ERR_ARITY;
+    const struct bloom *bloom = db_read_bloom(db, args_next(args));
+    if (!bloom) return ERR_WRONG_TYPE;
+    if (!bloom->body) return args_fail(args, NOT_FOUND);
+
+    struct bloom_header header = bloom_header(bloom);
+    const struct {
+        const char *option, *label;
+        uint64_t value;
+        bool is_null;
+    } facts[] = {
+        {"CAPACITY", "Capacity", bloom_capacity(bloom)},
+        {"SIZE", "Size", bloom_memory(bloom)},
+        {"FILTERS", "Number of filters", header.layer_count},
+        {"ITEMS", "Number of items inserted", header.items},
+        {"EXPANSION", "Expansion rate", header.growth, header.options & BLOOM_NON_SCALING},
+    };
+    size_t first = 0, count = args_more(args) ? 1 : COUNT_OF(facts);
+    while (count == 1 && !args_take(args, facts[first].option))
+        if (++first == COUNT_OF(facts)) return args_fail(args, "Invalid information value");
+
+    bool labelled = count > 1 || reply->resp3;
+    (labelled ? reply_map : reply_array)(reply, count);
+    for (size_t i = first; i < first + count; i++) {
+        if (labelled) reply_simple(reply, facts[i].label);
+        facts[i].is_null ? reply_null(reply) : reply_count(reply, facts[i].value);
+    }
+    return STATUS_OK;
+}
+
+/* Moving */
+
+static enum status reply_chunk(struct reply *reply, int64_t cursor, struct slice chunk) {
+    reply_array(reply, 2);
+    reply_int(reply, cursor);
+    return reply_string(reply, chunk);
+}
+
+static enum status cmd_scandump(struct db *db, struct args *args, struct reply *reply) {
+    const struct bloom *bloom = db_read_bloom(db, args_next(args));
+    if (!bloom) return ERR_WRONG_TYPE;
+    if (!bloom->body) return args_fail(args, NOT_FOUND);
+    int64_t cursor = args_int_in(args, INT64_MIN, INT64_MAX, "Second argument must be numeric");
+    if (args_error(args)) return args_error(args);
+
+    if (cursor != 0) {
+        struct slice chunk = bloom_chunk_after(bloom, cursor);
+        return reply_chunk(reply, chunk.size ? cursor + (int64_t)chunk.size : 0, chunk);
+    }
+    struct buffer description = {0};
+    bloom_describe(bloom, &description);
+    reply_chunk(reply, BLOOM_DESCRIPTION_CURSOR, buffer_slice(&description));
+    buffer_free(&description);
+    return STATUS_OK;
+}
+
+static enum status cmd_loadchunk(struct db *db, struct args *args, struct reply *reply) {
+    struct slice key = args_next(args);
+    int64_t cursor = args_int_in(args, INT64_MIN, INT64_MAX, "ERR Second argument must be numeric");
+    struct slice chunk = args_next(args);
+    if (args_error(args)) return args_error(args);
+
+    struct edit edit;
+    struct bloom *bloom = db_edit_bloom(db, key, &edit);
+    if (!bloom) return ERR_WRONG_TYPE;
+    if (cursor == BLOOM_DESCRIPTION_CURSOR) {
+        struct bloom described = {0};
+        if (!bloom_from_description(&described, chunk, max_size(args)))
+            return args_fail(args, "ERR received bad data");
+        bloom_free(bloom);
+        *bloom = described;
+    } else if (!edit_key_existed(&edit)) {
+        return args_fail(args, NOT_FOUND);
+    } else if (!bloom_put_chunk(bloom, cursor, chunk)) {
+        return args_fail(args, "ERR invalid offset - no link found");
+    }
+    db_commit(&edit, NULL, 1);
+    return reply_ok(reply);
+}
+
+// clang-format off
+const struct command bloom_commands[] = {
+    {"bf.reserve", cmd_reserve, .arity = -4, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
+     .acl = ACL_BLOOM, .keys = {KEY_AT(1, USE_INSERT)},
+     .syntax = "key error_rate capacity [EXPANSION expansion] [NONSCALING]",
+     .summary = "Makes an empty Bloom filter for a number of items and a rate of false positives."},
+    {"bf.add", cmd_add, .arity = 3, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_BLOOM,
+     .keys = {KEY_AT(1, USE_READ_UPDATE)}, .syntax = "key item",
+     .summary = "Adds an item to a Bloom filter, and says whether it was new."},
+    {"bf.madd", cmd_madd, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_BLOOM,
+     .keys = {KEY_AT(1, USE_READ_UPDATE)}, .syntax = "key item [item ...]",
+     .summary = "Adds items to a Bloom filter, and says which were new."},
+    {"bf.insert", cmd_insert, .arity = -4, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_BLOOM,
+     .keys = {KEY_AT(1, USE_READ_UPDATE)},
+     .syntax = "key [CAPACITY capacity] [ERROR error] [EXPANSION expansion] [NOCREATE] "
+               "[NONSCALING] ITEMS item [item ...]",
+     .summary = "Adds items to a Bloom filter, saying how to make it if it is missing."},
+    {"bf.exists", cmd_exists, .arity = 3, .flags = CMD_READONLY, .acl = ACL_BLOOM,
+     .keys = {KEY_AT(1, USE_READ)}, .syntax = "key item",
+     .summary = "Says whether an item may have been added to a Bloom filter."},
+    {"bf.mexists", cmd_mexists, .arity = -3, .flags = CMD_READONLY, .acl = ACL_BLOOM,
+     .keys = {KEY_AT(1, USE_READ)}, .syntax = "key item [item ...]",
+     .summary = "Says which of some items may have been added to a Bloom filter."},
+    {"bf.card", cmd_card, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_BLOOM,
+     .keys = {KEY_AT(1, USE_PEEK)}, .syntax = "key",
+     .summary = "Counts the items that a Bloom filter took as new."},
+    {"bf.info", cmd_info, .arity = -2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_BLOOM,
+     .keys = {KEY_AT(1, USE_PEEK)}, .syntax = "key [CAPACITY | SIZE | FILTERS | ITEMS | EXPANSION]",
+     .summary = "Describes a Bloom filter."},
+    {"bf.scandump", cmd_scandump, .arity = 3, .flags = CMD_READONLY, .acl = ACL_BLOOM,
+     .keys = {KEY_AT(1, USE_READ)}, .syntax = "key iterator",
+     .summary = "Gets the next chunk of a Bloom filter, for BF.LOADCHUNK."},
+    {"bf.loadchunk", cmd_loadchunk, .arity = 4, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_BLOOM,
+     .keys = {KEY_AT(1, USE_UPDATE)}, .syntax = "key iterator data",
+     .summary = "Restores a chunk of a Bloom filter, from BF.SCANDUMP."},
+    {0},
+};
+// clang-format on
+
+static const char *parse_error_rate(struct slice text) {
+    double rate;
+    if (!number_parse_double(text, &rate) || !is_error_rate(rate))
+        return "argument must be a number above 0 and below 1";
+    default_error_rate = rate;
+    return NULL;
+}
+
+static void format_error_rate(struct buffer *out) {
+    buffer_append(out, DOUBLE_SLICE(default_error_rate));
+}
+
+const struct setting bloom_settings[] = {
+    {"bf-error-rate", SETTING_CUSTOM, .parse = parse_error_rate, .format = format_error_rate,
+     .summary = "The rate of false positives for a Bloom filter that was not given one."},
+    {"bf-initial-size", SETTING_INT, &default_capacity, 1, BLOOM_MAX_CAPACITY,
+     .summary = "The capacity of a Bloom filter that was not given one."},
+    {"bf-expansion-factor", SETTING_INT, &default_growth, 0, BLOOM_MAX_GROWTH,
+     .summary = "How many times larger each layer of a Bloom filter is. With 0 it does not grow."},
+    {0},
+};

@@ -1,0 +1,252 @@
+/* The range is a row of regions, each the size of a huge page. Pages are taken from the lowest
+ * address and released from the highest, so that most regions are either full or empty.
+ *
+ * A region is mapped only while it is in use, so that an address limit counts no more than that.
+ * The range is thus not reserved. It lies far from where the kernel puts other mappings, and a
+ * region that one of them takes anyway is passed over.
+ *
+ * Releasing part of a region splits its huge page. The region is then barred from huge pages, or
+ * the kernel would fill the holes again, until all of it is back in use. */
+#include "memory/pages.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/macros.h"
+#include "memory/footprint.h"
+
+#ifndef MADV_COLLAPSE
+#define MADV_COLLAPSE 25 /* Linux 6.1. Older kernels refuse it, and collapse in their own time. */
+#endif
+
+enum {
+    REGION_PAGES = 32,
+    REGION_BYTES = REGION_PAGES * PAGE_BYTES,
+    STARTING_SPLIT = 4, /* So that a nearly empty server pays only for what it touches. */
+    SPARE_PARTS = 128,  /* Gaps and idle pages up to this part of those taken are left alone. */
+    HEADROOM_PARTS = 12,
+    MENDS_PER_TRIM = 16,
+};
+
+static const uint32_t ALL_PAGES = UINT32_MAX;
+
+struct region {
+    uint32_t free, released; /* A bit for each page. The released are some of the free. */
+    bool is_mapped, is_split;
+};
+
+struct page_range page_range;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct region *regions;
+static size_t region_count;       /* Those opened so far. */
+static uint64_t *roomy;           /* A bit for each region that has a free page. */
+static atomic_size_t taken, idle; /* In pages. */
+static size_t fewest_idle_since_trim;
+static bool was_refused_since_trim; /* A region. Asking again for each block would be slow. */
+
+static void *map(void *address, size_t size, int flags) {
+    flags |= MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+    return mmap(address, size, PROT_READ | PROT_WRITE, flags, -1, 0);
+}
+
+static void *map_array(size_t count, size_t element_size) {
+    size_t size = (count + 1) * element_size;
+    void *array = map(NULL, size, 0);
+    if (array == MAP_FAILED) log_panic("out of memory mapping %zu bytes", size);
+    madvise(array, size, MADV_NOHUGEPAGE);
+    return array;
+}
+
+void *pages_map_array(size_t element_size) {
+    return map_array(page_range.size / PAGE_BYTES, element_size);
+}
+
+void pages_prepare(void) {
+    size_t size = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)getpagesize() * 2;
+    size = MIN(size, footprint_address_limit());
+    regions = map_array(size / REGION_BYTES, sizeof *regions);
+    roomy = map_array(size / REGION_BYTES / 64, sizeof *roomy);
+
+    /* The kernel works downwards from these mappings. Leave it as much room as the range has. */
+    char *others = (char *)regions;
+    size = MIN(size, (uintptr_t)others / 4) / REGION_BYTES * REGION_BYTES;
+    page_range = (struct page_range){others - (uintptr_t)others % REGION_BYTES - 2 * size, size};
+}
+
+static char *address_of(const struct region *region) {
+    return page_range.start + (region - regions) * REGION_BYTES;
+}
+
+static void set_split(struct region *region, bool is_split) {
+    region->is_split = is_split;
+    madvise(address_of(region), REGION_BYTES, is_split ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
+}
+
+static void set_free(struct region *region, uint32_t free) {
+    size_t index = (size_t)(region - regions);
+    uint64_t bit = (uint64_t)1 << index % 64;
+    roomy[index / 64] = free ? roomy[index / 64] | bit : roomy[index / 64] & ~bit;
+    region->free = free;
+}
+
+static struct region *open_region(void) {
+    if (region_count == page_range.size / REGION_BYTES) return NULL;
+    struct region *region = &regions[region_count++];
+    set_free(region, region->released = ALL_PAGES);
+    return region;
+}
+
+static struct region *lowest_with_room(void) {
+    for (size_t word = 0; word * 64 < region_count; word++)
+        if (roomy[word]) return &regions[word * 64 + (size_t)__builtin_ctzll(roomy[word])];
+    return open_region();
+}
+
+/* jemalloc never unmaps, so near an address limit it may have the room that we lack, and small
+ * blocks go there instead. It needs new mappings for its records of them, so we stop short. */
+static bool is_near_address_limit(void) {
+    size_t limit = footprint_address_limit();
+    return limit != SIZE_MAX && footprint_read().mapped > limit - limit / HEADROOM_PARTS;
+}
+
+/* Returns 0 or an errno, which is EEXIST if something else has the addresses. */
+static int map_region(struct region *region) {
+    if (was_refused_since_trim || is_near_address_limit()) return ENOMEM;
+    void *start = map(address_of(region), REGION_BYTES, MAP_FIXED_NOREPLACE);
+    if (start == MAP_FAILED) return errno;
+    if (start != address_of(region)) { /* Before Linux 4.17 the address is only a hint. */
+        munmap(start, REGION_BYTES);
+        return EEXIST;
+    }
+    region->is_mapped = true;
+    set_split(region, region - regions < STARTING_SPLIT);
+    return 0;
+}
+
+static struct region *lowest_usable(void) {
+    for (struct region *region; (region = lowest_with_room());) {
+        int failure = region->is_mapped ? 0 : map_region(region);
+        if (!failure) return region;
+        if (failure != EEXIST) break;
+        set_free(region, 0);
+    }
+    was_refused_since_trim = true;
+    return NULL;
+}
+
+static void *take_from(struct region *region) {
+    if (region->released && !region->is_split) { /* The first touch brings in all of it. */
+        region->released = 0;
+        idle += REGION_PAGES;
+    }
+    uint32_t in_ram = region->free & ~region->released;
+    size_t index = (size_t)__builtin_ctz(in_ram ? in_ram : region->free);
+    set_free(region, region->free & ~(1U << index));
+    region->released &= region->free;
+    taken++;
+    if (in_ram) idle--;
+    fewest_idle_since_trim = MIN(fewest_idle_since_trim, idle);
+    return address_of(region) + index * PAGE_BYTES;
+}
+
+void *pages_take(void) {
+    pthread_mutex_lock(&mutex);
+    struct region *region = lowest_usable();
+    void *page = region ? take_from(region) : NULL;
+    pthread_mutex_unlock(&mutex);
+    return page;
+}
+
+void pages_give_back(void *page) {
+    size_t number = page_number(page);
+    struct region *region = &regions[number / REGION_PAGES];
+    pthread_mutex_lock(&mutex);
+    set_free(region, region->free | 1U << number % REGION_PAGES);
+    taken--;
+    idle++;
+    pthread_mutex_unlock(&mutex);
+}
+
+size_t pages_taken_bytes(void) { return taken * PAGE_BYTES; }
+size_t pages_idle_bytes(void) { return idle * PAGE_BYTES; }
+
+static size_t first_outlying_region(void) {
+    size_t count = taken;
+    return (count + count / SPARE_PARTS) / REGION_PAGES + 1;
+}
+
+bool page_is_outlying(size_t number) { return number / REGION_PAGES >= first_outlying_region(); }
+
+size_t pages_outlying_bytes(void) {
+    size_t count = 0;
+    pthread_mutex_lock(&mutex);
+    for (size_t index = first_outlying_region(); index < region_count; index++)
+        if (regions[index].is_mapped) count += (size_t)__builtin_popcount(~regions[index].free);
+    pthread_mutex_unlock(&mutex);
+    return count * PAGE_BYTES;
+}
+
+/* Trimming */
+
+/* Returns how many pages left RAM. */
+static size_t release(struct region *region) {
+    uint32_t pages = region->free & ~region->released;
+    if (!pages) return 0;
+    if (region->free == ALL_PAGES && munmap(address_of(region), REGION_BYTES) == 0) {
+        region->is_mapped = false;
+    } else {
+        if (!region->is_split) set_split(region, true);
+        for (uint32_t rest = pages; rest; rest &= rest - 1)
+            madvise(address_of(region) + (size_t)__builtin_ctz(rest) * PAGE_BYTES, PAGE_BYTES,
+                    MADV_DONTNEED);
+    }
+    region->released = region->free;
+    idle -= (size_t)__builtin_popcount(pages);
+    return (size_t)__builtin_popcount(pages);
+}
+
+/* Takes the lock for one region at a time. Returns how many of the `wanted` pages remain. */
+static size_t release_from_top(size_t count, size_t wanted, bool may_split) {
+    while (count-- && wanted) {
+        struct region *region = &regions[count];
+        pthread_mutex_lock(&mutex);
+        bool is_harmless = region->free == ALL_PAGES || region->is_split;
+        size_t released = may_split || is_harmless ? release(region) : 0;
+        pthread_mutex_unlock(&mutex);
+        wanted -= MIN(wanted, released);
+    }
+    return wanted;
+}
+
+static void mend_refilled(size_t count) {
+    for (size_t index = 0, mended = 0; index < count && mended < MENDS_PER_TRIM; index++) {
+        struct region *region = &regions[index];
+        pthread_mutex_lock(&mutex);
+        bool is_refilled = region->is_split && !region->released;
+        if (is_refilled) set_split(region, false);
+        pthread_mutex_unlock(&mutex);
+        if (is_refilled) madvise(address_of(region), REGION_BYTES, MADV_COLLAPSE);
+        mended += is_refilled;
+    }
+}
+
+void pages_trim(bool everything) {
+    pthread_mutex_lock(&mutex);
+    size_t count = region_count, unneeded = everything ? idle : fewest_idle_since_trim;
+    size_t kept = everything ? 0 : REGION_PAGES + taken / SPARE_PARTS;
+    pthread_mutex_unlock(&mutex);
+
+    size_t wanted = unneeded - MIN(unneeded, kept);
+    release_from_top(count, release_from_top(count, wanted, false), true);
+    if (!everything) mend_refilled(count);
+
+    pthread_mutex_lock(&mutex);
+    fewest_idle_since_trim = idle;
+    was_refused_since_trim = false;
+    pthread_mutex_unlock(&mutex);
+}

@@ -1,0 +1,118 @@
+#include "os/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/hashing.h"
+
+int files_write_all(int fd, struct slice bytes) {
+    while (bytes.size) {
+        ssize_t written = write(fd, bytes.data, bytes.size);
+        if (written < 0 && errno != EINTR) return errno;
+        if (written > 0) bytes = slice_skip(bytes, (size_t)written);
+    }
+    return 0;
+}
+
+/* With its final slash, or empty. */
+static struct slice folder_of(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return (struct slice){path, slash ? (size_t)(slash - path) + 1 : 0};
+}
+
+int files_sync_folder_of(const char *path) {
+    struct path folder;
+    snprintf(folder.text, sizeof folder.text, "%.*s.", SLICE_ARGS(folder_of(path)));
+    int fd = open(folder.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0) return errno;
+    int failure = fsync(fd) == 0 ? 0 : errno;
+    close(fd);
+    return failure;
+}
+
+int files_rename(const char *from, const char *to) {
+    return rename(from, to) == 0 ? files_sync_folder_of(to) : errno;
+}
+
+struct path files_temporary_path(const char *path) {
+    struct slice folder = folder_of(path);
+    struct path temporary;
+    snprintf(temporary.text, sizeof temporary.text, "%.*stemp-%s", SLICE_ARGS(folder),
+             path + folder.size);
+    return temporary;
+}
+
+/* Closes the draft, and removes it if it does not take the name. */
+static int finish_draft(int fd, const char *draft, const char *path, struct slice contents) {
+    int failure = files_write_all(fd, contents);
+    if (!failure && fsync(fd) != 0) failure = errno;
+    close(fd);
+    if (!failure) failure = files_rename(draft, path);
+    if (failure) unlink(draft);
+    return failure;
+}
+
+int files_replace(const char *path, struct slice contents) {
+    struct path draft = files_temporary_path(path);
+    int fd = open(draft.text, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    return fd < 0 ? errno : finish_draft(fd, draft.text, path, contents);
+}
+
+int files_replace_private(const char *path, struct slice contents) {
+    char draft[PATH_MAX + sizeof ".XXXXXX"];
+    snprintf(draft, sizeof draft, "%s.XXXXXX", path);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0) return errno;
+    struct stat old;
+    if (stat(path, &old) == 0) {
+        (void)!fchown(fd, old.st_uid, old.st_gid); /* Only root may always do this. */
+        fchmod(fd, old.st_mode & ACCESSPERMS);
+    }
+    return finish_draft(fd, draft, path, contents);
+}
+
+int files_open_nameless(void) {
+    char name[] = "temp-nameless-XXXXXX";
+    int fd = mkostemp(name, O_CLOEXEC);
+    if (fd >= 0) unlink(name);
+    return fd;
+}
+
+static int working_folder;
+
+static void open_working_folder(void) {
+    working_folder = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* A claim is a lock on one byte of the folder itself, chosen by the name, so it leaves no file
+ * behind and ends with the process. A folder takes only shared locks: so take one, and then look
+ * for anybody else's. */
+int files_claim(const char *name) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, open_working_folder);
+    off_t byte = (off_t)(hash_unseeded(slice_of(name)) >> 2);
+    struct flock own = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
+    struct flock other = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+    if (fcntl(working_folder, F_OFD_SETLK, &own) != 0 ||
+        fcntl(working_folder, F_OFD_GETLK, &other) != 0)
+        return errno;
+    if (other.l_type == F_UNLCK) return 0;
+    own.l_type = F_UNLCK;
+    fcntl(working_folder, F_OFD_SETLK, &own);
+    return EBUSY;
+}
+
+const char *files_describe(int failure) {
+    return failure == EBUSY ? "another server is using it" : strerror(failure);
+}
+
+const char *files_check_name(struct slice name) {
+    bool is_plain =
+        name.size > 0 && name.size <= NAME_MAX / 2 && !memchr(name.data, '/', name.size);
+    return is_plain ? NULL : "it must be just a file name, not a path";
+}

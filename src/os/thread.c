@@ -1,0 +1,77 @@
+#include "os/thread.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "memory/memory.h"
+#include "os/cgroup.h"
+
+_Thread_local unsigned thread_slot;
+
+static struct slot {
+    atomic_bool taken;
+    const char *name;
+    void (*run)(void *context);
+    void *context;
+} slots[THREAD_SLOTS];
+
+static struct slot *claim_slot(void) {
+    for (unsigned i = 1; i < THREAD_SLOTS; i++)
+        if (!atomic_exchange(&slots[i].taken, true)) return &slots[i];
+    return NULL;
+}
+
+void thread_set_signal_stack(void *stack) {
+    if (!IS_SANITIZED) sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = SIGNAL_STACK_SIZE}, NULL);
+}
+
+static void *run_in_slot(void *argument) {
+    char signal_stack[SIGNAL_STACK_SIZE];
+    thread_set_signal_stack(signal_stack);
+    struct slot *slot = argument;
+    thread_slot = (unsigned)(slot - slots);
+    pthread_setname_np(pthread_self(), slot->name);
+    slot->run(slot->context);
+    memory_flush_thread();
+    slot->taken = false;
+    return NULL;
+}
+
+int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *context),
+                     void *context) {
+    struct slot *slot = claim_slot();
+    if (!slot) return EAGAIN;
+    slot->name = name;
+    slot->run = run;
+    slot->context = context;
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+    int failure = pthread_create(thread, &attributes, run_in_slot, slot);
+    pthread_attr_destroy(&attributes);
+    if (failure) slot->taken = false;
+    return failure;
+}
+
+pthread_t thread_start(const char *name, void (*run)(void *context), void *context) {
+    pthread_t thread;
+    int failure = thread_try_start(&thread, name, run, context);
+    if (failure) log_panic("cannot start the %s thread: %s", name, strerror(failure));
+    return thread;
+}
+
+unsigned thread_cpu_count(void) {
+    cpu_set_t allowed[8]; /* One has room for 1,024 CPUs, and a kernel may be built for 8,192. */
+    if (sched_getaffinity(0, sizeof allowed, allowed) != 0) return 1;
+    unsigned count = (unsigned)CPU_COUNT_S(sizeof allowed, allowed), quota = cgroup_cpu_quota("");
+    return MIN(count, quota);
+}
+
+void thread_stop_preempting(void) {
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
+}

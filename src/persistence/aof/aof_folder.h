@@ -1,0 +1,31 @@
+/* aof_folder.h: the folder that holds the log's files, and the manifest that says which count.
+ * Contract: replacing the manifest is the only step that changes what a restart loads. Each call
+ *           that can fail returns 0 or an errno.
+ * Threads:  one at a time: the loader, and after it the rewriter. */
+#pragma once
+#include "os/files.h"
+#include "persistence/aof/manifest.h"
+
+extern const char *aof_file_name, *aof_folder_name; /* Settings, fixed at start. */
+
+struct path aof_path(const char *name);
+struct path aof_manifest_path(void);
+
+/* EBADMSG comes with what is wrong in `*fault`. A failure leaves the manifest as it was. */
+int aof_read_manifest(struct manifest *manifest, const char *path, const char **fault);
+
+/* Creates the folder if need be, and makes sure that what it shows will outlast a power cut.
+ * Fails with EBUSY if another server uses this log. */
+int aof_folder_prepare(void);
+
+/* After a failure the folder has either manifest. */
+int aof_folder_publish(const struct manifest *manifest);
+
+/* Adds to `manifest` the part that follows those in `previous`, and returns its path. */
+struct path aof_add_next_part(struct manifest *manifest, enum part_kind kind,
+                              const struct manifest *previous);
+int aof_open_increment(const char *path, bool is_new, int *fd);
+
+/* These act on files that are named like the log's, and that the manifest does not list. */
+void aof_folder_remove_strays(const struct manifest *manifest);
+int aof_folder_set_strays_aside(const struct manifest *manifest);

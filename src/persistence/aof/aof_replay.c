@@ -1,0 +1,123 @@
+#include "persistence/aof/aof_replay.h"
+
+#include <sched.h>
+
+#include "base/log.h"
+#include "engine/client/client.h"
+#include "engine/exec/dispatch.h"
+#include "persistence/aof/aof_format.h"
+#include "persistence/snapshot/loader.h"
+
+enum { BATCHES_PER_REPORT = 256, WARNING_LIMIT = 10 };
+
+bool aof_can_replay(const struct slice *words, size_t count) {
+    const struct known_command *command = registry_resolve_logged(words, count);
+    if (!command || !command_arity_allows(command, count)) return false;
+    return command->row.flags & (CMD_WRITE | CMD_READONLY | CMD_MAY_REPLICATE) ||
+           command->categories & ACL_SCRIPTING || slice_is(words[0], "select") ||
+           slice_is(words[0], "multi") || slice_is(words[0], "exec") || slice_is(words[0], "ping");
+}
+
+struct replay {
+    struct worker worker; /* It has no thread, and no client but this one. */
+    struct client client;
+    struct slice file, rest;
+    size_t failures;
+};
+
+static void do_nothing(struct task *task) {}
+
+static struct replay *replay_create(struct slice file, size_t start) {
+    struct replay *replay = memory_alloc_lines(sizeof *replay);
+    struct worker *worker = &replay->worker;
+    worker->loop = loop_create();
+    worker->db = db_create();
+    worker->bench = memory_alloc_zeroed(sizeof *worker->bench);
+    worker->bench->batch.is_logged = true;
+    link_init_list(&worker->parked);
+    link_init_list(&worker->held);
+    replay->client.worker = worker;
+    replay->client.flags = CLIENT_REPLAYING;
+    replay->client.task.run = do_nothing;
+    replay->file = file;
+    replay->rest = slice_skip(file, start);
+    return replay;
+}
+
+static void replay_destroy(struct replay *replay) {
+    struct worker *worker = &replay->worker;
+    VECTOR_FREE(&worker->bench->batch.words);
+    VECTOR_FREE(&worker->bench->batch.keys);
+    memory_free(worker->bench);
+    db_destroy(worker->db);
+    loop_cancel_task(worker->loop, &replay->client.task);
+    loop_destroy(worker->loop);
+    buffer_free(&replay->client.reply.bytes);
+    memory_free(replay);
+}
+
+/* Transactions are known to be whole, and nobody can look, so their commands run one by one. */
+static bool fill_batch(struct batch *batch, struct slice *rest) {
+    batch->count = batch->words.count = 0;
+    for (size_t first = 0; batch->count < BATCH_LIMIT && aof_next_command(rest, &batch->words);
+         first = batch->words.count) {
+        struct slice name = batch->words.items[first];
+        if (slice_is(name, "multi") || slice_is(name, "exec")) {
+            batch->words.count = first;
+            continue;
+        }
+        batch->requests[batch->count].count = batch->words.count - first;
+        batch->ends[batch->count++] = rest->data;
+    }
+    batch_resolve(batch);
+    return batch->count > 0;
+}
+
+/* These mean that the command worked where it was logged, so going on would lose data. */
+static bool shows_a_lack(struct slice error) {
+    static const char *const openings[] = {
+        "ERR syntax",         "ERR unknown",      "ERR wrong number", "ERR DB index",
+        "ERR string exceeds", "ERR DUMP payload", "ERR Bad data",     "OOM"};
+    for (size_t i = 0; i < COUNT_OF(openings); i++)
+        if (slice_starts_with(error, slice_of(openings[i]))) return true;
+    return false;
+}
+
+static bool run_one(struct replay *replay, const struct request *request, const char *end,
+                    struct buffer *error) {
+    struct reply *reply = &replay->client.reply;
+    reply_rewind(reply, 0);
+    while (!dispatch(&replay->client, request)) sched_yield();
+    struct slice answer = buffer_slice(&reply->bytes);
+    if (LIKELY(!slice_starts_with(answer, S("-")))) return true;
+
+    answer = slice_skip(slice_split(&answer, '\r'), 1);
+    buffer_printf(error, "the %s command that ends at offset %zu failed: %.*s",
+                  request->command->full_name, (size_t)(end - replay->file.data),
+                  SLICE_ARGS(answer));
+    if (shows_a_lack(answer)) return false;
+    if (replay->failures++ < WARNING_LIMIT)
+        log_write(LOG_WARNING, "In the append-only log, %s", buffer_text(error));
+    error->size = 0;
+    return true;
+}
+
+bool aof_replay(struct slice file, size_t start, size_t loaded_before, struct buffer *error) {
+    struct replay *replay = replay_create(file, start);
+    struct worker *worker = &replay->worker;
+    struct batch *batch = &worker->bench->batch;
+    bool is_good = true;
+    for (size_t batches = 0; is_good && fill_batch(batch, &replay->rest); batches++) {
+        db_select(worker->db, replay->client.index);
+        batch_prefetch(batch, worker->db);
+        worker->ticks = clock_ticks();
+        for (size_t i = 0; is_good && i < batch->count; i++)
+            is_good = run_one(replay, &batch->requests[i], batch->ends[i], error);
+        if (batches % BATCHES_PER_REPORT == 0)
+            loading_progress(loaded_before + file.size - replay->rest.size);
+    }
+    if (replay->failures > WARNING_LIMIT)
+        log_write(LOG_WARNING, "In all, %zu of its commands failed", replay->failures);
+    replay_destroy(replay);
+    return is_good;
+}

@@ -1,0 +1,323 @@
+#include "persistence/aof/aof_writer.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "engine/admission/gates.h"
+#include "engine/exec/durability.h"
+#include "memory/memory.h"
+#include "os/standby.h"
+#include "persistence/aof/aof_format.h"
+#include "persistence/snapshot/saver.h"
+#include "store/changelog/effects.h"
+
+enum {
+    TICK_MS = 100,
+    SYNC_PERIOD_MS = 1000,
+    KEPT_CAPACITY = 2 * 1024 * 1024,
+    STALLED_BACKLOG_LIMIT = 64 * 1024 * 1024, /* Expiry and a master's writes cannot be refused. */
+};
+
+enum health {
+    SOUND,
+    STALLED, /* A write failed. The file is good, and what it lacks is still in memory. */
+    LOST,    /* The file can never be completed, so changes are dropped. */
+    MENDING, /* Changes since a new cut wait in memory for their base. */
+};
+
+struct aof_writer_settings aof_writer_settings;
+
+/* The lock order is syncing, file, tail. */
+static pthread_mutex_t syncing = PTHREAD_MUTEX_INITIALIZER;
+
+static struct {
+    pthread_mutex_t mutex;
+    int fd; /* Changing it needs `syncing` too. */
+    off_t size;
+    bool is_listed;
+    struct buffer block; /* Sealed, and not yet written. */
+    size_t exempt_bytes;
+    uint64_t block_end, written_end;
+} file = {PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+
+static struct {
+    alignas(CACHE_LINE) pthread_mutex_t mutex;
+    struct buffer bytes;
+    size_t exempt_bytes;
+    int selected;
+    int64_t stamped_second;
+} tail = {PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+
+/* These change under the file's lock. */
+static _Atomic enum health health;
+static _Atomic uint64_t synced_end, durable_end, written_bytes, syncs, late_syncs;
+static _Atomic uint64_t buffered_from; /* The position of the first byte that is only in memory. */
+
+static void (*listener)(void);
+static struct standby *timekeeper;
+
+/* Appending */
+
+static void stamp_time(int64_t second) {
+    if (second <= tail.stamped_second) return;
+    tail.stamped_second = second;
+    buffer_printf(&tail.bytes, "#TS:%" PRId64 "\r\n", second);
+}
+
+static void append_unit(struct db *db, const struct effect_unit *unit) {
+    pthread_mutex_lock(&tail.mutex);
+    size_t before = tail.bytes.size;
+    if (UNLIKELY(aof_writer_settings.writes_timestamps)) stamp_time(db_now_ms(db) / 1000);
+    effect_unit_write(&tail.bytes, unit, &tail.selected);
+    atomic_store_explicit(&commit_log.appended, commit_log.appended + tail.bytes.size - before,
+                          memory_order_release);
+    if (UNLIKELY(health == LOST)) tail.bytes.size = 0;
+    memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
+    pthread_mutex_unlock(&tail.mutex);
+}
+
+/* Faults. All of these need the file's lock. */
+
+static void drop_unwritten(void) {
+    pthread_mutex_lock(&tail.mutex);
+    buffer_free(&tail.bytes);
+    memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
+    tail.selected = -1;
+    tail.stamped_second = 0;
+    buffered_from = commit_log.appended;
+    pthread_mutex_unlock(&tail.mutex);
+    buffer_free(&file.block);
+    memory_exempt_share(&file.exempt_bytes, file.block.capacity);
+}
+
+/* A gate's text must last, and a few causes are all there are. */
+static const char *refusal_for(int error) {
+#define REFUSAL(cause) "MISCONF Errors writing to the AOF file: " cause
+    switch (error) {
+    case ENOSPC: return REFUSAL("No space left on device");
+    case EDQUOT: return REFUSAL("Disk quota exceeded");
+    case EFBIG: return REFUSAL("File too large");
+    case EIO: return REFUSAL("Input/output error");
+    default: return REFUSAL("the server's log has the cause");
+    }
+#undef REFUSAL
+}
+
+static void fall_to(enum health worse, const char *action, int error) {
+    gate_close(GATE_DISK, refusal_for(error));
+    if (atomic_exchange(&health, worse) == worse) return;
+    log_write(LOG_WARNING, "Cannot %s the append-only log: %s. Writes are refused until %s", action,
+              strerror(error), worse == LOST ? "it has been rewritten" : "that works again");
+    if (worse == LOST) drop_unwritten();
+}
+
+static void recover(void) {
+    if (health == SOUND) return;
+    health = SOUND;
+    gate_open(GATE_DISK);
+    log_write(LOG_WARNING, "The append-only log no longer stops writes");
+}
+
+/* Writing and syncing */
+
+static enum sync_policy current_policy(void) {
+    if (aof_writer_settings.rests_during_saves && saver_keys_total()) return SYNC_NEVER;
+    return (enum sync_policy)aof_writer_settings.sync_policy;
+}
+
+static void advance(_Atomic uint64_t *position, uint64_t to) {
+    if (to > *position) *position = to;
+}
+
+static void take_tail(void) {
+    pthread_mutex_lock(&tail.mutex);
+    struct buffer empty = file.block;
+    file.block = tail.bytes;
+    tail.bytes = empty;
+    memory_exempt_share(&file.exempt_bytes, file.block.capacity);
+    memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
+    file.block_end = commit_log.appended;
+    pthread_mutex_unlock(&tail.mutex);
+    if (file.block.size) aof_seal(&file.block);
+}
+
+static bool write_block(void) {
+    int error = files_write_all(file.fd, buffer_slice(&file.block));
+    if (error) {
+        bool can_retry =
+            ftruncate(file.fd, file.size) == 0 &&
+            (health == SOUND || commit_log.appended - file.block_end < STALLED_BACKLOG_LIMIT);
+        fall_to(can_retry ? STALLED : LOST, "write", error);
+        return false;
+    }
+    file.size += (off_t)file.block.size;
+    written_bytes += file.block.size;
+    buffered_from = file.written_end = file.block_end;
+    file.block.size = 0;
+    if (file.block.capacity > KEPT_CAPACITY) buffer_free(&file.block);
+    memory_exempt_share(&file.exempt_bytes, file.block.capacity);
+    return true;
+}
+
+/* With the file's lock. */
+static bool write_everything(void) {
+    if (file.fd < 0) return true;
+    if (health == LOST || health == MENDING || (file.block.size && !write_block())) return false;
+    take_tail();
+    if (!write_block()) return false;
+    if (current_policy() != SYNC_ALWAYS) advance(&commit_log.safe, file.written_end);
+    recover();
+    return true;
+}
+
+/* With `syncing`. Others may go on writing while the disk works. */
+static bool sync_everything(void) {
+    pthread_mutex_lock(&file.mutex);
+    bool is_written = write_everything();
+    uint64_t end = file.written_end;
+    bool is_needed = file.fd >= 0 && health <= STALLED && end > synced_end;
+    pthread_mutex_unlock(&file.mutex);
+    if (!is_needed) return is_written;
+
+    int error = fdatasync(file.fd) == 0 ? 0 : errno;
+    pthread_mutex_lock(&file.mutex);
+    if (error) {
+        fall_to(LOST, "sync", error);
+    } else {
+        syncs++;
+        synced_end = end;
+        if (file.is_listed) durable_end = end;
+        advance(&commit_log.safe, end);
+    }
+    pthread_mutex_unlock(&file.mutex);
+    return is_written && !error;
+}
+
+static uint64_t begin_syncing(void) {
+    pthread_mutex_lock(&syncing);
+    return durable_end;
+}
+
+static void end_syncing(uint64_t durable_before) {
+    pthread_mutex_unlock(&syncing);
+    if (listener && durable_end > durable_before) listener();
+}
+
+/* Whoever waited for the lock often finds that the sync before its own has done the job. */
+bool aof_writer_sync(void) {
+    uint64_t goal = commit_log.appended, durable = begin_syncing();
+    bool is_synced = (health == SOUND && synced_end >= goal) || sync_everything();
+    end_syncing(durable);
+    return is_synced;
+}
+
+static void write_now(void) {
+    pthread_mutex_lock(&file.mutex);
+    write_everything();
+    pthread_mutex_unlock(&file.mutex);
+}
+
+/* It goes round again only if the policy changed meanwhile. */
+static bool make_safe(void) {
+    uint64_t goal = commit_log.appended;
+    while (commit_log.safe < goal && health == SOUND)
+        current_policy() == SYNC_ALWAYS ? (void)aof_writer_sync() : write_now();
+    return commit_log.safe >= goal;
+}
+
+/* Also writes what no client waits for, such as expiry, and tries a failed write again. */
+static void keep_time(void) {
+    for (int64_t due_ms = 0;; usleep(TICK_MS * 1000)) {
+        enum sync_policy policy = current_policy();
+        int64_t now_ms = clock_steady_ms();
+        if (policy == SYNC_NEVER || (policy == SYNC_EVERYSEC && now_ms < due_ms)) {
+            write_now();
+            continue;
+        }
+        due_ms = now_ms + SYNC_PERIOD_MS - TICK_MS;
+        aof_writer_sync();
+        late_syncs += clock_steady_ms() - now_ms > SYNC_PERIOD_MS;
+    }
+}
+
+void aof_writer_prepare(void) {
+    commit_log.make_safe = make_safe;
+    timekeeper = standby_create("log-sync", keep_time);
+}
+
+/* Changing files */
+
+/* The old file is synced first, so that no crash leaves a gap before the new one. */
+static void change_file(int fd) {
+    uint64_t durable = begin_syncing();
+    sync_everything();
+    pthread_mutex_lock(&file.mutex);
+    drop_unwritten();
+    if (file.fd >= 0) close(file.fd);
+    file.fd = fd;
+    file.size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
+    if (fd < 0) {
+        file.is_listed = false;
+        commit_log.safe = synced_end = commit_log.appended;
+        recover();
+    } else if (health != SOUND) {
+        health = MENDING;
+    }
+    pthread_mutex_unlock(&file.mutex);
+    end_syncing(durable);
+}
+
+void aof_writer_open(int fd) {
+    standby_call(timekeeper);
+    flock(fd, LOCK_EX | LOCK_NB); /* It tells a repair that the file is in use. */
+    change_file(fd);
+    db_set_effect_sink(SINK_LOG, append_unit);
+}
+
+void aof_writer_close(void) {
+    db_set_effect_sink(SINK_LOG, NULL);
+    change_file(-1);
+}
+
+void aof_writer_note_listed(void) {
+    uint64_t durable = begin_syncing();
+    pthread_mutex_lock(&file.mutex);
+    file.is_listed = true;
+    if (health == MENDING) {
+        health = STALLED;
+        write_everything();
+    }
+    if (health == SOUND) durable_end = synced_end;
+    pthread_mutex_unlock(&file.mutex);
+    end_syncing(durable);
+}
+
+void aof_writer_note_unlisted(void) {
+    pthread_mutex_lock(&file.mutex);
+    if (health == MENDING) {
+        health = LOST;
+        drop_unwritten();
+    }
+    pthread_mutex_unlock(&file.mutex);
+}
+
+struct aof_writer_status aof_writer_status(void) {
+    enum health now = health;
+    uint64_t from = buffered_from;
+    return (struct aof_writer_status){
+        .is_failing = now != SOUND,
+        .is_lost = now == LOST || now == MENDING,
+        .written_bytes = written_bytes,
+        .buffered_bytes = now == LOST ? 0 : commit_log.appended - from,
+        .syncs = syncs,
+        .late_syncs = late_syncs,
+    };
+}
+
+uint64_t aof_writer_synced_position(void) { return durable_end; }
+void aof_writer_set_listener(void (*on_synced)(void)) { listener = on_synced; }

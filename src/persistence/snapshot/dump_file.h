@@ -1,0 +1,20 @@
+/* dump_file.h: the server's own snapshot, dump.rdb: when it is saved, and loading it at start.
+ * Threads: its state is guarded by the roaming token. */
+#pragma once
+#include "persistence/snapshot/loader.h"
+
+/* At start. Returns NULL, or why the server may not run. */
+const char *dump_file_prepare(void);
+
+const char *dump_file_name(void); /* Read it with the token, or before the workers start. */
+
+/* Reads the file, if there is one, into `load`. Returns false with a message in its `error`. */
+bool dump_file_read(struct load *load);
+void dump_file_note_loaded(void); /* What is in memory now counts as saved. */
+
+/* Call it about ten times a second. If the first says so, call the second with the token. */
+bool dump_file_is_due(void);
+void dump_file_save_if_due(struct db *db);
+
+bool dump_file_has_rules(void);
+bool dump_file_save_last(struct db *db); /* For shutdown, with the token. Logs a failure. */

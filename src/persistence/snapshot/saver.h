@@ -1,0 +1,40 @@
+/* saver.h: the thread that writes snapshots, one at a time, for SAVE, log rewrites and replicas.
+ * Ownership: a job is its submitter's, and must last until its on_done is called.
+ * Threads:   any thread may submit. The queue's lock is a leaf. */
+#pragma once
+#include <stdatomic.h>
+
+#include "base/link.h"
+#include "formats/rdb/rdb.h"
+#include "os/files.h"
+#include "store/db.h"
+
+struct save_job {
+    struct path path; /* It appears there whole and synced, or not at all. */
+    bool is_log_base;
+
+    /* Optional. Runs at the instant that the file will hold, with the token and every shard. */
+    void (*at_cut)(struct save_job *job, struct db *db);
+    /* Runs on the saver's thread, with the token, so it should be brief. `failure` is 0 or an
+     * errno: ECANCELED if the job was cancelled. */
+    void (*on_done)(struct save_job *job, struct db *db, int failure);
+
+    atomic_bool cancelled; /* Any thread may set it. Clear it before submitting again. */
+    struct link link;
+};
+
+void saver_start(void);
+void saver_submit(struct save_job *job);
+
+/* For the token's holder, outside any transaction or script: if the saver is idle, cuts right now
+ * and returns true. Otherwise the job is queued. */
+bool saver_submit_now(struct db *db, struct save_job *job);
+
+/* For the token's holder: saves on this thread, with the world stopped, and keeps any running job
+ * from replacing the file afterwards. Returns 0 or an errno. */
+int saver_save_last(struct db *db, const char *path);
+
+/* Sets, before the saver starts, what adds fields to the top of each file. It runs at the cut. */
+void saver_set_heading(void (*write_heading)(struct rdb_out *out));
+
+size_t saver_keys_total(void); /* In the running snapshot, or 0. */

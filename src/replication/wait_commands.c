@@ -1,0 +1,130 @@
+#include "replication/wait_commands.h"
+
+#include "engine/keywatch/key_blocking.h"
+#include "replication/local_log.h"
+#include "replication/replicas.h"
+#include "replication/role.h"
+
+struct waiter {
+    struct client *client;
+    bool is_for_logs;
+    int64_t offset, replicas_needed;
+    uint64_t log_position;
+    bool needs_own_log;
+    struct link link;
+};
+
+struct progress {
+    int64_t replicas;
+    bool is_in_own_log;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct link waiters = LINK_LIST(waiters);
+
+static struct progress progress_of(const struct waiter *waiter) {
+    struct replica_counts counts = replicas_count(waiter->offset);
+    return (struct progress){waiter->is_for_logs ? counts.synced : counts.acked,
+                             waiter->is_for_logs && local_log_has_synced(waiter->log_position)};
+}
+
+static bool is_enough(const struct waiter *waiter, struct progress progress) {
+    return progress.replicas >= waiter->replicas_needed &&
+           (progress.is_in_own_log || !waiter->needs_own_log);
+}
+
+static enum status reply_progress(struct reply *reply, const struct waiter *waiter,
+                                  struct progress progress) {
+    if (waiter->is_for_logs) {
+        reply_array(reply, 2);
+        reply_int(reply, progress.is_in_own_log);
+    }
+    return reply_int(reply, progress.replicas);
+}
+
+static void review(const struct waiter *waiter) {
+    struct progress progress = progress_of(waiter);
+    if (!is_enough(waiter, progress) || !wait_claim(waiter->client)) return;
+    struct reply reply = {0};
+    reply_progress(&reply, waiter, progress);
+    wait_answer(waiter->client, &reply);
+}
+
+void waits_review(void) {
+    pthread_mutex_lock(&mutex);
+    LINK_EACH (struct waiter, waiter, &waiters, link) review(waiter);
+    pthread_mutex_unlock(&mutex);
+}
+
+static void reply_timeout(struct client *client, struct reply *reply) {
+    const struct waiter *waiter = client->wait.details;
+    reply_progress(reply, waiter, progress_of(waiter));
+}
+
+static void withdraw(struct client *client) {
+    struct waiter *waiter = client->wait.details;
+    pthread_mutex_lock(&mutex);
+    link_remove(&waiter->link);
+    pthread_mutex_unlock(&mutex);
+}
+
+static enum status await(struct waiter wanted, int64_t timeout_ms, struct args *args,
+                         struct reply *reply) {
+    static const struct wait_kind kind = {reply_timeout, withdraw};
+    wanted.client = args->blocker;
+    wanted.offset = history_latest_write();
+    wanted.log_position = local_log_position();
+    struct progress progress = progress_of(&wanted);
+    if (is_enough(&wanted, progress) || !wanted.client)
+        return reply_progress(reply, &wanted, progress);
+
+    struct waiter *waiter = memory_copy(&wanted, sizeof wanted);
+    wait_begin(waiter->client, &kind, waiter, timeout_ms);
+    pthread_mutex_lock(&mutex);
+    link_append(&waiters, &waiter->link);
+    /* It held no lock, so progress may have come, or the role changed, meanwhile. */
+    review(waiter);
+    pthread_mutex_unlock(&mutex);
+    if (role_is_replica()) wait_give_up(waiter->client, role_demotion_error);
+    if (progress.replicas < wanted.replicas_needed) history_ask_for_acks();
+    return STATUS_OK;
+}
+
+static enum status cmd_wait(struct db *db, struct args *args, struct reply *reply) {
+    if (role_is_replica())
+        return reply_error(reply,
+                           "ERR WAIT cannot be used with replica instances. Please also note "
+                           "that since Redis 4.0 if a replica is configured to be writable "
+                           "(which is not the default) writes to replicas are just local "
+                           "and are not propagated.");
+    struct waiter waiter = {.replicas_needed = args_int(args)};
+    int64_t timeout_ms = args_timeout_ms(args, db_now_ms(db));
+    return args_error(args) ? args_error(args) : await(waiter, timeout_ms, args, reply);
+}
+
+static enum status cmd_waitaof(struct db *db, struct args *args, struct reply *reply) {
+    struct waiter waiter = {.is_for_logs = true, .needs_own_log = args_int_in(args, 0, 1, NULL)};
+    waiter.replicas_needed = args_count(args);
+    int64_t timeout_ms = args_timeout_ms(args, db_now_ms(db));
+    if (args_error(args)) return args_error(args);
+    if (role_is_replica())
+        return reply_error(reply, "ERR WAITAOF cannot be used with replica instances. Please also "
+                                  "note that writes to replicas are just local and are not "
+                                  "propagated.");
+    if (waiter.needs_own_log && !local_log_is_on())
+        return reply_error(
+            reply, "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.");
+    return await(waiter, timeout_ms, args, reply);
+}
+
+// clang-format off
+const struct command wait_commands[] = {
+    {"wait", cmd_wait, .arity = 3, .flags = CMD_BLOCKING, .acl = ACL_CONNECTION,
+     .syntax = "numreplicas timeout",
+     .summary = "Waits until some replicas have applied every earlier write."},
+    {"waitaof", cmd_waitaof, .arity = 4, .flags = CMD_BLOCKING, .acl = ACL_CONNECTION,
+     .syntax = "numlocal numreplicas timeout",
+     .summary = "Waits until every earlier write is synced to this server's log, or to replicas'."},
+    {0},
+};
+// clang-format on

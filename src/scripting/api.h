@@ -1,6 +1,0 @@
-/* api.h: the `redis` table. Each of these pushes a new one, not yet read-only. */
-#pragma once
-#include "scripting/vm.h"
-
-void api_push_basics(lua_State *lua); /* The log and the version, which need no client. */
-void api_push_whole(lua_State *lua);

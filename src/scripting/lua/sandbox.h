@@ -1,0 +1,18 @@
+/* sandbox.h: the globals that scripts see.
+ * Contract: they reach no file, process or bytecode, and nothing that one script does to them is
+ *           seen by the next. */
+#pragma once
+#include "scripting/lua/vm.h"
+
+/* Fills a new state and makes its globals read-only. Pushes their hidden table, for additions. */
+void sandbox_open(lua_State *lua);
+
+/* Makes a table the one that the names of globals are looked up in. */
+void sandbox_use_globals(lua_State *lua, int table_at);
+
+/* From now until sandbox_restore, errors pass by the handlers that were given to xpcall. Lua runs
+ * no hook in the handler of an error that a hook raised, so nothing could stop one that loops. */
+void sandbox_skip_handlers(void);
+
+/* Undoes whatever settings the last script changed. */
+void sandbox_restore(lua_State *lua);

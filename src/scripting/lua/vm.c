@@ -1,0 +1,117 @@
+#include "scripting/lua/vm.h"
+
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "memory/memory.h"
+#include "store/entries/reaper.h"
+
+enum { STEPS_PER_HOOK = 256, KEPT_TEXT_CAPACITY = 64 * 1024 };
+
+_Atomic int64_t vm_memory_limit = 1024L * 1024 * 1024;
+
+static struct buffer text;
+
+/* Lua's heap is mostly garbage, which must not evict keys, so it stays out of memory_used. */
+static void *allocate(void *context, void *block, size_t old_size, size_t size) {
+    struct vm *vm = context;
+    size_t used = vm->used - old_size + size;
+    if (size == 0) {
+        if (block) free(block);
+        vm->used = used;
+        return NULL;
+    }
+    if (UNLIKELY(used > (size_t)vm_memory_limit) && size > old_size && vm->limited) return NULL;
+    block = block ? realloc(block, size) : malloc(size);
+    if (block) vm->used = used;
+    return block;
+}
+
+static int panic(lua_State *lua) { log_panic("Lua failed: %s", vm_slice(lua, -1).data); }
+
+void vm_open(struct vm *vm) {
+    vm->lua = lua_newstate(allocate, vm);
+    REQUIRE(vm->lua);
+    lua_atpanic(vm->lua, panic);
+}
+
+void vm_close(struct vm *vm) {
+    if (vm->lua) lua_close(vm->lua);
+    *vm = (struct vm){0};
+}
+
+static void close_orphan(void *orphan) {
+    vm_close(orphan);
+    memory_free(orphan);
+}
+
+/* Scripts cannot set finalizers, so closing a state runs none of their code. */
+void vm_close_later(struct vm *vm, size_t contents) {
+    if (!vm->lua) return;
+    struct vm *orphan = NEW(struct vm, .lua = vm->lua, .used = vm->used);
+    lua_setallocf(orphan->lua, allocate, orphan);
+    *vm = (struct vm){0};
+    reaper_defer(close_orphan, orphan, 1 + contents);
+}
+
+struct source {
+    struct slice pieces[3];
+    size_t next;
+};
+
+static const char *read_source(lua_State *lua, void *context, size_t *size) {
+    struct source *source = context;
+    struct slice piece = source->pieces[source->next];
+    if (piece.size) source->next++;
+    *size = piece.size;
+    return piece.data;
+}
+
+bool vm_compile(lua_State *lua, struct slice source, const char *chunk_name) {
+    void *context;
+    lua_getallocf(lua, &context);
+    struct vm *vm = context;
+    bool was_limited = vm->limited;
+    vm->limited = true;
+    /* Lua knows bytecode by its first byte, so a space in front makes everything text. */
+    int failure = lua_load(lua, read_source, &(struct source){{S(" "), source}}, chunk_name);
+    vm->limited = was_limited;
+    return !failure;
+}
+
+bool vm_call(struct vm *vm, int handler_at) {
+    vm->limited = true;
+    int failure = lua_pcall(vm->lua, 0, 0, handler_at);
+    vm->limited = false;
+    if (UNLIKELY(text.capacity > KEPT_TEXT_CAPACITY)) buffer_free(&text);
+    return !failure;
+}
+
+void vm_check_size(lua_State *lua, size_t size) {
+    if (LIKELY(size <= (size_t)vm_memory_limit)) return;
+    lua_pushliteral(lua, "not enough memory");
+    lua_error(lua);
+}
+
+void vm_step(lua_State *lua) {
+    static unsigned steps;
+    if (UNLIKELY(++steps % STEPS_PER_HOOK == 0)) lua_gethook(lua)(lua, NULL);
+}
+
+void vm_text_start(void) { text.size = 0; }
+
+void vm_text_add(lua_State *lua, struct slice bytes) {
+    vm_check_size(lua, text.size + bytes.size);
+    buffer_append(&text, bytes);
+}
+
+size_t vm_text_size(void) { return text.size; }
+void vm_text_push(lua_State *lua) { vm_push(lua, buffer_slice(&text)); }
+
+bool vm_push_field(lua_State *lua, const char *name, int type) {
+    lua_pushstring(lua, name);
+    lua_rawget(lua, -2);
+    if (lua_type(lua, -1) == type) return true;
+    lua_pop(lua, 1);
+    return false;
+}

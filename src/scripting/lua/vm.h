@@ -1,0 +1,63 @@
+/* vm.h: a Lua state whose memory is counted and limited, and helpers for code that runs in one.
+ * Contract: the limit holds only in vm_compile and vm_call, where passing it is a Lua error.
+ * Threads:  hold the roaming token, as for everything in this layer that does not say otherwise. */
+#pragma once
+#include <lauxlib.h>
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "memory/buffer.h"
+
+struct vm {
+    lua_State *lua; /* NULL while it is closed. */
+    size_t used, used_after_collection;
+    bool limited;
+};
+
+extern _Atomic int64_t vm_memory_limit;
+
+void vm_open(struct vm *vm); /* With no libraries. */
+void vm_close(struct vm *vm);
+/* Leaves the freeing to the reaper, which counts the state and these many things in it. */
+void vm_close_later(struct vm *vm, size_t contents);
+
+/* Pushes the function for some source text, never bytecode. On failure, pushes the message. */
+bool vm_compile(lua_State *lua, struct slice source, const char *chunk_name);
+bool vm_call(struct vm *vm, int handler_at); /* lua_pcall, with no arguments or results. */
+
+/* Raises an error if a result that is being built outside Lua's heap has passed the limit. */
+void vm_check_size(lua_State *lua, size_t size);
+
+/* Counts one step of a long job in C. The hook runs now and then, as it does for Lua code. */
+void vm_step(lua_State *lua);
+
+/* Builds one string at a time, with no Lua code run meanwhile. Unlike with luaL_Buffer, the stack
+ * stays free for other uses. */
+void vm_text_start(void);
+void vm_text_add(lua_State *lua, struct slice bytes);
+size_t vm_text_size(void);
+void vm_text_push(lua_State *lua);
+
+static inline void vm_push(lua_State *lua, struct slice bytes) {
+    lua_pushlstring(lua, bytes.data, bytes.size);
+}
+
+/* The bytes of a string or a number, which turns into a string. Empty for anything else. */
+static inline struct slice vm_slice(lua_State *lua, int at) {
+    size_t size;
+    const char *data = lua_tolstring(lua, at, &size);
+    return data ? (struct slice){data, size} : S("");
+}
+
+static inline struct slice vm_check_slice(lua_State *lua, int argument) {
+    luaL_checkstring(lua, argument);
+    return vm_slice(lua, argument);
+}
+
+/* Pushes a field of the table on top, ignoring its metatable, if the field has this type. */
+bool vm_push_field(lua_State *lua, const char *name, int type);
+
+/* Cuts off the fraction. Out of range it gives INT64_MIN, which is what Redis replies. */
+static inline int64_t vm_truncate(double number) {
+    return number >= -0x1p63 && number < 0x1p63 ? (int64_t)number : INT64_MIN;
+}

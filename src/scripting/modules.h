@@ -1,9 +1,0 @@
-/* modules.h: the libraries that scripts have beyond Lua's own. Each opener pushes a new table. */
-#pragma once
-#include "scripting/vm.h"
-
-int json_open(lua_State *lua);
-void json_restore(lua_State *lua); /* Undoes any changes to its settings. */
-
-int msgpack_open(lua_State *lua);
-int struct_open(lua_State *lua);

@@ -1,0 +1,230 @@
+#include "scripting/run/runner.h"
+
+#include <stdio.h>
+
+#include "engine/admission/gates.h"
+#include "scripting/lua/convert.h"
+#include "scripting/lua/guards.h"
+#include "scripting/lua/sandbox.h"
+#include "scripting/run/api.h"
+#include "scripting/run/bridge.h"
+#include "scripting/run/flags.h"
+#include "scripting/run/watchdog.h"
+
+/* These stay at the bottom of a state's stack. */
+enum { GLOBALS_AT = 1, ERROR_HANDLER_AT, BODY_AT, LIBRARY_GLOBALS_AT, STACK_BASE = 4 };
+
+enum {
+    FIRST_KEY = 3,
+    LARGE_GROWTH = 4 * 1024 * 1024, /* A run that adds this much may be worth cleaning up after. */
+    ERROR_TEXT_LIMIT = 1024 * 1024,
+};
+
+struct run *current_run;
+
+static struct {
+    struct reply *reply;
+    bool relays_error;           /* It returned an error that a command gave it. */
+    char place[LUA_IDSIZE + 16]; /* Where it failed, if that is known. */
+} outcome;
+
+/* Inside the protected call */
+
+static int note_place(lua_State *lua) {
+    lua_Debug frame;
+    for (int level = 1; level <= 2 && lua_getstack(lua, level, &frame); level++) {
+        lua_getinfo(lua, "Sl", &frame);
+        if (frame.currentline < 0) continue;
+        snprintf(outcome.place, sizeof outcome.place, "%.*s:%d", LUA_IDSIZE, frame.source,
+                 frame.currentline);
+        break;
+    }
+    return 1;
+}
+
+static void push_words(lua_State *lua, const struct slice *words, size_t count) {
+    lua_createtable(lua, (int)count, 0);
+    for (size_t i = 0; i < count; i++) {
+        vm_push(lua, words[i]);
+        lua_rawseti(lua, -2, (int)i + 1);
+    }
+}
+
+/* A script gets its arguments as globals, and a function as parameters. */
+static void pass_words(lua_State *lua, int name_upvalue, const struct slice *words, size_t count) {
+    bool is_global = current_run->kind == RUN_SCRIPT;
+    if (is_global) lua_pushvalue(lua, lua_upvalueindex(name_upvalue));
+    push_words(lua, words, count);
+    if (is_global) lua_rawset(lua, lua_upvalueindex(1));
+}
+
+/* Its upvalues are the globals, "KEYS" and "ARGV". */
+static int run_body(lua_State *lua) {
+    struct run *run = current_run;
+    lua_rawgeti(lua, LUA_REGISTRYINDEX, run->code);
+    if (run->kind == RUN_LIBRARY) {
+        lua_call(lua, 0, 0);
+        return 0;
+    }
+    const struct slice *keys = run->args->words + FIRST_KEY;
+    pass_words(lua, 2, keys, run->key_count);
+    pass_words(lua, 3, keys + run->key_count, run->args->count - FIRST_KEY - run->key_count);
+    lua_call(lua, lua_gettop(lua) - 1, 1);
+    watchdog_check(lua, run, false);
+    outcome.relays_error = convert_is_counted_error(lua);
+    convert_to_reply(lua, outcome.reply, run->resp3);
+    return 0;
+}
+
+/* Around it */
+
+lua_State *runner_state(struct vm *vm) {
+    if (LIKELY(vm->lua)) return vm->lua;
+    vm_open(vm);
+    lua_State *lua = vm->lua;
+    sandbox_open(lua);
+    api_push_whole(lua);
+    guards_seal(lua);
+    lua_setfield(lua, GLOBALS_AT, "redis");
+    lua_pushcfunction(lua, note_place);
+    lua_pushvalue(lua, GLOBALS_AT);
+    lua_pushliteral(lua, "KEYS");
+    lua_pushliteral(lua, "ARGV");
+    lua_pushcclosure(lua, run_body, 3);
+    lua_pushnil(lua); /* Until a library is loaded. */
+    watchdog_attach(lua);
+    return lua;
+}
+
+int runner_compile(struct vm *vm, struct slice code, const char *chunk_name, const char *complaint,
+                   struct reply *reply) {
+    lua_State *lua = runner_state(vm);
+    lua_gc(lua, LUA_GCSTEP, 2); /* Compiling leaves more garbage than code. */
+    if (vm_compile(lua, code, chunk_name)) return luaL_ref(lua, LUA_REGISTRYINDEX);
+    reply_error(reply, "%s: %s", complaint, lua_tostring(lua, -1));
+    lua_pop(lua, 1);
+    return LUA_NOREF;
+}
+
+void runner_forget(struct vm *vm, int code) { luaL_unref(vm->lua, LUA_REGISTRYINDEX, code); }
+
+size_t runner_key_count(struct args *args, const char *error_if_not_integer) {
+    int64_t count = args_int_in(args, INT64_MIN, INT64_MAX, error_if_not_integer);
+    if (count < 0) args_fail(args, "ERR Number of keys can't be negative");
+    if (count > (int64_t)args_left(args))
+        args_fail(args, "ERR Number of keys can't be greater than number of args");
+    return (size_t)count;
+}
+
+/* Appends the text of the error on top. */
+static void describe_error(lua_State *lua, struct buffer *out) {
+    const char *text = lua_tostring(lua, -1);
+    if (lua_istable(lua, -1)) {
+        bool has_text =
+            vm_push_field(lua, "err", LUA_TSTRING) || vm_push_field(lua, "err", LUA_TNUMBER);
+        text = has_text ? lua_tostring(lua, -1) : "ERR unknown error";
+    } else {
+        buffer_append(out, S("ERR "));
+        if (lua_isboolean(lua, -1)) text = lua_toboolean(lua, -1) ? "true" : "false";
+    }
+    buffer_printf(out, "%.*s", ERROR_TEXT_LIMIT, text ? text : luaL_typename(lua, -1));
+}
+
+static void reply_failure(lua_State *lua, const struct run *run, struct reply *reply) {
+    struct buffer text = {0};
+    if (run->kind == RUN_LIBRARY) buffer_append(&text, S("ERR Error registering functions: "));
+    describe_error(lua, &text);
+    if (run->kind != RUN_LIBRARY && *outcome.place)
+        buffer_printf(&text, " script: %.*s, on %s.", SLICE_ARGS(run->name), outcome.place);
+    reply_error(reply, "%s", buffer_text(&text));
+    buffer_free(&text);
+}
+
+/* The collector keeps pace with allocation only, so it would sit on a large run's garbage. */
+static void collect_after(struct vm *vm, size_t used_before) {
+    bool has_grown = vm->used > used_before + MAX(used_before / 2, LARGE_GROWTH);
+    bool nears_limit = vm->used > (vm->used_after_collection + (size_t)vm_memory_limit) / 2;
+    if (LIKELY(!has_grown && !nears_limit)) return;
+    lua_pushnil(vm->lua);
+    lua_setfield(vm->lua, GLOBALS_AT, "KEYS");
+    lua_pushnil(vm->lua);
+    lua_setfield(vm->lua, GLOBALS_AT, "ARGV");
+    /* Each collection only halves Lua's scratch space and its table of strings. */
+    for (size_t used = SIZE_MAX; vm->used < used - used / 8;) {
+        used = vm->used;
+        lua_gc(vm->lua, LUA_GCCOLLECT, 0);
+    }
+    vm->used_after_collection = vm->used;
+}
+
+static enum status execute(struct vm *vm, struct run *run, struct reply *reply) {
+    lua_State *lua = vm->lua;
+    size_t mark = reply_mark(reply), used_before = vm->used;
+    outcome.reply = reply;
+    *outcome.place = '\0';
+    current_run = run;
+    lua_pushvalue(lua, BODY_AT);
+    bool succeeded = vm_call(vm, ERROR_HANDLER_AT);
+    current_run = NULL;
+    watchdog_release(run);
+
+    if (UNLIKELY(!succeeded)) {
+        outcome.relays_error = convert_is_counted_error(lua);
+        reply_rewind(reply, mark);
+        reply_failure(lua, run, reply);
+        lua_settop(lua, STACK_BASE);
+    }
+    sandbox_restore(lua);
+    bridge_trim();
+    collect_after(vm, used_before);
+    if (LIKELY(reply_mark(reply) == mark || reply->bytes.data[mark] != '-')) return STATUS_OK;
+    return outcome.relays_error ? STATUS_RELAYED : STATUS_FAILED;
+}
+
+/* Code that declares its flags is judged before it starts, like a command that has them. */
+static const char *refusal_of(const struct run *run, bool read_only) {
+    unsigned flags = CMD_LOADING;
+    if (!(run->flags & (SCRIPT_UNDECLARED | SCRIPT_NO_WRITES))) {
+        if (read_only) return "ERR Can not execute a script with write flag using *_ro command.";
+        flags |= CMD_WRITE | (run->flags & SCRIPT_ALLOW_OOM ? 0 : CMD_DENY_OOM);
+    }
+    if (run->flags & SCRIPT_ALLOW_STALE) flags |= CMD_STALE;
+    return gates_refusal(run->client, flags, flags);
+}
+
+enum status runner_call(struct vm *vm, struct run *run, bool read_only, struct reply *reply) {
+    const char *refusal = refusal_of(run, read_only);
+    if (UNLIKELY(refusal)) return reply_error(reply, "%s", refusal);
+    if (read_only) run->flags |= SCRIPT_NO_WRITES;
+    struct client *client = run->client;
+    run->start_ticks = client->worker->ticks;
+    int index = client->index;
+    enum status status = execute(vm, run, reply);
+    client->index = index;
+    db_select(client_db(client), index);
+    return status;
+}
+
+static void make_library_globals(lua_State *lua, lua_CFunction register_function) {
+    lua_newtable(lua);
+    api_push_basics(lua);
+    lua_pushcfunction(lua, register_function);
+    lua_setfield(lua, -2, "register_function");
+    guards_forbid_missing(lua);
+    guards_seal(lua);
+    lua_setfield(lua, -2, "redis");
+    guards_forbid_missing(lua);
+    lua_replace(lua, LIBRARY_GLOBALS_AT);
+}
+
+bool runner_load_library(struct vm *vm, int code, lua_CFunction register_function,
+                         int64_t time_limit_ms, struct reply *reply) {
+    lua_State *lua = vm->lua;
+    if (lua_isnil(lua, LIBRARY_GLOBALS_AT)) make_library_globals(lua, register_function);
+    sandbox_use_globals(lua, LIBRARY_GLOBALS_AT);
+    struct run run = {RUN_LIBRARY, code, .time_limit_ms = time_limit_ms,
+                      .start_ticks = clock_ticks()};
+    enum status status = execute(vm, &run, reply);
+    sandbox_use_globals(lua, GLOBALS_AT);
+    return status == STATUS_OK;
+}

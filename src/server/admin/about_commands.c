@@ -1,0 +1,54 @@
+/* LOLWUT, MODULE and CLUSTER: what this server is made of. */
+#include "base/version.h"
+#include "engine/registry/command.h"
+
+enum { DEFAULT_RADIUS = 6, MAX_RADIUS = 40 };
+
+/* A crystal, grown by Pascal's triangle modulo 2 and mirrored. */
+static void draw_crystal(struct buffer *text, int radius) {
+    for (int y = -radius; y <= radius; y++) {
+        int row = radius - MAX(y, -y);
+        buffer_printf(text, "%*s", radius - row, "");
+        for (int x = 0; x <= row; x++)
+            buffer_printf(text, "%c%c", (x & row) == x ? '#' : '.', x < row ? ' ' : '\n');
+    }
+}
+
+static enum status cmd_lolwut(struct db *db, struct args *args, struct reply *reply) {
+    if (args_take_with(args, "VERSION", 1)) args_int(args);
+    int64_t radius = args_more(args) ? args_int(args) : DEFAULT_RADIUS;
+    if (args_error(args)) return args_error(args);
+    struct buffer text = {0};
+    draw_crystal(&text, (int)MAX(MIN(radius, MAX_RADIUS), 0));
+    buffer_append(&text, S("\nCinnabar " CINNABAR_VERSION
+                           ", answering as Redis ver. " REDIS_COMPATIBLE_VERSION "\n"));
+    return reply_report(reply, &text);
+}
+
+static enum status cmd_module_list(struct db *db, struct args *args, struct reply *reply) {
+    return reply_array(reply, 0);
+}
+
+/* Clients send CLUSTER to learn what kind of server this is, and know this answer. */
+static enum status cmd_cluster(struct db *db, struct args *args, struct reply *reply) {
+    return reply_error(reply, "ERR This instance has cluster support disabled");
+}
+
+// clang-format off
+static const struct command module_subcommands[] = {
+    {"list", cmd_module_list, .arity = 2, .flags = CMD_ADMIN | CMD_NO_SCRIPT,
+     .summary = "Lists the loaded modules: none, because Cinnabar loads none."},
+    {0},
+};
+
+const struct command about_commands[] = {
+    {"lolwut", cmd_lolwut, .arity = -1, .flags = CMD_READONLY | CMD_FAST,
+     .syntax = "[VERSION version] [size]", .summary = "Draws a crystal, and tells the version."},
+    {"module", .arity = -2, .subcommands = module_subcommands, .summary = "Asks about modules."},
+    {"cluster", cmd_cluster, .arity = -2, .syntax = "subcommand [arg ...]",
+     .summary = "Is refused, because there is no cluster mode."},
+    {"asking", cmd_cluster, .arity = 1, .flags = CMD_FAST, .acl = ACL_CONNECTION,
+     .summary = "Is refused, because there is no cluster mode."},
+    {0},
+};
+// clang-format on

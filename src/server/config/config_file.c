@@ -1,0 +1,204 @@
+#include "server/config/config_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "formats/directives.h"
+#include "server/process/process.h"
+
+enum { READ_STEP = 64 * 1024, LARGEST_FILE = 64 * 1024 * 1024 };
+
+/* A file that is being read, and those that include it. */
+struct inclusion {
+    char real_path[PATH_MAX];
+    const struct inclusion *parent;
+};
+
+struct directive {
+    const struct slice *words; /* A name and its values. */
+    size_t count;
+    const char *where;
+    const struct inclusion *file; /* NULL for flags and standard input. */
+};
+
+static char file_path[PATH_MAX];
+static struct provenance *provenances;
+
+/* A stock file names a folder that may not exist, which is no mistake if a later `dir` wins. */
+static struct buffer folder_mistake;
+
+const char *config_file_path(void) { return file_path; }
+const struct provenance *config_provenance(size_t index) { return &provenances[index]; }
+
+size_t config_index_of(const struct setting *setting) {
+    size_t index = 0;
+    while (settings_at(index) != setting) index++;
+    return index;
+}
+
+static bool read_all(int fd, struct buffer *text) {
+    ssize_t size;
+    while ((size = read(fd, buffer_reserve(text, READ_STEP), READ_STEP)) > 0) {
+        text->size += (size_t)size;
+        if (text->size <= LARGEST_FILE) continue;
+        errno = EFBIG;
+        return false;
+    }
+    return size == 0;
+}
+
+bool config_read_file(const char *path, struct buffer *text) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return false;
+    bool succeeded = read_all(fd, text);
+    close(fd);
+    return succeeded;
+}
+
+/* One directive */
+
+static _Noreturn void refuse_name(const struct directive *directive) {
+    struct slice name = directive->words[0];
+    const struct setting *nearest = settings_nearest(name);
+    if (!nearest) process_fail("%s: unknown setting '%.*s'", directive->where, SLICE_ARGS(name));
+    process_fail("%s: unknown setting '%.*s'; did you mean '%s'?", directive->where,
+                 SLICE_ARGS(name), nearest->name);
+}
+
+static const char *take_value(const struct provenance *known, const struct directive *directive) {
+    const struct setting *setting = known->setting;
+    if (directive->count > 2 && !(setting->flags & SETTING_MANY_WORDS))
+        process_fail("%s: %s takes one value%s", directive->where, setting->name,
+                     slice_starts_with(directive->words[2], S("#"))
+                         ? "; a comment needs a line of its own"
+                         : "");
+    struct buffer value = {0};
+    if (setting->flags & SETTING_ADDS_UP && known->is_mentioned && directive->words[1].size)
+        setting_format(setting, &value);
+    for (size_t i = 1; i < directive->count; i++) {
+        if (value.size) buffer_append_byte(&value, ' ');
+        buffer_append(&value, directive->words[i]);
+    }
+    const char *failure = setting_parse(setting, buffer_slice(&value));
+    buffer_free(&value);
+    return failure;
+}
+
+static void load_setting(const struct directive *directive) {
+    const struct setting *setting = settings_find(directive->words[0]);
+    if (!setting) refuse_name(directive);
+    if (directive->count < 2) process_fail("%s: %s takes a value", directive->where, setting->name);
+    struct provenance *known = &provenances[config_index_of(setting)];
+    const char *failure = setting->kind == SETTING_LINES
+                              ? setting->take_line(directive->words + 1, directive->count - 1)
+                              : take_value(known, directive);
+    known->is_mentioned = true;
+    known->is_included |= directive->file && directive->file->parent;
+    if (slice_is(directive->words[0], "dir")) {
+        buffer_free(&folder_mistake);
+        if (failure)
+            buffer_printf(&folder_mistake, "%s: bad value for dir: %s", directive->where, failure);
+    } else if (failure && setting->flags & SETTING_UNSUPPORTED) {
+        process_fail("%s: bad value for %s: %s. %s", directive->where, setting->name, failure,
+                     setting->summary);
+    } else if (failure) {
+        process_fail("%s: bad value for %s: %s", directive->where, setting->name, failure);
+    }
+}
+
+static void load_file(const char *path, const struct directive *includer);
+
+/* A pattern may match nothing, but a plain name must exist. */
+static void load_included(const struct directive *directive) {
+    if (directive->count != 2) process_fail("%s: include takes one path", directive->where);
+    char *pattern = memory_copy_text(directive->words[1]);
+    glob_t found = {0};
+    glob(pattern, GLOB_NOMAGIC, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) load_file(found.gl_pathv[i], directive);
+    globfree(&found);
+    memory_free(pattern);
+}
+
+static void load_words(const struct words *words, const char *where, const struct inclusion *file) {
+    struct directive directive = {words->list.items, words->list.count, where, file};
+    if (directive.count == 0) return;
+    if (slice_is(directive.words[0], "include"))
+        load_included(&directive);
+    else
+        load_setting(&directive);
+}
+
+/* Sources */
+
+static void load_text(struct slice text, const char *name, const struct inclusion *file) {
+    struct directive_reader reader = {text};
+    struct buffer where = {0};
+    while (directives_next_line(&reader)) {
+        where.size = 0;
+        buffer_printf(&where, "%s:%u", name, reader.number);
+        if (reader.mistake) process_fail("%s: %s", buffer_text(&where), reader.mistake);
+        load_words(&reader.words, buffer_text(&where), file);
+    }
+    words_free(&reader.words);
+    buffer_free(&where);
+}
+
+static void load_file(const char *path, const struct directive *includer) {
+    struct inclusion file = {.parent = includer ? includer->file : NULL};
+    struct buffer text = {0};
+    if (!config_read_file(path, &text))
+        process_fail("%s%scannot open the config file %s: %s", includer ? includer->where : "",
+                     includer ? ": " : "", path, strerror(errno));
+    if (!realpath(path, file.real_path)) file.real_path[0] = '\0'; /* A pipe has none. */
+    for (const struct inclusion *outer = file.parent; outer; outer = outer->parent)
+        if (strcmp(outer->real_path, file.real_path) == 0)
+            process_fail("%s: %s includes itself", includer->where, path);
+    if (!includer) memcpy(file_path, file.real_path, sizeof file_path);
+    load_text(buffer_slice(&text), path, &file);
+    buffer_free(&text);
+}
+
+static void load_standard_input(void) {
+    struct buffer text = {0};
+    if (!read_all(STDIN_FILENO, &text))
+        process_fail("cannot read settings from standard input: %s", strerror(errno));
+    load_text(buffer_slice(&text), "standard input", NULL);
+    buffer_free(&text);
+}
+
+static int load_flag(int count, char **arguments) {
+    struct buffer line = {0};
+    struct words words = {0};
+    int taken = directives_from_flag(count, arguments, &line);
+    char *where = memory_copy_text((struct slice){arguments[0], strcspn(arguments[0], " ")});
+    if (!words_split(&words, buffer_slice(&line))) process_fail("%s: unbalanced quotes", where);
+    load_words(&words, where, NULL);
+    memory_free(where);
+    words_free(&words);
+    buffer_free(&line);
+    return taken;
+}
+
+static void note_defaults(void) {
+    provenances = memory_alloc_zeroed(settings_count() * sizeof *provenances);
+    for (size_t i = 0; i < settings_count(); i++) {
+        provenances[i].setting = settings_at(i);
+        setting_format(settings_at(i), &provenances[i].default_value);
+    }
+}
+
+void config_load(int count, char **arguments) {
+    note_defaults();
+    int at = 0;
+    if (count > 0 && arguments[0][0] != '-') load_file(arguments[at++], NULL);
+    bool dash_is_first = at < count && strcmp(arguments[at], "-") == 0;
+    bool dash_is_last = !dash_is_first && at < count && strcmp(arguments[count - 1], "-") == 0;
+    if (dash_is_first || dash_is_last) load_standard_input();
+    count -= dash_is_last;
+    for (at += dash_is_first; at < count;) at += load_flag(count - at, arguments + at);
+    if (folder_mistake.size) process_fail("%s", buffer_text(&folder_mistake));
+}

@@ -1,0 +1,22 @@
+/* config_file.h: reads settings at start, from a file, from standard input and from flags.
+ * Contract: a mistake ends the process, with one line that says where it is. */
+#pragma once
+#include "settings/settings.h"
+
+/* `arguments` are those after the program's name: [file] [--name value ...]... [-] */
+void config_load(int count, char **arguments);
+
+const char *config_file_path(void); /* Absolute, or empty if there was no file. */
+
+/* Where a setting's value came from. */
+struct provenance {
+    const struct setting *setting;
+    struct buffer default_value;
+    bool is_mentioned, is_included; /* Named anywhere, and named in an included file. */
+};
+
+const struct provenance *config_provenance(size_t index); /* As for settings_at. */
+size_t config_index_of(const struct setting *setting);
+
+/* Appends a whole file. On failure errno says why. */
+bool config_read_file(const char *path, struct buffer *text);

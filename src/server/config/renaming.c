@@ -1,0 +1,13 @@
+/* rename-command */
+#include "engine/registry/registry.h"
+#include "settings/settings.h"
+
+static const char *rename_command(const struct slice *words, size_t count) {
+    return count == 2 ? registry_rename(words[0], words[1]) : "it takes a command and its new name";
+}
+
+const struct setting renaming_settings[] = {
+    {"rename-command", SETTING_LINES, .take_line = rename_command, .flags = SETTING_SECRET,
+     .summary = "Makes clients call a command by another name, or with \"\" not at all."},
+    {0},
+};

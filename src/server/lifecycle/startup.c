@@ -1,0 +1,86 @@
+#include "server/lifecycle/startup.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "os/thread.h"
+#include "persistence/aof/aof.h"
+#include "persistence/aof/aof_load.h"
+#include "persistence/aof/aof_rewrite.h"
+#include "persistence/snapshot/dump_file.h"
+#include "replication/replication.h"
+#include "server/listen/listeners.h"
+#include "server/process/daemon.h"
+#include "server/process/process.h"
+#include "store/keyspace/policy.h"
+#include "store/locks/locks.h"
+#include "store/reclaim/sweeper.h"
+
+enum { BRIEF_WAIT_MS = 100, SWEEP_SLICE_US = 1000 };
+
+void startup_prepare(void) {
+    const char *refusal = dump_file_prepare();
+    if (refusal) process_fail("%s", refusal);
+    aof_prepare();
+    struct stat file;
+    loading_begin(stat(dump_file_name(), &file) == 0 ? (uint64_t)file.st_size : 0);
+}
+
+static void load_snapshot(struct db *db) {
+    int64_t started_ms = clock_steady_ms();
+    struct load load = {0};
+    bool is_good = dump_file_read(&load);
+    if (is_good && load.dataset) {
+        db_roam(db);
+        is_good = load_install(&load, db);
+        if (is_good) replication_resume(db, &load);
+        db_unlock(db);
+        if (is_good)
+            log_write(LOG_NOTICE, "DB loaded from disk: %zu keys in %.3f seconds", load.keys,
+                      (double)(clock_steady_ms() - started_ms) / 1000);
+    }
+    if (!is_good) process_fail("cannot load %s: %s", dump_file_name(), buffer_text(&load.error));
+    load_free(&load);
+}
+
+/* A log that exists is never older than the snapshot. One that does not starts from it. */
+static void load_log(struct db *db) {
+    struct buffer error = {0};
+    enum aof_load_result result = aof_load(db, &error);
+    if (result == AOF_REFUSED) process_fail("%s", buffer_text(&error));
+    buffer_free(&error);
+    if (result == AOF_LOADED) return;
+    load_snapshot(db);
+    int failure = aof_create(db);
+    if (failure) process_fail("cannot create the append-only log: %s", strerror(failure));
+}
+
+/* Keys that expired meanwhile go the usual way, so that the log and replicas hear of it. */
+static void drop_expired_keys(struct db *db) {
+    struct sweeper sweeper = {.stride = 1};
+    expiry_hold(HOLD_LOADING, false);
+    while (!sweeper_run(&sweeper, db, SWEEP_SLICE_US)) continue;
+}
+
+static void load(void *context) {
+    struct db *db = db_create();
+    if (aof_is_wanted())
+        load_log(db);
+    else
+        load_snapshot(db);
+    dump_file_note_loaded();
+    drop_expired_keys(db);
+    db_destroy(db);
+    daemon_write_pid_file();
+    log_write(LOG_NOTICE, "Ready to accept connections tcp");
+    loading_end();
+    replication_start(listeners_replication_port);
+    daemon_announce_ready();
+}
+
+void startup_load(void) {
+    pthread_detach(thread_start("loader", load, NULL));
+    for (int ms = 0; ms < BRIEF_WAIT_MS && loading_is_under_way(); ms++) usleep(1000);
+}

@@ -1,0 +1,89 @@
+#include "server/listen/tls_settings.h"
+
+#include "net/connection.h"
+#include "server/listen/listeners.h"
+#include "settings/settings.h"
+
+static struct tls_options options = {
+    {{"", "", ""}, {"", "", ""}},
+    .authority_file = "",
+    .authority_folder = "",
+    .dh_file = "",
+    .protocols = "",
+    .ciphers = "",
+    .cipher_suites = "",
+    .client_check = TLS_CHECK_EVERYBODY,
+    .caches_sessions = true,
+    .cache_size = 20L * 1024,
+    .cache_seconds = 300,
+};
+
+static _Atomic int64_t link_wants_tls[LINK_PURPOSES];
+
+static const char *load(bool has_links) {
+    const struct tls_identity *own = &options.identities[TLS_SERVER];
+    if (!*own->certificate_file || !*own->key_file)
+        return "TLS needs tls-cert-file and tls-key-file";
+    bool checks_peers = has_links || options.client_check != TLS_CHECK_NOBODY;
+    if (checks_peers && !*options.authority_file && !*options.authority_folder)
+        return "checking certificates needs tls-ca-cert-file or tls-ca-cert-dir";
+    return tls_configure(&options);
+}
+
+const char *tls_settings_apply(void) {
+    bool has_links = link_wants_tls[FOR_REPLICATION] || link_wants_tls[FOR_MIGRATION];
+    const char *failure = has_links || listeners_tls_port() ? load(has_links) : NULL;
+    for (int purpose = 0; !failure && purpose < LINK_PURPOSES; purpose++)
+        connection_require_tls(purpose, link_wants_tls[purpose]);
+    return failure;
+}
+
+static const char *check_protocols(struct slice names) {
+    return tls_protocols_are_valid(names) ? NULL : "the versions are TLSv1 to TLSv1.3";
+}
+
+static const char *const client_checks[] = {"no", "yes", "optional", NULL};
+
+#define TLS_TEXT(field) SETTING_TEXT, .text = &options.field, .apply = tls_settings_apply
+
+// clang-format off
+const struct setting tls_settings[] = {
+    {"tls-cert-file", TLS_TEXT(identities[TLS_SERVER].certificate_file),
+     .summary = "The server's certificate chain, in PEM."},
+    {"tls-key-file", TLS_TEXT(identities[TLS_SERVER].key_file),
+     .summary = "The server's private key, in PEM."},
+    {"tls-key-file-pass", TLS_TEXT(identities[TLS_SERVER].key_password), .flags = SETTING_SECRET,
+     .summary = "The password of that key."},
+    {"tls-client-cert-file", TLS_TEXT(identities[TLS_CLIENT].certificate_file),
+     .summary = "The certificate to show to other servers. Empty means tls-cert-file."},
+    {"tls-client-key-file", TLS_TEXT(identities[TLS_CLIENT].key_file),
+     .summary = "That certificate's private key."},
+    {"tls-client-key-file-pass", TLS_TEXT(identities[TLS_CLIENT].key_password),
+     .flags = SETTING_SECRET, .summary = "The password of that key."},
+    {"tls-ca-cert-file", TLS_TEXT(authority_file),
+     .summary = "The authorities whose certificates are trusted, in PEM."},
+    {"tls-ca-cert-dir", TLS_TEXT(authority_folder),
+     .summary = "A folder of such authorities, as `openssl rehash` leaves it."},
+    {"tls-dh-params-file", TLS_TEXT(dh_file),
+     .summary = "Diffie-Hellman parameters. Empty means OpenSSL's own."},
+    {"tls-protocols", TLS_TEXT(protocols), .parse = check_protocols,
+     .summary = "The versions allowed. Empty means \"TLSv1.2 TLSv1.3\"."},
+    {"tls-ciphers", TLS_TEXT(ciphers), .summary = "The ciphers allowed up to TLS 1.2."},
+    {"tls-ciphersuites", TLS_TEXT(cipher_suites), .summary = "The ciphers allowed in TLS 1.3."},
+    {"tls-prefer-server-ciphers", SETTING_BOOL, &options.prefers_own_ciphers,
+     .apply = tls_settings_apply, .summary = "Whether the server's order of ciphers wins."},
+    {"tls-auth-clients", SETTING_CHOICE, &options.client_check, .choices = client_checks,
+     .apply = tls_settings_apply, .summary = "Whether clients must show a trusted certificate."},
+    {"tls-session-caching", SETTING_BOOL, &options.caches_sessions, .apply = tls_settings_apply,
+     .summary = "Whether clients may resume sessions."},
+    {"tls-session-cache-size", SETTING_INT, &options.cache_size, 0, INT32_MAX,
+     .apply = tls_settings_apply, .summary = "How many sessions are kept. 0 means no limit."},
+    {"tls-session-cache-timeout", SETTING_INT, &options.cache_seconds, 0, INT32_MAX,
+     .apply = tls_settings_apply, .summary = "For how many seconds a session may be resumed."},
+    {"tls-replication", SETTING_BOOL, &link_wants_tls[FOR_REPLICATION], .apply = tls_settings_apply,
+     .summary = "Whether a replica connects to its master with TLS."},
+    {"tls-cluster", SETTING_BOOL, &link_wants_tls[FOR_MIGRATION], .apply = tls_settings_apply,
+     .summary = "Whether MIGRATE connects with TLS."},
+    {0},
+};
+// clang-format on

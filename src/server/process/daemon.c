@@ -1,0 +1,100 @@
+#include "server/process/daemon.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "memory/memory.h"
+#include "server/process/process.h"
+#include "server/process/system_log.h"
+#include "settings/settings.h"
+
+enum { UNSUPERVISED, BY_SYSTEMD, BY_WHOEVER_ASKS };
+static const char *const supervisors[] = {"no", "systemd", "auto", NULL};
+
+static _Atomic int64_t daemonize, supervisor;
+static const char *pid_path = "";
+static int ready_fd = -1; /* The first process waits for a byte on this. */
+
+static const char *notice_path(void) {
+    return supervisor == UNSUPERVISED ? NULL : getenv("NOTIFY_SOCKET");
+}
+
+/* systemd's protocol: one datagram, to a path or, after an @, an abstract name. */
+static void notify(const char *state) {
+    const char *path = notice_path();
+    struct sockaddr_un address = {AF_UNIX};
+    if (!path || strlen(path) >= sizeof address.sun_path) return;
+    snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
+    if (*path == '@') address.sun_path[0] = '\0';
+    int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    if (fd < 0) return;
+    socklen_t size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(path));
+    if (sendto(fd, state, strlen(state), 0, (struct sockaddr *)&address, size) < 0)
+        log_write(LOG_WARNING, "Cannot notify systemd: %s", strerror(errno));
+    close(fd);
+}
+
+static void go_into_background(void) {
+    int ends[2];
+    pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
+    if (child < 0) process_fail("cannot daemonize: %s", strerror(errno));
+    close(ends[child > 0]);
+    if (child > 0) _exit(read(ends[0], &(char){0}, 1) == 1 ? EXIT_SUCCESS : EXIT_FAILURE);
+    ready_fd = ends[1];
+    setsid();
+    memory_resume_after_fork();
+}
+
+static void leave_terminal(void) {
+    int nowhere = open("/dev/null", O_RDWR | O_CLOEXEC);
+    if (nowhere < 0) process_fail("cannot open /dev/null: %s", strerror(errno));
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) dup2(nowhere, fd);
+    close(nowhere);
+    (void)!write(ready_fd, "", 1);
+    close(ready_fd);
+}
+
+static void remove_pid_file(void) { unlink(pid_path); }
+
+void daemon_write_pid_file(void) {
+    if (!*pid_path) return;
+    FILE *file = fopen(pid_path, "we");
+    if (file) fprintf(file, "%d\n", getpid());
+    if (file && fclose(file) == 0)
+        atexit(remove_pid_file);
+    else
+        log_write(LOG_WARNING, "Cannot write the pid file %s: %s", pid_path, strerror(errno));
+}
+
+static void announce_stopping(void) { notify("STOPPING=1\n"); }
+
+void daemon_start(void) {
+    system_log_start();
+    if (supervisor == BY_SYSTEMD && !notice_path())
+        log_write(LOG_WARNING, "supervised is systemd, but NOTIFY_SOCKET is not set");
+    if (daemonize && !notice_path()) go_into_background();
+}
+
+void daemon_announce_ready(void) {
+    atexit(announce_stopping);
+    notify("STATUS=Ready to accept connections\nREADY=1\n");
+    if (ready_fd >= 0) leave_terminal();
+}
+
+// clang-format off
+const struct setting daemon_settings[] = {
+    {"daemonize", SETTING_BOOL, &daemonize, .flags = SETTING_FIXED,
+     .summary = "Whether to go into the background, unless systemd supervises."},
+    {"pidfile", SETTING_TEXT, .text = &pid_path, .flags = SETTING_FIXED,
+     .summary = "A file that holds the process id while the server runs."},
+    {"supervised", SETTING_CHOICE, &supervisor, .choices = supervisors, .flags = SETTING_FIXED,
+     .summary = "Whether to tell systemd when the server is ready."},
+    {0},
+};
+// clang-format on

@@ -1,0 +1,103 @@
+#include "server/process/process.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "engine/client/limits.h"
+#include "engine/client/worker.h"
+#include "memory/footprint.h"
+#include "os/thread.h"
+#include "store/databases.h"
+
+/* For listeners, data files and each worker's loop. */
+enum { RESERVED_DESCRIPTORS = 32 + 2 * MAX_WORKERS };
+
+static _Atomic int64_t threads, forgoes_huge_pages;
+static const char *log_path = "";
+
+void process_fail(const char *format, ...) {
+    struct buffer message = {0};
+    va_list values;
+    va_start(values, format);
+    buffer_vprintf(&message, format, values);
+    va_end(values);
+    for (size_t i = 0; i < message.size; i++)
+        if ((unsigned char)message.data[i] < ' ') message.data[i] = ' ';
+    fprintf(stderr, "cinnabar-server: %s\n", buffer_text(&message));
+    _exit(EXIT_FAILURE);
+}
+
+/* All of a stack counts against an address limit, most of which should be left for data. */
+static unsigned most_workers(void) {
+    enum { STACK_PARTS = 16 };
+    size_t stacks = footprint_address_limit() / STACK_PARTS / THREAD_STACK_SIZE;
+    return (unsigned)MIN(MAX(stacks, 1), MAX_WORKERS);
+}
+
+unsigned process_worker_count(void) {
+    if (threads) return (unsigned)threads;
+    unsigned cpus = thread_cpu_count(), most = most_workers();
+    return MIN(cpus, most);
+}
+
+static void fit_descriptor_limit(void) {
+    struct rlimit files;
+    getrlimit(RLIMIT_NOFILE, &files);
+    files.rlim_cur = files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &files);
+    int64_t room = (int64_t)MIN(files.rlim_cur, UINT32_MAX) - RESERVED_DESCRIPTORS;
+    limits.client_room = MAX(room, 1);
+    if (limits.client_room >= limits.max_clients) return;
+    limits.max_clients = limits.client_room;
+    log_write(LOG_WARNING, "maxclients is lowered to %" PRId64 " to fit the limit on open files",
+              (int64_t)limits.max_clients);
+}
+
+void process_prepare(void) {
+    if (!log_use_file(log_path))
+        process_fail("cannot open the log file %s: %s", log_path, strerror(errno));
+    fit_descriptor_limit();
+    if (forgoes_huge_pages && prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L) != 0)
+        process_fail("cannot disable transparent huge pages: %s", strerror(errno));
+}
+
+static const char *change_folder(struct slice path) {
+    char *text = memory_copy_text(path);
+    const char *failure = chdir(text) == 0 ? NULL : strerror(errno);
+    memory_free(text);
+    return failure;
+}
+
+static void format_folder(struct buffer *out) {
+    char path[PATH_MAX];
+    if (getcwd(path, sizeof path)) buffer_append(out, slice_of(path));
+}
+
+static const char *const log_levels[] = {"debug", "verbose", "notice", "warning", "nothing", NULL};
+
+// clang-format off
+const struct setting process_settings[] = {
+    {"dir", SETTING_CUSTOM, .parse = change_folder, .format = format_folder,
+     .flags = SETTING_PROTECTED | SETTING_FIXED,
+     .summary = "The working folder, where data files go."},
+    {"databases", SETTING_INT, &database_count, 1, MAX_DATABASES, .flags = SETTING_FIXED,
+     .summary = "How many numbered databases there are."},
+    {"threads", SETTING_INT, &threads, 0, MAX_WORKERS, .flags = SETTING_FIXED,
+     .summary = "How many workers run commands. 0 means one for each CPU that affinity and "
+                "any cgroup quota allow, or fewer under a low address limit. Workers beyond the CPUs pass their busy connections to the others."},
+    {"disable-thp", SETTING_BOOL, &forgoes_huge_pages, .flags = SETTING_FIXED,
+     .summary = "Whether to do without transparent huge pages, which speed up small values."},
+    {"logfile", SETTING_TEXT, .text = &log_path, .flags = SETTING_FIXED,
+     .summary = "The log's path. Empty means standard output."},
+    {"loglevel", SETTING_CHOICE, &log_threshold, .choices = log_levels,
+     .summary = "The least important messages that are logged."},
+    {0},
+};
+// clang-format on

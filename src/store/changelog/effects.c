@@ -1,0 +1,116 @@
+#include "store/changelog/effects.h"
+
+#include "formats/resp/resp.h"
+#include "store/keyspace/context_layout.h"
+
+enum { KEPT_CAPACITY = 64 * 1024 };
+
+static effect_sink *_Atomic sinks[SINK_COUNT];
+static atomic_bool has_sink;
+
+void db_set_effect_sink(enum sink_id id, effect_sink *sink) {
+    sinks[id] = sink;
+    has_sink = sinks[SINK_LOG] || sinks[SINK_REPLICAS];
+}
+
+bool db_is_logging(void) { return atomic_load_explicit(&has_sink, memory_order_relaxed); }
+
+/* One draft */
+
+static void write_select(struct buffer *out, int index) {
+    resp_write_command(out, (struct slice[]){S("SELECT"), INT_SLICE(index)}, 2);
+}
+
+static NOT_INLINE void draft_add(struct draft *draft, int index, const struct slice *words,
+                                 size_t count) {
+    if (draft->count++ == 0)
+        draft->first_index = index;
+    else if (draft->last_index != index)
+        write_select(&draft->bytes, index);
+    draft->last_index = index;
+    draft->latest_offset = draft->bytes.size;
+    draft->latest_words = count;
+    resp_write_command(&draft->bytes, words, count);
+}
+
+static void draft_extend(struct draft *draft, struct slice word) {
+    struct slice digits = UINT_SLICE(++draft->latest_words);
+    size_t at = draft->latest_offset + 1;
+    if (draft->bytes.data[at + digits.size - 1] == '\r')
+        buffer_insert(&draft->bytes, at, S("0")); /* The count has gained a digit. */
+    memcpy(draft->bytes.data + at, digits.data, digits.size);
+    resp_write_bulk(&draft->bytes, word);
+}
+
+/* The sinks share the first draft until something is for only one of them. */
+
+static void part_drafts(struct effects *effects) {
+    if (effects->parted) return;
+    effects->parted = true;
+    effects->drafts[1] = effects->drafts[0];
+    effects->drafts[1].bytes = (struct buffer){0};
+    buffer_append(&effects->drafts[1].bytes, buffer_slice(&effects->drafts[0].bytes));
+}
+
+static void record(struct db *db, unsigned muted, const struct slice *words, size_t count) {
+    if (!db_is_logging()) return;
+    struct effects *effects = &db->effects;
+    if (UNLIKELY(muted)) part_drafts(effects);
+    for (unsigned id = 0; id <= effects->parted; id++)
+        if (!(muted >> id & 1)) draft_add(&effects->drafts[id], db->index, words, count);
+}
+
+void effects_record(struct db *db, const struct slice *words, size_t count) {
+    record(db, 0, words, count);
+}
+
+void db_effect(struct db *db, const struct slice *words, size_t count) {
+    db_effect_none(db);
+    record(db, db->effects.muted, words, count);
+}
+
+void db_effect_add(struct db *db, struct slice word) {
+    struct effects *effects = &db->effects;
+    for (unsigned id = 0; db_is_logging() && id <= effects->parted; id++)
+        if (!(effects->muted >> id & 1)) draft_extend(&effects->drafts[id], word);
+}
+
+void db_effect_for_replicas(struct db *db, const struct slice *words, size_t count) {
+    if (sinks[SINK_REPLICAS]) record(db, db->effects.muted | 1U << SINK_LOG, words, count);
+}
+
+void db_effect_none(struct db *db) { db->effects.stated = true; }
+
+void db_mute_sinks(struct db *db, unsigned muted) { db->effects.muted = muted; }
+
+void db_command_ended(struct db *db, const struct slice *words, size_t count) {
+    if (db->effects.changed && !db->effects.stated) record(db, db->effects.muted, words, count);
+    db->effects.changed = db->effects.stated = false;
+}
+
+static NOT_INLINE void hand_over(struct db *db) {
+    struct effects *effects = &db->effects;
+    for (enum sink_id id = 0; id < SINK_COUNT; id++) {
+        const struct draft *draft = &effects->drafts[effects->parted ? id : 0];
+        effect_sink *sink = sinks[id];
+        if (sink && draft->count)
+            sink(db, &(struct effect_unit){buffer_slice(&draft->bytes), draft->count,
+                                           draft->first_index, draft->last_index});
+    }
+    if (effects->parted) buffer_free(&effects->drafts[1].bytes);
+    if (effects->drafts[0].bytes.capacity > KEPT_CAPACITY) buffer_free(&effects->drafts[0].bytes);
+    effects->drafts[0].count = effects->drafts[0].bytes.size = 0;
+    effects->parted = false;
+}
+
+void db_end_unit(struct db *db) {
+    if (db->effects.drafts[0].count || db->effects.parted) hand_over(db);
+}
+
+void effect_unit_write(struct buffer *out, const struct effect_unit *unit, int *selected) {
+    if (*selected != unit->first_index) write_select(out, unit->first_index);
+    *selected = unit->last_index;
+    if (unit->count > 1) buffer_append(out, S("*1\r\n$5\r\nMULTI\r\n"));
+    buffer_append(out, unit->commands);
+    if (unit->count > 1) buffer_append(out, S("*1\r\n$4\r\nEXEC\r\n"));
+}

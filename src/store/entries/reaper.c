@@ -1,0 +1,64 @@
+#include "store/entries/reaper.h"
+
+#include <stdatomic.h>
+
+#include "base/link.h"
+#include "memory/memory.h"
+#include "os/thread.h"
+#include "store/entries/entry_layout.h"
+
+enum { SMALL_BLOCKS = 64 };
+
+struct job {
+    struct link link;
+    void (*release)(void *thing);
+    void *thing;
+    int64_t objects;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* A leaf lock, over `jobs`. */
+static pthread_cond_t has_jobs = PTHREAD_COND_INITIALIZER;
+static struct link jobs = LINK_LIST(jobs);
+static _Atomic int64_t pending_objects, freed_objects;
+
+static struct job *await_job(void) {
+    pthread_mutex_lock(&mutex);
+    while (link_list_is_empty(&jobs)) pthread_cond_wait(&has_jobs, &mutex);
+    struct job *job = CONTAINER_OF(link_pop(&jobs), struct job, link);
+    pthread_mutex_unlock(&mutex);
+    return job;
+}
+
+static void reap(void *context) {
+    for (;;) {
+        struct job *job = await_job();
+        job->release(job->thing);
+        freed_objects += job->objects;
+        pending_objects -= job->objects;
+        memory_free(job);
+        memory_flush_thread();
+    }
+}
+
+void reaper_start(void) { pthread_detach(thread_start("reaper", reap, NULL)); }
+
+void reaper_defer(void (*release)(void *thing), void *thing, size_t objects) {
+    struct job *job =
+        NEW(struct job, .release = release, .thing = thing, .objects = (int64_t)objects);
+    pending_objects += job->objects;
+    pthread_mutex_lock(&mutex);
+    link_append(&jobs, &job->link);
+    pthread_cond_signal(&has_jobs);
+    pthread_mutex_unlock(&mutex);
+}
+
+void reaper_free_entry(struct entry *entry) {
+    if (entry_blocks(entry) <= SMALL_BLOCKS)
+        entry_free(entry);
+    else
+        reaper_defer(entry_free, entry, 1);
+}
+
+int64_t reaper_pending_objects(void) { return pending_objects; }
+int64_t reaper_freed_objects(void) { return freed_objects; }
+void reaper_reset_statistics(void) { freed_objects = 0; }

@@ -1,0 +1,48 @@
+#include "store/keyspace/keyspaces.h"
+
+#include "memory/memory.h"
+
+static int rank_of(const struct keyspaces *list, int index) {
+    int low = 0, high = list->count;
+    while (low < high) {
+        int middle = (low + high) / 2;
+        if (list->items[middle].index < index)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+struct keyspace *keyspaces_from(const struct keyspaces *list, int index) {
+    int rank = rank_of(list, index);
+    return rank < list->count ? &list->items[rank] : NULL;
+}
+
+struct keyspace *keyspaces_add(struct keyspaces *list, struct keyspace keyspace) {
+    int rank = rank_of(list, keyspace.index);
+    list->items = memory_resize(list->items, (size_t)(list->count + 1) * sizeof keyspace);
+    struct keyspace *place = &list->items[rank];
+    memmove(place + 1, place, (size_t)(list->count++ - rank) * sizeof keyspace);
+    *place = keyspace;
+    list->due = 0;
+    return place;
+}
+
+struct keyspace keyspaces_take(struct keyspaces *list, int index) {
+    struct keyspace *keyspace = keyspaces_find(list, index);
+    if (!keyspace) return (struct keyspace){0};
+    struct keyspace taken = *keyspace;
+    const struct keyspace *last = &list->items[--list->count];
+    memmove(keyspace, keyspace + 1, (size_t)(last - keyspace) * sizeof taken);
+    if (list->count == 0)
+        keyspaces_free(list);
+    else
+        list->items = memory_resize(list->items, (size_t)list->count * sizeof taken);
+    return taken;
+}
+
+void keyspaces_free(struct keyspaces *list) {
+    memory_free(list->items);
+    *list = (struct keyspaces){0};
+}

@@ -1,0 +1,48 @@
+#include "store/locks/prefetch.h"
+
+#include "base/cache.h"
+#include "store/entries/entry_layout.h"
+#include "store/keyspace/context_layout.h"
+
+enum { ROUND_BUCKET, ROUND_ENTRY, ROUND_BODY, ROUND_INSIDE };
+
+/* Returns whether the target needs another round. */
+static bool advance(const struct table *table, const struct prefetch_target *target,
+                    unsigned round) {
+    if (round == ROUND_BUCKET) {
+        table_prefetch_bucket(table, target->hash);
+        return true;
+    }
+    const struct entry *entry = table_prefetch_item(table, target->hash);
+    if (!entry) return false;
+    if (target->sighting) *target->sighting = table_sight(table, entry);
+    if (round == ROUND_ENTRY) return target->into_value;
+    if (entry->is_inline) return false;
+    const struct value_ops *ops = value_ops_of(entry_type(entry));
+    if (round == ROUND_BODY) cache_fetch(entry_value(entry)->body);
+    if (round == ROUND_BODY || !ops->prefetch) return ops->prefetch;
+    return ops->prefetch(*entry_value(entry), target->member, round - ROUND_INSIDE);
+}
+
+/* Whichever worker last took a lock has its line, and fetching those one by one is slow. */
+static void fetch_locks(const struct prefetch_target *targets, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        cache_fetch_to_write(&shards[shard_of_hash(targets[i].hash)]);
+}
+
+FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count, bool alone) {
+    for (unsigned round = 0; count > 0; round++) {
+        if (!alone) fetch_locks(targets, count);
+        size_t kept = 0;
+        for (size_t i = 0; i < count; i++) {
+            unsigned number = shard_of_hash(targets[i].hash);
+            if (!db_holds(db, number) && !db_try_glance(db, number)) continue;
+            const struct table *table = shard_table(&shards[number], db->index);
+            bool wants_more = table && advance(table, &targets[i], round);
+            if (!alone) db_end_glances(db);
+            if (wants_more) targets[kept++] = targets[i];
+        }
+        count = kept;
+    }
+    db_end_glances(db);
+}

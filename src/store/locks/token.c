@@ -1,0 +1,108 @@
+/* The token goes to whoever is running and finds it free: handing it to a sleeping thread would
+ * make everyone queue behind each wake-up. So that nobody starves, the thread that has waited
+ * longest, past its patience, becomes the heir, and nobody else may take the token before it.
+ *
+ *   IDLE --try--> ROAMING --unlock--> IDLE, or KEPT in a run of commands --try--> ROAMING
+ *     \--try fails--> WAITING --try--> ROAMING
+ *                        \--stops trying--> IDLE
+ *
+ *  1. Each release wakes at most one waiter: the heir, or else the next by id.
+ *  2. The heir is always WAITING. */
+#include "base/clock.h"
+#include "os/thread.h"
+#include "store/keyspace/context_layout.h"
+
+enum { PATIENCE_US = 1000, WAKER_BITS = 7 };
+
+static struct {
+    alignas(CACHE_LINE) atomic_bool is_taken;
+    _Atomic uint64_t heir; /* Its `place`, or 0. */
+    _Atomic uint64_t sleepers;
+} token;
+
+/* A place is when the wait began, above the waiter's id plus one. The earlier is the lower. */
+static uint64_t new_place(const struct db *db) {
+    return (uint64_t)(clock_ticks() / clock_ticks_per_us()) << WAKER_BITS |
+           (uint64_t)__builtin_ffsll((int64_t)db->waker_bit);
+}
+
+static uint64_t waker_bit_of(uint64_t place) {
+    unsigned number = place % (1 << WAKER_BITS);
+    return number ? 1ULL << (number - 1) : 0;
+}
+
+static bool try_take(struct db *db) {
+    uint64_t heir = token.heir;
+    if ((heir && heir != db->place) || token.is_taken || atomic_exchange(&token.is_taken, true))
+        return false;
+    db->has_token = true;
+    return true;
+}
+
+static void stop_waiting(struct db *db) {
+    if (token.sleepers & db->waker_bit) token.sleepers &= ~db->waker_bit;
+    atomic_compare_exchange_strong(&token.heir, &(uint64_t){db->place}, 0);
+    db->place = 0;
+}
+
+static void keep_waiting(struct db *db) {
+    if (!db->place) db->place = new_place(db);
+    if ((new_place(db) - db->place) >> WAKER_BITS < PATIENCE_US) return;
+    for (uint64_t heir = token.heir; !heir || heir > db->place;)
+        if (atomic_compare_exchange_weak(&token.heir, &heir, db->place)) return;
+}
+
+static void wake_one(const struct db *db) {
+    uint64_t heir = token.heir, sleepers = token.sleepers;
+    uint64_t later = sleepers & -db->waker_bit, candidates = later ? later : sleepers;
+    uint64_t bit = sleepers & (heir ? waker_bit_of(heir) : candidates & -candidates);
+    if (bit && atomic_fetch_and(&token.sleepers, ~bit) & bit) db_wake(bit);
+}
+
+static bool roam_if_taken(struct db *db) {
+    if (!db->has_token && !try_take(db)) return false;
+    if (UNLIKELY(db->place)) stop_waiting(db);
+    return db->roaming = true;
+}
+
+bool db_try_roam(struct db *db) {
+    db->has_asked = true;
+    for (unsigned spins = 0; !db->place && spins < BRIEF_SPINS; spins++) {
+        if (roam_if_taken(db)) return true;
+        thread_relax();
+    }
+    if (roam_if_taken(db)) return true;
+    keep_waiting(db);
+    token.sleepers |= db->waker_bit;
+    return roam_if_taken(db);
+}
+
+void db_roam(struct db *db) {
+    for (unsigned attempt = 0; !roam_if_taken(db); attempt++) {
+        keep_waiting(db);
+        back_off(attempt);
+    }
+}
+
+bool db_is_roaming(const struct db *db) { return db->roaming; }
+
+bool db_end_idle_wait(struct db *db) {
+    if (db->place && !db->has_asked) {
+        stop_waiting(db);
+        wake_one(db); /* It may have had the wake-up that another needs. */
+    }
+    db->has_asked = false;
+    return !db->place;
+}
+
+void db_return_token(struct db *db) {
+    if (LIKELY(!db->has_token) || db->roaming) return;
+    db->has_token = false;
+    token.is_taken = false;
+    if (token.sleepers) wake_one(db);
+}
+
+void db_keep_token(struct db *db, bool keeps) {
+    db->keeps_token = keeps;
+    if (!keeps) db_return_token(db);
+}

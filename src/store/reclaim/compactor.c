@@ -1,0 +1,114 @@
+/* A pass walks every table a segment at a time. A value of many blocks takes steps of its own. */
+#include "store/reclaim/compactor.h"
+
+#include "base/clock.h"
+#include "store/key_ref.h"
+#include "store/snapshot/snapshot.h"
+#include "text/words.h"
+
+enum {
+    SMALLEST_GAIN = 2 * 1024 * 1024,
+    GAIN_PARTS = 32, /* A pass must also promise this part of the memory in use. */
+    SETTLED_PARTS = 8,
+    FEW_BLOCKS = 4,
+};
+
+_Atomic int64_t compaction_enabled = true;
+struct compaction_statistics compaction_statistics;
+
+static struct pass {
+    size_t used_at_start;
+    unsigned shard;
+    int index;
+    uint32_t cursor;
+
+    /* The keys with large values that the last segment held. They are taken from the end. */
+    VECTOR(struct slice *) large_keys;
+    int large_index;
+    struct value_cursor large_cursor;
+} pass;
+
+static size_t immovable; /* What is scattered, but that the last pass could do nothing about. */
+
+static void *move_entry(void *item, void *context) {
+    struct entry *entry = memory_compact(item);
+    if (entry->is_inline || !value_ops_of(entry->type)->compact) return entry;
+    if (entry_blocks(entry) > FEW_BLOCKS) {
+        VECTOR_PUSH(&pass.large_keys, words_copy((struct slice[]){entry_key(entry)}, 1));
+        return entry;
+    }
+    struct value_cursor cursor = {0};
+    while (value_ops_of(entry->type)->compact(entry_value_to_edit(entry), &cursor)) continue;
+    return entry;
+}
+
+static void step_in_large_value(struct db *db) {
+    struct slice *key = pass.large_keys.items[pass.large_keys.count - 1];
+    db->index = pass.large_index;
+    struct entry *entry = slot_locate(db, *key).entry; /* By now it may hold anything. */
+    const struct value_ops *ops = entry && !entry->is_inline ? value_ops_of(entry->type) : NULL;
+    if (ops && ops->compact && ops->compact(entry_value_to_edit(entry), &pass.large_cursor)) return;
+    pass.large_cursor = (struct value_cursor){0};
+    memory_free(key);
+    if (--pass.large_keys.count == 0) VECTOR_FREE(&pass.large_keys);
+}
+
+static void step(struct db *db, struct shard *shard) {
+    struct keyspace *keyspace = keyspaces_from(&shard->keyspaces, pass.index);
+    if (pass.large_keys.count) {
+        step_in_large_value(db);
+    } else if (keyspace) {
+        if (keyspace->index != pass.index) pass.cursor = 0;
+        pass.cursor = table_compact(&keyspace->table, pass.cursor, move_entry, NULL);
+        pass.large_index = keyspace->index;
+        pass.index = keyspace->index + (pass.cursor == 0);
+    } else {
+        shard->keyspaces.items = memory_compact(shard->keyspaces.items);
+        pass = (struct pass){pass.used_at_start, pass.shard + 1};
+    }
+}
+
+static size_t worthwhile_gain(void) {
+    size_t part = memory_used_roughly() / GAIN_PARTS;
+    return MAX(part, SMALLEST_GAIN);
+}
+
+static bool start_if_worthwhile(void) {
+    size_t scattered = memory_scattered();
+    immovable = MIN(immovable, scattered);
+    if (scattered - immovable < worthwhile_gain()) return false;
+    pass = (struct pass){.used_at_start = memory_used_roughly()};
+    memory_moves.bytes = 0;
+    compaction_statistics.is_running = true;
+    return true;
+}
+
+/* Only a pass that moved little, while little was freed behind it, shows what cannot be helped. */
+static void finish(void) {
+    size_t little = worthwhile_gain() / SETTLED_PARTS;
+    bool has_settled =
+        memory_moves.bytes < little && memory_used_roughly() + little > pass.used_at_start;
+    memory_flush_thread();
+    immovable = has_settled ? memory_scattered() : 0;
+    compaction_statistics.is_running = false;
+}
+
+/* A snapshot starts with every shard held, so the answer lasts as long as the lock. */
+static bool try_step(struct db *db) {
+    if (!db_try_lock_shard(db, pass.shard)) return false;
+    bool may_move = !snapshot_is_running();
+    if (may_move) step(db, &shards[pass.shard]);
+    db_unlock(db);
+    return may_move;
+}
+
+bool compactor_run(struct db *db, int64_t budget_us) {
+    if (!compaction_enabled || snapshot_is_running()) return false;
+    if (!compaction_statistics.is_running && !start_if_worthwhile()) return false;
+    int64_t stop = clock_ticks() + budget_us * clock_ticks_per_us();
+    while (pass.shard < SHARD_COUNT && try_step(db) && clock_ticks() < stop) continue;
+    compaction_statistics.moved_blocks += (int64_t)memory_moves.blocks;
+    memory_moves.blocks = 0;
+    if (pass.shard == SHARD_COUNT) finish();
+    return true;
+}

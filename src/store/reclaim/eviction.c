@@ -1,0 +1,165 @@
+/* Each eviction samples a few keys from the next shards in turn, adds the best of them to a short
+ * list, and then takes the best on that list. So it chooses among many more keys than it reads.
+ *
+ * A key's last use is known only to the second, and a busy cache can turn over faster than that. So
+ * while no older key is in sight, those sampled are backdated by a second. A use undoes that, and
+ * the keys that get none go first. */
+#include "store/reclaim/eviction.h"
+
+#include "store/entries/key_usage.h"
+#include "store/entries/reaper.h"
+#include "store/key_ref.h"
+
+enum {
+    LISTED = 16,
+    QUICK_BLOCKS = 8192, /* Up to this many are freed at once, since a write is waiting for them. */
+};
+
+struct eviction_settings eviction_settings = {.samples = 5, .spares_replica = true};
+
+/* Its entry may have been freed since, so the address is only for finding it in the table. */
+struct candidate {
+    uint64_t score, hash;
+    struct entry *entry;
+    int index;
+};
+
+static _Thread_local struct shortlist {
+    struct candidate candidates[LISTED]; /* In rising order. */
+    size_t count;
+    unsigned next_shard;
+} shortlist;
+
+struct search {
+    enum eviction_policy policy;
+    int64_t now_ms;
+    int index;
+};
+
+bool eviction_is_held(void) {
+    return expiry_holds() & ~(eviction_settings.spares_replica ? 0U : HOLD_REPLICA);
+}
+
+/* Ranking */
+
+static bool needs_deadline(enum eviction_policy policy) { return policy < EVICT_ALL_LRU; }
+
+static bool is_random(enum eviction_policy policy) {
+    return policy == EVICT_VOLATILE_RANDOM || policy == EVICT_ALL_RANDOM;
+}
+
+static bool is_eligible(const struct search *search, const struct entry *entry) {
+    return entry->has_deadline || !needs_deadline(search->policy);
+}
+
+/* Without a lot to settle ties, the same slots of the table would always lose. */
+static uint64_t score_of_use(uint64_t rarity, int64_t idle_seconds, uint16_t lot) {
+    return rarity << 48 | (uint64_t)idle_seconds << 16 | lot;
+}
+
+/* The higher, the sooner it goes. */
+static uint64_t score_of(const struct search *search, const struct entry *entry, uint16_t lot) {
+    int64_t later_ms = search->now_ms + 1000; /* Another thread's clock may be ahead. */
+    if (is_random(search->policy)) return lot;
+    if (search->policy == EVICT_VOLATILE_TTL) return UINT64_MAX - (uint64_t)entry_deadline(entry);
+    uint64_t rarity =
+        access_counts_frequency() ? MAX_FREQUENCY - entry_frequency(entry, later_ms) : 0;
+    return score_of_use(rarity, entry_idle_seconds(entry, later_ms), lot);
+}
+
+static bool lists_an_idle_key(void) {
+    uint64_t just_used = score_of_use(0, 1, UINT16_MAX); /* As seen from a second later. */
+    return shortlist.count && shortlist.candidates[shortlist.count - 1].score > just_used;
+}
+
+static void enlist(struct candidate candidate) {
+    struct candidate *listed = shortlist.candidates;
+    for (size_t i = 0; i < shortlist.count; i++)
+        if (listed[i].entry == candidate.entry) return;
+    if (shortlist.count == LISTED) memmove(listed, listed + 1, --shortlist.count * sizeof *listed);
+    size_t at = shortlist.count++;
+    for (; at > 0 && listed[at - 1].score > candidate.score; at--) listed[at] = listed[at - 1];
+    listed[at] = candidate;
+}
+
+static bool consider(void *entry, void *context) {
+    const struct search *search = context;
+    if (!is_eligible(search, entry)) return false;
+    uint64_t score = score_of(search, entry, (uint16_t)rng_next(rng_of_thread()));
+    if (!lists_an_idle_key()) entry_backdate(entry, search->now_ms);
+    if (shortlist.count < LISTED || score > shortlist.candidates[0].score)
+        enlist((struct candidate){score, hash_of(entry_key(entry)), entry, search->index});
+    return true;
+}
+
+/* Sampling */
+
+static size_t sample_shard(struct search *search, const struct shard *shard, size_t wanted) {
+    bool only_due = needs_deadline(search->policy);
+    size_t taken = 0;
+    EACH_KEYSPACE (keyspace, &shard->keyspaces) {
+        if (only_due && !keyspace->deadline_count) continue;
+        search->index = keyspace->index;
+        taken += table_sample(keyspace->table, rng_of_thread(), wanted, only_due, consider, search);
+    }
+    return taken;
+}
+
+/* Returns false if it is certain that there is nothing to evict. */
+static bool sample(struct db *db, struct search *search) {
+    size_t wanted = (size_t)eviction_settings.samples, taken = 0;
+    bool has_skipped = false;
+    for (unsigned tried = 0; tried < SHARD_COUNT && taken < wanted; tried++) {
+        unsigned number = shortlist.next_shard++ % SHARD_COUNT;
+        if (db_try_lock_shard(db, number)) {
+            taken += sample_shard(search, &shards[number], wanted - taken);
+            db_unlock(db);
+        } else {
+            has_skipped = true;
+        }
+    }
+    return taken || has_skipped;
+}
+
+/* Evicting */
+
+static bool is_still_good(const struct search *search, struct candidate candidate) {
+    const struct table *table =
+        shard_table(&shards[shard_of_hash(candidate.hash)], candidate.index);
+    struct entry *entry = candidate.entry;
+    return table && table_holds(table, entry, candidate.hash) && is_eligible(search, entry) &&
+           score_of(search, entry, UINT16_MAX) >= candidate.score;
+}
+
+static size_t evict(struct db *db, struct entry *entry) {
+    size_t size = entry_memory(entry);
+    struct slot slot = slot_at(db, entry_key(entry), entry);
+    if (entry_is_expired(entry, db)) {
+        slot_expire(&slot);
+        return size;
+    }
+    entry = slot_evict(&slot);
+    if (entry_blocks(entry) <= QUICK_BLOCKS)
+        entry_free(entry);
+    else
+        reaper_free_entry(entry);
+    return size;
+}
+
+enum eviction_result eviction_evict_one(struct db *db, int64_t now_ms, size_t *freed) {
+    struct search search = {access_settings.policy, now_ms};
+    if (search.policy == EVICT_NOTHING || !sample(db, &search)) return EVICTION_EXHAUSTED;
+    db->policy = (struct db_policy){.expiry = EXPIRY_DELETE};
+    bool is_done = false;
+    while (!is_done && shortlist.count) {
+        struct candidate best = shortlist.candidates[--shortlist.count];
+        if (!db_try_lock_shard(db, shard_of_hash(best.hash))) continue;
+        db_set_time(db, search.now_ms);
+        db->index = best.index;
+        is_done = search.policy == access_settings.policy && !eviction_is_held() &&
+                  is_still_good(&search, best);
+        if (is_done) *freed += evict(db, best.entry);
+        db_unlock(db);
+    }
+    return is_done ? EVICTION_DONE : EVICTION_LATER;
+}

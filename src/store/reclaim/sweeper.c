@@ -1,0 +1,142 @@
+#include "store/reclaim/sweeper.h"
+
+#include "base/clock.h"
+#include "store/changelog/effects.h"
+#include "store/fields.h"
+#include "store/key_ref.h"
+#include "store/keyspace/statistics.h"
+#include "store/snapshot/snapshot.h"
+#include "text/words.h"
+
+enum {
+    VISITS_PER_DEADLINE = 2, /* So that a pass takes no longer than the rest before it. */
+    LEAST_VISITS_IN_A_HASH =
+        32,                   /* What one segment of a large hash counts as, if little expires. */
+    MOST_CARRIED = 32 * 1024, /* Visits owed by runs that found their shard busy. */
+    INSISTENT_TRIES = 50,
+};
+
+typedef VECTOR(struct entry *) entry_vector;
+
+static void collect(void *entry, void *due) { VECTOR_PUSH((entry_vector *)due, entry); }
+
+static void sweep_one_segment(struct sweeper *sweeper, struct db *db, struct table *table) {
+    entry_vector due = {0};
+    sweeper->cursor = table_sweep(table, sweeper->cursor, table_due_at(db->now_ms), collect, &due);
+    db->index = sweeper->hashes.index = sweeper->index;
+    for (size_t i = 0; i < due.count; i++) {
+        struct entry *entry = due.items[i];
+        struct slice key = entry_key(entry);
+        if (!entry_is_expired(entry, db)) {
+            if (db_has_expired(db, entry_field_deadline(entry)))
+                VECTOR_PUSH(&sweeper->hashes.keys, words_copy(&key, 1));
+            continue;
+        }
+        struct slot slot = slot_at(db, key, entry);
+        slot_expire(&slot);
+        db_end_unit(db); /* Each deletion is a unit of its own. */
+    }
+    sweeper->owed -= (int64_t)(due.count - sweeper->hashes.keys.count);
+    VECTOR_FREE(&due);
+}
+
+static void sweep_some_fields(struct sweeper *sweeper, struct db *db) {
+    struct slice *key = sweeper->hashes.keys.items[sweeper->hashes.keys.count - 1];
+    db->index = sweeper->hashes.index;
+    size_t expired = db_sweep_fields(db, *key, &sweeper->hashes.cursor);
+    sweeper->owed -= (int64_t)MAX(expired, sweeper->hashes.cursor ? LEAST_VISITS_IN_A_HASH : 1);
+    if (sweeper->hashes.cursor) return;
+    memory_free(key);
+    if (--sweeper->hashes.keys.count == 0) VECTOR_FREE(&sweeper->hashes.keys);
+}
+
+static void forget_hashes(struct sweeper *sweeper) {
+    for (size_t i = 0; i < sweeper->hashes.keys.count; i++)
+        memory_free(sweeper->hashes.keys.items[i]);
+    VECTOR_FREE(&sweeper->hashes.keys);
+    sweeper->hashes.cursor = 0;
+}
+
+/* Drops empty tables, unless a snapshot may still look at them. */
+static void finish_shard(struct keyspaces *list) {
+    uint32_t due = TABLE_NEVER;
+    for (int i = list->count; i-- > 0;) {
+        const struct table *table = list->items[i].table;
+        if (table_count(table))
+            due = MIN(due, table_earliest_due(table));
+        else if (snapshot_is_running())
+            due = 0;
+        else
+            table_destroy(keyspaces_take(list, list->items[i].index).table, NULL);
+    }
+    list->due = due;
+}
+
+/* Takes one step in a locked shard. Returns whether the shard has more. */
+static bool sweep_shard(struct sweeper *sweeper, struct db *db, struct keyspaces *list) {
+    if (sweeper->hashes.keys.count) {
+        sweep_some_fields(sweeper, db);
+        return true;
+    }
+    uint32_t now = table_due_at(db->now_ms);
+    if (list->due > now) return false;
+    struct keyspace *keyspace = keyspaces_from(list, sweeper->index);
+    for (; keyspace && keyspace < list->items + list->count; keyspace++) {
+        if (table_earliest_due(keyspace->table) > now) continue;
+        if (sweeper->index != keyspace->index) sweeper->cursor = 0;
+        sweeper->index = keyspace->index;
+        sweep_one_segment(sweeper, db, keyspace->table);
+        sweeper->index += sweeper->cursor == 0;
+        return true;
+    }
+    finish_shard(list);
+    return false;
+}
+
+/* Deadlines set in the rest between two passes are not owed, since that would be one long stall.
+ * Keys spread evenly over the sweepers, but one hash may get every new field. */
+static void reckon_debt(struct sweeper *sweeper) {
+    int64_t deadlines = counter_read(&store_statistics.new_deadlines);
+    int64_t fresh = deadlines - sweeper->deadlines_seen;
+    int64_t carried = MIN(MAX(sweeper->owed, 0), MOST_CARRIED);
+    int64_t sharers = sweeper->hashes.cursor ? 1 : sweeper->stride;
+    sweeper->owed = sweeper->is_in_pass ? carried + fresh * VISITS_PER_DEADLINE / sharers : 0;
+    sweeper->deadlines_seen = deadlines;
+    sweeper->is_in_pass = true;
+}
+
+/* A busy shard waits for the next pass, unless it is half done: then its writers may be the very
+ * ones that have to be outpaced. */
+static bool try_lock(const struct sweeper *sweeper, struct db *db, unsigned shard) {
+    unsigned tries = sweeper->hashes.keys.count && sweeper->owed > 0 ? INSISTENT_TRIES : 1;
+    while (tries--)
+        if (db_try_lock_shard(db, shard)) return true;
+    return false;
+}
+
+bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
+    int64_t now_ms = clock_unix_ms(), stop = clock_ticks() + budget_us * clock_ticks_per_us();
+    db->policy = (struct db_policy){.expiry = EXPIRY_DELETE};
+    reckon_debt(sweeper);
+    do {
+        unsigned number = sweeper->first_shard + sweeper->shards_done * sweeper->stride;
+        if (number >= SHARD_COUNT) {
+            sweeper->shards_done = 0;
+            sweeper->is_in_pass = false;
+            return true;
+        }
+        bool has_more = try_lock(sweeper, db, number);
+        if (!has_more && sweeper->hashes.keys.count) return false;
+        if (has_more) {
+            db_set_time(db, now_ms);
+            if (expiry_is_held()) forget_hashes(sweeper);
+            has_more = !expiry_is_held() && sweep_shard(sweeper, db, &shards[number].keyspaces);
+            db_unlock(db);
+        }
+        if (has_more) continue;
+        sweeper->shards_done++;
+        sweeper->index = 0;
+        sweeper->cursor = 0;
+    } while (sweeper->owed > 0 || clock_ticks() < stop);
+    return false;
+}

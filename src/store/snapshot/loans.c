@@ -1,0 +1,48 @@
+#include "store/snapshot/loans.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/link.h"
+#include "memory/memory.h"
+#include "memory/stranded.h"
+#include "store/entries/record.h"
+
+struct queued_loan {
+    struct loan loan;
+    struct link link;
+};
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct link queue = LINK_LIST(queue);
+static atomic_size_t queued_count;
+
+void loans_lend(const struct entry *entry, int index) {
+    struct rdb_key record = record_of(entry);
+    record.key.data = memory_copy_text(record.key);
+    stranded_twin_begins();
+    record.value = value_ops_of(record.type)->twin(*entry_value(entry));
+    record.string = (struct slice){0};
+    struct queued_loan *queued = NEW(struct queued_loan, .loan = {record, index});
+    pthread_mutex_lock(&mutex);
+    link_append(&queue, &queued->link);
+    queued_count++;
+    pthread_mutex_unlock(&mutex);
+}
+
+struct loan *loans_take(void) {
+    if (queued_count == 0) return NULL;
+    pthread_mutex_lock(&mutex);
+    struct queued_loan *first = CONTAINER_OF(link_pop(&queue), struct queued_loan, link);
+    queued_count--;
+    pthread_mutex_unlock(&mutex);
+    return &first->loan;
+}
+
+void loan_free(struct loan *loan) {
+    stranded_twin_ending();
+    value_ops_of(loan->record.type)->free(loan->record.value);
+    stranded_twin_ended();
+    memory_free((void *)loan->record.key.data);
+    memory_free(CONTAINER_OF(loan, struct queued_loan, loan));
+}

@@ -1,0 +1,14 @@
+/* loans.h: huge values that wait, as twins, for the saver to write them. For the store alone.
+ * Threads: one leaf lock. Lend with the entry's shard held. The saver takes. */
+#pragma once
+#include "formats/rdb/rdb.h"
+#include "store/entries/entry.h"
+
+struct loan {
+    struct rdb_key record; /* With a twin of the value and a copy of the key. */
+    int index;
+};
+
+void loans_lend(const struct entry *entry, int index);
+struct loan *loans_take(void); /* The oldest, or NULL. */
+void loan_free(struct loan *loan);

@@ -1,0 +1,207 @@
+#include "store/snapshot/snapshot.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include "base/cache.h"
+#include "memory/vector.h"
+#include "store/entries/record.h"
+#include "store/snapshot/loans.h"
+#include "store/snapshot/preserve.h"
+#include "store/snapshot/snapshot_overflow.h"
+
+enum {
+    HUGE_BYTES = 256 * 1024, /* More than this would take too long to save under a lock. */
+    HUGE_ELEMENTS = 4096,
+    STEP_BYTES = 256 * 1024,
+    NAP_US = 100,
+    AHEAD = 12, /* Entries between the fetch of a header, that of its value, and their use. */
+    FETCHED_BYTES = 8 * CACHE_LINE,
+};
+
+atomic_bool current_epoch;
+
+/* A table as it was at the cut. */
+struct part {
+    const struct table *table; /* NULL once it is saved or withdrawn. Its shard guards this. */
+    unsigned shard;
+    int index;
+};
+
+static atomic_bool running, is_unwanted;
+static VECTOR(struct part) parts; /* Filled with every shard held, and freed with the first. */
+static atomic_size_t keys_done;
+static atomic_size_t debts; /* Tables that are withdrawn and not yet settled. */
+
+bool snapshot_is_running(void) { return atomic_load_explicit(&running, memory_order_relaxed); }
+size_t snapshot_keys_done(void) { return keys_done; }
+
+size_t snapshot_cut(struct db *db) {
+    db_lock_all(db);
+    REQUIRE(!running);
+    size_t keys = 0;
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
+        EACH_KEYSPACE (keyspace, &shards[shard].keyspaces) {
+            keyspace->part = (unsigned)parts.count;
+            keys += table_count(keyspace->table);
+            VECTOR_PUSH(&parts, (struct part){keyspace->table, shard, keyspace->index});
+        }
+    current_epoch = !current_epoch;
+    keys_done = 0;
+    is_unwanted = false;
+    running = true;
+    return keys;
+}
+
+/* Saving one entry */
+
+static bool is_huge(const struct entry *entry) {
+    if (entry->is_inline) return false;
+    size_t elements =
+        entry->type == TYPE_STRING ? 1 : value_ops_of(entry->type)->length(*entry_value(entry));
+    return elements > HUGE_ELEMENTS || entry_memory(entry) > HUGE_BYTES;
+}
+
+/* Marks an entry as saved. Returns whether it needs writing now, and has not gone on loan. */
+static bool claim(struct entry *entry, int index, struct rdb_key *record) {
+    entry->epoch = current_epoch;
+    if (UNLIKELY(is_unwanted)) return false;
+    if (UNLIKELY(is_huge(entry))) {
+        loans_lend(entry, index);
+        return false;
+    }
+    *record = record_of(entry);
+    return true;
+}
+
+/* The writers' side */
+
+static void set_aside(struct entry *entry, int index) {
+    struct rdb_key record;
+    if (claim(entry, index, &record)) spill_add(&record, index);
+    keys_done++;
+}
+
+NOT_INLINE void preserve_unsaved(const struct slot *slot) {
+    const struct keyspace *keyspace = keyspaces_find(&slot->shard->keyspaces, slot->db->index);
+    set_aside(slot->entry, parts.items[keyspace->part].index);
+}
+
+struct snapshot_debt preserve_withdraw(const struct keyspace *keyspace) {
+    struct part *part = keyspace->part < parts.count ? &parts.items[keyspace->part] : NULL;
+    if (!part || part->table != keyspace->table) return (struct snapshot_debt){0};
+    part->table = NULL;
+    debts++;
+    return (struct snapshot_debt){true, part->index};
+}
+
+void preserve_settle(struct snapshot_debt debt, const struct table *table) {
+    if (!debt.is_owed) return;
+    struct table_walk walk = {0};
+    for (struct entry *entry; (entry = table_next(table, &walk));)
+        if (entry->epoch != current_epoch) set_aside(entry, debt.index);
+    debts--;
+}
+
+/* The walk */
+
+struct walk {
+    struct rdb_out *out;
+    const _Atomic bool *unwanted;
+    int selected;
+};
+
+static void write_record(struct walk *walk, const struct rdb_key *record, int index) {
+    if (walk->selected != index) rdb_write_select(walk->out, walk->selected = index);
+    rdb_write_key(walk->out, record);
+}
+
+static void save_entry(struct walk *walk, struct entry *entry, int index) {
+    struct rdb_key record;
+    if (claim(entry, index, &record)) write_record(walk, &record, index);
+}
+
+static void fetch_value(const struct entry *entry) {
+    if (entry->epoch == current_epoch) return;
+    if (!entry->is_inline) {
+        cache_fetch(entry_value(entry)->body);
+        return;
+    }
+    struct slice string = entry_string(entry);
+    size_t size = (size_t)(string.data - (const char *)entry) + string.size;
+    cache_fetch_rest(entry, MIN(size, FETCHED_BYTES));
+}
+
+/* Returns false if it had written enough for one step before their end. */
+static bool save_entries(struct walk *walk, const struct table_haul *haul, int index) {
+    size_t saved = 0, at = 0;
+    for (size_t i = 0; i < MIN(haul->count, 2 * AHEAD); i++) cache_fetch(haul->items[i]);
+    for (; at < haul->count && walk->out->bytes.size <= 2 * STEP_BYTES; at++) {
+        if (at + 2 * AHEAD < haul->count) cache_fetch(haul->items[at + 2 * AHEAD]);
+        if (at + AHEAD < haul->count) fetch_value(haul->items[at + AHEAD]);
+        struct entry *entry = haul->items[at];
+        if (entry->epoch == current_epoch) continue;
+        save_entry(walk, entry, index);
+        saved++;
+    }
+    keys_done += saved;
+    return at == haul->count;
+}
+
+/* What writers have handed over comes first, since it takes memory. */
+static void catch_up(struct walk *walk) {
+    if (*walk->unwanted) is_unwanted = true;
+    for (struct loan *loan; (loan = loans_take()); loan_free(loan))
+        if (!*walk->unwanted) write_record(walk, &loan->record, loan->index);
+    if (spill_take(walk->out)) walk->selected = -1;
+    if (walk->out->bytes.size <= STEP_BYTES) return;
+    walk->out->drain(walk->out);
+    sched_yield(); /* A worker on this CPU had better run now than when a shard is held. */
+}
+
+static void lock_shard(struct db *db, unsigned shard, struct walk *walk) {
+    for (catch_up(walk); !db_try_lock_shard(db, shard); catch_up(walk)) usleep(NAP_US);
+}
+
+static void walk_part(struct db *db, struct part *part, struct walk *walk) {
+    void (*drain)(struct rdb_out *) = walk->out->drain;
+    struct table_haul haul;
+    uint32_t cursor = 0;
+    for (lock_shard(db, part->shard, walk); part->table; lock_shard(db, part->shard, walk)) {
+        walk->out->drain = NULL; /* No I/O under the lock. */
+        uint32_t next = table_scan_segment(part->table, cursor, &haul);
+        if (save_entries(walk, &haul, part->index)) {
+            cursor = next;
+            if (next == 0) part->table = NULL;
+        }
+        walk->out->drain = drain;
+        db_unlock(db);
+    }
+    db_unlock(db);
+}
+
+int snapshot_walk(struct db *db, struct rdb_out *out, const _Atomic bool *unwanted) {
+    struct walk walk = {.out = out, .unwanted = unwanted, .selected = -1};
+    for (size_t i = 0; i < parts.count; i++) walk_part(db, &parts.items[i], &walk);
+    for (; debts > 0; usleep(NAP_US)) catch_up(&walk);
+    lock_shard(db, 0, &walk); /* Every entry has now been claimed, so nothing more can come. */
+    VECTOR_FREE(&parts);
+    db_unlock(db);
+    int failure = spill_finish(out);
+    running = false;
+    return failure;
+}
+
+void snapshot_write_now(struct db *db, struct rdb_out *out) {
+    db_lock_all(db);
+    struct walk walk = {.out = out, .selected = -1};
+    for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++)
+        EACH_KEYSPACE (keyspace, &shard->keyspaces) {
+            struct table_walk at = {0};
+            for (const struct entry *entry; (entry = table_next(keyspace->table, &at));) {
+                struct rdb_key record = record_of(entry);
+                write_record(&walk, &record, keyspace->index);
+                if (out->bytes.size > STEP_BYTES) out->drain(out);
+            }
+        }
+}

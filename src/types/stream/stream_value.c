@@ -1,0 +1,83 @@
+/* A stream as the store sees it. */
+#include "base/cache.h"
+#include "memory/memory.h"
+#include "types/stream/stream_layout.h"
+
+static const char *value_encoding(union value value) { return "stream"; }
+
+static void value_free(union value value) {
+    struct stream_body *body = value.stream.body;
+    id_map_clear(&body->blocks);
+    groups_free(body->groups);
+    memory_free(body);
+}
+
+static struct stream_body *body_like(const struct stream_body *body, struct id_map blocks,
+                                     struct group_set *groups) {
+    return NEW(struct stream_body, .length = body->length, .history = body->history,
+               .blocks = blocks, .block_bytes = body->block_bytes, .groups = groups);
+}
+
+static union value value_copy(union value value) {
+    const struct stream_body *body = value.stream.body;
+    struct stream_body *copy =
+        body_like(body, id_map_twin(&body->blocks), groups_copy(body->groups));
+    ID_MAP_EACH (const struct listing, listing, &body->blocks)
+        body_change_block(copy, listing->base, block_own);
+    return (union value){.stream = {copy}};
+}
+
+static union value value_twin(union value value) {
+    struct stream_body *body = value.stream.body;
+    body->tail = NULL;
+    return (union value){
+        .stream = {body_like(body, id_map_twin(&body->blocks), groups_twin(body->groups))}};
+}
+
+static size_t value_length(union value value) { return value.stream.body->length; }
+
+static size_t value_blocks(union value value) {
+    const struct stream_body *body = value.stream.body;
+    return 1 + body->blocks.count + groups_blocks(body->groups);
+}
+
+static size_t value_memory(union value value) {
+    const struct stream_body *body = value.stream.body;
+    return memory_size(body) + body->block_bytes + body->blocks.bytes + groups_memory(body->groups);
+}
+
+/* Fetches what an append needs: the last block's header and names, then its free space. */
+static bool value_prefetch(union value value, struct slice member, unsigned step) {
+    const struct stream_block *tail = value.stream.body->tail;
+    if (!tail) return false;
+    cache_fetch(step == 0 ? (const void *)tail : tail->bytes + tail->end);
+    return step == 0;
+}
+
+/* Moves the blocks, which are nearly all of a stream. */
+static bool value_compact(union value *value, struct value_cursor *cursor) {
+    enum { BLOCKS_PER_STEP = 32 };
+    struct stream_body *body = value->body = memory_compact(value->body);
+    const struct listing *listing =
+        id_map_at_least(&body->blocks, (struct stream_id){cursor->major, cursor->minor});
+    for (int i = 0; listing && i < BLOCKS_PER_STEP; i++) {
+        struct stream_id base = listing->base;
+        if (memory_should_move(listing->block)) body_change_block(body, base, block_compact);
+        listing = id_map_after(&body->blocks, base);
+    }
+    if (listing) *cursor = (struct value_cursor){listing->base.ms, listing->base.sequence};
+    return listing;
+}
+
+const struct value_ops stream_ops = {
+    .name = "stream",
+    .encoding = value_encoding,
+    .free = value_free,
+    .copy = value_copy,
+    .twin = value_twin,
+    .length = value_length,
+    .blocks = value_blocks,
+    .memory = value_memory,
+    .compact = value_compact,
+    .prefetch = value_prefetch,
+};
