@@ -33,7 +33,7 @@ static sem_t finished;
 static void run_batch(struct driver *driver, struct slice *input) {
     struct client *client = &driver->client;
     struct worker *worker = client->worker;
-    struct batch *batch = &worker->bench->batch;
+    struct batch *batch = &worker->scratch->batch;
     REQUIRE(batch_parse(batch, &client->parser, *input) == RESP_COMPLETE);
     batch_prefetch(batch, worker->db);
     worker->ticks = clock_ticks();
@@ -41,7 +41,7 @@ static void run_batch(struct driver *driver, struct slice *input) {
         while (!dispatch(client, &batch->requests[i])) continue;
     REQUIRE(*client->reply.bytes.data != '-');
     reply_rewind(&client->reply, 0);
-    if (commit_backlog() > LOG_BACKLOG) commit_log.make_safe();
+    if (durability_lag() > LOG_BACKLOG) durability.make_safe();
     *input = slice_skip(*input, (size_t)(batch->ends[batch->count - 1] - input->data));
     driver->commands += (int64_t)batch->count;
 }
@@ -60,7 +60,7 @@ static struct driver *driver_create(unsigned id, const char *template, int64_t r
     struct driver *driver = memory_alloc_lines(sizeof *driver);
     driver->client.worker = worker_at(id);
     driver->client.task.run = drive;
-    access_begin(&driver->client);
+    acl_begin_as_default(&driver->client);
     driver->client.parser.max_bulk_size = INT32_MAX;
     rounds_write(rounds_create(template, id), &driver->input, rounds);
     return driver;

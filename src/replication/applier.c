@@ -35,11 +35,11 @@ static void note_failure(struct client *client, const struct request *request, s
 static void relay(struct client *client) {
     if (UNLIKELY(failure.size) || client->flags & CLIENT_IN_MULTI) return;
     if (LIKELY(!transaction.size)) {
-        history_relay(frame, client->index);
+        history_relay(frame, client->db_id);
         return;
     }
     buffer_append(&transaction, frame);
-    history_relay(buffer_slice(&transaction), client->index);
+    history_relay(buffer_slice(&transaction), client->db_id);
     transaction.size = 0;
     if (transaction.capacity > KEPT_TRANSACTION) buffer_free(&transaction);
 }
@@ -102,7 +102,7 @@ static void end(struct client *client) {
         buffer_printf(&failure, "cannot read the master's stream: %s", client->parser.error);
     buffer_free(&transaction);
     buffer_free(&unsent_ack);
-    client->duty = NULL;
+    client->link_ops = NULL;
     pthread_mutex_lock(&mutex);
     running = NULL;
     loop_wake(link_loop);
@@ -110,11 +110,11 @@ static void end(struct client *client) {
 }
 
 void applier_start(struct wire *wire) {
-    static struct duty duty = {run, note_failure, relay, send_ack, end};
+    static struct link_ops link_ops = {run, note_failure, relay, send_ack, end};
     struct client *client = client_create(wire->connection);
     client->flags |= CLIENT_MASTER | CLIENT_REPLAYING;
-    client->duty = &duty;
-    client->index = history_selected_index();
+    client->link_ops = &link_ops;
+    client->db_id = history_selected_db();
     buffer_append(&client->input, buffer_slice(&wire->input));
     if (!client->input.size) buffer_free(&client->input);
     client_publish_facts(client);
@@ -127,7 +127,8 @@ void applier_start(struct wire *wire) {
     history_follow();
     pthread_mutex_lock(&mutex);
     running = client;
-    roster_add(client); /* Under the lock, or a request for an ack could give it a turn first. */
+    client_list_add(
+        client); /* Under the lock, or a request for an ack could give it a turn first. */
     pthread_mutex_unlock(&mutex);
 }
 

@@ -1,7 +1,7 @@
 /* applier.h: runs the master's stream, as a client on a worker, and acknowledges it.
  * Contract: a command joins the history under its own locks, and a transaction at its EXEC. The
  *           first that fails ends the link, and does not join.
- * Threads:  one applier exists at a time. Its lock comes just before the roster's. */
+ * Threads:  one applier exists at a time. Its lock comes just before the client list's. */
 #pragma once
 #include "replication/wire.h"
 

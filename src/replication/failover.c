@@ -131,7 +131,7 @@ static enum status cmd_failover(struct db *db, struct args *args, struct reply *
 // clang-format off
 const struct command failover_commands[] = {
     {"failover", cmd_failover, .arity = -1,
-     .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_STALE | CMD_ROAMS,
+     .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_STALE | CMD_NEEDS_TOKEN,
      .syntax = "[TO host port [FORCE]] [ABORT] [TIMEOUT milliseconds]",
      .summary = "Changes places with a replica, once that has every write."},
     {0},

@@ -14,7 +14,7 @@ enum { USER, PASSWORD, HOST, PORT, ID, NEXT_BYTE, FACT_COUNT };
 
 static struct slice *copy_facts(struct db *db, int own_port) {
     const struct replication_settings *settings = &replication_settings;
-    db_roam(db);
+    db_take_token(db);
     int64_t port = settings->announced_port ? settings->announced_port : own_port;
     struct slice facts[] = {[USER] = slice_of(settings->master_user),
                             [PASSWORD] = slice_of(settings->master_password),

@@ -5,13 +5,13 @@
 #include "store/changelog/effects.h"
 #include "store/databases.h"
 
-enum { NO_INDEX = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
+enum { NO_DB = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
 
 struct history own_history;
 
 /* The backlog's lock guards these. */
 static enum author { NOBODY, SELF, MASTER } author;
-static int selected = NO_INDEX;
+static int selected = NO_DB;
 static int64_t asked_at = -1;
 static _Atomic int64_t latest_write;
 
@@ -45,11 +45,11 @@ static int64_t add_bytes(struct slice bytes) {
     return backlog_publish();
 }
 
-void history_relay(struct slice bytes, int index) {
+void history_relay(struct slice bytes, int db_id) {
     backlog_lock();
     if (LIKELY(author == MASTER)) {
         add_bytes(bytes);
-        selected = index;
+        selected = db_id;
     }
     backlog_unlock();
 }
@@ -69,16 +69,16 @@ void history_ask_for_acks(void) {
 
 int64_t history_latest_write(void) { return latest_write; }
 
-int history_selected_index(void) {
+int history_selected_db(void) {
     backlog_lock();
-    int index = MAX(selected, 0);
+    int db_id = MAX(selected, 0);
     backlog_unlock();
-    return index;
+    return db_id;
 }
 
 void history_reselect(void) {
     backlog_lock();
-    if (author == SELF) selected = NO_INDEX;
+    if (author == SELF) selected = NO_DB;
     backlog_unlock();
 }
 
@@ -94,7 +94,7 @@ static void set_author(enum author new_author) {
 void history_follow(void) { set_author(MASTER); }
 void history_freeze(void) { set_author(NOBODY); }
 
-void history_adopt(struct history_id id, int64_t offset, int index) {
+void history_adopt(struct history_id id, int64_t offset, int db_id) {
     history_freeze();
     own_history.id = id;
     memset(own_history.former_id.text, '0', HISTORY_ID_DIGITS);
@@ -102,14 +102,14 @@ void history_adopt(struct history_id id, int64_t offset, int index) {
     own_history.is_kept = true;
     backlog_reset(offset);
     backlog_lock();
-    selected = index;
+    selected = db_id;
     asked_at = -1;
     latest_write = 0;
     backlog_unlock();
 }
 
 void history_forget(void) {
-    history_adopt(new_id(), backlog_end(), NO_INDEX);
+    history_adopt(new_id(), backlog_end(), NO_DB);
     own_history.is_kept = false;
 }
 
@@ -124,7 +124,7 @@ void history_lead(void) {
     if (own_history.is_kept)
         history_rename(new_id());
     else
-        history_adopt(new_id(), backlog_end(), NO_INDEX);
+        history_adopt(new_id(), backlog_end(), NO_DB);
     latest_write = backlog_end();
     set_author(SELF);
     history_reselect();
@@ -135,9 +135,9 @@ void history_lead(void) {
 void history_write_heading(struct rdb_out *out) {
     if (!own_history.is_kept) return;
     backlog_lock();
-    int64_t offset = backlog_end(), index = MAX(selected, 0);
+    int64_t offset = backlog_end(), db_id = MAX(selected, 0);
     backlog_unlock();
-    rdb_write_aux(out, "repl-stream-db", INT_SLICE(index));
+    rdb_write_aux(out, "repl-stream-db", INT_SLICE(db_id));
     rdb_write_aux(out, "repl-id", slice_of(own_history.id.text));
     rdb_write_aux(out, "repl-offset", INT_SLICE(offset));
 }
@@ -148,10 +148,10 @@ static bool read_number(const struct load *load, const char *name, int64_t limit
 }
 
 bool history_read_heading(const struct load *load, struct history_id *id, int64_t *offset,
-                          int *index) {
+                          int *db_id) {
     int64_t number;
-    bool has_index = read_number(load, "repl-stream-db", database_count, &number);
-    *index = has_index ? (int)number : 0;
-    return has_index && history_parse_id(load_field(load, "repl-id"), id) &&
+    bool has_db_id = read_number(load, "repl-stream-db", database_count, &number);
+    *db_id = has_db_id ? (int)number : 0;
+    return has_db_id && history_parse_id(load_field(load, "repl-id"), id) &&
            read_number(load, "repl-offset", HISTORY_OFFSET_LIMIT, offset);
 }

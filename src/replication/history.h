@@ -26,8 +26,8 @@ extern struct history {
 
 bool history_parse_id(struct slice text, struct history_id *id);
 
-/* Each starts again with an empty backlog. `index` is the database that the stream has selected. */
-void history_adopt(struct history_id id, int64_t offset, int index);
+/* Each starts again with an empty backlog. `db_id` is the database that the stream has selected. */
+void history_adopt(struct history_id id, int64_t offset, int db_id);
 void history_forget(void);
 
 void history_rename(struct history_id id); /* It goes on under a new id. */
@@ -38,15 +38,15 @@ void history_follow(void);
 void history_freeze(void); /* Nobody does. */
 
 /* For any thread. The first is ignored unless this server follows, the others unless it leads. */
-void history_relay(struct slice bytes, int index);
+void history_relay(struct slice bytes, int db_id);
 void history_ping(void);
 void history_ask_for_acks(void); /* Unless nothing has been added since the last time. */
 
 int64_t history_latest_write(void); /* Where the last thing but those two ends. */
-int history_selected_index(void);
+int history_selected_db(void);
 void history_reselect(void); /* The next write of our own will select its database. */
 
-/* A snapshot's fields. Reading returns false if it has no position, but always sets `*index`. */
+/* A snapshot's fields. Reading returns false if it has no position, but always sets `*db_id`. */
 void history_write_heading(struct rdb_out *out);
 bool history_read_heading(const struct load *load, struct history_id *id, int64_t *offset,
-                          int *index);
+                          int *db_id);

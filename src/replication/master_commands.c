@@ -131,7 +131,9 @@ static enum status cmd_replconf(struct client *client, struct args *args, struct
     return STATUS_OK;
 }
 
-enum { SYNC_FLAGS = CMD_ADMIN | CMD_NO_SCRIPT | CMD_NO_ASYNC_LOADING | CMD_NO_MULTI | CMD_ROAMS };
+enum {
+    SYNC_FLAGS = CMD_ADMIN | CMD_NO_SCRIPT | CMD_NO_ASYNC_LOADING | CMD_NO_MULTI | CMD_NEEDS_TOKEN
+};
 
 // clang-format off
 const struct command master_commands[] = {

@@ -18,7 +18,7 @@ void replicas_lock(void) { pthread_mutex_lock(&mutex); }
 void replicas_unlock(void) { pthread_mutex_unlock(&mutex); }
 
 static struct replica *record_of(const struct client *client) {
-    return CONTAINER_OF(client->duty, struct replica, duty);
+    return CONTAINER_OF(client->link_ops, struct replica, link_ops);
 }
 
 void replica_tell(struct replica *replica, const char *format, ...) {
@@ -147,25 +147,25 @@ static void end(struct client *client) {
     buffer_free(&replica->preamble);
     buffer_free(&replica->chunk);
     memory_free(replica);
-    client->duty = NULL;
+    client->link_ops = NULL;
 }
 
 struct replica *replica_of(struct client *client) {
-    if (client->duty) return record_of(client);
+    if (client->link_ops) return record_of(client);
     struct replica *replica = NEW(struct replica, {.run = run, .end = end}, client, .file = -1,
                                   .acked_offset = -1, .synced_offset = -1, .cursor.wake = wake);
     const char *address = client->address.text;
     bool is_bracketed = *address == '[';
     int size = (int)(strrchr(address, ':') - address) - 2 * is_bracketed;
     snprintf(replica->host, sizeof replica->host, "%.*s", size, address + is_bracketed);
-    client->duty = &replica->duty;
+    client->link_ops = &replica->link_ops;
     return replica;
 }
 
 void replica_enlist(struct replica *replica, enum replica_state state) {
     replica->state = state;
     replica->heard_ms = clock_steady_ms();
-    replica->duty.send = send_chunks;
+    replica->link_ops.send = send_chunks;
     replica->client->flags |= CLIENT_REPLICA;
     link_append(&replicas, &replica->link);
 }

@@ -1,5 +1,5 @@
 /* replicas.h: the replicas that this server feeds: first a snapshot if need be, then the stream.
- * Ownership: a replica's record is the duty of its client, and goes with it.
+ * Ownership: a replica's record is the link_ops of its client, and goes with it.
  * Threads:   its client's worker does all its I/O. One lock, which comes before the backlog's,
  * guards the list and the fields that say so. */
 #pragma once
@@ -19,7 +19,7 @@ enum replica_state {
 };
 
 struct replica {
-    struct duty duty;
+    struct link_ops link_ops;
     struct client *client;
 
     /* Fixed once it is enlisted. */

@@ -44,7 +44,7 @@ static void drop_backlog_if_unused(struct db *db, int64_t now_ms) {
 
 /* Returns whether it got the token. If not, it keeps its place in line. */
 static bool do_token_chores(struct db *db) {
-    if (!db_try_roam(db)) return false;
+    if (!db_try_take_token(db)) return false;
     failover_advance(db);
     full_sync_cancel_if_unwanted();
     if (own_history.is_kept) drop_backlog_if_unused(db, clock_steady_ms());
@@ -107,10 +107,10 @@ void replication_prepare(void) {
 void replication_resume(struct db *db, const struct load *load) {
     struct history_id id;
     int64_t offset;
-    int index;
-    if (!history_read_heading(load, &id, &offset, &index)) return;
+    int db_id;
+    if (!history_read_heading(load, &id, &offset, &db_id)) return;
     db_lock_all(db);
-    history_adopt(id, offset, index);
+    history_adopt(id, offset, db_id);
     if (!role_is_replica()) history_lead();
 }
 

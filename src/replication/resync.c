@@ -110,7 +110,7 @@ static bool rescue(struct wire *wire, size_t old_keys, size_t new_keys) {
 
 static bool rescue_if_needed(struct wire *wire, struct db *db, struct offer offer, size_t keys) {
     size_t old_keys = 0;
-    db_roam(db);
+    db_take_token(db);
     struct db_survey survey = db_survey(db);
     for (size_t i = 0; i < survey.count; i++) old_keys += survey.items[i].keys;
     memory_free(survey.items);
@@ -141,14 +141,14 @@ static bool read_file(struct attempt *attempt) {
 
 static bool install(struct attempt *attempt) {
     struct db *db = attempt->db;
-    int index;
-    history_read_heading(&attempt->load, &(struct history_id){0}, &(int64_t){0}, &index);
-    db_roam(db);
+    int db_id;
+    history_read_heading(&attempt->load, &(struct history_id){0}, &(int64_t){0}, &db_id);
+    db_take_token(db);
     db_lock_all(db);
     bool is_installed = !*attempt->wire->unwanted && load_install(&attempt->load, db);
     if (is_installed) {
         replicas_drop_all("this server has taken a new snapshot from its own master");
-        history_adopt(attempt->offer.id, attempt->offer.offset, index);
+        history_adopt(attempt->offer.id, attempt->offer.offset, db_id);
         local_log_start_over();
     }
     db_unlock(db);

@@ -65,7 +65,7 @@ void role_follow(struct db *db, struct endpoint master, bool hands_over) {
     upstream_follow(master, hands_over);
     take_role(true);
     log_write(LOG_NOTICE, "Now a replica of %s:%d", master.host, master.port);
-    if (was_master) roster_each(unblock, NULL);
+    if (was_master) client_list_each(unblock, NULL);
 }
 
 void role_promote(struct db *db) {
@@ -140,7 +140,7 @@ static enum status cmd_cluster_only(struct db *db, struct args *args, struct rep
 #define REPLICAOF_ROW                                                                              \
     cmd_replicaof,                                                                                 \
         .arity = 3, .syntax = "<host port | NO ONE>",                                              \
-        .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_STALE | CMD_NO_ASYNC_LOADING | CMD_ROAMS
+        .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_STALE | CMD_NO_ASYNC_LOADING | CMD_NEEDS_TOKEN
 #define CLUSTER_ROW                                                                                \
     cmd_cluster_only, .arity = 1, .flags = CMD_ANY_STATE | CMD_FAST, .acl = ACL_CONNECTION,        \
                       .summary = "Is refused, because it belongs to Redis Cluster."

@@ -70,7 +70,7 @@ static void sleep_ms(int64_t delay_ms) {
 }
 
 static bool start_stream(struct link_work *work, struct offer offer) {
-    db_roam(work->db);
+    db_take_token(work->db);
     db_lock_all(work->db);
     bool is_wanted = !is_superseded;
     if (is_wanted && strcmp(offer.id.text, own_history.id.text) != 0) {
@@ -112,7 +112,7 @@ static void watch_stream(struct link_work *work) {
 static void halt(struct link_work *work, const char *failure) {
     log_write(LOG_WARNING, "Replication has stopped: %s. REPLICAOF starts it again", failure);
     snprintf(work->status.error, sizeof work->status.error, "%s", failure);
-    db_roam(work->db);
+    db_take_token(work->db);
     db_lock_all(work->db);
     replicas_drop_all("this server has stopped replicating");
     history_forget();

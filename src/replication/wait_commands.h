@@ -1,4 +1,4 @@
-/* waits.h: WAIT and WAITAOF, which block until every earlier write has got far enough.
+/* wait_commands.h: WAIT and WAITAOF, which block until every earlier write has got far enough.
  * Threads: any. Its lock comes before the replicas' lock. */
 #pragma once
 

@@ -188,7 +188,7 @@ static enum status cmd_kill(struct db *db, struct args *args, struct reply *repl
     return watchdog_kill(RUN_FUNCTION, reply);
 }
 
-enum { CHANGES_LIBRARIES = CMD_WRITE | CMD_NO_SCRIPT | CMD_ROAMS };
+enum { CHANGES_LIBRARIES = CMD_WRITE | CMD_NO_SCRIPT | CMD_NEEDS_TOKEN };
 
 static const struct command subcommands[] = {
     {"load", cmd_load, .arity = -3, .flags = CHANGES_LIBRARIES | CMD_DENY_OOM, .acl = ACL_SCRIPTING,
@@ -197,12 +197,12 @@ static const struct command subcommands[] = {
      .syntax = "library-name", .summary = "Removes a library and its functions."},
     {"flush", cmd_flush, .arity = -2, .flags = CHANGES_LIBRARIES, .acl = ACL_SCRIPTING,
      .syntax = "[ASYNC | SYNC]", .summary = "Removes every library."},
-    {"dump", cmd_dump, .arity = 2, .flags = CMD_NO_SCRIPT | CMD_ROAMS, .acl = ACL_SCRIPTING,
+    {"dump", cmd_dump, .arity = 2, .flags = CMD_NO_SCRIPT | CMD_NEEDS_TOKEN, .acl = ACL_SCRIPTING,
      .summary = "Returns every library as bytes that FUNCTION RESTORE takes."},
     {"restore", cmd_restore, .arity = -3, .flags = CHANGES_LIBRARIES | CMD_DENY_OOM,
      .acl = ACL_SCRIPTING, .syntax = "serialized-value [FLUSH | APPEND | REPLACE]",
      .summary = "Adds the libraries that FUNCTION DUMP gave: all of them, or none."},
-    {"list", cmd_list, .arity = -2, .flags = CMD_NO_SCRIPT | CMD_ROAMS, .acl = ACL_SCRIPTING,
+    {"list", cmd_list, .arity = -2, .flags = CMD_NO_SCRIPT | CMD_NEEDS_TOKEN, .acl = ACL_SCRIPTING,
      .syntax = "[LIBRARYNAME library-name-pattern] [WITHCODE]",
      .summary = "Describes the libraries and their functions."},
     {"stats", cmd_stats, .arity = 2, .flags = CMD_NO_SCRIPT | CMD_ALLOW_BUSY, .acl = ACL_SCRIPTING,

@@ -1,6 +1,6 @@
 /* libraries.h: the loaded libraries of functions, as whatever saves and restores them sees them.
  * Contract: nothing here reaches the change log.
- * Threads:  hold the roaming token. */
+ * Threads:  hold the token. */
 #pragma once
 #include "formats/resp/reply.h"
 

@@ -88,13 +88,14 @@ static enum status cmd_debug(struct db *db, struct args *args, struct reply *rep
 }
 
 static const struct command subcommands[] = {
-    {"load", cmd_load, .arity = 3, .flags = CMD_NO_SCRIPT | CMD_STALE | CMD_ROAMS,
+    {"load", cmd_load, .arity = 3, .flags = CMD_NO_SCRIPT | CMD_STALE | CMD_NEEDS_TOKEN,
      .acl = ACL_SCRIPTING, .syntax = "script",
      .summary = "Compiles a script and keeps it, and returns its SHA-1 digest."},
-    {"exists", cmd_exists, .arity = -3, .flags = CMD_NO_SCRIPT | CMD_ROAMS, .acl = ACL_SCRIPTING,
-     .syntax = "sha1 [sha1 ...]", .summary = "Says which scripts are in the cache."},
-    {"flush", cmd_flush, .arity = -2, .flags = CMD_NO_SCRIPT | CMD_ROAMS, .acl = ACL_SCRIPTING,
-     .syntax = "[ASYNC | SYNC]", .summary = "Empties the cache of scripts."},
+    {"exists", cmd_exists, .arity = -3, .flags = CMD_NO_SCRIPT | CMD_NEEDS_TOKEN,
+     .acl = ACL_SCRIPTING, .syntax = "sha1 [sha1 ...]",
+     .summary = "Says which scripts are in the cache."},
+    {"flush", cmd_flush, .arity = -2, .flags = CMD_NO_SCRIPT | CMD_NEEDS_TOKEN,
+     .acl = ACL_SCRIPTING, .syntax = "[ASYNC | SYNC]", .summary = "Empties the cache of scripts."},
     {"kill", cmd_kill, .arity = 2, .flags = CMD_NO_SCRIPT | CMD_ALLOW_BUSY, .acl = ACL_SCRIPTING,
      .summary = "Stops a busy script that has not written anything."},
     {"debug", cmd_debug, .arity = 3, .flags = CMD_NO_SCRIPT, .acl = ACL_SCRIPTING, .syntax = "NO",

@@ -12,7 +12,7 @@ _Atomic int64_t database_count = 16;
 static size_t key_count(const struct table *table) { return table ? table_count(table) : 0; }
 
 static struct table *table_in(struct db *db, unsigned shard) {
-    return shard_table(db_shard(db, shard), db->index);
+    return shard_table(db_shard(db, shard), db->db_id);
 }
 
 size_t db_key_count(struct db *db) {
@@ -21,23 +21,23 @@ size_t db_key_count(struct db *db) {
     return keys;
 }
 
-static int highest_index(void) {
+static int highest_db_id(void) {
     int highest = 0;
     for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
         const struct keyspaces *list = &shard->keyspaces;
-        if (list->count) highest = MAX(highest, list->items[list->count - 1].index);
+        if (list->count) highest = MAX(highest, list->items[list->count - 1].db_id);
     }
     return highest;
 }
 
 struct db_survey db_survey(struct db *db) {
     db_lock_all(db);
-    size_t count = (size_t)highest_index() + 1;
+    size_t count = (size_t)highest_db_id() + 1;
     struct db_survey survey = {memory_alloc_zeroed(count * sizeof *survey.items)};
     for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++)
         EACH_KEYSPACE (keyspace, &shard->keyspaces) {
-            struct db_totals *totals = &survey.items[keyspace->index];
-            totals->index = keyspace->index;
+            struct db_totals *totals = &survey.items[keyspace->db_id];
+            totals->db_id = keyspace->db_id;
             totals->keys += table_count(keyspace->table);
             totals->deadlines += keyspace->deadline_count;
             totals->timed_hashes += keyspace->timed_hash_count;
@@ -53,37 +53,37 @@ int64_t db_mean_ttl_ms(const struct db *db, const struct db_totals *totals) {
     return MAX((int64_t)(totals->deadline_sum_ms / totals->deadlines) - db->now_ms, 0);
 }
 
-size_t db_table_memory(struct db *db, int index) {
+size_t db_table_memory(struct db *db, int db_id) {
     size_t bytes = 0;
     for (unsigned number = 0; number < SHARD_COUNT; number++) {
-        const struct table *table = shard_table(db_shard(db, number), index);
+        const struct table *table = shard_table(db_shard(db, number), db_id);
         bytes += table ? table_memory(table) : 0;
     }
     return bytes;
 }
 
-static void put_keyspace(struct keyspaces *list, struct keyspace keyspace, int index) {
-    keyspace.index = index;
+static void put_keyspace(struct keyspaces *list, struct keyspace keyspace, int db_id) {
+    keyspace.db_id = db_id;
     if (keyspace.table) keyspaces_add(list, keyspace);
 }
 
-void db_swap(struct db *db, int index, int other_index) {
+void db_swap(struct db *db, int db_id, int other_db_id) {
     db_lock_all(db);
-    if (db_observer.swapping) db_observer.swapping(db, index, other_index);
+    if (db_observer.swapping) db_observer.swapping(db, db_id, other_db_id);
     for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
-        struct keyspace first = keyspaces_take(&shard->keyspaces, index);
-        put_keyspace(&shard->keyspaces, keyspaces_take(&shard->keyspaces, other_index), index);
-        put_keyspace(&shard->keyspaces, first, other_index);
+        struct keyspace first = keyspaces_take(&shard->keyspaces, db_id);
+        put_keyspace(&shard->keyspaces, keyspaces_take(&shard->keyspaces, other_db_id), db_id);
+        put_keyspace(&shard->keyspaces, first, other_db_id);
     }
-    sizes_swap(index, other_index);
+    sizes_swap(db_id, other_db_id);
     db_count_changes(db, 1);
 }
 
 /* Walking */
 
-bool db_has_live_key(struct db *db, int index, struct slice key) {
+bool db_has_live_key(struct db *db, int db_id, struct slice key) {
     uint64_t hash = hash_of(key);
-    const struct table *table = shard_table(db_shard(db, shard_of_hash(hash)), index);
+    const struct table *table = shard_table(db_shard(db, shard_of_hash(hash)), db_id);
     const struct entry *entry = table ? table_get(table, key, hash) : NULL;
     return entry && !entry_is_expired(entry, db);
 }
@@ -102,7 +102,7 @@ const struct entry *db_random(struct db *db) {
         struct entry *entry = random_entry(db);
         if (!entry || !entry_is_expired(entry, db)) return entry;
         if (db->policy.expiry == EXPIRY_DELETE)
-            slot_expire((struct slot[]){slot_at(db, entry_key(entry), entry)});
+            key_ref_expire((struct key_ref[]){key_ref_at(db, entry_key(entry), entry)});
         else if (tries == RANDOM_TRIES)
             return entry; /* They may all be expired, and are not ours to delete. */
     }

@@ -1,4 +1,4 @@
-/* databases.h: calls about whole databases. All but the count need the roaming token. */
+/* databases.h: calls about whole databases. All but the count need the token. */
 #pragma once
 #include <stdatomic.h>
 
@@ -12,7 +12,7 @@ extern _Atomic int64_t database_count; /* Fixed once the server has started. */
 size_t db_key_count(struct db *db);
 
 struct db_totals {
-    int index;
+    int db_id;
     size_t keys, deadlines;
     size_t timed_hashes; /* Those whose fields may have deadlines. */
     __int128 deadline_sum_ms;
@@ -26,11 +26,11 @@ struct db_survey {
 
 struct db_survey db_survey(struct db *db);
 int64_t db_mean_ttl_ms(const struct db *db, const struct db_totals *totals);
-size_t db_table_memory(struct db *db, int index); /* Without the entries. */
+size_t db_table_memory(struct db *db, int db_id); /* Without the entries. */
 
-void db_swap(struct db *db, int index, int other_index);
+void db_swap(struct db *db, int db_id, int other_db_id);
 
-bool db_has_live_key(struct db *db, int index, struct slice key); /* Changes nothing. */
+bool db_has_live_key(struct db *db, int db_id, struct slice key); /* Changes nothing. */
 const struct entry *db_random(struct db *db);
 
 /* Visits a few live entries, without changing the store, and returns the next cursor. A scan starts

@@ -57,12 +57,12 @@ static void pile_add(struct pile *pile, struct entry *entry) {
     pile->count++;
 }
 
-void dataset_add(struct dataset *dataset, int index, const struct rdb_key *record) {
+void dataset_add(struct dataset *dataset, int db_id, const struct rdb_key *record) {
     struct entry *entry = record_to_entry(record, dataset->now_ms);
     entry->epoch = dataset->epoch;
-    sizes_count_aside(&dataset->sizes, index, entry);
-    while (dataset->piles.count <= (size_t)index) VECTOR_PUSH(&dataset->piles, NULL);
-    struct pile **piles = &dataset->piles.items[index];
+    sizes_count_aside(&dataset->sizes, db_id, entry);
+    while (dataset->piles.count <= (size_t)db_id) VECTOR_PUSH(&dataset->piles, NULL);
+    struct pile **piles = &dataset->piles.items[db_id];
     if (!*piles) *piles = memory_alloc_zeroed(SHARD_COUNT * sizeof **piles);
     pile_add(&(*piles)[shard_of_hash(hash_of(record->key))], entry);
 }
@@ -77,8 +77,8 @@ static void settle(struct dataset *dataset, struct keyspace *keyspace, struct en
         dataset->duplicate = entry;
 }
 
-static void build(struct dataset *dataset, unsigned shard, int index, struct pile pile) {
-    struct keyspace empty = {table_create_for(&entry_traits, pile.count), index};
+static void build(struct dataset *dataset, unsigned shard, int db_id, struct pile pile) {
+    struct keyspace empty = {table_create_for(&entry_traits, pile.count), db_id};
     struct keyspace *keyspace = keyspaces_add(&dataset->keyspaces[shard], empty);
     for (struct layer *layer; (layer = pile.top); memory_free(layer)) {
         pile.top = layer->below;
@@ -90,10 +90,10 @@ static void build(struct dataset *dataset, unsigned shard, int index, struct pil
 }
 
 struct slice dataset_seal(struct dataset *dataset) {
-    for (size_t index = 0; index < dataset->piles.count; index++) {
-        struct pile *piles = dataset->piles.items[index];
+    for (size_t db_id = 0; db_id < dataset->piles.count; db_id++) {
+        struct pile *piles = dataset->piles.items[db_id];
         for (unsigned shard = 0; piles && shard < SHARD_COUNT; shard++)
-            if (piles[shard].count) build(dataset, shard, (int)index, piles[shard]);
+            if (piles[shard].count) build(dataset, shard, (int)db_id, piles[shard]);
         memory_free(piles);
     }
     VECTOR_FREE(&dataset->piles);

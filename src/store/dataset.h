@@ -9,8 +9,8 @@ struct dataset;
 struct dataset *dataset_create(void);
 void dataset_destroy(struct dataset *dataset);
 
-/* Takes over the record's value. The index must be that of a database. */
-void dataset_add(struct dataset *dataset, int index, const struct rdb_key *record);
+/* Takes over the record's value. The database must exist. */
+void dataset_add(struct dataset *dataset, int db_id, const struct rdb_key *record);
 
 /* Finishes adding. Returns a key that was added twice, or a slice with NULL data. */
 struct slice dataset_seal(struct dataset *dataset);

@@ -11,8 +11,8 @@
 #include "store/keyspace/statistics.h"
 
 int64_t db_now_ms(const struct db *db) { return db->now_ms; }
-int db_index(const struct db *db) { return db->index; }
-void db_select(struct db *db, int index) { db->index = index; }
+int db_selected(const struct db *db) { return db->db_id; }
+void db_select(struct db *db, int db_id) { db->db_id = db_id; }
 
 /* Reading */
 
@@ -22,7 +22,7 @@ static struct entry *used(const struct db *db, struct entry *entry) {
 }
 
 static struct entry *look_up(struct db *db, struct slice key) {
-    struct entry *entry = slot_to_read(db, key).entry;
+    struct entry *entry = key_ref_to_read(db, key).entry;
     counter_add(entry ? &store_statistics.hits : &store_statistics.misses, 1);
     if (!entry) db_raise(db, EVENT_MISS, "keymiss", key);
     return entry;
@@ -35,11 +35,11 @@ FLATTEN const struct entry *db_read(struct db *db, struct slice key) {
 const struct entry *db_peek(struct db *db, struct slice key) { return look_up(db, key); }
 
 FLATTEN const struct entry *db_find(struct db *db, struct slice key) {
-    return used(db, slot_to_write(db, key).entry);
+    return used(db, key_ref_to_write(db, key).entry);
 }
 
 const struct entry *db_inspect(struct db *db, struct slice key) {
-    return slot_to_read(db, key).entry;
+    return key_ref_to_read(db, key).entry;
 }
 
 bool db_touch(struct db *db, struct slice key) {
@@ -76,51 +76,51 @@ static struct entry *created(const struct db *db, struct entry *entry) {
     return entry;
 }
 
-static void delete_entry(struct slot *slot) {
-    reaper_free_entry(slot_take(slot));
-    db_raise(slot->db, EVENT_GENERIC, "del", slot->key);
+static void delete_entry(struct key_ref *ref) {
+    reaper_free_entry(key_ref_take(ref));
+    db_raise(ref->db, EVENT_GENERIC, "del", ref->key);
 }
 
-/* Puts a new entry in the slot and frees what was there. The key keeps its record of use. */
-static void put_entry(struct slot *slot, struct entry *entry) {
-    struct entry *old = slot->entry;
+/* Puts a new entry in the ref and frees what was there. The key keeps its record of use. */
+static void put_entry(struct key_ref *ref, struct entry *entry) {
+    struct entry *old = ref->entry;
     if (!old) {
-        slot_fill(slot, created(slot->db, entry));
+        key_ref_fill(ref, created(ref->db, entry));
         return;
     }
-    entry->access = old->access;
-    slot_replace(slot, entry);
+    entry->usage = old->usage;
+    key_ref_replace(ref, entry);
     reaper_free_entry(old);
 }
 
-/* What a slot held before a whole new value took its place. */
+/* What a key_ref held before a whole new value took its place. */
 struct former {
     bool existed;
     enum value_type type;
 };
 
-static struct former former_of(const struct slot *slot) {
-    return slot->entry ? (struct former){true, entry_type(slot->entry)} : (struct former){0};
+static struct former former_of(const struct key_ref *ref) {
+    return ref->entry ? (struct former){true, entry_type(ref->entry)} : (struct former){0};
 }
 
-static void raise_overwrite(const struct slot *slot, struct former former) {
+static void raise_overwrite(const struct key_ref *ref, struct former former) {
     if (!former.existed) return;
-    db_raise(slot->db, EVENT_OVERWRITTEN, "overwritten", slot->key);
-    if (former.type != entry_type(slot->entry))
-        db_raise(slot->db, EVENT_TYPE_CHANGED, "type_changed", slot->key);
+    db_raise(ref->db, EVENT_OVERWRITTEN, "overwritten", ref->key);
+    if (former.type != entry_type(ref->entry))
+        db_raise(ref->db, EVENT_TYPE_CHANGED, "type_changed", ref->key);
 }
 
 union value *db_edit_value(struct db *db, struct slice key, enum value_type type,
                            struct edit *edit) {
-    struct slot slot = slot_to_write(db, key);
+    struct key_ref ref = key_ref_to_write(db, key);
     *edit = (struct edit){.db = db, .key = key, .type = type, .value = &edit->fresh};
-    if (!used(db, slot.entry)) return edit->value;
-    if (entry_type(slot.entry) != type) return NULL;
-    if (slot.entry->is_inline) {
-        int64_t deadline_ms = entry_deadline(slot.entry);
-        slot_update(&slot, entry_with_editable_string(slot.entry), deadline_ms);
+    if (!used(db, ref.entry)) return edit->value;
+    if (entry_type(ref.entry) != type) return NULL;
+    if (ref.entry->is_inline) {
+        int64_t deadline_ms = entry_deadline(ref.entry);
+        key_ref_update(&ref, entry_with_editable_string(ref.entry), deadline_ms);
     }
-    edit->value = entry_value_to_edit(slot.entry);
+    edit->value = entry_value_to_edit(ref.entry);
     edit->old_length = sizes_length(type, *edit->value);
     return edit->value;
 }
@@ -133,20 +133,21 @@ void db_commit_always(struct edit *edit, const char *event, size_t changes) {
     struct db *db = edit->db;
     bool existed = edit_key_existed(edit), empty = !edit->value->body;
     if (empty && !existed) return;
-    struct slot slot = slot_at(db, edit->key, existed ? entry_of_value(edit->value) : NULL);
+    struct key_ref ref = key_ref_at(db, edit->key, existed ? entry_of_value(edit->value) : NULL);
     if (existed)
-        sizes_move(db->index, edit->type, edit->old_length, sizes_length(edit->type, *edit->value));
+        sizes_move(db->db_id, edit->type, edit->old_length, sizes_length(edit->type, *edit->value));
     if (!existed)
-        slot_fill(&slot, created(db, entry_create(slot.key, edit->type, edit->fresh, NO_DEADLINE)));
+        key_ref_fill(&ref,
+                     created(db, entry_create(ref.key, edit->type, edit->fresh, NO_DEADLINE)));
     else if (edit->type == TYPE_HASH)
-        slot_note_fields(&slot);
-    if (event) db_raise(db, event_class_of(edit->type), event, slot.key);
-    if (empty) delete_entry(&slot);
-    slot_changed(&slot, changes);
+        key_ref_note_fields(&ref);
+    if (event) db_raise(db, event_class_of(edit->type), event, ref.key);
+    if (empty) delete_entry(&ref);
+    key_ref_changed(&ref, changes);
 }
 
 void db_commit_quietly(struct edit *edit, const char *event, size_t changes) {
-    if (access_counts_only_changes() && edit_key_existed(edit))
+    if (usage_counts_only_changes() && edit_key_existed(edit))
         entry_note_creation(entry_of_value(edit->value), edit->db->now_ms);
     if (event) db_raise(edit->db, event_class_of(edit->type), event, edit->key);
     db_count_changes(edit->db, changes);
@@ -158,36 +159,36 @@ void db_store_value(struct db *db, struct slice key, enum value_type type, union
         db_delete(db, key);
         return;
     }
-    struct slot slot = slot_to_write(db, key);
-    struct former former = former_of(&slot);
-    used(db, slot.entry);
-    put_entry(&slot, entry_create(key, type, value, NO_DEADLINE));
-    raise_overwrite(&slot, former);
+    struct key_ref ref = key_ref_to_write(db, key);
+    struct former former = former_of(&ref);
+    used(db, ref.entry);
+    put_entry(&ref, entry_create(key, type, value, NO_DEADLINE));
+    raise_overwrite(&ref, former);
     db_raise(db, event_class_of(type), event, key);
-    slot_changed(&slot, 1);
+    key_ref_changed(&ref, 1);
 }
 
-static void put_string(struct slot *slot, struct slice string, int64_t deadline_ms) {
-    struct entry *old = slot->entry;
+static void put_string(struct key_ref *ref, struct slice string, int64_t deadline_ms) {
+    struct entry *old = ref->entry;
     int64_t old_deadline_ms = old ? entry_deadline(old) : NO_DEADLINE;
     if (deadline_ms == KEEP_DEADLINE) deadline_ms = old_deadline_ms;
     size_t old_size = old && old->is_inline ? entry_string(old).size : 0;
     if (old && entry_try_overwrite(old, string, deadline_ms)) {
-        sizes_move(slot->db->index, TYPE_STRING, old_size, string.size);
-        if (deadline_ms != old_deadline_ms) slot_update(slot, old, old_deadline_ms);
+        sizes_move(ref->db->db_id, TYPE_STRING, old_size, string.size);
+        if (deadline_ms != old_deadline_ms) key_ref_update(ref, old, old_deadline_ms);
     } else {
-        put_entry(slot, entry_create_string(slot->key, string, deadline_ms));
+        put_entry(ref, entry_create_string(ref->key, string, deadline_ms));
     }
-    slot_changed(slot, 1);
+    key_ref_changed(ref, 1);
 }
 
 void db_set_string_quietly(struct db *db, struct slice key, struct slice string,
                            int64_t deadline_ms) {
-    struct slot slot = slot_to_write(db, key);
-    struct former former = former_of(&slot);
-    used(db, slot.entry);
-    put_string(&slot, string, deadline_ms);
-    raise_overwrite(&slot, former);
+    struct key_ref ref = key_ref_to_write(db, key);
+    struct former former = former_of(&ref);
+    used(db, ref.entry);
+    put_string(&ref, string, deadline_ms);
+    raise_overwrite(&ref, former);
 }
 
 void db_set_string(struct db *db, struct slice key, struct slice string, int64_t deadline_ms) {
@@ -202,16 +203,16 @@ void db_update_string(struct db *db, struct slice key, struct slice string, cons
 
 void db_update_string_until(struct db *db, struct slice key, struct slice string,
                             int64_t deadline_ms, const char *event) {
-    struct slot slot = slot_to_write(db, key);
-    put_string(&slot, string, deadline_ms);
+    struct key_ref ref = key_ref_to_write(db, key);
+    put_string(&ref, string, deadline_ms);
     db_raise(db, EVENT_STRING, event, key);
 }
 
 bool db_delete(struct db *db, struct slice key) {
-    struct slot slot = slot_to_write(db, key);
-    if (!slot.entry) return false;
-    delete_entry(&slot);
-    slot_changed(&slot, 1);
+    struct key_ref ref = key_ref_to_write(db, key);
+    if (!ref.entry) return false;
+    delete_entry(&ref);
+    key_ref_changed(&ref, 1);
     return true;
 }
 
@@ -221,11 +222,11 @@ bool db_has_passed(const struct db *db, int64_t deadline_ms) {
     return deadline_ms <= db->now_ms && db->policy.expiry == EXPIRY_DELETE;
 }
 
-static void change_deadline(struct slot *slot, int64_t deadline_ms, const char *event) {
-    int64_t old_deadline_ms = entry_deadline(slot->entry);
-    slot_update(slot, entry_with_deadline(slot->entry, deadline_ms), old_deadline_ms);
-    slot_changed(slot, 1);
-    db_raise(slot->db, EVENT_GENERIC, event, slot->key);
+static void change_deadline(struct key_ref *ref, int64_t deadline_ms, const char *event) {
+    int64_t old_deadline_ms = entry_deadline(ref->entry);
+    key_ref_update(ref, entry_with_deadline(ref->entry, deadline_ms), old_deadline_ms);
+    key_ref_changed(ref, 1);
+    db_raise(ref->db, EVENT_GENERIC, event, ref->key);
 }
 
 void db_set_deadline(struct db *db, struct slice key, int64_t deadline_ms) {
@@ -234,62 +235,62 @@ void db_set_deadline(struct db *db, struct slice key, int64_t deadline_ms) {
         DB_EFFECT(db, S("DEL"), key);
         return;
     }
-    struct slot slot = slot_to_write(db, key);
-    change_deadline(&slot, MAX(deadline_ms, 1), "expire");
+    struct key_ref ref = key_ref_to_write(db, key);
+    change_deadline(&ref, MAX(deadline_ms, 1), "expire");
     DB_EFFECT(db, S("PEXPIREAT"), key, INT_SLICE(deadline_ms));
 }
 
 bool db_persist(struct db *db, struct slice key) {
-    struct slot slot = slot_to_write(db, key);
-    if (!used(db, slot.entry) || !slot.entry->has_deadline) return false;
-    change_deadline(&slot, NO_DEADLINE, "persist");
+    struct key_ref ref = key_ref_to_write(db, key);
+    if (!used(db, ref.entry) || !ref.entry->has_deadline) return false;
+    change_deadline(&ref, NO_DEADLINE, "persist");
     return true;
 }
 
 /* Moving and copying */
 
 static struct entry *take_away(struct db *db, struct slice key) {
-    struct slot slot = slot_to_write(db, key);
-    struct entry *entry = slot_take(&slot);
-    slot_changed(&slot, 0);
+    struct key_ref ref = key_ref_to_write(db, key);
+    struct entry *entry = key_ref_take(&ref);
+    key_ref_changed(&ref, 0);
     return entry;
 }
 
 /* Gives an entry its place in a database, as a new key. Raises `from_event` on its source, if there
  * is one, and then `to_event`. */
-static void arrive(struct db *db, struct entry *entry, int index, struct slice source,
+static void arrive(struct db *db, struct entry *entry, int db_id, struct slice source,
                    const char *from_event, const char *to_event) {
-    int home = db->index;
-    db->index = index;
-    struct slot slot = slot_to_write(db, entry_key(entry));
-    struct former former = former_of(&slot);
-    if (slot.entry) reaper_free_entry(slot_take(&slot));
-    slot_fill(&slot, entry);
-    slot_changed(&slot, 1);
-    db->index = home;
+    int home = db->db_id;
+    db->db_id = db_id;
+    struct key_ref ref = key_ref_to_write(db, entry_key(entry));
+    struct former former = former_of(&ref);
+    if (ref.entry) reaper_free_entry(key_ref_take(&ref));
+    key_ref_fill(&ref, entry);
+    key_ref_changed(&ref, 1);
+    db->db_id = home;
     if (from_event) db_raise(db, EVENT_GENERIC, from_event, source);
-    db->index = index;
-    db_raise(db, EVENT_GENERIC, to_event, slot.key);
-    raise_overwrite(&slot, former);
-    db->index = home;
+    db->db_id = db_id;
+    db_raise(db, EVENT_GENERIC, to_event, ref.key);
+    raise_overwrite(&ref, former);
+    db->db_id = home;
 }
 
 void db_rename(struct db *db, struct slice source, struct slice destination) {
     struct entry *entry = entry_with_key(take_away(db, source), destination);
-    arrive(db, entry, db->index, source, "rename_from", "rename_to");
+    arrive(db, entry, db->db_id, source, "rename_from", "rename_to");
 }
 
-void db_move(struct db *db, struct slice key, int to_index) {
-    arrive(db, take_away(db, key), to_index, key, "move_from", "move_to");
+void db_move(struct db *db, struct slice key, int to_db_id) {
+    arrive(db, take_away(db, key), to_db_id, key, "move_from", "move_to");
 }
 
-void db_copy(struct db *db, struct slice source, int to_index, struct slice destination) {
-    struct entry *copy = entry_copy(slot_to_read(db, source).entry, destination);
-    arrive(db, created(db, copy), to_index, source, NULL, "copy_to");
+void db_copy(struct db *db, struct slice source, int to_db_id, struct slice destination) {
+    struct entry *copy = entry_copy(key_ref_to_read(db, source).entry, destination);
+    arrive(db, created(db, copy), to_db_id, source, NULL, "copy_to");
 }
 
 void db_restore(struct db *db, const struct rdb_key *key) {
     struct entry *entry = record_to_entry(key, db->now_ms);
-    arrive(db, entry, db->index, key->key, NULL, "restore");
+    arrive(db, entry, db->db_id, key->key, NULL, "restore");
     entry_set_usage(entry, key->usage, db->now_ms); /* Under LRM, arriving was a use. */
 }

@@ -3,7 +3,7 @@
  *            the command for the change log, so handlers do none of that.
  * Ownership: the store copies keys and strings, and takes over the collections that it is given.
  * Threads:   each thread has its own `struct db`. The engine locks the shards of a command's keys
- *            before its handler runs; touching any other key needs CMD_ROAMS. */
+ *            before its handler runs; touching any other key needs CMD_NEEDS_TOKEN. */
 #pragma once
 #include "store/entries/entry.h"
 
@@ -11,8 +11,8 @@ struct db;
 struct rdb_key;
 
 int64_t db_now_ms(const struct db *db); /* It stands still during a command. */
-int db_index(const struct db *db);
-void db_select(struct db *db, int index);
+int db_selected(const struct db *db);
+void db_select(struct db *db, int db_id);
 
 /* Reading. These return NULL for a missing key. */
 
@@ -94,8 +94,8 @@ bool db_has_passed(const struct db *db, int64_t deadline_ms);
 
 /* The source must exist and differ from the destination, which is overwritten. */
 void db_rename(struct db *db, struct slice source, struct slice destination);
-void db_move(struct db *db, struct slice key, int to_index);
-void db_copy(struct db *db, struct slice source, int to_index, struct slice destination);
+void db_move(struct db *db, struct slice key, int to_db_id);
+void db_copy(struct db *db, struct slice source, int to_db_id, struct slice destination);
 
 /* For each type: db_read_list, db_edit_list, db_store_list and so on.
  * Reading and editing give an empty value for a missing key, and NULL for one of another type. */

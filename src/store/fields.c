@@ -22,46 +22,45 @@ static bool may_purge(const struct db *db) { return db->policy.expiry == EXPIRY_
 
 /* The removal of some expired fields from one hash. */
 struct purge {
-    struct slot slot;
+    struct key_ref ref;
     struct hash *hash; /* NULL if the key holds no hash. */
     size_t count;
     bool in_background;
 };
 
 static struct purge purge_start(struct db *db, struct slice key) {
-    struct purge purge = {.slot = slot_to_write(db, key)};
-    if (!purge.slot.entry || entry_type(purge.slot.entry) != TYPE_HASH) return purge;
-    purge.hash = &entry_value_to_edit(purge.slot.entry)->hash;
+    struct purge purge = {.ref = key_ref_to_write(db, key)};
+    if (!purge.ref.entry || entry_type(purge.ref.entry) != TYPE_HASH) return purge;
+    purge.hash = &entry_value_to_edit(purge.ref.entry)->hash;
     return purge;
 }
 
 static void log_removal(const struct field *field, void *context) {
     struct purge *purge = context;
-    struct db *db = purge->slot.db;
+    struct db *db = purge->ref.db;
     purge->count++;
     db_note_field(field->name);
-    effects_record(db, (struct slice[]){S("HDEL"), purge->slot.key, field->name}, 3);
+    effects_record(db, (struct slice[]){S("HDEL"), purge->ref.key, field->name}, 3);
     if (purge->in_background) db_end_unit(db); /* A unit of its own. */
 }
 
 /* Returns what is left of the hash. */
 static const struct hash *purge_finish(struct purge *purge) {
     static const struct hash empty;
-    struct slot *slot = &purge->slot;
+    struct key_ref *ref = &purge->ref;
     if (purge->count) {
-        size_t length = sizes_length(TYPE_HASH, *entry_value(slot->entry));
-        sizes_move(slot->db->index, TYPE_HASH, length + purge->count, length);
+        size_t length = sizes_length(TYPE_HASH, *entry_value(ref->entry));
+        sizes_move(ref->db->db_id, TYPE_HASH, length + purge->count, length);
         counter_add(&store_statistics.expired_fields, (int64_t)purge->count);
-        if (db_observer.key_changed)
-            db_observer.key_changed(slot->db, slot->key, slot->hash, false);
-        db_raise(slot->db, EVENT_HASH, "hexpired", slot->key);
+        if (db_observer.key_changed) db_observer.key_changed(ref->db, ref->key, ref->hash, false);
+        db_raise(ref->db, EVENT_HASH, "hexpired", ref->key);
     }
     if (purge->hash->body) {
-        slot_note_fields(slot);
+        key_ref_note_fields(ref);
         return purge->hash;
     }
-    reaper_free_entry(slot_take(slot));
-    db_raise(slot->db, EVENT_GENERIC, "del", slot->key);
+    reaper_free_entry(key_ref_take(ref));
+    db_raise(ref->db, EVENT_GENERIC, "del", ref->key);
     return &empty;
 }
 

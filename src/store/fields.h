@@ -17,8 +17,8 @@ static inline struct field_names one_field(const struct slice *name) {
     return (struct field_names){name, 1, 1};
 }
 
-static inline struct slice field_name(struct field_names names, size_t index) {
-    return names.words[index * names.stride];
+static inline struct slice field_name(struct field_names names, size_t db_id) {
+    return names.words[db_id * names.stride];
 }
 
 bool db_has_expired(const struct db *db, int64_t deadline_ms); /* False for NO_DEADLINE. */

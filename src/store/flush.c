@@ -53,21 +53,21 @@ static bool is_quick_to_free(const struct debris *debris) {
     return blocks <= FEW_BLOCKS;
 }
 
-static struct debris *take_keys(struct db *db, int index) {
+static struct debris *take_keys(struct db *db, int db_id) {
     db_lock_all(db);
-    if (db_observer.flushing) db_observer.flushing(db, index);
+    if (db_observer.flushing) db_observer.flushing(db, db_id);
     struct debris *debris = NEW(struct debris, .keys = 0);
     for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
         struct keyspaces *list = &shard->keyspaces;
-        if (index == ALL_DATABASES) {
+        if (db_id == ALL_DATABASES) {
             EACH_KEYSPACE (keyspace, list) add_debris(debris, *keyspace);
             keyspaces_free(list);
         } else {
-            struct keyspace taken = keyspaces_take(list, index);
+            struct keyspace taken = keyspaces_take(list, db_id);
             if (taken.table) add_debris(debris, taken);
         }
     }
-    sizes_flush(index);
+    sizes_flush(db_id);
     return debris;
 }
 
@@ -80,10 +80,10 @@ static bool dispose_of(struct debris *debris, enum freeing freeing) {
     return is_now;
 }
 
-bool db_flush(struct db *db, int index, enum freeing freeing) {
-    struct debris *debris = take_keys(db, index);
+bool db_flush(struct db *db, int db_id, enum freeing freeing) {
+    struct debris *debris = take_keys(db, db_id);
     db_count_changes(db, debris->keys);
-    counter_add(&store_statistics.full_flushes, index == ALL_DATABASES);
+    counter_add(&store_statistics.full_flushes, db_id == ALL_DATABASES);
     return dispose_of(debris, freeing);
 }
 

@@ -8,5 +8,5 @@ enum freeing {
     FREE_SOON, /* By the reaper, unless there is little. */
 };
 
-bool db_flush(struct db *db, int index, enum freeing freeing); /* Whether the memory is free yet. */
+bool db_flush(struct db *db, int db_id, enum freeing freeing); /* Whether the memory is free yet. */
 void db_drop_all_keys(struct db *db);                          /* It counts as no change. */

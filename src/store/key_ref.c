@@ -40,57 +40,57 @@ static bool is_known(const struct db *db, struct slice key) {
     return key.data == db->known_key.data && key.size == db->known_key.size;
 }
 
-struct slot slot_at(struct db *db, struct slice key, struct entry *entry) {
+struct key_ref key_ref_at(struct db *db, struct slice key, struct entry *entry) {
     if (LIKELY(is_known(db, key)))
-        return (struct slot){db, &shards[shard_of_hash(db->known_hash)], key, db->known_hash,
-                             entry};
+        return (struct key_ref){db, &shards[shard_of_hash(db->known_hash)], key, db->known_hash,
+                                entry};
     uint64_t hash = hash_of(key);
-    return (struct slot){db, db_shard(db, shard_of_hash(hash)), key, hash, entry};
+    return (struct key_ref){db, db_shard(db, shard_of_hash(hash)), key, hash, entry};
 }
 
-static FLATTEN struct entry *search(const struct table *table, const struct slot *slot) {
-    struct entry *entry = table_recall(table, slot->db->sighting, slot->key, key_of);
-    return entry ? entry : table_get_by(table, slot->key, slot->hash, key_of);
+static FLATTEN struct entry *search(const struct table *table, const struct key_ref *ref) {
+    struct entry *entry = table_get_hinted(table, ref->db->hint, ref->key, key_of);
+    return entry ? entry : table_get_by(table, ref->key, ref->hash, key_of);
 }
 
 /* A command that reads its key and then writes it searches only once. */
-inline struct slot slot_locate(struct db *db, struct slice key) {
-    struct slot slot = slot_at(db, key, NULL);
-    struct table *table = shard_table(slot.shard, db->index);
+inline struct key_ref key_ref_locate(struct db *db, struct slice key) {
+    struct key_ref ref = key_ref_at(db, key, NULL);
+    struct table *table = shard_table(ref.shard, db->db_id);
     bool known = is_known(db, key);
-    if (!table) return slot;
-    slot.entry = known && table == db->known_table ? db->known_entry : search(table, &slot);
-    if (known) db->known_table = table, db->known_entry = slot.entry;
-    return slot;
+    if (!table) return ref;
+    ref.entry = known && table == db->known_table ? db->known_entry : search(table, &ref);
+    if (known) db->known_table = table, db->known_entry = ref.entry;
+    return ref;
 }
 
-/* The rare paths work on copies, which lets the slot itself stay in registers. */
+/* The rare paths work on copies, which lets the ref itself stay in registers. */
 
-inline struct slot slot_to_read(struct db *db, struct slice key) {
-    struct slot slot = slot_locate(db, key);
-    if (slot.entry && UNLIKELY(entry_is_expired(slot.entry, db))) {
-        if (db->policy.expiry == EXPIRY_DELETE) slot_expire((struct slot[]){slot});
-        slot.entry = NULL;
+inline struct key_ref key_ref_to_read(struct db *db, struct slice key) {
+    struct key_ref ref = key_ref_locate(db, key);
+    if (ref.entry && UNLIKELY(entry_is_expired(ref.entry, db))) {
+        if (db->policy.expiry == EXPIRY_DELETE) key_ref_expire((struct key_ref[]){ref});
+        ref.entry = NULL;
     }
-    return slot;
+    return ref;
 }
 
-inline struct slot slot_to_write(struct db *db, struct slice key) {
-    struct slot slot = slot_locate(db, key);
-    if (slot.entry && UNLIKELY(entry_is_expired(slot.entry, db))) {
-        slot_expire((struct slot[]){slot});
-        slot.entry = NULL;
+inline struct key_ref key_ref_to_write(struct db *db, struct slice key) {
+    struct key_ref ref = key_ref_locate(db, key);
+    if (ref.entry && UNLIKELY(entry_is_expired(ref.entry, db))) {
+        key_ref_expire((struct key_ref[]){ref});
+        ref.entry = NULL;
     }
-    preserve_entry(slot);
-    return slot;
+    preserve_entry(ref);
+    return ref;
 }
 
-static struct keyspace *keyspace_of(const struct slot *slot) {
-    return keyspaces_find(&slot->shard->keyspaces, slot->db->index);
+static struct keyspace *keyspace_of(const struct key_ref *ref) {
+    return keyspaces_find(&ref->shard->keyspaces, ref->db->db_id);
 }
 
-static NOT_INLINE struct keyspace *open_keyspace(struct shard *shard, int index) {
-    return keyspaces_add(&shard->keyspaces, (struct keyspace){table_create(&entry_traits), index});
+static NOT_INLINE struct keyspace *open_keyspace(struct shard *shard, int db_id) {
+    return keyspaces_add(&shard->keyspaces, (struct keyspace){table_create(&entry_traits), db_id});
 }
 
 static void note_due(struct shard *shard, const struct table *table) {
@@ -113,89 +113,89 @@ void keyspace_add(struct keyspace *keyspace, struct entry *entry, uint64_t hash)
     recount_deadline(keyspace, NO_DEADLINE, entry_deadline(entry));
 }
 
-void slot_fill(struct slot *slot, struct entry *entry) {
-    slot->db->known_table = NULL;
+void key_ref_fill(struct key_ref *ref, struct entry *entry) {
+    ref->db->known_table = NULL;
     entry->epoch = current_epoch;
-    struct keyspace *keyspace = keyspace_of(slot);
-    if (UNLIKELY(!keyspace)) keyspace = open_keyspace(slot->shard, slot->db->index);
-    keyspace_add(keyspace, entry, slot->hash);
-    note_due(slot->shard, keyspace->table);
-    sizes_count(slot->db->index, entry, 1);
-    slot->entry = entry;
-    db_raise(slot->db, EVENT_NEW, "new", slot->key);
+    struct keyspace *keyspace = keyspace_of(ref);
+    if (UNLIKELY(!keyspace)) keyspace = open_keyspace(ref->shard, ref->db->db_id);
+    keyspace_add(keyspace, entry, ref->hash);
+    note_due(ref->shard, keyspace->table);
+    sizes_count(ref->db->db_id, entry, 1);
+    ref->entry = entry;
+    db_raise(ref->db, EVENT_NEW, "new", ref->key);
 }
 
-void slot_update(struct slot *slot, struct entry *successor, int64_t old_deadline_ms) {
-    struct keyspace *keyspace = keyspace_of(slot);
+void key_ref_update(struct key_ref *ref, struct entry *successor, int64_t old_deadline_ms) {
+    struct keyspace *keyspace = keyspace_of(ref);
     int64_t deadline_ms = entry_deadline(successor);
-    slot->db->known_table = NULL;
+    ref->db->known_table = NULL;
     successor->epoch = current_epoch;
-    if (successor != slot->entry || deadline_ms < old_deadline_ms ||
+    if (successor != ref->entry || deadline_ms < old_deadline_ms ||
         (deadline_ms && !old_deadline_ms)) {
-        table_replace(keyspace->table, slot->entry, successor, slot->hash);
-        note_due(slot->shard, keyspace->table);
+        table_replace(keyspace->table, ref->entry, successor, ref->hash);
+        note_due(ref->shard, keyspace->table);
     }
     recount_deadline(keyspace, old_deadline_ms, deadline_ms);
-    slot->entry = successor;
+    ref->entry = successor;
 }
 
-void slot_note_fields(struct slot *slot) {
-    struct entry *entry = slot->entry;
+void key_ref_note_fields(struct key_ref *ref) {
+    struct entry *entry = ref->entry;
     bool timed = entry_field_deadline(entry), was_timed = entry_has_timed_fields(entry);
     if (LIKELY(!timed && !was_timed)) return;
-    struct keyspace *keyspace = keyspace_of(slot);
+    struct keyspace *keyspace = keyspace_of(ref);
     keyspace->timed_hash_count += (size_t)(timed - was_timed);
     entry_set_timed_fields(entry, timed);
-    table_replace(keyspace->table, entry, entry, slot->hash);
-    note_due(slot->shard, keyspace->table);
+    table_replace(keyspace->table, entry, entry, ref->hash);
+    note_due(ref->shard, keyspace->table);
 }
 
-void slot_replace(struct slot *slot, struct entry *entry) {
-    keyspace_of(slot)->timed_hash_count -= entry_has_timed_fields(slot->entry);
-    sizes_count(slot->db->index, slot->entry, -1);
-    sizes_count(slot->db->index, entry, 1);
-    slot_update(slot, entry, entry_deadline(slot->entry));
-    if (entry->type == TYPE_HASH) slot_note_fields(slot);
+void key_ref_replace(struct key_ref *ref, struct entry *entry) {
+    keyspace_of(ref)->timed_hash_count -= entry_has_timed_fields(ref->entry);
+    sizes_count(ref->db->db_id, ref->entry, -1);
+    sizes_count(ref->db->db_id, entry, 1);
+    key_ref_update(ref, entry, entry_deadline(ref->entry));
+    if (entry->type == TYPE_HASH) key_ref_note_fields(ref);
 }
 
-struct entry *slot_take(struct slot *slot) {
-    preserve_entry(*slot);
-    slot->db->known_table = NULL;
-    struct keyspace *keyspace = keyspace_of(slot);
-    struct entry *entry = slot->entry;
-    table_remove(keyspace->table, entry, slot->hash);
-    if (table_count(keyspace->table) == 0) slot->shard->keyspaces.due = 0; /* To be swept away. */
-    sizes_count(slot->db->index, entry, -1);
+struct entry *key_ref_take(struct key_ref *ref) {
+    preserve_entry(*ref);
+    ref->db->known_table = NULL;
+    struct keyspace *keyspace = keyspace_of(ref);
+    struct entry *entry = ref->entry;
+    table_remove(keyspace->table, entry, ref->hash);
+    if (table_count(keyspace->table) == 0) ref->shard->keyspaces.due = 0; /* To be swept away. */
+    sizes_count(ref->db->db_id, entry, -1);
     recount_deadline(keyspace, entry_deadline(entry), NO_DEADLINE);
     keyspace->timed_hash_count -= entry_has_timed_fields(entry);
-    slot->entry = NULL;
+    ref->entry = NULL;
     return entry;
 }
 
 /* Removes a key that no command asked to remove. */
-static struct entry *discard(struct slot *slot, bool expired) {
-    struct db *db = slot->db;
-    struct entry *entry = slot_take(slot);
-    effects_record(db, (struct slice[]){S("DEL"), slot->key}, 2);
+static struct entry *discard(struct key_ref *ref, bool expired) {
+    struct db *db = ref->db;
+    struct entry *entry = key_ref_take(ref);
+    effects_record(db, (struct slice[]){S("DEL"), ref->key}, 2);
     counter_add(expired ? &store_statistics.expired_keys : &store_statistics.evicted_keys, 1);
-    if (db_observer.key_changed) db_observer.key_changed(db, slot->key, slot->hash, expired);
+    if (db_observer.key_changed) db_observer.key_changed(db, ref->key, ref->hash, expired);
     db_raise(db, expired ? EVENT_EXPIRED : EVENT_EVICTED, expired ? "expired" : "evicted",
-             slot->key);
-    return entry; /* Not freed here, because the slot's key may be the entry's own. */
+             ref->key);
+    return entry; /* Not freed here, because the ref's key may be the entry's own. */
 }
 
-NOT_INLINE void slot_expire(struct slot *slot) { reaper_free_entry(discard(slot, true)); }
-struct entry *slot_evict(struct slot *slot) {
-    return discard(slot, false);
+NOT_INLINE void key_ref_expire(struct key_ref *ref) { reaper_free_entry(discard(ref, true)); }
+struct entry *key_ref_evict(struct key_ref *ref) {
+    return discard(ref, false);
 }
 
-void slot_changed(const struct slot *slot, size_t changes) {
-    if (UNLIKELY(access_counts_only_changes()) && slot->entry)
-        entry_note_creation(slot->entry, slot->db->now_ms); /* Its record starts again. */
-    if (slot->entry && UNLIKELY(entry_has_timed_fields(slot->entry)))
+void key_ref_changed(const struct key_ref *ref, size_t changes) {
+    if (UNLIKELY(usage_counts_only_changes()) && ref->entry)
+        entry_note_creation(ref->entry, ref->db->now_ms); /* Its record starts again. */
+    if (ref->entry && UNLIKELY(entry_has_timed_fields(ref->entry)))
         counter_add(&store_statistics.new_deadlines, (int64_t)changes);
-    db_count_changes(slot->db, changes);
-    if (db_observer.key_changed) db_observer.key_changed(slot->db, slot->key, slot->hash, false);
+    db_count_changes(ref->db, changes);
+    if (db_observer.key_changed) db_observer.key_changed(ref->db, ref->key, ref->hash, false);
 }
 
 void db_count_changes(struct db *db, size_t changes) {

@@ -15,10 +15,10 @@
 enum { MOST_REPEATS = 600 }; /* In one sequence. Enough to split a table's segment. */
 
 static struct buffer log_bytes;
-static int logged_index;
+static int logged_db_id;
 
 static void log_unit(struct db *db, const struct effect_unit *unit) {
-    effect_unit_write(&log_bytes, unit, &logged_index);
+    effect_unit_write(&log_bytes, unit, &logged_db_id);
 }
 
 static void repeat(unsigned client, const slice_vector *pattern, uint64_t times) {
@@ -71,7 +71,7 @@ static void check_replay(uint64_t fingerprint) {
 }
 
 static void test(struct slice input) {
-    logged_index = -1;
+    logged_db_id = -1;
     db_set_effect_sink(SINK_LOG, log_unit);
     run_lines(input);
     uint64_t fingerprint = rig_check_data();

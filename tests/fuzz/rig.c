@@ -107,7 +107,7 @@ void rig_start(void) {
     worker.loop = loop_create();
     reaper_start();
     worker.db = db_create();
-    worker.bench = memory_alloc_zeroed(sizeof *worker.bench);
+    worker.scratch = memory_alloc_zeroed(sizeof *worker.scratch);
     worker.sweeper.stride = 1;
     link_init_list(&worker.parked);
     link_init_list(&worker.held);
@@ -154,8 +154,8 @@ static struct client *open_client(void) {
     client->references = 1;
     client->worker = &worker;
     worker.client_count++;
-    access_begin(client);
-    roster_add(client);
+    acl_begin_as_default(client);
+    client_list_add(client);
     return client;
 }
 
@@ -220,7 +220,7 @@ void rig_pass_time(int64_t ms, bool sweeps) {
 }
 
 struct db *rig_lock(void) {
-    db_roam(worker.db);
+    db_take_token(worker.db);
     db_set_time(worker.db, now_ms);
     return worker.db;
 }
@@ -228,7 +228,7 @@ struct db *rig_lock(void) {
 static void check_entry(const struct entry *entry, void *sum) {
     struct rdb_key key = record_of(entry);
     value_check(&key);
-    *(uint64_t *)sum += key_fingerprint(&key, now_ms) * (2 * db_index(worker.db) + 1);
+    *(uint64_t *)sum += key_fingerprint(&key, now_ms) * (2 * db_selected(worker.db) + 1);
 }
 
 uint64_t rig_check_data(void) {
@@ -236,7 +236,7 @@ uint64_t rig_check_data(void) {
     struct db *db = rig_lock();
     struct db_survey survey = db_survey(db);
     for (size_t i = 0; i < survey.count; i++) {
-        db_select(db, survey.items[i].index);
+        db_select(db, survey.items[i].db_id);
         db_each(db, check_entry, &sum);
     }
     memory_free(survey.items);

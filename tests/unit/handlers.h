@@ -52,7 +52,7 @@ static void run(const char *line, const char *answer, const char *log, const cha
     CHECK(row);
     struct args args = {row->name, words.list.items, words.list.count, .next = 1};
     struct reply reply = {0};
-    db_roam(db);
+    db_take_token(db);
     db_set_time(db, now_ms);
     db_set_policy(db, (struct db_policy){policy});
     CHECK(row->run(db, &args, &reply) == STATUS_OK);

@@ -9,9 +9,9 @@
 #include "text/glob.h"
 
 static enum status cmd_select(struct db *db, struct args *args, struct reply *reply) {
-    int index = args_database(args);
+    int db_id = args_database(args);
     if (args_error(args)) return args_error(args);
-    db_select(db, index);
+    db_select(db, db_id);
     return reply_ok(reply);
 }
 
@@ -58,11 +58,11 @@ static void answer_flush(void *client) {
 
 /* Only the caller of a SYNC flush waits for the memory, unless it is in a transaction or a script.
  */
-static enum status flush(struct db *db, struct args *args, struct reply *reply, int index) {
+static enum status flush(struct db *db, struct args *args, struct reply *reply, int db_id) {
     bool is_sync = args_take(args, "SYNC") || !(args_take(args, "ASYNC") || flushes_lazily);
     if (!args_finish(args)) return args_error(args);
     bool frees_now = is_sync && !args->blocker && !(args->caller->flags & CLIENT_REPLAYING);
-    bool is_freed = db_flush(db, index, frees_now ? FREE_NOW : FREE_SOON);
+    bool is_freed = db_flush(db, db_id, frees_now ? FREE_NOW : FREE_SOON);
     if (is_freed || !is_sync || !args->blocker) return reply_ok(reply);
     wait_begin_claimed(args->blocker);
     reaper_defer(answer_flush, args->blocker, 0);
@@ -70,7 +70,7 @@ static enum status flush(struct db *db, struct args *args, struct reply *reply, 
 }
 
 static enum status cmd_flushdb(struct db *db, struct args *args, struct reply *reply) {
-    return flush(db, args, reply, db_index(db));
+    return flush(db, args, reply, db_selected(db));
 }
 
 static enum status cmd_flushall(struct db *db, struct args *args, struct reply *reply) {
@@ -90,23 +90,23 @@ static enum status cmd_swapdb(struct db *db, struct args *args, struct reply *re
 const struct command database_commands[] = {
     {"select", cmd_select, .arity = 2, .flags = CMD_ANY_STATE | CMD_FAST, .acl = ACL_CONNECTION,
      .syntax = "index", .summary = "Switches this connection to another database."},
-    {"dbsize", cmd_dbsize, .arity = 1, .flags = CMD_READONLY | CMD_FAST | CMD_ROAMS,
+    {"dbsize", cmd_dbsize, .arity = 1, .flags = CMD_READONLY | CMD_FAST | CMD_NEEDS_TOKEN,
      .acl = ACL_KEYSPACE, .summary = "Counts the keys in the database."},
-    {"randomkey", cmd_randomkey, .arity = 1, .flags = CMD_READONLY | CMD_ROAMS, .acl = ACL_KEYSPACE,
+    {"randomkey", cmd_randomkey, .arity = 1, .flags = CMD_READONLY | CMD_NEEDS_TOKEN, .acl = ACL_KEYSPACE,
      .summary = "Picks a key at random."},
-    {"keys", cmd_keys, .arity = 2, .flags = CMD_READONLY | CMD_ROAMS,
+    {"keys", cmd_keys, .arity = 2, .flags = CMD_READONLY | CMD_NEEDS_TOKEN,
      .acl = ACL_KEYSPACE | ACL_DANGEROUS, .syntax = "pattern",
      .summary = "Lists every key that matches a pattern. Other commands wait for it."},
-    {"scan", cmd_scan, .arity = -2, .flags = CMD_READONLY | CMD_ROAMS, .acl = ACL_KEYSPACE,
+    {"scan", cmd_scan, .arity = -2, .flags = CMD_READONLY | CMD_NEEDS_TOKEN, .acl = ACL_KEYSPACE,
      .syntax = "cursor [MATCH pattern] [COUNT count] [TYPE type]",
      .summary = "Lists keys a few at a time."},
-    {"flushdb", cmd_flushdb, .arity = -1, .flags = CMD_WRITE | CMD_ROAMS,
+    {"flushdb", cmd_flushdb, .arity = -1, .flags = CMD_WRITE | CMD_NEEDS_TOKEN,
      .acl = ACL_KEYSPACE | ACL_DANGEROUS, .syntax = "[ASYNC | SYNC]",
      .summary = "Deletes every key in the database."},
-    {"flushall", cmd_flushall, .arity = -1, .flags = CMD_WRITE | CMD_ROAMS,
+    {"flushall", cmd_flushall, .arity = -1, .flags = CMD_WRITE | CMD_NEEDS_TOKEN,
      .acl = ACL_KEYSPACE | ACL_DANGEROUS, .syntax = "[ASYNC | SYNC]",
      .summary = "Deletes every key in every database."},
-    {"swapdb", cmd_swapdb, .arity = 3, .flags = CMD_WRITE | CMD_FAST | CMD_ROAMS,
+    {"swapdb", cmd_swapdb, .arity = 3, .flags = CMD_WRITE | CMD_FAST | CMD_NEEDS_TOKEN,
      .acl = ACL_KEYSPACE | ACL_DANGEROUS, .syntax = "index1 index2",
      .summary = "Exchanges the contents of two databases."},
     {0},

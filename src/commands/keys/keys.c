@@ -40,9 +40,9 @@ static enum status cmd_renamenx(struct db *db, struct args *args, struct reply *
     return reply_int(reply, 1);
 }
 
-static bool exists_in(struct db *db, int index, struct slice key) {
-    int home = db_index(db);
-    db_select(db, index);
+static bool exists_in(struct db *db, int db_id, struct slice key) {
+    int home = db_selected(db);
+    db_select(db, db_id);
     bool exists = db_find(db, key);
     db_select(db, home);
     return exists;
@@ -50,31 +50,31 @@ static bool exists_in(struct db *db, int index, struct slice key) {
 
 static enum status cmd_move(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args);
-    int index = args_database(args);
+    int db_id = args_database(args);
     if (args_error(args)) return args_error(args);
-    if (index == db_index(db)) return ERR_SAME_OBJECT;
-    if (!db_find(db, key) || exists_in(db, index, key)) return reply_int(reply, 0);
-    db_move(db, key, index);
+    if (db_id == db_selected(db)) return ERR_SAME_OBJECT;
+    if (!db_find(db, key) || exists_in(db, db_id, key)) return reply_int(reply, 0);
+    db_move(db, key, db_id);
     return reply_int(reply, 1);
 }
 
 static enum status cmd_copy(struct db *db, struct args *args, struct reply *reply) {
     struct slice source = args_next(args), destination = args_next(args);
-    int index = db_index(db);
+    int db_id = db_selected(db);
     bool replace = false;
     while (args_more(args)) {
         if (args_take(args, "REPLACE"))
             replace = true;
         else if (args_take_with(args, "DB", 1))
-            index = args_database(args);
+            db_id = args_database(args);
         else
             break;
     }
     if (!args_finish(args)) return args_error(args);
-    if (index == db_index(db) && slice_equal(source, destination)) return ERR_SAME_OBJECT;
-    if (!db_read(db, source) || (!replace && exists_in(db, index, destination)))
+    if (db_id == db_selected(db) && slice_equal(source, destination)) return ERR_SAME_OBJECT;
+    if (!db_read(db, source) || (!replace && exists_in(db, db_id, destination)))
         return reply_int(reply, 0);
-    db_copy(db, source, index, destination);
+    db_copy(db, source, db_id, destination);
     return reply_int(reply, 1);
 }
 
@@ -98,15 +98,14 @@ static enum status refuse_untracked(struct reply *reply, const char *reason) {
 static enum status cmd_object_idletime(struct db *db, struct args *args, struct reply *reply) {
     const struct entry *entry = db_peek(db, args_next(args));
     if (!entry) return reply_null(reply);
-    if (access_counts_frequency()) return refuse_untracked(reply, "selected, idle time");
+    if (usage_counts_frequency()) return refuse_untracked(reply, "selected, idle time");
     return reply_int(reply, entry_idle_seconds(entry, db_now_ms(db)));
 }
 
 static enum status cmd_object_freq(struct db *db, struct args *args, struct reply *reply) {
     const struct entry *entry = db_peek(db, args_next(args));
     if (!entry) return reply_null(reply);
-    if (!access_counts_frequency())
-        return refuse_untracked(reply, "not selected, access frequency");
+    if (!usage_counts_frequency()) return refuse_untracked(reply, "not selected, access frequency");
     return reply_int(reply, entry_frequency(entry, db_now_ms(db)));
 }
 

@@ -84,14 +84,14 @@ static bool is_accepted(struct migration *migration) {
 }
 
 /* No key is sent before the target has agreed, or it could land in the wrong database. */
-static bool greet(struct migration *migration, int64_t index) {
+static bool greet(struct migration *migration, int64_t db_id) {
     const struct plan *plan = &migration->plan;
     if (plan->credentials) {
         struct slice words[3] = {S("AUTH")};
         memcpy(words + 1, plan->credentials, plan->credential_count * sizeof *words);
         resp_write_command(&migration->request, words, 1 + plan->credential_count);
     }
-    resp_write_command(&migration->request, (struct slice[]){S("SELECT"), INT_SLICE(index)}, 2);
+    resp_write_command(&migration->request, (struct slice[]){S("SELECT"), INT_SLICE(db_id)}, 2);
     send_request(migration);
     return (!plan->credentials || is_accepted(migration)) && is_accepted(migration);
 }
@@ -147,7 +147,7 @@ static enum status cmd_migrate(struct db *db, struct args *args, struct reply *r
     struct migration migration = {db, parse_plan(args)};
     const struct plan *plan = &migration.plan;
     args->next = KEY_WORD + 1;
-    int64_t index = args_int(args), timeout_ms = args_int(args);
+    int64_t db_id = args_int(args), timeout_ms = args_int(args);
     if (args_error(args)) return args_error(args);
 
     /* This also expires keys, so that no other effect comes between the words of our DEL. */
@@ -159,7 +159,7 @@ static enum status cmd_migrate(struct db *db, struct args *args, struct reply *r
                                      timeout_ms > 0 ? timeout_ms : DEFAULT_TIMEOUT_MS);
     if (!migration.target)
         return reply_error(reply, "IOERR error or timeout connecting to the client");
-    if (greet(&migration, index))
+    if (greet(&migration, db_id))
         for (size_t next = 0; next < plan->key_count && !migration.failed_action;)
             next = move_batch(&migration, next);
     enum status status = reply_outcome(&migration, reply);

@@ -37,7 +37,7 @@ struct sort {
 static const struct sort_pattern the_element = {.is_element = true};
 
 static void require_any_key(struct args *args, const char *option) {
-    if (!access_reads_any_key(args))
+    if (!acl_reads_any_key(args))
         args_fail(args, "ERR %s option of SORT denied due to insufficient ACL permissions.",
                   option);
 }
@@ -259,7 +259,7 @@ static bool find_source_and_destination(const struct slice *words, size_t count,
 
 #define SORT_ROW                                                                                   \
     .arity = -2, .acl = ACL_SET | ACL_SORTEDSET | ACL_LIST | ACL_DANGEROUS,                        \
-    .roams_with = reads_other_keys
+    .needs_token_with = reads_other_keys
 #define SORT_SYNTAX                                                                                \
     "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC | DESC] [ALPHA]"
 

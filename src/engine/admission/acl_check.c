@@ -7,48 +7,48 @@
 /* Signing in */
 
 static void become(struct client *client, struct user *user, bool is_signed_in) {
-    struct user *former = roster_set_user(client, user);
+    struct user *former = client_list_set_user(client, user);
     user_release(former);
-    client->access.is_signed_in = is_signed_in;
-    client->access.found_in = client->access.unrestricted_in = 0;
+    client->auth.is_signed_in = is_signed_in;
+    client->auth.found_in = client->auth.unrestricted_in = 0;
 }
 
-void access_begin(struct client *client) {
+void acl_begin_as_default(struct client *client) {
     struct user *user = directory_find(DEFAULT_USER);
     become(client, user, user && user->is_enabled && user->needs_no_password);
 }
 
-const char *access_user_name(const struct client *client) {
-    bool has_user = client->access.user && !(client->facts.flags & CLIENT_REPLAYING);
-    return has_user ? client->access.user->name.data : "(superuser)";
+const char *client_user_name(const struct client *client) {
+    bool has_user = client->auth.user && !(client->facts.flags & CLIENT_REPLAYING);
+    return has_user ? client->auth.user->name.data : "(superuser)";
 }
 
 /* Brings the client's user up to date. One that has been deleted leaves it no rights. */
 static const struct user *current_user(struct client *client) {
-    struct access *access = &client->access;
+    struct client_auth *auth = &client->auth;
     uint64_t generation = directory_generation; /* Read first, so that it can only be too old. */
-    if (access->found_in == generation) return access->user;
-    struct user *user = directory_find(access->user->name);
+    if (auth->found_in == generation) return auth->user;
+    struct user *user = directory_find(auth->user->name);
     if (!user) {
-        user = user_create(access->user->name);
+        user = user_create(auth->user->name);
         client->flags |= CLIENT_CLOSING;
     }
-    if (user == access->user)
+    if (user == auth->user)
         user_release(user);
     else
-        become(client, user, access->is_signed_in);
-    access->found_in = generation;
-    if (user_is_unrestricted(access->user) && !access_needs_password(client))
-        access->unrestricted_in = generation;
-    return access->user;
+        become(client, user, auth->is_signed_in);
+    auth->found_in = generation;
+    if (user_is_unrestricted(auth->user) && !client_needs_password(client))
+        auth->unrestricted_in = generation;
+    return auth->user;
 }
 
 static enum refusal_context context_of(const struct client *client) {
     return client->flags & CLIENT_IN_MULTI ? IN_TRANSACTION : AT_TOP_LEVEL;
 }
 
-enum status access_sign_in(struct client *client, struct slice name, struct slice password,
-                           struct slice command, struct reply *reply) {
+enum status acl_sign_in(struct client *client, struct slice name, struct slice password,
+                        struct slice command, struct reply *reply) {
     struct user *user = directory_find(name);
     if (user_accepts_password(user, password)) {
         become(client, user, true);
@@ -68,8 +68,8 @@ static struct slice object_of(const struct request *request, struct verdict verd
                                             : request->words[verdict.position];
 }
 
-void access_explain(const struct user *user, const struct request *request, struct verdict verdict,
-                    bool names_object, struct buffer *out) {
+void acl_explain(const struct user *user, const struct request *request, struct verdict verdict,
+                 bool names_object, struct buffer *out) {
     const char *kind = verdict.denial == DENIED_KEY ? "key" : "channel";
     bool is_command = verdict.denial == DENIED_COMMAND;
     if (!is_command && !names_object) {
@@ -97,7 +97,7 @@ static void reply_refusal(const struct user *user, const struct request *request
                       "no permission to %s",
                       lost_rights[verdict.denial]);
     else
-        access_explain(user, request, verdict, false, &reason);
+        acl_explain(user, request, verdict, false, &reason);
     reply_error(reply, "%s %s",
                 occasion == ON_SCRIPT_CALL ? "ERR ACL failure in script:" : "NOPERM",
                 buffer_text(&reason));
@@ -105,14 +105,14 @@ static void reply_refusal(const struct user *user, const struct request *request
 }
 
 static key_vector *spare_keys(const struct client *client) {
-    return &client->worker->bench->batch.keys;
+    return &client->worker->scratch->batch.keys;
 }
 
 static bool examine_own(struct client *client, const struct request *request,
                         enum access_occasion occasion, struct reply *reply) {
     if (client->flags & CLIENT_REPLAYING) return true;
     const struct user *user = current_user(client);
-    if (access_needs_password(client) && !(request->command->row.flags & CMD_NO_AUTH)) {
+    if (client_needs_password(client) && !(request->command->row.flags & CMD_NO_AUTH)) {
         reply_error(reply, "NOAUTH Authentication required.");
         return false;
     }
@@ -129,8 +129,8 @@ static bool examine_own(struct client *client, const struct request *request,
 /* The client is another thread's, so this reads only what stays fixed while it is blocked. */
 static bool examine_waiter(const struct client *client, const struct request *request,
                            struct reply *reply) {
-    struct user *user = directory_find(client->access.user->name);
-    if (!user) user = user_create(client->access.user->name);
+    struct user *user = directory_find(client->auth.user->name);
+    if (!user) user = user_create(client->auth.user->name);
     key_vector keys = {0};
     struct verdict verdict = user_judge(user, request, &keys);
     if (verdict.denial) {
@@ -153,12 +153,12 @@ static bool is_exempt(const struct client *client) {
     return access_is_unrestricted(client) || client->flags & CLIENT_REPLAYING;
 }
 
-bool access_would_allow(struct client *client, const struct request *request) {
+bool acl_would_allow(struct client *client, const struct request *request) {
     return is_exempt(client) ||
            !user_judge(current_user(client), request, spare_keys(client)).denial;
 }
 
-bool access_reads_any_key(const struct args *args) {
+bool acl_reads_any_key(const struct args *args) {
     struct client *client = args->caller;
     if (!client || is_exempt(client)) return true;
     struct request request = {args->words, args->count, registry_resolve(args->words, args->count)};
@@ -175,13 +175,15 @@ static void expel(struct client *client, const struct client *caller) {
 }
 
 static void expel_if_stranger(struct client *client, void *caller) {
-    if (!client->access.user) return;
-    struct user *user = directory_find(client->access.user->name);
+    if (!client->auth.user) return;
+    struct user *user = directory_find(client->auth.user->name);
     if (!user) expel(client, caller);
     user_release(user);
 }
 
-void access_expel_strangers(struct client *caller) { roster_each(expel_if_stranger, caller); }
+void acl_disconnect_deleted_users(struct client *caller) {
+    client_list_each(expel_if_stranger, caller);
+}
 
 struct sweep {
     struct client *caller;
@@ -192,7 +194,7 @@ struct sweep {
 
 static void expel_if_forbidden(struct client *client, void *context) {
     const struct sweep *sweep = context;
-    const struct user *held = client->access.user;
+    const struct user *held = client->auth.user;
     if (!held || (sweep->only && !slice_equal(held->name, sweep->only->name))) return;
     struct user *user = directory_find(held->name);
     if (!user || !user_allows_channel(user, sweep->topic, sweep->kind == TOPIC_PATTERN))
@@ -205,10 +207,10 @@ static void sweep_subscription(struct client *client, enum topic_kind kind, stru
     struct sweep *sweep = context;
     sweep->kind = kind;
     sweep->topic = topic;
-    roster_visit(client->id, expel_if_forbidden, sweep);
+    client_list_visit(client->id, expel_if_forbidden, sweep);
 }
 
-void access_expel_listeners(struct client *caller, const struct user *only_or_null) {
+void pubsub_disconnect_forbidden(struct client *caller, const struct user *only_or_null) {
     pubsub_each_subscription(sweep_subscription, &(struct sweep){caller, only_or_null});
 }
 

@@ -26,7 +26,7 @@ bool gate_is_closed(enum gate gate) { return closed_gates >> gate & 1; }
 const char *gates_refusal(const struct client *client, unsigned any_flags, unsigned all_flags) {
     unsigned closed = closed_gates;
     if (LIKELY(!closed) || client->flags & CLIENT_REPLAYING) return NULL;
-    if (db_is_roaming(client_db(client))) all_flags |= CMD_ALLOW_BUSY;
+    if (db_uses_token(client_db(client))) all_flags |= CMD_ALLOW_BUSY;
     for (enum gate gate = 0; gate < GATE_COUNT; gate++)
         if (closed >> gate & 1 &&
             (any_flags & rules[gate].refused || ~all_flags & rules[gate].exempt))

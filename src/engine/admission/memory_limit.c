@@ -33,7 +33,7 @@ static atomic_bool is_unfinished; /* The latest attempt to evict left some of th
 /* Evicting for the sake of buffers would let a few slow readers empty a cache. */
 static int64_t ignored_buffer_bytes(void) {
     int64_t surplus = client_memory_total(false) - memory_limit / BUFFER_PARTS;
-    return surplus > 0 && access_settings.policy != EVICT_NOTHING ? surplus : 0;
+    return surplus > 0 && usage_settings.policy != EVICT_NOTHING ? surplus : 0;
 }
 
 static size_t counted_bytes(void) {
@@ -111,7 +111,7 @@ NOT_INLINE bool memory_limit_make_room(struct client *client, unsigned flags) {
     if (result == EVICTION_DONE && low_water != (size_t)memory_limit && !eviction_is_held())
         low_water = (size_t)memory_limit;
     if (result != EVICTION_LATER || !may_wait) return true;
-    bool can_evict = access_settings.policy != EVICT_NOTHING && !gate_is_closed(GATE_MEMORY);
+    bool can_evict = usage_settings.policy != EVICT_NOTHING && !gate_is_closed(GATE_MEMORY);
     return can_evict && has_kept_up();
 }
 
@@ -144,16 +144,16 @@ static const char *const policy_names[] = {
 const struct setting memory_limit_settings[] = {
     {"maxmemory", SETTING_BYTES, &memory_limit, 0, INT64_MAX, .apply = start_afresh,
      .summary = "Past this much memory, keys are evicted or writes refused. 0 sets no limit."},
-    {"maxmemory-policy", SETTING_CHOICE, &access_settings.policy, .choices = policy_names,
+    {"maxmemory-policy", SETTING_CHOICE, &usage_settings.policy, .choices = policy_names,
      .apply = start_afresh, .summary = "Which keys are evicted at the limit, if any."},
     {"maxmemory-samples", SETTING_INT, &eviction_settings.samples, 1, 64,
      .summary = "The fewest keys that are compared for each eviction."},
     {"maxmemory-eviction-tenacity", SETTING_INT, &tenacity, 0, FULL_TENACITY,
      .summary =
          "How long eviction may run at a stretch: 10 is half a millisecond, 100 has no end."},
-    {"lfu-log-factor", SETTING_INT, &access_settings.log_factor, 0, INT32_MAX,
+    {"lfu-log-factor", SETTING_INT, &usage_settings.log_factor, 0, INT32_MAX,
      .summary = "The higher, the more uses it takes to raise a key's frequency."},
-    {"lfu-decay-time", SETTING_INT, &access_settings.decay_minutes, 0, INT32_MAX,
+    {"lfu-decay-time", SETTING_INT, &usage_settings.decay_minutes, 0, INT32_MAX,
      .summary = "The idle minutes that lower a key's frequency by one. 0 keeps it."},
     {"replica-ignore-maxmemory", SETTING_BOOL, &eviction_settings.spares_replica,
      .alias = "slave-ignore-maxmemory",
@@ -165,7 +165,7 @@ const struct setting memory_limit_settings[] = {
 
 static void write_memory(struct info *info) {
     info_bytes(info, "maxmemory", (size_t)memory_limit);
-    info_line(info, "maxmemory_policy:%s", policy_names[access_settings.policy]);
+    info_line(info, "maxmemory_policy:%s", policy_names[usage_settings.policy]);
     info_int(info, "mem_not_counted_for_evict",
              memory_exempted() + (memory_limit ? ignored_buffer_bytes() : 0));
     info_int(info, "allocator_frag_bytes", (int64_t)memory_slack());

@@ -67,7 +67,7 @@ static void withdraw(struct client *client) {
 static bool may_write(const struct client *client, const struct request *request) {
     const struct command *row = &request->command->row;
     if (!row->only_reads) return row->flags & (CMD_WRITE | CMD_MAY_REPLICATE);
-    return db_is_roaming(client_db(client)) && !row->only_reads(request->words);
+    return db_uses_token(client_db(client)) && !row->only_reads(request->words);
 }
 
 /* The lightest pause that holds the command. */
@@ -119,7 +119,7 @@ enum { ADMIN = CMD_ADMIN | CMD_NO_SCRIPT | CMD_ANY_STATE };
 
 // clang-format off
 const struct command pause_commands[] = {
-    {"pause", cmd_pause, .parent = "client", .arity = -3, .flags = ADMIN | CMD_ROAMS,
+    {"pause", cmd_pause, .parent = "client", .arity = -3, .flags = ADMIN | CMD_NEEDS_TOKEN,
      .acl = ACL_CONNECTION, .syntax = "timeout [WRITE | ALL]",
      .summary = "Makes all commands, or only writes, wait for some milliseconds."},
     {"unpause", cmd_unpause, .parent = "client", .arity = 2, .flags = ADMIN, .acl = ACL_CONNECTION,

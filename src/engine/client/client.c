@@ -35,16 +35,16 @@ struct client *client_create(struct connection connection) {
 
 void client_adopt(struct connection connection) {
     struct client *client = client_create(connection);
-    access_begin(client);
-    roster_add(client);
+    acl_begin_as_default(client);
+    client_list_add(client);
 }
 
 void client_free(struct client *client) {
     struct worker *worker = client->worker;
-    if (client->duty) client->duty->end(client);
+    if (client->link_ops) client->link_ops->end(client);
     wait_abandon(client);
     client_reset(client);
-    roster_remove(client);
+    client_list_remove(client);
     inbox_close(client); /* Now nothing can wake it again. */
     loop_cancel_task(worker->loop, &client->task);
     link_remove(&client->parked_link);
@@ -77,7 +77,7 @@ void client_retain(struct client *client) { client->references++; }
 
 void client_release(struct client *client) {
     if (--client->references > 0) return;
-    user_release(client->access.user);
+    user_release(client->auth.user);
     memory_free(client->wait.details);
     memory_free(client);
 }
@@ -87,15 +87,15 @@ void client_reset(struct client *client) {
     pubsub_unsubscribe_all(client);
     tracking_stop(client);
     monitors_remove(client);
-    client->index = 0;
+    client->db_id = 0;
     client->reply.resp3 = false;
     client->reply_mode = REPLY_ON;
     client->flags &= ~(unsigned)(CLIENT_NO_TOUCH | CLIENT_NO_EVICT);
-    roster_set_label(&client->name, S(""));
+    client_list_set_label(&client->name, S(""));
 }
 
 void client_publish_state(struct client *client) {
-    PUBLISH_FACT(client, index, client->index);
+    PUBLISH_FACT(client, db_id, client->db_id);
     PUBLISH_FACT(client, protocol, client->reply.resp3 ? 3 : 2);
     PUBLISH_FACT(client, flags, client->flags);
     PUBLISH_FACT(client, watches, client->watches.count);

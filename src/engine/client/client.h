@@ -20,7 +20,7 @@ enum reply_mode { REPLY_ON, REPLY_OFF, REPLY_SKIP_NEXT, REPLY_SKIP_THIS };
 struct client_facts {
     _Atomic(const struct known_command *) last_command;
     _Atomic int64_t last_active_ms;
-    _Atomic int64_t index, protocol, flags, worker_id;
+    _Atomic int64_t db_id, protocol, flags, worker_id;
     _Atomic int64_t input_size, input_capacity, output_size, output_capacity, output_peak;
     _Atomic int64_t bytes_in, bytes_out, reads, commands, memory;
     _Atomic int64_t subscriptions[TOPIC_KINDS], watches, queued_commands, queued_bytes;
@@ -53,8 +53,8 @@ static inline enum client_kind client_kind(int64_t flags) {
     return flags & CLIENT_SUBSCRIBED ? KIND_PUBSUB : KIND_NORMAL;
 }
 
-struct access {
-    struct user *user; /* Set under the roster's lock. NULL if the server made this client. */
+struct client_auth {
+    struct user *user; /* Set under the client list's lock. NULL if the server made this client. */
     bool is_signed_in;
     /* The directory's generation when the user was found, and the same if it may do anything. */
     uint64_t found_in, unrestricted_in;
@@ -69,7 +69,7 @@ struct client {
     unsigned flags;
     atomic_bool killed; /* By any thread. */
     _Atomic unsigned references;
-    struct access access;
+    struct client_auth auth;
 
     struct buffer input; /* Only what a turn left over. */
     size_t input_done;
@@ -85,14 +85,14 @@ struct client {
     struct inbox inbox;
     struct link held_link;
     unsigned ran_flags; /* Those of any command that it has run since output was last sent. */
-    struct duty *duty;  /* NULL for an ordinary client. */
+    struct link_ops *link_ops; /* NULL for an ordinary client. */
 
-    int index; /* The selected database. */
+    int db_id;
     struct link parked_link;
     unsigned lock_failures; /* In a row, for its next command. */
 
     struct transaction transaction;
-    VECTOR(struct interest *) watches;
+    VECTOR(struct key_waiter *) watches;
     size_t watched_bytes;
     atomic_bool watch_broken; /* By any writer. */
     struct wait wait;
@@ -110,15 +110,15 @@ struct client {
     int64_t created_ms;
     struct address address, local_address;
 
-    /* The roster's lock guards these. */
-    struct link roster_link;
+    /* The client list's lock guards these. */
+    struct link list_link;
     size_t exempt_bytes; /* What it held when it was evicted. */
     char *name, *library_name, *library_version;
 };
 
 /* Takes over a connected socket, from any thread, and gives it to a worker. */
 void client_adopt(struct connection connection);
-/* A client with no user, for the server's own use. Set it up, and then call roster_add. */
+/* A client with no user, for the server's own use. Set it up, and then call client_list_add. */
 struct client *client_create(struct connection connection);
 void client_free(struct client *client); /* Not from inside its own command. */
 

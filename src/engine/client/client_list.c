@@ -14,10 +14,10 @@ static struct table *by_id;
 static uint64_t last_id;
 static atomic_size_t client_count;
 
-void roster_add(struct client *client) {
+void client_list_add(struct client *client) {
     pthread_mutex_lock(&mutex);
     client->id = ++last_id;
-    link_append(&clients, &client->roster_link);
+    link_append(&clients, &client->list_link);
     if (!by_id) by_id = table_create(&traits);
     table_add(by_id, client, hash_of(key_of(client)));
     client_count++;
@@ -25,24 +25,24 @@ void roster_add(struct client *client) {
     pthread_mutex_unlock(&mutex);
 }
 
-void roster_remove(struct client *client) {
+void client_list_remove(struct client *client) {
     pthread_mutex_lock(&mutex);
-    link_remove(&client->roster_link);
+    link_remove(&client->list_link);
     table_remove(by_id, client, hash_of(key_of(client)));
     client_count--;
     pthread_mutex_unlock(&mutex);
 }
 
-size_t roster_count(void) { return client_count; }
+size_t client_list_count(void) { return client_count; }
 
-void roster_each(client_visitor *visit, void *context) {
+void client_list_each(client_visitor *visit, void *context) {
     pthread_mutex_lock(&mutex);
-    LINK_EACH (struct client, client, &clients, roster_link)
+    LINK_EACH (struct client, client, &clients, list_link)
         if (!client->killed) visit(client, context);
     pthread_mutex_unlock(&mutex);
 }
 
-bool roster_visit(uint64_t id, client_visitor *visit, void *context) {
+bool client_list_visit(uint64_t id, client_visitor *visit, void *context) {
     pthread_mutex_lock(&mutex);
     struct client *client =
         by_id ? table_get(by_id, id_as_key(&id), hash_of(id_as_key(&id))) : NULL;
@@ -52,7 +52,7 @@ bool roster_visit(uint64_t id, client_visitor *visit, void *context) {
     return found;
 }
 
-void roster_set_label(char **label, struct slice text) {
+void client_list_set_label(char **label, struct slice text) {
     char *old = *label, *copy = text.size ? memory_copy_text(text) : NULL;
     if (!old && !copy) return;
     pthread_mutex_lock(&mutex);
@@ -61,10 +61,10 @@ void roster_set_label(char **label, struct slice text) {
     memory_free(old);
 }
 
-struct user *roster_set_user(struct client *client, struct user *user) {
+struct user *client_list_set_user(struct client *client, struct user *user) {
     pthread_mutex_lock(&mutex);
-    struct user *former = client->access.user;
-    client->access.user = user;
+    struct user *former = client->auth.user;
+    client->auth.user = user;
     pthread_mutex_unlock(&mutex);
     return former;
 }

@@ -1,17 +1,18 @@
-/* roster.h: the list of connected clients, oldest first.
+/* client_list.h: the list of connected clients, oldest first.
  * Threads: any. Its lock is a leaf, but for the mailboxes that waking a client takes. */
 #pragma once
 #include "engine/client/client.h"
 
-void roster_add(struct client *client); /* Gives it its id, and its first turn. */
-void roster_remove(struct client *client);
-size_t roster_count(void);
+void client_list_add(struct client *client); /* Gives it its id, and its first turn. */
+void client_list_remove(struct client *client);
+size_t client_list_count(void);
 
 /* Each calls `visit` with the lock held, skipping clients that have been killed. */
 typedef void client_visitor(struct client *client, void *context);
-void roster_each(client_visitor *visit, void *context);
-bool roster_visit(uint64_t id, client_visitor *visit, void *context); /* False if there is none. */
+void client_list_each(client_visitor *visit, void *context);
+bool client_list_visit(uint64_t id, client_visitor *visit,
+                       void *context); /* False if there is none. */
 
 /* Sets a client's own name or library field. Empty text clears it. */
-void roster_set_label(char **label, struct slice text);
-struct user *roster_set_user(struct client *client, struct user *user); /* Gives the former. */
+void client_list_set_label(char **label, struct slice text);
+struct user *client_list_set_user(struct client *client, struct user *user); /* Gives the former. */

@@ -77,11 +77,11 @@ static const char *enforce_limit(void) {
     int64_t limit = current_limit();
     if (LIKELY(ordinary_bytes <= limit)) return NULL;
     struct census census = {0};
-    roster_each(count_client, &census);
+    client_list_each(count_client, &census);
     struct holder *holders = census.evictable.items;
     if (holders) qsort(holders, census.evictable.count, sizeof *holders, larger_first);
     for (size_t i = 0; holders && i < census.evictable.count && census.bytes > limit; i++) {
-        roster_visit(holders[i].id, evict_client, NULL);
+        client_list_visit(holders[i].id, evict_client, NULL);
         census.bytes -= holders[i].bytes;
     }
     VECTOR_FREE(&census.evictable);

@@ -12,7 +12,7 @@ struct client;
 void client_memory_recount(struct client *client);
 /* The same, but under a limit it also counts shared strings that their keys have let go of. */
 void client_memory_end_turn(struct client *client);
-/* Once it is off the roster and has no buffers. */
+/* Once it is off the client list and has no buffers. */
 void client_memory_forget(struct client *client);
 
 /* Whether it could hold this much without being evicted, if it were the only client. */

@@ -1,4 +1,4 @@
-/* waiting.h: a client whose reply will come later, from whoever claims it first.
+/* client_wait.h: a client whose reply will come later, from whoever claims it first.
  * Contract: exactly one of a server, the timeout, CLIENT UNBLOCK and the disconnect wins the claim.
  *           Meanwhile the client's further input is kept and not run. The command counts as a call
  *           only once it is answered. */

@@ -71,7 +71,7 @@ void limits_check_output(struct client *client) {
     const _Atomic int64_t *limit = output_limits_of(client->flags);
     int64_t size = (int64_t)output_size(client);
     if (client->reply.is_cut ||
-        is_over(size, access_needs_password(client) ? STRANGER_BYTES : limit[HARD_BYTES]))
+        is_over(size, client_needs_password(client) ? STRANGER_BYTES : limit[HARD_BYTES]))
         disconnect_for_output(client);
     if (!is_over(size, limit[SOFT_BYTES]))
         client->over_soft_limit_ms = 0;
@@ -115,7 +115,7 @@ void limits_patrol(void) {
     static int64_t due_ms;
     if (clock_steady_ms() < due_ms) return;
     due_ms = clock_steady_ms() + PATROL_PERIOD_MS;
-    roster_each(wake_if_suspect, &(int64_t){clock_unix_ms()});
+    client_list_each(wake_if_suspect, &(int64_t){clock_unix_ms()});
 }
 
 static const char *check_client_room(void) {

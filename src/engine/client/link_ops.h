@@ -1,4 +1,4 @@
-/* duty.h: what makes a client one end of a replication link, and not an ordinary one.
+/* link_ops.h: what makes a client one end of a replication link, and not an ordinary one.
  * Ownership: it lives inside the link's own state, which `end` frees.
  * Threads:   each call is made on the client's worker. All but `run` and `end` may be NULL. */
 #pragma once
@@ -6,7 +6,7 @@
 
 struct client;
 
-struct duty {
+struct link_ops {
     /* Takes the place of dispatch. `frame` is the request as it arrived, and may have no words. */
     bool (*run)(struct client *client, const struct request *request, struct slice frame);
     /* A handler failed, perhaps inside EXEC. `error` is its reply. */

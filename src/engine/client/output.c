@@ -16,11 +16,11 @@ static void swap_buffers(struct buffer *a, struct buffer *b) {
 
 void output_borrow(struct client *client) {
     if (!client->reply.bytes.data)
-        swap_buffers(&client->reply.bytes, &client->worker->bench->spare_output);
+        swap_buffers(&client->reply.bytes, &client->worker->scratch->spare_output);
 }
 
 static void return_buffer(struct client *client) {
-    struct buffer *output = &client->reply.bytes, *spare = &client->worker->bench->spare_output;
+    struct buffer *output = &client->reply.bytes, *spare = &client->worker->scratch->spare_output;
     output->size = 0;
     if (output->capacity <= KEPT_OUTPUT && output->capacity > spare->capacity)
         swap_buffers(output, spare);

@@ -32,7 +32,7 @@ static bool can_each_have_a_worker(void) {
 
 void placement_review(struct client *client) {
     struct worker *worker = client->worker;
-    if (LIKELY(worker->id < workers_with_a_cpu()) || client->duty) return;
+    if (LIKELY(worker->id < workers_with_a_cpu()) || client->link_ops) return;
     if (!counts_as_busy(&client->pace, worker_now_ms(worker))) return;
     client->pace.turns = 0;
     if (!can_each_have_a_worker()) client_move(client, emptiest_of_first(workers_with_a_cpu()));

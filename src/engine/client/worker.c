@@ -33,27 +33,27 @@ int64_t worker_now_ms(struct worker *worker) {
     return worker->now_ms;
 }
 
-void worker_swap_tools(struct worker *worker) {
+void worker_swap_scratch(struct worker *worker) {
     struct db *db = worker->db;
-    struct workbench *bench = worker->bench;
+    struct worker_scratch *scratch = worker->scratch;
     worker->db = worker->other_db;
-    worker->bench = worker->other_bench;
+    worker->scratch = worker->other_scratch;
     worker->other_db = db;
-    worker->other_bench = bench;
+    worker->other_scratch = scratch;
 }
 
 /* Lets go of what large frames and replies have needed. */
-static void workbench_trim(struct workbench *bench) {
-    if (bench->spare_output.capacity > KEPT_BUFFER) buffer_free(&bench->spare_output);
-    if (bench->input.capacity > KEPT_BUFFER) buffer_free(&bench->input);
-    bench->input.size = 0;
-    buffer_reserve(&bench->input, READ_SIZE);
+static void scratch_trim(struct worker_scratch *scratch) {
+    if (scratch->spare_output.capacity > KEPT_BUFFER) buffer_free(&scratch->spare_output);
+    if (scratch->input.capacity > KEPT_BUFFER) buffer_free(&scratch->input);
+    scratch->input.size = 0;
+    buffer_reserve(&scratch->input, READ_SIZE);
 }
 
-static struct workbench *workbench_create(void) {
-    struct workbench *bench = memory_alloc_zeroed(sizeof *bench);
-    workbench_trim(bench);
-    return bench;
+static struct worker_scratch *scratch_create(void) {
+    struct worker_scratch *scratch = memory_alloc_zeroed(sizeof *scratch);
+    scratch_trim(scratch);
+    return scratch;
 }
 
 static void sweep(struct timer *timer) {
@@ -62,7 +62,7 @@ static void sweep(struct timer *timer) {
     bool finished = sweeper_run(&worker->sweeper, worker->db, SWEEP_SLICE_US);
     latency_note("expire-cycle", clock_ticks() - start);
     if (finished) {
-        workbench_trim(worker->bench);
+        scratch_trim(worker->scratch);
         memory_flush_thread();
     }
     loop_set_timer(worker->loop, timer, finished ? SWEEP_PERIOD_MS : 1);
@@ -99,9 +99,9 @@ static struct worker *worker_create(unsigned id, unsigned count) {
     worker->id = id;
     worker->loop = loop_create();
     worker->db = db_create();
-    worker->bench = workbench_create();
+    worker->scratch = scratch_create();
     worker->other_db = db_create();
-    worker->other_bench = workbench_create();
+    worker->other_scratch = scratch_create();
     worker->sweeper = (struct sweeper){.first_shard = id, .stride = count};
     worker->sweep_timer.on_due = sweep;
     link_init_list(&worker->parked);

@@ -12,7 +12,7 @@
 enum { MAX_WORKERS = MAX_WAKERS, READ_SIZE = 64 * 1024 };
 
 /* What a worker needs while it serves one client. */
-struct workbench {
+struct worker_scratch {
     struct batch batch;
     struct buffer input, spare_output;
 };
@@ -21,9 +21,9 @@ struct worker {
     unsigned id;
     struct loop *loop; /* Any thread may post to it. */
     struct db *db;
-    struct workbench *bench;
+    struct worker_scratch *scratch;
     struct db *other_db; /* With this second pair it serves others from inside a slow script. */
-    struct workbench *other_bench;
+    struct worker_scratch *other_scratch;
     _Atomic int64_t client_count; /* For any thread. */
 
     struct link parked; /* Clients that could not get a lock, in order. */
@@ -44,7 +44,7 @@ unsigned workers_count(void);
 unsigned workers_with_a_cpu(void); /* How many of them can run at once. */
 struct worker *worker_at(unsigned id);
 
-void worker_swap_tools(struct worker *worker);
+void worker_swap_scratch(struct worker *worker);
 
 /* The date, read again only if it may have moved since `worker->ticks` was last compared. */
 int64_t worker_now_ms(struct worker *worker);

@@ -10,7 +10,7 @@
 
 enum { QUOTED_LIMIT = 128 }; /* How much of a client's text an error repeats. */
 
-_Atomic unsigned audience;
+_Atomic unsigned command_listeners;
 static _Thread_local const struct known_command *running; /* The innermost. */
 
 const struct known_command *call_running_command(void) { return running; }
@@ -105,8 +105,8 @@ static COLD void announce(struct client *client, const struct request *request, 
     bool by_script = is_in_script(client);
     if (ticks >= slowlog_alarm_ticks && !(client->flags & CLIENT_BLOCKED))
         slowlog_note(by_script ? NULL : client, request, ticks);
-    if (listeners & AUDIENCE_MONITORS) monitors_after(client, request, by_script);
-    if (listeners & AUDIENCE_HOT_KEYS && !by_script) hot_keys_note(request, ticks, reply_size);
+    if (listeners & LISTENER_MONITORS) monitors_after(client, request, by_script);
+    if (listeners & LISTENER_HOT_KEYS && !by_script) hot_keys_note(request, ticks, reply_size);
     client->worker->ticks = clock_ticks(); /* The next command is not to pay for this. */
 }
 
@@ -123,20 +123,21 @@ enum status call(struct client *client, const struct request *request, struct re
     int64_t start = worker->ticks;
     const struct known_command *outer = running;
     running = command;
-    unsigned listeners = audience;
-    if (UNLIKELY(listeners & AUDIENCE_MONITORS)) monitors_before(client, request);
-    db_select(db, client->index);
+    unsigned listeners = command_listeners;
+    if (UNLIKELY(listeners & LISTENER_MONITORS)) monitors_before(client, request);
+    db_select(db, client->db_id);
     client->ran_flags |= command->row.flags;
     enum status status;
     if (LIKELY(command->row.run)) {
         status = command->row.run(db, &args, reply);
-        client->index = db_index(db);
+        client->db_id = db_selected(db);
     } else {
         status = command->row.run_for_client(client, &args, reply);
     }
     conclude(db, request, status, &args, reply, mark);
-    if (UNLIKELY(status != STATUS_OK) && client->duty && client->duty->note_failure)
-        client->duty->note_failure(client, request, slice_skip(buffer_slice(&reply->bytes), mark));
+    if (UNLIKELY(status != STATUS_OK) && client->link_ops && client->link_ops->note_failure)
+        client->link_ops->note_failure(client, request,
+                                       slice_skip(buffer_slice(&reply->bytes), mark));
     if (UNLIKELY(client->flags & CLIENT_TRACKING)) tracking_note_reads(client, request);
     worker->ticks = clock_ticks();
     running = outer;

@@ -103,7 +103,7 @@ static struct db_policy policy_for(const struct client *client) {
 
 /* A pause may have begun, or a master been disowned, while the locks were awaited. */
 static bool may_still_run(struct client *client, const struct request *request) {
-    if (!pause_holds(client, request) && LIKELY(!client->duty || !client->killed)) return true;
+    if (!pause_holds(client, request) && LIKELY(!client->link_ops || !client->killed)) return true;
     db_unlock(client_db(client));
     return false;
 }
@@ -117,7 +117,8 @@ static void run_locked(struct client *client, const struct request *request, siz
         call(client, request, &client->reply);
     else
         reject(client, request->command, mark);
-    if (UNLIKELY(client->duty) && client->duty->before_unlock) client->duty->before_unlock(client);
+    if (UNLIKELY(client->link_ops) && client->link_ops->before_unlock)
+        client->link_ops->before_unlock(client);
     db_unlock(db);
 }
 

@@ -1,3 +1,3 @@
 #include "engine/exec/durability.h"
 
-struct commit_log commit_log;
+struct durability durability;

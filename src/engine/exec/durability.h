@@ -1,4 +1,4 @@
-/* commit.h: keeps replies back until the append-only log covers what they tell of.
+/* durability.h: keeps replies back until the append-only log covers what they tell of.
  *
  * While the log is behind, a client's turn ends without sending. When its worker has given every
  * ready client a turn, it makes the log safe once and sends all their output.
@@ -11,7 +11,7 @@
 
 #include "base/macros.h"
 
-struct commit_log {
+struct durability {
     /* Positions in bytes, which only grow. A write is appended before its shards are unlocked. */
     alignas(CACHE_LINE) _Atomic uint64_t appended;
     _Atomic uint64_t safe;
@@ -21,9 +21,9 @@ struct commit_log {
     bool (*make_safe)(void);
 };
 
-extern struct commit_log commit_log;
+extern struct durability durability;
 
-static inline uint64_t commit_backlog(void) {
-    uint64_t safe = commit_log.safe;
-    return commit_log.appended - safe;
+static inline uint64_t durability_lag(void) {
+    uint64_t safe = durability.safe;
+    return durability.appended - safe;
 }

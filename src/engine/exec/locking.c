@@ -6,7 +6,7 @@
 #include "engine/keywatch/watches.h"
 
 /* A many-key command that has lost this often takes the token, and then it cannot lose. */
-enum { LOSSES_BEFORE_ROAMING = 3 };
+enum { LOSSES_BEFORE_TOKEN = 3 };
 
 /* The commands that a request will run: EXEC's queue, or else itself. */
 struct work {
@@ -25,7 +25,7 @@ static struct work work_of(const struct client *client, const struct request *re
 }
 
 static const key_vector *keys_of(struct client *client, const struct request *request) {
-    key_vector *keys = &client->worker->bench->batch.keys;
+    key_vector *keys = &client->worker->scratch->batch.keys;
     keys->count = 0;
     command_find_keys(request->command, request->words, request->count, keys);
     return keys;
@@ -37,14 +37,15 @@ static NOT_INLINE bool try_lock_many(struct client *client, struct work work) {
     size_t key_count = work.is_transaction ? client->watches.count : 0;
     if (work.is_transaction) watches_add_shards(client, &shards);
     for (const struct request *request = work.requests; work.count--; request++) {
-        if (command_roams(request->command, request->words, request->count)) return db_try_roam(db);
+        if (command_needs_token(request->command, request->words, request->count))
+            return db_try_take_token(db);
         const key_vector *keys = keys_of(client, request);
         for (size_t i = 0; i < keys->count; i++)
             shard_set_add(&shards, shard_of_hash(hash_of(request->words[keys->items[i].position])));
         key_count += keys->count;
     }
-    bool keeps_losing = key_count > 1 && client->lock_failures >= LOSSES_BEFORE_ROAMING;
-    return keeps_losing && !gate_is_closed(GATE_BUSY) ? db_try_roam(db)
+    bool keeps_losing = key_count > 1 && client->lock_failures >= LOSSES_BEFORE_TOKEN;
+    return keeps_losing && !gate_is_closed(GATE_BUSY) ? db_try_take_token(db)
                                                       : db_try_lock_shards(db, &shards);
 }
 
@@ -64,13 +65,13 @@ bool locking_try(struct client *client, const struct request *request) {
     struct db *db = client_db(client);
     struct work work = work_of(client, request);
     uint8_t lone_key = request->command->lone_key;
-    bool locked = lone_key ? db_try_lock_key(db, request->words[lone_key], request->key_hash,
-                                             request->sighting)
-                           : try_lock_many(client, work);
+    bool locked =
+        lone_key ? db_try_lock_key(db, request->words[lone_key], request->key_hash, request->hint)
+                 : try_lock_many(client, work);
     if (UNLIKELY(blocking_has_movers()) && locked && work.any_flags & CMD_WRITE &&
-        !db_is_roaming(db) && might_wake_mover(client, work)) {
+        !db_uses_token(db) && might_wake_mover(client, work)) {
         db_unlock(db);
-        locked = db_try_roam(db);
+        locked = db_try_take_token(db);
     }
     db_return_token(db); /* If it was kept for a command that turns out not to need it. */
     client->lock_failures = locked ? 0 : client->lock_failures + 1;

@@ -35,14 +35,14 @@ static void refuse_frame(struct client *client) {
 }
 
 static bool run_request(struct client *client, const struct request *request, struct slice frame) {
-    if (UNLIKELY(client->duty)) return client->duty->run(client, request, frame);
+    if (UNLIKELY(client->link_ops)) return client->link_ops->run(client, request, frame);
     return !request->count || dispatch(client, request);
 }
 
 /* Consumes the input of the commands that it runs. */
 static void run_batch(struct client *client, struct slice *input, int64_t turn_end) {
     struct worker *worker = client->worker;
-    const struct batch *batch = &worker->bench->batch;
+    const struct batch *batch = &worker->scratch->batch;
     for (size_t i = 0; i < batch->count && can_run(client); i++) {
         struct slice frame = {input->data, (size_t)(batch->ends[i] - input->data)};
         if (!run_request(client, &batch->requests[i], frame)) {
@@ -59,7 +59,7 @@ static void run_batch(struct client *client, struct slice *input, int64_t turn_e
 
 static void run_input(struct client *client, struct slice *input) {
     struct worker *worker = client->worker;
-    struct batch *batch = &worker->bench->batch;
+    struct batch *batch = &worker->scratch->batch;
     if (!can_run(client)) return;
     inbox_drain(client); /* What was sent to it before it sent this input comes first. */
     worker->ticks = clock_ticks();
@@ -72,12 +72,12 @@ static void run_input(struct client *client, struct slice *input) {
             break;
         }
         client->parser.max_bulk_size = limits_bulk_size(client);
-        client->parser.small_frames = access_needs_password(client);
+        client->parser.small_frames = client_needs_password(client);
         batch->is_logged = client->flags & CLIENT_REPLAYING;
         enum resp_result result = batch_parse(batch, &client->parser, *input);
         if (result == RESP_MALFORMED) refuse_frame(client);
         if (result != RESP_COMPLETE) break;
-        db_select(worker->db, client->index);
+        db_select(worker->db, client->db_id);
         batch_prefetch(batch, worker->db);
         worker->ticks = clock_ticks();
         run_batch(client, input, turn_end);
@@ -107,7 +107,7 @@ static struct slice kept_input(const struct client *client) {
 /* A small leftover goes in front, or a stream that never pauses would be read in small pieces. A
  * large frame is read on for as long as it keeps coming, which spares it a copy and a turn. */
 static void run_fresh_input(struct client *client) {
-    struct buffer *bytes = &client->worker->bench->input;
+    struct buffer *bytes = &client->worker->scratch->input;
     bytes->size = 0;
     if (kept_input(client).size) {
         buffer_append(bytes, kept_input(client));
@@ -147,8 +147,8 @@ static void run_kept_input(struct client *client) {
 
 /* A turn */
 
-static bool send_for_duty(struct client *client) {
-    return UNLIKELY(client->duty) && client->duty->send && client->duty->send(client);
+static bool send_for_link(struct client *client) {
+    return UNLIKELY(client->link_ops) && client->link_ops->send && client->link_ops->send(client);
 }
 
 static bool is_ending(const struct client *client) {
@@ -182,7 +182,7 @@ static void send_and_watch(struct client *client) {
     if (!client->killed) output_send(client);
     bool has_commands = is_parked(client) || client->flags & (CLIENT_BACKLOGGED | CLIENT_BLOCKED);
     if (UNLIKELY(limits.idle_seconds) && !has_commands) limits_check_idleness(client);
-    bool has_output = client->reply.bytes.size > 0 || send_for_duty(client);
+    bool has_output = client->reply.bytes.size > 0 || send_for_link(client);
     if (client->killed || has_left(client) || (is_ending(client) && !has_commands && !has_output)) {
         client_free(client);
         return;
@@ -199,7 +199,7 @@ static void send_and_watch(struct client *client) {
 /* A write that has run but is not safe has no true answer, so its client gets none. */
 void pipeline_release_held(struct worker *worker) {
     if (link_list_is_empty(&worker->held)) return;
-    bool is_safe = !commit_backlog() || commit_log.make_safe();
+    bool is_safe = !durability_lag() || durability.make_safe();
     for (struct link *link; (link = link_pop(&worker->held));) {
         struct client *client = CONTAINER_OF(link, struct client, held_link);
         if (client->flags & CLIENT_HOLDS_WORKER) continue; /* It is in the middle of a new turn. */
@@ -223,9 +223,9 @@ static void end_turn(struct client *client) {
     struct worker *worker = client->worker;
     inbox_drain(client);
     limits_check_output(client);
-    uint64_t backlog = commit_backlog();
+    uint64_t backlog = durability_lag();
     size_t size = reply_size(&client->reply);
-    if (!backlog && (size == 0 || size > SMALL_OUTPUT || client->duty)) {
+    if (!backlog && (size == 0 || size > SMALL_OUTPUT || client->link_ops)) {
         send_and_watch(client);
         return;
     }
@@ -270,11 +270,11 @@ void pipeline_retry_parked(struct worker *worker) {
 void pipeline_serve_others(struct client *client) {
     struct worker *worker = client->worker;
     client->flags |= CLIENT_HOLDS_WORKER;
-    worker_swap_tools(worker);
+    worker_swap_scratch(worker);
     loop_turn(worker->loop, 0);
     pipeline_retry_parked(worker);
     pipeline_release_held(worker);
-    worker_swap_tools(worker);
+    worker_swap_scratch(worker);
     client->flags &= ~(unsigned)CLIENT_HOLDS_WORKER;
     client_wake(client); /* In case a turn was skipped meanwhile. */
 }

@@ -14,16 +14,16 @@
 #include "store/keyspace/policy.h"
 
 /* Everything needed to run a client's command without the client. Its words follow it. */
-struct waiter {
+struct blocked_command {
     struct request request;
     enum value_type type;
     bool has_destination;
     bool (*is_ready)(const struct entry *entry, struct slice key, const struct request *request);
-    size_t interest_count;
-    struct interest *interests[];
+    size_t key_count;
+    struct key_waiter *waiters[];
 };
 
-static struct interests waiters;
+static struct key_waiters waiters;
 static _Atomic int64_t mover_count; /* Waiters with a destination. */
 
 /* Timeouts */
@@ -48,88 +48,90 @@ int64_t args_timeout_ms(struct args *args, int64_t now_ms) {
 
 /* Blocking */
 
-static struct waiter *waiter_of(const struct client *client) { return client->wait.details; }
+static struct blocked_command *blocked_command_of(const struct client *client) {
+    return client->wait.details;
+}
 
 static void reply_timeout(struct client *client, struct reply *reply) { reply_null_array(reply); }
 
 static void withdraw(struct client *client) {
-    struct waiter *waiter = waiter_of(client);
-    for (size_t i = 0; i < waiter->interest_count; i++)
-        interests_remove(&waiters, waiter->interests[i]);
-    mover_count -= waiter->has_destination;
+    struct blocked_command *blocked = blocked_command_of(client);
+    for (size_t i = 0; i < blocked->key_count; i++)
+        key_waiters_remove(&waiters, blocked->waiters[i]);
+    mover_count -= blocked->has_destination;
 }
 
 enum status block_on_keys(struct args *args, const struct key_wait *wait) {
     static const struct wait_kind kind = {reply_timeout, withdraw};
     struct client *client = args->blocker;
     const struct slice *words = wait->words ? wait->words : args->words;
-    size_t head = sizeof(struct waiter) + wait->key_count * sizeof(struct interest *);
-    struct waiter *waiter = memory_alloc(head + words_copy_size(words, args->count));
-    *waiter = (struct waiter){.request = {words_copy_to((char *)waiter + head, words, args->count),
-                                          args->count, registry_find(words[0])},
-                              .type = wait->type,
-                              .has_destination = wait->has_destination,
-                              .is_ready = wait->is_ready,
-                              .interest_count = wait->key_count};
+    size_t head = sizeof(struct blocked_command) + wait->key_count * sizeof(struct key_waiter *);
+    struct blocked_command *blocked = memory_alloc(head + words_copy_size(words, args->count));
+    *blocked = (struct blocked_command){
+        .request = {words_copy_to((char *)blocked + head, words, args->count), args->count,
+                    registry_find(words[0])},
+        .type = wait->type,
+        .has_destination = wait->has_destination,
+        .is_ready = wait->is_ready,
+        .key_count = wait->key_count};
     mover_count += wait->has_destination;
-    wait_begin(client, &kind, waiter, wait->timeout_ms);
+    wait_begin(client, &kind, blocked, wait->timeout_ms);
     for (size_t i = 0; i < wait->key_count; i++)
-        waiter->interests[i] = interests_add(&waiters, client, client->index, wait->keys[i]);
+        blocked->waiters[i] = key_waiters_add(&waiters, client, client->db_id, wait->keys[i]);
     return STATUS_OK;
 }
 
 bool blocking_has_movers(void) { return mover_count > 0; }
 
-static bool is_mover(struct interest *interest, void *context) {
-    return waiter_of(interest->client)->has_destination && wait_is_open(interest->client);
+static bool is_mover(struct key_waiter *waiter, void *context) {
+    return blocked_command_of(waiter->client)->has_destination && wait_is_open(waiter->client);
 }
 
 bool blocking_key_has_mover(struct slice key) {
-    return interests_visit_key(&waiters, ALL_DATABASES, key, hash_of(key), is_mover, NULL);
+    return key_waiters_visit_key(&waiters, ALL_DATABASES, key, hash_of(key), is_mover, NULL);
 }
 
 /* Noting changes */
 
-static bool note_ready(struct interest *interest, void *db) {
-    struct aftermath *aftermath = aftermath_of(db);
-    struct slice key = interest_key(interest);
-    size_t count = aftermath->ready_keys.count;
-    const struct ready_key *last = count ? &aftermath->ready_keys.items[count - 1] : NULL;
-    if (!last || last->index != interest->index || !slice_equal(*last->key, key))
-        VECTOR_PUSH(&aftermath->ready_keys,
-                    (struct ready_key){interest->index, words_copy(&key, 1)});
+static bool note_ready(struct key_waiter *waiter, void *db) {
+    struct before_unlock *pending = before_unlock_of(db);
+    struct slice key = key_waiter_key(waiter);
+    size_t count = pending->ready_keys.count;
+    const struct ready_key *last = count ? &pending->ready_keys.items[count - 1] : NULL;
+    if (!last || last->db_id != waiter->db_id || !slice_equal(*last->key, key))
+        VECTOR_PUSH(&pending->ready_keys, (struct ready_key){waiter->db_id, words_copy(&key, 1)});
     return true;
 }
 
 void blocking_key_changed(struct db *db, struct slice key, uint64_t hash) {
-    if (UNLIKELY(interests_in_shard(&waiters, hash)))
-        interests_visit_key(&waiters, db_index(db), key, hash, note_ready, db);
+    if (UNLIKELY(key_waiters_in_shard(&waiters, hash)))
+        key_waiters_visit_key(&waiters, db_selected(db), key, hash, note_ready, db);
 }
 
 struct upheaval {
     struct db *db;
-    int index, other_index;
+    int db_id, other_db_id;
 };
 
-static bool note_if_affected(struct interest *interest, void *context) {
+static bool note_if_affected(struct key_waiter *waiter, void *context) {
     const struct upheaval *upheaval = context;
-    return (upheaval->index == ALL_DATABASES || interest->index == upheaval->index ||
-            interest->index == upheaval->other_index) &&
-           note_ready(interest, upheaval->db);
+    return (upheaval->db_id == ALL_DATABASES || waiter->db_id == upheaval->db_id ||
+            waiter->db_id == upheaval->other_db_id) &&
+           note_ready(waiter, upheaval->db);
 }
 
-void blocking_databases_changing(struct db *db, int index, int other_index) {
-    interests_visit_all(&waiters, note_if_affected, &(struct upheaval){db, index, other_index});
+void blocking_databases_changing(struct db *db, int db_id, int other_db_id) {
+    key_waiters_visit_all(&waiters, note_if_affected, &(struct upheaval){db, db_id, other_db_id});
 }
 
 /* Serving */
 
 bool blocking_considers(struct db *db, const struct args *args, struct slice key) {
     if (!args->is_second_run) return true;
-    const struct aftermath *aftermath = aftermath_of(db);
-    for (size_t i = aftermath->ready_keys.count; i-- > 0;) {
-        struct ready_key ready = aftermath->ready_keys.items[i];
-        if (ready.index == db_index(db) && slice_equal(*ready.key, key)) return true;
+    const struct before_unlock *pending = before_unlock_of(db);
+    for (size_t i = pending->ready_keys.count; i-- > 0;) {
+        struct ready_key ready = pending->ready_keys.items[i];
+        if (ready.db_id == db_selected(db) && slice_equal(*ready.key, key)) return true;
     }
     return false;
 }
@@ -139,15 +141,15 @@ struct offer {
     struct client *taker;
 };
 
-static bool claim_if_ready(struct interest *interest, void *context) {
+static bool claim_if_ready(struct key_waiter *waiter, void *context) {
     struct offer *offer = context;
-    if (!wait_is_open(interest->client)) return false;
-    const struct waiter *waiter = waiter_of(interest->client);
-    bool is_ready = waiter->is_ready
-                        ? waiter->is_ready(offer->entry, interest_key(interest), &waiter->request)
-                        : offer->entry && entry_type(offer->entry) == waiter->type;
-    offer->taker = interest->client;
-    return is_ready && wait_claim(interest->client);
+    if (!wait_is_open(waiter->client)) return false;
+    const struct blocked_command *blocked = blocked_command_of(waiter->client);
+    bool is_ready = blocked->is_ready
+                        ? blocked->is_ready(offer->entry, key_waiter_key(waiter), &blocked->request)
+                        : offer->entry && entry_type(offer->entry) == blocked->type;
+    offer->taker = waiter->client;
+    return is_ready && wait_claim(waiter->client);
 }
 
 /* The writes are the taker's own, as far as tracking's NOLOOP is concerned. */
@@ -155,19 +157,19 @@ static int64_t run_as(struct db *db, const struct client *taker, struct reply *r
     struct db_policy own = db_policy(db), borrowed = own;
     borrowed.client_id = taker->id;
     db_set_policy(db, borrowed);
-    int64_t ticks = call_again(db, taker, &waiter_of(taker)->request, reply);
+    int64_t ticks = call_again(db, taker, &blocked_command_of(taker)->request, reply);
     db_set_policy(db, own);
     return ticks;
 }
 
 /* Serving one waiter readies none that was passed over, so one pass through a queue is enough. */
 static bool serve_one(struct db *db, struct ready_key ready, bool resumes) {
-    db_select(db, ready.index);
+    db_select(db, ready.db_id);
     struct offer offer = {db_inspect(db, *ready.key)};
-    if (!interests_take(&waiters, ready.index, *ready.key, resumes, claim_if_ready, &offer))
+    if (!key_waiters_take(&waiters, ready.db_id, *ready.key, resumes, claim_if_ready, &offer))
         return false;
     struct reply reply = {.resp3 = offer.taker->wait.resp3};
-    const struct request *request = &waiter_of(offer.taker)->request;
+    const struct request *request = &blocked_command_of(offer.taker)->request;
     if (!access_still_allows(offer.taker, request, ON_WAKING, &reply)) {
         wait_refuse(offer.taker, &reply);
         return true;
@@ -179,37 +181,37 @@ static bool serve_one(struct db *db, struct ready_key ready, bool resumes) {
     return true;
 }
 
-void blocking_serve(struct db *db, struct aftermath *aftermath) {
-    if (aftermath->ready_keys.count == 0) return;
+void blocking_serve(struct db *db, struct before_unlock *pending) {
+    if (pending->ready_keys.count == 0) return;
     db_end_unit(db);
-    pubsub_post_letters(aftermath); /* What the writer published comes before what it pushed. */
-    for (size_t i = 0; i < aftermath->ready_keys.count; i++) /* Serving may add more. */
-        for (bool resumes = false; serve_one(db, aftermath->ready_keys.items[i], resumes);)
+    pubsub_post_pending(pending); /* What the writer published comes before what it pushed. */
+    for (size_t i = 0; i < pending->ready_keys.count; i++) /* Serving may add more. */
+        for (bool resumes = false; serve_one(db, pending->ready_keys.items[i], resumes);)
             resumes = true;
-    for (size_t i = 0; i < aftermath->ready_keys.count; i++)
-        memory_free(aftermath->ready_keys.items[i].key);
-    VECTOR_FREE(&aftermath->ready_keys);
+    for (size_t i = 0; i < pending->ready_keys.count; i++)
+        memory_free(pending->ready_keys.items[i].key);
+    VECTOR_FREE(&pending->ready_keys);
 }
 
 struct key_tally {
-    const struct interest_queue *latest_queue;
+    const struct waiter_queue *latest_queue;
     int64_t keys;
 };
 
 /* Counts each key once, if its removal would wake anyone. */
-static bool count_if_woken_by_removal(struct interest *interest, void *context) {
+static bool count_if_woken_by_removal(struct key_waiter *waiter, void *context) {
     struct key_tally *tally = context;
-    const struct waiter *waiter = waiter_of(interest->client);
-    if (interest->queue != tally->latest_queue && waiter->is_ready &&
-        waiter->is_ready(NULL, interest_key(interest), &waiter->request))
-        *tally = (struct key_tally){interest->queue, tally->keys + 1};
+    const struct blocked_command *blocked = blocked_command_of(waiter->client);
+    if (waiter->queue != tally->latest_queue && blocked->is_ready &&
+        blocked->is_ready(NULL, key_waiter_key(waiter), &blocked->request))
+        *tally = (struct key_tally){waiter->queue, tally->keys + 1};
     return false;
 }
 
 static void write_info(struct info *info) {
-    info_int(info, "total_blocking_keys", (int64_t)interests_key_count(&waiters));
+    info_int(info, "total_blocking_keys", (int64_t)key_waiters_key_count(&waiters));
     struct key_tally tally = {0};
-    interests_visit_all(&waiters, count_if_woken_by_removal, &tally);
+    key_waiters_visit_all(&waiters, count_if_woken_by_removal, &tally);
     info_int(info, "total_blocking_keys_on_nokey", tally.keys);
 }
 

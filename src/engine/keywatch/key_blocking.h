@@ -1,4 +1,4 @@
-/* blocking.h: commands that wait for a key, served first come, first served.
+/* key_blocking.h: commands that wait for a key, served first come, first served.
  *
  * A blocking handler looks at each key that blocking_considers, and if none has anything for it:
  *
@@ -40,5 +40,5 @@ bool blocking_has_movers(void);
 bool blocking_key_has_mover(struct slice key); /* In any database: MOVE and COPY reach others. */
 
 void blocking_key_changed(struct db *db, struct slice key, uint64_t hash);
-void blocking_databases_changing(struct db *db, int index, int other_index);
-void blocking_serve(struct db *db, struct aftermath *aftermath);
+void blocking_databases_changing(struct db *db, int db_id, int other_db_id);
+void blocking_serve(struct db *db, struct before_unlock *pending);

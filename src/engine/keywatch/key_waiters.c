@@ -3,98 +3,97 @@
 #include "memory/memory.h"
 #include "store/databases.h"
 
-struct interest_queue {
+struct waiter_queue {
     struct link members;
-    struct link *bookmark; /* Where interests_take left off. */
+    struct link *bookmark; /* Where key_waiters_take left off. */
 };
 
-struct interest *interests_add(struct interests *interests, struct client *client, int index,
-                               struct slice key) {
+struct key_waiter *key_waiters_add(struct key_waiters *waiters, struct client *client, int db_id,
+                                   struct slice key) {
     unsigned shard = shard_of_hash(hash_of(key));
-    struct interest *interest = NEW(struct interest, client, index, shard);
-    struct map *queues = &interests->parts[shard].queues;
-    pthread_mutex_lock(&interests->parts[shard].mutex);
-    interest->queue = map_get(queues, key);
-    if (!interest->queue) {
-        interest->queue = map_add(queues, key, sizeof *interest->queue);
-        link_init_list(&interest->queue->members);
-        interest->queue->bookmark = &interest->queue->members;
-        interests->key_counts[shard]++;
+    struct key_waiter *waiter = NEW(struct key_waiter, client, db_id, shard);
+    struct map *queues = &waiters->parts[shard].queues;
+    pthread_mutex_lock(&waiters->parts[shard].mutex);
+    waiter->queue = map_get(queues, key);
+    if (!waiter->queue) {
+        waiter->queue = map_add(queues, key, sizeof *waiter->queue);
+        link_init_list(&waiter->queue->members);
+        waiter->queue->bookmark = &waiter->queue->members;
+        waiters->key_counts[shard]++;
     }
-    link_append(&interest->queue->members, &interest->link);
-    pthread_mutex_unlock(&interests->parts[shard].mutex);
-    return interest;
+    link_append(&waiter->queue->members, &waiter->link);
+    pthread_mutex_unlock(&waiters->parts[shard].mutex);
+    return waiter;
 }
 
-static void unlist(struct interests *interests, struct interest *interest) {
-    struct interest_queue *queue = interest->queue;
-    if (queue->bookmark == &interest->link) queue->bookmark = interest->link.next;
-    link_remove(&interest->link);
-    interest->queue = NULL;
+static void unlist(struct key_waiters *waiters, struct key_waiter *waiter) {
+    struct waiter_queue *queue = waiter->queue;
+    if (queue->bookmark == &waiter->link) queue->bookmark = waiter->link.next;
+    link_remove(&waiter->link);
+    waiter->queue = NULL;
     if (!link_list_is_empty(&queue->members)) return;
-    map_remove(&interests->parts[interest->shard].queues, queue);
-    interests->key_counts[interest->shard]--;
+    map_remove(&waiters->parts[waiter->shard].queues, queue);
+    waiters->key_counts[waiter->shard]--;
 }
 
-void interests_remove(struct interests *interests, struct interest *interest) {
-    pthread_mutex_lock(&interests->parts[interest->shard].mutex);
-    if (interest->queue) unlist(interests, interest);
-    pthread_mutex_unlock(&interests->parts[interest->shard].mutex);
-    memory_free(interest);
+void key_waiters_remove(struct key_waiters *waiters, struct key_waiter *waiter) {
+    pthread_mutex_lock(&waiters->parts[waiter->shard].mutex);
+    if (waiter->queue) unlist(waiters, waiter);
+    pthread_mutex_unlock(&waiters->parts[waiter->shard].mutex);
+    memory_free(waiter);
 }
 
-size_t interests_key_count(const struct interests *interests) {
+size_t key_waiters_key_count(const struct key_waiters *waiters) {
     size_t count = 0;
-    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) count += interests->key_counts[shard];
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) count += waiters->key_counts[shard];
     return count;
 }
 
-/* Returns the interest that stopped the visit, or NULL. */
-static struct interest *visit_from(struct link *at, const struct interest_queue *queue, int index,
-                                   interest_visitor *visit, void *context) {
+/* Returns the waiter that stopped the visit, or NULL. */
+static struct key_waiter *visit_from(struct link *at, const struct waiter_queue *queue, int db_id,
+                                     key_waiter_visitor *visit, void *context) {
     for (; at != &queue->members; at = at->next) {
-        struct interest *interest = CONTAINER_OF(at, struct interest, link);
-        if ((index == ALL_DATABASES || interest->index == index) && visit(interest, context))
-            return interest;
+        struct key_waiter *waiter = CONTAINER_OF(at, struct key_waiter, link);
+        if ((db_id == ALL_DATABASES || waiter->db_id == db_id) && visit(waiter, context))
+            return waiter;
     }
     return NULL;
 }
 
-bool interests_visit_key(struct interests *interests, int index, struct slice key, uint64_t hash,
-                         interest_visitor *visit, void *context) {
-    if (!interests_in_shard(interests, hash)) return false;
+bool key_waiters_visit_key(struct key_waiters *waiters, int db_id, struct slice key, uint64_t hash,
+                           key_waiter_visitor *visit, void *context) {
+    if (!key_waiters_in_shard(waiters, hash)) return false;
     unsigned shard = shard_of_hash(hash);
-    pthread_mutex_lock(&interests->parts[shard].mutex);
-    struct interest_queue *queue = map_get(&interests->parts[shard].queues, key);
-    bool stopped = queue && visit_from(queue->members.next, queue, index, visit, context);
-    pthread_mutex_unlock(&interests->parts[shard].mutex);
+    pthread_mutex_lock(&waiters->parts[shard].mutex);
+    struct waiter_queue *queue = map_get(&waiters->parts[shard].queues, key);
+    bool stopped = queue && visit_from(queue->members.next, queue, db_id, visit, context);
+    pthread_mutex_unlock(&waiters->parts[shard].mutex);
     return stopped;
 }
 
-bool interests_take(struct interests *interests, int index, struct slice key, bool resumes,
-                    interest_visitor *visit, void *context) {
+bool key_waiters_take(struct key_waiters *waiters, int db_id, struct slice key, bool resumes,
+                      key_waiter_visitor *visit, void *context) {
     unsigned shard = shard_of_hash(hash_of(key));
-    pthread_mutex_lock(&interests->parts[shard].mutex);
-    struct interest_queue *queue = map_get(&interests->parts[shard].queues, key);
+    pthread_mutex_lock(&waiters->parts[shard].mutex);
+    struct waiter_queue *queue = map_get(&waiters->parts[shard].queues, key);
     if (queue && !resumes) queue->bookmark = queue->members.next;
-    struct interest *taken =
-        queue ? visit_from(queue->bookmark, queue, index, visit, context) : NULL;
+    struct key_waiter *taken =
+        queue ? visit_from(queue->bookmark, queue, db_id, visit, context) : NULL;
     if (taken) {
         queue->bookmark = &taken->link;
-        unlist(interests, taken);
+        unlist(waiters, taken);
     }
-    pthread_mutex_unlock(&interests->parts[shard].mutex);
+    pthread_mutex_unlock(&waiters->parts[shard].mutex);
     return taken;
 }
 
-void interests_visit_all(struct interests *interests, interest_visitor *visit, void *context) {
+void key_waiters_visit_all(struct key_waiters *waiters, key_waiter_visitor *visit, void *context) {
     for (unsigned shard = 0; shard < SHARD_COUNT; shard++) {
-        if (!interests->key_counts[shard]) continue;
-        pthread_mutex_lock(&interests->parts[shard].mutex);
+        if (!waiters->key_counts[shard]) continue;
+        pthread_mutex_lock(&waiters->parts[shard].mutex);
         struct table_walk walk = {0};
-        for (struct interest_queue *queue;
-             (queue = map_next(&interests->parts[shard].queues, &walk));)
-            LINK_EACH (struct interest, interest, &queue->members, link) visit(interest, context);
-        pthread_mutex_unlock(&interests->parts[shard].mutex);
+        for (struct waiter_queue *queue; (queue = map_next(&waiters->parts[shard].queues, &walk));)
+            LINK_EACH (struct key_waiter, waiter, &queue->members, link) visit(waiter, context);
+        pthread_mutex_unlock(&waiters->parts[shard].mutex);
     }
 }

@@ -100,9 +100,9 @@ static void report_broken_redirect(struct client *client, void *context) {
 
 static void notify(uint64_t id, struct slice keys, unsigned skip_mode) {
     struct notice notice = {keys, skip_mode};
-    roster_visit(id, post_or_redirect, &notice);
-    if (notice.redirect_id && !roster_visit(notice.redirect_id, post_notice, &notice))
-        roster_visit(id, report_broken_redirect, &notice);
+    client_list_visit(id, post_or_redirect, &notice);
+    if (notice.redirect_id && !client_list_visit(notice.redirect_id, post_notice, &notice))
+        client_list_visit(id, report_broken_redirect, &notice);
 }
 
 /* Keys that were read. The stripe is locked. */
@@ -155,7 +155,7 @@ void tracking_note_served_reads(const struct client *client, const struct reques
 }
 
 static void note_for_broadcast(struct db *db, struct slice key, uint64_t writer) {
-    struct map *keys = &aftermath_of(db)->broadcast_keys;
+    struct map *keys = &before_unlock_of(db)->broadcast_keys;
     uint64_t *known_writer = map_get(keys, key);
     if (known_writer && *known_writer != writer) *known_writer = NOBODY;
     if (!known_writer) *(uint64_t *)map_add(keys, key, sizeof writer) = writer;
@@ -189,7 +189,7 @@ void tracking_forget_all(void) {
         pthread_mutex_unlock(&stripe->mutex);
     }
     id_vector trackers = {0};
-    if (tracking_clients) roster_each(collect_tracker, &trackers);
+    if (tracking_clients) client_list_each(collect_tracker, &trackers);
     for (size_t i = 0; i < trackers.count; i++) notify(trackers.items[i], S(""), 0);
     VECTOR_FREE(&trackers);
 }
@@ -213,8 +213,8 @@ static void read_mode(struct client *client, void *mode) {
     *(unsigned *)mode = client->tracking.mode;
 }
 
-void tracking_broadcast(struct aftermath *aftermath) {
-    const struct map *changed = &aftermath->broadcast_keys;
+void tracking_broadcast(struct before_unlock *pending) {
+    const struct map *changed = &pending->broadcast_keys;
     if (map_is_empty(changed)) return;
     struct reply all = {0}, others = {0};
     pthread_mutex_lock(&prefix_mutex);
@@ -223,7 +223,7 @@ void tracking_broadcast(struct aftermath *aftermath) {
         if (!list_keys(changed, map_key(ids), NOBODY, &all)) continue;
         for (size_t i = 0; i < ids->count; i++) {
             unsigned mode = 0;
-            roster_visit(ids->items[i], read_mode, &mode);
+            client_list_visit(ids->items[i], read_mode, &mode);
             if (!(mode & TRACKING_NO_LOOP))
                 notify(ids->items[i], buffer_slice(&all.bytes), 0);
             else if (list_keys(changed, map_key(ids), ids->items[i], &others))
@@ -233,7 +233,7 @@ void tracking_broadcast(struct aftermath *aftermath) {
     pthread_mutex_unlock(&prefix_mutex);
     buffer_free(&all.bytes);
     buffer_free(&others.bytes);
-    map_clear(&aftermath->broadcast_keys, NULL);
+    map_clear(&pending->broadcast_keys, NULL);
 }
 
 void tracking_add_prefix(struct client *client, struct slice prefix) {

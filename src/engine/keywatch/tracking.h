@@ -1,7 +1,7 @@
 /* tracking.h: tells clients when keys that they may have cached change.
  * Contract: a key is noted before its reader unlocks, and invalidated before its writer does.
  * Threads:  the noted keys are striped by shard under leaf locks; one more lock guards prefixes.
- *           Both come before the roster's. */
+ *           Both come before the client list's. */
 #pragma once
 #include "engine/client/client.h"
 #include "engine/request/before_unlock.h"
@@ -26,5 +26,5 @@ void tracking_note_served_reads(const struct client *client, const struct reques
 
 /* For the store's observer. */
 void tracking_key_changed(struct db *db, struct slice key, uint64_t hash, bool expired);
-void tracking_broadcast(struct aftermath *aftermath);
+void tracking_broadcast(struct before_unlock *pending);
 void tracking_forget_all(void);

@@ -4,27 +4,26 @@
 #include "engine/registry/info.h"
 #include "store/databases.h"
 
-static struct interests watches;
+static struct key_waiters watches;
 static _Atomic int64_t watching_clients;
 
-static bool is_clients(struct interest *interest, void *client) {
-    return interest->client == client;
-}
+static bool is_clients(struct key_waiter *waiter, void *client) { return waiter->client == client; }
 
 void watches_add(struct client *client, struct slice key) {
-    if (interests_visit_key(&watches, client->index, key, hash_of(key), is_clients, client)) return;
+    if (key_waiters_visit_key(&watches, client->db_id, key, hash_of(key), is_clients, client))
+        return;
     bool exists = db_inspect(client_db(client), key); /* If it has expired, it goes first. */
-    struct interest *interest = interests_add(&watches, client, client->index, key);
-    interest->key_existed = exists;
+    struct key_waiter *waiter = key_waiters_add(&watches, client, client->db_id, key);
+    waiter->key_existed = exists;
     watching_clients += client->watches.count == 0;
-    client->watched_bytes += sizeof *interest + key.size;
-    VECTOR_PUSH(&client->watches, interest);
+    client->watched_bytes += sizeof *waiter + key.size;
+    VECTOR_PUSH(&client->watches, waiter);
 }
 
 void watches_clear(struct client *client) {
     if (client->watches.count == 0) return;
     for (size_t i = 0; i < client->watches.count; i++)
-        interests_remove(&watches, client->watches.items[i]);
+        key_waiters_remove(&watches, client->watches.items[i]);
     VECTOR_FREE(&client->watches);
     client->watched_bytes = 0;
     watching_clients--;
@@ -39,48 +38,48 @@ void watches_add_shards(const struct client *client, struct shard_set *shards) {
 bool watches_are_intact(struct client *client) {
     struct db *db = client_db(client);
     for (size_t i = 0; i < client->watches.count; i++) {
-        const struct interest *interest = client->watches.items[i];
-        db_select(db, interest->index);
-        if (!db_inspect(db, interest_key(interest)) && interest->key_existed) return false;
+        const struct key_waiter *waiter = client->watches.items[i];
+        db_select(db, waiter->db_id);
+        if (!db_inspect(db, key_waiter_key(waiter)) && waiter->key_existed) return false;
     }
     return !client->watch_broken;
 }
 
 /* Reclaiming a key that had already expired when it was watched changes nothing. */
-static bool break_watch(struct interest *interest, void *expired) {
-    if (interest->key_existed || !*(bool *)expired) interest->client->watch_broken = true;
+static bool break_watch(struct key_waiter *waiter, void *expired) {
+    if (waiter->key_existed || !*(bool *)expired) waiter->client->watch_broken = true;
     return false;
 }
 
 void watches_key_changed(struct db *db, struct slice key, uint64_t hash, bool expired) {
-    if (UNLIKELY(interests_in_shard(&watches, hash)))
-        interests_visit_key(&watches, db_index(db), key, hash, break_watch, &expired);
+    if (UNLIKELY(key_waiters_in_shard(&watches, hash)))
+        key_waiters_visit_key(&watches, db_selected(db), key, hash, break_watch, &expired);
 }
 
 struct upheaval {
     struct db *db;
-    int index, other_index;
+    int db_id, other_db_id;
 };
 
-static bool break_if_affected(struct interest *interest, void *context) {
+static bool break_if_affected(struct key_waiter *waiter, void *context) {
     const struct upheaval *upheaval = context;
-    bool is_other = interest->index == upheaval->other_index;
-    if (interest->index != upheaval->index && !is_other && upheaval->index != ALL_DATABASES)
+    bool is_other = waiter->db_id == upheaval->other_db_id;
+    if (waiter->db_id != upheaval->db_id && !is_other && upheaval->db_id != ALL_DATABASES)
         return false;
-    int arriving = is_other ? upheaval->index : upheaval->other_index;
-    if (interest->key_existed || (upheaval->index != upheaval->other_index &&
-                                  db_has_live_key(upheaval->db, arriving, interest_key(interest))))
-        interest->client->watch_broken = true;
+    int arriving = is_other ? upheaval->db_id : upheaval->other_db_id;
+    if (waiter->key_existed || (upheaval->db_id != upheaval->other_db_id &&
+                                db_has_live_key(upheaval->db, arriving, key_waiter_key(waiter))))
+        waiter->client->watch_broken = true;
     return false;
 }
 
-void watches_databases_changing(struct db *db, int index, int other_index) {
-    interests_visit_all(&watches, break_if_affected, &(struct upheaval){db, index, other_index});
+void watches_databases_changing(struct db *db, int db_id, int other_db_id) {
+    key_waiters_visit_all(&watches, break_if_affected, &(struct upheaval){db, db_id, other_db_id});
 }
 
 static void write_info(struct info *info) {
     info_int(info, "watching_clients", watching_clients);
-    info_int(info, "total_watched_keys", (int64_t)interests_key_count(&watches));
+    info_int(info, "total_watched_keys", (int64_t)key_waiters_key_count(&watches));
 }
 
 const struct info_part watch_info[] = {{INFO_CLIENTS, write_info}, {0}};

@@ -10,4 +10,4 @@ void watches_add_shards(const struct client *client, struct shard_set *shards);
 bool watches_are_intact(struct client *client); /* With those shards held. */
 
 void watches_key_changed(struct db *db, struct slice key, uint64_t hash, bool expired);
-void watches_databases_changing(struct db *db, int index, int other_index);
+void watches_databases_changing(struct db *db, int db_id, int other_db_id);

@@ -25,7 +25,7 @@ static void add_line(const struct client *client, const struct request *request,
     const char *address = client->address.text;
     int64_t now_us = clock_unix_us();
     buffer_printf(&lines, "+%" PRId64 ".%06" PRId64 " [%d ", now_us / 1000000, now_us % 1000000,
-                  client->index);
+                  client->db_id);
     if (by_script)
         buffer_append(&lines, S("lua]"));
     else if (client->address.is_unix)
@@ -64,7 +64,7 @@ void monitors_remove(struct client *client) {
     size_t at = 0;
     while (monitors.items[at] != client) at++;
     monitors.items[at] = monitors.items[--monitors.count];
-    if (monitors.count == 0) audience &= ~(unsigned)AUDIENCE_MONITORS;
+    if (monitors.count == 0) command_listeners &= ~(unsigned)LISTENER_MONITORS;
     pthread_mutex_unlock(&mutex);
 }
 
@@ -76,7 +76,7 @@ static enum status cmd_monitor(struct client *client, struct args *args, struct 
     client_publish_facts(client); /* Its output limit goes by them. */
     pthread_mutex_lock(&mutex);
     VECTOR_PUSH(&monitors, client);
-    audience |= AUDIENCE_MONITORS;
+    command_listeners |= LISTENER_MONITORS;
     pthread_mutex_unlock(&mutex);
     return reply_ok(reply);
 }

@@ -40,7 +40,7 @@ static _Thread_local VECTOR(struct slice *) changed_fields;
 
 static void publish(struct db *db, const char *prefix, struct slice subject, struct slice message) {
     struct buffer channel = {0};
-    buffer_printf(&channel, "__%s@%d__:", prefix, db_index(db));
+    buffer_printf(&channel, "__%s@%d__:", prefix, db_selected(db));
     buffer_append(&channel, subject);
     pubsub_publish_later(db, false, buffer_slice(&channel), message);
     buffer_free(&channel);

@@ -4,7 +4,7 @@
 #include "engine/registry/info.h"
 #include "text/glob.h"
 
-enum { HELD_LETTER_BYTES = 1024 * 1024 }; /* A script that publishes more sends them early. */
+enum { PENDING_MESSAGE_BYTES = 1024 * 1024 }; /* A script that publishes more sends them early. */
 
 struct topic {
     struct link subscriptions;
@@ -128,24 +128,24 @@ size_t pubsub_count_receivers(bool sharded, struct slice channel) {
 
 void pubsub_publish_later(struct db *db, bool sharded, struct slice channel, struct slice message) {
     if (subscribed_clients == 0) return;
-    struct aftermath *aftermath = aftermath_of(db);
-    struct letter letter = {sharded, words_copy((struct slice[]){channel, message}, 2)};
-    VECTOR_PUSH(&aftermath->letters, letter);
-    aftermath->letter_bytes += memory_size(letter.words);
-    if (aftermath->letter_bytes > HELD_LETTER_BYTES) pubsub_post_letters(aftermath);
+    struct before_unlock *pending = before_unlock_of(db);
+    struct pending_message copy = {sharded, words_copy((struct slice[]){channel, message}, 2)};
+    VECTOR_PUSH(&pending->messages, copy);
+    pending->message_bytes += memory_size(copy.words);
+    if (pending->message_bytes > PENDING_MESSAGE_BYTES) pubsub_post_pending(pending);
 }
 
-void pubsub_post_letters(struct aftermath *aftermath) {
-    if (aftermath->letters.count == 0) return;
+void pubsub_post_pending(struct before_unlock *pending) {
+    if (pending->messages.count == 0) return;
     pthread_mutex_lock(&mutex);
-    for (size_t i = 0; i < aftermath->letters.count; i++) {
-        struct letter letter = aftermath->letters.items[i];
-        reach(letter.sharded, letter.words[0], &letter.words[1]);
-        memory_free(letter.words);
+    for (size_t i = 0; i < pending->messages.count; i++) {
+        struct pending_message message = pending->messages.items[i];
+        reach(message.sharded, message.words[0], &message.words[1]);
+        memory_free(message.words);
     }
     pthread_mutex_unlock(&mutex);
-    VECTOR_FREE(&aftermath->letters);
-    aftermath->letter_bytes = 0;
+    VECTOR_FREE(&pending->messages);
+    pending->message_bytes = 0;
 }
 
 /* Looking */

@@ -1,6 +1,6 @@
 /* pubsub.h: subscriptions, and delivering messages to them.
  * Threads: one lock guards every subscription, and messages are queued under it, so all subscribers
- *          see one order. Only the roster, the users and the inboxes are locked under it. */
+ *          see one order. Only the client list, the users and the inboxes are locked under it. */
 #pragma once
 #include "engine/client/client.h"
 #include "engine/request/before_unlock.h"
@@ -16,7 +16,7 @@ size_t pubsub_publish(bool sharded, struct slice channel, struct slice message);
 
 /* Delivers with the rest of this transaction or script's messages, so that none comes between. */
 void pubsub_publish_later(struct db *db, bool sharded, struct slice channel, struct slice message);
-void pubsub_post_letters(struct aftermath *aftermath);
+void pubsub_post_pending(struct before_unlock *pending);
 
 size_t pubsub_count_receivers(bool sharded, struct slice channel); /* By patterns too. */
 size_t pubsub_count_subscribers(enum topic_kind kind, struct slice name);

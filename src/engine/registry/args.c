@@ -75,9 +75,9 @@ int64_t args_count(struct args *args) {
 }
 
 int args_database(struct args *args) {
-    int64_t index = args_int_in(args, INT32_MIN, INT32_MAX, NULL);
-    if (index < 0 || index >= database_count) args_reject(args, ERR_DB_RANGE);
-    return (int)index;
+    int64_t db_id = args_int_in(args, INT32_MIN, INT32_MAX, NULL);
+    if (db_id < 0 || db_id >= database_count) args_reject(args, ERR_DB_RANGE);
+    return (int)db_id;
 }
 
 double args_double(struct args *args) {

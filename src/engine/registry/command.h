@@ -28,7 +28,7 @@ enum command_flag {
     CMD_NO_MULTI = 1 << 15,
     CMD_ALLOW_BUSY = 1 << 16,
 
-    CMD_ROAMS = 1 << 20, /* May touch keys that the row does not name, so takes the token. */
+    CMD_NEEDS_TOKEN = 1 << 20, /* May touch keys that the row does not name, so takes the token. */
     CMD_MAY_REPLICATE = 1 << 21,    /* Not a write, but may reach replicas. */
     CMD_NEVER_QUEUED = 1 << 22,     /* Runs at once, even after MULTI. */
     CMD_RUNS_QUEUE = 1 << 23,       /* EXEC: its keys and flags are those of the queue. */
@@ -135,7 +135,8 @@ struct command {
     /* Replaces `keys`, for keys that depend on options. Returns false if the words make no sense.
      */
     bool (*find_keys)(const struct slice *words, size_t count, key_vector *keys);
-    bool (*roams_with)(const struct slice *words, size_t count); /* CMD_ROAMS, for some options. */
+    bool (*needs_token_with)(const struct slice *words,
+                             size_t count); /* CMD_NEEDS_TOKEN, for some options. */
     /* With the token: whether the code that it would run has promised not to write. */
     bool (*only_reads)(const struct slice *words);
 };

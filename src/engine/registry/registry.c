@@ -62,7 +62,9 @@ static unsigned categories_of(const struct command *row) {
 static uint8_t lone_key_of(const struct command *row) {
     const struct key_spec *spec = row->keys;
     bool is_lone = spec->last == spec->first && !spec[1].use && !(spec->use & KEY_NOT_KEY);
-    return is_lone && !(row->flags & CMD_ROAMS) && !row->roams_with ? (uint8_t)spec->first : 0;
+    return is_lone && !(row->flags & CMD_NEEDS_TOKEN) && !row->needs_token_with
+               ? (uint8_t)spec->first
+               : 0;
 }
 
 static struct known_command *add_row(const char *group, const struct command *row,
@@ -197,7 +199,9 @@ bool command_find_keys(const struct known_command *command, const struct slice *
     return sensible;
 }
 
-bool command_roams(const struct known_command *command, const struct slice *words, size_t count) {
+bool command_needs_token(const struct known_command *command, const struct slice *words,
+                         size_t count) {
     const struct command *row = &command->row;
-    return row->flags & CMD_ROAMS || (row->roams_with && row->roams_with(words, count));
+    return row->flags & CMD_NEEDS_TOKEN ||
+           (row->needs_token_with && row->needs_token_with(words, count));
 }

@@ -57,4 +57,5 @@ static inline bool command_runs_script(const struct known_command *command) {
 bool command_find_keys(const struct known_command *command, const struct slice *words, size_t count,
                        key_vector *keys);
 
-bool command_roams(const struct known_command *command, const struct slice *words, size_t count);
+bool command_needs_token(const struct known_command *command, const struct slice *words,
+                         size_t count);

@@ -55,12 +55,12 @@ struct targets {
 };
 
 static void add_target(struct targets *targets, const struct request *request, uint64_t hash,
-                       struct table_sighting *sighting) {
+                       struct lookup_hint *hint) {
     const struct known_command *command = request->command;
     uint8_t member = command->row.member;
     targets->items[targets->count++] = (struct prefetch_target){
         .hash = hash,
-        .sighting = sighting,
+        .hint = hint,
         .into_value = command->categories & COLLECTIONS,
         .member = member && member < request->count ? request->words[member] : (struct slice){0}};
 }
@@ -73,7 +73,7 @@ void batch_prefetch(struct batch *batch, struct db *db) {
         const struct known_command *command = request->command;
         if (!request->count || !command || !command_arity_allows(command, request->count)) continue;
         if (command->lone_key) {
-            add_target(&targets, request, request->key_hash, &request->sighting);
+            add_target(&targets, request, request->key_hash, &request->hint);
             continue;
         }
         batch->keys.count = 0;

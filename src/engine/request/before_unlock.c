@@ -8,19 +8,19 @@
 #include "store/changelog/effects.h"
 #include "store/changelog/events.h"
 
-struct aftermath *aftermath_of(struct db *db) {
+struct before_unlock *before_unlock_of(struct db *db) {
     void **note = db_unlock_note(db);
-    if (!*note) *note = memory_alloc_zeroed(sizeof(struct aftermath));
+    if (!*note) *note = memory_alloc_zeroed(sizeof(struct before_unlock));
     return *note;
 }
 
 static void finish(struct db *db, void *note) {
-    struct aftermath *aftermath = note;
-    blocking_serve(db, aftermath); /* First, because serving writes, which adds to the rest. */
-    db_end_unit(db);               /* Nobody may hear of a write before the log has it. */
-    pubsub_post_letters(aftermath);
-    tracking_broadcast(aftermath);
-    memory_free(aftermath);
+    struct before_unlock *pending = note;
+    blocking_serve(db, pending); /* First, because serving writes, which adds to the rest. */
+    db_end_unit(db);             /* Nobody may hear of a write before the log has it. */
+    pubsub_post_pending(pending);
+    tracking_broadcast(pending);
+    memory_free(pending);
 }
 
 static void key_changed(struct db *db, struct slice key, uint64_t hash, bool expired) {
@@ -29,19 +29,19 @@ static void key_changed(struct db *db, struct slice key, uint64_t hash, bool exp
     tracking_key_changed(db, key, hash, expired);
 }
 
-static void flushing(struct db *db, int index) {
-    watches_databases_changing(db, index, index);
-    blocking_databases_changing(db, index, index);
+static void flushing(struct db *db, int db_id) {
+    watches_databases_changing(db, db_id, db_id);
+    blocking_databases_changing(db, db_id, db_id);
     tracking_forget_all();
 }
 
-static void swapping(struct db *db, int index, int other_index) {
-    watches_databases_changing(db, index, other_index);
-    blocking_databases_changing(db, index, other_index);
+static void swapping(struct db *db, int db_id, int other_db_id) {
+    watches_databases_changing(db, db_id, other_db_id);
+    blocking_databases_changing(db, db_id, other_db_id);
     tracking_forget_all();
 }
 
-void aftermath_observe_store(void) {
+void store_observer_install(void) {
     db_observer = (struct db_observer){.key_changed = key_changed,
                                        .key_event = notifications_publish,
                                        .field_changed = notifications_note_field,

@@ -1,4 +1,4 @@
-/* aftermath.h: what a command, transaction or script leaves to be done once it has ended.
+/* before_unlock.h: what a command, transaction or script leaves to be done once it has ended.
  * It is all done before the shards are unlocked, so nobody sees the one without the other.
  * Threads: it belongs to a `struct db`, and so to that db's thread. */
 #pragma once
@@ -8,22 +8,22 @@
 #include "structures/tables/map.h"
 
 struct ready_key {
-    int index;
+    int db_id;
     struct slice *key; /* From words_copy. */
 };
 
-struct letter {
+struct pending_message {
     bool sharded;
     struct slice *words; /* The channel and the message, from words_copy. */
 };
 
-struct aftermath {
-    VECTOR(struct ready_key) ready_keys; /* Changed keys that clients are blocked on. */
-    VECTOR(struct letter) letters;       /* Messages to publish. */
-    size_t letter_bytes;
+struct before_unlock {
+    VECTOR(struct ready_key) ready_keys;     /* Changed keys that clients are blocked on. */
+    VECTOR(struct pending_message) messages; /* Messages to publish. */
+    size_t message_bytes;
     struct map broadcast_keys; /* Changed keys for broadcast tracking, each with who changed it. */
 };
 
-struct aftermath *aftermath_of(struct db *db); /* To add to. */
+struct before_unlock *before_unlock_of(struct db *db); /* To add to. */
 
-void aftermath_observe_store(void); /* Call it once, at start. */
+void store_observer_install(void); /* Call it once, at start. */

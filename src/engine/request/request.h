@@ -8,5 +8,5 @@ struct request {
     size_t count;                        /* At least 1. */
     const struct known_command *command; /* NULL if there is no such command. */
     uint64_t key_hash;                   /* Of the command's lone key, if the arity is right. */
-    struct table_sighting sighting;      /* Of that key's entry, if a prefetch has left one. */
+    struct lookup_hint hint;             /* Of that key's entry, if a prefetch has left one. */
 };

@@ -1,8 +1,8 @@
-/* audience.h: who wants to hear of every command. It is one word, so that a call tests it once.
- * Threads: any. */
+/* command_listeners.h: who wants to hear of every command. It is one word, so that a call tests it
+ * once. Threads: any. */
 #pragma once
 #include <stdatomic.h>
 
-enum audience_member { AUDIENCE_MONITORS = 1 << 0, AUDIENCE_HOT_KEYS = 1 << 1 };
+enum command_listener { LISTENER_MONITORS = 1 << 0, LISTENER_HOT_KEYS = 1 << 1 };
 
-extern _Atomic unsigned audience;
+extern _Atomic unsigned command_listeners;

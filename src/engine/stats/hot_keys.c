@@ -36,7 +36,7 @@ static struct session {
 static _Atomic int64_t sample_ratio = 1;
 static struct counter all_ticks, all_bytes, sampled_bytes, own_ticks;
 
-static bool is_active(void) { return audience & AUDIENCE_HOT_KEYS; }
+static bool is_active(void) { return command_listeners & LISTENER_HOT_KEYS; }
 
 /* Counting */
 
@@ -91,7 +91,7 @@ static struct moment now(void) {
 }
 
 static void stop(void) {
-    audience &= ~(unsigned)AUDIENCE_HOT_KEYS;
+    command_listeners &= ~(unsigned)LISTENER_HOT_KEYS;
     session.end = now();
 }
 
@@ -152,7 +152,7 @@ static enum status start_session(struct args *args, struct reply *reply) {
     session.start = now();
     session.start_unix_ms = clock_unix_ms();
     sample_ratio = plan.ratio;
-    audience |= AUDIENCE_HOT_KEYS;
+    command_listeners |= LISTENER_HOT_KEYS;
     return reply_ok(reply);
 }
 

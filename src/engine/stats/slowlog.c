@@ -67,8 +67,8 @@ static struct record *record_create(const struct client *client, const struct re
     write_words(&record->details, redacted ? redacted : request->words, request->count);
     memory_free(redacted);
     reply_text(&record->details, client ? client->address.text : "");
-    /* Through the roster, because a client that was blocked belongs to another thread. */
-    if (!client || !roster_visit(client->id, write_name, &record->details))
+    /* Through the client list, because a client that was blocked belongs to another thread. */
+    if (!client || !client_list_visit(client->id, write_name, &record->details))
         reply_text(&record->details, "");
     return record;
 }

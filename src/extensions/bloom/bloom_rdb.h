@@ -1,4 +1,4 @@
-/* rdb_bloom.h: Bloom filters, as values of RedisBloom's module type: the only one that is known. */
+/* bloom_rdb.h: Bloom filters, as values of RedisBloom's module type: the only one that is known. */
 #pragma once
 #include "formats/rdb/rdb.h"
 #include "formats/rdb/rdb_input.h"

@@ -49,7 +49,7 @@ struct rdb_out {
 void rdb_write_header(struct buffer *bytes, int version);
 void rdb_write_aux(struct rdb_out *out, const char *name, struct slice value);
 void rdb_write_function(struct rdb_out *out, struct slice code);
-void rdb_write_select(struct rdb_out *out, int index);
+void rdb_write_select(struct rdb_out *out, int db_id);
 void rdb_write_key(struct rdb_out *out, const struct rdb_key *key);
 
 /* A payload is one value, or any number of functions, and then its end. It cannot be drained. */
@@ -69,7 +69,7 @@ enum rdb_kind {
 /* Its slices and its message last until the reader's next call. */
 struct rdb_record {
     enum rdb_kind kind;
-    int index;                /* KEY: its database, which is not negative. */
+    int db_id;                /* KEY: its database, which is not negative. */
     struct rdb_key key;       /* KEY */
     struct slice name, value; /* AUX. A FUNCTION has its code in `value`. */
     const char *error;        /* ERROR: one printable line. */

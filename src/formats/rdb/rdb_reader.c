@@ -11,7 +11,7 @@ enum { PAYLOAD_END_SIZE = 2 + RDB_CHECKSUM_SIZE, LONGEST_KEY_SHOWN = 128 };
 struct rdb_reader {
     struct rdb_in in;
     bool is_payload, has_ended;
-    int index;
+    int db_id;
     struct buffer name;    /* Scratch for a key, or for an auxiliary field's name. */
     struct buffer culprit; /* Describes the key that could not be read. */
     struct buffer message;
@@ -100,9 +100,9 @@ static void read_prefix(struct rdb_reader *reader, enum rdb_code code, struct rd
     struct rdb_in *in = &reader->in;
     switch (code) {
     case RDB_SELECT: {
-        uint64_t index = rdb_get_length(in);
-        if (rdb_check(in, index <= INT_MAX, "a database's number is too high"))
-            reader->index = (int)index;
+        uint64_t db_id = rdb_get_length(in);
+        if (rdb_check(in, db_id <= INT_MAX, "a database's number is too high"))
+            reader->db_id = (int)db_id;
         break;
     }
     case RDB_DEADLINE_MS:
@@ -144,7 +144,7 @@ static enum rdb_kind read_record(struct rdb_reader *reader, struct rdb_record *r
             rdb_fail(in, "given type is not a function");
         } else if (code < RDB_FIRST_OPCODE) {
             read_key(reader, code, &record->key);
-            record->index = reader->index;
+            record->db_id = reader->db_id;
             if (!is_empty(&record->key)) return RDB_RECORD_KEY;
             forget_prefixes(record);
         } else if (code == RDB_AUX) {

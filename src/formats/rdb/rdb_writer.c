@@ -111,9 +111,9 @@ void rdb_write_function(struct rdb_out *out, struct slice code) {
     put_start(out, RDB_FUNCTION, &code);
 }
 
-void rdb_write_select(struct rdb_out *out, int index) {
+void rdb_write_select(struct rdb_out *out, int db_id) {
     put_start(out, RDB_SELECT, NULL);
-    rdb_put_length(out, (uint64_t)index);
+    rdb_put_length(out, (uint64_t)db_id);
 }
 
 void rdb_write_key(struct rdb_out *out, const struct rdb_key *key) {

@@ -38,7 +38,7 @@ static enum status cmd_bgrewriteaof(struct client *client, struct args *args, st
 // clang-format off
 const struct command aof_commands[] = {
     {"bgrewriteaof", .run_for_client = cmd_bgrewriteaof, .arity = 1,
-     .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_NO_ASYNC_LOADING | CMD_ROAMS,
+     .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_NO_ASYNC_LOADING | CMD_NEEDS_TOKEN,
      .summary = "Starts replacing the append-only log with a snapshot of the data."},
     {0},
 };

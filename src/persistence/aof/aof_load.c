@@ -75,7 +75,7 @@ static bool load_preamble(struct loading *loading, const struct aof_file *file, 
     *end = rdb_reader_offset(reader);
     rdb_reader_close(reader);
     if (is_good) {
-        db_roam(loading->db);
+        db_take_token(loading->db);
         is_good = load_install(&load, loading->db);
         db_unlock(loading->db);
     }

@@ -32,8 +32,8 @@ static struct replay *replay_create(struct slice file, size_t start) {
     struct worker *worker = &replay->worker;
     worker->loop = loop_create();
     worker->db = db_create();
-    worker->bench = memory_alloc_zeroed(sizeof *worker->bench);
-    worker->bench->batch.is_logged = true;
+    worker->scratch = memory_alloc_zeroed(sizeof *worker->scratch);
+    worker->scratch->batch.is_logged = true;
     link_init_list(&worker->parked);
     link_init_list(&worker->held);
     replay->client.worker = worker;
@@ -46,9 +46,9 @@ static struct replay *replay_create(struct slice file, size_t start) {
 
 static void replay_destroy(struct replay *replay) {
     struct worker *worker = &replay->worker;
-    VECTOR_FREE(&worker->bench->batch.words);
-    VECTOR_FREE(&worker->bench->batch.keys);
-    memory_free(worker->bench);
+    VECTOR_FREE(&worker->scratch->batch.words);
+    VECTOR_FREE(&worker->scratch->batch.keys);
+    memory_free(worker->scratch);
     db_destroy(worker->db);
     loop_cancel_task(worker->loop, &replay->client.task);
     loop_destroy(worker->loop);
@@ -105,10 +105,10 @@ static bool run_one(struct replay *replay, const struct request *request, const 
 bool aof_replay(struct slice file, size_t start, size_t loaded_before, struct buffer *error) {
     struct replay *replay = replay_create(file, start);
     struct worker *worker = &replay->worker;
-    struct batch *batch = &worker->bench->batch;
+    struct batch *batch = &worker->scratch->batch;
     bool is_good = true;
     for (size_t batches = 0; is_good && fill_batch(batch, &replay->rest); batches++) {
-        db_select(worker->db, replay->client.index);
+        db_select(worker->db, replay->client.db_id);
         batch_prefetch(batch, worker->db);
         worker->ticks = clock_ticks();
         for (size_t i = 0; is_good && i < batch->count; i++)

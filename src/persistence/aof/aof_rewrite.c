@@ -65,7 +65,7 @@ static void note_saved(struct save_job *job, struct db *db, int failure) {
 }
 
 static void begin(struct db *db) {
-    db_roam(db);
+    db_take_token(db);
     rewrite = (struct rewrite){
         .job = {.is_log_base = true, .at_cut = switch_increment, .on_done = note_saved},
         .has_increment = is_on,
@@ -129,7 +129,7 @@ static void note_failure(struct db *db, int failure) {
 
 static void conclude(struct db *db, int failure) {
     int64_t base_file_size = (int64_t)aof_file_size(rewrite.job.path.text);
-    db_roam(db);
+    db_take_token(db);
     /* The saver also cancels a job that fails. */
     bool was_called_off = rewrite.job.cancelled && (!failure || failure == ECANCELED);
     if (was_called_off)
@@ -219,7 +219,7 @@ void aof_request_rewrite(void) {
 
 void aof_resume(struct db *db, int fd, uint64_t total_size) {
     aof_read_manifest(&listed, aof_manifest_path().text, &(const char *){NULL});
-    db_roam(db);
+    db_take_token(db);
     db_lock_all(db);
     aof_writer_open(fd);
     aof_writer_note_listed();

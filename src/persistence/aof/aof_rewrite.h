@@ -4,7 +4,7 @@
  * cut, and at last lists only the snapshot and that increment. So every manifest on the way loads
  * all that was logged. A log that starts, or that has lost its file, begins with the same steps but
  * the first.
- * Threads: a thread of its own runs rewrites. The roaming token guards the state. */
+ * Threads: a thread of its own runs rewrites. The token guards the state. */
 #pragma once
 #include "store/db.h"
 

@@ -74,7 +74,7 @@ static void append_unit(struct db *db, const struct effect_unit *unit) {
     size_t before = tail.bytes.size;
     if (UNLIKELY(aof_writer_settings.writes_timestamps)) stamp_time(db_now_ms(db) / 1000);
     effect_unit_write(&tail.bytes, unit, &tail.selected);
-    atomic_store_explicit(&commit_log.appended, commit_log.appended + tail.bytes.size - before,
+    atomic_store_explicit(&durability.appended, durability.appended + tail.bytes.size - before,
                           memory_order_release);
     if (UNLIKELY(health == LOST)) tail.bytes.size = 0;
     memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
@@ -89,7 +89,7 @@ static void drop_unwritten(void) {
     memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
     tail.selected = -1;
     tail.stamped_second = 0;
-    buffered_from = commit_log.appended;
+    buffered_from = durability.appended;
     pthread_mutex_unlock(&tail.mutex);
     buffer_free(&file.block);
     memory_exempt_share(&file.exempt_bytes, file.block.capacity);
@@ -141,7 +141,7 @@ static void take_tail(void) {
     tail.bytes = empty;
     memory_exempt_share(&file.exempt_bytes, file.block.capacity);
     memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
-    file.block_end = commit_log.appended;
+    file.block_end = durability.appended;
     pthread_mutex_unlock(&tail.mutex);
     if (file.block.size) aof_seal(&file.block);
 }
@@ -151,7 +151,7 @@ static bool write_block(void) {
     if (error) {
         bool can_retry =
             ftruncate(file.fd, file.size) == 0 &&
-            (health == SOUND || commit_log.appended - file.block_end < STALLED_BACKLOG_LIMIT);
+            (health == SOUND || durability.appended - file.block_end < STALLED_BACKLOG_LIMIT);
         fall_to(can_retry ? STALLED : LOST, "write", error);
         return false;
     }
@@ -170,7 +170,7 @@ static bool write_everything(void) {
     if (health == LOST || health == MENDING || (file.block.size && !write_block())) return false;
     take_tail();
     if (!write_block()) return false;
-    if (current_policy() != SYNC_ALWAYS) advance(&commit_log.safe, file.written_end);
+    if (current_policy() != SYNC_ALWAYS) advance(&durability.safe, file.written_end);
     recover();
     return true;
 }
@@ -192,7 +192,7 @@ static bool sync_everything(void) {
         syncs++;
         synced_end = end;
         if (file.is_listed) durable_end = end;
-        advance(&commit_log.safe, end);
+        advance(&durability.safe, end);
     }
     pthread_mutex_unlock(&file.mutex);
     return is_written && !error;
@@ -210,7 +210,7 @@ static void end_syncing(uint64_t durable_before) {
 
 /* Whoever waited for the lock often finds that the sync before its own has done the job. */
 bool aof_writer_sync(void) {
-    uint64_t goal = commit_log.appended, durable = begin_syncing();
+    uint64_t goal = durability.appended, durable = begin_syncing();
     bool is_synced = (health == SOUND && synced_end >= goal) || sync_everything();
     end_syncing(durable);
     return is_synced;
@@ -224,10 +224,10 @@ static void write_now(void) {
 
 /* It goes round again only if the policy changed meanwhile. */
 static bool make_safe(void) {
-    uint64_t goal = commit_log.appended;
-    while (commit_log.safe < goal && health == SOUND)
+    uint64_t goal = durability.appended;
+    while (durability.safe < goal && health == SOUND)
         current_policy() == SYNC_ALWAYS ? (void)aof_writer_sync() : write_now();
-    return commit_log.safe >= goal;
+    return durability.safe >= goal;
 }
 
 /* Also writes what no client waits for, such as expiry, and tries a failed write again. */
@@ -246,7 +246,7 @@ static void keep_time(void) {
 }
 
 void aof_writer_prepare(void) {
-    commit_log.make_safe = make_safe;
+    durability.make_safe = make_safe;
     timekeeper = standby_create("log-sync", keep_time);
 }
 
@@ -263,7 +263,7 @@ static void change_file(int fd) {
     file.size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
     if (fd < 0) {
         file.is_listed = false;
-        commit_log.safe = synced_end = commit_log.appended;
+        durability.safe = synced_end = durability.appended;
         recover();
     } else if (health != SOUND) {
         health = MENDING;
@@ -313,7 +313,7 @@ struct aof_writer_status aof_writer_status(void) {
         .is_failing = now != SOUND,
         .is_lost = now == LOST || now == MENDING,
         .written_bytes = written_bytes,
-        .buffered_bytes = now == LOST ? 0 : commit_log.appended - from,
+        .buffered_bytes = now == LOST ? 0 : durability.appended - from,
         .syncs = syncs,
         .late_syncs = late_syncs,
     };

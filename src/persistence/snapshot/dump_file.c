@@ -190,7 +190,7 @@ static enum status cmd_lastsave(struct db *db, struct args *args, struct reply *
     return reply_int(reply, last_save_ms / 1000);
 }
 
-enum { SAVE_FLAGS = CMD_ADMIN | CMD_NO_SCRIPT | CMD_NO_ASYNC_LOADING | CMD_ROAMS };
+enum { SAVE_FLAGS = CMD_ADMIN | CMD_NO_SCRIPT | CMD_NO_ASYNC_LOADING | CMD_NEEDS_TOKEN };
 
 // clang-format off
 const struct command dump_file_commands[] = {

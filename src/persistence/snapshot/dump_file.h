@@ -1,5 +1,5 @@
 /* dump_file.h: the server's own snapshot, dump.rdb: when it is saved, and loading it at start.
- * Threads: its state is guarded by the roaming token. */
+ * Threads: its state is guarded by the token. */
 #pragma once
 #include "persistence/snapshot/loader.h"
 

@@ -66,15 +66,15 @@ static bool fail_at_key(struct load *load, struct slice key, const char *fault) 
     return false;
 }
 
-static bool add_key(struct load *load, int index, struct rdb_key *key) {
-    if (index < database_count) {
-        dataset_add(load->dataset, index, key);
+static bool add_key(struct load *load, int db_id, struct rdb_key *key) {
+    if (db_id < database_count) {
+        dataset_add(load->dataset, db_id, key);
         load->keys++;
         return true;
     }
     rdb_key_free(key);
     fail_at_key(load, key->key, "is in a database that this server lacks:");
-    buffer_printf(&load->error, " set databases to more than %d", index);
+    buffer_printf(&load->error, " set databases to more than %d", db_id);
     return false;
 }
 
@@ -89,7 +89,7 @@ bool load_read(struct load *load, struct rdb_reader *reader) {
     for (struct rdb_record record;;) {
         switch (rdb_read(reader, &record)) {
         case RDB_RECORD_KEY:
-            if (!add_key(load, record.index, &record.key)) return false;
+            if (!add_key(load, record.db_id, &record.key)) return false;
             if (load->keys % KEYS_PER_REPORT == 0) loading_progress(rdb_reader_offset(reader));
             break;
         case RDB_RECORD_AUX: add_field(load, record.name, record.value); break;

@@ -88,13 +88,13 @@ static void run(void *context) {
     for (;;) {
         struct save_job *job;
         if (!await_job(&job)) {
-            db_roam(db);
+            db_take_token(db);
             cut(db, job);
             db_unlock(db);
         }
         int failure = write_file(db, job);
         /* Under the token, nobody can see the job done and yet find the saver busy. */
-        db_roam(db);
+        db_take_token(db);
         job->on_done(job, db, failure);
         become_idle();
         db_unlock(db);

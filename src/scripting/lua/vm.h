@@ -1,6 +1,6 @@
 /* vm.h: a Lua state whose memory is counted and limited, and helpers for code that runs in one.
  * Contract: the limit holds only in vm_compile and vm_call, where passing it is a Lua error.
- * Threads:  hold the roaming token, as for everything in this layer that does not say otherwise. */
+ * Threads:  hold the token, as for everything in this layer that does not say otherwise. */
 #pragma once
 #include <lauxlib.h>
 #include <stdatomic.h>

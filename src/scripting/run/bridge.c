@@ -112,7 +112,7 @@ int bridge_check_command(lua_State *lua) {
         return convert_raise(lua, "ERR Invalid command passed to redis.acl_check_cmd()");
     if (!command_arity_allows(request.command, request.count))
         return convert_raise(lua, "ERR Wrong number of args for redis.acl_check_cmd()");
-    lua_pushboolean(lua, access_would_allow(current_run->client, &request));
+    lua_pushboolean(lua, acl_would_allow(current_run->client, &request));
     return 1;
 }
 

@@ -198,10 +198,10 @@ enum status runner_call(struct vm *vm, struct run *run, bool read_only, struct r
     if (read_only) run->flags |= SCRIPT_NO_WRITES;
     struct client *client = run->client;
     run->start_ticks = client->worker->ticks;
-    int index = client->index;
+    int db_id = client->db_id;
     enum status status = execute(vm, run, reply);
-    client->index = index;
-    db_select(client_db(client), index);
+    client->db_id = db_id;
+    db_select(client_db(client), db_id);
     return status;
 }
 

@@ -38,7 +38,7 @@ static enum status cmd_setuser(struct client *client, struct args *args, struct 
     if (status == STATUS_OK) {
         db_lock_all(client_db(client));
         directory_put(user_retain(user));
-        if (former) access_expel_listeners(client, user);
+        if (former) pubsub_disconnect_forbidden(client, user);
         reply_ok(reply);
     }
     user_release(former);
@@ -53,7 +53,7 @@ static enum status cmd_deluser(struct client *client, struct args *args, struct 
     db_lock_all(client_db(client));
     size_t removed = 0;
     while (args_more(args)) removed += directory_remove(args_next(args));
-    if (removed) access_expel_strangers(client);
+    if (removed) acl_disconnect_deleted_users(client);
     return reply_count(reply, removed);
 }
 
@@ -118,7 +118,7 @@ static enum status cmd_list(struct db *db, struct args *args, struct reply *repl
 }
 
 static enum status cmd_whoami(struct client *client, struct args *args, struct reply *reply) {
-    return reply_text(reply, access_user_name(client));
+    return reply_text(reply, client_user_name(client));
 }
 
 static enum status try_out(const struct user *user, const struct request *request,
@@ -131,7 +131,7 @@ static enum status try_out(const struct user *user, const struct request *reques
     VECTOR_FREE(&keys);
     if (!verdict.denial) return reply_ok(reply);
     struct buffer reason = {0};
-    access_explain(user, request, verdict, true, &reason);
+    acl_explain(user, request, verdict, true, &reason);
     return reply_and_free(reply, &reason);
 }
 
@@ -196,7 +196,7 @@ static enum status cmd_log(struct db *db, struct args *args, struct reply *reply
 enum {
     FOR_ANYONE = CMD_NO_SCRIPT | CMD_ANY_STATE,
     INSPECTS = FOR_ANYONE | CMD_ADMIN,
-    CHANGES = INSPECTS | CMD_ROAMS,
+    CHANGES = INSPECTS | CMD_NEEDS_TOKEN,
 };
 
 // clang-format off

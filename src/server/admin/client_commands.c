@@ -29,7 +29,7 @@ static enum status cmd_setinfo(struct client *client, struct args *args, struct 
     if (!label_is_valid(value))
         return reply_error(reply, "ERR %.*s cannot contain spaces, newlines or special characters.",
                            SLICE_ARGS(attribute));
-    roster_set_label(is_name ? &client->library_name : &client->library_version, value);
+    client_list_set_label(is_name ? &client->library_name : &client->library_version, value);
     return reply_ok(reply);
 }
 
@@ -87,7 +87,7 @@ static bool filter_matches(const struct filter *filter, const struct client *cli
     return client != filter->spared && (!filter->id || filter->id == client->id) &&
            address_matches(filter->address, &client->address) &&
            address_matches(filter->local_address, &client->local_address) &&
-           (!filter->user.data || slice_equal(filter->user, slice_of(access_user_name(client)))) &&
+           (!filter->user.data || slice_equal(filter->user, slice_of(client_user_name(client)))) &&
            (filter->kind == ANY_KIND || filter->kind == (int)client_kind(client->facts.flags)) &&
            age_seconds(client->created_ms) >= filter->min_age_seconds;
 }
@@ -135,7 +135,7 @@ static void describe(struct buffer *out, const struct client *client) {
     describe_number(out, "idle", age_seconds(facts->last_active_ms));
     describe_text(out, "flags", "");
     describe_flags(out, client);
-    describe_number(out, "db", facts->index);
+    describe_number(out, "db", facts->db_id);
     describe_number(out, "sub", facts->subscriptions[TOPIC_CHANNEL]);
     describe_number(out, "psub", facts->subscriptions[TOPIC_PATTERN]);
     describe_number(out, "ssub", facts->subscriptions[TOPIC_SHARD_CHANNEL]);
@@ -153,7 +153,7 @@ static void describe(struct buffer *out, const struct client *client) {
     describe_number(out, "tot-mem", facts->memory);
     describe_text(out, "events", facts->output_size ? "rw" : "r");
     describe_text(out, "cmd", command ? command->full_name : "NULL");
-    describe_text(out, "user", access_user_name(client));
+    describe_text(out, "user", client_user_name(client));
     describe_number(out, "redir", client_redirection(client));
     describe_number(out, "resp", facts->protocol);
     describe_text(out, "lib-name", client->library_name);
@@ -178,7 +178,7 @@ static void list_client(struct client *client, void *context) {
 
 void client_describe(uint64_t id, struct buffer *out) {
     struct listing listing = {.filter.kind = ANY_KIND, .text = *out};
-    if (roster_visit(id, list_client, &listing)) listing.text.size -= strlen("\n");
+    if (client_list_visit(id, list_client, &listing)) listing.text.size -= strlen("\n");
     *out = listing.text;
 }
 
@@ -190,7 +190,7 @@ static struct listing listing_start(struct client *caller) {
 
 static enum status cmd_info(struct client *client, struct args *args, struct reply *reply) {
     struct listing listing = listing_start(client);
-    roster_visit(client->id, list_client, &listing);
+    client_list_visit(client->id, list_client, &listing);
     return reply_report(reply, &listing.text);
 }
 
@@ -199,11 +199,11 @@ static enum status cmd_list(struct client *client, struct args *args, struct rep
     if (args_take_with(args, "ID", 1)) {
         while (args_more(args)) {
             int64_t id = args_int_in(args, INT64_MIN, INT64_MAX, "ERR Invalid client ID");
-            roster_visit((uint64_t)id, list_client, &listing);
+            client_list_visit((uint64_t)id, list_client, &listing);
         }
     } else {
         if (args_left(args) == 2 && args_take(args, "TYPE")) listing.filter.kind = args_kind(args);
-        if (args_finish(args)) roster_each(list_client, &listing);
+        if (args_finish(args)) client_list_each(list_client, &listing);
     }
     reply_report(reply, &listing.text);
     return args_error(args);
@@ -265,7 +265,7 @@ static enum status cmd_kill(struct client *client, struct args *args, struct rep
     if (args_error(args)) return args_error(args);
 
     client_publish_facts(client);
-    roster_each(kill_client, &cull);
+    client_list_each(kill_client, &cull);
     if (!by_address_alone) return reply_count(reply, cull.killed);
     return cull.killed ? reply_ok(reply) : reply_error(reply, "ERR No such client");
 }
@@ -288,7 +288,7 @@ static enum status cmd_unblock(struct client *client, struct args *args, struct 
     if (args_error(args)) return args_error(args);
     struct unblocking unblocking = {as_error ? "UNBLOCKED client unblocked via CLIENT UNBLOCK"
                                              : NULL};
-    roster_visit((uint64_t)id, unblock_client, &unblocking);
+    client_list_visit((uint64_t)id, unblock_client, &unblocking);
     return reply_int(reply, unblocking.done);
 }
 

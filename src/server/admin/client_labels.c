@@ -12,6 +12,6 @@ enum status client_set_name(struct client *client, struct slice name, struct rep
     if (!label_is_valid(name))
         return reply_error(
             reply, "ERR Client names cannot contain spaces, newlines or special characters.");
-    roster_set_label(&client->name, name);
+    client_list_set_label(&client->name, name);
     return STATUS_OK;
 }

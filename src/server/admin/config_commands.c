@@ -137,7 +137,7 @@ static enum status cmd_config_resetstat(struct db *db, struct args *args, struct
     return reply_ok(reply);
 }
 
-enum { CONFIG_FLAGS = CMD_ADMIN | CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_ROAMS };
+enum { CONFIG_FLAGS = CMD_ADMIN | CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_NEEDS_TOKEN };
 
 // clang-format off
 static const struct command subcommands[] = {

@@ -30,7 +30,7 @@ static enum status cmd_reset(struct client *client, struct args *args, struct re
     monitors_remove(client);
     inbox_drain(client); /* No message may follow the reply. */
     client_reset(client);
-    access_begin(client);
+    acl_begin_as_default(client);
     return reply_simple(reply, "RESET");
 }
 
@@ -40,7 +40,7 @@ static enum status cmd_auth(struct client *client, struct args *args, struct rep
         return reply_error(reply, "ERR AUTH <password> called without any password configured for "
                                   "the default user. Are you sure your configuration is correct?");
     struct slice user = args_left(args) == 2 ? args_next(args) : DEFAULT_USER;
-    enum status status = access_sign_in(client, user, args_next(args), args->words[0], reply);
+    enum status status = acl_sign_in(client, user, args_next(args), args->words[0], reply);
     return status == STATUS_OK ? reply_ok(reply) : status;
 }
 
@@ -76,9 +76,9 @@ static enum status cmd_hello(struct client *client, struct args *args, struct re
     }
     if (name && !label_is_valid(*name)) return client_set_name(client, *name, reply);
     if (credentials &&
-        access_sign_in(client, credentials[0], credentials[1], args->words[0], reply) != STATUS_OK)
+        acl_sign_in(client, credentials[0], credentials[1], args->words[0], reply) != STATUS_OK)
         return STATUS_FAILED;
-    if (access_needs_password(client))
+    if (client_needs_password(client))
         return reply_error(
             reply, "NOAUTH HELLO must be called with the client already authenticated, otherwise "
                    "the HELLO <proto> AUTH <user> <pass> option can be used to authenticate the "

@@ -173,7 +173,7 @@ static const struct command subcommands[] = {
      .summary = "Draws the recent delays of one kind of event."},
     {"doctor", cmd_doctor, .arity = 2, .flags = REPORT,
      .summary = "Sums up the recorded delays in words, with advice."},
-    {"histogram", cmd_histogram, .arity = -2, .flags = REPORT | CMD_ROAMS,
+    {"histogram", cmd_histogram, .arity = -2, .flags = REPORT | CMD_NEEDS_TOKEN,
      .syntax = "[command ...]", .summary = "Counts each command's calls by how long they took."},
     {0},
 };

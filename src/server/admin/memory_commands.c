@@ -45,12 +45,12 @@ static enum status cmd_stats(struct db *db, struct args *args, struct reply *rep
     reply_count(figure(&figures, "clients.normal"), others);
     struct db_survey survey = db_survey(db);
     for (size_t i = 0; i < survey.count; i++) {
-        int index = survey.items[i].index;
-        size_t table_bytes = db_table_memory(db, index);
+        int db_id = survey.items[i].db_id;
+        size_t table_bytes = db_table_memory(db, db_id);
         keys += survey.items[i].keys;
         overhead += table_bytes;
         char name[16];
-        snprintf(name, sizeof name, "db.%d", index);
+        snprintf(name, sizeof name, "db.%d", db_id);
         reply_map(figure(&figures, name), 2);
         reply_text(reply, "overhead.hashtable.main");
         reply_count(reply, table_bytes);
@@ -106,7 +106,7 @@ static enum status cmd_doctor(struct db *db, struct args *args, struct reply *re
 static const struct command subcommands[] = {
     {"usage", cmd_usage, .arity = -3, .flags = CMD_READONLY, .keys = {KEY_AT(2, USE_PEEK)},
      .syntax = "key [SAMPLES count]", .summary = "Estimates the bytes that a key and its value take."},
-    {"stats", cmd_stats, .arity = 2, .flags = CMD_ROAMS,
+    {"stats", cmd_stats, .arity = 2, .flags = CMD_NEEDS_TOKEN,
      .summary = "Breaks down the memory in use."},
     {"purge", cmd_purge, .arity = 2, .summary = "Returns unused pages to the system at once."},
     {"malloc-stats", cmd_malloc_stats, .arity = 2, .summary = "Gives the allocators' own figures."},

@@ -16,7 +16,7 @@ static void confirm(const struct client *client, enum topic_kind kind, const str
 
 /* A transaction's earlier messages go to the subscriptions that there were at the time. */
 static void post_own_letters(struct client *client) {
-    if (client->flags & CLIENT_NESTED) pubsub_post_letters(aftermath_of(client_db(client)));
+    if (client->flags & CLIENT_NESTED) pubsub_post_pending(before_unlock_of(client_db(client)));
 }
 
 static enum status subscribe(struct client *client, struct args *args, struct reply *reply,

@@ -88,14 +88,14 @@ void status_sample_clients(void) {
     sampled_second = second;
     struct buffer_peaks *peaks = &recent_peaks[second % RECENT_SECONDS];
     peaks->input = peaks->output = 0;
-    roster_each(measure_buffers, peaks);
+    client_list_each(measure_buffers, peaks);
 }
 
 static void write_clients(struct info *info) {
     struct buffer_peaks peaks = {0};
     for (int i = 0; i < RECENT_SECONDS; i++)
         raise_peaks(&peaks, recent_peaks[i].input, recent_peaks[i].output);
-    info_int(info, "connected_clients", (int64_t)roster_count());
+    info_int(info, "connected_clients", (int64_t)client_list_count());
     info_int(info, "maxclients", limits.max_clients);
     info_int(info, "client_recent_max_input_buffer", peaks.input);
     info_int(info, "client_recent_max_output_buffer", peaks.output);
@@ -154,7 +154,7 @@ static void write_cluster(struct info *info) { info_int(info, "cluster_enabled",
 static void write_keyspace(struct info *info) {
     struct db_survey survey = db_survey(info->db);
     for (const struct db_totals *at = survey.items; at < survey.items + survey.count; at++)
-        info_line(info, "db%d:keys=%zu,expires=%zu,avg_ttl=%" PRId64 ",subexpiry=%zu", at->index,
+        info_line(info, "db%d:keys=%zu,expires=%zu,avg_ttl=%" PRId64 ",subexpiry=%zu", at->db_id,
                   at->keys, at->deadlines, db_mean_ttl_ms(info->db, at), at->timed_hashes);
     memory_free(survey.items);
 }
@@ -178,13 +178,13 @@ static void write_keysizes(struct info *info) {
                                                    [TYPE_HASH] = "hashes_items"};
     struct db_survey survey = db_survey(info->db);
     for (size_t i = 0; i < survey.count; i++) {
-        int index = survey.items[i].index;
-        struct sizes sizes = sizes_of_database(index);
+        int db_id = survey.items[i].db_id;
+        struct sizes sizes = sizes_of_database(db_id);
         for (int type = 0; type < SIZED_TYPES; type++) {
             struct buffer text = {0};
             describe_sizes(&text, sizes.keys[type]);
             if (text.size)
-                info_line(info, "db%d_distrib_%s:%s", index, names[type], buffer_text(&text));
+                info_line(info, "db%d_distrib_%s:%s", db_id, names[type], buffer_text(&text));
             buffer_free(&text);
         }
     }
@@ -218,7 +218,7 @@ static enum status cmd_time(struct db *db, struct args *args, struct reply *repl
 
 // clang-format off
 const struct command status_commands[] = {
-    {"info", cmd_info, .arity = -1, .flags = CMD_ANY_STATE | CMD_ROAMS, .acl = ACL_DANGEROUS,
+    {"info", cmd_info, .arity = -1, .flags = CMD_ANY_STATE | CMD_NEEDS_TOKEN, .acl = ACL_DANGEROUS,
      .syntax = "[section ...]", .summary = "Reports the server's state and counters."},
     {"time", cmd_time, .arity = 1, .flags = CMD_ANY_STATE | CMD_FAST,
      .summary = "Tells the server's Unix time, as seconds and microseconds."},

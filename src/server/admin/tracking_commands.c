@@ -22,7 +22,7 @@ static void args_tracking_option(struct args *args, struct choice *choice) {
         if (choice->redirect_id)
             args_fail(args, "ERR A client can only redirect to a single other client");
         choice->redirect_id = (uint64_t)args_int(args);
-        if (!roster_visit(choice->redirect_id, do_nothing, NULL))
+        if (!client_list_visit(choice->redirect_id, do_nothing, NULL))
             args_fail(args, "ERR The client ID you want redirect to does not exist");
     } else {
         args_reject(args, ERR_SYNTAX);

@@ -141,8 +141,8 @@ enum status cmd_acl_load(struct client *client, struct args *args, struct reply 
     } else {
         db_lock_all(client_db(client));
         install(&draft);
-        access_expel_strangers(client);
-        access_expel_listeners(client, NULL);
+        acl_disconnect_deleted_users(client);
+        pubsub_disconnect_forbidden(client, NULL);
         status = reply_ok(reply);
     }
     acl_draft_free(&draft);

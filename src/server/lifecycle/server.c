@@ -40,7 +40,7 @@ static struct db *main_db;
 
 void server_register(void) {
     hashing_seed(rng_next(rng_of_thread()));
-    aftermath_observe_store();
+    store_observer_install();
 
     /* First, as redis-cli takes the first field that starts with used_memory for the total. */
     REGISTER_INFO(status_info);
@@ -76,7 +76,7 @@ void server_register(void) {
     REGISTER_SETTINGS(renaming_settings);
     REGISTER_SETTINGS(listener_settings);
     REGISTER_SETTINGS(acl_settings);
-    REGISTER_SETTINGS(admission_settings);
+    REGISTER_SETTINGS(accept_policy_settings);
     REGISTER_SETTINGS(tls_settings);
     REGISTER_SETTINGS(foreign_settings);
     REGISTER_SETTINGS(limit_settings);
@@ -109,7 +109,7 @@ void server_register(void) {
 /* The main thread never waits for the token: it must go on accepting, or nobody could connect to
  * kill the script that holds it. Once in line, it tries until it has had its turn. */
 static void do_token_chores(struct timer *timer) {
-    if (!db_try_roam(main_db)) {
+    if (!db_try_take_token(main_db)) {
         if (shutdown_is_wanted() && gate_is_closed(GATE_BUSY)) shutdown_advance(main_db);
         loop_set_timer(main_loop, timer, TOKEN_RETRY_MS);
         return;

@@ -36,7 +36,7 @@ static bool wants_snapshot(const bool given[OPTION_COUNT]) {
  * acknowledged after this begins. A busy script cannot be waited for, and has acknowledged nothing.
  */
 static void try_to_finish(struct db *db, const bool given[OPTION_COUNT]) {
-    if (db_is_roaming(db)) db_lock_all(db);
+    if (db_uses_token(db)) db_lock_all(db);
     bool is_logged = aof_finish();
     bool is_saved = !wants_snapshot(given) || dump_file_save_last(db);
     if (!(is_logged && is_saved) && !given[FORCE]) {
@@ -49,7 +49,7 @@ static void try_to_finish(struct db *db, const bool given[OPTION_COUNT]) {
 
 /* Returns whether the shutdown must wait for replicas. */
 static bool start_draining(struct db *db, const bool given[OPTION_COUNT]) {
-    if (given[NOW] || !db_is_roaming(db) || !(is_draining || replication_begin_drain(db)))
+    if (given[NOW] || !db_uses_token(db) || !(is_draining || replication_begin_drain(db)))
         return false;
     memcpy(drain_options, given, sizeof drain_options);
     is_draining = true;
@@ -78,7 +78,7 @@ void shutdown_advance(struct db *db) {
     bool given[OPTION_COUNT];
     for (int option = 0; option < OPTION_COUNT; option++)
         given[option] = signal_options >> option & 1;
-    if (!db_is_roaming(db)) {
+    if (!db_uses_token(db)) {
         if (signalled && !wants_snapshot(given)) try_to_finish(db, given);
         return; /* Wait for the script. */
     }
@@ -89,9 +89,9 @@ void shutdown_advance(struct db *db) {
 
 static enum status abort_shutdown(struct db *db, struct reply *reply) {
     if (!shutdown_is_wanted()) return reply_error(reply, "ERR No shutdown in progress.");
-    if (!db_is_roaming(db) && is_draining) return reply_error(reply, busy);
+    if (!db_uses_token(db) && is_draining) return reply_error(reply, busy);
     signalled = false;
-    if (db_is_roaming(db)) carry_on();
+    if (db_uses_token(db)) carry_on();
     log_write(LOG_NOTICE, "Shutdown manually aborted");
     return reply_ok(reply);
 }
@@ -109,7 +109,7 @@ static enum status cmd_shutdown(struct client *client, struct args *args, struct
         (given[ABORT] && (given[NOSAVE] || given[SAVE] || given[NOW] || given[FORCE])))
         return ERR_SYNTAX;
     if (given[ABORT]) return abort_shutdown(db, reply);
-    if (!db_is_roaming(db) && !given[NOSAVE]) return reply_error(reply, busy);
+    if (!db_uses_token(db) && !given[NOSAVE]) return reply_error(reply, busy);
     log_write(LOG_WARNING, "User requested shutdown...");
     if (start_draining(db, given)) {
         wait_begin_claimed(client);
@@ -117,7 +117,7 @@ static enum status cmd_shutdown(struct client *client, struct args *args, struct
         return STATUS_OK;
     }
     try_to_finish(db, given);
-    if (db_is_roaming(db)) carry_on();
+    if (db_uses_token(db)) carry_on();
     return reply_error(reply, failed);
 }
 
@@ -164,7 +164,7 @@ const struct setting shutdown_settings[] = {
 const struct command shutdown_commands[] = {
     {"shutdown", .run_for_client = cmd_shutdown, .arity = -1,
      .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_NO_MULTI | CMD_ALLOW_BUSY,
-     .roams_with = unless_busy, .syntax = "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
+     .needs_token_with = unless_busy, .syntax = "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
      .summary = "Stops the server, first saving a snapshot if there are save rules."},
     {0},
 };

@@ -33,7 +33,7 @@ static void load_snapshot(struct db *db) {
     struct load load = {0};
     bool is_good = dump_file_read(&load);
     if (is_good && load.dataset) {
-        db_roam(db);
+        db_take_token(db);
         is_good = load_install(&load, db);
         if (is_good) replication_resume(db, &load);
         db_unlock(db);

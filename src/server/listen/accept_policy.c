@@ -9,30 +9,30 @@
 
 static _Atomic int64_t keep_alive_seconds = 300, protected_mode = true;
 
-bool admission_shuts_out(int fd) {
+bool accept_policy_shuts_out(int fd) {
     return protected_mode && !directory_default_has_password() && !socket_peer_address(fd).is_local;
 }
 
 static const char *reason_to_refuse(int fd) {
-    if ((int64_t)roster_count() >= limits.max_clients)
+    if ((int64_t)client_list_count() >= limits.max_clients)
         return "-ERR max number of clients reached\r\n";
-    if (admission_shuts_out(fd))
+    if (accept_policy_shuts_out(fd))
         return "-DENIED Cinnabar is running in protected mode: it has no password, so it serves "
                "loopback connections only. Set a password, or, on a network that you trust, set "
                "protected-mode to no.\r\n";
     return NULL;
 }
 
-void admission_refuse(int fd, bool is_secure, const char *error) {
+void accept_policy_refuse(int fd, bool is_secure, const char *error) {
     counter_add(&engine_statistics.rejected_connections, 1);
     if (!is_secure) (void)!write(fd, error, strlen(error)); /* It is closed regardless. */
     close(fd);
 }
 
-void admission_consider(int fd, bool is_secure) {
+void accept_policy_consider(int fd, bool is_secure) {
     const char *refusal = reason_to_refuse(fd);
     if (refusal) {
-        admission_refuse(fd, is_secure, refusal);
+        accept_policy_refuse(fd, is_secure, refusal);
         return;
     }
     counter_add(&engine_statistics.connections, 1);
@@ -41,7 +41,7 @@ void admission_consider(int fd, bool is_secure) {
 }
 
 // clang-format off
-const struct setting admission_settings[] = {
+const struct setting accept_policy_settings[] = {
     {"protected-mode", SETTING_BOOL, &protected_mode,
      .summary = "Whether to serve only loopback clients while there is no password."},
     {"tcp-keepalive", SETTING_INT, &keep_alive_seconds, 0, INT32_MAX,

@@ -65,8 +65,8 @@ static void turn_away(struct listener *listener) {
     if (spare_fd >= 0) close(spare_fd);
     int fd = socket_accept(listener->watch.fd);
     if (fd >= 0) {
-        admission_refuse(fd, listener->protocol != PROTOCOL_RESP,
-                         "-ERR max number of clients reached: out of file descriptors\r\n");
+        accept_policy_refuse(fd, listener->protocol != PROTOCOL_RESP,
+                             "-ERR max number of clients reached: out of file descriptors\r\n");
     } else if (errno != EAGAIN) {
         log_write(LOG_WARNING, "Cannot accept connections: %s", strerror(errno));
         loop_watch(accept_loop, &listener->watch, 0);
@@ -84,9 +84,9 @@ static void accept_clients(struct watch *watch, unsigned events) {
             return;
         }
         if (listener->protocol == PROTOCOL_HTTP)
-            metrics_adopt(accept_loop, fd, !admission_shuts_out(fd));
+            metrics_adopt(accept_loop, fd, !accept_policy_shuts_out(fd));
         else
-            admission_consider(fd, listener->protocol == PROTOCOL_TLS);
+            accept_policy_consider(fd, listener->protocol == PROTOCOL_TLS);
     }
 }
 

@@ -71,7 +71,7 @@ static struct {
 
 static void collect(void *unused) {
     struct info info = {.db = db_create()};
-    db_roam(info.db);
+    db_take_token(info.db);
     db_set_time(info.db, clock_unix_ms());
     info_write(&info, &S("all"), 1);
     db_unlock(info.db);

@@ -17,17 +17,17 @@ bool db_is_logging(void) { return atomic_load_explicit(&has_sink, memory_order_r
 
 /* One draft */
 
-static void write_select(struct buffer *out, int index) {
-    resp_write_command(out, (struct slice[]){S("SELECT"), INT_SLICE(index)}, 2);
+static void write_select(struct buffer *out, int db_id) {
+    resp_write_command(out, (struct slice[]){S("SELECT"), INT_SLICE(db_id)}, 2);
 }
 
-static NOT_INLINE void draft_add(struct draft *draft, int index, const struct slice *words,
+static NOT_INLINE void draft_add(struct draft *draft, int db_id, const struct slice *words,
                                  size_t count) {
     if (draft->count++ == 0)
-        draft->first_index = index;
-    else if (draft->last_index != index)
-        write_select(&draft->bytes, index);
-    draft->last_index = index;
+        draft->first_db_id = db_id;
+    else if (draft->last_db_id != db_id)
+        write_select(&draft->bytes, db_id);
+    draft->last_db_id = db_id;
     draft->latest_offset = draft->bytes.size;
     draft->latest_words = count;
     resp_write_command(&draft->bytes, words, count);
@@ -57,7 +57,7 @@ static void record(struct db *db, unsigned muted, const struct slice *words, siz
     struct effects *effects = &db->effects;
     if (UNLIKELY(muted)) part_drafts(effects);
     for (unsigned id = 0; id <= effects->parted; id++)
-        if (!(muted >> id & 1)) draft_add(&effects->drafts[id], db->index, words, count);
+        if (!(muted >> id & 1)) draft_add(&effects->drafts[id], db->db_id, words, count);
 }
 
 void effects_record(struct db *db, const struct slice *words, size_t count) {
@@ -95,7 +95,7 @@ static NOT_INLINE void hand_over(struct db *db) {
         effect_sink *sink = sinks[id];
         if (sink && draft->count)
             sink(db, &(struct effect_unit){buffer_slice(&draft->bytes), draft->count,
-                                           draft->first_index, draft->last_index});
+                                           draft->first_db_id, draft->last_db_id});
     }
     if (effects->parted) buffer_free(&effects->drafts[1].bytes);
     if (effects->drafts[0].bytes.capacity > KEPT_CAPACITY) buffer_free(&effects->drafts[0].bytes);
@@ -108,8 +108,8 @@ void db_end_unit(struct db *db) {
 }
 
 void effect_unit_write(struct buffer *out, const struct effect_unit *unit, int *selected) {
-    if (*selected != unit->first_index) write_select(out, unit->first_index);
-    *selected = unit->last_index;
+    if (*selected != unit->first_db_id) write_select(out, unit->first_db_id);
+    *selected = unit->last_db_id;
     if (unit->count > 1) buffer_append(out, S("*1\r\n$5\r\nMULTI\r\n"));
     buffer_append(out, unit->commands);
     if (unit->count > 1) buffer_append(out, S("*1\r\n$4\r\nEXEC\r\n"));

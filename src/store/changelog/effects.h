@@ -34,7 +34,7 @@ void db_effect_for_replicas(struct db *db, const struct slice *words, size_t cou
 struct effect_unit {
     struct slice commands; /* As RESP, with a SELECT wherever the database changes. */
     size_t count;          /* Without those SELECTs. */
-    int first_index, last_index;
+    int first_db_id, last_db_id;
 };
 
 /* Appends a unit as it is replayed: after a SELECT if `*selected`, which starts as -1, is another

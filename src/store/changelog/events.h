@@ -30,8 +30,8 @@ struct db_observer {
     void (*key_event)(struct db *db, enum event_class class, const char *event, struct slice key);
     void (*field_changed)(struct slice name); /* Belongs to the next event of EVENT_HASH. */
     /* These two come just before the change, with every shard held. */
-    void (*flushing)(struct db *db, int index); /* -1 means every database. */
-    void (*swapping)(struct db *db, int index, int other_index);
+    void (*flushing)(struct db *db, int db_id); /* -1 means every database. */
+    void (*swapping)(struct db *db, int db_id, int other_db_id);
     /* Called before an unlock for which a note was left. It may still read and write. */
     void (*unlocking)(struct db *db, void *note);
 };

@@ -9,7 +9,7 @@
 #pragma once
 #include "store/entries/entry.h"
 
-enum { ACCESS_BITS = 22 };
+enum { USAGE_BITS = 22 };
 
 struct __attribute__((packed)) entry {
     unsigned key_size : 6;
@@ -17,11 +17,11 @@ struct __attribute__((packed)) entry {
     unsigned has_deadline : 1;
     unsigned string_size : 6;
     unsigned type : 3;
-    unsigned epoch : 1;            /* Says whether a running snapshot has saved it. */
-    unsigned access : ACCESS_BITS; /* When or how often it was used: see access.c. */
+    unsigned epoch : 1;          /* Says whether a running snapshot has saved it. */
+    unsigned usage : USAGE_BITS; /* When or how often it was used: see usage.c. */
 };
 
-/* Whether it is a hash whose fields may have deadlines, as last noted by its slot. */
+/* Whether it is a hash whose fields may have deadlines, as last noted by its ref. */
 static inline bool entry_has_timed_fields(const struct entry *entry) {
     return !entry->is_inline && *(const char *)(entry + 1);
 }

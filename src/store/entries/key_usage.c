@@ -1,4 +1,4 @@
-/* The access bits hold one of these, and each time wraps around:
+/* The usage bits hold one of these, and each time wraps around:
  *
  *   | last use, in seconds: 22 |                   48 days
  *   | last use, in minutes: 14 | frequency: 8 |    11 days
@@ -13,14 +13,14 @@
 
 enum {
     FREQUENCY_BITS = 8,
-    SECONDS_MASK = (1 << ACCESS_BITS) - 1,
+    SECONDS_MASK = (1 << USAGE_BITS) - 1,
     MINUTES_MASK = SECONDS_MASK >> FREQUENCY_BITS,
     LONGEST_GIVEN_IDLE = SECONDS_MASK - SECONDS_MASK / 8, /* Leaves it room to age. */
     MINUTES_AHEAD = 12 * 60,
     FIRST_FREQUENCY = 5, /* Above zero, so that a new key has time to prove itself. */
 };
 
-struct access_settings access_settings = {EVICT_NOTHING, .log_factor = 10, .decay_minutes = 1};
+struct usage_settings usage_settings = {EVICT_NOTHING, .log_factor = 10, .decay_minutes = 1};
 
 static unsigned seconds_of(int64_t now_ms) { return (uint64_t)now_ms / 1000 & SECONDS_MASK; }
 static unsigned minutes_of(int64_t now_ms) { return (uint64_t)now_ms / 60000 & MINUTES_MASK; }
@@ -36,18 +36,18 @@ static unsigned time_since(unsigned use, unsigned now, unsigned mask, unsigned a
 }
 
 static unsigned idle_minutes(const struct entry *entry, int64_t now_ms) {
-    return time_since(entry->access >> FREQUENCY_BITS, minutes_of(now_ms), MINUTES_MASK,
+    return time_since(entry->usage >> FREQUENCY_BITS, minutes_of(now_ms), MINUTES_MASK,
                       MINUTES_AHEAD);
 }
 
 int64_t entry_idle_seconds(const struct entry *entry, int64_t now_ms) {
-    if (access_counts_frequency()) return idle_minutes(entry, now_ms) * 60L;
-    return time_since(entry->access, seconds_of(now_ms), SECONDS_MASK, MINUTES_AHEAD * 60);
+    if (usage_counts_frequency()) return idle_minutes(entry, now_ms) * 60L;
+    return time_since(entry->usage, seconds_of(now_ms), SECONDS_MASK, MINUTES_AHEAD * 60);
 }
 
 unsigned entry_frequency(const struct entry *entry, int64_t now_ms) {
-    unsigned frequency = entry->access & MAX_FREQUENCY, idle = idle_minutes(entry, now_ms);
-    unsigned period = (unsigned)access_settings.decay_minutes;
+    unsigned frequency = entry->usage & MAX_FREQUENCY, idle = idle_minutes(entry, now_ms);
+    unsigned period = (unsigned)usage_settings.decay_minutes;
     unsigned decay = idle && period ? idle / period : 0;
     return frequency - MIN(frequency, decay);
 }
@@ -55,46 +55,46 @@ unsigned entry_frequency(const struct entry *entry, int64_t now_ms) {
 static NOT_INLINE unsigned after_one_more_use(const struct entry *entry, int64_t now_ms) {
     unsigned frequency = entry_frequency(entry, now_ms);
     uint64_t earned = frequency - MIN(frequency, FIRST_FREQUENCY);
-    uint64_t odds = earned * (uint64_t)access_settings.log_factor + 1;
+    uint64_t odds = earned * (uint64_t)usage_settings.log_factor + 1;
     frequency += frequency < MAX_FREQUENCY && rng_below(rng_of_thread(), odds) == 0;
     return with_frequency(frequency, now_ms);
 }
 
 void entry_note_creation(struct entry *entry, int64_t now_ms) {
-    entry->access =
-        access_counts_frequency() ? with_frequency(FIRST_FREQUENCY, now_ms) : seconds_of(now_ms);
+    entry->usage =
+        usage_counts_frequency() ? with_frequency(FIRST_FREQUENCY, now_ms) : seconds_of(now_ms);
 }
 
 void entry_touch(struct entry *entry, int64_t now_ms) {
-    if (UNLIKELY(access_counts_only_changes())) return;
-    unsigned access = UNLIKELY(access_counts_frequency()) ? after_one_more_use(entry, now_ms)
-                                                          : seconds_of(now_ms);
-    if (entry->access != access) entry->access = access; /* Spare a clean cache line. */
+    if (UNLIKELY(usage_counts_only_changes())) return;
+    unsigned usage =
+        UNLIKELY(usage_counts_frequency()) ? after_one_more_use(entry, now_ms) : seconds_of(now_ms);
+    if (entry->usage != usage) entry->usage = usage; /* Spare a clean cache line. */
 }
 
-static bool access_counts_time(void) {
-    int64_t policy = access_settings.policy;
-    return policy == EVICT_VOLATILE_LRU || policy == EVICT_ALL_LRU || access_counts_only_changes();
+static bool usage_counts_time(void) {
+    int64_t policy = usage_settings.policy;
+    return policy == EVICT_VOLATILE_LRU || policy == EVICT_ALL_LRU || usage_counts_only_changes();
 }
 
 void entry_backdate(struct entry *entry, int64_t now_ms) {
-    if (access_counts_time() && entry->access == seconds_of(now_ms))
-        entry->access = seconds_of(now_ms - 1000);
+    if (usage_counts_time() && entry->usage == seconds_of(now_ms))
+        entry->usage = seconds_of(now_ms - 1000);
 }
 
 struct rdb_usage entry_usage(const struct entry *entry) {
-    if (access_counts_frequency())
+    if (usage_counts_frequency())
         return (struct rdb_usage){USAGE_FREQUENCY, entry_frequency(entry, clock_unix_ms())};
-    if (access_counts_time())
+    if (usage_counts_time())
         return (struct rdb_usage){USAGE_IDLE_SECONDS, entry_idle_seconds(entry, clock_unix_ms())};
     return (struct rdb_usage){USAGE_UNKNOWN};
 }
 
 void entry_set_usage(struct entry *entry, struct rdb_usage usage, int64_t now_ms) {
-    if (usage.kind != (access_counts_frequency() ? USAGE_FREQUENCY : USAGE_IDLE_SECONDS))
+    if (usage.kind != (usage_counts_frequency() ? USAGE_FREQUENCY : USAGE_IDLE_SECONDS))
         entry_note_creation(entry, now_ms);
     else if (usage.kind == USAGE_FREQUENCY)
-        entry->access = with_frequency((unsigned)usage.amount, now_ms);
+        entry->usage = with_frequency((unsigned)usage.amount, now_ms);
     else
-        entry->access = (seconds_of(now_ms) - MIN(usage.amount, LONGEST_GIVEN_IDLE)) & SECONDS_MASK;
+        entry->usage = (seconds_of(now_ms) - MIN(usage.amount, LONGEST_GIVEN_IDLE)) & SECONDS_MASK;
 }

@@ -1,4 +1,4 @@
-/* access.h: what an entry remembers of its use, which depends on the eviction policy.
+/* key_usage.h: what an entry remembers of its use, which depends on the eviction policy.
  * Contract: under an LFU policy it is a frequency, and otherwise the time of the last use. Under
  *           an LRM policy only a change is a use. After a switch to or from LFU, an entry's record
  *           means nothing until it is used again.
@@ -23,21 +23,21 @@ enum eviction_policy {
     EVICT_NOTHING,
 };
 
-extern struct access_settings {
+extern struct usage_settings {
     _Atomic int64_t policy;
     _Atomic int64_t log_factor;    /* The higher, the more uses each step of frequency takes. */
     _Atomic int64_t decay_minutes; /* A frequency falls by one this often, or with 0 never. */
-} access_settings;
+} usage_settings;
 
 enum { MAX_FREQUENCY = 255 };
 
-static inline bool access_counts_frequency(void) {
-    int64_t policy = access_settings.policy;
+static inline bool usage_counts_frequency(void) {
+    int64_t policy = usage_settings.policy;
     return policy == EVICT_VOLATILE_LFU || policy == EVICT_ALL_LFU;
 }
 
-static inline bool access_counts_only_changes(void) {
-    int64_t policy = access_settings.policy;
+static inline bool usage_counts_only_changes(void) {
+    int64_t policy = usage_settings.policy;
     return policy == EVICT_VOLATILE_LRM || policy == EVICT_ALL_LRM;
 }
 

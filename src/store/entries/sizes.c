@@ -5,18 +5,18 @@
 
 static sizes_ledger ledgers[THREAD_SLOTS];
 
-static struct sizes **page_of(sizes_ledger *book, int index) {
-    while (UNLIKELY(book->count <= (size_t)index)) VECTOR_PUSH(book, NULL);
-    return &book->items[index];
+static struct sizes **page_of(sizes_ledger *book, int db_id) {
+    while (UNLIKELY(book->count <= (size_t)db_id)) VECTOR_PUSH(book, NULL);
+    return &book->items[db_id];
 }
 
 static unsigned class_of(size_t length) {
     return length ? MIN(64U - (unsigned)__builtin_clzll(length), SIZE_CLASSES - 1) : 0;
 }
 
-static void add(sizes_ledger *book, int index, enum value_type type, unsigned class, int keys) {
+static void add(sizes_ledger *book, int db_id, enum value_type type, unsigned class, int keys) {
     if ((int)type >= SIZED_TYPES) return;
-    struct sizes **page = page_of(book, index);
+    struct sizes **page = page_of(book, db_id);
     if (UNLIKELY(!*page)) *page = memory_alloc_lines(sizeof **page);
     (*page)->keys[type][class] += keys;
 }
@@ -25,31 +25,31 @@ size_t sizes_length(enum value_type type, union value value) {
     return value.body && (int)type < SIZED_TYPES ? value_ops_of(type)->length(value) : 0;
 }
 
-static void add_entry(sizes_ledger *book, int index, const struct entry *entry, int keys) {
+static void add_entry(sizes_ledger *book, int db_id, const struct entry *entry, int keys) {
     enum value_type type = entry_type(entry);
     size_t length =
         type == TYPE_STRING ? entry_string(entry).size : sizes_length(type, *entry_value(entry));
-    add(book, index, type, class_of(length), keys);
+    add(book, db_id, type, class_of(length), keys);
 }
 
-void sizes_count(int index, const struct entry *entry, int keys) {
-    add_entry(&ledgers[thread_slot], index, entry, keys);
+void sizes_count(int db_id, const struct entry *entry, int keys) {
+    add_entry(&ledgers[thread_slot], db_id, entry, keys);
 }
 
-void sizes_count_aside(sizes_ledger *book, int index, const struct entry *entry) {
-    add_entry(book, index, entry, 1);
+void sizes_count_aside(sizes_ledger *book, int db_id, const struct entry *entry) {
+    add_entry(book, db_id, entry, 1);
 }
 
-void sizes_move(int index, enum value_type type, size_t old_length, size_t new_length) {
+void sizes_move(int db_id, enum value_type type, size_t old_length, size_t new_length) {
     if (LIKELY(class_of(old_length) == class_of(new_length))) return;
-    add(&ledgers[thread_slot], index, type, class_of(old_length), -1);
-    add(&ledgers[thread_slot], index, type, class_of(new_length), 1);
+    add(&ledgers[thread_slot], db_id, type, class_of(old_length), -1);
+    add(&ledgers[thread_slot], db_id, type, class_of(new_length), 1);
 }
 
-struct sizes sizes_of_database(int index) {
+struct sizes sizes_of_database(int db_id) {
     struct sizes sum = {0};
     for (const sizes_ledger *book = ledgers; book < ledgers + THREAD_SLOTS; book++) {
-        const struct sizes *page = (size_t)index < book->count ? book->items[index] : NULL;
+        const struct sizes *page = (size_t)db_id < book->count ? book->items[db_id] : NULL;
         for (int type = 0; page && type < SIZED_TYPES; type++)
             for (int i = 0; i < SIZE_CLASSES; i++) sum.keys[type][i] += page->keys[type][i];
     }
@@ -61,13 +61,13 @@ void sizes_discard(sizes_ledger *book) {
     VECTOR_FREE(book);
 }
 
-void sizes_flush(int index) {
+void sizes_flush(int db_id) {
     for (sizes_ledger *book = ledgers; book < ledgers + THREAD_SLOTS; book++) {
-        if (index == ALL_DATABASES) {
+        if (db_id == ALL_DATABASES) {
             sizes_discard(book);
-        } else if ((size_t)index < book->count) {
-            memory_free(book->items[index]);
-            book->items[index] = NULL;
+        } else if ((size_t)db_id < book->count) {
+            memory_free(book->items[db_id]);
+            book->items[db_id] = NULL;
         }
     }
 }
@@ -77,12 +77,12 @@ void sizes_adopt(sizes_ledger *book) {
     ledgers[thread_slot] = *book;
 }
 
-void sizes_swap(int index, int other_index) {
+void sizes_swap(int db_id, int other_db_id) {
     for (sizes_ledger *book = ledgers; book < ledgers + THREAD_SLOTS; book++) {
         if (book->count == 0) continue;
-        page_of(book, MAX(index, other_index));
-        struct sizes *first = book->items[index];
-        book->items[index] = book->items[other_index];
-        book->items[other_index] = first;
+        page_of(book, MAX(db_id, other_db_id));
+        struct sizes *first = book->items[db_id];
+        book->items[db_id] = book->items[other_db_id];
+        book->items[other_db_id] = first;
     }
 }

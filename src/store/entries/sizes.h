@@ -12,18 +12,18 @@ struct sizes {
     int64_t keys[SIZED_TYPES][SIZE_CLASSES];
 };
 
-struct sizes sizes_of_database(int index);
+struct sizes sizes_of_database(int db_id);
 
 /* For the store alone. */
 size_t sizes_length(enum value_type type, union value value);
-void sizes_count(int index, const struct entry *entry,
+void sizes_count(int db_id, const struct entry *entry,
                  int keys); /* 1 as it comes, -1 as it goes. */
-void sizes_move(int index, enum value_type type, size_t old_length, size_t new_length);
-void sizes_flush(int index); /* Or ALL_DATABASES. */
-void sizes_swap(int index, int other_index);
+void sizes_move(int db_id, enum value_type type, size_t old_length, size_t new_length);
+void sizes_flush(int db_id); /* Or ALL_DATABASES. */
+void sizes_swap(int db_id, int other_db_id);
 
 /* Keys that are loaded to one side are counted to one side, in a ledger that starts zeroed. */
 typedef VECTOR(struct sizes *) sizes_ledger; /* By database, and NULL for one that is untouched. */
-void sizes_count_aside(sizes_ledger *book, int index, const struct entry *entry);
+void sizes_count_aside(sizes_ledger *book, int db_id, const struct entry *entry);
 void sizes_adopt(sizes_ledger *book); /* In place of all counts so far. */
 void sizes_discard(sizes_ledger *book);

@@ -1,4 +1,5 @@
-/* context.h: what lies behind `struct db`, and the shards that it locks. For the store alone. */
+/* context_layout.h: what lies behind `struct db`, and the shards that it locks. For the store
+ * alone. */
 #pragma once
 #include <stdalign.h>
 #include <stdatomic.h>
@@ -24,7 +25,7 @@ extern struct shard shards[SHARD_COUNT];
 struct draft {
     struct buffer bytes;
     size_t count;
-    int first_index, last_index;
+    int first_db_id, last_db_id;
     size_t latest_offset, latest_words;
 };
 
@@ -36,19 +37,19 @@ struct effects {
 };
 
 struct db {
-    int index;
+    int db_id;
     int64_t now_ms;
     struct db_policy policy;
 
     struct slice known_key; /* The engine has already hashed this one. */
     uint64_t known_hash;
-    struct table_sighting sighting;
-    /* Where it was last sought, unless a slot has changed since. */
+    struct lookup_hint hint;
+    /* Where it was last sought, unless a key_ref has changed since. */
     const struct table *known_table;
     struct entry *known_entry;
 
     unsigned held_count;
-    bool roaming;                /* It is using the token. */
+    bool uses_token;             /* It is using the token. */
     bool has_token, keeps_token; /* Between commands it may have it unused. */
     bool has_asked;              /* For the token, since db_end_idle_wait last looked. */
     uint64_t place;              /* Among those who wait for the token, or 0. */
@@ -63,16 +64,16 @@ struct db {
 struct shard *db_shard(struct db *db, unsigned number);
 
 /* For a look at shards that must not wait or log. */
-bool db_try_glance(struct db *db, unsigned number);
-void db_end_glances(struct db *db);
+bool db_try_hold_shard(struct db *db, unsigned number);
+void db_release_shards(struct db *db);
 
 /* How threads wait for a shard or the token. */
 enum { BRIEF_SPINS = 128 };
 void back_off(unsigned attempt);
 void db_wake(uint64_t waker_bits);
 
-static inline struct table *shard_table(const struct shard *shard, int index) {
-    const struct keyspace *keyspace = keyspaces_find(&shard->keyspaces, index);
+static inline struct table *shard_table(const struct shard *shard, int db_id) {
+    const struct keyspace *keyspace = keyspaces_find(&shard->keyspaces, db_id);
     return keyspace ? keyspace->table : NULL;
 }
 

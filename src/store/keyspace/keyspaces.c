@@ -2,11 +2,11 @@
 
 #include "memory/memory.h"
 
-static int rank_of(const struct keyspaces *list, int index) {
+static int rank_of(const struct keyspaces *list, int db_id) {
     int low = 0, high = list->count;
     while (low < high) {
         int middle = (low + high) / 2;
-        if (list->items[middle].index < index)
+        if (list->items[middle].db_id < db_id)
             low = middle + 1;
         else
             high = middle;
@@ -14,13 +14,13 @@ static int rank_of(const struct keyspaces *list, int index) {
     return low;
 }
 
-struct keyspace *keyspaces_from(const struct keyspaces *list, int index) {
-    int rank = rank_of(list, index);
+struct keyspace *keyspaces_from(const struct keyspaces *list, int db_id) {
+    int rank = rank_of(list, db_id);
     return rank < list->count ? &list->items[rank] : NULL;
 }
 
 struct keyspace *keyspaces_add(struct keyspaces *list, struct keyspace keyspace) {
-    int rank = rank_of(list, keyspace.index);
+    int rank = rank_of(list, keyspace.db_id);
     list->items = memory_resize(list->items, (size_t)(list->count + 1) * sizeof keyspace);
     struct keyspace *place = &list->items[rank];
     memmove(place + 1, place, (size_t)(list->count++ - rank) * sizeof keyspace);
@@ -29,8 +29,8 @@ struct keyspace *keyspaces_add(struct keyspaces *list, struct keyspace keyspace)
     return place;
 }
 
-struct keyspace keyspaces_take(struct keyspaces *list, int index) {
-    struct keyspace *keyspace = keyspaces_find(list, index);
+struct keyspace keyspaces_take(struct keyspaces *list, int db_id) {
+    struct keyspace *keyspace = keyspaces_find(list, db_id);
     if (!keyspace) return (struct keyspace){0};
     struct keyspace taken = *keyspace;
     const struct keyspace *last = &list->items[--list->count];

@@ -87,8 +87,8 @@ static void release_held(struct db *db) {
     while (db->held_count) release(&shards[db->held[--db->held_count]]);
 }
 
-bool db_try_glance(struct db *db, unsigned number) { return try_hold(db, number); }
-void db_end_glances(struct db *db) { release_held(db); }
+bool db_try_hold_shard(struct db *db, unsigned number) { return try_hold(db, number); }
+void db_release_shards(struct db *db) { release_held(db); }
 
 /* With nothing held, spends from `*spins` watching a busy shard. If they run out, asks for a
  * wake-up and fails. */
@@ -107,12 +107,11 @@ bool db_try_lock_shard(struct db *db, unsigned shard) {
     return true;
 }
 
-bool db_try_lock_key(struct db *db, struct slice key, uint64_t hash,
-                     struct table_sighting sighting) {
+bool db_try_lock_key(struct db *db, struct slice key, uint64_t hash, struct lookup_hint hint) {
     if (!db_try_lock_shard(db, shard_of_hash(hash))) return false;
     db->known_key = key;
     db->known_hash = hash;
-    db->sighting = sighting;
+    db->hint = hint;
     db->known_table = NULL;
     return true;
 }
@@ -139,7 +138,7 @@ bool db_try_lock_shards(struct db *db, const struct shard_set *set) {
 bool db_holds(const struct db *db, unsigned shard) { return owner_of(&shards[shard]) == db; }
 
 static NOT_INLINE void seize(struct db *db, unsigned number) {
-    REQUIRE(db->roaming); /* Otherwise a handler touched a key that its row does not name. */
+    REQUIRE(db->uses_token); /* Otherwise a handler touched a key that its row does not name. */
     struct shard *shard = &shards[number];
     if (!claim(shard, db)) {
         shard->wanted = true;
@@ -178,7 +177,7 @@ void db_unlock(struct db *db) {
     db_end_unit(db);
     db->known_key.data = NULL;
     release_held(db);
-    if (LIKELY(!db->roaming)) return;
-    db->roaming = false;
+    if (LIKELY(!db->uses_token)) return;
+    db->uses_token = false;
     if (!db->keeps_token) db_return_token(db);
 }

@@ -1,6 +1,6 @@
 /* locks.h: how a thread gets the use of shards.
  *
- * Nobody waits while holding a shard, except the holder of the one roaming token. So there is no
+ * Nobody waits while holding a shard, except the holder of the one token. So there is no
  * deadlock. A command that can name its keys tries for all their shards at once. Anything else
  * takes the token, and then the store locks shards as it meets them.
  * Threads: a `struct db` belongs to one thread. */
@@ -29,13 +29,13 @@ static inline void shard_set_add(struct shard_set *set, unsigned shard) {
 
 /* Each of these starts with nothing held, spins only briefly, and holds nothing if it fails. */
 bool db_try_lock_key(struct db *db, struct slice key, uint64_t hash,
-                     struct table_sighting sighting); /* `key` outlasts the lock. */
+                     struct lookup_hint hint); /* `key` outlasts the lock. */
 bool db_try_lock_shard(struct db *db, unsigned shard);
 bool db_try_lock_shards(struct db *db, const struct shard_set *shards);
 
 /* After a millisecond, threads get the token in the order of their first try. One that failed holds
  * its place, so it must try again soon, or end its wait. */
-bool db_try_roam(struct db *db);
+bool db_try_take_token(struct db *db);
 
 /* Ends a wait for the token, if there has been no try since the last call. Keep calling it, until
  * it says that there is no wait. */
@@ -46,9 +46,9 @@ bool db_end_idle_wait(struct db *db);
 void db_keep_token(struct db *db, bool keeps);
 void db_return_token(struct db *db);
 
-void db_roam(struct db *db); /* Waits. Start it with nothing held. */
+void db_take_token(struct db *db); /* Waits. Start it with nothing held. */
 
-bool db_is_roaming(const struct db *db);
+bool db_uses_token(const struct db *db);
 bool db_holds(const struct db *db, unsigned shard);
 void db_lock_all(struct db *db); /* For the token's holder. */
 

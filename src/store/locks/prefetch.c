@@ -15,7 +15,7 @@ static bool advance(const struct table *table, const struct prefetch_target *tar
     }
     const struct entry *entry = table_prefetch_item(table, target->hash);
     if (!entry) return false;
-    if (target->sighting) *target->sighting = table_sight(table, entry);
+    if (target->hint) *target->hint = table_hint_at(table, entry);
     if (round == ROUND_ENTRY) return target->into_value;
     if (entry->is_inline) return false;
     const struct value_ops *ops = value_ops_of(entry_type(entry));
@@ -36,13 +36,13 @@ FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t 
         size_t kept = 0;
         for (size_t i = 0; i < count; i++) {
             unsigned number = shard_of_hash(targets[i].hash);
-            if (!db_holds(db, number) && !db_try_glance(db, number)) continue;
-            const struct table *table = shard_table(&shards[number], db->index);
+            if (!db_holds(db, number) && !db_try_hold_shard(db, number)) continue;
+            const struct table *table = shard_table(&shards[number], db->db_id);
             bool wants_more = table && advance(table, &targets[i], round);
-            if (!alone) db_end_glances(db);
+            if (!alone) db_release_shards(db);
             if (wants_more) targets[kept++] = targets[i];
         }
         count = kept;
     }
-    db_end_glances(db);
+    db_release_shards(db);
 }

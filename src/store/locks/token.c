@@ -2,8 +2,8 @@
  * make everyone queue behind each wake-up. So that nobody starves, the thread that has waited
  * longest, past its patience, becomes the heir, and nobody else may take the token before it.
  *
- *   IDLE --try--> ROAMING --unlock--> IDLE, or KEPT in a run of commands --try--> ROAMING
- *     \--try fails--> WAITING --try--> ROAMING
+ *   IDLE --try--> IN_USE --unlock--> IDLE, or KEPT in a run of commands --try--> IN_USE
+ *     \--try fails--> WAITING --try--> IN_USE
  *                        \--stops trying--> IDLE
  *
  *  1. Each release wakes at most one waiter: the heir, or else the next by id.
@@ -59,32 +59,32 @@ static void wake_one(const struct db *db) {
     if (bit && atomic_fetch_and(&token.sleepers, ~bit) & bit) db_wake(bit);
 }
 
-static bool roam_if_taken(struct db *db) {
+static bool use_if_taken(struct db *db) {
     if (!db->has_token && !try_take(db)) return false;
     if (UNLIKELY(db->place)) stop_waiting(db);
-    return db->roaming = true;
+    return db->uses_token = true;
 }
 
-bool db_try_roam(struct db *db) {
+bool db_try_take_token(struct db *db) {
     db->has_asked = true;
     for (unsigned spins = 0; !db->place && spins < BRIEF_SPINS; spins++) {
-        if (roam_if_taken(db)) return true;
+        if (use_if_taken(db)) return true;
         thread_relax();
     }
-    if (roam_if_taken(db)) return true;
+    if (use_if_taken(db)) return true;
     keep_waiting(db);
     token.sleepers |= db->waker_bit;
-    return roam_if_taken(db);
+    return use_if_taken(db);
 }
 
-void db_roam(struct db *db) {
-    for (unsigned attempt = 0; !roam_if_taken(db); attempt++) {
+void db_take_token(struct db *db) {
+    for (unsigned attempt = 0; !use_if_taken(db); attempt++) {
         keep_waiting(db);
         back_off(attempt);
     }
 }
 
-bool db_is_roaming(const struct db *db) { return db->roaming; }
+bool db_uses_token(const struct db *db) { return db->uses_token; }
 
 bool db_end_idle_wait(struct db *db) {
     if (db->place && !db->has_asked) {
@@ -96,7 +96,7 @@ bool db_end_idle_wait(struct db *db) {
 }
 
 void db_return_token(struct db *db) {
-    if (LIKELY(!db->has_token) || db->roaming) return;
+    if (LIKELY(!db->has_token) || db->uses_token) return;
     db->has_token = false;
     token.is_taken = false;
     if (token.sleepers) wake_one(db);

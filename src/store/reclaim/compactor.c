@@ -19,12 +19,12 @@ struct compaction_statistics compaction_statistics;
 static struct pass {
     size_t used_at_start;
     unsigned shard;
-    int index;
+    int db_id;
     uint32_t cursor;
 
     /* The keys with large values that the last segment held. They are taken from the end. */
     VECTOR(struct slice *) large_keys;
-    int large_index;
+    int large_db_id;
     struct value_cursor large_cursor;
 } pass;
 
@@ -44,8 +44,8 @@ static void *move_entry(void *item, void *context) {
 
 static void step_in_large_value(struct db *db) {
     struct slice *key = pass.large_keys.items[pass.large_keys.count - 1];
-    db->index = pass.large_index;
-    struct entry *entry = slot_locate(db, *key).entry; /* By now it may hold anything. */
+    db->db_id = pass.large_db_id;
+    struct entry *entry = key_ref_locate(db, *key).entry; /* By now it may hold anything. */
     const struct value_ops *ops = entry && !entry->is_inline ? value_ops_of(entry->type) : NULL;
     if (ops && ops->compact && ops->compact(entry_value_to_edit(entry), &pass.large_cursor)) return;
     pass.large_cursor = (struct value_cursor){0};
@@ -54,14 +54,14 @@ static void step_in_large_value(struct db *db) {
 }
 
 static void step(struct db *db, struct shard *shard) {
-    struct keyspace *keyspace = keyspaces_from(&shard->keyspaces, pass.index);
+    struct keyspace *keyspace = keyspaces_from(&shard->keyspaces, pass.db_id);
     if (pass.large_keys.count) {
         step_in_large_value(db);
     } else if (keyspace) {
-        if (keyspace->index != pass.index) pass.cursor = 0;
+        if (keyspace->db_id != pass.db_id) pass.cursor = 0;
         pass.cursor = table_compact(&keyspace->table, pass.cursor, move_entry, NULL);
-        pass.large_index = keyspace->index;
-        pass.index = keyspace->index + (pass.cursor == 0);
+        pass.large_db_id = keyspace->db_id;
+        pass.db_id = keyspace->db_id + (pass.cursor == 0);
     } else {
         shard->keyspaces.items = memory_compact(shard->keyspaces.items);
         pass = (struct pass){pass.used_at_start, pass.shard + 1};

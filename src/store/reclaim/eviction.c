@@ -21,7 +21,7 @@ struct eviction_settings eviction_settings = {.samples = 5, .spares_replica = tr
 struct candidate {
     uint64_t score, hash;
     struct entry *entry;
-    int index;
+    int db_id;
 };
 
 static _Thread_local struct shortlist {
@@ -33,7 +33,7 @@ static _Thread_local struct shortlist {
 struct search {
     enum eviction_policy policy;
     int64_t now_ms;
-    int index;
+    int db_id;
 };
 
 bool eviction_is_held(void) {
@@ -63,7 +63,7 @@ static uint64_t score_of(const struct search *search, const struct entry *entry,
     if (is_random(search->policy)) return lot;
     if (search->policy == EVICT_VOLATILE_TTL) return UINT64_MAX - (uint64_t)entry_deadline(entry);
     uint64_t rarity =
-        access_counts_frequency() ? MAX_FREQUENCY - entry_frequency(entry, later_ms) : 0;
+        usage_counts_frequency() ? MAX_FREQUENCY - entry_frequency(entry, later_ms) : 0;
     return score_of_use(rarity, entry_idle_seconds(entry, later_ms), lot);
 }
 
@@ -88,7 +88,7 @@ static bool consider(void *entry, void *context) {
     uint64_t score = score_of(search, entry, (uint16_t)rng_next(rng_of_thread()));
     if (!lists_an_idle_key()) entry_backdate(entry, search->now_ms);
     if (shortlist.count < LISTED || score > shortlist.candidates[0].score)
-        enlist((struct candidate){score, hash_of(entry_key(entry)), entry, search->index});
+        enlist((struct candidate){score, hash_of(entry_key(entry)), entry, search->db_id});
     return true;
 }
 
@@ -99,7 +99,7 @@ static size_t sample_shard(struct search *search, const struct shard *shard, siz
     size_t taken = 0;
     EACH_KEYSPACE (keyspace, &shard->keyspaces) {
         if (only_due && !keyspace->deadline_count) continue;
-        search->index = keyspace->index;
+        search->db_id = keyspace->db_id;
         taken += table_sample(keyspace->table, rng_of_thread(), wanted, only_due, consider, search);
     }
     return taken;
@@ -125,7 +125,7 @@ static bool sample(struct db *db, struct search *search) {
 
 static bool is_still_good(const struct search *search, struct candidate candidate) {
     const struct table *table =
-        shard_table(&shards[shard_of_hash(candidate.hash)], candidate.index);
+        shard_table(&shards[shard_of_hash(candidate.hash)], candidate.db_id);
     struct entry *entry = candidate.entry;
     return table && table_holds(table, entry, candidate.hash) && is_eligible(search, entry) &&
            score_of(search, entry, UINT16_MAX) >= candidate.score;
@@ -133,12 +133,12 @@ static bool is_still_good(const struct search *search, struct candidate candidat
 
 static size_t evict(struct db *db, struct entry *entry) {
     size_t size = entry_memory(entry);
-    struct slot slot = slot_at(db, entry_key(entry), entry);
+    struct key_ref ref = key_ref_at(db, entry_key(entry), entry);
     if (entry_is_expired(entry, db)) {
-        slot_expire(&slot);
+        key_ref_expire(&ref);
         return size;
     }
-    entry = slot_evict(&slot);
+    entry = key_ref_evict(&ref);
     if (entry_blocks(entry) <= QUICK_BLOCKS)
         entry_free(entry);
     else
@@ -147,7 +147,7 @@ static size_t evict(struct db *db, struct entry *entry) {
 }
 
 enum eviction_result eviction_evict_one(struct db *db, int64_t now_ms, size_t *freed) {
-    struct search search = {access_settings.policy, now_ms};
+    struct search search = {usage_settings.policy, now_ms};
     if (search.policy == EVICT_NOTHING || !sample(db, &search)) return EVICTION_EXHAUSTED;
     db->policy = (struct db_policy){.expiry = EXPIRY_DELETE};
     bool is_done = false;
@@ -155,8 +155,8 @@ enum eviction_result eviction_evict_one(struct db *db, int64_t now_ms, size_t *f
         struct candidate best = shortlist.candidates[--shortlist.count];
         if (!db_try_lock_shard(db, shard_of_hash(best.hash))) continue;
         db_set_time(db, search.now_ms);
-        db->index = best.index;
-        is_done = search.policy == access_settings.policy && !eviction_is_held() &&
+        db->db_id = best.db_id;
+        is_done = search.policy == usage_settings.policy && !eviction_is_held() &&
                   is_still_good(&search, best);
         if (is_done) *freed += evict(db, best.entry);
         db_unlock(db);

@@ -1,4 +1,4 @@
-/* eviction.h: deletes the key that the eviction policy (see access.h) values least, near enough.
+/* eviction.h: deletes the key that the eviction policy (see usage.h) values least, near enough.
  * Contract: an eviction is logged as a DEL of its own, and tells watchers and subscribers.
  * Threads:  any, starting with nothing locked. It holds one shard at a time, and never waits. */
 #pragma once

@@ -23,7 +23,7 @@ static void collect(void *entry, void *due) { VECTOR_PUSH((entry_vector *)due, e
 static void sweep_one_segment(struct sweeper *sweeper, struct db *db, struct table *table) {
     entry_vector due = {0};
     sweeper->cursor = table_sweep(table, sweeper->cursor, table_due_at(db->now_ms), collect, &due);
-    db->index = sweeper->hashes.index = sweeper->index;
+    db->db_id = sweeper->hashes.db_id = sweeper->db_id;
     for (size_t i = 0; i < due.count; i++) {
         struct entry *entry = due.items[i];
         struct slice key = entry_key(entry);
@@ -32,8 +32,8 @@ static void sweep_one_segment(struct sweeper *sweeper, struct db *db, struct tab
                 VECTOR_PUSH(&sweeper->hashes.keys, words_copy(&key, 1));
             continue;
         }
-        struct slot slot = slot_at(db, key, entry);
-        slot_expire(&slot);
+        struct key_ref ref = key_ref_at(db, key, entry);
+        key_ref_expire(&ref);
         db_end_unit(db); /* Each deletion is a unit of its own. */
     }
     sweeper->owed -= (int64_t)(due.count - sweeper->hashes.keys.count);
@@ -42,7 +42,7 @@ static void sweep_one_segment(struct sweeper *sweeper, struct db *db, struct tab
 
 static void sweep_some_fields(struct sweeper *sweeper, struct db *db) {
     struct slice *key = sweeper->hashes.keys.items[sweeper->hashes.keys.count - 1];
-    db->index = sweeper->hashes.index;
+    db->db_id = sweeper->hashes.db_id;
     size_t expired = db_sweep_fields(db, *key, &sweeper->hashes.cursor);
     sweeper->owed -= (int64_t)MAX(expired, sweeper->hashes.cursor ? LEAST_VISITS_IN_A_HASH : 1);
     if (sweeper->hashes.cursor) return;
@@ -67,7 +67,7 @@ static void finish_shard(struct keyspaces *list) {
         else if (snapshot_is_running())
             due = 0;
         else
-            table_destroy(keyspaces_take(list, list->items[i].index).table, NULL);
+            table_destroy(keyspaces_take(list, list->items[i].db_id).table, NULL);
     }
     list->due = due;
 }
@@ -80,13 +80,13 @@ static bool sweep_shard(struct sweeper *sweeper, struct db *db, struct keyspaces
     }
     uint32_t now = table_due_at(db->now_ms);
     if (list->due > now) return false;
-    struct keyspace *keyspace = keyspaces_from(list, sweeper->index);
+    struct keyspace *keyspace = keyspaces_from(list, sweeper->db_id);
     for (; keyspace && keyspace < list->items + list->count; keyspace++) {
         if (table_earliest_due(keyspace->table) > now) continue;
-        if (sweeper->index != keyspace->index) sweeper->cursor = 0;
-        sweeper->index = keyspace->index;
+        if (sweeper->db_id != keyspace->db_id) sweeper->cursor = 0;
+        sweeper->db_id = keyspace->db_id;
         sweep_one_segment(sweeper, db, keyspace->table);
-        sweeper->index += sweeper->cursor == 0;
+        sweeper->db_id += sweeper->cursor == 0;
         return true;
     }
     finish_shard(list);
@@ -135,7 +135,7 @@ bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
         }
         if (has_more) continue;
         sweeper->shards_done++;
-        sweeper->index = 0;
+        sweeper->db_id = 0;
         sweeper->cursor = 0;
     } while (sweeper->owed > 0 || clock_ticks() < stop);
     return false;

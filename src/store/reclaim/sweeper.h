@@ -10,7 +10,7 @@ struct sweeper {
 
     /* Where the pass has got to. */
     unsigned shards_done;
-    int index;
+    int db_id;
     uint32_t cursor;
 
     bool is_in_pass;
@@ -20,7 +20,7 @@ struct sweeper {
     /* The hashes with fields due that the last step met. They take later steps, the last first. */
     struct {
         VECTOR(struct slice *) keys;
-        int index;
+        int db_id;
         uint32_t cursor;
     } hashes;
 };

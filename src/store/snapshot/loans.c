@@ -17,13 +17,13 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct link queue = LINK_LIST(queue);
 static atomic_size_t queued_count;
 
-void loans_lend(const struct entry *entry, int index) {
+void loans_lend(const struct entry *entry, int db_id) {
     struct rdb_key record = record_of(entry);
     record.key.data = memory_copy_text(record.key);
     stranded_twin_begins();
     record.value = value_ops_of(record.type)->twin(*entry_value(entry));
     record.string = (struct slice){0};
-    struct queued_loan *queued = NEW(struct queued_loan, .loan = {record, index});
+    struct queued_loan *queued = NEW(struct queued_loan, .loan = {record, db_id});
     pthread_mutex_lock(&mutex);
     link_append(&queue, &queued->link);
     queued_count++;

@@ -6,9 +6,9 @@
 
 struct loan {
     struct rdb_key record; /* With a twin of the value and a copy of the key. */
-    int index;
+    int db_id;
 };
 
-void loans_lend(const struct entry *entry, int index);
+void loans_lend(const struct entry *entry, int db_id);
 struct loan *loans_take(void); /* The oldest, or NULL. */
 void loan_free(struct loan *loan);

@@ -25,7 +25,7 @@ atomic_bool current_epoch;
 struct part {
     const struct table *table; /* NULL once it is saved or withdrawn. Its shard guards this. */
     unsigned shard;
-    int index;
+    int db_id;
 };
 
 static atomic_bool running, is_unwanted;
@@ -44,7 +44,7 @@ size_t snapshot_cut(struct db *db) {
         EACH_KEYSPACE (keyspace, &shards[shard].keyspaces) {
             keyspace->part = (unsigned)parts.count;
             keys += table_count(keyspace->table);
-            VECTOR_PUSH(&parts, (struct part){keyspace->table, shard, keyspace->index});
+            VECTOR_PUSH(&parts, (struct part){keyspace->table, shard, keyspace->db_id});
         }
     current_epoch = !current_epoch;
     keys_done = 0;
@@ -63,11 +63,11 @@ static bool is_huge(const struct entry *entry) {
 }
 
 /* Marks an entry as saved. Returns whether it needs writing now, and has not gone on loan. */
-static bool claim(struct entry *entry, int index, struct rdb_key *record) {
+static bool claim(struct entry *entry, int db_id, struct rdb_key *record) {
     entry->epoch = current_epoch;
     if (UNLIKELY(is_unwanted)) return false;
     if (UNLIKELY(is_huge(entry))) {
-        loans_lend(entry, index);
+        loans_lend(entry, db_id);
         return false;
     }
     *record = record_of(entry);
@@ -76,15 +76,15 @@ static bool claim(struct entry *entry, int index, struct rdb_key *record) {
 
 /* The writers' side */
 
-static void set_aside(struct entry *entry, int index) {
+static void set_aside(struct entry *entry, int db_id) {
     struct rdb_key record;
-    if (claim(entry, index, &record)) spill_add(&record, index);
+    if (claim(entry, db_id, &record)) snapshot_overflow_add(&record, db_id);
     keys_done++;
 }
 
-NOT_INLINE void preserve_unsaved(const struct slot *slot) {
-    const struct keyspace *keyspace = keyspaces_find(&slot->shard->keyspaces, slot->db->index);
-    set_aside(slot->entry, parts.items[keyspace->part].index);
+NOT_INLINE void preserve_unsaved(const struct key_ref *ref) {
+    const struct keyspace *keyspace = keyspaces_find(&ref->shard->keyspaces, ref->db->db_id);
+    set_aside(ref->entry, parts.items[keyspace->part].db_id);
 }
 
 struct snapshot_debt preserve_withdraw(const struct keyspace *keyspace) {
@@ -92,14 +92,14 @@ struct snapshot_debt preserve_withdraw(const struct keyspace *keyspace) {
     if (!part || part->table != keyspace->table) return (struct snapshot_debt){0};
     part->table = NULL;
     debts++;
-    return (struct snapshot_debt){true, part->index};
+    return (struct snapshot_debt){true, part->db_id};
 }
 
 void preserve_settle(struct snapshot_debt debt, const struct table *table) {
     if (!debt.is_owed) return;
     struct table_walk walk = {0};
     for (struct entry *entry; (entry = table_next(table, &walk));)
-        if (entry->epoch != current_epoch) set_aside(entry, debt.index);
+        if (entry->epoch != current_epoch) set_aside(entry, debt.db_id);
     debts--;
 }
 
@@ -111,14 +111,14 @@ struct walk {
     int selected;
 };
 
-static void write_record(struct walk *walk, const struct rdb_key *record, int index) {
-    if (walk->selected != index) rdb_write_select(walk->out, walk->selected = index);
+static void write_record(struct walk *walk, const struct rdb_key *record, int db_id) {
+    if (walk->selected != db_id) rdb_write_select(walk->out, walk->selected = db_id);
     rdb_write_key(walk->out, record);
 }
 
-static void save_entry(struct walk *walk, struct entry *entry, int index) {
+static void save_entry(struct walk *walk, struct entry *entry, int db_id) {
     struct rdb_key record;
-    if (claim(entry, index, &record)) write_record(walk, &record, index);
+    if (claim(entry, db_id, &record)) write_record(walk, &record, db_id);
 }
 
 static void fetch_value(const struct entry *entry) {
@@ -133,7 +133,7 @@ static void fetch_value(const struct entry *entry) {
 }
 
 /* Returns false if it had written enough for one step before their end. */
-static bool save_entries(struct walk *walk, const struct table_haul *haul, int index) {
+static bool save_entries(struct walk *walk, const struct table_haul *haul, int db_id) {
     size_t saved = 0, at = 0;
     for (size_t i = 0; i < MIN(haul->count, 2 * AHEAD); i++) cache_fetch(haul->items[i]);
     for (; at < haul->count && walk->out->bytes.size <= 2 * STEP_BYTES; at++) {
@@ -141,7 +141,7 @@ static bool save_entries(struct walk *walk, const struct table_haul *haul, int i
         if (at + AHEAD < haul->count) fetch_value(haul->items[at + AHEAD]);
         struct entry *entry = haul->items[at];
         if (entry->epoch == current_epoch) continue;
-        save_entry(walk, entry, index);
+        save_entry(walk, entry, db_id);
         saved++;
     }
     keys_done += saved;
@@ -152,8 +152,8 @@ static bool save_entries(struct walk *walk, const struct table_haul *haul, int i
 static void catch_up(struct walk *walk) {
     if (*walk->unwanted) is_unwanted = true;
     for (struct loan *loan; (loan = loans_take()); loan_free(loan))
-        if (!*walk->unwanted) write_record(walk, &loan->record, loan->index);
-    if (spill_take(walk->out)) walk->selected = -1;
+        if (!*walk->unwanted) write_record(walk, &loan->record, loan->db_id);
+    if (snapshot_overflow_take(walk->out)) walk->selected = -1;
     if (walk->out->bytes.size <= STEP_BYTES) return;
     walk->out->drain(walk->out);
     sched_yield(); /* A worker on this CPU had better run now than when a shard is held. */
@@ -170,7 +170,7 @@ static void walk_part(struct db *db, struct part *part, struct walk *walk) {
     for (lock_shard(db, part->shard, walk); part->table; lock_shard(db, part->shard, walk)) {
         walk->out->drain = NULL; /* No I/O under the lock. */
         uint32_t next = table_scan_segment(part->table, cursor, &haul);
-        if (save_entries(walk, &haul, part->index)) {
+        if (save_entries(walk, &haul, part->db_id)) {
             cursor = next;
             if (next == 0) part->table = NULL;
         }
@@ -187,7 +187,7 @@ int snapshot_walk(struct db *db, struct rdb_out *out, const _Atomic bool *unwant
     lock_shard(db, 0, &walk); /* Every entry has now been claimed, so nothing more can come. */
     VECTOR_FREE(&parts);
     db_unlock(db);
-    int failure = spill_finish(out);
+    int failure = snapshot_overflow_finish(out);
     running = false;
     return failure;
 }
@@ -200,7 +200,7 @@ void snapshot_write_now(struct db *db, struct rdb_out *out) {
             struct table_walk at = {0};
             for (const struct entry *entry; (entry = table_next(keyspace->table, &at));) {
                 struct rdb_key record = record_of(entry);
-                write_record(&walk, &record, keyspace->index);
+                write_record(&walk, &record, keyspace->db_id);
                 if (out->bytes.size > STEP_BYTES) out->drain(out);
             }
         }

@@ -7,11 +7,11 @@
 #include "memory/memory.h"
 #include "os/files.h"
 
-enum { MEMORY_LIMIT = 4 * 1024 * 1024, COPY_SIZE = 256 * 1024, NO_INDEX = -1 };
+enum { MEMORY_LIMIT = 4 * 1024 * 1024, COPY_SIZE = 256 * 1024, NO_DB = -1 };
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct rdb_out waiting;
-static int selected = NO_INDEX; /* At the end of `waiting`. */
+static int selected = NO_DB; /* At the end of `waiting`. */
 static size_t exempt_bytes;
 
 /* Its own lock, so that nobody who only adds to memory waits for the disk. */
@@ -29,29 +29,29 @@ static void move_to_file(struct buffer *bytes) {
     memory_exempt(-(int64_t)capacity);
 }
 
-void spill_add(const struct rdb_key *record, int index) {
+void snapshot_overflow_add(const struct rdb_key *record, int db_id) {
     struct buffer overflow = {0};
     pthread_mutex_lock(&mutex);
-    if (selected != index) rdb_write_select(&waiting, selected = index);
+    if (selected != db_id) rdb_write_select(&waiting, selected = db_id);
     rdb_write_key(&waiting, record);
     memory_exempt_share(&exempt_bytes, waiting.bytes.capacity);
     if (waiting.bytes.size > MEMORY_LIMIT) {
         overflow = waiting.bytes;
         waiting.bytes = (struct buffer){0};
         exempt_bytes = 0;
-        selected = NO_INDEX;
+        selected = NO_DB;
     }
     pthread_mutex_unlock(&mutex);
     if (overflow.size) move_to_file(&overflow);
 }
 
-bool spill_take(struct rdb_out *out) {
+bool snapshot_overflow_take(struct rdb_out *out) {
     pthread_mutex_lock(&mutex);
     bool any = waiting.bytes.size > 0;
     buffer_append(&out->bytes, buffer_slice(&waiting.bytes));
     out->version = MAX(out->version, waiting.version);
     waiting.bytes.size = 0;
-    selected = NO_INDEX;
+    selected = NO_DB;
     pthread_mutex_unlock(&mutex);
     return any;
 }
@@ -66,8 +66,8 @@ static int copy_file(struct rdb_out *out) {
     }
 }
 
-int spill_finish(struct rdb_out *out) {
-    spill_take(out);
+int snapshot_overflow_finish(struct rdb_out *out) {
+    snapshot_overflow_take(out);
     int result = failure || file < 0 ? failure : copy_file(out);
     if (file >= 0) close(file);
     buffer_free(&waiting.bytes);

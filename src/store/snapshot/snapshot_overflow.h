@@ -1,14 +1,14 @@
-/* spill.h: entries that writers saved ahead of the snapshot's walk. For the store alone.
- * Contract: they wait in memory up to a limit, and past it in a nameless file.
- * Threads:  leaf locks. Any writer adds, and the saver takes. */
+/* snapshot_overflow.h: entries that writers saved ahead of the snapshot's walk. For the store
+ * alone. Contract: they wait in memory up to a limit, and past it in a nameless file. Threads: leaf
+ * locks. Any writer adds, and the saver takes. */
 #pragma once
 #include "formats/rdb/rdb.h"
 
-void spill_add(const struct rdb_key *record, int index);
+void snapshot_overflow_add(const struct rdb_key *record, int db_id);
 
 /* Moves what is in memory to `out`, as records that select their own databases. Returns whether
  * there were any. */
-bool spill_take(struct rdb_out *out);
+bool snapshot_overflow_take(struct rdb_out *out);
 
 /* When no more can come, moves the rest. Returns 0, or the errno with which some were lost. */
-int spill_finish(struct rdb_out *out);
+int snapshot_overflow_finish(struct rdb_out *out);

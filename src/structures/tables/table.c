@@ -290,14 +290,14 @@ static uint64_t stamp_of(const struct table *table) {
     return table->salt + 2ULL * table->departures;
 }
 
-struct table_sighting table_sight(const struct table *table, const void *item) {
-    return (struct table_sighting){item, stamp_of(table)};
+struct lookup_hint table_hint_at(const struct table *table, const void *item) {
+    return (struct lookup_hint){item, stamp_of(table)};
 }
 
-void *table_recall(const struct table *table, struct table_sighting sighting, struct slice key,
-                   struct slice (*key_of)(const void *item)) {
-    bool is_there = sighting.stamp == stamp_of(table) && keys_equal(key_of(sighting.item), key);
-    return is_there ? (void *)sighting.item : NULL;
+void *table_get_hinted(const struct table *table, struct lookup_hint hint, struct slice key,
+                       struct slice (*key_of)(const void *item)) {
+    bool is_there = hint.stamp == stamp_of(table) && keys_equal(key_of(hint.item), key);
+    return is_there ? (void *)hint.item : NULL;
 }
 
 /* Whether a key is there is a coin's toss to the branch predictor, so nothing here asks. */

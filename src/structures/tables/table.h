@@ -55,13 +55,13 @@ const void *table_prefetch_item(const struct table *table, uint64_t hash);
 
 /* An item as it was seen in a table, which spares a later search. It may outlive the item and the
  * table, and may be zeroed. Recalling gives NULL unless the item is still there and has the key. */
-struct table_sighting {
+struct lookup_hint {
     const void *item;
     uint64_t stamp;
 };
-struct table_sighting table_sight(const struct table *table, const void *item);
-void *table_recall(const struct table *table, struct table_sighting sighting, struct slice key,
-                   struct slice (*key_of)(const void *item));
+struct lookup_hint table_hint_at(const struct table *table, const void *item);
+void *table_get_hinted(const struct table *table, struct lookup_hint hint, struct slice key,
+                       struct slice (*key_of)(const void *item));
 
 enum { TABLE_BATCH = 64, TABLE_SEGMENT_SLOTS = 512 };
 

@@ -103,12 +103,12 @@ static void check_value(const struct rdb_key *key) {
 /* Writes out again all that the reader gives, and closes it. Returns whether it reached the end. */
 static bool copy_records(struct rdb_reader *reader, struct rdb_out *out) {
     struct rdb_record record;
-    for (int index = 0; rdb_read(reader, &record) < RDB_RECORD_END;) {
+    for (int db_id = 0; rdb_read(reader, &record) < RDB_RECORD_END;) {
         if (record.kind == RDB_RECORD_FUNCTION) rdb_write_function(out, record.value);
         if (record.kind == RDB_RECORD_AUX && slice_equal(record.name, S("name")))
             rdb_write_aux(out, "name", record.value);
         if (record.kind != RDB_RECORD_KEY) continue;
-        if (record.index != index) rdb_write_select(out, index = record.index);
+        if (record.db_id != db_id) rdb_write_select(out, db_id = record.db_id);
         check_value(&record.key);
         rdb_write_key(out, &record.key);
         rdb_key_free(&record.key);

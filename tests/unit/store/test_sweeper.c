@@ -31,7 +31,7 @@ static void check_pace(void (*set)(int64_t number)) {
     db = db_create();
     struct sweeper sweeper = {.stride = 1};
     for (int64_t number = 0; number < (int64_t)TURNS * WRITES_PER_TURN;) {
-        db_roam(db);
+        db_take_token(db);
         db_set_time(db, 1);
         for (int i = 0; i < WRITES_PER_TURN; i++) set(number++);
         CHECK(backlog() < (size_t)10 * WRITES_PER_TURN);
@@ -39,7 +39,7 @@ static void check_pace(void (*set)(int64_t number)) {
         sweeper_run(&sweeper, db, 0);
     }
     while (!sweeper_run(&sweeper, db, 0)) continue;
-    db_roam(db);
+    db_take_token(db);
     db_flush(db, ALL_DATABASES, FREE_NOW);
     db_unlock(db);
     db_destroy(db);

@@ -183,32 +183,32 @@ static void test_samples_reach_every_due_item(void **state) {
     table_destroy(table, NULL);
 }
 
-static void test_a_sighting_lasts_only_while_its_item_stays(void **state) {
+static void test_a_hint_lasts_only_while_its_item_stays(void **state) {
     struct table *table = empty_table(), *other = table_create(&traits);
     struct item *item = &items[0], twin = *item;
     struct slice key = key_of(item);
     set_present(table, item, true);
-    CHECK(!table_recall(table, (struct table_sighting){0}, key, key_of));
+    CHECK(!table_get_hinted(table, (struct lookup_hint){0}, key, key_of));
 
-    struct table_sighting sighting = table_sight(table, item);
+    struct lookup_hint hint = table_hint_at(table, item);
     for (uint32_t id = 1; id < KEYS; id++) set_present(table, &items[id], true);
-    CHECK(table_recall(table, sighting, key, key_of) == item);
-    CHECK(!table_recall(table, sighting, key_of(&items[1]), key_of));
-    CHECK(!table_recall(other, sighting, key, key_of));
+    CHECK(table_get_hinted(table, hint, key, key_of) == item);
+    CHECK(!table_get_hinted(table, hint, key_of(&items[1]), key_of));
+    CHECK(!table_get_hinted(other, hint, key, key_of));
 
     table_compact(&table, 0, NULL, NULL);
-    CHECK(!table_recall(table, sighting, key, key_of));
-    sighting = table_sight(table, item);
+    CHECK(!table_get_hinted(table, hint, key, key_of));
+    hint = table_hint_at(table, item);
     table_replace(table, item, &twin, hash_of(key));
-    CHECK(!table_recall(table, sighting, key, key_of));
-    sighting = table_sight(table, &twin);
+    CHECK(!table_get_hinted(table, hint, key, key_of));
+    hint = table_hint_at(table, &twin);
     table_remove(table, &twin, hash_of(key));
-    CHECK(!table_recall(table, sighting, key, key_of));
+    CHECK(!table_get_hinted(table, hint, key, key_of));
     table_destroy(table, NULL);
     table_destroy(other, NULL);
 }
 
-RUN_TESTS(TEST(test_a_sighting_lasts_only_while_its_item_stays),
+RUN_TESTS(TEST(test_a_hint_lasts_only_while_its_item_stays),
           TEST(test_samples_reach_every_due_item), TEST(test_matches_model),
           TEST(test_made_to_size_is_no_larger_and_still_reshapes),
           TEST(test_scan_sees_lasting_items_once_across_resizes),
