@@ -18,11 +18,22 @@ add_compile_definitions(_GNU_SOURCE)
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(programs|cli)/")
-add_library(cinnabar STATIC ${library_sources})
-target_include_directories(cinnabar PUBLIC src)
-target_link_libraries(cinnabar PUBLIC Threads::Threads)
+find_path(LUA_HEADERS lua-cjson.h PATH_SUFFIXES lua5.1 REQUIRED)
 
+# What every build of the library shares.
+add_library(common INTERFACE)
+target_include_directories(common INTERFACE src)
+target_include_directories(common SYSTEM INTERFACE ${LUA_HEADERS})
+target_link_libraries(common INTERFACE Threads::Threads liblua5.1-cjson.a liblua5.1-bitop.a
+                                       liblua5.1.a ssl crypto lzf m)
+
+add_library(cinnabar STATIC ${library_sources})
+target_link_libraries(cinnabar PUBLIC common)
+
+# A checked build has ASSERT, lock ranks and pause points. With sanitizers, that is the only build.
+# Otherwise it is a second one, for the unit tests and the tests of races.
 if(SANITIZE)
+  target_compile_definitions(cinnabar PUBLIC CHECKED)
   target_compile_options(cinnabar PUBLIC ${SANITIZED_SPEED} -fno-omit-frame-pointer
                                          -fsanitize=${SANITIZE} -fno-sanitize-recover=all)
   target_link_options(cinnabar PUBLIC -fsanitize=${SANITIZE})
@@ -30,28 +41,33 @@ if(SANITIZE)
     # Clang lacks GCC's macro, and objects to adding zero to the null pointer of an empty vector.
     target_compile_options(cinnabar PUBLIC -D__SANITIZE_ADDRESS__ -fno-sanitize=pointer-overflow)
   endif()
+  add_library(checked ALIAS cinnabar)
 else()
   # Linked statically, because a call through the PLT for each allocation shows in profiles.
   find_library(JEMALLOC libjemalloc_pic.a REQUIRED)
+  target_compile_definitions(common INTERFACE USE_JEMALLOC)
+  target_link_libraries(common INTERFACE ${JEMALLOC} m)
   target_compile_options(cinnabar PUBLIC -O3 -fno-plt)
-  target_compile_definitions(cinnabar PRIVATE USE_JEMALLOC)
-  target_link_libraries(cinnabar PUBLIC ${JEMALLOC})
   if(LTO)
-    # Fat objects let the many small test programs link without it.
+    # Fat objects let the small programs link without it.
     target_compile_options(cinnabar PRIVATE -flto -ffat-lto-objects)
     # The default budget for inlining runs out before it reaches the small steps of a lookup.
     set(program_link_options -flto=auto -O3 --param=inline-unit-growth=150)
   endif()
+
+  add_library(checked STATIC EXCLUDE_FROM_ALL ${library_sources})
+  target_link_libraries(checked PUBLIC common)
+  target_compile_definitions(checked PUBLIC CHECKED)
+  target_compile_options(checked PUBLIC -O2)
+  set_target_properties(checked PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
 
 if(COVERAGE)
-  target_compile_options(cinnabar PUBLIC -O0 --coverage -fprofile-update=atomic)
-  target_link_options(cinnabar PUBLIC --coverage)
+  foreach(library cinnabar checked)
+    target_compile_options(${library} PUBLIC -O0 --coverage -fprofile-update=atomic)
+    target_link_options(${library} PUBLIC --coverage)
+  endforeach()
 endif()
-
-find_path(LUA_HEADERS lua-cjson.h PATH_SUFFIXES lua5.1 REQUIRED)
-target_include_directories(cinnabar SYSTEM PUBLIC ${LUA_HEADERS})
-target_link_libraries(cinnabar PUBLIC liblua5.1-cjson.a liblua5.1-bitop.a liblua5.1.a ssl crypto lzf m)
 
 add_executable(cinnabar-server src/programs/server_main.c)
 target_link_libraries(cinnabar-server cinnabar)
@@ -69,14 +85,17 @@ enable_testing()
 add_custom_target(unit-tests)
 add_library(faults MODULE EXCLUDE_FROM_ALL tests/support/faults.c)
 set_target_properties(faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY unit)
-add_dependencies(unit-tests faults)
+add_executable(checked-server EXCLUDE_FROM_ALL src/programs/server_main.c)
+target_link_libraries(checked-server checked)
+set_target_properties(checked-server PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit
+                                                EXPORT_COMPILE_COMMANDS OFF)
+add_dependencies(unit-tests faults checked-server)
 file(GLOB_RECURSE unit_test_sources CONFIGURE_DEPENDS tests/unit/test_*.c)
 foreach(source ${unit_test_sources})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_include_directories(${name} PRIVATE tests/unit)
-  target_link_libraries(${name} cinnabar cmocka)
-  target_link_options(${name} PRIVATE -fno-lto)
+  target_link_libraries(${name} checked cmocka)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit)
   add_dependencies(unit-tests ${name})
   add_test(NAME ${name} COMMAND ${name})

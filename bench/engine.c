@@ -13,6 +13,7 @@
 #include "engine/client/client.h"
 #include "engine/exec/dispatch.h"
 #include "engine/exec/durability.h"
+#include "engine/exec/worker_loop.h"
 #include "engine/stats/slowlog.h"
 #include "persistence/aof/aof_writer.h"
 #include "rounds.h"
@@ -35,13 +36,13 @@ static void run_batch(struct driver *driver, struct slice *input) {
     struct worker *worker = client->worker;
     struct batch *batch = &worker->scratch->batch;
     REQUIRE(batch_parse(batch, &client->parser, *input) == RESP_COMPLETE);
-    batch_prefetch(batch, worker->db);
-    worker->ticks = clock_ticks();
+    worker_prefetch(worker, 0);
     for (size_t i = 0; i < batch->count; i++)
-        while (!dispatch(client, &batch->requests[i])) continue;
-    REQUIRE(*client->reply.bytes.data != '-');
+        for (enum outcome outcome;
+             (outcome = dispatch(client, &batch->requests[i])) != OUTCOME_DONE;)
+            REQUIRE(outcome == OUTCOME_LATER);
     reply_rewind(&client->reply, 0);
-    if (durability_lag() > LOG_BACKLOG) durability.make_safe();
+    if (durability_lag() > LOG_BACKLOG) durability_make_safe();
     *input = slice_skip(*input, (size_t)(batch->ends[batch->count - 1] - input->data));
     driver->commands += (int64_t)batch->count;
 }
@@ -58,7 +59,7 @@ static void drive(struct task *task) {
 
 static struct driver *driver_create(unsigned id, const char *template, int64_t rounds) {
     struct driver *driver = memory_alloc_lines(sizeof *driver);
-    driver->client.worker = worker_at(id);
+    client_init(&driver->client, worker_at(id));
     driver->client.task.run = drive;
     acl_begin_as_default(&driver->client);
     driver->client.parser.max_bulk_size = INT32_MAX;

@@ -1,38 +1,75 @@
-"""Fails if a file in src/ includes a header from a layer above its own."""
+"""Fails if an include in src/ points up the list of folders, or if a folder is crowded.
 
+A file may include headers from its own folder and from those after it, so folders form no cycle.
+From the store upward, neither do the modules (a header with its source file) within a folder.
+"""
+
+import graphlib
 import re
 import sys
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = [
-    "programs",
-    "cli",
-    "server",
-    "replication",
-    "persistence",
-    "scripting",
-    "commands",
-    "engine",
-    "net",
-    "store",
-    "formats",
-    "types",
-    "structures",
-    "base",
-]
+MOST_FILES = 30
+
+# From the top down. Folders that match one `*` may not include each other.
+LAYERS = """
+    programs
+    cli/jobs cli/interface cli/connection cli/terminal
+    server/lifecycle server/admin server/listen server/metrics server/config server/process
+    replication
+    persistence/aof persistence/snapshot
+    scripting scripting/run scripting/lua
+    catalog
+    extensions/*
+    commands/geo commands/keys commands/string commands/list commands/set commands/zset
+    commands/hash commands/stream commands/common
+    engine/exec engine/keywatch engine/pubsub engine/admission engine/client engine/stats
+    engine/acl engine/request engine/registry
+    store/reclaim store store/snapshot store/locks store/changelog store/keyspace store/entries
+    net
+    formats formats/rdb formats/resp
+    types/* types
+    structures/tables structures/trees structures/packed structures
+    settings os text memory sync base
+""".split()  # noqa: SIM905
+
+
+def depth_of(folder: Path) -> int | None:
+    for name in str(folder), str(folder.parent / "*"):
+        if name in LAYERS:
+            return LAYERS.index(name)
+    return None
+
+
+def module_of(path: Path) -> Path:
+    """`name_layout.h` is the private part of `name`."""
+    return path.with_name(path.stem.removesuffix("_layout"))
 
 
 def faults(source: Path) -> Iterator[str]:
-    for path in sorted(source.rglob("*.[ch]")):
-        layer = path.relative_to(source).parts[0]
-        if layer not in LAYERS:
-            yield f"{path}: {layer} is not a layer"
-            continue
-        for header in re.findall(r'^#include "(.*)"', path.read_text(), re.MULTILINE):
-            if header.split("/")[0] not in LAYERS[LAYERS.index(layer) :]:
-                yield f"{path}: {header} is not in this layer or a lower one"
+    paths = sorted(path.relative_to(source) for path in source.rglob("*.[ch]"))
+    for folder, count in Counter(path.parent for path in paths).items():
+        if depth_of(folder) is None:
+            yield f"{folder} is not in the list of layers"
+        if count > MOST_FILES:
+            yield f"{folder} has {count} files, and may have {MOST_FILES}"
+
+    uses: dict[Path, set[Path]] = defaultdict(set)
+    for path in paths:
+        text, depth = (source / path).read_text(), depth_of(path.parent) or 0
+        for header in map(Path, re.findall(r'^#include "(.*)"', text, re.MULTILINE)):
+            if header.parent != path.parent and (depth_of(header.parent) or 0) <= depth:
+                yield f"{path} includes {header}, which is not in a lower layer"
+            elif header.parent == path.parent and depth <= LAYERS.index("store/entries"):
+                uses[module_of(path)] |= {module_of(header)} - {module_of(path)}
+    try:
+        graphlib.TopologicalSorter(uses).prepare()
+    except graphlib.CycleError as cycle:
+        yield "these modules include each other: " + ", ".join(map(str, cycle.args[1][1:]))
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(faults(Path(__file__).parent.parent / "src")) or None)
+    source = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent.parent / "src"
+    sys.exit("\n".join(faults(source)) or None)

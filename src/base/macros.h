@@ -30,4 +30,15 @@ enum { CACHE_LINE = 64 };
 #define REQUIRE(condition)                                                                         \
     (LIKELY(condition) ? (void)0 : require_failed(#condition, __FILE__, __LINE__))
 
+/* Tests use a checked build, which has lock ranks, pause points and ASSERT. */
+#ifdef CHECKED
+#define IS_CHECKED 1
+#else
+#define IS_CHECKED 0
+#endif
+
+/* For lock rules and invariants. A release compiles the condition, but never evaluates it. */
+#define ASSERT(condition)                                                                          \
+    (!IS_CHECKED || (condition) ? (void)0 : require_failed(#condition, __FILE__, __LINE__))
+
 _Noreturn void require_failed(const char *condition, const char *file, int line);

@@ -10,7 +10,6 @@
 #include "memory/pages.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -18,6 +17,7 @@
 #include "base/log.h"
 #include "base/macros.h"
 #include "memory/footprint.h"
+#include "sync/mutex.h"
 
 #ifndef MADV_COLLAPSE
 #define MADV_COLLAPSE 25 /* Linux 6.1. Older kernels refuse it, and collapse in their own time. */
@@ -41,7 +41,7 @@ struct region {
 
 struct page_range page_range;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_PAGE_POOL);
 static struct region *regions;
 static size_t region_count;       /* Those opened so far. */
 static uint64_t *roomy;           /* A bit for each region that has a free page. */
@@ -155,21 +155,21 @@ static void *take_from(struct region *region) {
 }
 
 void *pages_take(void) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     struct region *region = lowest_usable();
     void *page = region ? take_from(region) : NULL;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return page;
 }
 
 void pages_give_back(void *page) {
     size_t number = page_number(page);
     struct region *region = &regions[number / REGION_PAGES];
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     set_free(region, region->free | 1U << number % REGION_PAGES);
     taken--;
     idle++;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 size_t pages_taken_bytes(void) { return taken * PAGE_BYTES; }
@@ -184,10 +184,10 @@ bool page_is_outlying(size_t number) { return number / REGION_PAGES >= first_out
 
 size_t pages_outlying_bytes(void) {
     size_t count = 0;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     for (size_t index = first_outlying_region(); index < region_count; index++)
         if (regions[index].is_mapped) count += (size_t)__builtin_popcount(~regions[index].free);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return count * PAGE_BYTES;
 }
 
@@ -214,10 +214,10 @@ static size_t release(struct region *region) {
 static size_t release_from_top(size_t count, size_t wanted, bool may_split) {
     while (count-- && wanted) {
         struct region *region = &regions[count];
-        pthread_mutex_lock(&mutex);
+        mutex_lock(&mutex);
         bool is_harmless = region->free == ALL_PAGES || region->is_split;
         size_t released = may_split || is_harmless ? release(region) : 0;
-        pthread_mutex_unlock(&mutex);
+        mutex_unlock(&mutex);
         wanted -= MIN(wanted, released);
     }
     return wanted;
@@ -226,27 +226,27 @@ static size_t release_from_top(size_t count, size_t wanted, bool may_split) {
 static void mend_refilled(size_t count) {
     for (size_t index = 0, mended = 0; index < count && mended < MENDS_PER_TRIM; index++) {
         struct region *region = &regions[index];
-        pthread_mutex_lock(&mutex);
+        mutex_lock(&mutex);
         bool is_refilled = region->is_split && !region->released;
         if (is_refilled) set_split(region, false);
-        pthread_mutex_unlock(&mutex);
+        mutex_unlock(&mutex);
         if (is_refilled) madvise(address_of(region), REGION_BYTES, MADV_COLLAPSE);
         mended += is_refilled;
     }
 }
 
 void pages_trim(bool everything) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     size_t count = region_count, unneeded = everything ? idle : fewest_idle_since_trim;
     size_t kept = everything ? 0 : REGION_PAGES + taken / SPARE_PARTS;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 
     size_t wanted = unneeded - MIN(unneeded, kept);
     release_from_top(count, release_from_top(count, wanted, false), true);
     if (!everything) mend_refilled(count);
 
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     fewest_idle_since_trim = idle;
     was_refused_since_trim = false;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }

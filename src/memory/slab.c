@@ -5,13 +5,13 @@
  * class, and takes the class's lock only to fill or empty that bin. */
 #include "memory/slab.h"
 
-#include <pthread.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include "base/cache.h"
 #include "base/link.h"
+#include "sync/mutex.h"
 
 enum {
     STEP = 8,
@@ -40,7 +40,7 @@ struct shape {
 };
 
 struct size_class {
-    alignas(CACHE_LINE) pthread_mutex_t mutex;
+    alignas(CACHE_LINE) struct mutex mutex;
     struct link grades[GRADES];
     struct link outlying; /* Pages with room that are not to be filled. */
     atomic_size_t spare;  /* Unused blocks in all its pages. */
@@ -78,7 +78,7 @@ __attribute__((constructor)) static void prepare(void) {
         unsigned batch = MIN(MAX(BATCH_BYTES / size, BATCH_MIN), BATCH_MAX);
         shapes[index] = (struct shape){size, PAGE_BYTES / size, batch};
         while (steps * STEP <= size) class_of_steps[steps++] = (uint8_t)index;
-        pthread_mutex_init(&classes[index].mutex, NULL);
+        classes[index].mutex = (struct mutex)MUTEX(RANK_SLAB_CLASS);
         link_init_list(&classes[index].outlying);
         for (int grade = 0; grade < GRADES; grade++) link_init_list(&classes[index].grades[grade]);
     }
@@ -180,7 +180,7 @@ static void put_back(unsigned index, struct block *block) {
 /* Takes pages' chains whole, since following one would miss the cache at each block. */
 __attribute__((noinline)) static struct block *fetch_stock(unsigned index) {
     struct block *stock = NULL;
-    pthread_mutex_lock(&classes[index].mutex);
+    mutex_lock(&classes[index].mutex);
     for (int count = 0; count < shapes[index].batch;) {
         struct page *page = fullest_with_room(index);
         if (!page && (stock || !(page = add_page(index)))) break;
@@ -192,18 +192,18 @@ __attribute__((noinline)) static struct block *fetch_stock(unsigned index) {
         add_used(index, page, chained);
         count += chained;
     }
-    pthread_mutex_unlock(&classes[index].mutex);
+    mutex_unlock(&classes[index].mutex);
     return stock;
 }
 
 static void put_back_chain(unsigned index, struct block **chain) {
     if (!*chain) return;
-    pthread_mutex_lock(&classes[index].mutex);
+    mutex_lock(&classes[index].mutex);
     for (struct block *block; (block = *chain);) {
         *chain = block->next;
         put_back(index, block);
     }
-    pthread_mutex_unlock(&classes[index].mutex);
+    mutex_unlock(&classes[index].mutex);
 }
 
 __attribute__((noinline)) static void put_back_freed(unsigned index) {
@@ -256,7 +256,7 @@ bool slab_should_move(const void *block) {
 void *slab_move(void *block) {
     unsigned index = class_of_block(block);
     struct block *moved = block;
-    pthread_mutex_lock(&classes[index].mutex);
+    mutex_lock(&classes[index].mutex);
     struct page *target = fullest_with_room(index);
     if (!target) target = add_page(index);
     if (target && target != page_of(block)) {
@@ -267,7 +267,7 @@ void *slab_move(void *block) {
         memcpy(moved, block, shapes[index].size);
         put_back(index, block);
     }
-    pthread_mutex_unlock(&classes[index].mutex);
+    mutex_unlock(&classes[index].mutex);
     return moved;
 }
 

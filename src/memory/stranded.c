@@ -1,12 +1,12 @@
 #include "memory/stranded.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/macros.h"
 #include "memory/memory.h"
+#include "sync/mutex.h"
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_STRANDED);
 static atomic_size_t twins;
 static size_t bytes;
 static _Thread_local bool is_ending_twin;
@@ -16,25 +16,25 @@ void stranded_twin_ending(void) { is_ending_twin = true; }
 
 void stranded_twin_ended(void) {
     is_ending_twin = false;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     if (--twins == 0) memory_exempt_share(&bytes, 0);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 bool stranded_may_grow(void) { return UNLIKELY(twins > 0) && !is_ending_twin; }
 
 void stranded_add(size_t size) {
     if (!stranded_may_grow()) return;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     if (twins > 0) memory_exempt_share(&bytes, bytes + size);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 void stranded_free(void *block) {
     if (UNLIKELY(is_ending_twin)) {
-        pthread_mutex_lock(&mutex);
+        mutex_lock(&mutex);
         memory_exempt_share(&bytes, bytes - MIN(bytes, memory_size(block)));
-        pthread_mutex_unlock(&mutex);
+        mutex_unlock(&mutex);
     }
     memory_free(block);
 }

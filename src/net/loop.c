@@ -1,7 +1,6 @@
 #include "net/loop.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -10,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "memory/vector.h"
+#include "sync/mutex.h"
 
 enum { EVENTS_PER_TURN = 256 };
 
@@ -27,7 +27,7 @@ struct loop {
 
     VECTOR(struct timer *) timers; /* A binary heap, soonest first. */
 
-    pthread_mutex_t mailbox_mutex; /* A leaf lock, over `tasks` and the links in it. */
+    struct mutex mailbox_mutex; /* Over `tasks` and the links in it. */
     struct link tasks;
     atomic_size_t task_count;
 };
@@ -44,7 +44,7 @@ struct loop *loop_create(void) {
     if (loop->epoll_fd < 0 || loop->wake_watch.fd < 0 ||
         !loop_watch(loop, &loop->wake_watch, WATCH_READ))
         log_panic("cannot create an event loop: %s", strerror(errno));
-    pthread_mutex_init(&loop->mailbox_mutex, NULL);
+    loop->mailbox_mutex = (struct mutex)MUTEX(RANK_LEAF);
     link_init_list(&loop->tasks);
     return loop;
 }
@@ -52,7 +52,6 @@ struct loop *loop_create(void) {
 void loop_destroy(struct loop *loop) {
     close(loop->wake_watch.fd);
     close(loop->epoll_fd);
-    pthread_mutex_destroy(&loop->mailbox_mutex);
     VECTOR_FREE(&loop->timers);
     memory_free(loop);
 }
@@ -151,30 +150,30 @@ void loop_wake(struct loop *loop) {
 }
 
 void loop_post(struct loop *loop, struct task *task) {
-    pthread_mutex_lock(&loop->mailbox_mutex);
+    mutex_lock(&loop->mailbox_mutex);
     bool is_new = !link_is_listed(&task->link);
     if (is_new) {
         link_append(&loop->tasks, &task->link);
         loop->task_count++;
     }
-    pthread_mutex_unlock(&loop->mailbox_mutex);
+    mutex_unlock(&loop->mailbox_mutex);
     if (is_new) loop_wake(loop);
 }
 
 void loop_cancel_task(struct loop *loop, struct task *task) {
-    pthread_mutex_lock(&loop->mailbox_mutex);
+    mutex_lock(&loop->mailbox_mutex);
     loop->task_count -= link_is_listed(&task->link);
     link_remove(&task->link);
-    pthread_mutex_unlock(&loop->mailbox_mutex);
+    mutex_unlock(&loop->mailbox_mutex);
 }
 
 /* Tasks posted meanwhile wait for the next turn, so one that reposts itself starves nobody. */
 static void run_tasks(struct loop *loop) {
     for (size_t left = loop->task_count; left > 0; left--) {
-        pthread_mutex_lock(&loop->mailbox_mutex);
+        mutex_lock(&loop->mailbox_mutex);
         struct link *link = link_pop(&loop->tasks);
         loop->task_count -= link != NULL;
-        pthread_mutex_unlock(&loop->mailbox_mutex);
+        mutex_unlock(&loop->mailbox_mutex);
         if (!link) return;
         struct task *task = CONTAINER_OF(link, struct task, link);
         task->run(task);

@@ -3,13 +3,13 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
-#include <pthread.h>
 #include <stdio.h>
 
 #include "base/log.h"
 #include "memory/memory.h"
 #include "net/connection.h"
 #include "net/socket.h"
+#include "sync/mutex.h"
 
 struct tls_session {
     SSL *ssl;
@@ -18,7 +18,7 @@ struct tls_session {
     bool has_failed;
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* A leaf lock, over `contexts`. */
+static struct mutex mutex = MUTEX(RANK_LEAF); /* Over `contexts`. */
 static SSL_CTX *contexts[TLS_ROLES];
 static char complaint[512];
 
@@ -139,21 +139,21 @@ const char *tls_configure(const struct tls_options *options) {
         SSL_CTX_free(server);
         return complaint;
     }
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     for (int role = 0; role < TLS_ROLES; role++) {
         SSL_CTX_free(contexts[role]); /* Its sessions hold their own references. */
         contexts[role] = role == TLS_SERVER ? server : client;
     }
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return NULL;
 }
 
 /* Sessions */
 
 struct tls_session *tls_start(int fd, enum tls_role role) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     SSL *ssl = SSL_new(contexts[role]);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     REQUIRE(ssl && SSL_set_fd(ssl, fd));
     (role == TLS_SERVER ? SSL_set_accept_state : SSL_set_connect_state)(ssl);
     return NEW(struct tls_session, ssl, WATCH_READ, WATCH_WRITE);

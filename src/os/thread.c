@@ -10,8 +10,7 @@
 #include "base/log.h"
 #include "memory/memory.h"
 #include "os/cgroup.h"
-
-_Thread_local unsigned thread_slot;
+#include "sync/thread_slot.h"
 
 static struct slot {
     atomic_bool taken;

@@ -1,16 +1,13 @@
-/* thread.h: named threads, each with a small number that indexes per-thread state. */
+/* thread.h: named threads, each with a thread_slot of its own. */
 #pragma once
 #include <pthread.h>
 
 #include "base/macros.h"
 
-enum { THREAD_SLOTS = 96, SIGNAL_STACK_SIZE = 64 * 1024 };
+enum { SIGNAL_STACK_SIZE = 64 * 1024 };
 
 /* A script at Lua's limits needs 2.6 MB: 225 nested calls of gsub, and the deepest pattern. */
 enum { THREAD_STACK_SIZE = (IS_SANITIZED ? 8 : 3) * 1024 * 1024 };
-
-/* Unique among running threads. The main thread has 0. */
-extern _Thread_local unsigned thread_slot;
 
 /* Starts a thread, to be joined with pthread_join. `name` is a literal of at most 15 bytes.
  * The first aborts if the system refuses, so it is only for the start of the server. The second

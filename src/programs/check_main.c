@@ -14,6 +14,7 @@
 #include "persistence/aof/aof_format.h"
 #include "persistence/aof/aof_replay.h"
 #include "server/lifecycle/server.h"
+#include "types/type.h"
 
 enum outcome { GOOD, BAD, MISUSED }; /* The exit status. */
 
@@ -50,15 +51,14 @@ static bool open_or_report(struct aof_file *file, const char *path) {
 /* Snapshots */
 
 struct census {
-    size_t keys, libraries, by_type[TYPE_COUNT];
+    size_t keys, libraries, by_type[MAX_TYPES];
 };
 
 static void report_census(const char *path, const struct census *census) {
     struct buffer types = {0};
-    for (enum value_type type = 0; type < TYPE_COUNT; type++)
+    for (enum value_type type = 0; type < type_count(); type++)
         if (census->by_type[type])
-            buffer_printf(&types, ", %zu %s", census->by_type[type],
-                          type == TYPE_STRING ? "string" : value_ops_of(type)->name);
+            buffer_printf(&types, ", %zu %s", census->by_type[type], value_ops_of(type)->name);
     report(path, "good snapshot, with %zu function libraries and %zu keys%s", census->libraries,
            census->keys, buffer_text(&types));
     buffer_free(&types);

@@ -1,15 +1,16 @@
 #include "replication/applier.h"
 
-#include "base/hashing.h"
 #include "engine/client/client_list.h"
+#include "engine/exec/connect.h"
 #include "engine/exec/dispatch.h"
 #include "replication/backlog.h"
 #include "replication/history.h"
 #include "replication/local_log.h"
+#include "sync/mutex.h"
 
 enum { KEPT_TRANSACTION = 64 * 1024, SHOWN_NAME = 64, SHOWN_ERROR = 200 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_APPLIER);
 static struct client *running; /* Under the lock. */
 static struct loop *link_loop;
 static atomic_bool owes_ack;
@@ -44,26 +45,15 @@ static void relay(struct client *client) {
     if (transaction.capacity > KEPT_TRANSACTION) buffer_free(&transaction);
 }
 
-/* The master uses each command's own name, whatever rename-command calls it here. */
-static bool dispatch_by_own_name(struct client *client, const struct request *request) {
-    if (LIKELY(request->command)) return dispatch(client, request);
-    struct request found = {request->words, request->count,
-                            registry_resolve_logged(request->words, request->count)};
-    if (found.command && found.command->lone_key < found.count)
-        found.key_hash = hash_of(found.words[found.command->lone_key]);
-    return dispatch(client, &found);
-}
-
 static bool run(struct client *client, const struct request *request, struct slice bytes) {
     struct reply *reply = &client->reply;
     size_t mark = reply_mark(reply);
     frame = bytes;
-    if (UNLIKELY(!request->count))
-        relay(client);
-    else if (!dispatch_by_own_name(client, request))
-        return false;
-    struct slice answer = slice_skip(buffer_slice(&reply->bytes), mark);
-    if (UNLIKELY(answer.size && *answer.data == '-')) note_failure(client, request, answer);
+    if (UNLIKELY(!request->count)) relay(client);
+    enum outcome outcome = request->count ? dispatch(client, request) : OUTCOME_DONE;
+    if (outcome == OUTCOME_LATER) return false;
+    if (UNLIKELY(outcome == OUTCOME_FAILED))
+        note_failure(client, request, slice_skip(buffer_slice(&reply->bytes), mark));
     reply_rewind(reply, mark);
     if (UNLIKELY(client->flags & CLIENT_IN_MULTI)) buffer_append(&transaction, bytes);
     if (UNLIKELY(failure.size)) client_kill(client);
@@ -89,10 +79,10 @@ static bool send_ack(struct client *client) {
 }
 
 void applier_request_ack(void) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     owes_ack = true;
     if (running) client_wake(running);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 /* Starting and ending */
@@ -103,10 +93,10 @@ static void end(struct client *client) {
     buffer_free(&transaction);
     buffer_free(&unsent_ack);
     client->link_ops = NULL;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     running = NULL;
     loop_wake(link_loop);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 void applier_start(struct wire *wire) {
@@ -125,23 +115,23 @@ void applier_start(struct wire *wire) {
     owes_ack = true;
     link_loop = wire->loop;
     history_follow();
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     running = client;
     client_list_add(
         client); /* Under the lock, or a request for an ack could give it a turn first. */
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 void applier_stop(void) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     if (running) client_kill(running);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 struct applier_status applier_status(void) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     struct applier_status status = {running, running ? running->facts.bytes_in : 0};
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return status;
 }
 

@@ -1,13 +1,13 @@
 #include "replication/backlog.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include "base/log.h"
 #include "memory/vector.h"
 #include "os/files.h"
 #include "replication/settings.h"
+#include "sync/mutex.h"
 
 enum {
     PIECE_SIZE = 128 * 1024,
@@ -30,7 +30,7 @@ struct piece {
     off_t position;
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_BACKLOG);
 static VECTOR(struct piece) pieces; /* Dropped ones, then those on disk, then those in memory. */
 static size_t first_kept, first_in_memory;
 static _Atomic int64_t end;
@@ -39,8 +39,8 @@ static bool has_waiting_cursor;
 static const char *being_spilled; /* The tidier frees these, even if their piece is dropped. */
 static void (*nudge_tidier)(void);
 
-void backlog_lock(void) { pthread_mutex_lock(&mutex); }
-void backlog_unlock(void) { pthread_mutex_unlock(&mutex); }
+void backlog_lock(void) { mutex_lock(&mutex); }
+void backlog_unlock(void) { mutex_unlock(&mutex); }
 int64_t backlog_end(void) { return end; }
 void backlog_set_nudge(void (*nudge)(void)) { nudge_tidier = nudge; }
 

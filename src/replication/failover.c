@@ -9,7 +9,7 @@
 
 static _Atomic enum { IDLE, CATCHING_UP, HANDING_OVER } state;
 
-static struct plan {
+static struct failover {
     bool has_target, is_forced;
     struct endpoint target;
     int64_t end_ms; /* 0 is never. */
@@ -33,7 +33,7 @@ static void give_up(struct db *db, const char *reason) {
     finish();
 }
 
-static bool is_target(const struct replica *replica, const struct plan *wanted) {
+static bool is_target(const struct replica *replica, const struct failover *wanted) {
     return !wanted->has_target || (replica->port == wanted->target.port &&
                                    slice_is(slice_of(replica->host), wanted->target.host));
 }
@@ -70,8 +70,8 @@ void failover_advance(struct db *db) {
     }
 }
 
-static struct plan args_plan(struct args *args) {
-    struct plan wanted = {0};
+static struct failover args_plan(struct args *args) {
+    struct failover wanted = {0};
     while (args_more(args)) {
         if (!wanted.end_ms && args_take_with(args, "TIMEOUT", 1)) {
             int64_t timeout_ms = args_int(args);
@@ -92,7 +92,7 @@ static struct plan args_plan(struct args *args) {
     return wanted;
 }
 
-static const char *reason_to_refuse(const struct plan *wanted) {
+static const char *reason_to_refuse(const struct failover *wanted) {
     if (state != IDLE) return "FAILOVER already in progress.";
     if (role_is_replica()) return "FAILOVER is not valid when server is a replica.";
     if (replicas_count(0).connected == 0) return "FAILOVER requires connected replicas.";
@@ -115,7 +115,7 @@ static enum status cmd_failover(struct db *db, struct args *args, struct reply *
         give_up(db, "a client asked for that");
         return reply_ok(reply);
     }
-    struct plan wanted = args_plan(args);
+    struct failover wanted = args_plan(args);
     if (args_error(args)) return args_error(args);
     const char *refusal = reason_to_refuse(&wanted);
     if (refusal) return reply_error(reply, "ERR %s", refusal);

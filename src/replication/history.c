@@ -40,6 +40,8 @@ static void add_unit(struct db *db, const struct effect_unit *unit) {
     backlog_unlock();
 }
 
+static struct effect_sink sink = {STREAM_FOR_REPLICAS, add_unit};
+
 static int64_t add_bytes(struct slice bytes) {
     buffer_append(backlog_tail(bytes.size), bytes);
     return backlog_publish();
@@ -85,7 +87,7 @@ void history_reselect(void) {
 /* Changing hands */
 
 static void set_author(enum author new_author) {
-    db_set_effect_sink(SINK_REPLICAS, new_author == SELF ? add_unit : NULL);
+    effect_sink_attach(&sink, new_author == SELF);
     backlog_lock();
     author = new_author;
     backlog_unlock();
@@ -150,7 +152,7 @@ static bool read_number(const struct load *load, const char *name, int64_t limit
 bool history_read_heading(const struct load *load, struct history_id *id, int64_t *offset,
                           int *db_id) {
     int64_t number;
-    bool has_db_id = read_number(load, "repl-stream-db", database_count, &number);
+    bool has_db_id = read_number(load, "repl-stream-db", database_count(), &number);
     *db_id = has_db_id ? (int)number : 0;
     return has_db_id && history_parse_id(load_field(load, "repl-id"), id) &&
            read_number(load, "repl-offset", HISTORY_OFFSET_LIMIT, offset);

@@ -6,7 +6,7 @@
 #include "persistence/aof/aof_writer.h"
 
 bool local_log_is_on(void) { return aof_is_wanted(); }
-uint64_t local_log_position(void) { return durability.appended; }
+uint64_t local_log_position(void) { return durability_appended(); }
 void local_log_listen(void (*on_synced)(void)) { aof_writer_set_listener(on_synced); }
 
 bool local_log_has_synced(uint64_t position) {

@@ -7,15 +7,16 @@
 #include "base/log.h"
 #include "engine/exec/dispatch.h"
 #include "replication/settings.h"
+#include "sync/mutex.h"
 
 enum { CHUNK_SIZE = 128 * 1024, CHUNKS_PER_TURN = 64 };
 
 struct link replicas = LINK_LIST(replicas);
 struct counter replica_bytes_out;
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_REPLICAS);
 
-void replicas_lock(void) { pthread_mutex_lock(&mutex); }
-void replicas_unlock(void) { pthread_mutex_unlock(&mutex); }
+void replicas_lock(void) { mutex_lock(&mutex); }
+void replicas_unlock(void) { mutex_unlock(&mutex); }
 
 static struct replica *record_of(const struct client *client) {
     return CONTAINER_OF(client->link_ops, struct replica, link_ops);
@@ -119,13 +120,14 @@ static void wake(struct cursor *cursor) {
 
 /* A reply would land in the middle of the stream, so a replica gets none. */
 static bool run(struct client *client, const struct request *request, struct slice frame) {
-    if (!(client->flags & CLIENT_REPLICA)) return !request->count || dispatch(client, request);
+    if (!(client->flags & CLIENT_REPLICA))
+        return !request->count || dispatch(client, request) != OUTCOME_LATER;
     bool is_keep_alive = !request->count || slice_is(request->words[0], "ping");
     if (is_keep_alive) {
         note_sign_of_life(record_of(client));
     } else if (slice_is(request->words[0], "replconf")) {
         size_t mark = reply_mark(&client->reply);
-        bool has_run = dispatch(client, request);
+        bool has_run = dispatch(client, request) != OUTCOME_LATER;
         reply_rewind(&client->reply, mark);
         return has_run;
     } else {

@@ -5,11 +5,13 @@
 #include "base/log.h"
 #include "engine/admission/gates.h"
 #include "engine/client/client_list.h"
+#include "engine/client/client_wait.h"
 #include "replication/failover.h"
 #include "replication/replicas.h"
 #include "replication/settings.h"
 #include "store/changelog/effects.h"
 #include "store/keyspace/policy.h"
+#include "sync/mutex.h"
 
 const char role_demotion_error[] =
     "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)";
@@ -26,9 +28,9 @@ static void set_gate(enum gate gate, bool is_closed, const char *error) {
 }
 
 void role_update_gates(void) {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* So that the latest view wins. */
+    static struct mutex mutex = MUTEX(RANK_ROLE_GATES); /* So that the latest view wins. */
     const struct replication_settings *settings = &replication_settings;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     set_gate(GATE_READ_ONLY, is_replica && settings->is_read_only,
              "READONLY You can't write against a read only replica.");
     set_gate(GATE_STALE,
@@ -38,7 +40,7 @@ void role_update_gates(void) {
              !is_replica && settings->max_lag_seconds &&
                  replicas_count(0).good < settings->min_replicas,
              "NOREPLICAS Not enough good replicas to write.");
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 static void take_role(bool replica) {

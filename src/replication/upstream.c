@@ -1,6 +1,5 @@
 #include "replication/upstream.h"
 
-#include <pthread.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -11,10 +10,11 @@
 #include "replication/resync.h"
 #include "replication/role.h"
 #include "replication/settings.h"
+#include "sync/mutex.h"
 
 enum { ACK_PERIOD_MS = 1000, FIRST_REST_MS = 20, LONGEST_REST_MS = 1000 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_UPSTREAM);
 static struct upstream_status status;
 static struct loop *loop;
 static struct standby *follower;
@@ -23,19 +23,19 @@ static _Atomic int64_t heard_ms;
 static int (*listening_port)(void);
 
 struct upstream_status upstream_status(void) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     struct upstream_status copy = status;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     copy.heard_ms = heard_ms;
     return copy;
 }
 
 static void supersede(struct upstream_status fresh) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     status = fresh;
     is_superseded = true;
     if (loop) loop_wake(loop);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     applier_stop();
 }
 
@@ -57,9 +57,9 @@ struct link_work {
 static void enter(struct link_work *work, enum link_state state) {
     if (work->status.state == LINK_UP) work->status.down_since_ms = clock_steady_ms();
     work->status.state = state;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     if (!is_superseded) status = work->status;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     role_update_gates();
 }
 
@@ -170,10 +170,10 @@ static void follow(struct link_work *work) {
 static void run(void) {
     struct link_work work = {.db = db_create()};
     for (;;) {
-        pthread_mutex_lock(&mutex);
+        mutex_lock(&mutex);
         work.status = status;
         is_superseded = false;
-        pthread_mutex_unlock(&mutex);
+        mutex_unlock(&mutex);
         if (work.status.state != LINK_NONE) follow(&work);
         while (!is_superseded) loop_turn(loop, -1);
     }

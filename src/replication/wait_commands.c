@@ -4,6 +4,7 @@
 #include "replication/local_log.h"
 #include "replication/replicas.h"
 #include "replication/role.h"
+#include "sync/mutex.h"
 
 struct waiter {
     struct client *client;
@@ -19,7 +20,7 @@ struct progress {
     bool is_in_own_log;
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_WAIT_COMMANDS);
 static struct link waiters = LINK_LIST(waiters);
 
 static struct progress progress_of(const struct waiter *waiter) {
@@ -51,9 +52,9 @@ static void review(const struct waiter *waiter) {
 }
 
 void waits_review(void) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     LINK_EACH (struct waiter, waiter, &waiters, link) review(waiter);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 static void reply_timeout(struct client *client, struct reply *reply) {
@@ -63,9 +64,9 @@ static void reply_timeout(struct client *client, struct reply *reply) {
 
 static void withdraw(struct client *client) {
     struct waiter *waiter = client->wait.details;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     link_remove(&waiter->link);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 static enum status await(struct waiter wanted, int64_t timeout_ms, struct args *args,
@@ -80,11 +81,11 @@ static enum status await(struct waiter wanted, int64_t timeout_ms, struct args *
 
     struct waiter *waiter = memory_copy(&wanted, sizeof wanted);
     wait_begin(waiter->client, &kind, waiter, timeout_ms);
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     link_append(&waiters, &waiter->link);
     /* It held no lock, so progress may have come, or the role changed, meanwhile. */
     review(waiter);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     if (role_is_replica()) wait_give_up(waiter->client, role_demotion_error);
     if (progress.replicas < wanted.replicas_needed) history_ask_for_acks();
     return STATUS_OK;

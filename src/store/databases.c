@@ -1,18 +1,23 @@
 #include "store/databases.h"
 
 #include "memory/memory.h"
-#include "store/changelog/events.h"
-#include "store/entries/sizes.h"
+#include "store/changelog/change_hooks.h"
+#include "store/changelog/effects.h"
 #include "store/key_ref.h"
+#include "store/keyspace/sizes.h"
 
 enum { RANDOM_TRIES = 100 };
 
-_Atomic int64_t database_count = 16;
-
 static size_t key_count(const struct table *table) { return table ? table_count(table) : 0; }
 
+static struct table *table_of(struct db *db, unsigned shard, int db_id) {
+    const struct keyspace *keyspace =
+        keyspaces_find(&db_shard(db, shard)->keyspaces, keyspace_id_of_database(db_id));
+    return keyspace ? keyspace->table : NULL;
+}
+
 static struct table *table_in(struct db *db, unsigned shard) {
-    return shard_table(db_shard(db, shard), db->db_id);
+    return table_of(db, shard, db->db_id);
 }
 
 size_t db_key_count(struct db *db) {
@@ -25,7 +30,7 @@ static int highest_db_id(void) {
     int highest = 0;
     for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
         const struct keyspaces *list = &shard->keyspaces;
-        if (list->count) highest = MAX(highest, list->items[list->count - 1].db_id);
+        if (list->count) highest = MAX(highest, keyspace_db_id(&list->items[list->count - 1]));
     }
     return highest;
 }
@@ -36,8 +41,8 @@ struct db_survey db_survey(struct db *db) {
     struct db_survey survey = {memory_alloc_zeroed(count * sizeof *survey.items)};
     for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++)
         EACH_KEYSPACE (keyspace, &shard->keyspaces) {
-            struct db_totals *totals = &survey.items[keyspace->db_id];
-            totals->db_id = keyspace->db_id;
+            struct db_totals *totals = &survey.items[keyspace_db_id(keyspace)];
+            totals->db_id = keyspace_db_id(keyspace);
             totals->keys += table_count(keyspace->table);
             totals->deadlines += keyspace->deadline_count;
             totals->timed_hashes += keyspace->timed_hash_count;
@@ -56,35 +61,40 @@ int64_t db_mean_ttl_ms(const struct db *db, const struct db_totals *totals) {
 size_t db_table_memory(struct db *db, int db_id) {
     size_t bytes = 0;
     for (unsigned number = 0; number < SHARD_COUNT; number++) {
-        const struct table *table = shard_table(db_shard(db, number), db_id);
+        const struct table *table = table_of(db, number, db_id);
         bytes += table ? table_memory(table) : 0;
     }
     return bytes;
 }
 
-static void put_keyspace(struct keyspaces *list, struct keyspace keyspace, int db_id) {
-    keyspace.db_id = db_id;
+static void put_keyspace(struct keyspaces *list, struct keyspace keyspace, int id) {
+    keyspace.id = id;
     if (keyspace.table) keyspaces_add(list, keyspace);
 }
 
 void db_swap(struct db *db, int db_id, int other_db_id) {
+    struct database_change change = {DATABASES_SWAP, db_id, other_db_id};
+    int id = keyspace_id_of_database(db_id), other_id = keyspace_id_of_database(other_db_id);
     db_lock_all(db);
-    if (db_observer.swapping) db_observer.swapping(db, db_id, other_db_id);
+    change_hooks_before_databases(db, change);
     for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
-        struct keyspace first = keyspaces_take(&shard->keyspaces, db_id);
-        put_keyspace(&shard->keyspaces, keyspaces_take(&shard->keyspaces, other_db_id), db_id);
-        put_keyspace(&shard->keyspaces, first, other_db_id);
+        struct keyspace first = keyspaces_take(&shard->keyspaces, id);
+        put_keyspace(&shard->keyspaces, keyspaces_take(&shard->keyspaces, other_id), id);
+        put_keyspace(&shard->keyspaces, first, other_id);
     }
     sizes_swap(db_id, other_db_id);
     db_count_changes(db, 1);
+    change_hooks_after_databases(db, change);
 }
 
 /* Walking */
 
+const struct entry *db_stored_entry(struct db *db, int db_id, struct slice key) {
+    return shard_entry_for(db_id, key_ref_at(db, key, NULL).key);
+}
+
 bool db_has_live_key(struct db *db, int db_id, struct slice key) {
-    uint64_t hash = hash_of(key);
-    const struct table *table = shard_table(db_shard(db, shard_of_hash(hash)), db_id);
-    const struct entry *entry = table ? table_get(table, key, hash) : NULL;
+    const struct entry *entry = db_stored_entry(db, db_id, key);
     return entry && !entry_is_expired(entry, db);
 }
 

@@ -1,12 +1,8 @@
-/* databases.h: calls about whole databases. All but the count need the token. */
+/* databases.h: calls about whole databases. They need the token. */
 #pragma once
 #include <stdatomic.h>
 
 #include "store/db.h"
-
-enum { MAX_DATABASES = 16384, ALL_DATABASES = -1 };
-
-extern _Atomic int64_t database_count; /* Fixed once the server has started. */
 
 /* Counts of keys include expired ones that have not been reclaimed yet. */
 size_t db_key_count(struct db *db);
@@ -30,7 +26,10 @@ size_t db_table_memory(struct db *db, int db_id); /* Without the entries. */
 
 void db_swap(struct db *db, int db_id, int other_db_id);
 
-bool db_has_live_key(struct db *db, int db_id, struct slice key); /* Changes nothing. */
+/* These change nothing, and need only the key's shard. The first finds even an expired entry. */
+const struct entry *db_stored_entry(struct db *db, int db_id, struct slice key);
+bool db_has_live_key(struct db *db, int db_id, struct slice key);
+
 const struct entry *db_random(struct db *db);
 
 /* Visits a few live entries, without changing the store, and returns the next cursor. A scan starts

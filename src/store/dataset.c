@@ -4,10 +4,11 @@
 #include "base/clock.h"
 #include "memory/memory.h"
 #include "memory/vector.h"
+#include "store/changelog/change_hooks.h"
 #include "store/entries/record.h"
-#include "store/entries/sizes.h"
 #include "store/flush.h"
 #include "store/key_ref.h"
+#include "store/keyspace/sizes.h"
 #include "store/snapshot/preserve.h"
 
 enum {
@@ -42,7 +43,7 @@ struct dataset {
 struct dataset *dataset_create(void) {
     struct dataset *dataset = memory_alloc_lines(sizeof *dataset);
     dataset->now_ms = clock_unix_ms();
-    dataset->epoch = current_epoch;
+    dataset->epoch = snapshot_epoch();
     return dataset;
 }
 
@@ -64,7 +65,7 @@ void dataset_add(struct dataset *dataset, int db_id, const struct rdb_key *recor
     while (dataset->piles.count <= (size_t)db_id) VECTOR_PUSH(&dataset->piles, NULL);
     struct pile **piles = &dataset->piles.items[db_id];
     if (!*piles) *piles = memory_alloc_zeroed(SHARD_COUNT * sizeof **piles);
-    pile_add(&(*piles)[shard_of_hash(hash_of(record->key))], entry);
+    pile_add(&(*piles)[key_make(record->key).shard], entry);
 }
 
 static void settle(struct dataset *dataset, struct keyspace *keyspace, struct entry *entry) {
@@ -78,7 +79,8 @@ static void settle(struct dataset *dataset, struct keyspace *keyspace, struct en
 }
 
 static void build(struct dataset *dataset, unsigned shard, int db_id, struct pile pile) {
-    struct keyspace empty = {table_create_for(&entry_traits, pile.count), db_id};
+    struct keyspace empty = {table_create_for(&entry_traits, pile.count),
+                             keyspace_id_of_database(db_id)};
     struct keyspace *keyspace = keyspaces_add(&dataset->keyspaces[shard], empty);
     for (struct layer *layer; (layer = pile.top); memory_free(layer)) {
         pile.top = layer->below;
@@ -115,16 +117,21 @@ void dataset_destroy(struct dataset *dataset) {
 /* A snapshot was cut while the dataset was being built, and these entries are no part of it. */
 static void restamp(const struct table *table) {
     struct table_walk walk = {0};
-    for (struct entry *entry; (entry = table_next(table, &walk));) entry->epoch = current_epoch;
+    for (struct entry *entry; (entry = table_next(table, &walk));) entry->epoch = snapshot_epoch();
 }
 
 void dataset_install(struct db *db, struct dataset *dataset) {
+    struct database_change change = {DATABASES_LOAD, ALL_DATABASES, ALL_DATABASES};
+    ASSERT(!dataset->piles.count && !dataset->duplicate);
+    db_lock_all(db);
+    change_hooks_before_databases(db, change);
     db_drop_all_keys(db);
     sizes_adopt(&dataset->sizes);
     for (unsigned number = 0; number < SHARD_COUNT; number++) {
         shards[number].keyspaces = dataset->keyspaces[number];
-        if (dataset->epoch == current_epoch) continue;
+        if (dataset->epoch == snapshot_epoch()) continue;
         EACH_KEYSPACE (keyspace, &shards[number].keyspaces) restamp(keyspace->table);
     }
+    change_hooks_after_databases(db, change);
     memory_free(dataset);
 }

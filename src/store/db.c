@@ -6,13 +6,10 @@
 #include "store/entries/key_usage.h"
 #include "store/entries/reaper.h"
 #include "store/entries/record.h"
-#include "store/entries/sizes.h"
 #include "store/key_ref.h"
+#include "store/keyspace/sizes.h"
 #include "store/keyspace/statistics.h"
-
-int64_t db_now_ms(const struct db *db) { return db->now_ms; }
-int db_selected(const struct db *db) { return db->db_id; }
-void db_select(struct db *db, int db_id) { db->db_id = db_id; }
+#include "types/type.h"
 
 /* Reading */
 
@@ -23,7 +20,7 @@ static struct entry *used(const struct db *db, struct entry *entry) {
 
 static struct entry *look_up(struct db *db, struct slice key) {
     struct entry *entry = key_ref_to_read(db, key).entry;
-    counter_add(entry ? &store_statistics.hits : &store_statistics.misses, 1);
+    store_count(entry ? STORE_HITS : STORE_MISSES, 1);
     if (!entry) db_raise(db, EVENT_MISS, "keymiss", key);
     return entry;
 }
@@ -78,10 +75,10 @@ static struct entry *created(const struct db *db, struct entry *entry) {
 
 static void delete_entry(struct key_ref *ref) {
     reaper_free_entry(key_ref_take(ref));
-    db_raise(ref->db, EVENT_GENERIC, "del", ref->key);
+    db_raise(ref->db, EVENT_GENERIC, "del", ref->key.bytes);
 }
 
-/* Puts a new entry in the ref and frees what was there. The key keeps its record of use. */
+/* Gives the key a new entry and frees any old one. The key keeps its record of use. */
 static void put_entry(struct key_ref *ref, struct entry *entry) {
     struct entry *old = ref->entry;
     if (!old) {
@@ -93,7 +90,7 @@ static void put_entry(struct key_ref *ref, struct entry *entry) {
     reaper_free_entry(old);
 }
 
-/* What a key_ref held before a whole new value took its place. */
+/* What a key held before a whole new value took its place. */
 struct former {
     bool existed;
     enum value_type type;
@@ -105,14 +102,15 @@ static struct former former_of(const struct key_ref *ref) {
 
 static void raise_overwrite(const struct key_ref *ref, struct former former) {
     if (!former.existed) return;
-    db_raise(ref->db, EVENT_OVERWRITTEN, "overwritten", ref->key);
+    db_raise(ref->db, EVENT_OVERWRITTEN, "overwritten", ref->key.bytes);
     if (former.type != entry_type(ref->entry))
-        db_raise(ref->db, EVENT_TYPE_CHANGED, "type_changed", ref->key);
+        db_raise(ref->db, EVENT_TYPE_CHANGED, "type_changed", ref->key.bytes);
 }
 
 union value *db_edit_value(struct db *db, struct slice key, enum value_type type,
                            struct edit *edit) {
     struct key_ref ref = key_ref_to_write(db, key);
+    ASSERT(db_may_write(db, ref.key));
     *edit = (struct edit){.db = db, .key = key, .type = type, .value = &edit->fresh};
     if (!used(db, ref.entry)) return edit->value;
     if (entry_type(ref.entry) != type) return NULL;
@@ -137,11 +135,11 @@ void db_commit_always(struct edit *edit, const char *event, size_t changes) {
     if (existed)
         sizes_move(db->db_id, edit->type, edit->old_length, sizes_length(edit->type, *edit->value));
     if (!existed)
-        key_ref_fill(&ref,
-                     created(db, entry_create(ref.key, edit->type, edit->fresh, NO_DEADLINE)));
+        key_ref_fill(
+            &ref, created(db, entry_create(ref.key.bytes, edit->type, edit->fresh, NO_DEADLINE)));
     else if (edit->type == TYPE_HASH)
         key_ref_note_fields(&ref);
-    if (event) db_raise(db, event_class_of(edit->type), event, ref.key);
+    if (event) db_raise(db, type_of(edit->type)->event_class, event, ref.key.bytes);
     if (empty) delete_entry(&ref);
     key_ref_changed(&ref, changes);
 }
@@ -149,7 +147,7 @@ void db_commit_always(struct edit *edit, const char *event, size_t changes) {
 void db_commit_quietly(struct edit *edit, const char *event, size_t changes) {
     if (usage_counts_only_changes() && edit_key_existed(edit))
         entry_note_creation(entry_of_value(edit->value), edit->db->now_ms);
-    if (event) db_raise(edit->db, event_class_of(edit->type), event, edit->key);
+    if (event) db_raise(edit->db, type_of(edit->type)->event_class, event, edit->key);
     db_count_changes(edit->db, changes);
 }
 
@@ -164,7 +162,7 @@ void db_store_value(struct db *db, struct slice key, enum value_type type, union
     used(db, ref.entry);
     put_entry(&ref, entry_create(key, type, value, NO_DEADLINE));
     raise_overwrite(&ref, former);
-    db_raise(db, event_class_of(type), event, key);
+    db_raise(db, type_of(type)->event_class, event, key);
     key_ref_changed(&ref, 1);
 }
 
@@ -177,7 +175,7 @@ static void put_string(struct key_ref *ref, struct slice string, int64_t deadlin
         sizes_move(ref->db->db_id, TYPE_STRING, old_size, string.size);
         if (deadline_ms != old_deadline_ms) key_ref_update(ref, old, old_deadline_ms);
     } else {
-        put_entry(ref, entry_create_string(ref->key, string, deadline_ms));
+        put_entry(ref, entry_create_string(ref->key.bytes, string, deadline_ms));
     }
     key_ref_changed(ref, 1);
 }
@@ -226,7 +224,7 @@ static void change_deadline(struct key_ref *ref, int64_t deadline_ms, const char
     int64_t old_deadline_ms = entry_deadline(ref->entry);
     key_ref_update(ref, entry_with_deadline(ref->entry, deadline_ms), old_deadline_ms);
     key_ref_changed(ref, 1);
-    db_raise(ref->db, EVENT_GENERIC, event, ref->key);
+    db_raise(ref->db, EVENT_GENERIC, event, ref->key.bytes);
 }
 
 void db_set_deadline(struct db *db, struct slice key, int64_t deadline_ms) {
@@ -270,7 +268,7 @@ static void arrive(struct db *db, struct entry *entry, int db_id, struct slice s
     db->db_id = home;
     if (from_event) db_raise(db, EVENT_GENERIC, from_event, source);
     db->db_id = db_id;
-    db_raise(db, EVENT_GENERIC, to_event, ref.key);
+    db_raise(db, EVENT_GENERIC, to_event, ref.key.bytes);
     raise_overwrite(&ref, former);
     db->db_id = home;
 }

@@ -6,13 +6,9 @@
  *            before its handler runs; touching any other key needs CMD_NEEDS_TOKEN. */
 #pragma once
 #include "store/entries/entry.h"
+#include "store/keyspace/context.h"
 
-struct db;
 struct rdb_key;
-
-int64_t db_now_ms(const struct db *db); /* It stands still during a command. */
-int db_selected(const struct db *db);
-void db_select(struct db *db, int db_id);
 
 /* Reading. These return NULL for a missing key. */
 
@@ -67,7 +63,6 @@ void db_commit_quietly(struct edit *edit, const char *event, size_t changes);
 /* Replaces whatever the key held, and its deadline. An empty value deletes the key. */
 void db_store_value(struct db *db, struct slice key, enum value_type type, union value value,
                     const char *event);
-void db_count_changes(struct db *db, size_t changes); /* Beyond the one that storing counts. */
 
 /* Replaces whatever the key held. The deadline may be NO_DEADLINE or KEEP_DEADLINE. */
 void db_set_string(struct db *db, struct slice key, struct slice string, int64_t deadline_ms);
@@ -106,7 +101,7 @@ void db_copy(struct db *db, struct slice source, int to_db_id, struct slice dest
     }                                                                                              \
     static inline void db_store_##name(struct db *db, struct slice key, struct name value,         \
                                        const char *event) {                                        \
-        db_store_value(db, key, TYPE, (union value){.name = value}, event);                        \
+        db_store_value(db, key, TYPE, (union value){value.body}, event);                           \
     }
 #define DB_TYPED_CALLS(name, TYPE)                                                                 \
     DB_TYPED_WRITES(name, TYPE)                                                                    \
@@ -120,4 +115,3 @@ DB_TYPED_CALLS(set, TYPE_SET)
 DB_TYPED_CALLS(zset, TYPE_ZSET)
 DB_TYPED_CALLS(hash, TYPE_HASH)
 DB_TYPED_CALLS(stream, TYPE_STREAM)
-DB_TYPED_CALLS(bloom, TYPE_BLOOM)

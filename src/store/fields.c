@@ -3,8 +3,8 @@
 #include "store/changelog/effects.h"
 #include "store/changelog/events.h"
 #include "store/entries/reaper.h"
-#include "store/entries/sizes.h"
 #include "store/key_ref.h"
+#include "store/keyspace/sizes.h"
 #include "store/keyspace/statistics.h"
 
 enum { STEPS_FOR_A_READER = 8 };
@@ -40,7 +40,7 @@ static void log_removal(const struct field *field, void *context) {
     struct db *db = purge->ref.db;
     purge->count++;
     db_note_field(field->name);
-    effects_record(db, (struct slice[]){S("HDEL"), purge->ref.key, field->name}, 3);
+    effects_record(db, (struct slice[]){S("HDEL"), purge->ref.key.bytes, field->name}, 3);
     if (purge->in_background) db_end_unit(db); /* A unit of its own. */
 }
 
@@ -51,16 +51,16 @@ static const struct hash *purge_finish(struct purge *purge) {
     if (purge->count) {
         size_t length = sizes_length(TYPE_HASH, *entry_value(ref->entry));
         sizes_move(ref->db->db_id, TYPE_HASH, length + purge->count, length);
-        counter_add(&store_statistics.expired_fields, (int64_t)purge->count);
-        if (db_observer.key_changed) db_observer.key_changed(ref->db, ref->key, ref->hash, false);
-        db_raise(ref->db, EVENT_HASH, "hexpired", ref->key);
+        store_count(STORE_EXPIRED_FIELDS, (int64_t)purge->count);
+        db_signal_change(ref->db, ref->key, false);
+        db_raise(ref->db, EVENT_HASH, "hexpired", ref->key.bytes);
     }
     if (purge->hash->body) {
         key_ref_note_fields(ref);
         return purge->hash;
     }
     reaper_free_entry(key_ref_take(ref));
-    db_raise(ref->db, EVENT_GENERIC, "del", ref->key);
+    db_raise(ref->db, EVENT_GENERIC, "del", ref->key.bytes);
     return &empty;
 }
 

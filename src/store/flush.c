@@ -1,10 +1,12 @@
 #include "store/flush.h"
 
 #include "memory/vector.h"
-#include "store/changelog/events.h"
+#include "store/changelog/change_hooks.h"
+#include "store/changelog/effects.h"
 #include "store/databases.h"
 #include "store/entries/reaper.h"
-#include "store/entries/sizes.h"
+#include "store/key_ref.h"
+#include "store/keyspace/sizes.h"
 #include "store/keyspace/statistics.h"
 #include "store/snapshot/preserve.h"
 
@@ -15,35 +17,36 @@ struct dropped_table {
     struct snapshot_debt debt;
 };
 
-struct debris {
+/* The tables of one flush. */
+struct dropped_keys {
     VECTOR(struct dropped_table) tables;
-    size_t keys;
+    size_t count;
     bool is_owed; /* To a snapshot. */
 };
 
-static void add_debris(struct debris *debris, struct keyspace keyspace) {
-    debris->keys += table_count(keyspace.table);
+static void drop_table(struct dropped_keys *keys, struct keyspace keyspace) {
+    keys->count += table_count(keyspace.table);
     struct snapshot_debt debt = preserve_withdraw(&keyspace);
-    debris->is_owed |= debt.is_owed;
-    VECTOR_PUSH(&debris->tables, (struct dropped_table){keyspace.table, debt});
+    keys->is_owed |= debt.is_owed;
+    VECTOR_PUSH(&keys->tables, (struct dropped_table){keyspace.table, debt});
 }
 
-static void free_debris(void *thing) {
-    struct debris *debris = thing;
-    for (size_t i = 0; i < debris->tables.count; i++) {
-        struct dropped_table dropped = debris->tables.items[i];
+static void free_dropped(void *thing) {
+    struct dropped_keys *keys = thing;
+    for (size_t i = 0; i < keys->tables.count; i++) {
+        struct dropped_table dropped = keys->tables.items[i];
         preserve_settle(dropped.debt, dropped.table);
         table_destroy(dropped.table, entry_free);
     }
-    VECTOR_FREE(&debris->tables);
-    memory_free(debris);
+    VECTOR_FREE(&keys->tables);
+    memory_free(keys);
 }
 
-static bool is_quick_to_free(const struct debris *debris) {
+static bool is_quick_to_free(const struct dropped_keys *keys) {
     enum { SAVED_BYTES_PER_BLOCK = 64 }; /* Saving this many costs about as much as one free. */
-    size_t blocks = debris->keys;
-    for (size_t i = 0; i < debris->tables.count && blocks <= FEW_BLOCKS; i++) {
-        struct dropped_table dropped = debris->tables.items[i];
+    size_t blocks = keys->count;
+    for (size_t i = 0; i < keys->tables.count && blocks <= FEW_BLOCKS; i++) {
+        struct dropped_table dropped = keys->tables.items[i];
         struct table_walk walk = {0};
         for (const struct entry *entry; (entry = table_next(dropped.table, &walk));) {
             blocks += entry_blocks(entry) - 1;
@@ -53,38 +56,41 @@ static bool is_quick_to_free(const struct debris *debris) {
     return blocks <= FEW_BLOCKS;
 }
 
-static struct debris *take_keys(struct db *db, int db_id) {
-    db_lock_all(db);
-    if (db_observer.flushing) db_observer.flushing(db, db_id);
-    struct debris *debris = NEW(struct debris, .keys = 0);
+static struct dropped_keys *take_keys(struct db *db, int db_id) {
+    ASSERT(db_holds_all(db));
+    struct dropped_keys *keys = NEW(struct dropped_keys, .count = 0);
     for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
         struct keyspaces *list = &shard->keyspaces;
         if (db_id == ALL_DATABASES) {
-            EACH_KEYSPACE (keyspace, list) add_debris(debris, *keyspace);
+            EACH_KEYSPACE (keyspace, list) drop_table(keys, *keyspace);
             keyspaces_free(list);
         } else {
-            struct keyspace taken = keyspaces_take(list, db_id);
-            if (taken.table) add_debris(debris, taken);
+            struct keyspace taken = keyspaces_take(list, keyspace_id_of_database(db_id));
+            if (taken.table) drop_table(keys, taken);
         }
     }
     sizes_flush(db_id);
-    return debris;
+    return keys;
 }
 
-static bool dispose_of(struct debris *debris, enum freeing freeing) {
-    bool is_now = (freeing == FREE_NOW && !debris->is_owed) || is_quick_to_free(debris);
+static bool dispose_of(struct dropped_keys *keys, enum freeing freeing) {
+    bool is_now = (freeing == FREE_NOW && !keys->is_owed) || is_quick_to_free(keys);
     if (is_now)
-        free_debris(debris);
+        free_dropped(keys);
     else
-        reaper_defer(free_debris, debris, debris->keys);
+        reaper_defer(free_dropped, keys, keys->count);
     return is_now;
 }
 
 bool db_flush(struct db *db, int db_id, enum freeing freeing) {
-    struct debris *debris = take_keys(db, db_id);
-    db_count_changes(db, debris->keys);
-    counter_add(&store_statistics.full_flushes, db_id == ALL_DATABASES);
-    return dispose_of(debris, freeing);
+    struct database_change change = {DATABASES_FLUSH, db_id, db_id};
+    db_lock_all(db);
+    change_hooks_before_databases(db, change);
+    struct dropped_keys *keys = take_keys(db, db_id);
+    change_hooks_after_databases(db, change);
+    db_count_changes(db, keys->count);
+    store_count(STORE_FULL_FLUSHES, db_id == ALL_DATABASES);
+    return dispose_of(keys, freeing);
 }
 
 void db_drop_all_keys(struct db *db) { dispose_of(take_keys(db, ALL_DATABASES), FREE_SOON); }

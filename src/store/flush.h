@@ -9,4 +9,6 @@ enum freeing {
 };
 
 bool db_flush(struct db *db, int db_id, enum freeing freeing); /* Whether the memory is free yet. */
-void db_drop_all_keys(struct db *db);                          /* It counts as no change. */
+
+/* For the store alone, with every shard held. It calls no hook, and counts as no change. */
+void db_drop_all_keys(struct db *db);

@@ -3,12 +3,12 @@
 #pragma once
 #include "store/entries/entry_layout.h"
 #include "store/keyspace/context_layout.h"
+#include "store/keyspace/shard.h"
+#include "store/locks/locks.h"
 
 struct key_ref {
-    struct db *db;
-    struct shard *shard;
-    struct slice key;
-    uint64_t hash;
+    struct db *db; /* It holds the key's shard. */
+    struct key key;
     struct entry *entry; /* NULL if the key is missing. */
 };
 
@@ -17,7 +17,7 @@ extern const struct table_traits entry_traits;
 /* These look in the selected database. The first finds even an expired entry. */
 struct key_ref key_ref_locate(struct db *db, struct slice key);
 struct key_ref key_ref_to_read(struct db *db, struct slice key);
-struct key_ref key_ref_to_write(struct db *db, struct slice key);
+struct key_ref key_ref_to_write(struct db *db, struct slice key); /* It comes before any change. */
 
 struct key_ref key_ref_at(struct db *db, struct slice key,
                           struct entry *entry); /* Already found. */
@@ -27,19 +27,19 @@ void keyspace_add(struct keyspace *keyspace, struct entry *entry, uint64_t hash)
 bool entry_is_expired(const struct entry *entry, const struct db *db);
 int64_t entry_field_deadline(const struct entry *entry); /* A hash's hash_next_deadline. */
 
-/* Puts an entry in an empty ref, and raises "new". */
+/* Gives a missing key an entry, and raises "new". */
 void key_ref_fill(struct key_ref *ref, struct entry *entry);
 
-/* Points the ref at the successor of an entry, which had `old_deadline_ms` and may be gone. */
+/* Points the key_ref at the successor of an entry, which had `old_deadline_ms` and may be gone. */
 void key_ref_update(struct key_ref *ref, struct entry *successor, int64_t old_deadline_ms);
 
-/* Puts a new entry in the place of the ref's own, which the caller then frees. */
+/* Puts a new entry in the place of the key's old one, which the caller then frees. */
 void key_ref_replace(struct key_ref *ref, struct entry *entry);
 
 /* Call it after changing a hash, so that the sweeper knows when its fields fall due. */
 void key_ref_note_fields(struct key_ref *ref);
 
-struct entry *key_ref_take(struct key_ref *ref); /* Empties the ref. */
+struct entry *key_ref_take(struct key_ref *ref); /* Removes the entry from its table. */
 void key_ref_expire(struct key_ref *ref);        /* Deletes its entry as expired, and logs that. */
 struct entry *
 key_ref_evict(struct key_ref *ref); /* The same as evicted, but the caller frees it. */

@@ -1,10 +1,10 @@
 #include "structures/blob.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/macros.h"
 #include "memory/memory.h"
+#include "sync/mutex.h"
 
 enum { PAGE = 1024 };
 
@@ -27,7 +27,7 @@ struct past {
 };
 
 /* A leaf lock over every past, over moving a blob that has a twin, and over ending a twin. */
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_BLOB_TWINS);
 
 static size_t block_size(size_t size) {
     return MAX(offsetof(struct blob, bytes) + size, sizeof(struct blob));
@@ -95,9 +95,9 @@ struct blob *blob_twin(struct blob *blob) {
 
 static void free_twin(struct blob *twin) {
     struct past *past = twin->past;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     bool is_last = drop(past->original, TWIN);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     if (is_last) free_orphan(past->original);
     for (size_t i = 0; past->pages && i < pages_in(past->size); i++) memory_free(past->pages[i]);
     memory_free(past->pages);
@@ -122,9 +122,9 @@ void blob_free(struct blob *blob) {
 /* Locks the mutex and returns the past, unless there is no twin. */
 static struct past *lock_past(const struct blob *blob) {
     if (LIKELY(!has_twin(blob))) return NULL;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     if (has_twin(blob)) return blob->past;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return NULL;
 }
 
@@ -156,7 +156,7 @@ char *blob_edit(struct blob **handle, size_t offset, size_t size) {
     struct past *past = lock_past(*handle);
     if (past) {
         set_aside(past, offset, offset + size);
-        pthread_mutex_unlock(&mutex);
+        mutex_unlock(&mutex);
     }
     return (*handle)->bytes;
 }
@@ -182,7 +182,7 @@ bool blob_resize(struct blob **handle, size_t size) {
     set_aside(past, size, (*handle)->size);
     bool is_resized = resize_block(handle, size);
     past->original = *handle;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return is_resized;
 }
 
@@ -192,20 +192,20 @@ struct slice blob_piece(const struct blob *blob, size_t offset, char scratch[BLO
     size_t size = MIN(blob->size - offset, BLOB_PIECE_SIZE);
     if (!is_twin(blob)) return (struct slice){blob->bytes + offset, size};
     const struct past *past = blob->past;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     for (size_t done = 0; done < size; done += PAGE) {
         const char *page = past->pages ? past->pages[(offset + done) / PAGE] : NULL;
         memcpy(scratch + done, page ? page : past->original->bytes + offset + done,
                MIN(size - done, PAGE));
     }
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return (struct slice){scratch, size};
 }
 
 void blob_pass(const struct blob *blob, size_t offset) {
     if (!is_twin(blob)) return;
     struct past *past = blob->past;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     for (; past->passed < MIN(offset, past->size); past->passed += PAGE) {
         char **page = past->pages ? &past->pages[past->passed / PAGE] : NULL;
         if (!page || !*page) continue;
@@ -213,5 +213,5 @@ void blob_pass(const struct blob *blob, size_t offset) {
         *page = NULL;
         memory_exempt_share(&past->aside_bytes, past->aside_bytes - PAGE);
     }
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 #include "base/macros.h"
-#include "os/thread.h"
+#include "sync/thread_slot.h"
 
 struct counter {
     struct {

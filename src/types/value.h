@@ -8,6 +8,7 @@
 
 #include "base/slice.h"
 
+/* Redis's core types. Each other type gets the next number when it is added: see type.h. */
 enum value_type {
     TYPE_STRING,
     TYPE_LIST,
@@ -15,8 +16,8 @@ enum value_type {
     TYPE_ZSET,
     TYPE_HASH,
     TYPE_STREAM,
-    TYPE_BLOOM,
-    TYPE_COUNT
+    FIRST_EXTENSION_TYPE,
+    MAX_TYPES = 64
 };
 
 // clang-format off
@@ -26,7 +27,6 @@ struct set    { struct set_body *body; };
 struct zset   { struct zset_body *body; };
 struct hash   { struct hash_body *body; };
 struct stream { struct stream_body *body; };
-struct bloom  { struct bloom_body *body; };
 // clang-format on
 
 union value {
@@ -37,8 +37,13 @@ union value {
     struct zset zset;
     struct hash hash;
     struct stream stream;
-    struct bloom bloom;
 };
+
+/* Defines an extension's handle, `struct name`. It may stand for a `union value` in memory. */
+#define VALUE_HANDLE(name)                                                                         \
+    struct __attribute__((may_alias)) name {                                                       \
+        struct name##_body *body;                                                                  \
+    }
 
 /* Deadlines are Unix times in milliseconds, above zero, or one of these. */
 enum { NO_DEADLINE = 0, KEEP_DEADLINE = -1 };
@@ -73,5 +78,3 @@ struct value_ops {
      * step what the one before asked for. Returns whether another step would help. */
     bool (*prefetch)(union value value, struct slice member, unsigned step);
 };
-
-const struct value_ops *value_ops_of(enum value_type type);

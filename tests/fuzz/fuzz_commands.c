@@ -21,6 +21,8 @@ static void log_unit(struct db *db, const struct effect_unit *unit) {
     effect_unit_write(&log_bytes, unit, &logged_db_id);
 }
 
+static struct effect_sink sink = {STREAM_FOR_LOG, log_unit};
+
 static void repeat(unsigned client, const slice_vector *pattern, uint64_t times) {
     slice_vector words = {0};
     for (uint64_t turn = 1; turn <= times; turn++, words.count = 0) {
@@ -72,10 +74,10 @@ static void check_replay(uint64_t fingerprint) {
 
 static void test(struct slice input) {
     logged_db_id = -1;
-    db_set_effect_sink(SINK_LOG, log_unit);
+    effect_sink_attach(&sink, true);
     run_lines(input);
     uint64_t fingerprint = rig_check_data();
-    db_set_effect_sink(SINK_LOG, NULL);
+    effect_sink_attach(&sink, false);
     bool may_hide_writes = mentions(input, S("set_repl"));
     if (!may_hide_writes) check_replay(fingerprint);
     buffer_free(&log_bytes);

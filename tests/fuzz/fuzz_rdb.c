@@ -11,8 +11,8 @@
 #include "store/locks/locks.h"
 #include "values.h"
 
-/* Commands for the key k, by its type. */
-static const char *const uses[TYPE_COUNT] = {
+/* Commands for the key k, by its type. All extensions share the last, and refuse each other's. */
+static const char *const uses[] = {
     [TYPE_STRING] = "INCR k\nINCRBYFLOAT k 0.5\nPFCOUNT k\nAPPEND k x",
     [TYPE_LIST] = "LRANGE k 0 -1\nLINSERT k BEFORE 1 x\nLREM k -1 a\nLSET k -1 y\nSORT k\nLPOP k",
     [TYPE_SET] = "SRANDMEMBER k -3\nSINTERSTORE j k k\nSADD k 70000 x\nSREM k 1\nSPOP k 2",
@@ -25,7 +25,8 @@ static const char *const uses[TYPE_COUNT] = {
                     "XPENDING k g\nXPENDING k g - + 9\nXREADGROUP GROUP g c STREAMS k 0\n"
                     "XAUTOCLAIM k g d 0 0\nXADD k * f v\nXREADGROUP GROUP g c STREAMS k >\n"
                     "XINFO GROUPS k\nXTRIM k MAXLEN 1 ACKED\nXGROUP DELCONSUMER k g c",
-    [TYPE_BLOOM] = "BF.INFO k\nBF.MADD k a b c\nBF.EXISTS k d\nBF.SCANDUMP k 0\nBF.SCANDUMP k 1",
+    [FIRST_EXTENSION_TYPE] =
+        "BF.INFO k\nBF.MADD k a b c\nBF.EXISTS k d\nBF.SCANDUMP k 0\nBF.SCANDUMP k 1",
 };
 
 static void append_number(struct buffer *out, size_t size, uint64_t number) {
@@ -42,7 +43,7 @@ static void use_value(void) {
     enum value_type type = entry ? entry_type(entry) : TYPE_HASH; /* Its fields had all expired. */
     db_unlock(db);
     rig_check_data();
-    rig_run_lines(slice_of(uses[type]));
+    rig_run_lines(slice_of(uses[MIN(type, FIRST_EXTENSION_TYPE)]));
     rig_run_lines(S("MEMORY USAGE k\nOBJECT ENCODING k"));
     if (type == TYPE_HASH) rig_pass_time(2000, true);
     rig_check_data();

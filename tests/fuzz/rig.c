@@ -8,7 +8,10 @@
 #include "base/rng.h"
 #include "engine/admission/acl_check.h"
 #include "engine/client/client_list.h"
+#include "engine/client/client_wait.h"
+#include "engine/client/inbox.h"
 #include "engine/client/limits.h"
+#include "engine/exec/disconnect.h"
 #include "engine/exec/dispatch.h"
 #include "engine/exec/pipeline.h"
 #include "scripting/libraries.h"
@@ -16,6 +19,7 @@
 #include "scripting/scripts.h"
 #include "server/config/acl_setup.h"
 #include "server/lifecycle/server.h"
+#include "settings/settings.h"
 #include "store/changelog/effects.h"
 #include "store/databases.h"
 #include "store/entries/reaper.h"
@@ -29,7 +33,7 @@ enum { LONGEST_STRING = 64 * 1024, SWEEP_US = 1000 };
 static const int64_t FIRST_INSTANT_MS = 2000000000000;
 
 static int64_t now_ms;
-static struct worker worker;
+static struct worker *worker;
 static struct client *clients[RIG_CLIENTS];
 
 /* Stand-ins, which the linker puts in the place of the server's functions and the system's. */
@@ -101,16 +105,11 @@ void rig_start(void) {
             ((struct known_command *)registry_at(id))->row.run = refuse;
     for (size_t i = 0; i < COUNT_OF(settings); i++)
         REQUIRE(!setting_parse(settings_find(slice_of(settings[i][0])), slice_of(settings[i][1])));
-    limits.max_bulk_size = limits.max_replayed_size = LONGEST_STRING;
+    limits_cap_bulk_size(LONGEST_STRING);
     clock_calibrate();
 
-    worker.loop = loop_create();
     reaper_start();
-    worker.db = db_create();
-    worker.scratch = memory_alloc_zeroed(sizeof *worker.scratch);
-    worker.sweeper.stride = 1;
-    link_init_list(&worker.parked);
-    link_init_list(&worker.held);
+    worker = worker_create();
     rig_reset();
 }
 
@@ -151,9 +150,7 @@ static size_t take_output(struct client *client) {
 static struct client *open_client(void) {
     struct client *client = memory_alloc_zeroed(sizeof *client);
     client->connection.watch.fd = -1;
-    client->references = 1;
-    client->worker = &worker;
-    worker.client_count++;
+    client_init(client, worker);
     acl_begin_as_default(client);
     client_list_add(client);
     return client;
@@ -188,19 +185,17 @@ bool rig_run(unsigned number, const struct slice *words, size_t count) {
     if (!clients[number]) clients[number] = open_client();
     struct client *client = clients[number];
 
-    struct request request = {words, count, registry_resolve(words, count)};
-    size_t key = request.command ? request.command->lone_key : 0;
-    if (key && key < count) request.key_hash = hash_of(words[key]);
+    struct request request = {words, count};
+    request_set_command(&request, registry_resolve(words, count));
     bool is_owed = owes_one_reply(client, request.command);
-    worker.ticks = clock_ticks();
-    REQUIRE(dispatch(client, &request));
-
-    bool failed = slice_starts_with(buffer_slice(&client->reply.bytes), S("-"));
+    worker->ticks = clock_ticks();
+    enum outcome outcome = dispatch(client, &request);
+    REQUIRE(outcome != OUTCOME_LATER);
     size_t replies = take_output(client);
     if (is_owed && client->reply_mode == REPLY_ON && !client->killed)
         REQUIRE(replies == !(client->flags & CLIENT_BLOCKED));
     for (unsigned each = 0; each < RIG_CLIENTS; each++) tend(each);
-    return !failed;
+    return outcome == OUTCOME_DONE;
 }
 
 void rig_run_lines(struct slice text) {
@@ -215,20 +210,20 @@ void rig_run_lines(struct slice text) {
 /* Time and data */
 
 void rig_pass_time(int64_t ms, bool sweeps) {
-    worker.now_ms = now_ms += ms;
-    while (sweeps && !sweeper_run(&worker.sweeper, worker.db, SWEEP_US)) continue;
+    worker->now_ms = now_ms += ms;
+    while (sweeps && !sweeper_run(&worker->sweeper, worker->db, SWEEP_US)) continue;
 }
 
 struct db *rig_lock(void) {
-    db_take_token(worker.db);
-    db_set_time(worker.db, now_ms);
-    return worker.db;
+    db_take_token(worker->db);
+    db_set_time(worker->db, now_ms);
+    return worker->db;
 }
 
 static void check_entry(const struct entry *entry, void *sum) {
     struct rdb_key key = record_of(entry);
     value_check(&key);
-    *(uint64_t *)sum += key_fingerprint(&key, now_ms) * (2 * db_selected(worker.db) + 1);
+    *(uint64_t *)sum += key_fingerprint(&key, now_ms) * (2 * db_selected(worker->db) + 1);
 }
 
 uint64_t rig_check_data(void) {
@@ -255,10 +250,11 @@ void rig_flush(void) {
 
 /* Shards follow the date backwards only when it takes a long step. */
 static void rewind_time(void) {
+    now_ms = 0;
     db_lock_all(rig_lock());
-    db_set_time(worker.db, 0);
-    db_unlock(worker.db);
-    worker.now_ms = now_ms = FIRST_INSTANT_MS;
+    db_set_time(worker->db, now_ms);
+    db_unlock(worker->db);
+    worker->now_ms = now_ms = FIRST_INSTANT_MS;
 }
 
 void rig_reset(void) {

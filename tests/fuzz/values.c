@@ -1,11 +1,12 @@
 #include "values.h"
 
 #include "base/hashing.h"
-#include "extensions/bloom/bloom.h"
+#include "extensions/bloom/bloom_type.h"
 #include "types/hash/hash.h"
 #include "types/list/list.h"
 #include "types/set/set.h"
 #include "types/stream/stream_group.h"
+#include "types/type.h"
 #include "types/zset/zset.h"
 
 /* Fingerprints. Parts whose order matters are chained by mixing, and the others are added. */
@@ -106,13 +107,13 @@ static uint64_t bloom_print(const struct bloom *bloom) {
 }
 
 static uint64_t value_print(const struct rdb_key *key, int64_t now_ms) {
+    if (key->type == bloom_type.id) return bloom_print(&(struct bloom){key->value.body});
     switch (key->type) {
     case TYPE_LIST: return list_print(&key->value.list);
     case TYPE_SET: return set_print(&key->value.set);
     case TYPE_ZSET: return zset_print(&key->value.zset);
     case TYPE_HASH: return hash_print(&key->value.hash, now_ms);
     case TYPE_STREAM: return stream_print(&key->value.stream);
-    case TYPE_BLOOM: return bloom_print(&key->value.bloom);
     default: return hash_unseeded(key->string);
     }
 }

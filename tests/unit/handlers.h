@@ -1,5 +1,6 @@
 /* handlers.h: runs commands without a server, and checks what they answer, log and raise. */
 #pragma once
+#include "all_types.h"
 #include "check.h"
 #include "engine/registry/command.h"
 #include "store/changelog/effects.h"
@@ -26,6 +27,8 @@ static void flatten(struct buffer *out, struct slice resp) {
 static void on_unit(struct db *source, const struct effect_unit *unit) {
     flatten(&logged, unit->commands);
 }
+
+static struct effect_sink sink = {STREAM_FOR_LOG, on_unit};
 
 static void on_event(struct db *source, enum event_class class, const char *event,
                      struct slice key) {
@@ -72,7 +75,7 @@ static void run(const char *line, const char *answer, const char *log, const cha
 static void serve(const struct command *const *served) {
     tables = served;
     db = db_create();
-    db_set_effect_sink(SINK_LOG, on_unit);
-    db_observer.key_event = on_event;
-    db_wanted_events = EVENT_GENERIC | EVENT_HASH | EVENT_NEW;
+    effect_sink_attach(&sink, true);
+    db_set_observer((struct db_observer){.key_event = on_event});
+    db_want_events(EVENT_GENERIC | EVENT_HASH | EVENT_NEW);
 }

@@ -94,7 +94,7 @@ enum status sampling_reply(struct sampling sampling, const struct population *po
     bool repeats = sampling.count < 0;
     size_t count =
         repeats ? (size_t)-sampling.count : MIN((size_t)sampling.count, population->size);
-    size_t room = (size_t)limits.max_bulk_size, mark = reply_mark(reply);
+    size_t room = (size_t)limits_bulk_size(NULL), mark = reply_mark(reply);
     if (repeats && count > room / SMALLEST_ELEMENT) return reply_error(reply, TOO_LARGE);
 
     struct spellings spellings = {0};

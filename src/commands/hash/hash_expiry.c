@@ -383,15 +383,15 @@ static enum status cmd_hsetex(struct db *db, struct args *args, struct reply *re
     return reply_int(reply, 1);
 }
 
-#define WRITES(use) .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH, .keys = {KEY_AT(1, use)}
+#define WRITES(use) .flags = CMD_WRITE | CMD_FAST, .keys = {KEY_AT(1, use)}
 #define FIELDS "FIELDS numfields field [field ...]"
 #define TIMES "EX seconds | PX milliseconds | EXAT unix-seconds | PXAT unix-milliseconds"
 #define EXPIRE_ROW(time)                                                                           \
     .arity = -6, WRITES(USE_UPDATE), .member = 5,                                                  \
     .syntax = "key " time " [NX | XX | GT | LT] " FIELDS
 #define TIME_ROW                                                                                   \
-    .arity = -5, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_HASH, .keys = {KEY_AT(1, USE_READ)}, \
-    .member = 4, .syntax = "key " FIELDS
+    .arity = -5, .flags = CMD_READONLY | CMD_FAST, .keys = {KEY_AT(1, USE_READ)}, .member = 4,     \
+    .syntax = "key " FIELDS
 
 // clang-format off
 const struct command hash_expiry_commands[] = {
@@ -420,7 +420,7 @@ const struct command hash_expiry_commands[] = {
     {"hgetdel", cmd_hgetdel, .arity = -5, WRITES(USE_POP), .member = 4, .syntax = "key " FIELDS,
      .summary = "Gets the values of fields and removes them."},
     {"hsetex", cmd_hsetex, .arity = -6, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
-     .acl = ACL_HASH, .keys = {KEY_AT(1, USE_UPDATE)},
+     .keys = {KEY_AT(1, USE_UPDATE)},
      .syntax = "key [FNX | FXX] [" TIMES " | KEEPTTL] "
                "FIELDS numfields field value [field value ...]",
      .summary = "Stores fields and sets when they expire."},

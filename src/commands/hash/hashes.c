@@ -295,10 +295,8 @@ static enum status cmd_hrandfield(struct db *db, struct args *args, struct reply
     return sampling_reply(sampling, &population, reply);
 }
 
-#define READS(extra_flags, use)                                                                    \
-    .flags = CMD_READONLY | (extra_flags), .acl = ACL_HASH, .keys = {KEY_AT(1, use)}
-#define ADDS(use)                                                                                  \
-    .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST, .acl = ACL_HASH, .keys = {KEY_AT(1, use)}
+#define READS(extra_flags, use) .flags = CMD_READONLY | (extra_flags), .keys = {KEY_AT(1, use)}
+#define ADDS(use) .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST, .keys = {KEY_AT(1, use)}
 
 // clang-format off
 const struct command hash_commands[] = {
@@ -316,7 +314,7 @@ const struct command hash_commands[] = {
     {"hincrbyfloat", cmd_hincrbyfloat, .arity = 4, ADDS(USE_READ_UPDATE), .member = 2,
      .syntax = "key field increment",
      .summary = "Adds to the decimal number in a field. A missing field counts as 0."},
-    {"hdel", cmd_hdel, .arity = -3, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_HASH,
+    {"hdel", cmd_hdel, .arity = -3, .flags = CMD_WRITE | CMD_FAST,
      .keys = {KEY_AT(1, USE_REMOVE)}, .member = 2, .syntax = "key field [field ...]",
      .summary = "Removes fields, and the key with the last of them."},
     {"hget", cmd_hget, .arity = 3, READS(CMD_FAST, USE_READ), .member = 2, .syntax = "key field",

@@ -3,10 +3,12 @@
 
 #include "commands/common/scan.h"
 #include "engine/client/client.h"
+#include "engine/client/client_wait.h"
 #include "settings/settings.h"
 #include "store/entries/reaper.h"
 #include "store/flush.h"
 #include "text/glob.h"
+#include "types/type.h"
 
 static enum status cmd_select(struct db *db, struct args *args, struct reply *reply) {
     int db_id = args_database(args);
@@ -81,7 +83,7 @@ static enum status cmd_swapdb(struct db *db, struct args *args, struct reply *re
     int64_t first = args_int_in(args, INT32_MIN, INT32_MAX, "ERR invalid first DB index");
     int64_t second = args_int_in(args, INT32_MIN, INT32_MAX, "ERR invalid second DB index");
     if (args_error(args)) return args_error(args);
-    if (MIN(first, second) < 0 || MAX(first, second) >= database_count) return ERR_DB_RANGE;
+    if (MIN(first, second) < 0 || MAX(first, second) >= database_count()) return ERR_DB_RANGE;
     if (first != second) db_swap(db, (int)first, (int)second);
     return reply_ok(reply);
 }

@@ -1,6 +1,7 @@
 /* Commands on keys of any type. */
 #include "engine/registry/command.h"
 #include "store/entries/key_usage.h"
+#include "types/type.h"
 
 static enum status cmd_del(struct db *db, struct args *args, struct reply *reply) {
     size_t deleted = 0;

@@ -6,6 +6,7 @@
 #include "engine/admission/acl_check.h"
 #include "engine/registry/command.h"
 #include "memory/spellings.h"
+#include "store/changelog/effects.h"
 #include "types/list/list.h"
 #include "types/set/set.h"
 #include "types/zset/zset.h"

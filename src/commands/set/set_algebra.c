@@ -115,9 +115,9 @@ static enum status cmd_sintercard(struct db *db, struct args *args, struct reply
 }
 
 // clang-format off
-#define ANSWERS .arity = -2, .flags = CMD_READONLY, .acl = ACL_SET, \
+#define ANSWERS .arity = -2, .flags = CMD_READONLY, \
     .keys = {KEYS_IN(1, -1, 1, USE_READ)}, .syntax = "key [key ...]"
-#define STORES .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_SET, \
+#define STORES .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM, \
     .keys = {KEY_AT(1, USE_OVERWRITE), KEYS_IN(2, -1, 1, USE_READ)}, \
     .syntax = "destination key [key ...]"
 
@@ -128,7 +128,7 @@ const struct command set_algebra_commands[] = {
     {"sinterstore", cmd_sinterstore, STORES, .summary = "Saves SINTER's result as a set."},
     {"sunionstore", cmd_sunionstore, STORES, .summary = "Saves SUNION's result as a set."},
     {"sdiffstore", cmd_sdiffstore, STORES, .summary = "Saves SDIFF's result as a set."},
-    {"sintercard", cmd_sintercard, .arity = -3, .flags = CMD_READONLY, .acl = ACL_SET,
+    {"sintercard", cmd_sintercard, .arity = -3, .flags = CMD_READONLY,
      .keys = {KEYS_COUNTED_AT(1, USE_READ)}, .syntax = "numkeys key [key ...] [LIMIT limit]",
      .summary = "Counts the members that all the sets have, up to a limit."},
     {0},

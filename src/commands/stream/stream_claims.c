@@ -231,16 +231,16 @@ static enum status cmd_xautoclaim(struct db *db, struct args *args, struct reply
 
 // clang-format off
 const struct command stream_claim_commands[] = {
-    {"xpending", cmd_xpending, .arity = -3, .flags = CMD_READONLY, .acl = ACL_STREAM,
+    {"xpending", cmd_xpending, .arity = -3, .flags = CMD_READONLY,
      .keys = {KEY_AT(1, USE_READ)},
      .syntax = "key group [[IDLE min-idle-time] start end count [consumer]]",
      .summary = "Sums up or lists the entries that a group has delivered but not had acknowledged."},
-    {"xclaim", cmd_xclaim, .arity = -6, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM,
+    {"xclaim", cmd_xclaim, .arity = -6, .flags = CMD_WRITE | CMD_FAST,
      .keys = {KEY_AT(1, USE_UPDATE)},
      .syntax = "key group consumer min-idle-time id [id ...] [IDLE ms] [TIME unix-ms] "
                "[RETRYCOUNT count] [FORCE] [JUSTID] [LASTID last-id]",
      .summary = "Hands the given pending entries to a consumer, if they have been idle long enough."},
-    {"xautoclaim", cmd_xautoclaim, .arity = -6, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STREAM,
+    {"xautoclaim", cmd_xautoclaim, .arity = -6, .flags = CMD_WRITE | CMD_FAST,
      .keys = {KEY_AT(1, USE_REMOVE)},
      .syntax = "key group consumer min-idle-time start [COUNT count] [JUSTID]",
      .summary = "Scans a group's pending entries, and hands the idle ones to a consumer."},

@@ -23,7 +23,7 @@ static enum status begin_in_group(struct visit *visit, struct db *db, struct arg
 }
 
 static void wake_readers(struct db *db, struct slice key) {
-    blocking_key_changed(db, key, hash_of(key));
+    blocking_key_changed(db, key_make(key));
 }
 
 /* Positions */
@@ -125,20 +125,20 @@ static enum status cmd_delconsumer(struct db *db, struct args *args, struct repl
 
 // clang-format off
 static const struct command subcommands[] = {
-    {"create", cmd_create, .arity = -5, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_STREAM,
+    {"create", cmd_create, .arity = -5, .flags = CMD_WRITE | CMD_DENY_OOM,
      .keys = {KEY_AT(2, USE_INSERT)},
      .syntax = "key group <id | $> [MKSTREAM] [ENTRIESREAD entries-read]",
      .summary = "Makes a consumer group that starts reading after an ID."},
-    {"setid", cmd_setid, .arity = -5, .flags = CMD_WRITE, .acl = ACL_STREAM,
+    {"setid", cmd_setid, .arity = -5, .flags = CMD_WRITE,
      .keys = {KEY_AT(2, USE_UPDATE)}, .syntax = "key group <id | $> [ENTRIESREAD entries-read]",
      .summary = "Moves a group, so that it reads on from after an ID."},
-    {"destroy", cmd_destroy, .arity = 4, .flags = CMD_WRITE, .acl = ACL_STREAM,
+    {"destroy", cmd_destroy, .arity = 4, .flags = CMD_WRITE,
      .keys = {KEY_AT(2, USE_REMOVE)}, .syntax = "key group",
      .summary = "Removes a group, with its consumers and pending entries."},
     {"createconsumer", cmd_createconsumer, .arity = 5, .flags = CMD_WRITE | CMD_DENY_OOM,
-     .acl = ACL_STREAM, .keys = {KEY_AT(2, USE_INSERT)}, .syntax = "key group consumer",
+     .keys = {KEY_AT(2, USE_INSERT)}, .syntax = "key group consumer",
      .summary = "Adds a consumer to a group."},
-    {"delconsumer", cmd_delconsumer, .arity = 5, .flags = CMD_WRITE, .acl = ACL_STREAM,
+    {"delconsumer", cmd_delconsumer, .arity = 5, .flags = CMD_WRITE,
      .keys = {KEY_AT(2, USE_REMOVE)}, .syntax = "key group consumer",
      .summary = "Removes a consumer, and counts the pending entries that go with it."},
     {0},

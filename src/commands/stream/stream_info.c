@@ -186,13 +186,13 @@ static enum status cmd_consumers(struct db *db, struct args *args, struct reply 
 
 // clang-format off
 static const struct command subcommands[] = {
-    {"stream", cmd_stream, .arity = -3, .flags = CMD_READONLY, .acl = ACL_STREAM,
+    {"stream", cmd_stream, .arity = -3, .flags = CMD_READONLY,
      .keys = {KEY_AT(2, USE_READ)}, .syntax = "key [FULL [COUNT count]]",
      .summary = "Describes a stream, and with FULL its entries and groups too."},
-    {"groups", cmd_groups, .arity = 3, .flags = CMD_READONLY, .acl = ACL_STREAM,
+    {"groups", cmd_groups, .arity = 3, .flags = CMD_READONLY,
      .keys = {KEY_AT(2, USE_READ)}, .syntax = "key",
      .summary = "Lists a stream's consumer groups and how far each has read."},
-    {"consumers", cmd_consumers, .arity = 4, .flags = CMD_READONLY, .acl = ACL_STREAM,
+    {"consumers", cmd_consumers, .arity = 4, .flags = CMD_READONLY,
      .keys = {KEY_AT(2, USE_READ)}, .syntax = "key group",
      .summary = "Lists a group's consumers and how long each has been idle."},
     {0},

@@ -260,12 +260,13 @@ static enum status cmd_xreadgroup(struct db *db, struct args *args, struct reply
 
 // clang-format off
 const struct command stream_read_commands[] = {
-    {"xread", cmd_xread, .arity = -4, .flags = CMD_READONLY | CMD_BLOCKING, .acl = ACL_STREAM,
+    {"xread", cmd_xread, .arity = -4, .flags = CMD_READONLY | CMD_BLOCKING,
      .keys = {KEYS_AFTER("STREAMS", 1, USE_READ)}, .find_keys = find_stream_keys,
      .syntax = "[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]",
      .summary = "Gives the entries above an ID in each of some streams, and may wait for one."},
-    {"xreadgroup", cmd_xreadgroup, .arity = -7, .flags = CMD_WRITE | CMD_BLOCKING,
-     .acl = ACL_STREAM, .keys = {KEYS_AFTER("STREAMS", 4, USE_READ)}, .find_keys = find_stream_keys,
+    {"xreadgroup", cmd_xreadgroup, .arity = -7,
+     .flags = CMD_WRITE | CMD_BLOCKING | CMD_EDITS_READ_KEYS,
+     .keys = {KEYS_AFTER("STREAMS", 4, USE_READ)}, .find_keys = find_stream_keys,
      .syntax = "GROUP group consumer [COUNT count] [BLOCK milliseconds] [NOACK] "
                "STREAMS key [key ...] id [id ...]",
      .summary = "Gives a consumer entries that its group has not seen, or its own pending ones."},

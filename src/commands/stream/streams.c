@@ -263,27 +263,27 @@ const struct setting stream_settings[] = {
 
 // clang-format off
 const struct command stream_commands[] = {
-    {"xadd", cmd_xadd, .arity = -5, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST, .acl = ACL_STREAM,
+    {"xadd", cmd_xadd, .arity = -5, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
      .keys = {KEY_AT(1, USE_UPDATE)},
      .syntax = "key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] "
                "[<MAXLEN | MINID> [= | ~] threshold [LIMIT count]] <* | id> "
                "field value [field value ...]",
      .summary = "Appends an entry to a stream, and may trim its oldest ones."},
-    {"xtrim", cmd_xtrim, .arity = -4, .flags = CMD_WRITE, .acl = ACL_STREAM,
+    {"xtrim", cmd_xtrim, .arity = -4, .flags = CMD_WRITE,
      .keys = {KEY_AT(1, USE_REMOVE)},
      .syntax = "key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [KEEPREF | DELREF | ACKED]",
      .summary = "Removes a stream's oldest entries, down to a length or up to an ID."},
     {"xsetid", cmd_xsetid, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
-     .acl = ACL_STREAM, .keys = {KEY_AT(1, USE_UPDATE)},
+     .keys = {KEY_AT(1, USE_UPDATE)},
      .syntax = "key last-id [ENTRIESADDED entries-added] [MAXDELETEDID max-deleted-id]",
      .summary = "Sets the ID that a stream's next entry must exceed."},
-    {"xlen", cmd_xlen, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STREAM,
+    {"xlen", cmd_xlen, .arity = 2, .flags = CMD_READONLY | CMD_FAST,
      .keys = {KEY_AT(1, USE_PEEK)}, .syntax = "key",
      .summary = "Counts the entries in a stream."},
-    {"xrange", cmd_xrange, .arity = -4, .flags = CMD_READONLY, .acl = ACL_STREAM,
+    {"xrange", cmd_xrange, .arity = -4, .flags = CMD_READONLY,
      .keys = {KEY_AT(1, USE_READ)}, .syntax = "key start end [COUNT count]",
      .summary = "Gives a stream's entries between two IDs, oldest first."},
-    {"xrevrange", cmd_xrevrange, .arity = -4, .flags = CMD_READONLY, .acl = ACL_STREAM,
+    {"xrevrange", cmd_xrevrange, .arity = -4, .flags = CMD_READONLY,
      .keys = {KEY_AT(1, USE_READ)}, .syntax = "key end start [COUNT count]",
      .summary = "Gives a stream's entries between two IDs, newest first."},
     {0},

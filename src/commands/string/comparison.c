@@ -89,14 +89,14 @@ static enum status cmd_delifeq(struct db *db, struct args *args, struct reply *r
 
 // clang-format off
 const struct command comparison_commands[] = {
-    {"digest", cmd_digest, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_STRING,
+    {"digest", cmd_digest, .arity = 2, .flags = CMD_READONLY | CMD_FAST,
      .keys = {KEY_AT(1, USE_READ)}, .syntax = "key",
      .summary = "Gets a string's 64-bit XXH3 hash, for IFDEQ and IFDNE to compare."},
-    {"delex", cmd_delex, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STRING,
+    {"delex", cmd_delex, .arity = -2, .flags = CMD_WRITE | CMD_FAST,
      .keys = {KEY_AT(1, USE_REMOVE | KEY_VARIABLE_FLAGS)}, .find_keys = find_delex_key,
      .syntax = "key [" COMPARISON_SYNTAX "]",
      .summary = "Deletes a key, if its string passes a comparison."},
-    {"delifeq", cmd_delifeq, .arity = 3, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_STRING,
+    {"delifeq", cmd_delifeq, .arity = 3, .flags = CMD_WRITE | CMD_FAST,
      .keys = {KEY_AT(1, KEY_RM | KEY_DELETE)}, .syntax = "key value",
      .summary = "Deletes a string that has the given value."},
     {0},

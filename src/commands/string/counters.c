@@ -57,8 +57,7 @@ static enum status cmd_incrbyfloat(struct db *db, struct args *args, struct repl
 }
 
 #define COUNTER_ROW                                                                                \
-    .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST, .acl = ACL_STRING,                               \
-    .keys = {KEY_AT(1, USE_READ_UPDATE)}
+    .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST, .keys = {KEY_AT(1, USE_READ_UPDATE)}
 
 // clang-format off
 const struct command counter_commands[] = {

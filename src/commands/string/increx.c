@@ -148,7 +148,7 @@ static enum status cmd_increx(struct db *db, struct args *args, struct reply *re
 // clang-format off
 const struct command increx_commands[] = {
     {"increx", cmd_increx, .arity = -2, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
-     .acl = ACL_STRING, .keys = {KEY_AT(1, USE_READ_UPDATE)},
+     .keys = {KEY_AT(1, USE_READ_UPDATE)},
      .syntax = "key [BYFLOAT float | BYINT integer] [SATURATE] [LBOUND lowest] [UBOUND highest] "
                "[" TTL_SYNTAX " | PERSIST] [ENX]",
      .summary = "Adds to a number within bounds, and changes when it expires."},

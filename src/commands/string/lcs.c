@@ -30,7 +30,7 @@ static struct lcs_options parse_options(struct args *args) {
 /* Measured as Redis's table would be, at four bytes a pair, so that both refuse the same strings.
  */
 static bool table_fits(struct slice first, struct slice second) {
-    return first.size + 1 <= (size_t)limits.max_bulk_size / 4 / (second.size + 1);
+    return first.size + 1 <= (size_t)limits_bulk_size(NULL) / 4 / (second.size + 1);
 }
 
 static size_t total_size(const common_runs *runs) {
@@ -98,7 +98,7 @@ static enum status cmd_lcs(struct db *db, struct args *args, struct reply *reply
 
 // clang-format off
 const struct command lcs_commands[] = {
-    {"lcs", cmd_lcs, .arity = -3, .flags = CMD_READONLY, .acl = ACL_STRING,
+    {"lcs", cmd_lcs, .arity = -3, .flags = CMD_READONLY,
      .keys = {KEYS_IN(1, 2, 1, USE_READ)},
      .syntax = "key1 key2 [LEN] [IDX] [MINMATCHLEN length] [WITHMATCHLEN]",
      .summary = "Finds a longest common subsequence of two strings."},

@@ -1,24 +1,25 @@
 #include "engine/acl/acl_directory.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "structures/tables/map.h"
+#include "sync/mutex.h"
 
-_Atomic uint64_t directory_generation = 1;
+static _Atomic uint64_t generation = 1;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_LEAF);
 static struct map by_name; /* Each record is a pointer to a user. */
 static atomic_bool default_has_password = true, admits_anyone;
 
+uint64_t directory_generation(void) { return generation; }
 bool directory_default_has_password(void) { return default_has_password; }
 bool directory_admits_anyone(void) { return admits_anyone; }
 
 struct user *directory_find(struct slice name) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     struct user **record = map_get(&by_name, name);
     struct user *user = record ? user_retain(*record) : NULL;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return user;
 }
 
@@ -29,10 +30,10 @@ static int compare_names(const void *a, const void *b) {
 user_vector directory_list(void) {
     user_vector users = {0};
     struct table_walk walk = {0};
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     for (struct user **record; (record = map_next(&by_name, &walk));)
         VECTOR_PUSH(&users, user_retain(*record));
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     if (users.count) qsort(users.items, users.count, sizeof(struct user *), compare_names);
     return users;
 }
@@ -48,12 +49,12 @@ static void store(struct user *user) {
 }
 
 static void end_change(void) {
-    directory_generation++;
-    pthread_mutex_unlock(&mutex);
+    generation++;
+    mutex_unlock(&mutex);
 }
 
 void directory_put(struct user *user) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     store(user);
     end_change();
 }
@@ -61,7 +62,7 @@ void directory_put(struct user *user) {
 static void release_record(void *record) { user_release(*(struct user **)record); }
 
 bool directory_remove(struct slice name) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     void *record = map_get(&by_name, name);
     bool existed = record;
     if (existed) {
@@ -73,7 +74,7 @@ bool directory_remove(struct slice name) {
 }
 
 void directory_replace(user_vector *users) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     map_clear(&by_name, release_record);
     for (size_t i = 0; i < users->count; i++) store(users->items[i]);
     end_change();

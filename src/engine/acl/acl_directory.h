@@ -6,7 +6,7 @@
 #include "engine/acl/acl_user.h"
 
 /* Goes up after every change, from 1. A client that has seen it need not look its user up again. */
-extern _Atomic uint64_t directory_generation;
+uint64_t directory_generation(void);
 
 struct user *directory_find(struct slice name); /* NULL if there is none. */
 user_vector directory_list(void);               /* By name. */

@@ -1,6 +1,7 @@
 #include "engine/acl/acl_selector.h"
 
 #include "engine/acl/acl_terms.h"
+#include "settings/settings.h"
 #include "text/glob.h"
 
 enum { MAY_READ = 1 << 0, MAY_WRITE = 1 << 1, MAY_READ_AND_WRITE = MAY_READ | MAY_WRITE };
@@ -15,12 +16,12 @@ struct selector {
     term_vector channels;
 };
 
-_Atomic int64_t selector_starts_with_channels;
+static _Atomic int64_t starts_with_channels;
 const char rule_is_malformed[] = "Syntax error";
 const char rule_names_nothing[] = "Unknown command or category name in ACL";
 
 struct selector *selector_create(void) {
-    return NEW(struct selector, .all_channels = selector_starts_with_channels);
+    return NEW(struct selector, .all_channels = starts_with_channels);
 }
 
 struct selector *selector_copy(const struct selector *selector) {
@@ -41,12 +42,6 @@ void selector_destroy(struct selector *selector) {
 }
 
 /* Rules about commands */
-
-unsigned acl_category_named(struct slice name) {
-    for (unsigned i = 0; acl_category_names[i]; i++)
-        if (slice_is(name, acl_category_names[i])) return 1U << i;
-    return 0;
-}
 
 /* Rules written for Redis often name parts of it that are not here. Such a rule does nothing. */
 static bool is_absent_feature(struct slice name) {
@@ -76,7 +71,7 @@ static void set_command(struct selector *selector, const struct known_command *c
 }
 
 static const char *set_category(struct selector *selector, struct slice name, bool allowed) {
-    unsigned category = acl_category_named(name);
+    uint64_t category = acl_category_named(name);
     for (unsigned id = 0; id < registry_count(); id++)
         if (registry_at(id)->categories & category) set_command(selector, registry_at(id), allowed);
     return category ? NULL : rule_names_nothing;
@@ -263,23 +258,21 @@ bool selector_allows_channel(const struct selector *selector, struct slice name,
 
 /* The position of the first channel that is not allowed, or 0. Anyone may unsubscribe. */
 static size_t find_refused_channel(const struct selector *selector, const struct request *request) {
-    if (!(request->command->row.flags & CMD_PUBSUB)) return 0;
-    struct slice name = slice_of(request->command->full_name);
-    bool sends = slice_is(name, "publish") || slice_is(name, "spublish");
-    bool is_pattern = slice_is(name, "psubscribe");
-    if (!sends && !is_pattern && !slice_is(name, "subscribe") && !slice_is(name, "ssubscribe"))
-        return 0;
-    for (size_t at = 1; at < (sends ? 2 : request->count); at++)
+    enum channel_spec spec = request->command->row.channels;
+    bool is_pattern = spec == ALL_PATTERNS;
+    for (size_t at = 1; spec && at < (spec == ONE_CHANNEL ? 2 : request->count); at++)
         if (!selector_allows_channel(selector, request->words[at], is_pattern)) return at;
     return 0;
 }
 
 struct verdict selector_judge(const struct selector *selector, const struct request *request,
-                              const key_vector *keys) {
+                              const struct plan *plan) {
     if (!allows_command(selector, request)) return (struct verdict){DENIED_COMMAND};
-    for (size_t i = 0; i < keys->count; i++) {
-        struct key_reference key = keys->items[i];
-        if (!allows_key(selector, request->words[key.position], key.use))
+    /* A count of keys that makes no sense names none: the handler refuses it before touching any.
+     */
+    for (size_t i = 0; !plan->is_malformed && i < plan->keys.count; i++) {
+        struct planned_key key = plan->keys.items[i];
+        if (!allows_key(selector, key.key.bytes, key.use))
             return (struct verdict){DENIED_KEY, key.position};
     }
     size_t channel = find_refused_channel(selector, request);
@@ -294,3 +287,11 @@ bool selector_is_unrestricted(const struct selector *selector) {
     return selector->all_keys && selector->all_channels &&
            !memchr(selector->runs, false, registry_count());
 }
+
+static const char *const channel_defaults[] = {"resetchannels", "allchannels", NULL};
+
+const struct setting selector_settings[] = {
+    {"acl-pubsub-default", SETTING_CHOICE, &starts_with_channels, .choices = channel_defaults,
+     .summary = "Whether a new user may use every channel, or none."},
+    {0},
+};

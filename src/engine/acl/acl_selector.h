@@ -1,11 +1,11 @@
 /* acl_selector.h: some commands, keys and channels that may be used together.
- * Contract: it reads only the command registry and `selector_starts_with_channels`.
+ * Contract: it reads only the command registry and the setting acl-pubsub-default.
  * Threads:  no locking inside. Any number of threads may share one that nobody changes. */
 #pragma once
 #include <stdatomic.h>
 
 #include "engine/registry/registry.h"
-#include "engine/request/request.h"
+#include "engine/request/plan.h"
 
 /* When selectors refuse for different reasons, the later one here is given. */
 enum denial { DENIED_NOTHING, DENIED_COMMAND, DENIED_KEY, DENIED_CHANNEL, DENIED_AUTH, DENIALS };
@@ -15,7 +15,6 @@ struct verdict {
     size_t position; /* Of the key or channel among the request's words. */
 };
 
-extern _Atomic int64_t selector_starts_with_channels;        /* The setting acl-pubsub-default. */
 extern const char rule_is_malformed[], rule_names_nothing[]; /* Two reasons to refuse a rule. */
 
 struct selector *selector_create(void);
@@ -32,10 +31,8 @@ void selector_describe_channels(const struct selector *selector, struct buffer *
 void selector_describe(const struct selector *selector, struct buffer *out);
 
 struct verdict selector_judge(const struct selector *selector, const struct request *request,
-                              const key_vector *keys);
+                              const struct plan *plan);
 /* A pattern must be one of the selector's own, letter for letter. */
 bool selector_allows_channel(const struct selector *selector, struct slice name, bool is_pattern);
 bool selector_reads_any_key(const struct selector *selector);
 bool selector_is_unrestricted(const struct selector *selector);
-
-unsigned acl_category_named(struct slice name); /* Its bit, or 0. */

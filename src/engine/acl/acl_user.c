@@ -227,19 +227,13 @@ bool user_allows_channel(const struct user *user, struct slice name, bool is_pat
     return false;
 }
 
-/* A count of keys that makes no sense names none: the handler refuses it before touching any. */
-static void find_keys(const struct request *request, key_vector *keys) {
-    keys->count = 0;
-    if (!command_find_keys(request->command, request->words, request->count, keys)) keys->count = 0;
-}
-
 /* A refusal comes from the selector that got furthest. */
 struct verdict user_judge(const struct user *user, const struct request *request,
-                          key_vector *keys) {
-    find_keys(request, keys);
+                          struct plan *plan) {
+    plan_make(plan, request);
     struct verdict furthest = {DENIED_COMMAND};
     for (size_t i = 0; i < user->selectors.count; i++) {
-        struct verdict verdict = selector_judge(user->selectors.items[i], request, keys);
+        struct verdict verdict = selector_judge(user->selectors.items[i], request, plan);
         if (!verdict.denial) return verdict;
         if (verdict.denial > furthest.denial ||
             (verdict.denial == furthest.denial && verdict.position > furthest.position))
@@ -248,11 +242,11 @@ struct verdict user_judge(const struct user *user, const struct request *request
     return furthest;
 }
 
-bool user_reads_any_key(const struct user *user, const struct request *request, key_vector *keys) {
-    find_keys(request, keys);
+bool user_reads_any_key(const struct user *user, const struct request *request, struct plan *plan) {
+    plan_make(plan, request);
     for (size_t i = 0; i < user->selectors.count; i++) {
         const struct selector *selector = user->selectors.items[i];
-        if (selector_reads_any_key(selector) && !selector_judge(selector, request, keys).denial)
+        if (selector_reads_any_key(selector) && !selector_judge(selector, request, plan).denial)
             return true;
     }
     return false;

@@ -2,7 +2,6 @@
 
 #include "engine/admission/acl_log.h"
 #include "engine/client/client_list.h"
-#include "engine/pubsub/pubsub.h"
 
 /* Signing in */
 
@@ -18,15 +17,10 @@ void acl_begin_as_default(struct client *client) {
     become(client, user, user && user->is_enabled && user->needs_no_password);
 }
 
-const char *client_user_name(const struct client *client) {
-    bool has_user = client->auth.user && !(client->facts.flags & CLIENT_REPLAYING);
-    return has_user ? client->auth.user->name.data : "(superuser)";
-}
-
 /* Brings the client's user up to date. One that has been deleted leaves it no rights. */
 static const struct user *current_user(struct client *client) {
     struct client_auth *auth = &client->auth;
-    uint64_t generation = directory_generation; /* Read first, so that it can only be too old. */
+    uint64_t generation = directory_generation(); /* Read first, so that it can only be too old. */
     if (auth->found_in == generation) return auth->user;
     struct user *user = directory_find(auth->user->name);
     if (!user) {
@@ -82,139 +76,121 @@ void acl_explain(const struct user *user, const struct request *request, struct 
     buffer_printf(out, "' %s", is_command ? "command" : kind);
 }
 
-static void reply_refusal(const struct user *user, const struct request *request,
-                          struct verdict verdict, enum access_occasion occasion,
-                          struct reply *reply) {
+static void explain_refusal(const struct user *user, const struct request *request,
+                            struct verdict verdict, enum occasion occasion, struct buffer *error) {
     static const char *const lost_rights[] = {
         [DENIED_COMMAND] = "execute the command or subcommand",
         [DENIED_KEY] = "touch the specified keys",
         [DENIED_CHANNEL] = "access one of the channels used as arguments"};
-    struct buffer reason = {0};
+    buffer_append(error,
+                  occasion == ON_SCRIPT_CALL ? S("ERR ACL failure in script: ") : S("NOPERM "));
     if (occasion == ON_EXEC)
-        buffer_printf(&reason,
+        buffer_printf(error,
                       "ACLs rules changed between the moment the transaction was accumulated and "
                       "the EXEC call. This command is no longer allowed for the following reason: "
                       "no permission to %s",
                       lost_rights[verdict.denial]);
     else
-        acl_explain(user, request, verdict, false, &reason);
-    reply_error(reply, "%s %s",
-                occasion == ON_SCRIPT_CALL ? "ERR ACL failure in script:" : "NOPERM",
-                buffer_text(&reason));
-    buffer_free(&reason);
+        acl_explain(user, request, verdict, false, error);
 }
 
-static key_vector *spare_keys(const struct client *client) {
-    return &client->worker->scratch->batch.keys;
+static struct plan *spare_plan(const struct client *client) {
+    return &client->worker->scratch->plan;
 }
 
-static bool examine_own(struct client *client, const struct request *request,
-                        enum access_occasion occasion, struct reply *reply) {
+static NOT_INLINE bool examine_own(struct client *client, const struct request *request,
+                                   enum occasion occasion, struct buffer *error) {
     if (client->flags & CLIENT_REPLAYING) return true;
     const struct user *user = current_user(client);
     if (client_needs_password(client) && !(request->command->row.flags & CMD_NO_AUTH)) {
-        reply_error(reply, "NOAUTH Authentication required.");
+        buffer_append(error, S("NOAUTH Authentication required."));
         return false;
     }
-    struct verdict verdict = user_judge(user, request, spare_keys(client));
+    struct verdict verdict = user_judge(user, request, spare_plan(client));
     if (!verdict.denial) return true;
     enum refusal_context context = occasion == ON_SCRIPT_CALL ? IN_SCRIPT : context_of(client);
     client_publish_facts(client);
     acl_log_add((struct refusal){verdict.denial, context, object_of(request, verdict), user->name,
                                  client->id});
-    reply_refusal(user, request, verdict, occasion, reply);
+    explain_refusal(user, request, verdict, occasion, error);
     return false;
 }
 
 /* The client is another thread's, so this reads only what stays fixed while it is blocked. */
-static bool examine_waiter(const struct client *client, const struct request *request,
-                           struct reply *reply) {
+static NOT_INLINE bool examine_waiter(const struct client *client, const struct request *request,
+                                      struct buffer *error) {
     struct user *user = directory_find(client->auth.user->name);
     if (!user) user = user_create(client->auth.user->name);
-    key_vector keys = {0};
-    struct verdict verdict = user_judge(user, request, &keys);
+    struct plan plan = {0};
+    struct verdict verdict = user_judge(user, request, &plan);
     if (verdict.denial) {
         acl_log_add((struct refusal){verdict.denial, AT_TOP_LEVEL, object_of(request, verdict),
                                      user->name, client->id});
-        reply_refusal(user, request, verdict, ON_WAKING, reply);
+        explain_refusal(user, request, verdict, ON_WAKING, error);
     }
-    VECTOR_FREE(&keys);
+    plan_free(&plan);
     user_release(user);
     return !verdict.denial;
 }
 
-NOT_INLINE bool access_examine(struct client *client, const struct request *request,
-                               enum access_occasion occasion, struct reply *reply) {
-    return occasion == ON_WAKING ? examine_waiter(client, request, reply)
-                                 : examine_own(client, request, occasion, reply);
+static bool is_unrestricted(const struct client *client) {
+    return client->auth.unrestricted_in == directory_generation();
+}
+
+bool acl_is_current(const struct client *client) {
+    return client->auth.found_in == directory_generation();
+}
+
+bool acl_allows(struct client *client, const struct request *request, enum occasion occasion,
+                struct buffer *error) {
+    bool was_allowed = occasion == ON_LOCKING || occasion == ON_WAKING;
+    if (LIKELY(was_allowed ? acl_is_current(client) : is_unrestricted(client))) return true;
+    return occasion == ON_WAKING ? examine_waiter(client, request, error)
+                                 : examine_own(client, request, occasion, error);
 }
 
 static bool is_exempt(const struct client *client) {
-    return access_is_unrestricted(client) || client->flags & CLIENT_REPLAYING;
+    return is_unrestricted(client) || client->flags & CLIENT_REPLAYING;
 }
 
 bool acl_would_allow(struct client *client, const struct request *request) {
     return is_exempt(client) ||
-           !user_judge(current_user(client), request, spare_keys(client)).denial;
+           !user_judge(current_user(client), request, spare_plan(client)).denial;
 }
 
 bool acl_reads_any_key(const struct args *args) {
     struct client *client = args->caller;
     if (!client || is_exempt(client)) return true;
     struct request request = {args->words, args->count, registry_resolve(args->words, args->count)};
-    return user_reads_any_key(current_user(client), &request, spare_keys(client));
+    return user_reads_any_key(current_user(client), &request, spare_plan(client));
 }
 
 /* Taking rights away */
 
-static void expel(struct client *client, const struct client *caller) {
+static void disconnect(struct client *client, const struct client *caller) {
     if (client == caller)
         client->flags |= CLIENT_CLOSING;
     else
         client_kill(client);
 }
 
-static void expel_if_stranger(struct client *client, void *caller) {
+static void disconnect_if_deleted(struct client *client, void *caller) {
     if (!client->auth.user) return;
     struct user *user = directory_find(client->auth.user->name);
-    if (!user) expel(client, caller);
+    if (!user) disconnect(client, caller);
     user_release(user);
 }
 
 void acl_disconnect_deleted_users(struct client *caller) {
-    client_list_each(expel_if_stranger, caller);
+    ASSERT(thread_holds_all());
+    client_list_each(disconnect_if_deleted, caller);
 }
 
-struct sweep {
-    struct client *caller;
-    const struct user *only;
-    enum topic_kind kind;
-    struct slice topic;
-};
-
-static void expel_if_forbidden(struct client *client, void *context) {
-    const struct sweep *sweep = context;
-    const struct user *held = client->auth.user;
-    if (!held || (sweep->only && !slice_equal(held->name, sweep->only->name))) return;
-    struct user *user = directory_find(held->name);
-    if (!user || !user_allows_channel(user, sweep->topic, sweep->kind == TOPIC_PATTERN))
-        expel(client, sweep->caller);
+void acl_disconnect_if_forbidden(struct client *client, struct client *caller, enum topic_kind kind,
+                                 struct slice topic) {
+    if (!client->auth.user) return;
+    struct user *user = directory_find(client->auth.user->name);
+    if (!user || !user_allows_channel(user, topic, kind == TOPIC_PATTERN))
+        disconnect(client, caller);
     user_release(user);
-}
-
-static void sweep_subscription(struct client *client, enum topic_kind kind, struct slice topic,
-                               void *context) {
-    struct sweep *sweep = context;
-    sweep->kind = kind;
-    sweep->topic = topic;
-    client_list_visit(client->id, expel_if_forbidden, sweep);
-}
-
-void pubsub_disconnect_forbidden(struct client *caller, const struct user *only_or_null) {
-    pubsub_each_subscription(sweep_subscription, &(struct sweep){caller, only_or_null});
-}
-
-void access_confirm_listener(struct client *client, enum topic_kind kind, struct slice name) {
-    if (!access_is_current(client))
-        expel_if_forbidden(client, &(struct sweep){.kind = kind, .topic = name});
 }

@@ -1,10 +1,11 @@
 #include "engine/admission/acl_log.h"
 
-#include <pthread.h>
-
 #include "base/clock.h"
 #include "base/link.h"
+#include "engine/client/client_description.h"
 #include "engine/registry/info.h"
+#include "settings/settings.h"
+#include "sync/mutex.h"
 #include "text/words.h"
 
 enum {
@@ -23,10 +24,9 @@ struct log_entry {
     int64_t id, count, created_ms, updated_ms;
 };
 
-void (*acl_log_describe_client)(uint64_t id, struct buffer *out);
-_Atomic int64_t acl_log_limit = 128;
+static _Atomic int64_t max_entries = 128;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_LEAF);
 static struct link entries = LINK_LIST(entries); /* The oldest first. */
 static int64_t entry_count, next_id;
 static _Atomic int64_t totals[DENIALS];
@@ -61,11 +61,11 @@ void acl_log_add(struct refusal refusal) {
     refusal.object = slice_head(refusal.object, TEXT_LIMIT);
     refusal.user_name = slice_head(refusal.user_name, TEXT_LIMIT);
     struct buffer line = {0};
-    acl_log_describe_client(refusal.client_id, &line);
+    client_describe_by_id(refusal.client_id, &line);
     struct slice texts[TEXTS] = {refusal.object, refusal.user_name, buffer_slice(&line)};
     int64_t now_ms = clock_unix_ms();
 
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     struct log_entry *entry = find_similar(&refusal, now_ms);
     if (!entry) {
         entry = NEW(struct log_entry, .denial = refusal.denial, .context = refusal.context,
@@ -78,15 +78,15 @@ void acl_log_add(struct refusal refusal) {
     entry->count++;
     link_remove(&entry->link);
     link_append(&entries, &entry->link);
-    trim(acl_log_limit);
-    pthread_mutex_unlock(&mutex);
+    trim(max_entries);
+    mutex_unlock(&mutex);
     buffer_free(&line);
 }
 
 void acl_log_clear(void) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     trim(0);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 static void reply_entry(struct reply *reply, const struct log_entry *entry) {
@@ -111,12 +111,12 @@ static void reply_entry(struct reply *reply, const struct log_entry *entry) {
 }
 
 enum status acl_log_reply(struct reply *reply, size_t limit) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     size_t count = MIN(limit, (size_t)entry_count);
     reply_array(reply, count);
     for (struct link *at = entries.previous; count-- > 0; at = at->previous)
         reply_entry(reply, entry_at(at));
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return STATUS_OK;
 }
 
@@ -132,3 +132,9 @@ static void reset_info(void) {
 }
 
 const struct info_part acl_log_info[] = {{INFO_STATS, write_info, reset_info}, {0}};
+
+const struct setting acl_log_settings[] = {
+    {"acllog-max-len", SETTING_INT, &max_entries, 0, INT64_MAX,
+     .summary = "How many refusals ACL LOG keeps."},
+    {0},
+};

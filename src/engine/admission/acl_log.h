@@ -13,10 +13,6 @@ struct refusal {
     uint64_t client_id;
 };
 
-/* Set at start. It appends a client's line of CLIENT LIST. */
-extern void (*acl_log_describe_client)(uint64_t id, struct buffer *out);
-extern _Atomic int64_t acl_log_limit; /* The setting acllog-max-len. */
-
 void acl_log_add(struct refusal refusal);
 void acl_log_clear(void);
 enum status acl_log_reply(struct reply *reply, size_t limit); /* The newest first. */

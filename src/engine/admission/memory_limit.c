@@ -5,6 +5,7 @@
 #include "engine/admission/gates.h"
 #include "engine/client/client.h"
 #include "engine/client/client_memory.h"
+#include "engine/client/inbox.h"
 #include "engine/registry/info.h"
 #include "settings/settings.h"
 #include "store/entries/key_usage.h"
@@ -22,7 +23,6 @@ enum {
     TENACITY_PER_DOUBLING = 5,
 };
 
-_Atomic int64_t memory_limit;
 static _Atomic int64_t tenacity = USUAL_TENACITY;
 
 /* The least that eviction has left so far. When the limit is far below the memory in use, a write
@@ -32,8 +32,8 @@ static atomic_bool is_unfinished; /* The latest attempt to evict left some of th
 
 /* Evicting for the sake of buffers would let a few slow readers empty a cache. */
 static int64_t ignored_buffer_bytes(void) {
-    int64_t surplus = client_memory_total(false) - memory_limit / BUFFER_PARTS;
-    return surplus > 0 && usage_settings.policy != EVICT_NOTHING ? surplus : 0;
+    int64_t surplus = client_memory_total(false) - max_memory / BUFFER_PARTS;
+    return surplus > 0 && eviction_policy != EVICT_NOTHING ? surplus : 0;
 }
 
 static size_t counted_bytes(void) {
@@ -42,7 +42,7 @@ static size_t counted_bytes(void) {
 }
 
 static size_t excess_bytes(void) {
-    size_t counted = counted_bytes(), limit = (size_t)memory_limit;
+    size_t counted = counted_bytes(), limit = (size_t)max_memory;
     return limit && counted > limit ? counted - limit : 0;
 }
 
@@ -52,8 +52,8 @@ static int64_t slice_ticks(void) {
     return (MIN(level, USUAL_TENACITY) * US_PER_TENACITY << doublings) * clock_ticks_per_us();
 }
 
-/* Frees the excess as it stands now, not also what the news of each eviction takes to send. Memory
- * that the reaper is about to free is no reason to evict or refuse. */
+/* Frees only the excess that there is now. Notifying clients of evictions takes memory too, and
+ * chasing that could go on for ever. While the reaper has memory to free, nothing is evicted. */
 static enum eviction_result evict_for_a_slice(struct db *db, size_t excess, bool awaits_reaper) {
     int64_t start = clock_ticks(), now_ms = clock_unix_ms();
     for (size_t freed = 0; freed < excess && excess_bytes();) {
@@ -73,7 +73,7 @@ static enum eviction_result evict_for_a_slice(struct db *db, size_t excess, bool
 static void set_gate(bool closed) {
     if (closed == gate_is_closed(GATE_MEMORY)) return;
     if (closed) gate_close(GATE_MEMORY, "OOM command not allowed when used memory > 'maxmemory'.");
-    if (!closed || !memory_limit) gate_open(GATE_MEMORY); /* It may just have been lifted. */
+    if (!closed || !max_memory) gate_open(GATE_MEMORY); /* It may just have been lifted. */
 }
 
 static enum eviction_result enforce(struct db *db, bool awaits_reaper) {
@@ -92,27 +92,32 @@ static enum eviction_result enforce(struct db *db, bool awaits_reaper) {
 static bool has_kept_up(void) {
     size_t counted = counted_bytes();
     if (counted > low_water) return false;
-    low_water = MAX(counted, (size_t)memory_limit);
+    low_water = MAX(counted, (size_t)max_memory);
     return true;
 }
 
-/* A read clears up after the write before it, but takes no part in a long or hopeless job. */
+/* A read evicts the small excess that the last write left. It does not when eviction is far behind,
+ * has run out of keys or is held. */
 static bool spares_reads(void) {
     return is_unfinished || gate_is_closed(GATE_MEMORY) || eviction_is_held();
 }
 
-NOT_INLINE bool memory_limit_make_room(struct client *client, unsigned flags) {
+static NOT_INLINE bool make_room(struct client *client, unsigned flags) {
     if ((flags & CMD_READONLY && spares_reads()) || gate_is_closed(GATE_BUSY)) return true;
     if (LIKELY(!excess_bytes() && !gate_is_closed(GATE_MEMORY))) return true;
     bool may_wait = flags & MAY_GROW && !(client->flags & CLIENT_REPLAYING);
     enum eviction_result result = enforce(client_db(client), may_wait);
     inbox_drain(client); /* It hears of the evictions before the reply that shows them. */
     client->worker->ticks = clock_ticks(); /* The time is not the command's own. */
-    if (result == EVICTION_DONE && low_water != (size_t)memory_limit && !eviction_is_held())
-        low_water = (size_t)memory_limit;
+    if (result == EVICTION_DONE && low_water != (size_t)max_memory && !eviction_is_held())
+        low_water = (size_t)max_memory;
     if (result != EVICTION_LATER || !may_wait) return true;
-    bool can_evict = usage_settings.policy != EVICT_NOTHING && !gate_is_closed(GATE_MEMORY);
+    bool can_evict = eviction_policy != EVICT_NOTHING && !gate_is_closed(GATE_MEMORY);
     return can_evict && has_kept_up();
+}
+
+bool memory_limit_admits(struct client *client, unsigned flags) {
+    return LIKELY(!max_memory) || make_room(client, flags);
 }
 
 bool memory_limit_enforce(struct db *db) {
@@ -142,44 +147,33 @@ static const char *const policy_names[] = {
 };
 
 const struct setting memory_limit_settings[] = {
-    {"maxmemory", SETTING_BYTES, &memory_limit, 0, INT64_MAX, .apply = start_afresh,
+    {"maxmemory", SETTING_BYTES, &max_memory, 0, INT64_MAX, .apply = start_afresh,
      .summary = "Past this much memory, keys are evicted or writes refused. 0 sets no limit."},
-    {"maxmemory-policy", SETTING_CHOICE, &usage_settings.policy, .choices = policy_names,
+    {"maxmemory-policy", SETTING_CHOICE, &eviction_policy, .choices = policy_names,
      .apply = start_afresh, .summary = "Which keys are evicted at the limit, if any."},
-    {"maxmemory-samples", SETTING_INT, &eviction_settings.samples, 1, 64,
-     .summary = "The fewest keys that are compared for each eviction."},
     {"maxmemory-eviction-tenacity", SETTING_INT, &tenacity, 0, FULL_TENACITY,
      .summary =
          "How long eviction may run at a stretch: 10 is half a millisecond, 100 has no end."},
-    {"lfu-log-factor", SETTING_INT, &usage_settings.log_factor, 0, INT32_MAX,
-     .summary = "The higher, the more uses it takes to raise a key's frequency."},
-    {"lfu-decay-time", SETTING_INT, &usage_settings.decay_minutes, 0, INT32_MAX,
-     .summary = "The idle minutes that lower a key's frequency by one. 0 keeps it."},
-    {"replica-ignore-maxmemory", SETTING_BOOL, &eviction_settings.spares_replica,
-     .alias = "slave-ignore-maxmemory",
-     .summary = "Whether a replica leaves eviction to its master."},
-    {"activedefrag", SETTING_BOOL, &compaction_enabled,
-     .summary = "Whether data is moved in the background, to give unused memory back."},
     {0},
 };
 
 static void write_memory(struct info *info) {
-    info_bytes(info, "maxmemory", (size_t)memory_limit);
-    info_line(info, "maxmemory_policy:%s", policy_names[usage_settings.policy]);
+    info_bytes(info, "maxmemory", (size_t)max_memory);
+    info_line(info, "maxmemory_policy:%s", policy_names[eviction_policy]);
     info_int(info, "mem_not_counted_for_evict",
-             memory_exempted() + (memory_limit ? ignored_buffer_bytes() : 0));
+             memory_exempted() + (max_memory ? ignored_buffer_bytes() : 0));
     info_int(info, "allocator_frag_bytes", (int64_t)memory_slack());
-    info_int(info, "active_defrag_running", compaction_statistics.is_running);
+    info_int(info, "active_defrag_running", compactor_is_running());
 }
 
 static void write_stats(struct info *info) {
-    info_int(info, "evicted_keys", counter_read(&store_statistics.evicted_keys));
-    info_int(info, "active_defrag_hits", compaction_statistics.moved_blocks);
+    info_int(info, "evicted_keys", store_total(STORE_EVICTED_KEYS));
+    info_int(info, "active_defrag_hits", compactor_moved_blocks());
 }
 
 static void reset_stats(void) {
-    counter_reset(&store_statistics.evicted_keys);
-    compaction_statistics.moved_blocks = 0;
+    store_reset_total(STORE_EVICTED_KEYS);
+    compactor_reset_statistics();
 }
 
 const struct info_part memory_limit_info[] = {

@@ -8,14 +8,8 @@
 
 struct client;
 
-extern _Atomic int64_t memory_limit; /* 0 for none. */
-
 /* Makes room for a command with these flags. Returns false if the command should wait for more. */
-bool memory_limit_make_room(struct client *client, unsigned flags);
-
-static inline bool memory_limit_admits(struct client *client, unsigned flags) {
-    return LIKELY(!memory_limit) || memory_limit_make_room(client, flags);
-}
+bool memory_limit_admits(struct client *client, unsigned flags);
 
 /* Does the same between commands. Returns whether it has more to do. */
 bool memory_limit_enforce(struct db *db);

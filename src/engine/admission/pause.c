@@ -1,12 +1,13 @@
 #include "engine/admission/pause.h"
 
 #include "engine/client/client.h"
-#include "engine/keywatch/key_blocking.h"
+#include "engine/client/client_wait.h"
 #include "store/keyspace/policy.h"
+#include "sync/mutex.h"
 
-_Atomic int pause_level;
+static _Atomic int strongest_level;
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_PAUSE);
 static struct pause {
     enum pause_level level;
     int64_t end_ms;
@@ -19,12 +20,14 @@ struct held_client {
 
 static struct link held_clients = LINK_LIST(held_clients);
 
-/* With the lock, after a change. A released client asks again whether it must wait. */
+/* Call it after a change. If the pause has weakened, every held client asks again whether to wait.
+ */
 static void settle(void) {
+    ASSERT(mutex_is_held(&mutex));
     int level = PAUSE_NONE;
     for (int cause = 0; cause < PAUSE_CAUSES; cause++) level = MAX(level, (int)pauses[cause].level);
     expiry_hold(HOLD_PAUSE, level != PAUSE_NONE);
-    if (atomic_exchange(&pause_level, level) <= level) return;
+    if (atomic_exchange(&strongest_level, level) <= level) return;
     LINK_EACH (struct held_client, held, &held_clients, link) wait_give_up(held->client, NULL);
 }
 
@@ -33,34 +36,34 @@ void pause_begin(struct db *db, enum pause_cause cause, enum pause_level level,
     db_lock_all(db);
     pause_end_if_due();
     int64_t now_ms = clock_steady_ms(), end_ms = now_ms + MIN(duration_ms, INT64_MAX - now_ms);
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     struct pause *pause = &pauses[cause];
     *pause = (struct pause){MAX(pause->level, level), MAX(pause->end_ms, end_ms)};
     settle();
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 void pause_end(enum pause_cause cause) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     pauses[cause] = (struct pause){0};
     settle();
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 void pause_end_if_due(void) {
-    if (!pause_level) return;
-    pthread_mutex_lock(&mutex);
+    if (!strongest_level) return;
+    mutex_lock(&mutex);
     for (int cause = 0; cause < PAUSE_CAUSES; cause++)
         if (pauses[cause].end_ms <= clock_steady_ms()) pauses[cause] = (struct pause){0};
     settle();
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 static void withdraw(struct client *client) {
     struct held_client *held = client->wait.details;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     link_remove(&held->link);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 /* A script can be judged only once its caller has the token. */
@@ -79,13 +82,13 @@ static enum pause_level level_to_hold(const struct client *client, const struct 
     return writes ? PAUSE_WRITES : PAUSE_ALL;
 }
 
-bool pause_block(struct client *client, const struct request *request) {
+static NOT_INLINE bool block_if_paused(struct client *client, const struct request *request) {
     static const struct wait_kind kind = {.withdraw = withdraw};
     bool is_loading = (client->flags & (CLIENT_REPLAYING | CLIENT_MASTER)) == CLIENT_REPLAYING;
     if (client->flags & CLIENT_REPLICA || is_loading) return false;
     enum pause_level level = level_to_hold(client, request);
     int64_t now_ms = clock_steady_ms(), left_ms = 0;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     for (const struct pause *pause = pauses; pause < pauses + PAUSE_CAUSES; pause++)
         if (pause->level >= level && pause->end_ms > now_ms && !left_ms)
             left_ms = pause->end_ms - now_ms;
@@ -94,9 +97,14 @@ bool pause_block(struct client *client, const struct request *request) {
         wait_begin(client, &kind, held, left_ms);
         link_append(&held_clients, &held->link);
     }
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     if (!left_ms) pause_end_if_due();
     return left_ms > 0;
+}
+
+bool pause_holds(struct client *client, const struct request *request) {
+    return UNLIKELY(atomic_load_explicit(&strongest_level, memory_order_relaxed)) &&
+           block_if_paused(client, request);
 }
 
 static enum status cmd_pause(struct db *db, struct args *args, struct reply *reply) {

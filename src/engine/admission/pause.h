@@ -1,7 +1,7 @@
 /* pause.h: holds clients' commands back for a while, without refusing them.
  * Contract: a held client counts as blocked, and its command runs once the pause is over. Meanwhile
  *           keys do not expire. Replicas are never held.
- * Threads:  any. Its lock comes just before a client's inbox. */
+ * Threads:  any. */
 #pragma once
 #include <stdatomic.h>
 
@@ -19,12 +19,5 @@ void pause_begin(struct db *db, enum pause_cause cause, enum pause_level level,
 void pause_end(enum pause_cause cause);
 void pause_end_if_due(void); /* Call it about ten times a second. */
 
-extern _Atomic int pause_level;
-
-bool pause_block(struct client *client, const struct request *request);
-
 /* Blocks the client, and returns true, if its command must wait. Ask again after locking. */
-static inline bool pause_holds(struct client *client, const struct request *request) {
-    return UNLIKELY(atomic_load_explicit(&pause_level, memory_order_relaxed)) &&
-           pause_block(client, request);
-}
+bool pause_holds(struct client *client, const struct request *request);

@@ -3,15 +3,13 @@
  * Threads:   fields belong to that worker, unless they say otherwise. Another thread may reach a
  *            client only through a registry that it is in, while holding that registry's lock. */
 #pragma once
-#include "engine/client/client_wait.h"
-#include "engine/client/inbox.h"
+#include "engine/client/client_parts.h"
 #include "engine/client/link_ops.h"
-#include "engine/client/placement.h"
 #include "engine/client/worker.h"
-#include "engine/exec/transaction.h"
 #include "net/connection.h"
 #include "net/socket.h"
 #include "structures/tables/map.h"
+#include "sync/mutex.h"
 
 enum topic_kind { TOPIC_CHANNEL, TOPIC_PATTERN, TOPIC_SHARD_CHANNEL, TOPIC_KINDS };
 enum reply_mode { REPLY_ON, REPLY_OFF, REPLY_SKIP_NEXT, REPLY_SKIP_THIS };
@@ -53,18 +51,11 @@ static inline enum client_kind client_kind(int64_t flags) {
     return flags & CLIENT_SUBSCRIBED ? KIND_PUBSUB : KIND_NORMAL;
 }
 
-struct client_auth {
-    struct user *user; /* Set under the client list's lock. NULL if the server made this client. */
-    bool is_signed_in;
-    /* The directory's generation when the user was found, and the same if it may do anything. */
-    uint64_t found_in, unrestricted_in;
-};
-
 struct client {
     struct connection connection;
     struct worker *worker;
-    struct task task;           /* Gives it a turn. */
-    pthread_mutex_t task_mutex; /* Over posting that, and over changing `worker`. */
+    struct task task;        /* Gives it a turn. */
+    struct mutex task_mutex; /* Over posting that, and over changing `worker`. */
     struct pace pace;
     unsigned flags;
     atomic_bool killed; /* By any thread. */
@@ -116,11 +107,7 @@ struct client {
     char *name, *library_name, *library_version;
 };
 
-/* Takes over a connected socket, from any thread, and gives it to a worker. */
-void client_adopt(struct connection connection);
-/* A client with no user, for the server's own use. Set it up, and then call client_list_add. */
-struct client *client_create(struct connection connection);
-void client_free(struct client *client); /* Not from inside its own command. */
+void client_init(struct client *client, struct worker *worker); /* For a zeroed one. */
 
 /* For its worker, when it has nothing to run or send and waits for nothing. */
 void client_move(struct client *client, struct worker *to);
@@ -129,9 +116,7 @@ void client_move(struct client *client, struct worker *to);
 void client_retain(struct client *client);
 void client_release(struct client *client);
 
-void client_reset(struct client *client); /* Back to how a new connection starts. */
-
-/* The state, which is what its commands have set, must be public before their replies leave. */
+/* These copy fields to `facts`. Publish what a command has set before its reply leaves. */
 void client_publish_state(struct client *client);
 void client_publish_buffers(struct client *client);
 void client_publish_facts(struct client *client); /* Both. */
@@ -141,6 +126,13 @@ void client_wake(struct client *client);
 void client_kill(struct client *client);
 
 static inline struct db *client_db(const struct client *client) { return client->worker->db; }
+
+static inline size_t client_output_size(const struct client *client) {
+    return reply_size(&client->reply) - client->reply_sent;
+}
+
+bool client_needs_password(const struct client *client);
+const char *client_user_name(const struct client *client); /* Or with the client list's lock. */
 
 /* A RESP2 subscriber could not tell replies from messages. */
 static inline bool client_hears_only_messages(const struct client *client) {

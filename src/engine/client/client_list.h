@@ -1,5 +1,5 @@
 /* client_list.h: the list of connected clients, oldest first.
- * Threads: any. Its lock is a leaf, but for the mailboxes that waking a client takes. */
+ * Threads: any.  */
 #pragma once
 #include "engine/client/client.h"
 
@@ -12,6 +12,8 @@ typedef void client_visitor(struct client *client, void *context);
 void client_list_each(client_visitor *visit, void *context);
 bool client_list_visit(uint64_t id, client_visitor *visit,
                        void *context); /* False if there is none. */
+
+char *client_list_copy_name(const struct client *client); /* For memory_free, or NULL. */
 
 /* Sets a client's own name or library field. Empty text clears it. */
 void client_list_set_label(char **label, struct slice text);

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "engine/admission/memory_limit.h"
 #include "engine/client/client_list.h"
 #include "engine/registry/info.h"
 #include "settings/settings.h"
+#include "store/reclaim/eviction.h"
 
 enum { SMALLEST_LIMIT = 128 * 1024 }; /* So that someone can always connect and raise it. */
 
@@ -30,7 +30,7 @@ static int64_t bytes_held(const struct client *client) {
 /* Evicting clients */
 
 static int64_t current_limit(void) {
-    int64_t setting = limit_setting, limit = setting < 0 ? memory_limit / 100 * -setting : setting;
+    int64_t setting = limit_setting, limit = setting < 0 ? max_memory / 100 * -setting : setting;
     return limit ? MAX(limit, SMALLEST_LIMIT) : INT64_MAX;
 }
 

@@ -1,6 +1,7 @@
 #include "engine/client/client_wait.h"
 
 #include "engine/client/client.h"
+#include "engine/client/inbox.h"
 #include "engine/stats/statistics.h"
 
 static _Atomic int64_t blocked_clients, timed_clients;
@@ -63,10 +64,7 @@ void wait_answer(struct client *client, struct reply *reply) {
     deliver(client, reply);
 }
 
-void wait_refuse(struct client *client, struct reply *error) {
-    statistics_count_rejection(client->facts.last_command, error, 0);
-    deliver(client, error);
-}
+void wait_refuse(struct client *client, struct reply *error) { deliver(client, error); }
 
 bool wait_give_up(struct client *client, const char *error) {
     if (!wait_claim(client)) return false;

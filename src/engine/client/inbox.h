@@ -1,27 +1,14 @@
 /* inbox.h: how other threads send bytes to a client: messages, invalidations and late replies.
- * Threads: the inbox has a leaf lock. Posting needs the client to be kept alive, by a registry's
+ * Threads: any may post. Posting needs the client to be kept alive, by a registry's
  *          lock or by client_retain. */
 #pragma once
-#include <pthread.h>
-#include <stdatomic.h>
-
-#include "memory/buffer.h"
-
-struct client;
-
-struct inbox {
-    pthread_mutex_t mutex;
-    struct buffer bytes;
-    size_t answer_at; /* How much came before the claim of the client's wait. */
-    bool closed;
-    atomic_bool has_mail;
-};
+#include "engine/client/client.h"
 
 void inbox_post(struct client *client, struct slice bytes);
 
-/* The first follows a wait's claim, and holds its reply's place. The second delivers that reply and
- * marks the wait answered. So what serving the client causes, such as an invalidation, comes after.
- */
+/* Whoever claims a blocked client's wait calls the first, which reserves the reply's place. The
+ * second puts the reply there, and marks the wait answered. Mail that was posted in between, such
+ * as an invalidation that serving the client caused, thus follows the reply. */
 void inbox_expect_answer(struct client *client);
 void inbox_post_answer(struct client *client, struct slice reply);
 

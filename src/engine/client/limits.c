@@ -4,15 +4,21 @@
 #include <stdio.h>
 
 #include "base/log.h"
-#include "engine/admission/acl_check.h"
 #include "engine/client/client_list.h"
 #include "engine/client/client_memory.h"
-#include "engine/client/output.h"
 #include "engine/stats/statistics.h"
+#include "settings/settings.h"
 
 enum { MB = 1024 * 1024, LIMITED_KINDS = KIND_MASTER, PATROL_PERIOD_MS = 500 };
 
-struct limits limits = {
+static struct {
+    _Atomic int64_t max_clients;
+    _Atomic int64_t max_bulk_size; /* Of one argument, and of a string that commands build up. */
+    int64_t max_replayed_size; /* The same for the log and a master, whose limit may be higher. */
+    _Atomic int64_t max_input_size;
+    _Atomic int64_t idle_seconds;
+    int64_t client_room; /* How many the limit on open files allows. */
+} limits = {
     .max_clients = 10000,
     .max_bulk_size = 512L * MB,
     .max_replayed_size = INT64_MAX / 16,
@@ -31,25 +37,36 @@ int64_t limits_bulk_size(const struct client *client) {
     return is_replay ? limits.max_replayed_size : limits.max_bulk_size;
 }
 
+void limits_cap_bulk_size(int64_t size) { limits.max_bulk_size = limits.max_replayed_size = size; }
+int64_t limits_max_clients(void) { return limits.max_clients; }
+bool limits_time_out_idlers(void) { return limits.idle_seconds; }
+
+bool limits_fit_clients(int64_t room) {
+    limits.client_room = room;
+    if (room >= limits.max_clients) return false;
+    limits.max_clients = room;
+    return true;
+}
+
 /* A publisher and the client's own worker may both get here, and only the first counts. */
-static void disconnect(struct client *client, const char *buffer, struct counter *counter) {
+static void disconnect(struct client *client, const char *buffer, enum engine_counter counter) {
     if (atomic_exchange(&client->killed, true)) return;
     log_write(LOG_WARNING, "Closing client id=%" PRIu64 " addr=%s, which is over its %s limit",
               client->id, client->address.text, buffer);
-    counter_add(counter, 1);
+    statistics_add(counter, 1);
     client_kill(client);
 }
 
 void limits_check_input(struct client *client) {
     size_t size = client->input.size - client->input_done + client->transaction.bytes;
     if (size > (size_t)limits.max_input_size && !(client->flags & CLIENT_REPLAYING))
-        disconnect(client, "query buffer", &engine_statistics.input_limit_disconnections);
+        disconnect(client, "query buffer", ENGINE_INPUT_LIMIT_DISCONNECTIONS);
 }
 
 static bool is_over(int64_t size, int64_t limit) { return limit && size >= limit; }
 
 static void disconnect_for_output(struct client *client) {
-    disconnect(client, "output buffer", &engine_statistics.output_limit_disconnections);
+    disconnect(client, "output buffer", ENGINE_OUTPUT_LIMIT_DISCONNECTIONS);
 }
 
 /* A monitor is sent what it did not ask for, as a subscriber is. */
@@ -59,7 +76,7 @@ static const _Atomic int64_t *output_limits_of(int64_t flags) {
 
 bool limits_try_grow_reply(struct reply *reply, size_t extra) {
     struct client *client = CONTAINER_OF(reply, struct client, reply);
-    if (is_over((int64_t)output_size(client), output_limits_of(client->flags)[HARD_BYTES]) ||
+    if (is_over((int64_t)client_output_size(client), output_limits_of(client->flags)[HARD_BYTES]) ||
         !client_memory_allows(client, (int64_t)(reply->bytes.size - client->reply_sent)))
         return false;
     client_memory_reserve(client, &reply->bytes, extra);
@@ -69,7 +86,7 @@ bool limits_try_grow_reply(struct reply *reply, size_t extra) {
 void limits_check_output(struct client *client) {
     enum { STRANGER_BYTES = 1024 * 1024 };
     const _Atomic int64_t *limit = output_limits_of(client->flags);
-    int64_t size = (int64_t)output_size(client);
+    int64_t size = (int64_t)client_output_size(client);
     if (client->reply.is_cut ||
         is_over(size, client_needs_password(client) ? STRANGER_BYTES : limit[HARD_BYTES]))
         disconnect_for_output(client);

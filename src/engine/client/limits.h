@@ -1,22 +1,16 @@
 /* limits.h: the settings that bound what one client can ask of the server. */
 #pragma once
 #include "formats/resp/reply.h"
-#include "settings/settings.h"
 
 struct client;
 
-struct limits {
-    _Atomic int64_t max_clients;
-    _Atomic int64_t max_bulk_size; /* Of one argument, and of a string that commands build up. */
-    int64_t max_replayed_size; /* The same for the log and a master, whose limit may be higher. */
-    _Atomic int64_t max_input_size;
-    _Atomic int64_t idle_seconds;
-    int64_t client_room; /* How many the limit on open files allows. Set it at start. */
-};
-
-extern struct limits limits;
-
 int64_t limits_bulk_size(const struct client *client); /* Whichever applies. It takes NULL. */
+
+void limits_cap_bulk_size(int64_t size); /* For the log and a master too. */
+
+int64_t limits_max_clients(void);
+bool limits_fit_clients(int64_t room); /* At start, to the limit on open files. True if lowered. */
+bool limits_time_out_idlers(void);
 
 /* Each kills a client that holds too much. The first two are for its worker. */
 void limits_check_input(struct client *client);

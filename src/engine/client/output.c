@@ -59,17 +59,17 @@ static ssize_t write_some(struct client *client) {
 
 static void count_write(struct client *client, ssize_t sent) {
     tally_add(&client->facts.bytes_out, sent);
-    counter_add(&engine_statistics.bytes_out, sent);
-    if (UNLIKELY(limits.idle_seconds) && sent)
+    statistics_add(ENGINE_BYTES_OUT, sent);
+    if (UNLIKELY(limits_time_out_idlers()) && sent)
         PUBLISH_FACT(client, last_active_ms, clock_unix_ms());
-    counter_add(&engine_statistics.writes, sent > 0);
-    if ((int64_t)output_size(client) > client->facts.output_peak)
-        PUBLISH_FACT(client, output_peak, output_size(client));
+    statistics_add(ENGINE_WRITES, sent > 0);
+    if ((int64_t)client_output_size(client) > client->facts.output_peak)
+        PUBLISH_FACT(client, output_peak, client_output_size(client));
 }
 
 void output_send(struct client *client) {
     struct reply *reply = &client->reply;
-    ssize_t sent = output_size(client) ? write_some(client) : 0;
+    ssize_t sent = client_output_size(client) ? write_some(client) : 0;
     if (sent == CONNECTION_ENDED) {
         /* Commands that have arrived still run; reading will find the end. */
         finish(client);

@@ -6,10 +6,6 @@
 
 enum { SMALL_OUTPUT = 8 * 1024 };
 
-static inline size_t output_size(const struct client *client) {
-    return reply_size(&client->reply) - client->reply_sent;
-}
-
 void output_borrow(struct client *client);
 void output_set_aside(struct client *client); /* If it is small, so that others can borrow. */
 void output_send(struct client *client);      /* As much as one turn and the socket allow. */

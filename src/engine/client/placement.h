@@ -10,12 +10,6 @@
 struct client;
 struct worker;
 
-/* How many turns a client has had lately. It starts zeroed. */
-struct pace {
-    int64_t since_ms;
-    unsigned turns;
-};
-
 struct worker *placement_choose(void);
 
 /* Call it when a client's turn has left it nothing to run or send. It may be another's after. */

@@ -14,6 +14,7 @@ enum { MAX_WORKERS = MAX_WAKERS, READ_SIZE = 64 * 1024 };
 /* What a worker needs while it serves one client. */
 struct worker_scratch {
     struct batch batch;
+    struct plan plan; /* For whoever needs one for a moment. */
     struct buffer input, spare_output;
 };
 
@@ -38,13 +39,20 @@ struct worker {
     struct timer sweep_timer;
 };
 
-/* Creates the workers, and then their threads. */
-void workers_start(unsigned count);
+/* A worker that has no thread, for whoever replays commands. */
+struct worker *worker_create(void);
+void worker_destroy(struct worker *worker);
+
+/* The server's own. exec/worker_loop.h runs them. */
+void workers_create(unsigned count);
 unsigned workers_count(void);
 unsigned workers_with_a_cpu(void); /* How many of them can run at once. */
 struct worker *worker_at(unsigned id);
 
-void worker_swap_scratch(struct worker *worker);
+void worker_swap_scratch(struct worker *worker); /* And its db. */
+void worker_trim(struct worker *worker); /* Lets go of what large frames and replies have needed. */
 
-/* The date, read again only if it may have moved since `worker->ticks` was last compared. */
+void worker_prefetch(struct worker *worker, int db_id); /* For its batch. */
+
+/* The date as of `worker->ticks`, to within 50 microseconds. It seldom has to read the clock. */
 int64_t worker_now_ms(struct worker *worker);

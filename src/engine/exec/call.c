@@ -1,5 +1,6 @@
 #include "engine/exec/call.h"
 
+#include "engine/client/client_list.h"
 #include "engine/keywatch/tracking.h"
 #include "engine/pubsub/monitors.h"
 #include "engine/stats/command_listeners.h"
@@ -8,56 +9,18 @@
 #include "engine/stats/statistics.h"
 #include "store/changelog/effects.h"
 
-enum { QUOTED_LIMIT = 128 }; /* How much of a client's text an error repeats. */
-
-_Atomic unsigned command_listeners;
 static _Thread_local const struct known_command *running; /* The innermost. */
 
 const struct known_command *call_running_command(void) { return running; }
 
-static const char *in_capitals(struct slice name, struct buffer *out) {
-    for (size_t i = 0; i < name.size; i++) buffer_append_byte(out, ascii_upper(name.data[i]));
-    return buffer_text(out);
-}
-
-static COLD void reply_unknown(const struct request *request, struct reply *reply) {
-    const struct slice *words = request->words;
-    struct buffer detail = {0};
-    if (registry_resolve(words, 1)) {
-        reply_error(reply, "ERR unknown subcommand '%.*s'. Try %s HELP.",
-                    SLICE_ARGS(slice_head(words[1], QUOTED_LIMIT)), in_capitals(words[0], &detail));
-    } else {
-        for (size_t i = 1; i < request->count && detail.size < QUOTED_LIMIT; i++)
-            buffer_printf(&detail, "'%.*s' ",
-                          SLICE_ARGS(slice_head(words[i], QUOTED_LIMIT - detail.size)));
-        reply_error(reply, "ERR unknown command '%.*s'%s%s",
-                    SLICE_ARGS(slice_head(words[0], QUOTED_LIMIT)),
-                    detail.size ? ", with args beginning with: " : "", buffer_text(&detail));
-    }
-    buffer_free(&detail);
-}
-
-static void reply_arity(const char *name, struct reply *reply) {
-    reply_error(reply, "ERR wrong number of arguments for '%s' command", name);
-}
-
 static void reply_misuse(const struct args *args, struct reply *reply) {
     struct buffer name = {0};
-    struct slice full_name = slice_of(args->command);
+    for (const char *c = args->command; *c && *c != '|'; c++)
+        buffer_append_byte(&name, ascii_upper(*c));
     reply_error(reply,
                 "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try %s HELP.",
-                SLICE_ARGS(args->words[1]), in_capitals(slice_split(&full_name, '|'), &name));
+                SLICE_ARGS(args->words[1]), buffer_text(&name));
     buffer_free(&name);
-}
-
-bool call_is_well_formed(const struct request *request, struct reply *reply) {
-    const struct known_command *command = request->command;
-    if (LIKELY(command && command_arity_allows(command, request->count))) return true;
-    if (command)
-        reply_arity(command->full_name, reply);
-    else
-        reply_unknown(request, reply);
-    return false;
 }
 
 /* A returned error replaces whatever the handler had begun to write. */
@@ -66,7 +29,7 @@ static COLD void reply_status(enum status status, const struct args *args, struc
     if (status == STATUS_FAILED || status == STATUS_RELAYED) return;
     reply_rewind(reply, mark);
     if (status == ERR_ARITY)
-        reply_arity(args->command, reply);
+        reply_error(reply, ARITY_ERROR, args->command);
     else if (status == ERR_SUBCOMMAND)
         reply_misuse(args, reply);
     else
@@ -84,11 +47,30 @@ static void start_args(struct args *args, const struct request *request) {
     args->error = STATUS_OK;
 }
 
+/* In a checked build, a handler may write only where its plan says. So rows cannot be wrong unseen.
+ */
+static void restrict_writes(struct db *db, const struct request *request) {
+    static _Thread_local struct shard_set writable;
+    if (!IS_CHECKED) return;
+    struct plan plan = {0};
+    plan_make(&plan, request);
+    plan_look_further(&plan, db, db_selected(db));
+    writable = plan.written_shards;
+    db_restrict_writes(db, plan.needs_token ? NULL : &writable);
+    plan_free(&plan);
+}
+
+static bool is_error(const struct reply *reply, size_t mark) {
+    return slice_starts_with(slice_skip(buffer_slice(&reply->bytes), mark), S("-"));
+}
+
 static void conclude(struct db *db, const struct request *request, enum status status,
                      const struct args *args, struct reply *reply, size_t mark) {
     db_command_ended(db, request->words, request->count);
+    if (IS_CHECKED) db_restrict_writes(db, NULL);
+    if (UNLIKELY(status != STATUS_OK)) reply_status(status, args, reply, mark);
+    ASSERT(reply->is_cut || is_error(reply, mark) == (status != STATUS_OK));
     if (LIKELY(status == STATUS_OK)) return;
-    reply_status(status, args, reply, mark);
     if (status == STATUS_RELAYED)
         statistics_count_relayed_failure(request->command);
     else
@@ -96,15 +78,23 @@ static void conclude(struct db *db, const struct request *request, enum status s
 }
 
 static bool is_in_script(const struct client *client) {
-    return client->flags & CLIENT_NESTED && running && command_runs_script(running);
+    return client->flags & CLIENT_NESTED && running && running->row.flags & CMD_RUNS_SCRIPT;
+}
+
+/* `client` is NULL for a script's command. One that was blocked belongs to another thread. */
+static void note_slow_call(const struct client *client, const struct request *request,
+                           int64_t ticks) {
+    char *name = client ? client_list_copy_name(client) : NULL;
+    slowlog_note(request, ticks, client ? client->address.text : "", name ? name : "");
+    memory_free(name);
 }
 
 /* Tells those who wanted to hear of a command that has ended. */
 static COLD void announce(struct client *client, const struct request *request, unsigned listeners,
                           int64_t ticks, size_t reply_size) {
     bool by_script = is_in_script(client);
-    if (ticks >= slowlog_alarm_ticks && !(client->flags & CLIENT_BLOCKED))
-        slowlog_note(by_script ? NULL : client, request, ticks);
+    if (slowlog_is_slow(ticks) && !(client->flags & CLIENT_BLOCKED))
+        note_slow_call(by_script ? NULL : client, request, ticks);
     if (listeners & LISTENER_MONITORS) monitors_after(client, request, by_script);
     if (listeners & LISTENER_HOT_KEYS && !by_script) hot_keys_note(request, ticks, reply_size);
     client->worker->ticks = clock_ticks(); /* The next command is not to pay for this. */
@@ -123,9 +113,10 @@ enum status call(struct client *client, const struct request *request, struct re
     int64_t start = worker->ticks;
     const struct known_command *outer = running;
     running = command;
-    unsigned listeners = command_listeners;
+    unsigned listeners = command_listeners();
     if (UNLIKELY(listeners & LISTENER_MONITORS)) monitors_before(client, request);
     db_select(db, client->db_id);
+    restrict_writes(db, request);
     client->ran_flags |= command->row.flags;
     enum status status;
     if (LIKELY(command->row.run)) {
@@ -143,7 +134,7 @@ enum status call(struct client *client, const struct request *request, struct re
     running = outer;
     int64_t ticks = MAX(worker->ticks - start, 0);
     if (LIKELY(!(client->flags & CLIENT_BLOCKED))) statistics_count_call(command, ticks);
-    if (UNLIKELY(listeners || ticks >= slowlog_alarm_ticks))
+    if (UNLIKELY(listeners || slowlog_is_slow(ticks)))
         announce(client, request, listeners, ticks, reply_size(reply) - size_before);
     tally_add(&client->facts.commands, 1);
     return status;
@@ -166,9 +157,10 @@ int64_t call_again(struct db *db, const struct client *client, const struct requ
     struct args args;
     start_args(&args, request);
     args.is_second_run = true;
+    restrict_writes(db, request);
     conclude(db, request, request->command->row.run(db, &args, reply), &args, reply, 0);
     running = outer;
     int64_t ticks = clock_ticks() - start;
-    if (ticks >= slowlog_alarm_ticks) slowlog_note(client, request, ticks);
+    if (slowlog_is_slow(ticks)) note_slow_call(client, request, ticks);
     return ticks;
 }

@@ -1,14 +1,13 @@
 #include "engine/exec/dispatch.h"
 
 #include "base/log.h"
-#include "engine/admission/acl_check.h"
-#include "engine/admission/gates.h"
-#include "engine/admission/memory_limit.h"
-#include "engine/admission/pause.h"
+#include "engine/admission/admission.h"
 #include "engine/exec/call.h"
 #include "engine/exec/locking.h"
+#include "engine/exec/transaction.h"
 #include "engine/stats/statistics.h"
 #include "store/keyspace/policy.h"
+#include "sync/pause_point.h"
 
 void dispatch_error(struct client *client, const char *format, ...) {
     struct buffer message = {0};
@@ -22,14 +21,11 @@ void dispatch_error(struct client *client, const char *format, ...) {
     buffer_free(&message);
 }
 
-/* Admission. Each check writes its error if it fails. */
-
 /* A web page can make a browser send a request to any port, and its body would read as commands. */
-static bool is_well_formed(struct client *client, const struct request *request) {
+static void close_if_http(struct client *client, struct slice name) {
     enum { WARNING_PERIOD_MS = 60 * 1000 };
     static _Atomic int64_t next_warning_ms;
-    if (LIKELY(call_is_well_formed(request, &client->reply))) return true;
-    if (!slice_is(request->words[0], "POST") && !slice_is(request->words[0], "Host:")) return false;
+    if (!slice_is(name, "POST") && !slice_is(name, "Host:")) return;
     if (clock_steady_ms() >= next_warning_ms) {
         next_warning_ms = clock_steady_ms() + WARNING_PERIOD_MS;
         log_write(LOG_WARNING,
@@ -38,59 +34,19 @@ static bool is_well_formed(struct client *client, const struct request *request)
                   client->address.text);
     }
     client_kill(client);
-    return false;
 }
 
-static bool suits_connection(struct client *client, const struct known_command *command) {
-    if (LIKELY(!(client->flags & (CLIENT_IN_MULTI | CLIENT_SUBSCRIBED | CLIENT_MONITOR))))
-        return true;
-    unsigned flags = command->row.flags;
-    if (client->flags & CLIENT_IN_MULTI && flags & CMD_NO_MULTI)
-        reply_error(&client->reply, "ERR Command not allowed inside a transaction");
-    else if (client_hears_only_messages(client) && !(flags & CMD_WHILE_SUBSCRIBED))
-        reply_error(&client->reply,
-                    "ERR Can't execute '%s': only (P|S)SUBSCRIBE / (P|S)UNSUBSCRIBE / PING / QUIT "
-                    "/ RESET are allowed in this context",
-                    command->full_name);
-    else if (client->flags & CLIENT_MONITOR &&
-             flags & (CMD_WRITE | CMD_READONLY | CMD_MAY_REPLICATE))
-        reply_error(&client->reply, "ERR Replica can't interact with the keyspace");
-    else
-        return true;
-    return false;
-}
-
-static bool passes_gates(struct client *client, const struct known_command *command) {
-    unsigned any = command->row.flags, all = any;
-    if (UNLIKELY(client->flags & CLIENT_IN_MULTI)) {
-        if (any & CMD_RUNS_QUEUE) {
-            any |= client->transaction.any_flags;
-            all &= client->transaction.all_flags;
-        } else if (!(any & CMD_NEVER_QUEUED)) {
-            any |= CMD_DENY_OOM; /* The queue itself takes memory. */
-        }
-    }
-    const char *refusal = gates_refusal(client, any, all);
-    if (UNLIKELY(refusal)) reply_error(&client->reply, "%s", refusal);
-    return !refusal;
-}
-
-/* Follows up the error at the mark: it dooms a transaction, and a refused EXEC ends one. */
-static COLD void reject(struct client *client, const struct known_command *command, size_t mark) {
-    if (command && command->row.flags & CMD_RUNS_QUEUE) {
-        struct buffer *bytes = &client->reply.bytes;
-        size_t code = slice_starts_with(slice_skip(buffer_slice(bytes), mark), S("-ERR ")) ? 4 : 0;
-        bytes->size -= code;
-        memmove(bytes->data + mark + 1, bytes->data + mark + 1 + code, bytes->size - mark - 1);
-        buffer_insert(bytes, mark + 1, S("EXECABORT Transaction discarded because of: "));
+/* A refusal dooms a transaction, and that of EXEC ends one. */
+static COLD enum outcome turn_away(struct client *client, const struct request *request,
+                                   enum admission admission) {
+    if (admission == POSTPONED) return OUTCOME_LATER;
+    if (!request->command) close_if_http(client, request->words[0]);
+    if (request->command && request->command->row.flags & CMD_RUNS_QUEUE)
         transaction_discard(client);
-    } else if (client->flags & CLIENT_IN_MULTI) {
+    else if (client->flags & CLIENT_IN_MULTI)
         client->transaction.doomed = true;
-    }
-    statistics_count_rejection(command, &client->reply, mark);
+    return OUTCOME_FAILED;
 }
-
-/* Running */
 
 static struct db_policy policy_for(const struct client *client) {
     enum expiry_policy usual = expiry_is_held() ? EXPIRY_HIDE : EXPIRY_DELETE;
@@ -101,37 +57,40 @@ static struct db_policy policy_for(const struct client *client) {
     };
 }
 
-/* A pause may have begun, or a master been disowned, while the locks were awaited. */
-static bool may_still_run(struct client *client, const struct request *request) {
-    if (!pause_holds(client, request) && LIKELY(!client->link_ops || !client->killed)) return true;
-    db_unlock(client_db(client));
-    return false;
-}
-
-static void run_locked(struct client *client, const struct request *request, size_t mark) {
-    struct db *db = client_db(client);
-    db_set_time(db, worker_now_ms(client->worker));
-    db_set_policy(db, policy_for(client));
-    if (LIKELY(access_still_allows(client, request, ON_ARRIVAL, &client->reply) &&
-               passes_gates(client, request->command)))
-        call(client, request, &client->reply);
-    else
-        reject(client, request->command, mark);
+static enum outcome run_locked(struct client *client, const struct request *request,
+                               int64_t now_ms) {
+    enum admission admission = admit(client, request, ON_LOCKING, &client->reply);
+    if (UNLIKELY(admission != ADMITTED)) return turn_away(client, request, admission);
+    db_set_time(client_db(client), now_ms);
+    db_set_policy(client_db(client), policy_for(client));
+    enum status status = call(client, request, &client->reply);
     if (UNLIKELY(client->link_ops) && client->link_ops->before_unlock)
         client->link_ops->before_unlock(client);
-    db_unlock(db);
+    return status == STATUS_OK ? OUTCOME_DONE : OUTCOME_FAILED;
 }
 
-/* Returns false if it has to wait. */
-static bool queue_or_run(struct client *client, const struct request *request, size_t mark) {
-    if (pause_holds(client, request)) return false;
-    if (client->flags & CLIENT_IN_MULTI && !(request->command->row.flags & CMD_NEVER_QUEUED))
-        transaction_queue(client, request);
-    else if (LIKELY(locking_try(client, request) && may_still_run(client, request)))
-        run_locked(client, request, mark);
-    else
-        return false;
-    return true;
+static enum outcome lock_and_run(struct client *client, const struct request *request) {
+    const char *name = request->command->full_name;
+    int64_t now_ms = worker_now_ms(client->worker);
+    PAUSE_POINT("admitted", name);
+    if (UNLIKELY(!locking_try(client, request))) {
+        PAUSE_POINT("locked-out", name);
+        return OUTCOME_LATER;
+    }
+    PAUSE_POINT("locked", name);
+    enum outcome outcome = run_locked(client, request, now_ms);
+    db_unlock(client_db(client));
+    return outcome;
+}
+
+static enum outcome queue_or_run(struct client *client, const struct request *request) {
+    enum admission admission = admit(client, request, ON_ARRIVAL, &client->reply);
+    if (UNLIKELY(admission != ADMITTED)) return turn_away(client, request, admission);
+    if (LIKELY(!(client->flags & CLIENT_IN_MULTI)) ||
+        request->command->row.flags & CMD_NEVER_QUEUED)
+        return lock_and_run(client, request);
+    transaction_queue(client, request);
+    return OUTCOME_DONE;
 }
 
 /* CLIENT REPLY SKIP and CLIENT CACHING each apply to the command after them. */
@@ -146,18 +105,12 @@ static COLD void age_one_shot_modes(struct client *client, const struct known_co
         client->flags &= ~(unsigned)CLIENT_CACHING_CHOICE;
 }
 
-FLATTEN bool dispatch(struct client *client, const struct request *request) {
-    const struct known_command *command = request->command;
+FLATTEN enum outcome dispatch(struct client *client, const struct request *request) {
     size_t mark = reply_mark(&client->reply);
-    PUBLISH_FACT(client, last_command, command);
-    if (LIKELY(command) && !memory_limit_admits(client, command->row.flags)) return false;
-    if (UNLIKELY(!is_well_formed(client, request) ||
-                 !access_allows(client, request, ON_ARRIVAL, &client->reply) ||
-                 !suits_connection(client, command) || !passes_gates(client, command)))
-        reject(client, command, mark);
-    else if (UNLIKELY(!queue_or_run(client, request, mark)))
-        return false;
-    if (UNLIKELY(client->reply_mode != REPLY_ON || client->flags & CLIENT_CACHING_CHOICE))
-        age_one_shot_modes(client, command, mark);
-    return true;
+    PUBLISH_FACT(client, last_command, request->command);
+    enum outcome outcome = queue_or_run(client, request);
+    if (UNLIKELY(client->reply_mode != REPLY_ON || client->flags & CLIENT_CACHING_CHOICE) &&
+        outcome != OUTCOME_LATER)
+        age_one_shot_modes(client, request->command, mark);
+    return outcome;
 }

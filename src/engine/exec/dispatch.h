@@ -2,9 +2,14 @@
 #pragma once
 #include "engine/client/client.h"
 
-/* Returns false, having changed nothing, if the request must be tried again later: soon, or if the
- * client is now blocked, when that ends. */
-bool dispatch(struct client *client, const struct request *request);
+enum outcome {
+    OUTCOME_DONE,   /* It ran, was queued or is blocked. */
+    OUTCOME_FAILED, /* Its reply is an error. */
+    OUTCOME_LATER,  /* Nothing changed. Try again soon, or if the client is blocked, when that ends.
+                     */
+};
+
+enum outcome dispatch(struct client *client, const struct request *request);
 
 /* Sends and counts an error that belongs to no command. */
 PRINTF_LIKE(2, 3) void dispatch_error(struct client *client, const char *format, ...);

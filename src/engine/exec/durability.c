@@ -1,3 +1,33 @@
 #include "engine/exec/durability.h"
 
-struct durability durability;
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "base/macros.h"
+
+static struct {
+    alignas(CACHE_LINE) _Atomic uint64_t appended;
+    _Atomic uint64_t safe;
+    bool (*make_safe)(void);
+} positions;
+
+uint64_t durability_appended(void) { return positions.appended; }
+uint64_t durability_safe(void) { return positions.safe; }
+
+uint64_t durability_lag(void) {
+    uint64_t safe = positions.safe; /* First, or it might have passed the other. */
+    return positions.appended - safe;
+}
+
+bool durability_make_safe(void) { return !durability_lag() || positions.make_safe(); }
+
+void durability_set_flusher(bool (*make_safe)(void)) { positions.make_safe = make_safe; }
+
+void durability_note_appended(uint64_t bytes) {
+    atomic_store_explicit(&positions.appended, positions.appended + bytes, memory_order_release);
+}
+
+void durability_note_safe(uint64_t position) {
+    ASSERT(position <= positions.appended);
+    if (position > positions.safe) positions.safe = position;
+}

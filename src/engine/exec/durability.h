@@ -2,28 +2,20 @@
  *
  * While the log is behind, a client's turn ends without sending. When its worker has given every
  * ready client a turn, it makes the log safe once and sends all their output.
- * Threads: any. With no log both positions stay equal, and nothing is held. */
+ * Contract: positions are in bytes and only grow, and safe <= appended. With no log they are equal.
+ * Threads:  any may read. The log's writer moves each position under a lock of its own. */
 #pragma once
-#include <stdalign.h>
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/macros.h"
+uint64_t durability_appended(void); /* A write is appended before its shards are unlocked. */
+uint64_t durability_safe(void);
+uint64_t durability_lag(void);
 
-struct durability {
-    /* Positions in bytes, which only grow. A write is appended before its shards are unlocked. */
-    alignas(CACHE_LINE) _Atomic uint64_t appended;
-    _Atomic uint64_t safe;
+/* Waits until all that was appended is safe, or returns false if the disk has failed. */
+bool durability_make_safe(void);
 
-    /* Waits until all that was appended is safe, or returns false if the disk has failed. It needs
-     * no shard. Set it before the first append. */
-    bool (*make_safe)(void);
-};
-
-extern struct durability durability;
-
-static inline uint64_t durability_lag(void) {
-    uint64_t safe = durability.safe;
-    return durability.appended - safe;
-}
+/* For the log's writer. Set the function, which must need no shard, before the first append. */
+void durability_set_flusher(bool (*make_safe)(void));
+void durability_note_appended(uint64_t bytes);
+void durability_note_safe(uint64_t position); /* An earlier one is ignored. */

@@ -1,10 +1,13 @@
 #include "engine/exec/pipeline.h"
 
 #include "base/log.h"
-#include "engine/admission/acl_check.h"
 #include "engine/client/client_memory.h"
+#include "engine/client/client_wait.h"
+#include "engine/client/inbox.h"
 #include "engine/client/limits.h"
 #include "engine/client/output.h"
+#include "engine/client/placement.h"
+#include "engine/exec/disconnect.h"
 #include "engine/exec/dispatch.h"
 #include "engine/exec/durability.h"
 #include "engine/stats/statistics.h"
@@ -36,7 +39,7 @@ static void refuse_frame(struct client *client) {
 
 static bool run_request(struct client *client, const struct request *request, struct slice frame) {
     if (UNLIKELY(client->link_ops)) return client->link_ops->run(client, request, frame);
-    return !request->count || dispatch(client, request);
+    return !request->count || dispatch(client, request) != OUTCOME_LATER;
 }
 
 /* Consumes the input of the commands that it runs. */
@@ -77,14 +80,13 @@ static void run_input(struct client *client, struct slice *input) {
         enum resp_result result = batch_parse(batch, &client->parser, *input);
         if (result == RESP_MALFORMED) refuse_frame(client);
         if (result != RESP_COMPLETE) break;
-        db_select(worker->db, client->db_id);
-        batch_prefetch(batch, worker->db);
-        worker->ticks = clock_ticks();
+        worker_prefetch(worker, client->db_id);
         run_batch(client, input, turn_end);
     }
     db_keep_token(worker->db, false);
     PUBLISH_FACT(client, last_active_ms, worker_now_ms(worker));
     batch_trim(batch);
+    plan_trim(&worker->scratch->plan);
 }
 
 /* Input. It normally lies in the worker's buffer, and only leftovers are copied to the client. */
@@ -95,8 +97,8 @@ static size_t receive(struct client *client, char *bytes, size_t room) {
     if (size <= 0) return 0;
     tally_add(&client->facts.bytes_in, size);
     tally_add(&client->facts.reads, 1);
-    counter_add(&engine_statistics.bytes_in, size);
-    counter_add(&engine_statistics.reads, 1);
+    statistics_add(ENGINE_BYTES_IN, size);
+    statistics_add(ENGINE_READS, 1);
     return (size_t)size;
 }
 
@@ -104,8 +106,8 @@ static struct slice kept_input(const struct client *client) {
     return slice_skip(buffer_slice(&client->input), client->input_done);
 }
 
-/* A small leftover goes in front, or a stream that never pauses would be read in small pieces. A
- * large frame is read on for as long as it keeps coming, which spares it a copy and a turn. */
+/* Reads into the worker's buffer, after any small leftover from the last turn. While a large frame
+ * keeps filling the buffer, the buffer doubles and we read on, which spares a copy and a turn. */
 static void run_fresh_input(struct client *client) {
     struct buffer *bytes = &client->worker->scratch->input;
     bytes->size = 0;
@@ -155,14 +157,15 @@ static bool is_ending(const struct client *client) {
     return client->flags & (CLIENT_CLOSING | CLIENT_INPUT_ENDED);
 }
 
-/* It must go at once, or it might be served something that it will never read. */
+/* A blocked client that has hung up must go at once, or it might be served an element and lose it.
+ */
 static bool has_left(const struct client *client) {
     return is_ending(client) && wait_is_open(client);
 }
 
-/* How much input a client may have waiting before it is no longer read. A hang-up comes behind all
- * that the peer has sent, so one that waits to be served an element is read further, to find it. A
- * paused replica goes on reading, or its master would drop it. */
+/* How much input a client may have waiting before it is no longer read. We see a hang-up only after
+ * reading all that came before it, so a client in BLPOP or the like is read further than others. A
+ * paused replica goes on reading its master's stream, or the master would drop it. */
 static size_t input_allowance(const struct client *client) {
     if (is_parked(client)) return SMALL_LEFTOVER;
     if (LIKELY(!(client->flags & CLIENT_BLOCKED)) || client->flags & CLIENT_MASTER) return SIZE_MAX;
@@ -181,7 +184,7 @@ static void send_and_watch(struct client *client) {
     client_publish_state(client);
     if (!client->killed) output_send(client);
     bool has_commands = is_parked(client) || client->flags & (CLIENT_BACKLOGGED | CLIENT_BLOCKED);
-    if (UNLIKELY(limits.idle_seconds) && !has_commands) limits_check_idleness(client);
+    if (UNLIKELY(limits_time_out_idlers()) && !has_commands) limits_check_idleness(client);
     bool has_output = client->reply.bytes.size > 0 || send_for_link(client);
     if (client->killed || has_left(client) || (is_ending(client) && !has_commands && !has_output)) {
         client_free(client);
@@ -196,10 +199,11 @@ static void send_and_watch(struct client *client) {
     if (!has_commands && !has_output) placement_review(client);
 }
 
-/* A write that has run but is not safe has no true answer, so its client gets none. */
+/* If the disk has failed, a write has happened but may not last. Neither OK nor an error would be
+ * true, so its client is disconnected. */
 void pipeline_release_held(struct worker *worker) {
     if (link_list_is_empty(&worker->held)) return;
-    bool is_safe = !durability_lag() || durability.make_safe();
+    bool is_safe = durability_make_safe();
     for (struct link *link; (link = link_pop(&worker->held));) {
         struct client *client = CONTAINER_OF(link, struct client, held_link);
         if (client->flags & CLIENT_HOLDS_WORKER) continue; /* It is in the middle of a new turn. */

@@ -1,17 +1,16 @@
 #include "engine/exec/transaction.h"
 
-#include "engine/admission/acl_check.h"
+#include "engine/admission/admission.h"
 #include "engine/client/limits.h"
 #include "engine/exec/call.h"
 #include "engine/keywatch/watches.h"
-#include "engine/stats/statistics.h"
 
 NOT_INLINE void transaction_queue(struct client *client, const struct request *request) {
     struct transaction *transaction = &client->transaction;
     reply_simple(&client->reply, "QUEUED");
     if (transaction->doomed) return;
-    struct request copy = *request;
-    copy.words = words_copy(request->words, request->count);
+    struct request copy = {words_copy(request->words, request->count), request->count,
+                           request->command};
     VECTOR_PUSH(&transaction->requests, copy);
     transaction->bytes += sizeof copy + memory_size(copy.words);
     transaction->any_flags |= request->command->row.flags;
@@ -47,11 +46,7 @@ static enum status cmd_discard(struct client *client, struct args *args, struct 
 }
 
 static void run_queued(struct client *client, const struct request *request, struct reply *reply) {
-    size_t mark = reply_mark(reply);
-    if (access_allows(client, request, ON_EXEC, reply))
-        call_nested(client, request, reply);
-    else
-        statistics_count_rejection(request->command, reply, mark);
+    if (admit(client, request, ON_EXEC, reply) == ADMITTED) call_nested(client, request, reply);
 }
 
 static enum status cmd_exec(struct client *client, struct args *args, struct reply *reply) {

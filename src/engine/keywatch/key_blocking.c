@@ -1,17 +1,8 @@
 #include "engine/keywatch/key_blocking.h"
 
-#include <math.h>
-
-#include "engine/admission/acl_check.h"
-#include "engine/exec/call.h"
+#include "engine/client/client_wait.h"
 #include "engine/keywatch/key_waiters.h"
-#include "engine/keywatch/tracking.h"
-#include "engine/pubsub/pubsub.h"
 #include "engine/registry/info.h"
-#include "engine/stats/statistics.h"
-#include "store/changelog/effects.h"
-#include "store/databases.h"
-#include "store/keyspace/policy.h"
 
 /* Everything needed to run a client's command without the client. Its words follow it. */
 struct blocked_command {
@@ -23,28 +14,8 @@ struct blocked_command {
     struct key_waiter *waiters[];
 };
 
-static struct key_waiters waiters;
-static _Atomic int64_t mover_count; /* Waiters with a destination. */
-
-/* Timeouts */
-
-static int64_t checked_timeout(struct args *args, long double ms, int64_t now_ms) {
-    if (ms < 0) args_fail(args, "ERR timeout is negative");
-    if (ms > (long double)(INT64_MAX - now_ms)) args_fail(args, "ERR timeout is out of range");
-    return args_error(args) ? NO_TIMEOUT : (int64_t)ms;
-}
-
-int64_t args_timeout_seconds(struct args *args, int64_t now_ms) {
-    long double seconds = 0;
-    if (!number_parse_long_double(args_next(args), &seconds))
-        args_fail(args, "ERR timeout is not a float or out of range");
-    return checked_timeout(args, ceill(seconds * 1000), now_ms);
-}
-
-int64_t args_timeout_ms(struct args *args, int64_t now_ms) {
-    const char *message = "ERR timeout is not an integer or out of range";
-    return checked_timeout(args, args_int_in(args, INT64_MIN, INT64_MAX, message), now_ms);
-}
+static struct key_waiters waiters = NO_KEY_WAITERS;
+static _Atomic int64_t move_count; /* Blocked commands that have a destination. */
 
 /* Blocking */
 
@@ -58,7 +29,7 @@ static void withdraw(struct client *client) {
     struct blocked_command *blocked = blocked_command_of(client);
     for (size_t i = 0; i < blocked->key_count; i++)
         key_waiters_remove(&waiters, blocked->waiters[i]);
-    mover_count -= blocked->has_destination;
+    move_count -= blocked->has_destination;
 }
 
 enum status block_on_keys(struct args *args, const struct key_wait *wait) {
@@ -74,21 +45,24 @@ enum status block_on_keys(struct args *args, const struct key_wait *wait) {
         .has_destination = wait->has_destination,
         .is_ready = wait->is_ready,
         .key_count = wait->key_count};
-    mover_count += wait->has_destination;
+    move_count += wait->has_destination;
     wait_begin(client, &kind, blocked, wait->timeout_ms);
-    for (size_t i = 0; i < wait->key_count; i++)
-        blocked->waiters[i] = key_waiters_add(&waiters, client, client->db_id, wait->keys[i]);
+    for (size_t i = 0; i < wait->key_count; i++) {
+        struct key key = key_make(wait->keys[i]);
+        ASSERT_HOLDS(client_db(client), key.shard);
+        blocked->waiters[i] = key_waiters_add(&waiters, client, client->db_id, key);
+    }
     return STATUS_OK;
 }
 
-bool blocking_has_movers(void) { return mover_count > 0; }
+bool blocking_has_moves(void) { return move_count > 0; }
 
-static bool is_mover(struct key_waiter *waiter, void *context) {
+static bool is_move(struct key_waiter *waiter, void *context) {
     return blocked_command_of(waiter->client)->has_destination && wait_is_open(waiter->client);
 }
 
-bool blocking_key_has_mover(struct slice key) {
-    return key_waiters_visit_key(&waiters, ALL_DATABASES, key, hash_of(key), is_mover, NULL);
+bool blocking_key_has_move(struct key key) {
+    return key_waiters_visit_key(&waiters, ALL_DATABASES, key, is_move, NULL);
 }
 
 /* Noting changes */
@@ -103,25 +77,24 @@ static bool note_ready(struct key_waiter *waiter, void *db) {
     return true;
 }
 
-void blocking_key_changed(struct db *db, struct slice key, uint64_t hash) {
-    if (UNLIKELY(key_waiters_in_shard(&waiters, hash)))
-        key_waiters_visit_key(&waiters, db_selected(db), key, hash, note_ready, db);
+void blocking_key_changed(struct db *db, struct key key) {
+    if (UNLIKELY(key_waiters_in_shard(&waiters, key.shard)))
+        key_waiters_visit_key(&waiters, db_selected(db), key, note_ready, db);
 }
 
-struct upheaval {
+struct pending_change {
     struct db *db;
-    int db_id, other_db_id;
+    struct database_change change;
 };
 
 static bool note_if_affected(struct key_waiter *waiter, void *context) {
-    const struct upheaval *upheaval = context;
-    return (upheaval->db_id == ALL_DATABASES || waiter->db_id == upheaval->db_id ||
-            waiter->db_id == upheaval->other_db_id) &&
-           note_ready(waiter, upheaval->db);
+    const struct pending_change *pending = context;
+    return database_change_affects(pending->change, waiter->db_id) &&
+           note_ready(waiter, pending->db);
 }
 
-void blocking_databases_changing(struct db *db, int db_id, int other_db_id) {
-    key_waiters_visit_all(&waiters, note_if_affected, &(struct upheaval){db, db_id, other_db_id});
+void blocking_databases_changing(struct db *db, struct database_change change) {
+    key_waiters_visit_all(&waiters, note_if_affected, &(struct pending_change){db, change});
 }
 
 /* Serving */
@@ -152,46 +125,18 @@ static bool claim_if_ready(struct key_waiter *waiter, void *context) {
     return is_ready && wait_claim(waiter->client);
 }
 
-/* The writes are the taker's own, as far as tracking's NOLOOP is concerned. */
-static int64_t run_as(struct db *db, const struct client *taker, struct reply *reply) {
-    struct db_policy own = db_policy(db), borrowed = own;
-    borrowed.client_id = taker->id;
-    db_set_policy(db, borrowed);
-    int64_t ticks = call_again(db, taker, &blocked_command_of(taker)->request, reply);
-    db_set_policy(db, own);
-    return ticks;
+struct client *blocking_claim(struct db *db, struct slice key, bool resumes) {
+    struct offer offer = {db_inspect(db, key)};
+    bool is_taken =
+        key_waiters_take(&waiters, db_selected(db), key_make(key), resumes, claim_if_ready, &offer);
+    return is_taken ? offer.taker : NULL;
 }
 
-/* Serving one waiter readies none that was passed over, so one pass through a queue is enough. */
-static bool serve_one(struct db *db, struct ready_key ready, bool resumes) {
-    db_select(db, ready.db_id);
-    struct offer offer = {db_inspect(db, *ready.key)};
-    if (!key_waiters_take(&waiters, ready.db_id, *ready.key, resumes, claim_if_ready, &offer))
-        return false;
-    struct reply reply = {.resp3 = offer.taker->wait.resp3};
-    const struct request *request = &blocked_command_of(offer.taker)->request;
-    if (!access_still_allows(offer.taker, request, ON_WAKING, &reply)) {
-        wait_refuse(offer.taker, &reply);
-        return true;
-    }
-    offer.taker->wait.ticks = run_as(db, offer.taker, &reply);
-    tracking_note_served_reads(offer.taker, request);
-    db_end_unit(db); /* It is in the log before its reply can leave. */
-    wait_answer(offer.taker, &reply);
-    return true;
+const struct request *blocking_request_of(const struct client *claimed) {
+    return &blocked_command_of(claimed)->request;
 }
 
-void blocking_serve(struct db *db, struct before_unlock *pending) {
-    if (pending->ready_keys.count == 0) return;
-    db_end_unit(db);
-    pubsub_post_pending(pending); /* What the writer published comes before what it pushed. */
-    for (size_t i = 0; i < pending->ready_keys.count; i++) /* Serving may add more. */
-        for (bool resumes = false; serve_one(db, pending->ready_keys.items[i], resumes);)
-            resumes = true;
-    for (size_t i = 0; i < pending->ready_keys.count; i++)
-        memory_free(pending->ready_keys.items[i].key);
-    VECTOR_FREE(&pending->ready_keys);
-}
+/* INFO */
 
 struct key_tally {
     const struct waiter_queue *latest_queue;

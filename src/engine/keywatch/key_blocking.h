@@ -8,8 +8,10 @@
  * Whoever next makes one of the keys ready runs the handler again, before unlocking, and mails the
  * reply. So the handler must succeed, or fail, on a key that is ready. */
 #pragma once
+#include "engine/client/client_wait.h"
 #include "engine/request/before_unlock.h"
 #include "engine/request/request.h"
+#include "store/changelog/change_hooks.h"
 
 struct key_wait {
     const struct slice *keys;
@@ -29,16 +31,17 @@ enum status block_on_keys(struct args *args, const struct key_wait *wait);
 /* Every key on the first run; on the second only those just changed, as others are not locked. */
 bool blocking_considers(struct db *db, const struct args *args, struct slice key);
 
-/* Fractional. Gives milliseconds. */
-int64_t args_timeout_seconds(struct args *args, int64_t now_ms);
-int64_t args_timeout_ms(struct args *args, int64_t now_ms);
-
 /* For the engine. */
 
-/* Whether serving a waiter on this locked key could need the token. */
-bool blocking_has_movers(void);
-bool blocking_key_has_mover(struct slice key); /* In any database: MOVE and COPY reach others. */
+/* Serving a blocked BLMOVE writes to its destination, which the writer that wakes it has not
+ * locked. The second looks in every database, since MOVE and COPY reach others. */
+bool blocking_has_moves(void);
+bool blocking_key_has_move(struct key key);
 
-void blocking_key_changed(struct db *db, struct slice key, uint64_t hash);
-void blocking_databases_changing(struct db *db, int db_id, int other_db_id);
-void blocking_serve(struct db *db, struct before_unlock *pending);
+void blocking_key_changed(struct db *db, struct key key);
+void blocking_databases_changing(struct db *db, struct database_change change);
+
+/* Claims the first client that the key can serve now, or returns NULL. With `resumes` it goes on
+ * from the last one claimed. The key's shard is held, and its database selected. */
+struct client *blocking_claim(struct db *db, struct slice key, bool resumes);
+const struct request *blocking_request_of(const struct client *claimed);

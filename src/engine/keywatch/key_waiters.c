@@ -1,7 +1,7 @@
 #include "engine/keywatch/key_waiters.h"
 
 #include "memory/memory.h"
-#include "store/databases.h"
+#include "sync/mutex.h"
 
 struct waiter_queue {
     struct link members;
@@ -9,20 +9,20 @@ struct waiter_queue {
 };
 
 struct key_waiter *key_waiters_add(struct key_waiters *waiters, struct client *client, int db_id,
-                                   struct slice key) {
-    unsigned shard = shard_of_hash(hash_of(key));
+                                   struct key key) {
+    unsigned shard = key.shard;
     struct key_waiter *waiter = NEW(struct key_waiter, client, db_id, shard);
     struct map *queues = &waiters->parts[shard].queues;
-    pthread_mutex_lock(&waiters->parts[shard].mutex);
-    waiter->queue = map_get(queues, key);
+    mutex_lock(&waiters->parts[shard].mutex);
+    waiter->queue = map_get(queues, key.bytes);
     if (!waiter->queue) {
-        waiter->queue = map_add(queues, key, sizeof *waiter->queue);
+        waiter->queue = map_add(queues, key.bytes, sizeof *waiter->queue);
         link_init_list(&waiter->queue->members);
         waiter->queue->bookmark = &waiter->queue->members;
         waiters->key_counts[shard]++;
     }
     link_append(&waiter->queue->members, &waiter->link);
-    pthread_mutex_unlock(&waiters->parts[shard].mutex);
+    mutex_unlock(&waiters->parts[shard].mutex);
     return waiter;
 }
 
@@ -37,9 +37,9 @@ static void unlist(struct key_waiters *waiters, struct key_waiter *waiter) {
 }
 
 void key_waiters_remove(struct key_waiters *waiters, struct key_waiter *waiter) {
-    pthread_mutex_lock(&waiters->parts[waiter->shard].mutex);
+    mutex_lock(&waiters->parts[waiter->shard].mutex);
     if (waiter->queue) unlist(waiters, waiter);
-    pthread_mutex_unlock(&waiters->parts[waiter->shard].mutex);
+    mutex_unlock(&waiters->parts[waiter->shard].mutex);
     memory_free(waiter);
 }
 
@@ -60,22 +60,22 @@ static struct key_waiter *visit_from(struct link *at, const struct waiter_queue 
     return NULL;
 }
 
-bool key_waiters_visit_key(struct key_waiters *waiters, int db_id, struct slice key, uint64_t hash,
+bool key_waiters_visit_key(struct key_waiters *waiters, int db_id, struct key key,
                            key_waiter_visitor *visit, void *context) {
-    if (!key_waiters_in_shard(waiters, hash)) return false;
-    unsigned shard = shard_of_hash(hash);
-    pthread_mutex_lock(&waiters->parts[shard].mutex);
-    struct waiter_queue *queue = map_get(&waiters->parts[shard].queues, key);
+    if (!key_waiters_in_shard(waiters, key.shard)) return false;
+    unsigned shard = key.shard;
+    mutex_lock(&waiters->parts[shard].mutex);
+    struct waiter_queue *queue = map_get(&waiters->parts[shard].queues, key.bytes);
     bool stopped = queue && visit_from(queue->members.next, queue, db_id, visit, context);
-    pthread_mutex_unlock(&waiters->parts[shard].mutex);
+    mutex_unlock(&waiters->parts[shard].mutex);
     return stopped;
 }
 
-bool key_waiters_take(struct key_waiters *waiters, int db_id, struct slice key, bool resumes,
+bool key_waiters_take(struct key_waiters *waiters, int db_id, struct key key, bool resumes,
                       key_waiter_visitor *visit, void *context) {
-    unsigned shard = shard_of_hash(hash_of(key));
-    pthread_mutex_lock(&waiters->parts[shard].mutex);
-    struct waiter_queue *queue = map_get(&waiters->parts[shard].queues, key);
+    unsigned shard = key.shard;
+    mutex_lock(&waiters->parts[shard].mutex);
+    struct waiter_queue *queue = map_get(&waiters->parts[shard].queues, key.bytes);
     if (queue && !resumes) queue->bookmark = queue->members.next;
     struct key_waiter *taken =
         queue ? visit_from(queue->bookmark, queue, db_id, visit, context) : NULL;
@@ -83,17 +83,17 @@ bool key_waiters_take(struct key_waiters *waiters, int db_id, struct slice key, 
         queue->bookmark = &taken->link;
         unlist(waiters, taken);
     }
-    pthread_mutex_unlock(&waiters->parts[shard].mutex);
+    mutex_unlock(&waiters->parts[shard].mutex);
     return taken;
 }
 
 void key_waiters_visit_all(struct key_waiters *waiters, key_waiter_visitor *visit, void *context) {
     for (unsigned shard = 0; shard < SHARD_COUNT; shard++) {
         if (!waiters->key_counts[shard]) continue;
-        pthread_mutex_lock(&waiters->parts[shard].mutex);
+        mutex_lock(&waiters->parts[shard].mutex);
         struct table_walk walk = {0};
         for (struct waiter_queue *queue; (queue = map_next(&waiters->parts[shard].queues, &walk));)
             LINK_EACH (struct key_waiter, waiter, &queue->members, link) visit(waiter, context);
-        pthread_mutex_unlock(&waiters->parts[shard].mutex);
+        mutex_unlock(&waiters->parts[shard].mutex);
     }
 }

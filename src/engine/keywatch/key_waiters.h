@@ -1,14 +1,13 @@
 /* key_waiters.h: which clients care about which keys, in the order that they said so.
  * Threads: add with the key's shard held, so that its next writer sees the waiter. Each shard's
- *          part has a leaf lock of its own, so a client can withdraw without waiting for a shard.
- */
+ * part has a lock of its own, so a client can withdraw without waiting for a shard. */
 #pragma once
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/link.h"
 #include "store/locks/locks.h"
 #include "structures/tables/map.h"
+#include "sync/mutex.h"
 
 struct client;
 
@@ -25,32 +24,36 @@ struct key_waiter {
 struct key_waiters {
     atomic_size_t key_counts[SHARD_COUNT];
     struct {
-        pthread_mutex_t mutex; /* Zeroed is unlocked. */
+        struct mutex mutex;
         struct map queues;
     } parts[SHARD_COUNT];
 };
 
+// clang-format off
+#define NO_KEY_WAITERS {.parts = {[0 ... SHARD_COUNT - 1] = {MUTEX(RANK_KEY_WAITERS)}}}
+// clang-format on
+
 struct key_waiter *key_waiters_add(struct key_waiters *waiters, struct client *client, int db_id,
-                                   struct slice key);
+                                   struct key key);
 void key_waiters_remove(struct key_waiters *waiters, struct key_waiter *waiter);
 
 static inline struct slice key_waiter_key(const struct key_waiter *waiter) {
     return map_key(waiter->queue);
 }
 
-static inline bool key_waiters_in_shard(const struct key_waiters *waiters, uint64_t hash) {
-    return atomic_load_explicit(&waiters->key_counts[shard_of_hash(hash)], memory_order_relaxed);
+static inline bool key_waiters_in_shard(const struct key_waiters *waiters, unsigned shard) {
+    return atomic_load_explicit(&waiters->key_counts[shard], memory_order_relaxed);
 }
 
 size_t key_waiters_key_count(const struct key_waiters *waiters);
 
-/* Visitors run under the leaf lock, so they must not write to the store. Returning true stops the
+/* Visitors run under that lock, so they must not write to the store. Returning true stops the
  * visit, and is passed on. */
 typedef bool key_waiter_visitor(struct key_waiter *waiter, void *context);
-bool key_waiters_visit_key(struct key_waiters *waiters, int db_id, struct slice key, uint64_t hash,
+bool key_waiters_visit_key(struct key_waiters *waiters, int db_id, struct key key,
                            key_waiter_visitor *visit, void *context);
-/* The same with the key's shard held, but the waiter that stops it leaves the queue, and with
- * `resumes` it goes on from where the last one left. That one must still be removed. */
-bool key_waiters_take(struct key_waiters *waiters, int db_id, struct slice key, bool resumes,
+/* The same with the key's shard held, but the waiter that stops the visit leaves the queue. It must
+ * still be removed. With `resumes`, the visit starts where the last one stopped. */
+bool key_waiters_take(struct key_waiters *waiters, int db_id, struct key key, bool resumes,
                       key_waiter_visitor *visit, void *context);
 void key_waiters_visit_all(struct key_waiters *waiters, key_waiter_visitor *visit, void *context);

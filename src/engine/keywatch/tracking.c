@@ -1,9 +1,11 @@
 #include "engine/keywatch/tracking.h"
 
 #include "engine/client/client_list.h"
+#include "engine/client/inbox.h"
 #include "engine/registry/info.h"
 #include "settings/settings.h"
 #include "store/keyspace/policy.h"
+#include "sync/mutex.h"
 
 enum { NOBODY = 0 }; /* No client has this id. */
 
@@ -11,11 +13,11 @@ enum { NOBODY = 0 }; /* No client has this id. */
 typedef VECTOR(uint64_t) id_vector;
 
 static struct stripe {
-    pthread_mutex_t mutex;
+    struct mutex mutex;
     struct map readers_by_key; /* Of id_vector, in rising order. */
-} stripes[SHARD_COUNT];
+} stripes[SHARD_COUNT] = {[0 ... SHARD_COUNT - 1] = {MUTEX(RANK_TRACKING)}};
 
-static pthread_mutex_t prefix_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex prefix_mutex = MUTEX(RANK_TRACKING);
 static struct map listeners_by_prefix; /* Of id_vector, in rising order. */
 
 static _Atomic int64_t tracking_clients, key_count, reader_count, prefix_count;
@@ -105,9 +107,10 @@ static void notify(uint64_t id, struct slice keys, unsigned skip_mode) {
         client_list_visit(id, report_broken_redirect, &notice);
 }
 
-/* Keys that were read. The stripe is locked. */
+/* Keys that were read */
 
 static void invalidate(struct stripe *stripe, id_vector *readers, uint64_t writer) {
+    ASSERT(mutex_is_held(&stripe->mutex));
     struct buffer keys = {0};
     resp_write_command(&keys, (struct slice[]){map_key(readers)}, 1);
     for (size_t i = 0; i < readers->count; i++)
@@ -123,10 +126,10 @@ static void invalidate(struct stripe *stripe, id_vector *readers, uint64_t write
 static const char *enforce_key_limit(void) {
     while (max_keys && key_count > max_keys) {
         struct stripe *stripe = &stripes[rng_below(rng_of_thread(), SHARD_COUNT)];
-        pthread_mutex_lock(&stripe->mutex);
+        mutex_lock(&stripe->mutex);
         id_vector *readers = map_random(&stripe->readers_by_key, rng_of_thread());
         if (readers) invalidate(stripe, readers, NOBODY);
-        pthread_mutex_unlock(&stripe->mutex);
+        mutex_unlock(&stripe->mutex);
     }
     return NULL;
 }
@@ -138,19 +141,20 @@ void tracking_note_reads(struct client *client, const struct request *request) {
 }
 
 void tracking_note_served_reads(const struct client *client, const struct request *request) {
-    const struct known_command *command = request->command;
-    unsigned mode = client->tracking.mode;
-    if (!mode || mode & TRACKING_BROADCAST || !(command->categories & ACL_READ)) return;
-    key_vector keys = {0};
-    command_find_keys(command, request->words, request->count, &keys);
-    for (size_t i = 0; i < keys.count; i++) {
-        struct slice key = request->words[keys.items[i].position];
-        struct stripe *stripe = &stripes[shard_of_hash(hash_of(key))];
-        pthread_mutex_lock(&stripe->mutex);
-        reader_count += add_id(&stripe->readers_by_key, key, client->id, &key_count);
-        pthread_mutex_unlock(&stripe->mutex);
+    unsigned flags = request->command->row.flags, mode = client->tracking.mode;
+    if (!mode || mode & TRACKING_BROADCAST ||
+        (flags & (CMD_READONLY | CMD_RUNS_SCRIPT)) != CMD_READONLY)
+        return;
+    struct plan plan = {0};
+    plan_make(&plan, request);
+    for (size_t i = 0; i < plan.keys.count; i++) {
+        struct key key = plan.keys.items[i].key;
+        struct stripe *stripe = &stripes[key.shard];
+        mutex_lock(&stripe->mutex);
+        reader_count += add_id(&stripe->readers_by_key, key.bytes, client->id, &key_count);
+        mutex_unlock(&stripe->mutex);
     }
-    VECTOR_FREE(&keys);
+    plan_free(&plan);
     enforce_key_limit();
 }
 
@@ -161,15 +165,15 @@ static void note_for_broadcast(struct db *db, struct slice key, uint64_t writer)
     if (!known_writer) *(uint64_t *)map_add(keys, key, sizeof writer) = writer;
 }
 
-void tracking_key_changed(struct db *db, struct slice key, uint64_t hash, bool expired) {
+void tracking_key_changed(struct db *db, struct key key, bool expired) {
     if (LIKELY(tracking_clients == 0)) return;
     uint64_t writer = expired ? NOBODY : db_policy(db).client_id;
-    if (prefix_count) note_for_broadcast(db, key, writer);
-    struct stripe *stripe = &stripes[shard_of_hash(hash)];
-    pthread_mutex_lock(&stripe->mutex);
-    id_vector *readers = map_get(&stripe->readers_by_key, key);
+    if (prefix_count) note_for_broadcast(db, key.bytes, writer);
+    struct stripe *stripe = &stripes[key.shard];
+    mutex_lock(&stripe->mutex);
+    id_vector *readers = map_get(&stripe->readers_by_key, key.bytes);
     if (readers) invalidate(stripe, readers, writer);
-    pthread_mutex_unlock(&stripe->mutex);
+    mutex_unlock(&stripe->mutex);
 }
 
 static void collect_tracker(struct client *client, void *ids) {
@@ -184,9 +188,9 @@ static void forget_readers(void *readers) {
 
 void tracking_forget_all(void) {
     for (struct stripe *stripe = stripes; key_count && stripe < stripes + SHARD_COUNT; stripe++) {
-        pthread_mutex_lock(&stripe->mutex);
+        mutex_lock(&stripe->mutex);
         map_clear(&stripe->readers_by_key, forget_readers);
-        pthread_mutex_unlock(&stripe->mutex);
+        mutex_unlock(&stripe->mutex);
     }
     id_vector trackers = {0};
     if (tracking_clients) client_list_each(collect_tracker, &trackers);
@@ -217,7 +221,7 @@ void tracking_broadcast(struct before_unlock *pending) {
     const struct map *changed = &pending->broadcast_keys;
     if (map_is_empty(changed)) return;
     struct reply all = {0}, others = {0};
-    pthread_mutex_lock(&prefix_mutex);
+    mutex_lock(&prefix_mutex);
     struct table_walk walk = {0};
     for (const id_vector *ids; (ids = map_next(&listeners_by_prefix, &walk));) {
         if (!list_keys(changed, map_key(ids), NOBODY, &all)) continue;
@@ -230,21 +234,21 @@ void tracking_broadcast(struct before_unlock *pending) {
                 notify(ids->items[i], buffer_slice(&others.bytes), 0);
         }
     }
-    pthread_mutex_unlock(&prefix_mutex);
+    mutex_unlock(&prefix_mutex);
     buffer_free(&all.bytes);
     buffer_free(&others.bytes);
     map_clear(&pending->broadcast_keys, NULL);
 }
 
 void tracking_add_prefix(struct client *client, struct slice prefix) {
-    pthread_mutex_lock(&prefix_mutex);
+    mutex_lock(&prefix_mutex);
     if (add_id(&listeners_by_prefix, prefix, client->id, &prefix_count))
         map_add(&client->tracking.prefixes, prefix, 0);
-    pthread_mutex_unlock(&prefix_mutex);
+    mutex_unlock(&prefix_mutex);
 }
 
 static void remove_prefixes(struct client *client) {
-    pthread_mutex_lock(&prefix_mutex);
+    mutex_lock(&prefix_mutex);
     struct table_walk walk = {0};
     for (const void *own; (own = map_next(&client->tracking.prefixes, &walk));) {
         id_vector *ids = map_get(&listeners_by_prefix, map_key(own));
@@ -256,7 +260,7 @@ static void remove_prefixes(struct client *client) {
         map_remove(&listeners_by_prefix, ids);
         prefix_count--;
     }
-    pthread_mutex_unlock(&prefix_mutex);
+    mutex_unlock(&prefix_mutex);
     map_clear(&client->tracking.prefixes, NULL);
 }
 

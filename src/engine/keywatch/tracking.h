@@ -1,19 +1,9 @@
 /* tracking.h: tells clients when keys that they may have cached change.
  * Contract: a key is noted before its reader unlocks, and invalidated before its writer does.
- * Threads:  the noted keys are striped by shard under leaf locks; one more lock guards prefixes.
- *           Both come before the client list's. */
+ * Threads:  the noted keys are striped by shard with a lock for each. One more guards prefixes. */
 #pragma once
 #include "engine/client/client.h"
 #include "engine/request/before_unlock.h"
-
-enum tracking_mode {
-    TRACKING_ON = 1 << 0,
-    TRACKING_BROADCAST = 1 << 1,
-    TRACKING_OPT_IN = 1 << 2,
-    TRACKING_OPT_OUT = 1 << 3,
-    TRACKING_NO_LOOP = 1 << 4,
-    TRACKING_REDIRECT_BROKEN = 1 << 5,
-};
 
 /* For the client's worker. */
 void tracking_start(struct client *client, unsigned mode, uint64_t redirect_id);
@@ -25,6 +15,6 @@ void tracking_note_reads(struct client *client, const struct request *request);
 void tracking_note_served_reads(const struct client *client, const struct request *request);
 
 /* For the store's observer. */
-void tracking_key_changed(struct db *db, struct slice key, uint64_t hash, bool expired);
+void tracking_key_changed(struct db *db, struct key key, bool expired);
 void tracking_broadcast(struct before_unlock *pending);
 void tracking_forget_all(void);

@@ -4,19 +4,19 @@
 #include "engine/registry/info.h"
 #include "store/databases.h"
 
-static struct key_waiters watches;
+static struct key_waiters watches = NO_KEY_WAITERS;
 static _Atomic int64_t watching_clients;
 
 static bool is_clients(struct key_waiter *waiter, void *client) { return waiter->client == client; }
 
-void watches_add(struct client *client, struct slice key) {
-    if (key_waiters_visit_key(&watches, client->db_id, key, hash_of(key), is_clients, client))
-        return;
-    bool exists = db_inspect(client_db(client), key); /* If it has expired, it goes first. */
+void watches_add(struct client *client, struct slice bytes) {
+    struct key key = key_make(bytes);
+    if (key_waiters_visit_key(&watches, client->db_id, key, is_clients, client)) return;
+    bool exists = db_inspect(client_db(client), bytes); /* If it has expired, it goes first. */
     struct key_waiter *waiter = key_waiters_add(&watches, client, client->db_id, key);
     waiter->key_existed = exists;
     watching_clients += client->watches.count == 0;
-    client->watched_bytes += sizeof *waiter + key.size;
+    client->watched_bytes += sizeof *waiter + bytes.size;
     VECTOR_PUSH(&client->watches, waiter);
 }
 
@@ -51,30 +51,30 @@ static bool break_watch(struct key_waiter *waiter, void *expired) {
     return false;
 }
 
-void watches_key_changed(struct db *db, struct slice key, uint64_t hash, bool expired) {
-    if (UNLIKELY(key_waiters_in_shard(&watches, hash)))
-        key_waiters_visit_key(&watches, db_selected(db), key, hash, break_watch, &expired);
+void watches_key_changed(struct db *db, struct key key, bool expired) {
+    if (UNLIKELY(key_waiters_in_shard(&watches, key.shard)))
+        key_waiters_visit_key(&watches, db_selected(db), key, break_watch, &expired);
 }
 
-struct upheaval {
+struct pending_change {
     struct db *db;
-    int db_id, other_db_id;
+    struct database_change change;
 };
 
+/* A watched key changes if it exists now, or if a swap is about to bring it. */
 static bool break_if_affected(struct key_waiter *waiter, void *context) {
-    const struct upheaval *upheaval = context;
-    bool is_other = waiter->db_id == upheaval->other_db_id;
-    if (waiter->db_id != upheaval->db_id && !is_other && upheaval->db_id != ALL_DATABASES)
-        return false;
-    int arriving = is_other ? upheaval->db_id : upheaval->other_db_id;
-    if (waiter->key_existed || (upheaval->db_id != upheaval->other_db_id &&
-                                db_has_live_key(upheaval->db, arriving, key_waiter_key(waiter))))
-        waiter->client->watch_broken = true;
+    const struct pending_change *pending = context;
+    struct database_change change = pending->change;
+    if (!database_change_affects(change, waiter->db_id)) return false;
+    int source = waiter->db_id == change.db_id ? change.other_db_id : change.db_id;
+    bool arrives = change.db_id != change.other_db_id &&
+                   db_has_live_key(pending->db, source, key_waiter_key(waiter));
+    if (waiter->key_existed || arrives) waiter->client->watch_broken = true;
     return false;
 }
 
-void watches_databases_changing(struct db *db, int db_id, int other_db_id) {
-    key_waiters_visit_all(&watches, break_if_affected, &(struct upheaval){db, db_id, other_db_id});
+void watches_databases_changing(struct db *db, struct database_change change) {
+    key_waiters_visit_all(&watches, break_if_affected, &(struct pending_change){db, change});
 }
 
 static void write_info(struct info *info) {

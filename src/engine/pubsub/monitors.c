@@ -2,12 +2,14 @@
 
 #include <inttypes.h>
 
+#include "engine/client/inbox.h"
 #include "engine/request/redaction.h"
 #include "engine/stats/command_listeners.h"
+#include "sync/mutex.h"
 
 enum { GATHER_LIMIT = 64 * 1024 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_MONITORS);
 static VECTOR(struct client *) monitors;
 
 static _Thread_local struct buffer lines;
@@ -15,9 +17,9 @@ static _Thread_local const struct client *gatherer; /* Its EXEC or script is run
 
 static void post_lines(void) {
     if (!lines.size) return;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     for (size_t i = 0; i < monitors.count; i++) inbox_post(monitors.items[i], buffer_slice(&lines));
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     buffer_free(&lines);
 }
 
@@ -45,9 +47,10 @@ static void add_line(const struct client *client, const struct request *request,
 void monitors_before(const struct client *client, const struct request *request) {
     const struct known_command *command = request->command;
     if (!gatherer && !(client->flags & CLIENT_NESTED) &&
-        (command_runs_script(command) || command->row.flags & CMD_RUNS_QUEUE))
+        command->row.flags & (CMD_RUNS_SCRIPT | CMD_RUNS_QUEUE))
         gatherer = client;
-    if (command_runs_script(command)) add_line(client, request, false); /* Before its commands. */
+    if (command->row.flags & CMD_RUNS_SCRIPT)
+        add_line(client, request, false); /* Before its commands. */
 }
 
 void monitors_after(const struct client *client, const struct request *request, bool by_script) {
@@ -60,12 +63,12 @@ void monitors_after(const struct client *client, const struct request *request, 
 void monitors_remove(struct client *client) {
     if (!(client->flags & CLIENT_MONITOR)) return;
     client->flags &= ~(unsigned)CLIENT_MONITOR;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     size_t at = 0;
     while (monitors.items[at] != client) at++;
     monitors.items[at] = monitors.items[--monitors.count];
-    if (monitors.count == 0) command_listeners &= ~(unsigned)LISTENER_MONITORS;
-    pthread_mutex_unlock(&mutex);
+    if (monitors.count == 0) command_listeners_set(LISTENER_MONITORS, false);
+    mutex_unlock(&mutex);
 }
 
 static enum status cmd_monitor(struct client *client, struct args *args, struct reply *reply) {
@@ -74,10 +77,10 @@ static enum status cmd_monitor(struct client *client, struct args *args, struct 
     if (client->flags & (CLIENT_MONITOR | CLIENT_REPLICA)) return STATUS_OK; /* With no reply. */
     client->flags |= CLIENT_MONITOR;
     client_publish_facts(client); /* Its output limit goes by them. */
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     VECTOR_PUSH(&monitors, client);
-    command_listeners |= LISTENER_MONITORS;
-    pthread_mutex_unlock(&mutex);
+    command_listeners_set(LISTENER_MONITORS, true);
+    mutex_unlock(&mutex);
     return reply_ok(reply);
 }
 

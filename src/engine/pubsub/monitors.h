@@ -2,7 +2,7 @@
  * Contract: lines are posted while their command's shards are held, so those about one key come in
  *           the order that they ran. A transaction's or script's lines come together, unless they
  *           are very many.
- * Threads:  its lock is taken after the shards, and before an inbox. */
+ * Threads:  any. */
 #pragma once
 #include "engine/client/client.h"
 

@@ -114,8 +114,8 @@ static const char *parse_letters(struct slice text) {
     }
     chosen = bits;
     bool names_fields = bits & FIELD_CHANNELS && bits & EVENT_HASH;
-    db_wanted_events =
-        (bits & (BY_KEY | BY_EVENT) ? bits : 0) | (names_fields ? EVENT_HASH | EVENT_FIELDS : 0);
+    db_want_events((bits & (BY_KEY | BY_EVENT) ? bits : 0) |
+                   (names_fields ? EVENT_HASH | EVENT_FIELDS : 0));
     return NULL;
 }
 

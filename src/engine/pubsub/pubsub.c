@@ -1,7 +1,10 @@
 #include "engine/pubsub/pubsub.h"
 
 #include "engine/admission/acl_check.h"
+#include "engine/client/client_list.h"
+#include "engine/client/inbox.h"
 #include "engine/registry/info.h"
+#include "sync/mutex.h"
 #include "text/glob.h"
 
 enum { PENDING_MESSAGE_BYTES = 1024 * 1024 }; /* A script that publishes more sends them early. */
@@ -18,7 +21,7 @@ struct subscription {
     struct client *client;
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_PUBSUB);
 static struct map topics[TOPIC_KINDS];
 static _Atomic int64_t subscribed_clients;
 
@@ -40,7 +43,7 @@ void pubsub_subscribe(struct client *client, enum topic_kind kind, struct slice 
     struct subscription *subscription =
         map_add(&client->subscriptions[kind], name, sizeof *subscription);
     note_subscriptions(client);
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     struct topic *topic = map_get(&topics[kind], name);
     if (!topic) {
         topic = map_add(&topics[kind], name, sizeof *topic);
@@ -49,15 +52,16 @@ void pubsub_subscribe(struct client *client, enum topic_kind kind, struct slice 
     *subscription = (struct subscription){.topic = topic, .client = client};
     link_append(&topic->subscriptions, &subscription->link);
     topic->count++;
-    access_confirm_listener(client, kind, name);
-    pthread_mutex_unlock(&mutex);
+    /* SUBSCRIBE holds no shard, so its user may have lost the channel since it was admitted. */
+    if (!acl_is_current(client)) acl_disconnect_if_forbidden(client, NULL, kind, name);
+    mutex_unlock(&mutex);
 }
 
 static void leave_topic(enum topic_kind kind, struct subscription *subscription) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     link_remove(&subscription->link);
     if (--subscription->topic->count == 0) map_remove(&topics[kind], subscription->topic);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 void pubsub_unsubscribe(struct client *client, enum topic_kind kind, struct slice name) {
@@ -79,7 +83,7 @@ void pubsub_unsubscribe_all(struct client *client) {
     note_subscriptions(client);
 }
 
-/* Publishing. All of this runs under the lock. */
+/* Publishing */
 
 static size_t deliver(struct topic *topic, const struct slice *words, size_t count) {
     struct buffer frame = {0};
@@ -94,6 +98,7 @@ static size_t deliver(struct topic *topic, const struct slice *words, size_t cou
 
 /* With no message, only counts. */
 static size_t reach(bool sharded, struct slice channel, const struct slice *message) {
+    ASSERT(mutex_is_held(&mutex));
     size_t receivers = 0;
     struct topic *topic = map_get(&topics[sharded ? TOPIC_SHARD_CHANNEL : TOPIC_CHANNEL], channel);
     struct slice label = sharded ? S("smessage") : S("message");
@@ -112,9 +117,9 @@ static size_t reach(bool sharded, struct slice channel, const struct slice *mess
 }
 
 static size_t lock_and_reach(bool sharded, struct slice channel, const struct slice *message) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     size_t receivers = reach(sharded, channel, message);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return receivers;
 }
 
@@ -137,13 +142,13 @@ void pubsub_publish_later(struct db *db, bool sharded, struct slice channel, str
 
 void pubsub_post_pending(struct before_unlock *pending) {
     if (pending->messages.count == 0) return;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     for (size_t i = 0; i < pending->messages.count; i++) {
         struct pending_message message = pending->messages.items[i];
         reach(message.sharded, message.words[0], &message.words[1]);
         memory_free(message.words);
     }
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     VECTOR_FREE(&pending->messages);
     pending->message_bytes = 0;
 }
@@ -151,38 +156,54 @@ void pubsub_post_pending(struct before_unlock *pending) {
 /* Looking */
 
 size_t pubsub_count_subscribers(enum topic_kind kind, struct slice name) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     const struct topic *topic = map_get(&topics[kind], name);
     size_t count = topic ? topic->count : 0;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return count;
 }
 
 size_t pubsub_count_topics(enum topic_kind kind) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     size_t count = map_count(&topics[kind]);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return count;
 }
 
 void pubsub_each_topic(enum topic_kind kind, void (*visit)(struct slice name, void *context),
                        void *context) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     struct table_walk walk = {0};
     for (const struct topic *topic; (topic = map_next(&topics[kind], &walk));)
         visit(map_key(topic), context);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
-void pubsub_each_subscription(subscription_visitor *visit, void *context) {
-    pthread_mutex_lock(&mutex);
+struct review {
+    struct client *caller;
+    const struct user *only;
+    enum topic_kind kind;
+    struct slice topic;
+};
+
+static void review_subscription(struct client *client, void *context) {
+    const struct review *review = context;
+    const struct user *user = client->auth.user;
+    if (user && (!review->only || slice_equal(user->name, review->only->name)))
+        acl_disconnect_if_forbidden(client, review->caller, review->kind, review->topic);
+}
+
+void pubsub_disconnect_forbidden(struct client *caller, const struct user *only_or_null) {
+    ASSERT(thread_holds_all());
+    mutex_lock(&mutex);
     for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++) {
         struct table_walk walk = {0};
         for (struct topic *topic; (topic = map_next(&topics[kind], &walk));)
             LINK_EACH (struct subscription, subscription, &topic->subscriptions, link)
-                visit(subscription->client, kind, map_key(topic), context);
+                client_list_visit(subscription->client->id, review_subscription,
+                                  &(struct review){caller, only_or_null, kind, map_key(topic)});
     }
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 static void write_clients(struct info *info) {

@@ -1,6 +1,6 @@
 /* pubsub.h: subscriptions, and delivering messages to them.
  * Threads: one lock guards every subscription, and messages are queued under it, so all subscribers
- *          see one order. Only the client list, the users and the inboxes are locked under it. */
+ *          see one order. */
 #pragma once
 #include "engine/client/client.h"
 #include "engine/request/before_unlock.h"
@@ -24,6 +24,6 @@ size_t pubsub_count_topics(enum topic_kind kind);
 void pubsub_each_topic(enum topic_kind kind, void (*visit)(struct slice name, void *context),
                        void *context);
 
-typedef void subscription_visitor(struct client *client, enum topic_kind kind, struct slice name,
-                                  void *context);
-void pubsub_each_subscription(subscription_visitor *visit, void *context);
+/* Disconnects clients that listen to what their user may no longer hear. Call it after changing the
+ * directory, with every shard still held. The caller first gets its reply. */
+void pubsub_disconnect_forbidden(struct client *caller, const struct user *only_or_null);

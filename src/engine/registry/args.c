@@ -1,10 +1,11 @@
 #include "engine/registry/args.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "store/databases.h"
+#include "store/keyspace/context.h"
 #include "text/number.h"
 
 enum status args_reject(struct args *args, enum status error) {
@@ -76,7 +77,7 @@ int64_t args_count(struct args *args) {
 
 int args_database(struct args *args) {
     int64_t db_id = args_int_in(args, INT32_MIN, INT32_MAX, NULL);
-    if (db_id < 0 || db_id >= database_count) args_reject(args, ERR_DB_RANGE);
+    if (db_id < 0 || db_id >= database_count()) args_reject(args, ERR_DB_RANGE);
     return (int)db_id;
 }
 
@@ -92,4 +93,22 @@ long double args_long_double(struct args *args) {
     if (number_parse_long_double(args_next(args), &value)) return value;
     args_reject(args, ERR_NOT_FLOAT);
     return 0;
+}
+
+static int64_t checked_timeout(struct args *args, long double ms, int64_t now_ms) {
+    if (ms < 0) args_fail(args, "ERR timeout is negative");
+    if (ms > (long double)(INT64_MAX - now_ms)) args_fail(args, "ERR timeout is out of range");
+    return args_error(args) ? NO_TIMEOUT : (int64_t)ms;
+}
+
+int64_t args_timeout_seconds(struct args *args, int64_t now_ms) {
+    long double seconds = 0;
+    if (!number_parse_long_double(args_next(args), &seconds))
+        args_fail(args, "ERR timeout is not a float or out of range");
+    return checked_timeout(args, ceill(seconds * 1000), now_ms);
+}
+
+int64_t args_timeout_ms(struct args *args, int64_t now_ms) {
+    const char *message = "ERR timeout is not an integer or out of range";
+    return checked_timeout(args, args_int_in(args, INT64_MIN, INT64_MAX, message), now_ms);
 }

@@ -56,3 +56,9 @@ int64_t args_count(struct args *args); /* Zero or more. */
 int args_database(struct args *args);  /* The index of one that exists. */
 double args_double(struct args *args);
 long double args_long_double(struct args *args);
+
+/* How long to block, in milliseconds. The first reads seconds, which may have a fraction. */
+enum { NO_TIMEOUT = 0 };
+
+int64_t args_timeout_seconds(struct args *args, int64_t now_ms);
+int64_t args_timeout_ms(struct args *args, int64_t now_ms);

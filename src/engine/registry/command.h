@@ -28,17 +28,20 @@ enum command_flag {
     CMD_NO_MULTI = 1 << 15,
     CMD_ALLOW_BUSY = 1 << 16,
 
+    /* The rest are the engine's own. */
     CMD_NEEDS_TOKEN = 1 << 20, /* May touch keys that the row does not name, so takes the token. */
     CMD_MAY_REPLICATE = 1 << 21,    /* Not a write, but may reach replicas. */
     CMD_NEVER_QUEUED = 1 << 22,     /* Runs at once, even after MULTI. */
     CMD_RUNS_QUEUE = 1 << 23,       /* EXEC: its keys and flags are those of the queue. */
     CMD_WHILE_SUBSCRIBED = 1 << 24, /* Allowed to a RESP2 subscriber. */
     CMD_REPLIES_BY_PUSH = 1 << 25,  /* So CLIENT REPLY does not silence it. */
+    CMD_RUNS_SCRIPT = 1 << 26,
+    CMD_EDITS_READ_KEYS = 1 << 27, /* It changes keys that ACL rules count as only read. */
 
     CMD_ANY_STATE = CMD_LOADING | CMD_STALE,
 };
 
-/* ACL categories. A row lists only those that its flags do not imply. */
+/* The core ACL categories. A row lists only those that neither its flags nor its type imply. */
 enum acl_category {
     ACL_KEYSPACE = 1 << 0,
     ACL_READ = 1 << 1,
@@ -61,10 +64,7 @@ enum acl_category {
     ACL_CONNECTION = 1 << 18,
     ACL_TRANSACTION = 1 << 19,
     ACL_SCRIPTING = 1 << 20,
-    ACL_BLOOM = 1 << 21,
 };
-
-extern const char *const acl_category_names[]; /* By bit, ending with NULL. */
 
 /* What a command does with a key: Redis's key-spec flags, in COMMAND INFO's order. */
 enum key_use {
@@ -114,6 +114,11 @@ struct key_reference {
 };
 typedef VECTOR(struct key_reference) key_vector;
 
+/* Which of a command's words are channels that its user must be allowed. */
+enum channel_spec { NO_CHANNELS, ONE_CHANNEL, ALL_CHANNELS, ALL_PATTERNS };
+
+struct plan;
+
 typedef enum status data_handler(struct db *db, struct args *args, struct reply *reply);
 typedef enum status client_handler(struct client *client, struct args *args, struct reply *reply);
 
@@ -132,11 +137,14 @@ struct command {
     /* Rarely needed. */
     const struct command *subcommands; /* HELP is added. Other tables may add more, by `parent`. */
     const char *parent;
-    /* Replaces `keys`, for keys that depend on options. Returns false if the words make no sense.
-     */
+    enum channel_spec channels;
+    /* Replaces `keys`, if those depend on options. Returns false if the words make no sense. */
     bool (*find_keys)(const struct slice *words, size_t count, key_vector *keys);
     bool (*needs_token_with)(const struct slice *words,
                              size_t count); /* CMD_NEEDS_TOKEN, for some options. */
+    /* For a value that leads to other keys. It sees each named key's entry, before the handler
+     * does, and calls plan_add_further_key. */
+    void (*further_keys)(const struct entry *entry, struct plan *plan);
     /* With the token: whether the code that it would run has promised not to write. */
     bool (*only_reads)(const struct slice *words);
 };

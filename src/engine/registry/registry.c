@@ -2,14 +2,14 @@
 
 #include <stdio.h>
 
-#include "text/number.h"
+#include "settings/settings.h"
 
-enum { INDEX_SIZE = 2048, LONGEST_NAME = 256 };
+enum { INDEX_SIZE = 2 * MAX_COMMANDS, LONGEST_NAME = 256 };
 
-const char *const acl_category_names[] = {
-    "keyspace", "read",        "write",      "set",         "sortedset", "list",  "hash", "string",
-    "bitmap",   "hyperloglog", "geo",        "stream",      "pubsub",    "admin", "fast", "slow",
-    "blocking", "dangerous",   "connection", "transaction", "scripting", "bloom", NULL};
+static const char *category_names[MAX_ACL_CATEGORIES + 1] = {
+    "keyspace", "read",   "write",       "set",       "sortedset",  "list",        "hash",
+    "string",   "bitmap", "hyperloglog", "geo",       "stream",     "pubsub",      "admin",
+    "fast",     "slow",   "blocking",    "dangerous", "connection", "transaction", "scripting"};
 
 static struct known_command commands[MAX_COMMANDS];
 static unsigned command_count;
@@ -19,14 +19,15 @@ static struct place {
     const char *name;
     struct known_command *command;
     bool is_withdrawn;
-    uint64_t brief;
+    uint64_t tag;
 } by_name[INDEX_SIZE];
 
-enum { LONGEST_BRIEF = sizeof(uint64_t) - 1 };
+enum { LONGEST_TAGGED = sizeof(uint64_t) - 1 };
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-/* A name's size and last bytes as one number, in lower case. It says all of a short name. */
-static uint64_t brief_of(struct slice name) {
+/* A name's size and last seven bytes as one number, in lower case. Short names with one tag are
+ * equal. */
+static uint64_t tag_of(struct slice name) {
     const uint64_t each = UINT64_MAX / 0xff;
     uint64_t bytes = 0;
     for (size_t i = 0; i < name.size; i++) bytes = bytes << 8 | (uint8_t)name.data[i];
@@ -37,22 +38,45 @@ static uint64_t brief_of(struct slice name) {
 
 /* The place of a name in the index, or the free one where it would go. */
 static struct place *place_of(struct slice name) {
-    uint64_t brief = brief_of(name);
-    for (size_t at = brief * GOLDEN_RATIO >> 48;; at++) {
+    uint64_t tag = tag_of(name);
+    for (size_t at = tag * GOLDEN_RATIO >> 48;; at++) {
         struct place *place = &by_name[at % INDEX_SIZE];
-        if (LIKELY(place->brief == brief) && name.size <= LONGEST_BRIEF) return place;
-        if (!place->name || (place->brief == brief && slice_is(name, place->name))) return place;
+        if (LIKELY(place->tag == tag) && name.size <= LONGEST_TAGGED) return place;
+        if (!place->name || (place->tag == tag && slice_is(name, place->name))) return place;
     }
 }
 
 static struct place place_for(const char *name, struct known_command *command) {
-    return (struct place){name, command, .brief = brief_of(slice_of(name))};
+    return (struct place){name, command, .tag = tag_of(slice_of(name))};
 }
+
+const char *const *acl_category_names(void) { return category_names; }
+
+uint64_t acl_category_named(struct slice name) {
+    for (unsigned bit = 0; category_names[bit]; bit++)
+        if (slice_is(name, category_names[bit])) return UINT64_C(1) << bit;
+    return 0;
+}
+
+static uint64_t include_category(const char *name) {
+    unsigned bit = 0;
+    while (category_names[bit] && strcmp(category_names[bit], name) != 0) bit++;
+    REQUIRE(bit < MAX_ACL_CATEGORIES);
+    category_names[bit] = name;
+    return UINT64_C(1) << bit;
+}
+
+/* What some rows have in common. */
+struct family {
+    const char *group;
+    uint64_t category;
+    bool prefetches_value;
+};
 
 static unsigned categories_of(const struct command *row) {
     unsigned acl = row->acl, flags = row->flags;
     if (flags & CMD_WRITE) acl |= ACL_WRITE;
-    if (flags & CMD_READONLY && !(acl & ACL_SCRIPTING)) acl |= ACL_READ;
+    if (flags & CMD_READONLY && !(flags & CMD_RUNS_SCRIPT)) acl |= ACL_READ;
     if (flags & CMD_ADMIN) acl |= ACL_ADMIN | ACL_DANGEROUS;
     if (flags & CMD_PUBSUB) acl |= ACL_PUBSUB;
     if (flags & CMD_BLOCKING) acl |= ACL_BLOCKING;
@@ -62,19 +86,21 @@ static unsigned categories_of(const struct command *row) {
 static uint8_t lone_key_of(const struct command *row) {
     const struct key_spec *spec = row->keys;
     bool is_lone = spec->last == spec->first && !spec[1].use && !(spec->use & KEY_NOT_KEY);
-    return is_lone && !(row->flags & CMD_NEEDS_TOKEN) && !row->needs_token_with
-               ? (uint8_t)spec->first
-               : 0;
+    bool may_reach_others =
+        row->flags & CMD_NEEDS_TOKEN || row->needs_token_with || row->further_keys;
+    return is_lone && !may_reach_others ? (uint8_t)spec->first : 0;
 }
 
-static struct known_command *add_row(const char *group, const struct command *row,
+static struct known_command *add_row(struct family family, const struct command *row,
                                      struct known_command *parent) {
     REQUIRE(command_count < MAX_COMMANDS && row->summary);
     struct known_command *command = &commands[command_count];
     *command = (struct known_command){.row = *row,
                                       .id = command_count++,
-                                      .group = group,
-                                      .categories = categories_of(row),
+                                      .group = family.group,
+                                      .categories = categories_of(row) |
+                                                    (row->subcommands ? 0 : family.category),
+                                      .prefetches_value = family.prefetches_value,
                                       .lone_key = lone_key_of(row),
                                       .parent = parent};
     snprintf(command->full_name, sizeof command->full_name, "%s%s%s",
@@ -108,22 +134,33 @@ static enum status cmd_help(struct db *db, struct args *args, struct reply *repl
     return STATUS_OK;
 }
 
-static void add_subcommands(const char *group, struct known_command *parent) {
+static void add_subcommands(struct family family, struct known_command *parent) {
     const struct command *rows = parent->row.subcommands;
-    add_row(group,
+    add_row(family,
             &(struct command){"help", cmd_help, .arity = 2, .flags = CMD_ANY_STATE,
                               .acl = rows->acl, .summary = "Lists the subcommands."},
             parent);
-    for (const struct command *row = rows; row->name; row++) add_row(group, row, parent);
+    for (const struct command *row = rows; row->name; row++) add_row(family, row, parent);
 }
 
-void registry_add(const char *group, const struct command *rows) {
+static void add_rows(struct family family, const struct command *rows) {
     for (const struct command *row = rows; row->name; row++) {
         struct known_command *parent =
             row->parent ? place_of(slice_of(row->parent))->command : NULL;
-        struct known_command *command = add_row(group, row, parent);
-        if (row->subcommands) add_subcommands(group, command);
+        struct known_command *command = add_row(family, row, parent);
+        if (row->subcommands) add_subcommands(family, command);
     }
+}
+
+void registry_add(const char *group, const struct command *rows) {
+    add_rows((struct family){group}, rows);
+}
+
+void registry_add_type(struct type_descriptor *type) {
+    type_add(type);
+    struct family family = {type->group, include_category(type->acl_category), type->ops->prefetch};
+    for (const struct command *const *rows = type->commands; *rows; rows++) add_rows(family, *rows);
+    if (type->settings) settings_add(type->settings);
 }
 
 const char *registry_rename(struct slice old_name, struct slice new_name) {
@@ -172,36 +209,4 @@ const struct known_command *registry_resolve(const struct slice *words, size_t c
 
 const struct known_command *registry_resolve_logged(const struct slice *words, size_t count) {
     return descend(registry_find(words[0]), words, count);
-}
-
-static bool find_by_spec(const struct key_spec *spec, const struct slice *words, size_t count,
-                         key_vector *keys) {
-    size_t first = (size_t)spec->first, step = (size_t)spec->step;
-    size_t end = spec->last < 0 ? count + 1 - (size_t)-spec->last : (size_t)spec->last + 1;
-    if (spec->counted) {
-        int64_t claimed;
-        if (!number_parse_int(words[first++], &claimed) || claimed < 0) return false;
-        end = first + MIN((size_t)claimed, count) * step;
-    }
-    for (size_t at = first; at < MIN(end, count); at += step)
-        VECTOR_PUSH(keys, (struct key_reference){at, spec->use});
-    return end <= count;
-}
-
-bool command_find_keys(const struct known_command *command, const struct slice *words, size_t count,
-                       key_vector *keys) {
-    const struct command *row = &command->row;
-    if (row->find_keys) return row->find_keys(words, count, keys);
-    bool sensible = true;
-    for (size_t i = 0; i < COUNT_OF(row->keys) && row->keys[i].first; i++)
-        if (!(row->keys[i].use & KEY_NOT_KEY))
-            sensible &= find_by_spec(&row->keys[i], words, count, keys);
-    return sensible;
-}
-
-bool command_needs_token(const struct known_command *command, const struct slice *words,
-                         size_t count) {
-    const struct command *row = &command->row;
-    return row->flags & CMD_NEEDS_TOKEN ||
-           (row->needs_token_with && row->needs_token_with(words, count));
 }

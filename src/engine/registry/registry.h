@@ -2,21 +2,24 @@
  * Threads: register before the workers start. After that it is only read. */
 #pragma once
 #include "engine/registry/command.h"
+#include "types/type.h"
 
-enum { MAX_COMMANDS = 512 }; /* Counting subcommands. */
+enum { MAX_COMMANDS = 1024 /* Counting subcommands. */, MAX_ACL_CATEGORIES = 64 };
 
 struct known_command {
     struct command row;
     unsigned id;
     char full_name[40]; /* "get" or "client|list". */
     const char *group;
-    unsigned categories; /* Those of the row and those that its flags imply. */
-    uint8_t lone_key;    /* The key's position, if there is always exactly one. */
+    uint64_t categories;   /* Those of the row, and those that its flags and its type imply. */
+    bool prefetches_value; /* Its type can say what to fetch inside a value. */
+    uint8_t lone_key;      /* The key's position, if there is always exactly one. */
     const struct known_command *parent;
     VECTOR(struct known_command *) children;
 };
 
 void registry_add(const char *group, const struct command *rows);
+void registry_add_type(struct type_descriptor *type); /* With its commands and settings. */
 
 /* Adds a table that is defined beside its handlers, and so needs no header. */
 #define REGISTER_COMMANDS(group, table)                                                            \
@@ -42,20 +45,12 @@ const struct known_command *registry_find_full(struct slice full_name);
 const struct known_command *registry_resolve(const struct slice *words, size_t count);
 const struct known_command *registry_resolve_logged(const struct slice *words, size_t count);
 
+#define ARITY_ERROR "ERR wrong number of arguments for '%s' command"
+
 static inline bool command_arity_allows(const struct known_command *command, size_t count) {
     int arity = command->row.arity;
     return arity > 0 ? count == (size_t)arity : count >= (size_t)-arity;
 }
 
-/* Only EVAL, FCALL and their kin have this flag. */
-static inline bool command_runs_script(const struct known_command *command) {
-    return command->row.flags & CMD_SKIP_MONITOR;
-}
-
-/* Appends the keys among words whose arity is right. If a count of keys makes no sense, appends
- * those that it might mean and returns false. */
-bool command_find_keys(const struct known_command *command, const struct slice *words, size_t count,
-                       key_vector *keys);
-
-bool command_needs_token(const struct known_command *command, const struct slice *words,
-                         size_t count);
+const char *const *acl_category_names(void);    /* By bit, ending with NULL. */
+uint64_t acl_category_named(struct slice name); /* Its bit, or 0. */

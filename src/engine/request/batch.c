@@ -1,22 +1,15 @@
 #include "engine/request/batch.h"
 
-#include "base/hashing.h"
-#include "engine/client/worker.h"
 #include "store/locks/prefetch.h"
 
 enum {
     PREFETCH_LIMIT = 2 * BATCH_LIMIT,
     KEPT_WORDS = 4096,
-    COLLECTIONS = ACL_LIST | ACL_HASH | ACL_SET | ACL_SORTEDSET,
 };
 
 static void resolve(struct request *request, bool is_logged) {
-    const struct known_command *command =
-        is_logged ? registry_resolve_logged(request->words, request->count)
-                  : registry_resolve(request->words, request->count);
-    request->command = command;
-    if (command && command->lone_key && command->lone_key < request->count)
-        request->key_hash = hash_of(request->words[command->lone_key]);
+    request_set_command(request, is_logged ? registry_resolve_logged(request->words, request->count)
+                                           : registry_resolve(request->words, request->count));
 }
 
 void batch_resolve(struct batch *batch) {
@@ -52,40 +45,44 @@ FLATTEN enum resp_result batch_parse(struct batch *batch, struct resp_parser *pa
 struct targets {
     size_t count;
     struct prefetch_target items[PREFETCH_LIMIT];
+    struct key keys[PREFETCH_LIMIT]; /* For the targets of commands with several. */
 };
 
-static void add_target(struct targets *targets, const struct request *request, uint64_t hash,
-                       struct lookup_hint *hint) {
+static void add_target(struct targets *targets, const struct request *request,
+                       const struct key *key, struct lookup_hint *hint) {
     const struct known_command *command = request->command;
     uint8_t member = command->row.member;
     targets->items[targets->count++] = (struct prefetch_target){
-        .hash = hash,
+        .key = key,
         .hint = hint,
-        .into_value = command->categories & COLLECTIONS,
+        .into_value = command->prefetches_value,
         .member = member && member < request->count ? request->words[member] : (struct slice){0}};
 }
 
-void batch_prefetch(struct batch *batch, struct db *db) {
+static void add_planned_targets(struct targets *targets, const struct request *request,
+                                struct plan *plan) {
+    plan_make(plan, request);
+    for (size_t i = 0; i < plan->keys.count && targets->count < PREFETCH_LIMIT; i++) {
+        targets->keys[targets->count] = plan->keys.items[i].key;
+        add_target(targets, request, &targets->keys[targets->count], NULL);
+    }
+}
+
+void batch_prefetch(struct batch *batch, struct plan *plan, struct db *db, bool alone) {
     struct targets targets;
     targets.count = 0;
     for (size_t i = 0; i < batch->count && targets.count < PREFETCH_LIMIT; i++) {
         struct request *request = &batch->requests[i];
         const struct known_command *command = request->command;
         if (!request->count || !command || !command_arity_allows(command, request->count)) continue;
-        if (command->lone_key) {
-            add_target(&targets, request, request->key_hash, &request->hint);
-            continue;
-        }
-        batch->keys.count = 0;
-        command_find_keys(command, request->words, request->count, &batch->keys);
-        for (size_t k = 0; k < batch->keys.count && targets.count < PREFETCH_LIMIT; k++)
-            add_target(&targets, request, hash_of(request->words[batch->keys.items[k].position]),
-                       NULL);
+        if (request_has_lone_key(request))
+            add_target(&targets, request, &request->lone_key, &request->hint);
+        else
+            add_planned_targets(&targets, request, plan);
     }
-    if (targets.count > 1) db_prefetch(db, targets.items, targets.count, workers_count() == 1);
+    if (targets.count > 1) db_prefetch(db, targets.items, targets.count, alone);
 }
 
 void batch_trim(struct batch *batch) {
     if (batch->words.capacity > KEPT_WORDS) VECTOR_FREE(&batch->words);
-    if (batch->keys.capacity > KEPT_WORDS) VECTOR_FREE(&batch->keys);
 }

@@ -1,6 +1,6 @@
 /* batch.h: the next few commands of a pipeline, parsed in place and prefetched together. */
 #pragma once
-#include "engine/request/request.h"
+#include "engine/request/plan.h"
 #include "formats/resp/resp.h"
 
 enum { BATCH_LIMIT = 32 };
@@ -13,7 +13,6 @@ struct batch {
     const char *ends[BATCH_LIMIT];        /* Where each one's frame ends in the input. */
     slice_vector words;
     struct words unquoted;
-    key_vector keys;
 };
 
 /* Fills the batch from the start of the input. The result says why it is empty, if it is. */
@@ -22,5 +21,7 @@ enum resp_result batch_parse(struct batch *batch, struct resp_parser *parser, st
 /* Completes a batch that was filled by hand with `words` and the `count` of each request. */
 void batch_resolve(struct batch *batch);
 
-void batch_prefetch(struct batch *batch, struct db *db); /* Call it with nothing locked. */
+/* Call it with nothing locked. It overwrites `plan`. See db_prefetch for `alone`. */
+void batch_prefetch(struct batch *batch, struct plan *plan, struct db *db, bool alone);
+
 void batch_trim(struct batch *batch); /* Lets go of memory that a huge command needed. */

@@ -1,12 +1,28 @@
 /* request.h: one parsed command, on its way to be run. */
 #pragma once
 #include "engine/registry/registry.h"
+#include "store/keyspace/key.h"
 #include "structures/tables/table.h"
 
 struct request {
     const struct slice *words;
     size_t count;                        /* At least 1. */
     const struct known_command *command; /* NULL if there is no such command. */
-    uint64_t key_hash;                   /* Of the command's lone key, if the arity is right. */
-    struct lookup_hint hint;             /* Of that key's entry, if a prefetch has left one. */
+
+    /* Optional. These spare a command that has exactly one key the making of a plan. */
+    struct key lone_key;
+    struct lookup_hint hint; /* Where a prefetch saw that key's entry. */
 };
+
+static inline bool request_has_lone_key(const struct request *request) {
+    return request->lone_key.bytes.data;
+}
+
+static inline void request_set_command(struct request *request,
+                                       const struct known_command *command) {
+    request->command = command;
+    if (command && command->lone_key && command->lone_key < request->count)
+        request->lone_key = key_make(request->words[command->lone_key]);
+    else
+        request->lone_key.bytes.data = NULL;
+}

@@ -1,8 +1,9 @@
-/* command_listeners.h: who wants to hear of every command. It is one word, so that a call tests it
- * once. Threads: any. */
+/* command_listeners.h: who wants to hear of every command. It is one word, so a call tests it once.
+ * Threads: any. */
 #pragma once
-#include <stdatomic.h>
+#include <stdbool.h>
 
 enum command_listener { LISTENER_MONITORS = 1 << 0, LISTENER_HOT_KEYS = 1 << 1 };
 
-extern _Atomic unsigned command_listeners;
+unsigned command_listeners(void);
+void command_listeners_set(enum command_listener listener, bool listens);

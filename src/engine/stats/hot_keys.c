@@ -4,29 +4,29 @@
 #include <sys/resource.h>
 
 #include "base/clock.h"
-#include "base/hashing.h"
 #include "base/rng.h"
 #include "engine/registry/info.h"
 #include "engine/stats/command_listeners.h"
 #include "structures/tally_board.h"
 #include "sync/counter.h"
+#include "sync/mutex.h"
 #include "text/number.h"
 #include "text/words.h"
 
 enum metric { METRIC_CPU, METRIC_NET, METRIC_COUNT };
 enum { STRIPES = 64, DEFAULT_COUNT = 10, MAX_SECONDS = 1000000, LAST_SLOT = 16383 };
 
-/* Keys are spread over stripes by their hashes, so that workers seldom wait for each other. */
+/* Keys are spread over stripes by their shards, so that workers seldom wait for each other. */
 static struct stripe {
-    alignas(CACHE_LINE) pthread_mutex_t mutex;
+    alignas(CACHE_LINE) struct mutex mutex;
     struct tally_board *boards; /* One for each metric, from the stripe's first key on. */
-} stripes[STRIPES];
+} stripes[STRIPES] = {[0 ... STRIPES - 1] = {MUTEX(RANK_HOT_KEY_STRIPE)}};
 
 struct moment {
     int64_t steady_ms, user_ms, system_ms;
 };
 
-static pthread_mutex_t session_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex session_mutex = MUTEX(RANK_HOT_KEY_SESSION);
 static struct session {
     bool wanted[METRIC_COUNT], exists;
     int64_t count, seconds, ratio, start_unix_ms;
@@ -36,7 +36,7 @@ static struct session {
 static _Atomic int64_t sample_ratio = 1;
 static struct counter all_ticks, all_bytes, sampled_bytes, own_ticks;
 
-static bool is_active(void) { return command_listeners & LISTENER_HOT_KEYS; }
+static bool is_active(void) { return command_listeners() & LISTENER_HOT_KEYS; }
 
 /* Counting */
 
@@ -49,34 +49,33 @@ static size_t request_size(const struct request *request) {
     return size;
 }
 
-static void charge(struct slice key, int64_t ticks, int64_t bytes) {
-    uint64_t hash = hash_of(key);
-    struct stripe *stripe = &stripes[hash % STRIPES];
-    pthread_mutex_lock(&stripe->mutex);
+static void charge(struct key key, int64_t ticks, int64_t bytes) {
+    struct stripe *stripe = &stripes[key.shard % STRIPES];
+    mutex_lock(&stripe->mutex);
     if (is_active()) {
         if (!stripe->boards)
             stripe->boards = memory_alloc_zeroed(METRIC_COUNT * sizeof *stripe->boards);
-        tally_board_add(&stripe->boards[METRIC_CPU], key, hash, ticks);
-        tally_board_add(&stripe->boards[METRIC_NET], key, hash, bytes);
+        tally_board_add(&stripe->boards[METRIC_CPU], key.bytes, key.hash, ticks);
+        tally_board_add(&stripe->boards[METRIC_NET], key.bytes, key.hash, bytes);
     }
-    pthread_mutex_unlock(&stripe->mutex);
+    mutex_unlock(&stripe->mutex);
 }
 
 void hot_keys_note(const struct request *request, int64_t ticks, size_t reply_size) {
     int64_t start = clock_ticks();
-    key_vector keys = {0};
-    command_find_keys(request->command, request->words, request->count, &keys);
-    int64_t bytes = (int64_t)(request_size(request) + reply_size), count = (int64_t)keys.count;
+    struct plan plan = {0};
+    plan_make(&plan, request);
+    int64_t bytes = (int64_t)(request_size(request) + reply_size), count = (int64_t)plan.keys.count;
     if (count) {
         counter_add(&all_ticks, ticks);
         counter_add(&all_bytes, bytes);
     }
     if (count && rng_below(rng_of_thread(), (uint64_t)sample_ratio) == 0) {
         counter_add(&sampled_bytes, bytes);
-        for (size_t i = 0; i < keys.count; i++)
-            charge(request->words[keys.items[i].position], ticks / count, bytes / count);
+        for (size_t i = 0; i < plan.keys.count; i++)
+            charge(plan.keys.items[i].key, ticks / count, bytes / count);
     }
-    VECTOR_FREE(&keys);
+    plan_free(&plan);
     counter_add(&own_ticks, clock_ticks() - start);
 }
 
@@ -91,18 +90,18 @@ static struct moment now(void) {
 }
 
 static void stop(void) {
-    command_listeners &= ~(unsigned)LISTENER_HOT_KEYS;
+    command_listeners_set(LISTENER_HOT_KEYS, false);
     session.end = now();
 }
 
 static void forget(void) {
     for (struct stripe *stripe = stripes; stripe < stripes + STRIPES; stripe++) {
-        pthread_mutex_lock(&stripe->mutex);
+        mutex_lock(&stripe->mutex);
         for (int i = 0; stripe->boards && i < METRIC_COUNT; i++)
             tally_board_clear(&stripe->boards[i]);
         memory_free(stripe->boards);
         stripe->boards = NULL;
-        pthread_mutex_unlock(&stripe->mutex);
+        mutex_unlock(&stripe->mutex);
     }
     struct counter *totals[] = {&all_ticks, &all_bytes, &sampled_bytes, &own_ticks};
     for (size_t i = 0; i < COUNT_OF(totals); i++) counter_reset(totals[i]);
@@ -152,7 +151,7 @@ static enum status start_session(struct args *args, struct reply *reply) {
     session.start = now();
     session.start_unix_ms = clock_unix_ms();
     sample_ratio = plan.ratio;
-    command_listeners |= LISTENER_HOT_KEYS;
+    command_listeners_set(LISTENER_HOT_KEYS, true);
     return reply_ok(reply);
 }
 
@@ -184,13 +183,13 @@ static int heaviest_first(const void *a, const void *b) {
 static void reply_ranking(struct reply *reply, const char *name, enum metric metric, int64_t unit) {
     VECTOR(struct standing) ranking = {0};
     for (struct stripe *stripe = stripes; stripe < stripes + STRIPES; stripe++) {
-        pthread_mutex_lock(&stripe->mutex);
+        mutex_lock(&stripe->mutex);
         for (size_t i = 0; stripe->boards && i < stripe->boards[metric].count; i++) {
             struct slice key = buffer_slice(&stripe->boards[metric].names[i]);
             VECTOR_PUSH(&ranking, (struct standing){tally_board_weight(&stripe->boards[metric], i),
                                                     words_copy(&key, 1)});
         }
-        pthread_mutex_unlock(&stripe->mutex);
+        mutex_unlock(&stripe->mutex);
     }
     if (ranking.count) qsort(ranking.items, ranking.count, sizeof *ranking.items, heaviest_first);
     size_t shown = MIN(ranking.count, (size_t)session.count);
@@ -236,31 +235,31 @@ static enum status report_session(struct args *args, struct reply *reply) {
 
 void hot_keys_check_time(void) {
     if (!is_active()) return;
-    pthread_mutex_lock(&session_mutex);
+    mutex_lock(&session_mutex);
     int64_t elapsed_ms = clock_steady_ms() - session.start.steady_ms;
     if (is_active() && session.seconds && elapsed_ms >= session.seconds * 1000) stop();
-    pthread_mutex_unlock(&session_mutex);
+    mutex_unlock(&session_mutex);
 }
 
 static enum status cmd_hotkeys(struct db *db, struct args *args, struct reply *reply) {
     struct slice action = args->words[1];
-    pthread_mutex_lock(&session_mutex);
+    mutex_lock(&session_mutex);
     enum status status = slice_is(action, "start")   ? start_session(args, reply)
                          : slice_is(action, "stop")  ? stop_session(args, reply)
                          : slice_is(action, "reset") ? reset_session(args, reply)
                                                      : report_session(args, reply);
-    pthread_mutex_unlock(&session_mutex);
+    mutex_unlock(&session_mutex);
     return status;
 }
 
 static void write_info(struct info *info) {
-    pthread_mutex_lock(&session_mutex);
+    mutex_lock(&session_mutex);
     if (session.exists) {
         info_int(info, "hotkeys-tracking-active", is_active());
         info_int(info, "hotkeys-cmd-cpu-time",
                  counter_read(&own_ticks) / clock_ticks_per_us() / 1000);
     }
-    pthread_mutex_unlock(&session_mutex);
+    mutex_unlock(&session_mutex);
 }
 
 const struct info_part hot_key_info[] = {{INFO_HOTKEYS, write_info}, {0}};

@@ -1,7 +1,7 @@
 /* hot_keys.h: HOTKEYS, which finds the keys that take the most time and the most traffic.
  * Threads: any. The session's lock comes before those of its stripes, which are leaves. */
 #pragma once
-#include "engine/request/request.h"
+#include "engine/request/plan.h"
 
 /* Shares a finished command's cost among its keys. */
 void hot_keys_note(const struct request *request, int64_t ticks, size_t reply_size);

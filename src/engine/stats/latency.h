@@ -17,7 +17,8 @@ struct latency_series {
     } samples[LATENCY_SAMPLES];   /* Oldest first. */
 };
 
-extern _Atomic int64_t latency_threshold_ms; /* 0 records nothing. */
+void latency_set_threshold(int64_t ms); /* 0 records nothing. */
+int64_t latency_threshold_ms(void);
 
 void latency_note(const char *event, int64_t ticks);
 

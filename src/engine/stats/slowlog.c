@@ -2,16 +2,19 @@
 
 #include <inttypes.h>
 
-#include "engine/client/client_list.h"
+#include "base/clock.h"
+#include "base/link.h"
 #include "engine/registry/info.h"
 #include "engine/request/redaction.h"
 #include "engine/stats/latency.h"
 #include "settings/settings.h"
+#include "sync/mutex.h"
 
 enum { DEFAULT_COUNT = 10 };
 
 static _Atomic int64_t threshold_us = 10000, max_records = 128, max_words = 32, max_word_size = 128;
-_Atomic int64_t slowlog_alarm_ticks = INT64_MAX;
+static _Atomic int64_t monitor_threshold_ms;
+static _Atomic int64_t alarm_ticks = INT64_MAX; /* The lower of the two thresholds. */
 
 struct record {
     struct link link;
@@ -23,7 +26,7 @@ struct totals {
     int64_t count, sum_us, max_us;
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_LEAF);
 static struct link records = LINK_LIST(records); /* Oldest first. */
 static int64_t record_count, next_id;
 static struct totals overall, by_command[MAX_COMMANDS];
@@ -57,19 +60,14 @@ static void write_words(struct reply *reply, const struct slice *words, size_t c
     buffer_free(&text);
 }
 
-static void write_name(struct client *client, void *reply) {
-    reply_text(reply, client->name ? client->name : "");
-}
-
-static struct record *record_create(const struct client *client, const struct request *request) {
+static struct record *record_create(const struct request *request, const char *address,
+                                    const char *name) {
     struct record *record = NEW(struct record, .unix_seconds = clock_unix_ms() / 1000);
     struct slice *redacted = redaction_of(request);
     write_words(&record->details, redacted ? redacted : request->words, request->count);
     memory_free(redacted);
-    reply_text(&record->details, client ? client->address.text : "");
-    /* Through the client list, because a client that was blocked belongs to another thread. */
-    if (!client || !client_list_visit(client->id, write_name, &record->details))
-        reply_text(&record->details, "");
+    reply_text(&record->details, address);
+    reply_text(&record->details, name);
     return record;
 }
 
@@ -77,21 +75,24 @@ static void add_to(struct totals *totals, int64_t us) {
     *totals = (struct totals){totals->count + 1, totals->sum_us + us, MAX(totals->max_us, us)};
 }
 
-void slowlog_note(const struct client *client, const struct request *request, int64_t ticks) {
+bool slowlog_is_slow(int64_t ticks) { return ticks >= alarm_ticks; }
+
+void slowlog_note(const struct request *request, int64_t ticks, const char *address,
+                  const char *name) {
     unsigned flags = request->command->row.flags;
     latency_note(flags & CMD_FAST ? "fast-command" : "command", ticks);
     int64_t us = ticks / clock_ticks_per_us();
     if (threshold_us < 0 || us < threshold_us || flags & CMD_SKIP_SLOWLOG || !max_records) return;
-    struct record *record = record_create(client, request);
+    struct record *record = record_create(request, address, name);
     record->us = us;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     record->id = next_id++;
     link_append(&records, &record->link);
     record_count++;
     keep_newest(max_records);
     add_to(&overall, us);
     add_to(&by_command[request->command->id], us);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 /* Commands */
@@ -102,7 +103,7 @@ static enum status cmd_get(struct db *db, struct args *args, struct reply *reply
     int64_t count = args_more(args) ? args_int_in(args, -1, INT64_MAX, message) : DEFAULT_COUNT;
     if (args_error(args)) return args_error(args);
 
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     if (count < 0 || count > record_count) count = record_count;
     reply_array(reply, (size_t)count);
     for (struct link *at = records.previous; count-- > 0; at = at->previous) {
@@ -113,21 +114,21 @@ static enum status cmd_get(struct db *db, struct args *args, struct reply *reply
         reply_int(reply, record->us);
         buffer_append(&reply->bytes, buffer_slice(&record->details.bytes));
     }
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return STATUS_OK;
 }
 
 static enum status cmd_len(struct db *db, struct args *args, struct reply *reply) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     reply_int(reply, record_count);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return STATUS_OK;
 }
 
 static void trim(int64_t count) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     keep_newest(count);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 static enum status cmd_reset(struct db *db, struct args *args, struct reply *reply) {
@@ -138,9 +139,9 @@ static enum status cmd_reset(struct db *db, struct args *args, struct reply *rep
 /* INFO and settings */
 
 static struct totals read_totals(const struct totals *shared) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     struct totals totals = *shared;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return totals;
 }
 
@@ -160,10 +161,10 @@ static void write_info(struct info *info) {
 }
 
 static void reset_info(void) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     overall = (struct totals){0};
     memset(by_command, 0, sizeof by_command);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 const struct info_part slowlog_info[] = {{INFO_STATS, write_info, reset_info}, {0}};
@@ -175,8 +176,9 @@ static int64_t ticks_of(int64_t time, int64_t unit_us) {
 
 void slowlog_set_alarm(void) {
     int64_t for_log = threshold_us < 0 ? INT64_MAX : ticks_of(threshold_us, 1);
-    int64_t for_monitor = latency_threshold_ms ? ticks_of(latency_threshold_ms, 1000) : INT64_MAX;
-    slowlog_alarm_ticks = MIN(for_log, for_monitor);
+    int64_t for_monitor = monitor_threshold_ms ? ticks_of(monitor_threshold_ms, 1000) : INT64_MAX;
+    latency_set_threshold(monitor_threshold_ms);
+    alarm_ticks = MIN(for_log, for_monitor);
 }
 
 static const char *apply_settings(void) {
@@ -195,7 +197,7 @@ const struct setting slowlog_settings[] = {
      .summary = "How many words of a command the slow log keeps."},
     {"slowlog-entry-max-string-len", SETTING_BYTES, &max_word_size, 1, INT64_MAX,
      .summary = "How many bytes of each word the slow log keeps."},
-    {"latency-monitor-threshold", SETTING_INT, &latency_threshold_ms, 0, INT64_MAX,
+    {"latency-monitor-threshold", SETTING_INT, &monitor_threshold_ms, 0, INT64_MAX,
      .apply = apply_settings,
      .summary = "Milliseconds from which LATENCY records an event. 0 records none."},
     {0},

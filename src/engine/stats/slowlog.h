@@ -1,14 +1,16 @@
 /* slowlog.h: the latest commands that ran for too long.
  * Threads: any. Its lock is a leaf. */
 #pragma once
-#include "engine/client/client.h"
+#include "engine/request/request.h"
 
-/* A quicker command concerns neither the slow log nor the latency monitor. */
-extern _Atomic int64_t slowlog_alarm_ticks;
 void slowlog_set_alarm(void); /* Call it at start, once the clock is calibrated. */
 
-/* Tells both of them. `client` is NULL for a script's command. */
-void slowlog_note(const struct client *client, const struct request *request, int64_t ticks);
+/* Whether a command that took this long concerns the slow log or the latency monitor. */
+bool slowlog_is_slow(int64_t ticks);
+
+/* Tells both of them. The client's address and name are empty for a script's command. */
+void slowlog_note(const struct request *request, int64_t ticks, const char *address,
+                  const char *name);
 
 /* Appends a command's slow calls, if it had any, to its line of INFO commandstats. */
 void slowlog_describe(const struct known_command *command, struct buffer *line);

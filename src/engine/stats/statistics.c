@@ -7,10 +7,15 @@
 #include "engine/stats/slowlog.h"
 #include "engine/stats/timings.h"
 #include "structures/tables/map.h"
+#include "sync/mutex.h"
 
 enum { ERROR_CODE_LIMIT = 128, ERROR_CODE_SIZE = 32, RATE_SAMPLES = 16 };
 
-struct engine_statistics engine_statistics;
+static struct counter counters[ENGINE_COUNTERS];
+
+void statistics_add(enum engine_counter counter, int64_t amount) {
+    counter_add(&counters[counter], amount);
+}
 
 /* Commands */
 
@@ -62,8 +67,8 @@ static void reset_commands(void) {
 
 /* Errors */
 
-static pthread_mutex_t errors_mutex = PTHREAD_MUTEX_INITIALIZER; /* A leaf lock. */
-static struct map errors_by_code;                                /* Of int64_t. */
+static struct mutex errors_mutex = MUTEX(RANK_LEAF);
+static struct map errors_by_code; /* Of int64_t. */
 static bool has_too_many_codes;
 static struct counter all_errors;
 
@@ -94,12 +99,12 @@ static void give_up_on_codes(void) {
 void statistics_count_error(const struct reply *reply, size_t mark) {
     struct slice code = error_code(slice_skip(buffer_slice(&reply->bytes), mark + 1));
     counter_add(&all_errors, 1);
-    pthread_mutex_lock(&errors_mutex);
+    mutex_lock(&errors_mutex);
     int64_t *count = map_get(&errors_by_code, code);
     if (!count && map_count(&errors_by_code) == ERROR_CODE_LIMIT) give_up_on_codes();
     if (!count && !has_too_many_codes) count = map_add(&errors_by_code, code, sizeof *count);
     if (count) ++*count;
-    pthread_mutex_unlock(&errors_mutex);
+    mutex_unlock(&errors_mutex);
 }
 
 void statistics_count_failure(const struct known_command *command, const struct reply *reply,
@@ -119,19 +124,19 @@ void statistics_count_rejection(const struct known_command *command_or_null,
 }
 
 static void write_errors(struct info *info) {
-    pthread_mutex_lock(&errors_mutex);
+    mutex_lock(&errors_mutex);
     struct table_walk walk = {0};
     for (const int64_t *count; (count = map_next(&errors_by_code, &walk));)
         info_line(info, "errorstat_%.*s:count=%" PRId64, SLICE_ARGS(map_key(count)), *count);
     if (has_too_many_codes) info_line(info, "errorstat_ERRORSTATS_DISABLED:count=1");
-    pthread_mutex_unlock(&errors_mutex);
+    mutex_unlock(&errors_mutex);
 }
 
 static void reset_errors(void) {
-    pthread_mutex_lock(&errors_mutex);
+    mutex_lock(&errors_mutex);
     map_clear(&errors_by_code, NULL);
     has_too_many_codes = false;
-    pthread_mutex_unlock(&errors_mutex);
+    mutex_unlock(&errors_mutex);
 }
 
 /* Totals and rates */
@@ -140,8 +145,8 @@ static struct rate {
     struct counter *counter;
     int64_t history[RATE_SAMPLES];
     _Atomic int64_t per_second;
-} call_rate = {&all_calls}, input_rate = {&engine_statistics.bytes_in},
-  output_rate = {&engine_statistics.bytes_out};
+} call_rate = {&all_calls}, input_rate = {&counters[ENGINE_BYTES_IN]},
+  output_rate = {&counters[ENGINE_BYTES_OUT]};
 
 void statistics_sample_rates(void) {
     static int64_t times_ms[RATE_SAMPLES];
@@ -162,16 +167,16 @@ static const struct {
     const char *name;
     struct counter *counter;
 } totals[] = {
-    {"total_connections_received", &engine_statistics.connections},
+    {"total_connections_received", &counters[ENGINE_CONNECTIONS]},
     {"total_commands_processed", &all_calls},
-    {"total_net_input_bytes", &engine_statistics.bytes_in},
-    {"total_net_output_bytes", &engine_statistics.bytes_out},
-    {"total_reads_processed", &engine_statistics.reads},
-    {"total_writes_processed", &engine_statistics.writes},
+    {"total_net_input_bytes", &counters[ENGINE_BYTES_IN]},
+    {"total_net_output_bytes", &counters[ENGINE_BYTES_OUT]},
+    {"total_reads_processed", &counters[ENGINE_READS]},
+    {"total_writes_processed", &counters[ENGINE_WRITES]},
     {"total_error_replies", &all_errors},
-    {"rejected_connections", &engine_statistics.rejected_connections},
-    {"client_query_buffer_limit_disconnections", &engine_statistics.input_limit_disconnections},
-    {"client_output_buffer_limit_disconnections", &engine_statistics.output_limit_disconnections},
+    {"rejected_connections", &counters[ENGINE_REJECTED_CONNECTIONS]},
+    {"client_query_buffer_limit_disconnections", &counters[ENGINE_INPUT_LIMIT_DISCONNECTIONS]},
+    {"client_output_buffer_limit_disconnections", &counters[ENGINE_OUTPUT_LIMIT_DISCONNECTIONS]},
 };
 
 static void write_totals(struct info *info) {

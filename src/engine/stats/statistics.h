@@ -5,13 +5,19 @@
 #include "engine/registry/registry.h"
 #include "sync/counter.h"
 
-struct engine_statistics {
-    struct counter bytes_in, bytes_out, reads, writes;
-    struct counter connections, rejected_connections, input_limit_disconnections,
-        output_limit_disconnections;
+enum engine_counter {
+    ENGINE_BYTES_IN,
+    ENGINE_BYTES_OUT,
+    ENGINE_READS,
+    ENGINE_WRITES,
+    ENGINE_CONNECTIONS,
+    ENGINE_REJECTED_CONNECTIONS,
+    ENGINE_INPUT_LIMIT_DISCONNECTIONS,
+    ENGINE_OUTPUT_LIMIT_DISCONNECTIONS,
+    ENGINE_COUNTERS
 };
 
-extern struct engine_statistics engine_statistics;
+void statistics_add(enum engine_counter counter, int64_t amount);
 
 void statistics_count_call(const struct known_command *command, int64_t ticks);
 void statistics_count_relayed_failure(const struct known_command *command);

@@ -210,13 +210,15 @@ bool bloom_load_end(struct bloom *bloom) {
                        body->count == body->header.layer_count && items == body->header.items);
 }
 
+static const struct bloom_body *body_of(union value value) { return value.body; }
+
 static const char *op_encoding(union value value) { return "raw"; }
-static void op_free(union value value) { bloom_free(&value.bloom); }
-static size_t op_length(union value value) { return value.bloom.body->header.items; }
-static size_t op_memory(union value value) { return bloom_memory(&value.bloom); }
+static void op_free(union value value) { bloom_free(&(struct bloom){value.body}); }
+static size_t op_length(union value value) { return body_of(value)->header.items; }
+static size_t op_memory(union value value) { return bloom_memory(&(struct bloom){value.body}); }
 
 static size_t op_blocks(union value value) {
-    return 1 + value.bloom.body->count + value.bloom.body->size / BYTES_PER_BLOCK;
+    return 1 + body_of(value)->count + body_of(value)->size / BYTES_PER_BLOCK;
 }
 
 static struct bloom_body *copy_body(const struct bloom_body *body) {

@@ -10,6 +10,8 @@
 #pragma once
 #include "types/value.h"
 
+VALUE_HANDLE(bloom);
+
 extern const struct value_ops bloom_ops;
 
 enum {

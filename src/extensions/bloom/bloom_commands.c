@@ -2,7 +2,10 @@
 #include "engine/client/limits.h"
 #include "engine/registry/command.h"
 #include "extensions/bloom/bloom_chunks.h"
+#include "extensions/bloom/bloom_type.h"
+#include "settings/settings.h"
 #include "store/changelog/effects.h"
+#include "store/changelog/events.h"
 
 #define NOT_FOUND "ERR not found"
 #define CANNOT_CREATE "ERR could not create filter"
@@ -248,38 +251,38 @@ static enum status cmd_loadchunk(struct db *db, struct args *args, struct reply 
 }
 
 // clang-format off
-const struct command bloom_commands[] = {
+static const struct command commands[] = {
     {"bf.reserve", cmd_reserve, .arity = -4, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
-     .acl = ACL_BLOOM, .keys = {KEY_AT(1, USE_INSERT)},
+     .keys = {KEY_AT(1, USE_INSERT)},
      .syntax = "key error_rate capacity [EXPANSION expansion] [NONSCALING]",
      .summary = "Makes an empty Bloom filter for a number of items and a rate of false positives."},
-    {"bf.add", cmd_add, .arity = 3, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_BLOOM,
+    {"bf.add", cmd_add, .arity = 3, .flags = CMD_WRITE | CMD_DENY_OOM,
      .keys = {KEY_AT(1, USE_READ_UPDATE)}, .syntax = "key item",
      .summary = "Adds an item to a Bloom filter, and says whether it was new."},
-    {"bf.madd", cmd_madd, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_BLOOM,
+    {"bf.madd", cmd_madd, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM,
      .keys = {KEY_AT(1, USE_READ_UPDATE)}, .syntax = "key item [item ...]",
      .summary = "Adds items to a Bloom filter, and says which were new."},
-    {"bf.insert", cmd_insert, .arity = -4, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_BLOOM,
+    {"bf.insert", cmd_insert, .arity = -4, .flags = CMD_WRITE | CMD_DENY_OOM,
      .keys = {KEY_AT(1, USE_READ_UPDATE)},
      .syntax = "key [CAPACITY capacity] [ERROR error] [EXPANSION expansion] [NOCREATE] "
                "[NONSCALING] ITEMS item [item ...]",
      .summary = "Adds items to a Bloom filter, saying how to make it if it is missing."},
-    {"bf.exists", cmd_exists, .arity = 3, .flags = CMD_READONLY, .acl = ACL_BLOOM,
+    {"bf.exists", cmd_exists, .arity = 3, .flags = CMD_READONLY,
      .keys = {KEY_AT(1, USE_READ)}, .syntax = "key item",
      .summary = "Says whether an item may have been added to a Bloom filter."},
-    {"bf.mexists", cmd_mexists, .arity = -3, .flags = CMD_READONLY, .acl = ACL_BLOOM,
+    {"bf.mexists", cmd_mexists, .arity = -3, .flags = CMD_READONLY,
      .keys = {KEY_AT(1, USE_READ)}, .syntax = "key item [item ...]",
      .summary = "Says which of some items may have been added to a Bloom filter."},
-    {"bf.card", cmd_card, .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_BLOOM,
+    {"bf.card", cmd_card, .arity = 2, .flags = CMD_READONLY | CMD_FAST,
      .keys = {KEY_AT(1, USE_PEEK)}, .syntax = "key",
      .summary = "Counts the items that a Bloom filter took as new."},
-    {"bf.info", cmd_info, .arity = -2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_BLOOM,
+    {"bf.info", cmd_info, .arity = -2, .flags = CMD_READONLY | CMD_FAST,
      .keys = {KEY_AT(1, USE_PEEK)}, .syntax = "key [CAPACITY | SIZE | FILTERS | ITEMS | EXPANSION]",
      .summary = "Describes a Bloom filter."},
-    {"bf.scandump", cmd_scandump, .arity = 3, .flags = CMD_READONLY, .acl = ACL_BLOOM,
+    {"bf.scandump", cmd_scandump, .arity = 3, .flags = CMD_READONLY,
      .keys = {KEY_AT(1, USE_READ)}, .syntax = "key iterator",
      .summary = "Gets the next chunk of a Bloom filter, for BF.LOADCHUNK."},
-    {"bf.loadchunk", cmd_loadchunk, .arity = 4, .flags = CMD_WRITE | CMD_DENY_OOM, .acl = ACL_BLOOM,
+    {"bf.loadchunk", cmd_loadchunk, .arity = 4, .flags = CMD_WRITE | CMD_DENY_OOM,
      .keys = {KEY_AT(1, USE_UPDATE)}, .syntax = "key iterator data",
      .summary = "Restores a chunk of a Bloom filter, from BF.SCANDUMP."},
     {0},
@@ -298,7 +301,7 @@ static void format_error_rate(struct buffer *out) {
     buffer_append(out, DOUBLE_SLICE(default_error_rate));
 }
 
-const struct setting bloom_settings[] = {
+static const struct setting settings[] = {
     {"bf-error-rate", SETTING_CUSTOM, .parse = parse_error_rate, .format = format_error_rate,
      .summary = "The rate of false positives for a Bloom filter that was not given one."},
     {"bf-initial-size", SETTING_INT, &default_capacity, 1, BLOOM_MAX_CAPACITY,
@@ -306,4 +309,15 @@ const struct setting bloom_settings[] = {
     {"bf-expansion-factor", SETTING_INT, &default_growth, 0, BLOOM_MAX_GROWTH,
      .summary = "How many times larger each layer of a Bloom filter is. With 0 it does not grow."},
     {0},
+};
+
+struct type_descriptor bloom_type = {
+    .id = NEXT_TYPE,
+    .ops = &bloom_ops,
+    .codec = &bloom_codec,
+    .event_class = EVENT_MODULE,
+    .group = "bf",
+    .acl_category = "bloom",
+    .commands = (const struct command *const[]){commands, NULL},
+    .settings = settings,
 };

@@ -130,3 +130,9 @@ void rdb_put_blob(struct rdb_out *out, const struct blob *blob) {
         blob_pass(blob, at + BLOB_PIECE_SIZE);
     }
 }
+
+void rdb_put_start(struct rdb_out *out, enum rdb_code code, const struct slice *name) {
+    rdb_need_version(out, RDB_OLDEST_WRITTEN);
+    rdb_put_byte(out, code);
+    if (name) rdb_put_string(out, *name);
+}

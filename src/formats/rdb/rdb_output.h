@@ -30,3 +30,6 @@ void rdb_put_bytes(struct rdb_out *out, struct slice bytes); /* With no length b
 void rdb_put_string(struct rdb_out *out, struct slice string);
 void rdb_put_blob(struct rdb_out *out,
                   const struct blob *blob); /* As a string. It may be a twin. */
+
+/* Opens a record. In a file a key's `name` stands between its type and its value. */
+void rdb_put_start(struct rdb_out *out, enum rdb_code code, const struct slice *name);

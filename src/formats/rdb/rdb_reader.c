@@ -1,10 +1,10 @@
 #include <inttypes.h>
 #include <limits.h>
 
-#include "extensions/bloom/bloom_rdb.h"
-#include "formats/rdb/rdb_values.h"
+#include "formats/rdb/rdb_module.h"
 #include "text/number.h"
 #include "text/words.h"
+#include "types/type.h"
 
 enum { PAYLOAD_END_SIZE = 2 + RDB_CHECKSUM_SIZE, LONGEST_KEY_SHOWN = 128 };
 
@@ -75,17 +75,44 @@ static bool is_empty(const struct rdb_key *key) {
     return key->type != TYPE_STRING && !key->value.body;
 }
 
+void rdb_key_free(struct rdb_key *key) {
+    if (key->value.body) value_ops_of(key->type)->free(key->value);
+    key->value.body = NULL;
+}
+
+/* Fails, and gives NULL, if no type has this code. For a module's value it first reads the id. */
+static const struct type_descriptor *find_type(struct rdb_in *in, enum rdb_code code) {
+    uint64_t module_id = code == RDB_MODULE ? rdb_get_length(in) : 0;
+    for (enum value_type id = 0; id < type_count() && code < 64; id++)
+        if (type_of(id)->codec->codes & RDB_CODE_BIT(code) &&
+            (code != RDB_MODULE || rdb_module_id(id) == module_id))
+            return type_of(id);
+    if (code == RDB_MODULE) rdb_refuse_module(in, module_id);
+    rdb_fail(in, "this type is not supported");
+    return NULL;
+}
+
+/* Returns the type, if it is known. After a failure the key holds nothing to free. */
+static const struct type_descriptor *read_value(struct rdb_in *in, enum rdb_code code,
+                                                struct rdb_key *key) {
+    const struct type_descriptor *type = find_type(in, code);
+    key->type = type ? type->id : TYPE_STRING;
+    key->value.body = NULL;
+    if (type) type->codec->get(in, code, key);
+    if (!rdb_ok(in)) rdb_key_free(key);
+    return type;
+}
+
 static void read_key(struct rdb_reader *reader, enum rdb_code code, struct rdb_key *key) {
     struct rdb_in *in = &reader->in;
     key->key = rdb_get_string(in, &reader->name);
     if (!rdb_ok(in)) return;
-    rdb_get_value(in, code, key);
+    const struct type_descriptor *type = read_value(in, code, key);
     if (rdb_ok(in)) return;
     buffer_append(&reader->culprit, S(", in key "));
     words_quote(&reader->culprit, slice_head(key->key, LONGEST_KEY_SHOWN));
     buffer_printf(&reader->culprit, " of RDB type %d", code);
-    if (key->type != TYPE_BLOOM && (key->type != TYPE_STRING || code == RDB_STRING))
-        buffer_printf(&reader->culprit, " (%s)", value_ops_of(key->type)->name);
+    if (type) buffer_printf(&reader->culprit, " (%s)", type->ops->name);
 }
 
 /* A time at or before 1970 has passed like any other, but must not read as NO_DEADLINE. */
@@ -180,6 +207,6 @@ enum rdb_kind rdb_read(struct rdb_reader *reader, struct rdb_record *record) {
 }
 
 bool rdb_read_payload_value(struct rdb_reader *reader, struct rdb_key *key) {
-    rdb_get_value(&reader->in, rdb_get_byte(&reader->in), key);
+    read_value(&reader->in, rdb_get_byte(&reader->in), key);
     return rdb_ok(&reader->in) && !is_empty(key);
 }

@@ -19,8 +19,7 @@ bool aof_can_replay(const struct slice *words, size_t count) {
 }
 
 struct replay {
-    struct worker worker; /* It has no thread, and no client but this one. */
-    struct client client;
+    struct client client; /* Its worker has no thread, and no other client. */
     struct slice file, rest;
     size_t failures;
 };
@@ -29,14 +28,8 @@ static void do_nothing(struct task *task) {}
 
 static struct replay *replay_create(struct slice file, size_t start) {
     struct replay *replay = memory_alloc_lines(sizeof *replay);
-    struct worker *worker = &replay->worker;
-    worker->loop = loop_create();
-    worker->db = db_create();
-    worker->scratch = memory_alloc_zeroed(sizeof *worker->scratch);
-    worker->scratch->batch.is_logged = true;
-    link_init_list(&worker->parked);
-    link_init_list(&worker->held);
-    replay->client.worker = worker;
+    client_init(&replay->client, worker_create());
+    replay->client.worker->scratch->batch.is_logged = true;
     replay->client.flags = CLIENT_REPLAYING;
     replay->client.task.run = do_nothing;
     replay->file = file;
@@ -45,13 +38,8 @@ static struct replay *replay_create(struct slice file, size_t start) {
 }
 
 static void replay_destroy(struct replay *replay) {
-    struct worker *worker = &replay->worker;
-    VECTOR_FREE(&worker->scratch->batch.words);
-    VECTOR_FREE(&worker->scratch->batch.keys);
-    memory_free(worker->scratch);
-    db_destroy(worker->db);
-    loop_cancel_task(worker->loop, &replay->client.task);
-    loop_destroy(worker->loop);
+    loop_cancel_task(replay->client.worker->loop, &replay->client.task);
+    worker_destroy(replay->client.worker);
     buffer_free(&replay->client.reply.bytes);
     memory_free(replay);
 }
@@ -87,11 +75,11 @@ static bool run_one(struct replay *replay, const struct request *request, const 
                     struct buffer *error) {
     struct reply *reply = &replay->client.reply;
     reply_rewind(reply, 0);
-    while (!dispatch(&replay->client, request)) sched_yield();
-    struct slice answer = buffer_slice(&reply->bytes);
-    if (LIKELY(!slice_starts_with(answer, S("-")))) return true;
-
-    answer = slice_skip(slice_split(&answer, '\r'), 1);
+    enum outcome outcome;
+    while ((outcome = dispatch(&replay->client, request)) == OUTCOME_LATER) sched_yield();
+    if (LIKELY(outcome == OUTCOME_DONE)) return true;
+    struct slice line = buffer_slice(&reply->bytes),
+                 answer = slice_skip(slice_split(&line, '\r'), 1);
     buffer_printf(error, "the %s command that ends at offset %zu failed: %.*s",
                   request->command->full_name, (size_t)(end - replay->file.data),
                   SLICE_ARGS(answer));
@@ -104,13 +92,11 @@ static bool run_one(struct replay *replay, const struct request *request, const 
 
 bool aof_replay(struct slice file, size_t start, size_t loaded_before, struct buffer *error) {
     struct replay *replay = replay_create(file, start);
-    struct worker *worker = &replay->worker;
+    struct worker *worker = replay->client.worker;
     struct batch *batch = &worker->scratch->batch;
     bool is_good = true;
     for (size_t batches = 0; is_good && fill_batch(batch, &replay->rest); batches++) {
-        db_select(worker->db, replay->client.db_id);
-        batch_prefetch(batch, worker->db);
-        worker->ticks = clock_ticks();
+        worker_prefetch(worker, replay->client.db_id);
         for (size_t i = 0; is_good && i < batch->count; i++)
             is_good = run_one(replay, &batch->requests[i], batch->ends[i], error);
         if (batches % BATCHES_PER_REPORT == 0)

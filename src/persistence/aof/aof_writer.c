@@ -2,7 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <pthread.h>
+#include <stdalign.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -15,6 +15,7 @@
 #include "persistence/aof/aof_format.h"
 #include "persistence/snapshot/saver.h"
 #include "store/changelog/effects.h"
+#include "sync/mutex.h"
 
 enum {
     TICK_MS = 100,
@@ -33,25 +34,25 @@ enum health {
 struct aof_writer_settings aof_writer_settings;
 
 /* The lock order is syncing, file, tail. */
-static pthread_mutex_t syncing = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex syncing = MUTEX(RANK_LOG_SYNC);
 
 static struct {
-    pthread_mutex_t mutex;
+    struct mutex mutex;
     int fd; /* Changing it needs `syncing` too. */
     off_t size;
     bool is_listed;
     struct buffer block; /* Sealed, and not yet written. */
     size_t exempt_bytes;
     uint64_t block_end, written_end;
-} file = {PTHREAD_MUTEX_INITIALIZER, .fd = -1};
+} file = {MUTEX(RANK_LOG_FILE), .fd = -1};
 
 static struct {
-    alignas(CACHE_LINE) pthread_mutex_t mutex;
+    alignas(CACHE_LINE) struct mutex mutex;
     struct buffer bytes;
     size_t exempt_bytes;
     int selected;
     int64_t stamped_second;
-} tail = {PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP};
+} tail = {ADAPTIVE_MUTEX(RANK_LOG_TAIL)};
 
 /* These change under the file's lock. */
 static _Atomic enum health health;
@@ -70,27 +71,28 @@ static void stamp_time(int64_t second) {
 }
 
 static void append_unit(struct db *db, const struct effect_unit *unit) {
-    pthread_mutex_lock(&tail.mutex);
+    mutex_lock(&tail.mutex);
     size_t before = tail.bytes.size;
     if (UNLIKELY(aof_writer_settings.writes_timestamps)) stamp_time(db_now_ms(db) / 1000);
     effect_unit_write(&tail.bytes, unit, &tail.selected);
-    atomic_store_explicit(&durability.appended, durability.appended + tail.bytes.size - before,
-                          memory_order_release);
+    durability_note_appended(tail.bytes.size - before);
     if (UNLIKELY(health == LOST)) tail.bytes.size = 0;
     memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
-    pthread_mutex_unlock(&tail.mutex);
+    mutex_unlock(&tail.mutex);
 }
+
+static struct effect_sink sink = {STREAM_FOR_LOG, append_unit};
 
 /* Faults. All of these need the file's lock. */
 
 static void drop_unwritten(void) {
-    pthread_mutex_lock(&tail.mutex);
+    mutex_lock(&tail.mutex);
     buffer_free(&tail.bytes);
     memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
     tail.selected = -1;
     tail.stamped_second = 0;
-    buffered_from = durability.appended;
-    pthread_mutex_unlock(&tail.mutex);
+    buffered_from = durability_appended();
+    mutex_unlock(&tail.mutex);
     buffer_free(&file.block);
     memory_exempt_share(&file.exempt_bytes, file.block.capacity);
 }
@@ -130,19 +132,15 @@ static enum sync_policy current_policy(void) {
     return (enum sync_policy)aof_writer_settings.sync_policy;
 }
 
-static void advance(_Atomic uint64_t *position, uint64_t to) {
-    if (to > *position) *position = to;
-}
-
 static void take_tail(void) {
-    pthread_mutex_lock(&tail.mutex);
+    mutex_lock(&tail.mutex);
     struct buffer empty = file.block;
     file.block = tail.bytes;
     tail.bytes = empty;
     memory_exempt_share(&file.exempt_bytes, file.block.capacity);
     memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
-    file.block_end = durability.appended;
-    pthread_mutex_unlock(&tail.mutex);
+    file.block_end = durability_appended();
+    mutex_unlock(&tail.mutex);
     if (file.block.size) aof_seal(&file.block);
 }
 
@@ -151,7 +149,7 @@ static bool write_block(void) {
     if (error) {
         bool can_retry =
             ftruncate(file.fd, file.size) == 0 &&
-            (health == SOUND || durability.appended - file.block_end < STALLED_BACKLOG_LIMIT);
+            (health == SOUND || durability_appended() - file.block_end < STALLED_BACKLOG_LIMIT);
         fall_to(can_retry ? STALLED : LOST, "write", error);
         return false;
     }
@@ -170,64 +168,64 @@ static bool write_everything(void) {
     if (health == LOST || health == MENDING || (file.block.size && !write_block())) return false;
     take_tail();
     if (!write_block()) return false;
-    if (current_policy() != SYNC_ALWAYS) advance(&durability.safe, file.written_end);
+    if (current_policy() != SYNC_ALWAYS) durability_note_safe(file.written_end);
     recover();
     return true;
 }
 
 /* With `syncing`. Others may go on writing while the disk works. */
 static bool sync_everything(void) {
-    pthread_mutex_lock(&file.mutex);
+    mutex_lock(&file.mutex);
     bool is_written = write_everything();
     uint64_t end = file.written_end;
     bool is_needed = file.fd >= 0 && health <= STALLED && end > synced_end;
-    pthread_mutex_unlock(&file.mutex);
+    mutex_unlock(&file.mutex);
     if (!is_needed) return is_written;
 
     int error = fdatasync(file.fd) == 0 ? 0 : errno;
-    pthread_mutex_lock(&file.mutex);
+    mutex_lock(&file.mutex);
     if (error) {
         fall_to(LOST, "sync", error);
     } else {
         syncs++;
         synced_end = end;
         if (file.is_listed) durable_end = end;
-        advance(&durability.safe, end);
+        durability_note_safe(end);
     }
-    pthread_mutex_unlock(&file.mutex);
+    mutex_unlock(&file.mutex);
     return is_written && !error;
 }
 
 static uint64_t begin_syncing(void) {
-    pthread_mutex_lock(&syncing);
+    mutex_lock(&syncing);
     return durable_end;
 }
 
 static void end_syncing(uint64_t durable_before) {
-    pthread_mutex_unlock(&syncing);
+    mutex_unlock(&syncing);
     if (listener && durable_end > durable_before) listener();
 }
 
 /* Whoever waited for the lock often finds that the sync before its own has done the job. */
 bool aof_writer_sync(void) {
-    uint64_t goal = durability.appended, durable = begin_syncing();
+    uint64_t goal = durability_appended(), durable = begin_syncing();
     bool is_synced = (health == SOUND && synced_end >= goal) || sync_everything();
     end_syncing(durable);
     return is_synced;
 }
 
 static void write_now(void) {
-    pthread_mutex_lock(&file.mutex);
+    mutex_lock(&file.mutex);
     write_everything();
-    pthread_mutex_unlock(&file.mutex);
+    mutex_unlock(&file.mutex);
 }
 
 /* It goes round again only if the policy changed meanwhile. */
 static bool make_safe(void) {
-    uint64_t goal = durability.appended;
-    while (durability.safe < goal && health == SOUND)
+    uint64_t goal = durability_appended();
+    while (durability_safe() < goal && health == SOUND)
         current_policy() == SYNC_ALWAYS ? (void)aof_writer_sync() : write_now();
-    return durability.safe >= goal;
+    return durability_safe() >= goal;
 }
 
 /* Also writes what no client waits for, such as expiry, and tries a failed write again. */
@@ -246,7 +244,7 @@ static void keep_time(void) {
 }
 
 void aof_writer_prepare(void) {
-    durability.make_safe = make_safe;
+    durability_set_flusher(make_safe);
     timekeeper = standby_create("log-sync", keep_time);
 }
 
@@ -256,19 +254,20 @@ void aof_writer_prepare(void) {
 static void change_file(int fd) {
     uint64_t durable = begin_syncing();
     sync_everything();
-    pthread_mutex_lock(&file.mutex);
+    mutex_lock(&file.mutex);
     drop_unwritten();
     if (file.fd >= 0) close(file.fd);
     file.fd = fd;
     file.size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
     if (fd < 0) {
         file.is_listed = false;
-        durability.safe = synced_end = durability.appended;
+        synced_end = durability_appended();
+        durability_note_safe(synced_end);
         recover();
     } else if (health != SOUND) {
         health = MENDING;
     }
-    pthread_mutex_unlock(&file.mutex);
+    mutex_unlock(&file.mutex);
     end_syncing(durable);
 }
 
@@ -276,34 +275,34 @@ void aof_writer_open(int fd) {
     standby_call(timekeeper);
     flock(fd, LOCK_EX | LOCK_NB); /* It tells a repair that the file is in use. */
     change_file(fd);
-    db_set_effect_sink(SINK_LOG, append_unit);
+    effect_sink_attach(&sink, true);
 }
 
 void aof_writer_close(void) {
-    db_set_effect_sink(SINK_LOG, NULL);
+    effect_sink_attach(&sink, false);
     change_file(-1);
 }
 
 void aof_writer_note_listed(void) {
     uint64_t durable = begin_syncing();
-    pthread_mutex_lock(&file.mutex);
+    mutex_lock(&file.mutex);
     file.is_listed = true;
     if (health == MENDING) {
         health = STALLED;
         write_everything();
     }
     if (health == SOUND) durable_end = synced_end;
-    pthread_mutex_unlock(&file.mutex);
+    mutex_unlock(&file.mutex);
     end_syncing(durable);
 }
 
 void aof_writer_note_unlisted(void) {
-    pthread_mutex_lock(&file.mutex);
+    mutex_lock(&file.mutex);
     if (health == MENDING) {
         health = LOST;
         drop_unwritten();
     }
-    pthread_mutex_unlock(&file.mutex);
+    mutex_unlock(&file.mutex);
 }
 
 struct aof_writer_status aof_writer_status(void) {
@@ -313,7 +312,7 @@ struct aof_writer_status aof_writer_status(void) {
         .is_failing = now != SOUND,
         .is_lost = now == LOST || now == MENDING,
         .written_bytes = written_bytes,
-        .buffered_bytes = now == LOST ? 0 : durability.appended - from,
+        .buffered_bytes = now == LOST ? 0 : durability_appended() - from,
         .syncs = syncs,
         .late_syncs = late_syncs,
     };

@@ -39,7 +39,7 @@ struct aof_writer_status {
 struct aof_writer_status aof_writer_status(void);
 
 /* For WAITAOF. A client's writes are on disk once the synced position reaches what
- * durability.appended was after them. The listener is called, with no lock of the writer's, on the
- * thread that moved the position, which may hold shards. Set it before the log starts. */
+ * durability_appended() was after them. The listener is called, with no lock of the writer's, on
+ * the thread that moved the position, which may hold shards. Set it before the log starts. */
 uint64_t aof_writer_synced_position(void);
 void aof_writer_set_listener(void (*on_synced)(void));

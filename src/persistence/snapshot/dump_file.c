@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "engine/admission/gates.h"
 #include "engine/client/client.h"
+#include "engine/client/client_wait.h"
 #include "engine/registry/info.h"
 #include "persistence/snapshot/saver.h"
 #include "settings/settings.h"
@@ -34,9 +35,7 @@ static struct client *waiting_client; /* In SAVE. */
 const char *dump_file_name(void) { return file_name; }
 bool dump_file_has_rules(void) { return rule_count > 0; }
 
-static int64_t unsaved_changes(void) {
-    return counter_read(&store_statistics.changes) - saved_changes;
-}
+static int64_t unsaved_changes(void) { return store_total(STORE_CHANGES) - saved_changes; }
 
 static const char *update_gate(void) {
     if (last_failed && stops_writes && rule_count)
@@ -53,8 +52,8 @@ static const char *update_gate(void) {
 /* Saving */
 
 static void note_cut(struct save_job *cut_job, struct db *db) {
-    changes_at_cut = counter_read(&store_statistics.changes);
-    flushes_at_cut = counter_read(&store_statistics.full_flushes);
+    changes_at_cut = store_total(STORE_CHANGES);
+    flushes_at_cut = store_total(STORE_FULL_FLUSHES);
     log_write(LOG_NOTICE, "Background saving started");
 }
 
@@ -101,7 +100,7 @@ bool dump_file_is_due(void) {
     int64_t now_ms = clock_unix_ms();
     if (!rule_count || is_saving || loading_is_under_way()) return false;
     if (last_failed) return now_ms - last_try_ms >= RETRY_SECONDS * 1000;
-    if (counter_read(&store_statistics.full_flushes) != saved_flushes) return true;
+    if (store_total(STORE_FULL_FLUSHES) != saved_flushes) return true;
     int64_t changes = unsaved_changes(), seconds = (now_ms - last_save_ms) / 1000;
     for (size_t i = 0; i < rule_count; i++)
         if (changes >= rules[i].changes && seconds >= rules[i].seconds) return true;
@@ -152,8 +151,8 @@ bool dump_file_read(struct load *load) {
 }
 
 void dump_file_note_loaded(void) {
-    saved_changes = counter_read(&store_statistics.changes);
-    saved_flushes = counter_read(&store_statistics.full_flushes);
+    saved_changes = store_total(STORE_CHANGES);
+    saved_flushes = store_total(STORE_FULL_FLUSHES);
 }
 
 /* Commands */

@@ -67,7 +67,7 @@ static bool fail_at_key(struct load *load, struct slice key, const char *fault) 
 }
 
 static bool add_key(struct load *load, int db_id, struct rdb_key *key) {
-    if (db_id < database_count) {
+    if (db_id < database_count()) {
         dataset_add(load->dataset, db_id, key);
         load->keys++;
         return true;
@@ -147,8 +147,8 @@ bool load_install(struct load *load, struct db *db) {
     load->dataset = NULL;
     last_load_keys = (int64_t)load->keys;
     /* As after FLUSHALL, the last snapshot holds other data, and so a new one is due. */
-    counter_add(&store_statistics.changes, last_load_keys);
-    counter_add(&store_statistics.full_flushes, 1);
+    store_count(STORE_CHANGES, last_load_keys);
+    store_count(STORE_FULL_FLUSHES, 1);
     return true;
 }
 

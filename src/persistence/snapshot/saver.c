@@ -12,15 +12,16 @@
 #include "store/changelog/effects.h"
 #include "store/locks/locks.h"
 #include "store/snapshot/snapshot.h"
+#include "sync/mutex.h"
 #include "text/number.h"
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_LEAF);
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 static struct link queue = LINK_LIST(queue);
 static struct save_job *current;
 static bool is_cut;
 
-static pthread_mutex_t commit_mutex = PTHREAD_MUTEX_INITIALIZER; /* Over giving a file its name. */
+static struct mutex commit_mutex = MUTEX(RANK_SNAPSHOT_NAME); /* Over giving a file its name. */
 
 static struct snapshot_file file; /* Of the current job. */
 static atomic_size_t keys_total;
@@ -57,30 +58,30 @@ static int write_file(struct db *db, struct save_job *job) {
     snapshot_file_fail(&file, snapshot_walk(db, &file.out, &job->cancelled));
     if (job->cancelled) snapshot_file_fail(&file, ECANCELED);
     snapshot_file_finish(&file);
-    pthread_mutex_lock(&commit_mutex);
+    mutex_lock(&commit_mutex);
     if (job->cancelled) snapshot_file_fail(&file, ECANCELED);
     int failure = snapshot_file_commit(&file, job->path.text);
-    pthread_mutex_unlock(&commit_mutex);
+    mutex_unlock(&commit_mutex);
     keys_total = 0;
     return failure;
 }
 
 /* Returns whether the job, which is now the current one, has been cut already. */
 static bool await_job(struct save_job **job) {
-    pthread_mutex_lock(&mutex);
-    while (current ? !is_cut : link_list_is_empty(&queue)) pthread_cond_wait(&has_work, &mutex);
+    mutex_lock(&mutex);
+    while (current ? !is_cut : link_list_is_empty(&queue)) mutex_wait(&mutex, &has_work);
     if (!current) current = CONTAINER_OF(link_pop(&queue), struct save_job, link);
     *job = current;
     bool was_cut = is_cut;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return was_cut;
 }
 
 static void become_idle(void) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     current = NULL;
     is_cut = false;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 static void run(void *context) {
@@ -105,35 +106,35 @@ static void run(void *context) {
 void saver_start(void) { pthread_detach(thread_start("saver", run, NULL)); }
 
 void saver_submit(struct save_job *job) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     link_append(&queue, &job->link);
     pthread_cond_signal(&has_work);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 bool saver_submit_now(struct db *db, struct save_job *job) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     bool is_idle = !current;
     if (is_idle) current = job;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     if (is_idle)
         cut(db, job);
     else
         saver_submit(job);
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     is_cut |= is_idle;
     pthread_cond_signal(&has_work);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return is_idle;
 }
 
 /* A running job cannot finish its walk while we hold every shard, but one may be past it. */
 static void cancel_job_for(const char *path) {
-    pthread_mutex_lock(&commit_mutex);
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&commit_mutex);
+    mutex_lock(&mutex);
     if (current && strcmp(current->path.text, path) == 0) current->cancelled = true;
-    pthread_mutex_unlock(&mutex);
-    pthread_mutex_unlock(&commit_mutex);
+    mutex_unlock(&mutex);
+    mutex_unlock(&commit_mutex);
 }
 
 int saver_save_last(struct db *db, const char *path) {

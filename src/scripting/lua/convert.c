@@ -240,6 +240,9 @@ static void write_value(const struct writer *writer) {
     vm_check_size(lua, reply_mark(reply) - writer->start);
 }
 
-void convert_to_reply(lua_State *lua, struct reply *reply, bool has_booleans) {
+bool convert_to_reply(lua_State *lua, struct reply *reply, bool has_booleans) {
+    bool is_error = lua_istable(lua, -1) && vm_push_field(lua, "err", LUA_TSTRING);
+    lua_pop(lua, is_error);
     write_value(&(struct writer){lua, reply, reply_mark(reply), has_booleans});
+    return is_error;
 }

@@ -6,8 +6,9 @@
 /* Pushes the value of one whole reply that this server wrote. An error in it counts as counted. */
 void convert_from_reply(lua_State *lua, struct slice reply);
 
-/* Pops a value and writes it. `has_booleans` is for a script that has chosen RESP3. */
-void convert_to_reply(lua_State *lua, struct reply *reply, bool has_booleans);
+/* Pops a value and writes it, and returns whether it was an error. `has_booleans` is for a script
+ * that has chosen RESP3. */
+bool convert_to_reply(lua_State *lua, struct reply *reply, bool has_booleans);
 
 /* Pushes {err = text}, with "ERR " in front if the text is a single word. */
 void convert_push_error(lua_State *lua, struct slice text);

@@ -74,8 +74,8 @@ static int set_replication(lua_State *lua) {
     if (targets < REPL_NONE || targets > REPL_ALL)
         return convert_raise(lua, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, "
                                   "REPL_ALL or REPL_NONE.");
-    current_run->muted_sinks = (targets & REPL_AOF ? 0 : 1U << SINK_LOG) |
-                               (targets & REPL_REPLICA ? 0 : 1U << SINK_REPLICAS);
+    current_run->muted_streams = (targets & REPL_AOF ? 0 : 1U << STREAM_FOR_LOG) |
+                                 (targets & REPL_REPLICA ? 0 : 1U << STREAM_FOR_REPLICAS);
     return 0;
 }
 

@@ -1,7 +1,7 @@
 #include "scripting/run/bridge.h"
 
 #include "engine/admission/acl_check.h"
-#include "engine/admission/gates.h"
+#include "engine/admission/admission.h"
 #include "engine/exec/call.h"
 #include "engine/stats/statistics.h"
 #include "scripting/lua/convert.h"
@@ -43,58 +43,38 @@ static const char *read_request(lua_State *lua, struct request *request) {
     return NULL;
 }
 
-/* The error if the caller's user may not make this request, or NULL. It lasts until the next. */
-static const char *permission_refusal(struct client *client, const struct request *request) {
-    static struct reply refusal;
-    reply_rewind(&refusal, 0);
-    if (access_allows(client, request, ON_SCRIPT_CALL, &refusal)) return NULL;
-    return buffer_text(&refusal.bytes) + strlen("-");
-}
-
 /* A script that has begun to write must be able to finish, and one with flags was judged whole. */
-static const char *state_refusal(const struct run *run, unsigned flags) {
-    if (run->has_written) flags &= ~(unsigned)(CMD_WRITE | CMD_DENY_OOM);
-    if (!(run->flags & SCRIPT_UNDECLARED)) flags &= ~(unsigned)CMD_DENY_OOM;
-    const char *refusal = gates_refusal(run->client, flags, flags | CMD_LOADING);
-    if (UNLIKELY(refusal) && !gates_refusal(run->client, flags, CMD_ANY_STATE))
-        return "ERR Can not execute the command on a stale replica";
-    return refusal;
+static struct script_terms terms_of(const struct run *run) {
+    unsigned waived = run->has_written ? CMD_WRITE | CMD_DENY_OOM : 0;
+    if (!(run->flags & SCRIPT_UNDECLARED)) waived |= CMD_DENY_OOM;
+    return (struct script_terms){run->flags & SCRIPT_NO_WRITES, waived};
 }
 
-static const char *refusal_of(const struct run *run, const struct request *request) {
-    if (!request->command) return "ERR Unknown Redis command called from script";
-    if (!command_arity_allows(request->command, request->count))
-        return "ERR Wrong number of args calling Redis command from script";
-    unsigned flags = request->command->row.flags;
-    if (flags & CMD_NO_SCRIPT) return "ERR This Redis command is not allowed from script";
-    const char *refusal = permission_refusal(run->client, request);
-    if (refusal) return refusal;
-    if (run->flags & SCRIPT_NO_WRITES && flags & (CMD_WRITE | CMD_MAY_REPLICATE))
-        return "ERR Write commands are not allowed from read-only scripts.";
-    return state_refusal(run, flags);
+/* If not, the error is in `scratch`. */
+static bool read_and_admit(lua_State *lua, const struct run *run, struct request *request) {
+    const char *error = read_request(lua, request);
+    if (!error) return admit_script_call(run->client, request, terms_of(run), &scratch) == ADMITTED;
+    reply_error(&scratch, "%s", error);
+    statistics_count_error(&scratch, 0);
+    return false;
 }
 
 /* Pushes the reply, and returns whether the command succeeded. */
 static bool run_command(lua_State *lua) {
     struct run *run = current_run;
-    struct request request = {0};
-    const char *refusal = read_request(lua, &request);
-    if (!refusal) refusal = refusal_of(run, &request);
-    watchdog_check(lua, run, !refusal && request.command->row.flags & CMD_WRITE);
-
+    struct request request;
     reply_rewind(&scratch, 0);
     scratch.resp3 = run->resp3;
-    if (LIKELY(!refusal)) {
-        db_mute_sinks(client_db(run->client), run->muted_sinks);
-        call_nested(run->client, &request, &scratch);
-        db_mute_sinks(client_db(run->client), 0);
-    } else {
-        reply_error(&scratch, "%s", refusal);
-        statistics_count_rejection(request.command, &scratch, 0);
+    bool is_good = read_and_admit(lua, run, &request);
+    watchdog_check(lua, run, is_good && request.command->row.flags & CMD_WRITE);
+    if (LIKELY(is_good)) {
+        db_mute_streams(client_db(run->client), run->muted_streams);
+        is_good = call_nested(run->client, &request, &scratch) == STATUS_OK;
+        db_mute_streams(client_db(run->client), 0);
     }
     convert_from_reply(lua, buffer_slice(&scratch.bytes));
     vm_step(lua);
-    return *scratch.bytes.data != '-';
+    return is_good;
 }
 
 int bridge_call(lua_State *lua) { return run_command(lua) ? 1 : lua_error(lua); }

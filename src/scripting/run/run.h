@@ -19,7 +19,7 @@ struct run {
 
     /* What happens as it runs. */
     int64_t start_ticks;
-    unsigned muted_sinks; /* By redis.set_repl. */
+    unsigned muted_streams; /* By redis.set_repl. */
     bool resp3, is_busy, has_written;
     _Atomic(const char *) stop_reason;
 };

@@ -24,6 +24,7 @@ struct run *current_run;
 
 static struct {
     struct reply *reply;
+    bool returns_error;
     bool relays_error;           /* It returned an error that a command gave it. */
     char place[LUA_IDSIZE + 16]; /* Where it failed, if that is known. */
 } outcome;
@@ -72,7 +73,7 @@ static int run_body(lua_State *lua) {
     lua_call(lua, lua_gettop(lua) - 1, 1);
     watchdog_check(lua, run, false);
     outcome.relays_error = convert_is_counted_error(lua);
-    convert_to_reply(lua, outcome.reply, run->resp3);
+    outcome.returns_error = convert_to_reply(lua, outcome.reply, run->resp3);
     return 0;
 }
 
@@ -161,6 +162,7 @@ static enum status execute(struct vm *vm, struct run *run, struct reply *reply) 
     lua_State *lua = vm->lua;
     size_t mark = reply_mark(reply), used_before = vm->used;
     outcome.reply = reply;
+    outcome.returns_error = false;
     *outcome.place = '\0';
     current_run = run;
     lua_pushvalue(lua, BODY_AT);
@@ -177,7 +179,7 @@ static enum status execute(struct vm *vm, struct run *run, struct reply *reply) 
     sandbox_restore(lua);
     bridge_trim();
     collect_after(vm, used_before);
-    if (LIKELY(reply_mark(reply) == mark || reply->bytes.data[mark] != '-')) return STATUS_OK;
+    if (LIKELY(succeeded && !outcome.returns_error)) return STATUS_OK;
     return outcome.relays_error ? STATUS_RELAYED : STATUS_FAILED;
 }
 

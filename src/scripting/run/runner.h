@@ -28,7 +28,7 @@ bool runner_load_library(struct vm *vm, int code, lua_CFunction register_functio
     {                                                                                              \
         name, .run_for_client = handler, .arity = -3,                                              \
               .flags = CMD_NO_SCRIPT | CMD_STALE | CMD_SKIP_MONITOR | CMD_NO_MANDATORY_KEYS |      \
-                       CMD_NEEDS_TOKEN | (extra_flags),                                            \
+                       CMD_RUNS_SCRIPT | CMD_NEEDS_TOKEN | (extra_flags),                          \
               .acl = ACL_SCRIPTING, .keys = {KEYS_COUNTED_AT(2, use)},                             \
               .syntax = first_word " numkeys [key ...] [arg ...]", __VA_ARGS__                     \
     }

@@ -7,6 +7,7 @@
 #include "engine/exec/pipeline.h"
 #include "scripting/lua/convert.h"
 #include "scripting/lua/sandbox.h"
+#include "sync/mutex.h"
 
 enum { INSTRUCTIONS_PER_HOOK = 10000 };
 
@@ -20,16 +21,16 @@ _Atomic int64_t watchdog_threshold_ms = 5000;
 
 /* Other threads see a run only once it is busy. The mutex guards this and its `has_written`. */
 static struct run *busy_run;
-static pthread_mutex_t busy_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex busy_mutex = MUTEX(RANK_BUSY_SCRIPT);
 
 static int64_t elapsed_ms(const struct run *run) {
     return (clock_ticks() - run->start_ticks) / clock_ticks_per_us() / 1000;
 }
 
 static void publish(struct run *run) {
-    pthread_mutex_lock(&busy_mutex);
+    mutex_lock(&busy_mutex);
     busy_run = run;
-    pthread_mutex_unlock(&busy_mutex);
+    mutex_unlock(&busy_mutex);
 }
 
 static void become_busy(struct run *run) {
@@ -66,9 +67,9 @@ void watchdog_attach(lua_State *lua) {
 
 void watchdog_check(lua_State *lua, struct run *run, bool will_write) {
     if (will_write) {
-        if (UNLIKELY(run->is_busy)) pthread_mutex_lock(&busy_mutex);
+        if (UNLIKELY(run->is_busy)) mutex_lock(&busy_mutex);
         if (!run->stop_reason) run->has_written = true;
-        if (UNLIKELY(run->is_busy)) pthread_mutex_unlock(&busy_mutex);
+        if (UNLIKELY(run->is_busy)) mutex_unlock(&busy_mutex);
     }
     if (LIKELY(!run->stop_reason)) return;
     /* Whatever catches the error gets it again at its next instruction. */
@@ -89,9 +90,9 @@ static const char *try_kill(struct run *run, enum run_kind kind) {
 }
 
 enum status watchdog_kill(enum run_kind kind, struct reply *reply) {
-    pthread_mutex_lock(&busy_mutex);
+    mutex_lock(&busy_mutex);
     const char *refusal = try_kill(busy_run, kind);
-    pthread_mutex_unlock(&busy_mutex);
+    mutex_unlock(&busy_mutex);
     return refusal ? reply_error(reply, "%s", refusal) : reply_ok(reply);
 }
 
@@ -107,12 +108,12 @@ static void reply_run(struct reply *reply, const struct run *run) {
 }
 
 const char *watchdog_describe(struct reply *reply) {
-    pthread_mutex_lock(&busy_mutex);
+    mutex_lock(&busy_mutex);
     bool is_script = busy_run && busy_run->kind == RUN_SCRIPT;
     if (busy_run && !is_script)
         reply_run(reply, busy_run);
     else
         reply_null(reply);
-    pthread_mutex_unlock(&busy_mutex);
+    mutex_unlock(&busy_mutex);
     return is_script ? busy_errors[RUN_SCRIPT] : NULL;
 }

@@ -3,7 +3,7 @@
 
 #include "engine/admission/acl_check.h"
 #include "engine/admission/acl_log.h"
-#include "engine/exec/call.h"
+#include "engine/pubsub/pubsub.h"
 #include "server/config/acl_setup.h"
 
 enum { DEFAULT_PASSWORD_BITS = 256, MAX_PASSWORD_BITS = 4096, DEFAULT_LOG_ENTRIES = 10 };
@@ -125,10 +125,11 @@ static enum status try_out(const struct user *user, const struct request *reques
                            struct reply *reply) {
     if (!request->command)
         return reply_error(reply, "ERR Command '%.*s' not found", SLICE_ARGS(request->words[0]));
-    if (!call_is_well_formed(request, reply)) return STATUS_FAILED;
-    key_vector keys = {0};
-    struct verdict verdict = user_judge(user, request, &keys);
-    VECTOR_FREE(&keys);
+    if (!command_arity_allows(request->command, request->count))
+        return reply_error(reply, ARITY_ERROR, request->command->full_name);
+    struct plan plan = {0};
+    struct verdict verdict = user_judge(user, request, &plan);
+    plan_free(&plan);
     if (!verdict.denial) return reply_ok(reply);
     struct buffer reason = {0};
     acl_explain(user, request, verdict, true, &reason);
@@ -152,11 +153,11 @@ static enum status cmd_cat(struct db *db, struct args *args, struct reply *reply
     if (args_left(args) > 1) return ERR_SUBCOMMAND;
     size_t mark = reply_mark(reply), count = 0;
     if (!args_more(args)) {
-        while (acl_category_names[count]) reply_text(reply, acl_category_names[count++]);
+        while (acl_category_names()[count]) reply_text(reply, acl_category_names()[count++]);
         return reply_array_at(reply, mark, count);
     }
     struct slice name = args_next(args);
-    unsigned category = acl_category_named(name);
+    uint64_t category = acl_category_named(name);
     if (!category)
         return reply_error(reply, "ERR Unknown category '%.*s'", SLICE_ARGS(slice_head(name, 128)));
     for (unsigned id = 0; id < registry_count(); id++) {

@@ -1,5 +1,6 @@
 /* COMMAND: the command table, as clients may ask about it. */
 #include "engine/registry/registry.h"
+#include "engine/request/plan.h"
 #include "server/admin/syntax.h"
 #include "text/glob.h"
 
@@ -27,7 +28,7 @@ static const char *const key_use_names[] = {
     "insert", "delete", "not_key", "incomplete", "variable_flags", NULL};
 
 /* Writes the names of the bits that are set, and returns how many. */
-static size_t reply_bit_names(struct reply *reply, unsigned bits, const char *prefix,
+static size_t reply_bit_names(struct reply *reply, uint64_t bits, const char *prefix,
                               const char *const names[]) {
     size_t count = 0;
     for (unsigned i = 0; names[i]; i++) {
@@ -38,7 +39,7 @@ static size_t reply_bit_names(struct reply *reply, unsigned bits, const char *pr
     return count;
 }
 
-static void reply_bit_set(struct reply *reply, unsigned bits, const char *prefix,
+static void reply_bit_set(struct reply *reply, uint64_t bits, const char *prefix,
                           const char *const names[]) {
     size_t mark = reply_mark(reply);
     reply_set_at(reply, mark, reply_bit_names(reply, bits, prefix, names));
@@ -115,7 +116,7 @@ static void reply_info(struct reply *reply, const struct known_command *command)
 
     struct key_spec range = fixed_range(row);
     reply_int(reply, range.first), reply_int(reply, range.last), reply_int(reply, range.step);
-    reply_bit_set(reply, command->categories, "@", acl_category_names);
+    reply_bit_set(reply, command->categories, "@", acl_category_names());
     reply_set(reply, 0); /* Tips, which are for cluster clients. */
     reply_set(reply, spec_count(row));
     for (size_t i = 0; i < spec_count(row); i++) reply_key_spec(reply, &row->keys[i]);
@@ -176,9 +177,7 @@ static enum status cmd_docs(struct db *db, struct args *args, struct reply *repl
 }
 
 static bool is_in_category(const struct known_command *command, struct slice name) {
-    for (unsigned i = 0; acl_category_names[i]; i++)
-        if (slice_is(name, acl_category_names[i])) return command->categories >> i & 1;
-    return false;
+    return command->categories & acl_category_named(name);
 }
 
 static enum status cmd_list(struct db *db, struct args *args, struct reply *reply) {
@@ -214,16 +213,17 @@ static enum status reply_keys(struct args *args, struct reply *reply, bool with_
     if (!command_arity_allows(command, count))
         return reply_error(reply, "ERR Invalid number of arguments specified for command");
 
-    key_vector keys = {0};
-    if (!command_find_keys(command, words, count, &keys)) keys.count = 0;
-    bool valid = keys.count > 0 || row->flags & CMD_NO_MANDATORY_KEYS;
-    if (valid) reply_array(reply, keys.count);
-    for (size_t i = 0; i < keys.count; i++) {
+    struct plan plan = {0};
+    plan_make(&plan, &(struct request){words, count, command});
+    size_t key_count = plan.is_malformed ? 0 : plan.keys.count;
+    bool valid = key_count > 0 || row->flags & CMD_NO_MANDATORY_KEYS;
+    if (valid) reply_array(reply, key_count);
+    for (size_t i = 0; i < key_count; i++) {
         if (with_uses) reply_array(reply, 2);
-        reply_string(reply, words[keys.items[i].position]);
-        if (with_uses) reply_bit_set(reply, keys.items[i].use, "", key_use_names);
+        reply_string(reply, plan.keys.items[i].key.bytes);
+        if (with_uses) reply_bit_set(reply, plan.keys.items[i].use, "", key_use_names);
     }
-    VECTOR_FREE(&keys);
+    plan_free(&plan);
     return valid ? STATUS_OK : reply_error(reply, "ERR Invalid arguments specified for command");
 }
 

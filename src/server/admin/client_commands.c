@@ -1,10 +1,11 @@
 /* CLIENT: naming, listing and killing connections. */
-#include "server/admin/client_commands.h"
 
 #include <inttypes.h>
 
 #include "engine/admission/acl_check.h"
+#include "engine/client/client_description.h"
 #include "engine/client/client_list.h"
+#include "engine/client/client_wait.h"
 #include "engine/keywatch/tracking.h"
 #include "server/admin/client_labels.h"
 
@@ -77,8 +78,6 @@ static int args_kind(struct args *args) {
     return ANY_KIND;
 }
 
-static int64_t age_seconds(int64_t then_ms) { return MAX(clock_unix_ms() - then_ms, 0) / 1000; }
-
 static bool address_matches(struct slice wanted, const struct address *address) {
     return !wanted.data || slice_equal(wanted, slice_of(address->text));
 }
@@ -89,82 +88,10 @@ static bool filter_matches(const struct filter *filter, const struct client *cli
            address_matches(filter->local_address, &client->local_address) &&
            (!filter->user.data || slice_equal(filter->user, slice_of(client_user_name(client)))) &&
            (filter->kind == ANY_KIND || filter->kind == (int)client_kind(client->facts.flags)) &&
-           age_seconds(client->created_ms) >= filter->min_age_seconds;
+           client_age_seconds(client) >= filter->min_age_seconds;
 }
 
 /* Listing */
-
-static void describe_flags(struct buffer *out, const struct client *client) {
-    int64_t flags = client->facts.flags;
-    unsigned tracking = client->tracking.mode;
-    const struct {
-        bool is_set;
-        char letter;
-    } letters[] = {
-        {flags & CLIENT_MONITOR, 'O'},        {flags & CLIENT_REPLICA, 'S'},
-        {flags & CLIENT_MASTER, 'M'},         {flags & CLIENT_SUBSCRIBED, 'P'},
-        {flags & CLIENT_IN_MULTI, 'x'},       {wait_is_open(client), 'b'},
-        {tracking & TRACKING_ON, 't'},        {tracking & TRACKING_REDIRECT_BROKEN, 'R'},
-        {tracking & TRACKING_BROADCAST, 'B'}, {client->watch_broken, 'd'},
-        {flags & CLIENT_CLOSING, 'c'},        {client->address.is_unix, 'U'},
-        {flags & CLIENT_NO_EVICT, 'e'},       {flags & CLIENT_NO_TOUCH, 'T'},
-    };
-    size_t start = out->size;
-    for (size_t i = 0; i < COUNT_OF(letters); i++)
-        if (letters[i].is_set) buffer_append_byte(out, letters[i].letter);
-    if (out->size == start) buffer_append_byte(out, 'N');
-}
-
-static void describe_number(struct buffer *out, const char *name, int64_t value) {
-    buffer_printf(out, " %s=%" PRId64, name, value);
-}
-
-static void describe_text(struct buffer *out, const char *name, const char *text) {
-    buffer_printf(out, " %s=%s", name, text ? text : "");
-}
-
-static void describe(struct buffer *out, const struct client *client) {
-    const struct client_facts *facts = &client->facts;
-    const struct known_command *command = facts->last_command;
-    buffer_printf(out, "id=%" PRIu64, client->id);
-    describe_text(out, "addr", client->address.text);
-    describe_text(out, "laddr", client->local_address.text);
-    describe_number(out, "fd", client->connection.watch.fd);
-    describe_text(out, "name", client->name);
-    describe_number(out, "age", age_seconds(client->created_ms));
-    describe_number(out, "idle", age_seconds(facts->last_active_ms));
-    describe_text(out, "flags", "");
-    describe_flags(out, client);
-    describe_number(out, "db", facts->db_id);
-    describe_number(out, "sub", facts->subscriptions[TOPIC_CHANNEL]);
-    describe_number(out, "psub", facts->subscriptions[TOPIC_PATTERN]);
-    describe_number(out, "ssub", facts->subscriptions[TOPIC_SHARD_CHANNEL]);
-    describe_number(out, "multi", facts->flags & CLIENT_IN_MULTI ? facts->queued_commands : -1);
-    describe_number(out, "watch", facts->watches);
-    describe_number(out, "qbuf", facts->input_size);
-    describe_number(out, "qbuf-free", MAX(facts->input_capacity - facts->input_size, 0));
-    describe_number(out, "argv-mem", 0); /* Words are parsed in place. */
-    describe_number(out, "multi-mem", facts->queued_bytes);
-    describe_number(out, "rbs", facts->output_capacity);
-    describe_number(out, "rbp", facts->output_peak);
-    describe_number(out, "obl", facts->output_size);
-    describe_number(out, "oll", 0); /* Output is one buffer, with no list after it. */
-    describe_number(out, "omem", facts->output_size);
-    describe_number(out, "tot-mem", facts->memory);
-    describe_text(out, "events", facts->output_size ? "rw" : "r");
-    describe_text(out, "cmd", command ? command->full_name : "NULL");
-    describe_text(out, "user", client_user_name(client));
-    describe_number(out, "redir", client_redirection(client));
-    describe_number(out, "resp", facts->protocol);
-    describe_text(out, "lib-name", client->library_name);
-    describe_text(out, "lib-ver", client->library_version);
-    describe_number(out, "io-thread", facts->worker_id);
-    describe_number(out, "tot-net-in", facts->bytes_in);
-    describe_number(out, "tot-net-out", facts->bytes_out);
-    describe_number(out, "tot-cmds", facts->commands);
-    describe_number(out, "read-events", facts->reads);
-    buffer_append_byte(out, '\n');
-}
 
 struct listing {
     struct filter filter;
@@ -173,13 +100,9 @@ struct listing {
 
 static void list_client(struct client *client, void *context) {
     struct listing *listing = context;
-    if (filter_matches(&listing->filter, client)) describe(&listing->text, client);
-}
-
-void client_describe(uint64_t id, struct buffer *out) {
-    struct listing listing = {.filter.kind = ANY_KIND, .text = *out};
-    if (client_list_visit(id, list_client, &listing)) listing.text.size -= strlen("\n");
-    *out = listing.text;
+    if (!filter_matches(&listing->filter, client)) return;
+    client_describe(client, &listing->text);
+    buffer_append_byte(&listing->text, '\n');
 }
 
 static struct listing listing_start(struct client *caller) {

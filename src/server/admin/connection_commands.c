@@ -1,6 +1,8 @@
 /* Greeting, testing and ending a connection. */
 #include "base/version.h"
 #include "engine/admission/acl_check.h"
+#include "engine/client/inbox.h"
+#include "engine/exec/disconnect.h"
 #include "engine/pubsub/monitors.h"
 #include "engine/pubsub/pubsub.h"
 #include "replication/role.h"

@@ -111,7 +111,7 @@ static void diagnose(const struct latency_series *series, void *text) {
 static enum status cmd_doctor(struct db *db, struct args *args, struct reply *reply) {
     struct buffer text = {0};
     if (!latency_visit(NULL, diagnose, &text))
-        buffer_append(&text, latency_threshold_ms
+        buffer_append(&text, latency_threshold_ms()
                                  ? S("No event has reached latency-monitor-threshold.\n")
                                  : S("The latency monitor is off. To turn it on, set "
                                      "latency-monitor-threshold to some milliseconds.\n"));

@@ -1,4 +1,5 @@
 /* SUBSCRIBE, PUBLISH and their families. */
+#include "engine/client/inbox.h"
 #include "engine/pubsub/pubsub.h"
 #include "store/changelog/effects.h"
 #include "text/glob.h"
@@ -145,10 +146,13 @@ static const struct command subcommands[] = {
 
 const struct command pubsub_commands[] = {
     {"subscribe", .run_for_client = cmd_subscribe, .arity = -2, .flags = JOINS,
+     .channels = ALL_CHANNELS,
      .syntax = "channel [channel ...]", .summary = "Listens to channels."},
     {"psubscribe", .run_for_client = cmd_subscribe, .arity = -2, .flags = JOINS,
+     .channels = ALL_PATTERNS,
      .syntax = "pattern [pattern ...]", .summary = "Listens to the channels that match patterns."},
     {"ssubscribe", .run_for_client = cmd_subscribe, .arity = -2, .flags = JOINS,
+     .channels = ALL_CHANNELS,
      .keys = {KEYS_IN(1, -1, 1, KEY_NOT_KEY)}, .syntax = "shardchannel [shardchannel ...]",
      .summary = "Listens to shard channels."},
     {"unsubscribe", .run_for_client = cmd_unsubscribe, .arity = -1, .flags = LEAVES,
@@ -159,8 +163,10 @@ const struct command pubsub_commands[] = {
      .keys = {KEYS_IN(1, -1, 1, KEY_NOT_KEY)}, .syntax = "[shardchannel ...]",
      .summary = "Stops listening to some shard channels, or to all."},
     {"publish", .run_for_client = cmd_publish, .arity = 3, .flags = SENDS,
+     .channels = ONE_CHANNEL,
      .syntax = "channel message", .summary = "Sends a message to a channel's subscribers."},
     {"spublish", .run_for_client = cmd_publish, .arity = 3, .flags = SENDS,
+     .channels = ONE_CHANNEL,
      .keys = {KEY_AT(1, KEY_NOT_KEY)}, .syntax = "shardchannel message",
      .summary = "Sends a message to a shard channel's subscribers."},
     {"pubsub", .arity = -2, .subcommands = subcommands, .summary = "Looks at subscriptions."},

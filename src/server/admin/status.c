@@ -15,7 +15,7 @@
 #include "server/listen/listeners.h"
 #include "store/databases.h"
 #include "store/entries/reaper.h"
-#include "store/entries/sizes.h"
+#include "store/keyspace/sizes.h"
 #include "store/keyspace/statistics.h"
 
 enum { RUN_ID_DIGITS = 40, SECONDS_PER_DAY = 24 * 60 * 60, RECENT_SECONDS = 8 };
@@ -96,7 +96,7 @@ static void write_clients(struct info *info) {
     for (int i = 0; i < RECENT_SECONDS; i++)
         raise_peaks(&peaks, recent_peaks[i].input, recent_peaks[i].output);
     info_int(info, "connected_clients", (int64_t)client_list_count());
-    info_int(info, "maxclients", limits.max_clients);
+    info_int(info, "maxclients", limits_max_clients());
     info_int(info, "client_recent_max_input_buffer", peaks.input);
     info_int(info, "client_recent_max_output_buffer", peaks.output);
 }
@@ -123,17 +123,17 @@ static void reset_memory(void) {
 }
 
 static void write_store(struct info *info) {
-    info_int(info, "expired_keys", counter_read(&store_statistics.expired_keys));
-    info_int(info, "expired_subkeys", counter_read(&store_statistics.expired_fields));
-    info_int(info, "keyspace_hits", counter_read(&store_statistics.hits));
-    info_int(info, "keyspace_misses", counter_read(&store_statistics.misses));
+    info_int(info, "expired_keys", store_total(STORE_EXPIRED_KEYS));
+    info_int(info, "expired_subkeys", store_total(STORE_EXPIRED_FIELDS));
+    info_int(info, "keyspace_hits", store_total(STORE_HITS));
+    info_int(info, "keyspace_misses", store_total(STORE_MISSES));
 }
 
 static void reset_store(void) {
-    counter_reset(&store_statistics.expired_keys);
-    counter_reset(&store_statistics.expired_fields);
-    counter_reset(&store_statistics.hits);
-    counter_reset(&store_statistics.misses);
+    store_reset_total(STORE_EXPIRED_KEYS);
+    store_reset_total(STORE_EXPIRED_FIELDS);
+    store_reset_total(STORE_HITS);
+    store_reset_total(STORE_MISSES);
 }
 
 static void write_usage(struct info *info, int whose, const char *suffix) {

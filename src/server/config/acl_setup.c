@@ -5,9 +5,8 @@
 #include <stdlib.h>
 
 #include "engine/admission/acl_check.h"
-#include "engine/admission/acl_log.h"
+#include "engine/pubsub/pubsub.h"
 #include "os/files.h"
-#include "server/admin/client_commands.h"
 #include "server/config/acl_file.h"
 #include "server/config/config_file.h"
 #include "server/process/process.h"
@@ -165,7 +164,6 @@ enum status cmd_acl_save(struct db *db, struct args *args, struct reply *reply) 
 }
 
 void acl_setup_start(void) {
-    acl_log_describe_client = client_describe;
     if (*file_path && user_lines.count)
         process_fail("users are defined both by aclfile and by user lines: keep only one of them");
     struct acl_draft draft = {0};
@@ -182,8 +180,6 @@ void acl_setup_start(void) {
     VECTOR_FREE(&user_lines);
 }
 
-static const char *const channel_defaults[] = {"resetchannels", "allchannels", NULL};
-
 // clang-format off
 const struct setting acl_settings[] = {
     {"requirepass", SETTING_CUSTOM, .flags = SETTING_SECRET, .parse = parse_password,
@@ -194,10 +190,6 @@ const struct setting acl_settings[] = {
      .summary = "A user's name and then its rules, as for ACL SETUSER. Repeat it for each user."},
     {"aclfile", SETTING_TEXT, .text = &file_path, .flags = SETTING_FIXED,
      .summary = "A file of user lines, read at start and by ACL LOAD, and written by ACL SAVE."},
-    {"acl-pubsub-default", SETTING_CHOICE, &selector_starts_with_channels,
-     .choices = channel_defaults, .summary = "Whether a new user may use every channel, or none."},
-    {"acllog-max-len", SETTING_INT, &acl_log_limit, 0, INT64_MAX,
-     .summary = "How many refusals ACL LOG keeps."},
     {0},
 };
 // clang-format on

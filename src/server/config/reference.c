@@ -51,9 +51,9 @@ void reference_list_commands(void) {
         const struct command *row = &command->row;
         printf("%s\t%s\t%s\t%s\t", command->full_name, command->group,
                row->syntax ? row->syntax : "", row->summary);
-        for (unsigned bit = 0, count = 0; acl_category_names[bit]; bit++)
+        for (unsigned bit = 0, count = 0; acl_category_names()[bit]; bit++)
             if (command->categories >> bit & 1)
-                printf("%s%s", count++ ? " " : "", acl_category_names[bit]);
+                printf("%s%s", count++ ? " " : "", acl_category_names()[bit]);
         putchar('\n');
     }
 }

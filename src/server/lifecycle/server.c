@@ -8,12 +8,13 @@
 #include "base/log.h"
 #include "base/rng.h"
 #include "base/version.h"
-#include "commands/families.h"
+#include "catalog/catalog.h"
 #include "engine/admission/gates.h"
 #include "engine/admission/pause.h"
 #include "engine/client/limits.h"
 #include "engine/client/worker.h"
-#include "engine/request/before_unlock.h"
+#include "engine/exec/store_observer.h"
+#include "engine/exec/worker_loop.h"
 #include "engine/stats/hot_keys.h"
 #include "engine/stats/slowlog.h"
 #include "engine/stats/statistics.h"
@@ -45,7 +46,7 @@ void server_register(void) {
     /* First, as redis-cli takes the first field that starts with used_memory for the total. */
     REGISTER_INFO(status_info);
 
-    families_register();
+    catalog_register();
     scripting_register();
     replication_register();
     REGISTER_COMMANDS("connection", connection_commands);
@@ -69,6 +70,7 @@ void server_register(void) {
     REGISTER_COMMANDS("server", aof_commands);
 
     REGISTER_SETTINGS(process_settings);
+    REGISTER_SETTINGS(keyspace_settings);
     REGISTER_SETTINGS(privilege_settings);
     REGISTER_SETTINGS(daemon_settings);
     REGISTER_SETTINGS(shutdown_settings);
@@ -76,11 +78,16 @@ void server_register(void) {
     REGISTER_SETTINGS(renaming_settings);
     REGISTER_SETTINGS(listener_settings);
     REGISTER_SETTINGS(acl_settings);
+    REGISTER_SETTINGS(selector_settings);
+    REGISTER_SETTINGS(acl_log_settings);
     REGISTER_SETTINGS(accept_policy_settings);
     REGISTER_SETTINGS(tls_settings);
     REGISTER_SETTINGS(foreign_settings);
     REGISTER_SETTINGS(limit_settings);
     REGISTER_SETTINGS(memory_limit_settings);
+    REGISTER_SETTINGS(eviction_settings);
+    REGISTER_SETTINGS(usage_settings);
+    REGISTER_SETTINGS(compactor_settings);
     REGISTER_SETTINGS(client_memory_settings);
     REGISTER_SETTINGS(slowlog_settings);
     REGISTER_SETTINGS(timing_settings);

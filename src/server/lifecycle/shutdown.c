@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "engine/admission/gates.h"
 #include "engine/client/client.h"
+#include "engine/client/client_wait.h"
 #include "persistence/aof/aof.h"
 #include "persistence/snapshot/dump_file.h"
 #include "replication/replication.h"

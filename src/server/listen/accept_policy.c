@@ -5,7 +5,9 @@
 #include "engine/acl/acl_directory.h"
 #include "engine/client/client_list.h"
 #include "engine/client/limits.h"
+#include "engine/exec/connect.h"
 #include "engine/stats/statistics.h"
+#include "settings/settings.h"
 
 static _Atomic int64_t keep_alive_seconds = 300, protected_mode = true;
 
@@ -14,7 +16,7 @@ bool accept_policy_shuts_out(int fd) {
 }
 
 static const char *reason_to_refuse(int fd) {
-    if ((int64_t)client_list_count() >= limits.max_clients)
+    if ((int64_t)client_list_count() >= limits_max_clients())
         return "-ERR max number of clients reached\r\n";
     if (accept_policy_shuts_out(fd))
         return "-DENIED Cinnabar is running in protected mode: it has no password, so it serves "
@@ -24,7 +26,7 @@ static const char *reason_to_refuse(int fd) {
 }
 
 void accept_policy_refuse(int fd, bool is_secure, const char *error) {
-    counter_add(&engine_statistics.rejected_connections, 1);
+    statistics_add(ENGINE_REJECTED_CONNECTIONS, 1);
     if (!is_secure) (void)!write(fd, error, strlen(error)); /* It is closed regardless. */
     close(fd);
 }
@@ -35,7 +37,7 @@ void accept_policy_consider(int fd, bool is_secure) {
         accept_policy_refuse(fd, is_secure, refusal);
         return;
     }
-    counter_add(&engine_statistics.connections, 1);
+    statistics_add(ENGINE_CONNECTIONS, 1);
     if (keep_alive_seconds) socket_keep_alive(fd, (int)keep_alive_seconds);
     client_adopt(connection_accepted(fd, is_secure));
 }

@@ -14,6 +14,7 @@
 #include "engine/client/worker.h"
 #include "memory/footprint.h"
 #include "os/thread.h"
+#include "settings/settings.h"
 #include "store/databases.h"
 
 /* For listeners, data files and each worker's loop. */
@@ -53,11 +54,9 @@ static void fit_descriptor_limit(void) {
     files.rlim_cur = files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &files);
     int64_t room = (int64_t)MIN(files.rlim_cur, UINT32_MAX) - RESERVED_DESCRIPTORS;
-    limits.client_room = MAX(room, 1);
-    if (limits.client_room >= limits.max_clients) return;
-    limits.max_clients = limits.client_room;
+    if (!limits_fit_clients(MAX(room, 1))) return;
     log_write(LOG_WARNING, "maxclients is lowered to %" PRId64 " to fit the limit on open files",
-              (int64_t)limits.max_clients);
+              limits_max_clients());
 }
 
 void process_prepare(void) {
@@ -87,8 +86,6 @@ const struct setting process_settings[] = {
     {"dir", SETTING_CUSTOM, .parse = change_folder, .format = format_folder,
      .flags = SETTING_PROTECTED | SETTING_FIXED,
      .summary = "The working folder, where data files go."},
-    {"databases", SETTING_INT, &database_count, 1, MAX_DATABASES, .flags = SETTING_FIXED,
-     .summary = "How many numbered databases there are."},
     {"threads", SETTING_INT, &threads, 0, MAX_WORKERS, .flags = SETTING_FIXED,
      .summary = "How many workers run commands. 0 means one for each CPU that affinity and "
                 "any cgroup quota allow, or fewer under a low address limit. Workers beyond the CPUs pass their busy connections to the others."},

@@ -1,19 +1,28 @@
 #include "store/changelog/effects.h"
 
 #include "formats/resp/resp.h"
+#include "store/changelog/change_hooks.h"
 #include "store/keyspace/context_layout.h"
+#include "store/keyspace/statistics.h"
 
 enum { KEPT_CAPACITY = 64 * 1024 };
 
-static effect_sink *_Atomic sinks[SINK_COUNT];
-static atomic_bool has_sink;
+static struct effect_sink *_Atomic sinks; /* All that have ever been attached. */
+static _Atomic unsigned wanted_streams;
 
-void db_set_effect_sink(enum sink_id id, effect_sink *sink) {
-    sinks[id] = sink;
-    has_sink = sinks[SINK_LOG] || sinks[SINK_REPLICAS];
+void effect_sink_attach(struct effect_sink *sink, bool is_attached) {
+    const struct effect_sink *listed = sinks;
+    while (listed && listed != sink) listed = listed->next;
+    if (!listed) sink->next = sinks, sinks = sink;
+    sink->is_attached = is_attached;
+
+    unsigned wanted = 0;
+    for (listed = sinks; listed; listed = listed->next)
+        wanted |= (unsigned)listed->is_attached << listed->stream;
+    wanted_streams = wanted;
 }
 
-bool db_is_logging(void) { return atomic_load_explicit(&has_sink, memory_order_relaxed); }
+bool db_is_logging(void) { return atomic_load_explicit(&wanted_streams, memory_order_relaxed); }
 
 /* One draft */
 
@@ -42,7 +51,7 @@ static void draft_extend(struct draft *draft, struct slice word) {
     resp_write_bulk(&draft->bytes, word);
 }
 
-/* The sinks share the first draft until something is for only one of them. */
+/* The streams share the first draft until something is for only one of them. */
 
 static void part_drafts(struct effects *effects) {
     if (effects->parted) return;
@@ -76,26 +85,28 @@ void db_effect_add(struct db *db, struct slice word) {
 }
 
 void db_effect_for_replicas(struct db *db, const struct slice *words, size_t count) {
-    if (sinks[SINK_REPLICAS]) record(db, db->effects.muted | 1U << SINK_LOG, words, count);
+    if (wanted_streams >> STREAM_FOR_REPLICAS & 1)
+        record(db, db->effects.muted | 1U << STREAM_FOR_LOG, words, count);
 }
 
 void db_effect_none(struct db *db) { db->effects.stated = true; }
 
-void db_mute_sinks(struct db *db, unsigned muted) { db->effects.muted = muted; }
+void db_mute_streams(struct db *db, unsigned muted) { db->effects.muted = muted; }
 
 void db_command_ended(struct db *db, const struct slice *words, size_t count) {
     if (db->effects.changed && !db->effects.stated) record(db, db->effects.muted, words, count);
     db->effects.changed = db->effects.stated = false;
+    change_hooks_after_keys(db);
 }
 
 static NOT_INLINE void hand_over(struct db *db) {
     struct effects *effects = &db->effects;
-    for (enum sink_id id = 0; id < SINK_COUNT; id++) {
-        const struct draft *draft = &effects->drafts[effects->parted ? id : 0];
-        effect_sink *sink = sinks[id];
-        if (sink && draft->count)
-            sink(db, &(struct effect_unit){buffer_slice(&draft->bytes), draft->count,
-                                           draft->first_db_id, draft->last_db_id});
+    for (const struct effect_sink *sink = sinks; sink; sink = sink->next) {
+        const struct draft *draft = &effects->drafts[effects->parted ? sink->stream : 0];
+        if (!sink->is_attached || !draft->count) continue;
+        sink->take(db, &(struct effect_unit){buffer_slice(&draft->bytes), draft->count,
+                                             draft->first_db_id, draft->last_db_id, db->held,
+                                             db->held_count});
     }
     if (effects->parted) buffer_free(&effects->drafts[1].bytes);
     if (effects->drafts[0].bytes.capacity > KEPT_CAPACITY) buffer_free(&effects->drafts[0].bytes);
@@ -113,4 +124,9 @@ void effect_unit_write(struct buffer *out, const struct effect_unit *unit, int *
     if (unit->count > 1) buffer_append(out, S("*1\r\n$5\r\nMULTI\r\n"));
     buffer_append(out, unit->commands);
     if (unit->count > 1) buffer_append(out, S("*1\r\n$4\r\nEXEC\r\n"));
+}
+
+void db_count_changes(struct db *db, size_t changes) {
+    db->effects.changed = true;
+    store_count(STORE_CHANGES, (int64_t)changes);
 }

@@ -1,17 +1,33 @@
 #include "store/changelog/events.h"
 
+#include <stdatomic.h>
+
 #include "store/keyspace/context_layout.h"
+#include "store/keyspace/lock_rules.h"
 
-struct db_observer db_observer;
-_Atomic int64_t db_wanted_events;
+static struct db_observer engine;
+static _Atomic unsigned wanted_classes;
 
+void db_set_observer(struct db_observer observer) { engine = observer; }
+void db_want_events(unsigned classes) { wanted_classes = classes; }
 void **db_unlock_note(struct db *db) { return &db->unlock_note; }
 
-enum event_class event_class_of(enum value_type type) {
-    static const enum event_class classes[TYPE_COUNT] = {
-        [TYPE_STRING] = EVENT_STRING, [TYPE_LIST] = EVENT_LIST, [TYPE_SET] = EVENT_SET,
-        [TYPE_ZSET] = EVENT_ZSET,     [TYPE_HASH] = EVENT_HASH, [TYPE_STREAM] = EVENT_STREAM,
-        [TYPE_BLOOM] = EVENT_MODULE,
-    };
-    return classes[type];
+void db_raise(struct db *db, enum event_class class, const char *event, struct slice key) {
+    ASSERT_HOLDS(db, key_make(key).shard);
+    if (UNLIKELY(wanted_classes & class)) engine.key_event(db, class, event, key);
+}
+
+void db_note_field(struct slice name) {
+    if (UNLIKELY(wanted_classes & EVENT_FIELDS)) engine.field_changed(name);
+}
+
+void db_signal_change(struct db *db, struct key key, bool expired) {
+    ASSERT_HOLDS(db, key.shard);
+    if (engine.key_changed) engine.key_changed(db, key, expired);
+}
+
+void db_signal_unlock(struct db *db) {
+    if (LIKELY(!db->unlock_note)) return;
+    engine.unlocking(db, db->unlock_note);
+    db->unlock_note = NULL;
 }

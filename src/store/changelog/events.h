@@ -1,9 +1,10 @@
-/* events.h: how the store tells the layers above what happens to keys.
+/* events.h: how the store tells the engine what clients may want to hear about keys.
  * Threads: the observer is called on the writing thread, with the key's shard held. */
 #pragma once
 #include <stdatomic.h>
 
-#include "store/db.h"
+#include "store/keyspace/context.h"
+#include "store/keyspace/key.h"
 
 /* The classes of keyspace events, as in notify-keyspace-events. */
 enum event_class {
@@ -24,32 +25,27 @@ enum event_class {
     EVENT_FIELDS = 1 << 14, /* Not a class: events of EVENT_HASH are to name their fields. */
 };
 
-/* Any member may be NULL. Keys are in the database that `db` has selected. */
+/* Keys are in the database that `db` has selected. */
 struct db_observer {
-    void (*key_changed)(struct db *db, struct slice key, uint64_t hash, bool expired);
+    /* A change that breaks a WATCH, invalidates a cached key or may serve a blocked client. */
+    void (*key_changed)(struct db *db, struct key key, bool expired);
+
+    /* Only for the classes that are wanted. A field belongs to the next event of EVENT_HASH. */
     void (*key_event)(struct db *db, enum event_class class, const char *event, struct slice key);
-    void (*field_changed)(struct slice name); /* Belongs to the next event of EVENT_HASH. */
-    /* These two come just before the change, with every shard held. */
-    void (*flushing)(struct db *db, int db_id); /* -1 means every database. */
-    void (*swapping)(struct db *db, int db_id, int other_db_id);
+    void (*field_changed)(struct slice name);
+
     /* Called before an unlock for which a note was left. It may still read and write. */
     void (*unlocking)(struct db *db, void *note);
 };
 
+void db_set_observer(struct db_observer observer); /* Before any thread starts. */
+void db_want_events(unsigned classes);
 void **db_unlock_note(struct db *db); /* Where the observer leaves that note. It starts NULL. */
 
-extern struct db_observer db_observer;   /* Set before any thread starts. */
-extern _Atomic int64_t db_wanted_events; /* The classes for which key_event is called. */
-
 /* For a handler that raises more events than its write call does. */
-static inline void db_raise(struct db *db, enum event_class class, const char *event,
-                            struct slice key) {
-    if (db_wanted_events & class) db_observer.key_event(db, class, event, key);
-}
+void db_raise(struct db *db, enum event_class class, const char *event, struct slice key);
+void db_note_field(struct slice name); /* For each that changes, before raising the hash's event. */
 
-/* Call it for each field that changes, before raising the hash's event. */
-static inline void db_note_field(struct slice name) {
-    if (db_wanted_events & EVENT_FIELDS) db_observer.field_changed(name);
-}
-
-enum event_class event_class_of(enum value_type type);
+/* For the store alone. */
+void db_signal_change(struct db *db, struct key key, bool expired);
+void db_signal_unlock(struct db *db);

@@ -3,16 +3,18 @@
 #include "store/entries/entry_layout.h"
 #include "text/number.h"
 #include "types/string/string.h"
+#include "types/type.h"
 
 enum {
     LONG_SIZE = 63, /* In the header, says that the real size precedes the bytes. */
     INLINE_LIMIT = 4000,
+    TYPE_OFFSET = 6,
     HANDLE_OFFSET = 8,
     SPARE_PARTS = 4, /* An overwrite may leave this part of the block unused. */
     EMBSTR_LIMIT = 44,
 };
 
-_Static_assert(TYPE_COUNT <= 8, "a type fits its bits");
+_Static_assert(MAX_TYPES <= 256, "a type fits its byte");
 _Static_assert(sizeof(struct entry) == 5, "the header has no padding");
 
 static size_t deadline_offset(bool is_inline) {
@@ -28,7 +30,9 @@ inline struct slice entry_key(const struct entry *entry) {
     return (struct slice){at + sizeof size, size};
 }
 
-enum value_type entry_type(const struct entry *entry) { return entry->type; }
+enum value_type entry_type(const struct entry *entry) {
+    return entry->is_inline ? TYPE_STRING : ((const uint8_t *)entry)[TYPE_OFFSET];
+}
 
 inline int64_t entry_deadline(const struct entry *entry) {
     int64_t deadline_ms = NO_DEADLINE;
@@ -109,23 +113,24 @@ static struct entry *create_inline(struct entry header, struct slice key, struct
     return entry;
 }
 
-static struct entry *create_with_handle(struct entry header, struct slice key, union value value,
-                                        int64_t deadline_ms) {
+static struct entry *create_with_handle(struct entry header, struct slice key, enum value_type type,
+                                        union value value, int64_t deadline_ms) {
     header.is_inline = false;
     struct entry *entry = allocate(header, key, deadline_ms, 0);
     entry_set_timed_fields(entry, false);
+    ((uint8_t *)entry)[TYPE_OFFSET] = (uint8_t)type;
     *entry_value_to_edit(entry) = value;
     return entry;
 }
 
 struct entry *entry_create(struct slice key, enum value_type type, union value value,
                            int64_t deadline_ms) {
-    return create_with_handle((struct entry){.type = type}, key, value, deadline_ms);
+    return create_with_handle((struct entry){0}, key, type, value, deadline_ms);
 }
 
 struct entry *entry_create_string(struct slice key, struct slice string, int64_t deadline_ms) {
     if (string.size <= INLINE_LIMIT)
-        return create_inline((struct entry){.type = TYPE_STRING}, key, string, deadline_ms);
+        return create_inline((struct entry){0}, key, string, deadline_ms);
     return entry_create(key, TYPE_STRING, (union value){.string = string_create(string)},
                         deadline_ms);
 }
@@ -133,15 +138,16 @@ struct entry *entry_create_string(struct slice key, struct slice string, int64_t
 /* A new entry that shares the old one's handle, if it has one. */
 static struct entry *clone(const struct entry *entry, struct slice key, int64_t deadline_ms) {
     if (entry->is_inline) return create_inline(*entry, key, entry_string(entry), deadline_ms);
-    struct entry *twin = create_with_handle(*entry, key, *entry_value(entry), deadline_ms);
-    entry_set_timed_fields(twin, entry_has_timed_fields(entry));
-    return twin;
+    struct entry *successor =
+        create_with_handle(*entry, key, entry_type(entry), *entry_value(entry), deadline_ms);
+    entry_set_timed_fields(successor, entry_has_timed_fields(entry));
+    return successor;
 }
 
 struct entry *entry_copy(const struct entry *entry, struct slice key) {
     struct entry *copy = clone(entry, key, entry_deadline(entry));
     if (!copy->is_inline)
-        *entry_value_to_edit(copy) = value_ops_of(entry->type)->copy(*entry_value(entry));
+        *entry_value_to_edit(copy) = value_ops_of(entry_type(entry))->copy(*entry_value(entry));
     return copy;
 }
 
@@ -152,12 +158,12 @@ static bool has_body(const struct entry *entry) {
 
 void entry_free(void *item) {
     struct entry *entry = item;
-    if (has_body(entry)) value_ops_of(entry->type)->free(*entry_value(entry));
+    if (has_body(entry)) value_ops_of(entry_type(entry))->free(*entry_value(entry));
     memory_free(entry);
 }
 
 size_t entry_blocks(const struct entry *entry) {
-    return has_body(entry) ? value_ops_of(entry->type)->blocks(*entry_value(entry)) : 1;
+    return has_body(entry) ? value_ops_of(entry_type(entry))->blocks(*entry_value(entry)) : 1;
 }
 
 bool entry_try_overwrite(struct entry *entry, struct slice string, int64_t deadline_ms) {
@@ -193,14 +199,14 @@ struct entry *entry_with_key(struct entry *entry, struct slice key) {
 struct entry *entry_with_editable_string(struct entry *entry) {
     if (!entry->is_inline) return entry;
     union value value = {.string = string_create(entry_string(entry))};
-    return succeed(entry,
-                   create_with_handle(*entry, entry_key(entry), value, entry_deadline(entry)));
+    return succeed(entry, create_with_handle(*entry, entry_key(entry), TYPE_STRING, value,
+                                             entry_deadline(entry)));
 }
 
 /* Facts for OBJECT and MEMORY */
 
 const char *entry_encoding(const struct entry *entry) {
-    if (!entry->is_inline) return value_ops_of(entry->type)->encoding(*entry_value(entry));
+    if (!entry->is_inline) return value_ops_of(entry_type(entry))->encoding(*entry_value(entry));
     struct slice string = entry_string(entry);
     if (number_parse_int(string, &(int64_t){0})) return "int";
     return string.size <= EMBSTR_LIMIT ? "embstr" : "raw";
@@ -208,5 +214,5 @@ const char *entry_encoding(const struct entry *entry) {
 
 size_t entry_memory(const struct entry *entry) {
     return memory_size(entry) +
-           (has_body(entry) ? value_ops_of(entry->type)->memory(*entry_value(entry)) : 0);
+           (has_body(entry) ? value_ops_of(entry_type(entry))->memory(*entry_value(entry)) : 0);
 }

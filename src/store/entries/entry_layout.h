@@ -2,10 +2,11 @@
  *
  * An entry is one allocation. A short string lies inside it; any other value hangs from a handle.
  *
- *   | header: 5 |                               [deadline: 8] | [size: 4] key | [size: 2] string |
- *   | header: 5 | timed: 1 | pad: 2 | handle: 8 | [deadline: 8] | [size: 4] key |
+ *   | header: 5 |                                          [deadline: 8] | [size: 4] key | string |
+ *   | header: 5 | timed: 1 | type: 1 | pad: 1 | handle: 8 | [deadline: 8] | [size: 4] key |
  *
- * A size is written out only when it does not fit its six bits in the header. */
+ * A size is written out only when it does not fit its six bits in the header. An inline string's
+ * then takes two bytes before it. */
 #pragma once
 #include "store/entries/entry.h"
 
@@ -16,12 +17,12 @@ struct __attribute__((packed)) entry {
     unsigned is_inline : 1;
     unsigned has_deadline : 1;
     unsigned string_size : 6;
-    unsigned type : 3;
+    unsigned : 3;
     unsigned epoch : 1;          /* Says whether a running snapshot has saved it. */
     unsigned usage : USAGE_BITS; /* When or how often it was used: see usage.c. */
 };
 
-/* Whether it is a hash whose fields may have deadlines, as last noted by its ref. */
+/* Whether it is a hash whose fields may have deadlines, as key_ref_note_fields last saw. */
 static inline bool entry_has_timed_fields(const struct entry *entry) {
     return !entry->is_inline && *(const char *)(entry + 1);
 }

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/macros.h"
 #include "base/rng.h"
+#include "settings/settings.h"
 #include "store/entries/entry_layout.h"
 
 enum {
@@ -20,7 +21,8 @@ enum {
     FIRST_FREQUENCY = 5, /* Above zero, so that a new key has time to prove itself. */
 };
 
-struct usage_settings usage_settings = {EVICT_NOTHING, .log_factor = 10, .decay_minutes = 1};
+_Atomic int64_t eviction_policy = EVICT_NOTHING;
+static _Atomic int64_t log_factor = 10, decay_minutes = 1;
 
 static unsigned seconds_of(int64_t now_ms) { return (uint64_t)now_ms / 1000 & SECONDS_MASK; }
 static unsigned minutes_of(int64_t now_ms) { return (uint64_t)now_ms / 60000 & MINUTES_MASK; }
@@ -47,7 +49,7 @@ int64_t entry_idle_seconds(const struct entry *entry, int64_t now_ms) {
 
 unsigned entry_frequency(const struct entry *entry, int64_t now_ms) {
     unsigned frequency = entry->usage & MAX_FREQUENCY, idle = idle_minutes(entry, now_ms);
-    unsigned period = (unsigned)usage_settings.decay_minutes;
+    unsigned period = (unsigned)decay_minutes;
     unsigned decay = idle && period ? idle / period : 0;
     return frequency - MIN(frequency, decay);
 }
@@ -55,7 +57,7 @@ unsigned entry_frequency(const struct entry *entry, int64_t now_ms) {
 static NOT_INLINE unsigned after_one_more_use(const struct entry *entry, int64_t now_ms) {
     unsigned frequency = entry_frequency(entry, now_ms);
     uint64_t earned = frequency - MIN(frequency, FIRST_FREQUENCY);
-    uint64_t odds = earned * (uint64_t)usage_settings.log_factor + 1;
+    uint64_t odds = earned * (uint64_t)log_factor + 1;
     frequency += frequency < MAX_FREQUENCY && rng_below(rng_of_thread(), odds) == 0;
     return with_frequency(frequency, now_ms);
 }
@@ -73,7 +75,7 @@ void entry_touch(struct entry *entry, int64_t now_ms) {
 }
 
 static bool usage_counts_time(void) {
-    int64_t policy = usage_settings.policy;
+    int64_t policy = eviction_policy;
     return policy == EVICT_VOLATILE_LRU || policy == EVICT_ALL_LRU || usage_counts_only_changes();
 }
 
@@ -98,3 +100,11 @@ void entry_set_usage(struct entry *entry, struct rdb_usage usage, int64_t now_ms
     else
         entry->usage = (seconds_of(now_ms) - MIN(usage.amount, LONGEST_GIVEN_IDLE)) & SECONDS_MASK;
 }
+
+const struct setting usage_settings[] = {
+    {"lfu-log-factor", SETTING_INT, &log_factor, 0, INT32_MAX,
+     .summary = "The higher, the more uses it takes to raise a key's frequency."},
+    {"lfu-decay-time", SETTING_INT, &decay_minutes, 0, INT32_MAX,
+     .summary = "The idle minutes that lower a key's frequency by one. 0 keeps it."},
+    {0},
+};

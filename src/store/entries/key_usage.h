@@ -23,21 +23,18 @@ enum eviction_policy {
     EVICT_NOTHING,
 };
 
-extern struct usage_settings {
-    _Atomic int64_t policy;
-    _Atomic int64_t log_factor;    /* The higher, the more uses each step of frequency takes. */
-    _Atomic int64_t decay_minutes; /* A frequency falls by one this often, or with 0 never. */
-} usage_settings;
+/* The setting maxmemory-policy, whose row is the engine's. */
+extern _Atomic int64_t eviction_policy;
 
 enum { MAX_FREQUENCY = 255 };
 
 static inline bool usage_counts_frequency(void) {
-    int64_t policy = usage_settings.policy;
+    int64_t policy = eviction_policy;
     return policy == EVICT_VOLATILE_LFU || policy == EVICT_ALL_LFU;
 }
 
 static inline bool usage_counts_only_changes(void) {
-    int64_t policy = usage_settings.policy;
+    int64_t policy = eviction_policy;
     return policy == EVICT_VOLATILE_LRM || policy == EVICT_ALL_LRM;
 }
 

@@ -6,6 +6,7 @@
 #include "memory/memory.h"
 #include "os/thread.h"
 #include "store/entries/entry_layout.h"
+#include "sync/mutex.h"
 
 enum { SMALL_BLOCKS = 64 };
 
@@ -16,16 +17,16 @@ struct job {
     int64_t objects;
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* A leaf lock, over `jobs`. */
+static struct mutex mutex = MUTEX(RANK_LEAF); /* Over `jobs`. */
 static pthread_cond_t has_jobs = PTHREAD_COND_INITIALIZER;
 static struct link jobs = LINK_LIST(jobs);
 static _Atomic int64_t pending_objects, freed_objects;
 
 static struct job *await_job(void) {
-    pthread_mutex_lock(&mutex);
-    while (link_list_is_empty(&jobs)) pthread_cond_wait(&has_jobs, &mutex);
+    mutex_lock(&mutex);
+    while (link_list_is_empty(&jobs)) mutex_wait(&mutex, &has_jobs);
     struct job *job = CONTAINER_OF(link_pop(&jobs), struct job, link);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return job;
 }
 
@@ -46,10 +47,10 @@ void reaper_defer(void (*release)(void *thing), void *thing, size_t objects) {
     struct job *job =
         NEW(struct job, .release = release, .thing = thing, .objects = (int64_t)objects);
     pending_objects += job->objects;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     link_append(&jobs, &job->link);
     pthread_cond_signal(&has_jobs);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 void reaper_free_entry(struct entry *entry) {

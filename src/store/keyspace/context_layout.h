@@ -1,27 +1,11 @@
-/* context_layout.h: what lies behind `struct db`, and the shards that it locks. For the store
- * alone. */
+/* context_layout.h: what lies behind `struct db`. For the store alone. */
 #pragma once
-#include <stdalign.h>
-#include <stdatomic.h>
-
 #include "memory/buffer.h"
-#include "store/keyspace/keyspaces.h"
-#include "store/keyspace/policy.h"
-#include "store/locks/locks.h"
+#include "store/keyspace/context.h"
+#include "store/keyspace/key.h"
+#include "structures/tables/map.h"
 
-struct shard {
-    alignas(CACHE_LINE) struct db *_Atomic owner;
-    atomic_bool wanted;        /* By the token's holder, so nobody else may take it. */
-    _Atomic uint64_t sleepers; /* A bit for each waker that failed to get it. */
-
-    /* The lock guards the rest. */
-    int64_t last_ms;
-    struct keyspaces keyspaces;
-};
-
-extern struct shard shards[SHARD_COUNT];
-
-/* A unit being built for the change log. */
+/* A unit of effects that is being built. */
 struct draft {
     struct buffer bytes;
     size_t count;
@@ -30,7 +14,7 @@ struct draft {
 };
 
 struct effects {
-    struct draft drafts[2]; /* One for each sink if `parted`, or else the first for both. */
+    struct draft drafts[2]; /* One for each stream if `parted`, or else the first for both. */
     bool parted;
     bool changed, stated; /* What the running command has done so far. */
     unsigned muted;
@@ -41,15 +25,14 @@ struct db {
     int64_t now_ms;
     struct db_policy policy;
 
-    struct slice known_key; /* The engine has already hashed this one. */
-    uint64_t known_hash;
+    /* The command's only key, if it has just one. It is hashed once, and searched for once. */
+    struct key lone_key;
     struct lookup_hint hint;
-    /* Where it was last sought, unless a key_ref has changed since. */
-    const struct table *known_table;
-    struct entry *known_entry;
+    const struct table *found_in; /* NULL before the search, and after any change to a table. */
+    struct entry *found;
 
     unsigned held_count;
-    bool uses_token;             /* It is using the token. */
+    bool uses_token;
     bool has_token, keeps_token; /* Between commands it may have it unused. */
     bool has_asked;              /* For the token, since db_end_idle_wait last looked. */
     uint64_t place;              /* Among those who wait for the token, or 0. */
@@ -57,25 +40,7 @@ struct db {
 
     void *unlock_note;
     struct effects effects;
+    struct map changing_keys;         /* Those whose `after_key` hooks are still to be called. */
+    const struct shard_set *writable; /* In a checked build: see db_restrict_writes. */
     uint8_t held[SHARD_COUNT];
 };
-
-/* Returns a shard that is held, first locking it if this is the token's holder. */
-struct shard *db_shard(struct db *db, unsigned number);
-
-/* For a look at shards that must not wait or log. */
-bool db_try_hold_shard(struct db *db, unsigned number);
-void db_release_shards(struct db *db);
-
-/* How threads wait for a shard or the token. */
-enum { BRIEF_SPINS = 128 };
-void back_off(unsigned attempt);
-void db_wake(uint64_t waker_bits);
-
-static inline struct table *shard_table(const struct shard *shard, int db_id) {
-    const struct keyspace *keyspace = keyspaces_find(&shard->keyspaces, db_id);
-    return keyspace ? keyspace->table : NULL;
-}
-
-/* Adds to the unit without counting as the running command's own effect. */
-void effects_record(struct db *db, const struct slice *words, size_t count);

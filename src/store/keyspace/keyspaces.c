@@ -2,11 +2,11 @@
 
 #include "memory/memory.h"
 
-static int rank_of(const struct keyspaces *list, int db_id) {
+static int rank_of(const struct keyspaces *list, int id) {
     int low = 0, high = list->count;
     while (low < high) {
         int middle = (low + high) / 2;
-        if (list->items[middle].db_id < db_id)
+        if (list->items[middle].id < id)
             low = middle + 1;
         else
             high = middle;
@@ -14,13 +14,14 @@ static int rank_of(const struct keyspaces *list, int db_id) {
     return low;
 }
 
-struct keyspace *keyspaces_from(const struct keyspaces *list, int db_id) {
-    int rank = rank_of(list, db_id);
+struct keyspace *keyspaces_from(const struct keyspaces *list, int id) {
+    int rank = rank_of(list, id);
     return rank < list->count ? &list->items[rank] : NULL;
 }
 
 struct keyspace *keyspaces_add(struct keyspaces *list, struct keyspace keyspace) {
-    int rank = rank_of(list, keyspace.db_id);
+    ASSERT(keyspace.table && !keyspaces_find(list, keyspace.id));
+    int rank = rank_of(list, keyspace.id);
     list->items = memory_resize(list->items, (size_t)(list->count + 1) * sizeof keyspace);
     struct keyspace *place = &list->items[rank];
     memmove(place + 1, place, (size_t)(list->count++ - rank) * sizeof keyspace);
@@ -29,8 +30,8 @@ struct keyspace *keyspaces_add(struct keyspaces *list, struct keyspace keyspace)
     return place;
 }
 
-struct keyspace keyspaces_take(struct keyspaces *list, int db_id) {
-    struct keyspace *keyspace = keyspaces_find(list, db_id);
+struct keyspace keyspaces_take(struct keyspaces *list, int id) {
+    struct keyspace *keyspace = keyspaces_find(list, id);
     if (!keyspace) return (struct keyspace){0};
     struct keyspace taken = *keyspace;
     const struct keyspace *last = &list->items[--list->count];

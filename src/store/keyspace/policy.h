@@ -1,6 +1,7 @@
 /* policy.h: the ways in which the store treats one caller differently from another. */
 #pragma once
-#include "store/db.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 enum expiry_policy {
     EXPIRY_DELETE, /* An expired key is deleted when met. */
@@ -13,9 +14,6 @@ struct db_policy {
     bool no_touch;      /* Reads do not count as uses. */
     uint64_t client_id; /* For the observer: who is calling, or 0. */
 };
-
-struct db_policy db_policy(const struct db *db);
-void db_set_policy(struct db *db, struct db_policy policy);
 
 /* While any of these holds, expired keys are hidden and not deleted, and the sweeper rests. */
 enum expiry_hold { HOLD_LOADING = 1 << 0, HOLD_REPLICA = 1 << 1, HOLD_PAUSE = 1 << 2 };

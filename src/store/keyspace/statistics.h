@@ -1,12 +1,20 @@
-/* statistics.h: what the store counts. */
+/* statistics.h: what the store counts.
+ * Threads: any. Counting writes only the calling thread's own memory. */
 #pragma once
-#include "sync/counter.h"
+#include <stdint.h>
 
-struct store_statistics {
-    struct counter hits, misses, expired_keys, expired_fields, evicted_keys;
-    struct counter full_flushes;
-    struct counter new_deadlines; /* Any change to a hash with timed fields counts as one. */
-    struct counter changes;       /* Keys and elements written. */
+enum store_counter {
+    STORE_HITS,
+    STORE_MISSES,
+    STORE_EXPIRED_KEYS,
+    STORE_EXPIRED_FIELDS,
+    STORE_EVICTED_KEYS,
+    STORE_FULL_FLUSHES,
+    STORE_NEW_DEADLINES, /* Any change to a hash with timed fields counts as one. */
+    STORE_CHANGES,       /* Keys and elements written. */
+    STORE_COUNTERS
 };
 
-extern struct store_statistics store_statistics;
+void store_count(enum store_counter counter, int64_t amount);
+int64_t store_total(enum store_counter counter);
+void store_reset_total(enum store_counter counter);

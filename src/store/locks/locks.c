@@ -1,57 +1,16 @@
 #include "store/locks/locks.h"
 
-#include <sched.h>
-#include <unistd.h>
-
-#include "memory/memory.h"
+#include "base/clock.h"
 #include "os/thread.h"
+#include "store/changelog/change_hooks.h"
 #include "store/changelog/effects.h"
 #include "store/changelog/events.h"
 #include "store/keyspace/context_layout.h"
+#include "store/keyspace/shard.h"
+#include "sync/mutex.h"
+#include "sync/pause_point.h"
 
-enum {
-    YIELDS = 64,
-    NAP_US = 50,
-    CLOCK_STEP_MS = 1000, /* A shard further ahead than this has seen the clock set back. */
-};
-
-struct shard shards[SHARD_COUNT];
-
-static struct {
-    void (*wake)(void *context);
-    void *context;
-} wakers[MAX_WAKERS];
-
-struct db *db_create(void) {
-    return memory_alloc_lines(sizeof(struct db));
-}
-
-void db_destroy(struct db *db) {
-    buffer_free(&db->effects.drafts[0].bytes);
-    memory_free(db);
-}
-
-void db_set_waker(struct db *db, unsigned id, void (*wake)(void *context), void *context) {
-    wakers[id].wake = wake;
-    wakers[id].context = context;
-    db->waker_bit = 1ULL << id;
-}
-
-NOT_INLINE void db_wake(uint64_t waker_bits) {
-    for (; waker_bits; waker_bits &= waker_bits - 1) {
-        int id = __builtin_ctzll(waker_bits);
-        wakers[id].wake(wakers[id].context);
-    }
-}
-
-void back_off(unsigned attempt) {
-    if (attempt < BRIEF_SPINS)
-        thread_relax();
-    else if (attempt < BRIEF_SPINS + YIELDS)
-        sched_yield();
-    else
-        usleep(NAP_US);
-}
+enum { CLOCK_STEP_MS = 1000 };
 
 static bool claim(struct shard *shard, struct db *db) {
     struct db *nobody = NULL;
@@ -69,21 +28,27 @@ static bool is_wanted(const struct shard *shard) {
 
 static bool looks_free(const struct shard *shard) { return !owner_of(shard) && !is_wanted(shard); }
 
-/* A plain store, with no fence before the look at the sleepers: that is the race that can lose a
- * wake-up, and the price of an unlock that costs nothing. */
+/* No fence separates the store from the look at the sleepers, which keeps an unlock cheap. So a
+ * thread that is just going to sleep can miss its wake-up, and must also retry on a timer. */
 static void release(struct shard *shard) {
     atomic_store_explicit(&shard->owner, NULL, memory_order_release);
     if (UNLIKELY(atomic_load_explicit(&shard->sleepers, memory_order_relaxed)))
-        db_wake(atomic_exchange(&shard->sleepers, 0));
+        wakers_wake(atomic_exchange(&shard->sleepers, 0));
+}
+
+static void note_held(struct db *db, unsigned number) {
+    db->held[db->held_count++] = (uint8_t)number;
+    lock_rules_count_shards(1);
 }
 
 static bool try_hold(struct db *db, unsigned number) {
     if (is_wanted(&shards[number]) || !claim(&shards[number], db)) return false;
-    db->held[db->held_count++] = (uint8_t)number;
+    note_held(db, number);
     return true;
 }
 
 static void release_held(struct db *db) {
+    lock_rules_count_shards(-(int)db->held_count);
     while (db->held_count) release(&shards[db->held[--db->held_count]]);
 }
 
@@ -102,17 +67,17 @@ static NOT_INLINE bool await_briefly(struct db *db, struct shard *shard, unsigne
 }
 
 bool db_try_lock_shard(struct db *db, unsigned shard) {
+    ASSERT(db->held_count == 0);
     for (unsigned spins = 0; UNLIKELY(!try_hold(db, shard));)
         if (!await_briefly(db, &shards[shard], &spins)) return false;
     return true;
 }
 
-bool db_try_lock_key(struct db *db, struct slice key, uint64_t hash, struct lookup_hint hint) {
-    if (!db_try_lock_shard(db, shard_of_hash(hash))) return false;
-    db->known_key = key;
-    db->known_hash = hash;
+bool db_try_lock_key(struct db *db, struct key key, struct lookup_hint hint) {
+    if (!db_try_lock_shard(db, key.shard)) return false;
+    db->lone_key = key;
     db->hint = hint;
-    db->known_table = NULL;
+    db->found_in = NULL;
     return true;
 }
 
@@ -127,6 +92,7 @@ static struct shard *try_hold_all(struct db *db, const struct shard_set *set) {
 }
 
 bool db_try_lock_shards(struct db *db, const struct shard_set *set) {
+    ASSERT(db->held_count == 0);
     unsigned spins = 0;
     for (struct shard *busy; (busy = try_hold_all(db, set));) {
         release_held(db);
@@ -135,18 +101,19 @@ bool db_try_lock_shards(struct db *db, const struct shard_set *set) {
     return true;
 }
 
-bool db_holds(const struct db *db, unsigned shard) { return owner_of(&shards[shard]) == db; }
-
+/* Marking the shard as wanted keeps a stream of short commands from starving the token's holder. */
 static NOT_INLINE void seize(struct db *db, unsigned number) {
     REQUIRE(db->uses_token); /* Otherwise a handler touched a key that its row does not name. */
+    ASSERT(mutex_none_held());
     struct shard *shard = &shards[number];
     if (!claim(shard, db)) {
         shard->wanted = true;
+        PAUSE_POINT("awaiting", "shard");
         for (unsigned attempt = 0; owner_of(shard) || !claim(shard, db); attempt++)
             back_off(attempt);
         shard->wanted = false;
     }
-    db->held[db->held_count++] = (uint8_t)number;
+    note_held(db, number);
     shard->last_ms = MAX(shard->last_ms, db->now_ms); /* A long script's time lies far behind. */
 }
 
@@ -159,25 +126,27 @@ void db_lock_all(struct db *db) {
     for (unsigned number = 0; number < SHARD_COUNT; number++) db_shard(db, number);
 }
 
+/* The caller's time may only be stale, so a large gap is checked against the clock itself. */
+static bool clock_was_set_back(const struct shard *shard, int64_t now_ms) {
+    return shard->last_ms - now_ms > CLOCK_STEP_MS &&
+           shard->last_ms - clock_unix_ms() > CLOCK_STEP_MS;
+}
+
 void db_set_time(struct db *db, int64_t now_ms) {
-    db->now_ms = now_ms;
     for (unsigned i = 0; i < db->held_count; i++) {
         struct shard *shard = &shards[db->held[i]];
-        if (shard->last_ms < db->now_ms || shard->last_ms - db->now_ms > CLOCK_STEP_MS)
-            shard->last_ms = db->now_ms;
-        db->now_ms = shard->last_ms;
+        if (shard->last_ms < now_ms || UNLIKELY(clock_was_set_back(shard, now_ms)))
+            shard->last_ms = now_ms;
+        now_ms = shard->last_ms;
     }
+    db->now_ms = now_ms;
 }
 
 void db_unlock(struct db *db) {
-    if (UNLIKELY(db->unlock_note)) {
-        db_observer.unlocking(db, db->unlock_note);
-        db->unlock_note = NULL;
-    }
+    db_signal_unlock(db);
+    change_hooks_after_keys(db);
     db_end_unit(db);
-    db->known_key.data = NULL;
+    db->lone_key.bytes.data = NULL;
     release_held(db);
-    if (LIKELY(!db->uses_token)) return;
-    db->uses_token = false;
-    if (!db->keeps_token) db_return_token(db);
+    if (UNLIKELY(db->uses_token)) db_stop_using_token(db);
 }

@@ -3,6 +3,9 @@
 #include "base/cache.h"
 #include "store/entries/entry_layout.h"
 #include "store/keyspace/context_layout.h"
+#include "store/keyspace/shard.h"
+#include "store/locks/locks.h"
+#include "types/type.h"
 
 enum { ROUND_BUCKET, ROUND_ENTRY, ROUND_BODY, ROUND_INSIDE };
 
@@ -10,10 +13,10 @@ enum { ROUND_BUCKET, ROUND_ENTRY, ROUND_BODY, ROUND_INSIDE };
 static bool advance(const struct table *table, const struct prefetch_target *target,
                     unsigned round) {
     if (round == ROUND_BUCKET) {
-        table_prefetch_bucket(table, target->hash);
+        table_prefetch_bucket(table, target->key->hash);
         return true;
     }
-    const struct entry *entry = table_prefetch_item(table, target->hash);
+    const struct entry *entry = table_prefetch_item(table, target->key->hash);
     if (!entry) return false;
     if (target->hint) *target->hint = table_hint_at(table, entry);
     if (round == ROUND_ENTRY) return target->into_value;
@@ -26,18 +29,18 @@ static bool advance(const struct table *table, const struct prefetch_target *tar
 
 /* Whichever worker last took a lock has its line, and fetching those one by one is slow. */
 static void fetch_locks(const struct prefetch_target *targets, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        cache_fetch_to_write(&shards[shard_of_hash(targets[i].hash)]);
+    for (size_t i = 0; i < count; i++) cache_fetch_to_write(&shards[targets[i].key->shard]);
 }
 
 FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count, bool alone) {
+    ASSERT(db->held_count == 0);
     for (unsigned round = 0; count > 0; round++) {
         if (!alone) fetch_locks(targets, count);
         size_t kept = 0;
         for (size_t i = 0; i < count; i++) {
-            unsigned number = shard_of_hash(targets[i].hash);
+            unsigned number = targets[i].key->shard;
             if (!db_holds(db, number) && !db_try_hold_shard(db, number)) continue;
-            const struct table *table = shard_table(&shards[number], db->db_id);
+            const struct table *table = shard_table_for(db->db_id, *targets[i].key);
             bool wants_more = table && advance(table, &targets[i], round);
             if (!alone) db_release_shards(db);
             if (wants_more) targets[kept++] = targets[i];

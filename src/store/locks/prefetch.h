@@ -1,13 +1,14 @@
 /* prefetch.h: overlaps the cache misses of a batch of commands, before any of them runs.
  * Each round takes every target one pointer further: to its bucket, its entry, and then into its
- * value. It is only a hint: a busy shard is skipped, and a hint is checked before use.
+ * value. Nothing depends on it: a busy shard is skipped, and a hint is checked before use.
  * Threads: call it with nothing locked. */
 #pragma once
-#include "store/db.h"
+#include "store/keyspace/context.h"
+#include "store/keyspace/key.h"
 #include "structures/tables/table.h"
 
 struct prefetch_target {
-    uint64_t hash;            /* Of the key, in the selected database. */
+    const struct key *key;    /* In the selected database. */
     bool into_value;          /* Whether to go on past the entry. */
     struct slice member;      /* What the command will look for there, if it names anything. */
     struct lookup_hint *hint; /* Where to note the likely entry, or NULL. */

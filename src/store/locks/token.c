@@ -8,9 +8,18 @@
  *
  *  1. Each release wakes at most one waiter: the heir, or else the next by id.
  *  2. The heir is always WAITING. */
+#include "store/locks/token.h"
+
+#include <stdalign.h>
+#include <stdatomic.h>
+
 #include "base/clock.h"
 #include "os/thread.h"
 #include "store/keyspace/context_layout.h"
+#include "store/keyspace/lock_rules.h"
+#include "store/locks/wakers.h"
+#include "sync/mutex.h"
+#include "sync/pause_point.h"
 
 enum { PATIENCE_US = 1000, WAKER_BITS = 7 };
 
@@ -49,19 +58,22 @@ static void keep_waiting(struct db *db) {
     if (!db->place) db->place = new_place(db);
     if ((new_place(db) - db->place) >> WAKER_BITS < PATIENCE_US) return;
     for (uint64_t heir = token.heir; !heir || heir > db->place;)
-        if (atomic_compare_exchange_weak(&token.heir, &heir, db->place)) return;
+        if (atomic_compare_exchange_weak(&token.heir, &heir, db->place)) break;
+    PAUSE_POINT("overdue", "token");
 }
 
 static void wake_one(const struct db *db) {
     uint64_t heir = token.heir, sleepers = token.sleepers;
     uint64_t later = sleepers & -db->waker_bit, candidates = later ? later : sleepers;
     uint64_t bit = sleepers & (heir ? waker_bit_of(heir) : candidates & -candidates);
-    if (bit && atomic_fetch_and(&token.sleepers, ~bit) & bit) db_wake(bit);
+    if (bit && atomic_fetch_and(&token.sleepers, ~bit) & bit) wakers_wake(bit);
 }
 
 static bool use_if_taken(struct db *db) {
+    ASSERT(!db->uses_token && db->held_count == 0 && mutex_none_held());
     if (!db->has_token && !try_take(db)) return false;
     if (UNLIKELY(db->place)) stop_waiting(db);
+    lock_rules_count_token(1);
     return db->uses_token = true;
 }
 
@@ -84,7 +96,12 @@ void db_take_token(struct db *db) {
     }
 }
 
-bool db_uses_token(const struct db *db) { return db->uses_token; }
+void db_stop_using_token(struct db *db) {
+    ASSERT(db->uses_token && db->has_token && db->held_count == 0);
+    lock_rules_count_token(-1);
+    db->uses_token = false;
+    if (!db->keeps_token) db_return_token(db);
+}
 
 bool db_end_idle_wait(struct db *db) {
     if (db->place && !db->has_asked) {

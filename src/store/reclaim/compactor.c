@@ -2,9 +2,11 @@
 #include "store/reclaim/compactor.h"
 
 #include "base/clock.h"
+#include "settings/settings.h"
 #include "store/key_ref.h"
 #include "store/snapshot/snapshot.h"
 #include "text/words.h"
+#include "types/type.h"
 
 enum {
     SMALLEST_GAIN = 2 * 1024 * 1024,
@@ -13,13 +15,12 @@ enum {
     FEW_BLOCKS = 4,
 };
 
-_Atomic int64_t compaction_enabled = true;
-struct compaction_statistics compaction_statistics;
+static _Atomic int64_t is_enabled = true, is_running, moved_blocks;
 
 static struct pass {
     size_t used_at_start;
     unsigned shard;
-    int db_id;
+    int keyspace_id;
     uint32_t cursor;
 
     /* The keys with large values that the last segment held. They are taken from the end. */
@@ -32,13 +33,13 @@ static size_t immovable; /* What is scattered, but that the last pass could do n
 
 static void *move_entry(void *item, void *context) {
     struct entry *entry = memory_compact(item);
-    if (entry->is_inline || !value_ops_of(entry->type)->compact) return entry;
+    if (entry->is_inline || !value_ops_of(entry_type(entry))->compact) return entry;
     if (entry_blocks(entry) > FEW_BLOCKS) {
         VECTOR_PUSH(&pass.large_keys, words_copy((struct slice[]){entry_key(entry)}, 1));
         return entry;
     }
     struct value_cursor cursor = {0};
-    while (value_ops_of(entry->type)->compact(entry_value_to_edit(entry), &cursor)) continue;
+    while (value_ops_of(entry_type(entry))->compact(entry_value_to_edit(entry), &cursor)) continue;
     return entry;
 }
 
@@ -46,7 +47,8 @@ static void step_in_large_value(struct db *db) {
     struct slice *key = pass.large_keys.items[pass.large_keys.count - 1];
     db->db_id = pass.large_db_id;
     struct entry *entry = key_ref_locate(db, *key).entry; /* By now it may hold anything. */
-    const struct value_ops *ops = entry && !entry->is_inline ? value_ops_of(entry->type) : NULL;
+    const struct value_ops *ops =
+        entry && !entry->is_inline ? value_ops_of(entry_type(entry)) : NULL;
     if (ops && ops->compact && ops->compact(entry_value_to_edit(entry), &pass.large_cursor)) return;
     pass.large_cursor = (struct value_cursor){0};
     memory_free(key);
@@ -54,14 +56,15 @@ static void step_in_large_value(struct db *db) {
 }
 
 static void step(struct db *db, struct shard *shard) {
-    struct keyspace *keyspace = keyspaces_from(&shard->keyspaces, pass.db_id);
+    ASSERT(db_holds(db, pass.shard) && !snapshot_is_running());
+    struct keyspace *keyspace = keyspaces_from(&shard->keyspaces, pass.keyspace_id);
     if (pass.large_keys.count) {
         step_in_large_value(db);
     } else if (keyspace) {
-        if (keyspace->db_id != pass.db_id) pass.cursor = 0;
+        if (keyspace->id != pass.keyspace_id) pass.cursor = 0;
         pass.cursor = table_compact(&keyspace->table, pass.cursor, move_entry, NULL);
-        pass.large_db_id = keyspace->db_id;
-        pass.db_id = keyspace->db_id + (pass.cursor == 0);
+        pass.large_db_id = keyspace_db_id(keyspace);
+        pass.keyspace_id = keyspace->id + (pass.cursor == 0);
     } else {
         shard->keyspaces.items = memory_compact(shard->keyspaces.items);
         pass = (struct pass){pass.used_at_start, pass.shard + 1};
@@ -79,18 +82,19 @@ static bool start_if_worthwhile(void) {
     if (scattered - immovable < worthwhile_gain()) return false;
     pass = (struct pass){.used_at_start = memory_used_roughly()};
     memory_moves.bytes = 0;
-    compaction_statistics.is_running = true;
+    is_running = true;
     return true;
 }
 
-/* Only a pass that moved little, while little was freed behind it, shows what cannot be helped. */
+/* If the pass moved little, and little was freed meanwhile, what is still scattered cannot be
+ * moved. It will not count toward the next pass. */
 static void finish(void) {
     size_t little = worthwhile_gain() / SETTLED_PARTS;
     bool has_settled =
         memory_moves.bytes < little && memory_used_roughly() + little > pass.used_at_start;
     memory_flush_thread();
     immovable = has_settled ? memory_scattered() : 0;
-    compaction_statistics.is_running = false;
+    is_running = false;
 }
 
 /* A snapshot starts with every shard held, so the answer lasts as long as the lock. */
@@ -103,12 +107,22 @@ static bool try_step(struct db *db) {
 }
 
 bool compactor_run(struct db *db, int64_t budget_us) {
-    if (!compaction_enabled || snapshot_is_running()) return false;
-    if (!compaction_statistics.is_running && !start_if_worthwhile()) return false;
+    if (!is_enabled || snapshot_is_running()) return false;
+    if (!is_running && !start_if_worthwhile()) return false;
     int64_t stop = clock_ticks() + budget_us * clock_ticks_per_us();
     while (pass.shard < SHARD_COUNT && try_step(db) && clock_ticks() < stop) continue;
-    compaction_statistics.moved_blocks += (int64_t)memory_moves.blocks;
+    moved_blocks += (int64_t)memory_moves.blocks;
     memory_moves.blocks = 0;
     if (pass.shard == SHARD_COUNT) finish();
     return true;
 }
+
+bool compactor_is_running(void) { return is_running; }
+int64_t compactor_moved_blocks(void) { return moved_blocks; }
+void compactor_reset_statistics(void) { moved_blocks = 0; }
+
+const struct setting compactor_settings[] = {
+    {"activedefrag", SETTING_BOOL, &is_enabled,
+     .summary = "Whether data is moved in the background, to give unused memory back."},
+    {0},
+};

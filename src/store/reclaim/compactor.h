@@ -6,13 +6,9 @@
 
 #include "store/db.h"
 
-extern _Atomic int64_t compaction_enabled;
-
-struct compaction_statistics {
-    _Atomic int64_t is_running, moved_blocks;
-};
-
-extern struct compaction_statistics compaction_statistics;
-
 /* Works for about `budget_us`, if there is enough to gain. Returns whether it has more to do. */
 bool compactor_run(struct db *db, int64_t budget_us);
+
+bool compactor_is_running(void);
+int64_t compactor_moved_blocks(void);
+void compactor_reset_statistics(void);

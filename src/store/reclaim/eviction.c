@@ -6,6 +6,7 @@
  * the keys that get none go first. */
 #include "store/reclaim/eviction.h"
 
+#include "settings/settings.h"
 #include "store/entries/key_usage.h"
 #include "store/entries/reaper.h"
 #include "store/key_ref.h"
@@ -15,11 +16,13 @@ enum {
     QUICK_BLOCKS = 8192, /* Up to this many are freed at once, since a write is waiting for them. */
 };
 
-struct eviction_settings eviction_settings = {.samples = 5, .spares_replica = true};
+_Atomic int64_t max_memory;
+static _Atomic int64_t least_samples = 5, spares_replica = true;
 
 /* Its entry may have been freed since, so the address is only for finding it in the table. */
 struct candidate {
-    uint64_t score, hash;
+    uint64_t score;
+    struct key key; /* Without its bytes. */
     struct entry *entry;
     int db_id;
 };
@@ -36,9 +39,7 @@ struct search {
     int db_id;
 };
 
-bool eviction_is_held(void) {
-    return expiry_holds() & ~(eviction_settings.spares_replica ? 0U : HOLD_REPLICA);
-}
+bool eviction_is_held(void) { return expiry_holds() & ~(spares_replica ? 0U : HOLD_REPLICA); }
 
 /* Ranking */
 
@@ -52,7 +53,8 @@ static bool is_eligible(const struct search *search, const struct entry *entry) 
     return entry->has_deadline || !needs_deadline(search->policy);
 }
 
-/* Without a lot to settle ties, the same slots of the table would always lose. */
+/* `lot` is a random number that settles ties. Otherwise keys in some buckets would always go first.
+ */
 static uint64_t score_of_use(uint64_t rarity, int64_t idle_seconds, uint16_t lot) {
     return rarity << 48 | (uint64_t)idle_seconds << 16 | lot;
 }
@@ -87,8 +89,10 @@ static bool consider(void *entry, void *context) {
     if (!is_eligible(search, entry)) return false;
     uint64_t score = score_of(search, entry, (uint16_t)rng_next(rng_of_thread()));
     if (!lists_an_idle_key()) entry_backdate(entry, search->now_ms);
-    if (shortlist.count < LISTED || score > shortlist.candidates[0].score)
-        enlist((struct candidate){score, hash_of(entry_key(entry)), entry, search->db_id});
+    if (shortlist.count == LISTED && score <= shortlist.candidates[0].score) return true;
+    struct key key = key_make(entry_key(entry));
+    key.bytes = (struct slice){0};
+    enlist((struct candidate){score, key, entry, search->db_id});
     return true;
 }
 
@@ -99,7 +103,7 @@ static size_t sample_shard(struct search *search, const struct shard *shard, siz
     size_t taken = 0;
     EACH_KEYSPACE (keyspace, &shard->keyspaces) {
         if (only_due && !keyspace->deadline_count) continue;
-        search->db_id = keyspace->db_id;
+        search->db_id = keyspace_db_id(keyspace);
         taken += table_sample(keyspace->table, rng_of_thread(), wanted, only_due, consider, search);
     }
     return taken;
@@ -107,7 +111,7 @@ static size_t sample_shard(struct search *search, const struct shard *shard, siz
 
 /* Returns false if it is certain that there is nothing to evict. */
 static bool sample(struct db *db, struct search *search) {
-    size_t wanted = (size_t)eviction_settings.samples, taken = 0;
+    size_t wanted = (size_t)least_samples, taken = 0;
     bool has_skipped = false;
     for (unsigned tried = 0; tried < SHARD_COUNT && taken < wanted; tried++) {
         unsigned number = shortlist.next_shard++ % SHARD_COUNT;
@@ -124,10 +128,9 @@ static bool sample(struct db *db, struct search *search) {
 /* Evicting */
 
 static bool is_still_good(const struct search *search, struct candidate candidate) {
-    const struct table *table =
-        shard_table(&shards[shard_of_hash(candidate.hash)], candidate.db_id);
+    const struct table *table = shard_table_for(candidate.db_id, candidate.key);
     struct entry *entry = candidate.entry;
-    return table && table_holds(table, entry, candidate.hash) && is_eligible(search, entry) &&
+    return table && table_holds(table, entry, candidate.key.hash) && is_eligible(search, entry) &&
            score_of(search, entry, UINT16_MAX) >= candidate.score;
 }
 
@@ -147,19 +150,27 @@ static size_t evict(struct db *db, struct entry *entry) {
 }
 
 enum eviction_result eviction_evict_one(struct db *db, int64_t now_ms, size_t *freed) {
-    struct search search = {usage_settings.policy, now_ms};
+    struct search search = {eviction_policy, now_ms};
     if (search.policy == EVICT_NOTHING || !sample(db, &search)) return EVICTION_EXHAUSTED;
     db->policy = (struct db_policy){.expiry = EXPIRY_DELETE};
     bool is_done = false;
     while (!is_done && shortlist.count) {
         struct candidate best = shortlist.candidates[--shortlist.count];
-        if (!db_try_lock_shard(db, shard_of_hash(best.hash))) continue;
+        if (!db_try_lock_shard(db, best.key.shard)) continue;
         db_set_time(db, search.now_ms);
         db->db_id = best.db_id;
-        is_done = search.policy == usage_settings.policy && !eviction_is_held() &&
-                  is_still_good(&search, best);
+        is_done =
+            search.policy == eviction_policy && !eviction_is_held() && is_still_good(&search, best);
         if (is_done) *freed += evict(db, best.entry);
         db_unlock(db);
     }
     return is_done ? EVICTION_DONE : EVICTION_LATER;
 }
+
+const struct setting eviction_settings[] = {
+    {"maxmemory-samples", SETTING_INT, &least_samples, 1, 64,
+     .summary = "The fewest keys that are compared for each eviction."},
+    {"replica-ignore-maxmemory", SETTING_BOOL, &spares_replica, .alias = "slave-ignore-maxmemory",
+     .summary = "Whether a replica leaves eviction to its master."},
+    {0},
+};

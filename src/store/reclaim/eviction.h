@@ -6,10 +6,8 @@
 
 #include "store/db.h"
 
-extern struct eviction_settings {
-    _Atomic int64_t samples; /* The fewest keys to look at for each eviction. */
-    _Atomic int64_t spares_replica;
-} eviction_settings;
+/* The setting maxmemory, whose row is the engine's. 0 means no limit. */
+extern _Atomic int64_t max_memory;
 
 enum eviction_result {
     EVICTION_DONE,

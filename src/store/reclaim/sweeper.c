@@ -9,7 +9,7 @@
 #include "text/words.h"
 
 enum {
-    VISITS_PER_DEADLINE = 2, /* So that a pass takes no longer than the rest before it. */
+    VISITS_PER_DEADLINE = 2, /* So that sweeping runs faster than deadlines are set. */
     LEAST_VISITS_IN_A_HASH =
         32,                   /* What one segment of a large hash counts as, if little expires. */
     MOST_CARRIED = 32 * 1024, /* Visits owed by runs that found their shard busy. */
@@ -20,10 +20,12 @@ typedef VECTOR(struct entry *) entry_vector;
 
 static void collect(void *entry, void *due) { VECTOR_PUSH((entry_vector *)due, entry); }
 
-static void sweep_one_segment(struct sweeper *sweeper, struct db *db, struct table *table) {
+static void sweep_one_segment(struct sweeper *sweeper, struct db *db,
+                              const struct keyspace *keyspace) {
     entry_vector due = {0};
-    sweeper->cursor = table_sweep(table, sweeper->cursor, table_due_at(db->now_ms), collect, &due);
-    db->db_id = sweeper->hashes.db_id = sweeper->db_id;
+    sweeper->cursor =
+        table_sweep(keyspace->table, sweeper->cursor, table_due_at(db->now_ms), collect, &due);
+    db->db_id = sweeper->hashes.db_id = keyspace_db_id(keyspace);
     for (size_t i = 0; i < due.count; i++) {
         struct entry *entry = due.items[i];
         struct slice key = entry_key(entry);
@@ -67,7 +69,7 @@ static void finish_shard(struct keyspaces *list) {
         else if (snapshot_is_running())
             due = 0;
         else
-            table_destroy(keyspaces_take(list, list->items[i].db_id).table, NULL);
+            table_destroy(keyspaces_take(list, list->items[i].id).table, NULL);
     }
     list->due = due;
 }
@@ -80,23 +82,24 @@ static bool sweep_shard(struct sweeper *sweeper, struct db *db, struct keyspaces
     }
     uint32_t now = table_due_at(db->now_ms);
     if (list->due > now) return false;
-    struct keyspace *keyspace = keyspaces_from(list, sweeper->db_id);
+    struct keyspace *keyspace = keyspaces_from(list, sweeper->keyspace_id);
     for (; keyspace && keyspace < list->items + list->count; keyspace++) {
         if (table_earliest_due(keyspace->table) > now) continue;
-        if (sweeper->db_id != keyspace->db_id) sweeper->cursor = 0;
-        sweeper->db_id = keyspace->db_id;
-        sweep_one_segment(sweeper, db, keyspace->table);
-        sweeper->db_id += sweeper->cursor == 0;
+        if (sweeper->keyspace_id != keyspace->id) sweeper->cursor = 0;
+        sweeper->keyspace_id = keyspace->id;
+        sweep_one_segment(sweeper, db, keyspace);
+        sweeper->keyspace_id += sweeper->cursor == 0;
         return true;
     }
     finish_shard(list);
     return false;
 }
 
-/* Deadlines set in the rest between two passes are not owed, since that would be one long stall.
- * Keys spread evenly over the sweepers, but one hash may get every new field. */
+/* Each deadline set since the last run adds to the visits that this one owes, so that sweeping
+ * keeps up with writes. Those set between two passes add nothing, or a pass would start with a long
+ * stall. Keys spread evenly over the sweepers, but one hash may get every new field. */
 static void reckon_debt(struct sweeper *sweeper) {
-    int64_t deadlines = counter_read(&store_statistics.new_deadlines);
+    int64_t deadlines = store_total(STORE_NEW_DEADLINES);
     int64_t fresh = deadlines - sweeper->deadlines_seen;
     int64_t carried = MIN(MAX(sweeper->owed, 0), MOST_CARRIED);
     int64_t sharers = sweeper->hashes.cursor ? 1 : sweeper->stride;
@@ -105,8 +108,8 @@ static void reckon_debt(struct sweeper *sweeper) {
     sweeper->is_in_pass = true;
 }
 
-/* A busy shard waits for the next pass, unless it is half done: then its writers may be the very
- * ones that have to be outpaced. */
+/* A busy shard is skipped until the next pass. But if a hash in it is half swept, its writers may
+ * be adding the very fields that we must keep up with, so we try harder. */
 static bool try_lock(const struct sweeper *sweeper, struct db *db, unsigned shard) {
     unsigned tries = sweeper->hashes.keys.count && sweeper->owed > 0 ? INSISTENT_TRIES : 1;
     while (tries--)
@@ -135,7 +138,7 @@ bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
         }
         if (has_more) continue;
         sweeper->shards_done++;
-        sweeper->db_id = 0;
+        sweeper->keyspace_id = 0;
         sweeper->cursor = 0;
     } while (sweeper->owed > 0 || clock_ticks() < stop);
     return false;

@@ -10,9 +10,8 @@ struct sweeper {
 
     /* Where the pass has got to. */
     unsigned shards_done;
-    int db_id;
+    int keyspace_id;
     uint32_t cursor;
-
     bool is_in_pass;
     int64_t deadlines_seen; /* The store's count of new ones, as of the last run. */
     int64_t owed;           /* Keys and fields that this run has still to look at. */

@@ -1,19 +1,20 @@
 #include "store/snapshot/loans.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include "base/link.h"
 #include "memory/memory.h"
 #include "memory/stranded.h"
 #include "store/entries/record.h"
+#include "sync/mutex.h"
+#include "types/type.h"
 
 struct queued_loan {
     struct loan loan;
     struct link link;
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_LEAF);
 static struct link queue = LINK_LIST(queue);
 static atomic_size_t queued_count;
 
@@ -24,18 +25,18 @@ void loans_lend(const struct entry *entry, int db_id) {
     record.value = value_ops_of(record.type)->twin(*entry_value(entry));
     record.string = (struct slice){0};
     struct queued_loan *queued = NEW(struct queued_loan, .loan = {record, db_id});
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     link_append(&queue, &queued->link);
     queued_count++;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
 }
 
 struct loan *loans_take(void) {
     if (queued_count == 0) return NULL;
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     struct queued_loan *first = CONTAINER_OF(link_pop(&queue), struct queued_loan, link);
     queued_count--;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return &first->loan;
 }
 

@@ -1,5 +1,5 @@
 /* loans.h: huge values that wait, as twins, for the saver to write them. For the store alone.
- * Threads: one leaf lock. Lend with the entry's shard held. The saver takes. */
+ * Threads: lend with the entry's shard held. The saver takes. */
 #pragma once
 #include "formats/rdb/rdb.h"
 #include "store/entries/entry.h"

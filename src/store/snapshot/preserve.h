@@ -1,22 +1,17 @@
 /* preserve.h: what the rest of the store owes a running snapshot. For the store alone.
  * Threads: hold the entry's shard. */
 #pragma once
-#include "store/key_ref.h"
+#include "store/entries/entry_layout.h"
+#include "store/keyspace/keyspaces.h"
 
-/* An entry whose bit differs has still to be saved. It flips only with every shard held. */
-extern atomic_bool current_epoch;
+/* An entry whose epoch bit differs has still to be saved. It flips only with every shard held. */
+bool snapshot_epoch(void);
 
-void preserve_unsaved(const struct key_ref *ref);
+/* Saves such an entry now. Call it before changing, moving or dropping one. */
+void preserve_entry(const struct keyspace *keyspace, struct entry *entry);
 
-/* Call it before changing, moving or dropping a key_ref's entry. */
-static inline void preserve_entry(struct key_ref ref) {
-    if (ref.entry && UNLIKELY(ref.entry->epoch != current_epoch))
-        preserve_unsaved((struct key_ref[]){ref});
-}
-
-/* A table that is dropped before the snapshot has saved it is the dropper's to save. Withdraw its
- * keyspace with every shard held. Settle on any thread, with or without locks, before freeing it.
- */
+/* Whoever drops a table that the snapshot has not saved yet must save it. First withdraw its
+ * keyspace, with every shard held. Then settle the debt before freeing the table, on any thread. */
 struct snapshot_debt {
     bool is_owed;
     int db_id;

@@ -1,3 +1,13 @@
+/* The cut flips the epoch. Each entry of the old epoch is then claimed exactly once, under its
+ * shard's lock, by the walk or by the first writer to reach it, and is written as it was:
+ *
+ *   old epoch --the walk----> straight to the output
+ *             --a writer----> to the overflow, which the walk drains
+ *             --either, huge--> a twin on loan, which the walk writes with no lock held
+ *
+ *  1. While no snapshot runs, every entry has the current epoch.
+ *  2. Every entry of the old epoch is in a table that is a part, or that is owed as a debt.
+ *  3. When the walk ends, it has claimed as many entries as there were at the cut. */
 #include "store/snapshot/snapshot.h"
 
 #include <sched.h>
@@ -6,9 +16,13 @@
 #include "base/cache.h"
 #include "memory/vector.h"
 #include "store/entries/record.h"
+#include "store/keyspace/shard.h"
+#include "store/locks/locks.h"
 #include "store/snapshot/loans.h"
 #include "store/snapshot/preserve.h"
 #include "store/snapshot/snapshot_overflow.h"
+#include "sync/pause_point.h"
+#include "types/type.h"
 
 enum {
     HUGE_BYTES = 256 * 1024, /* More than this would take too long to save under a lock. */
@@ -19,8 +33,6 @@ enum {
     FETCHED_BYTES = 8 * CACHE_LINE,
 };
 
-atomic_bool current_epoch;
-
 /* A table as it was at the cut. */
 struct part {
     const struct table *table; /* NULL once it is saved or withdrawn. Its shard guards this. */
@@ -28,11 +40,12 @@ struct part {
     int db_id;
 };
 
-static atomic_bool running, is_unwanted;
+static atomic_bool current_epoch, running, is_unwanted;
 static VECTOR(struct part) parts; /* Filled with every shard held, and freed with the first. */
-static atomic_size_t keys_done;
+static atomic_size_t keys_at_cut, keys_done;
 static atomic_size_t debts; /* Tables that are withdrawn and not yet settled. */
 
+bool snapshot_epoch(void) { return current_epoch; }
 bool snapshot_is_running(void) { return atomic_load_explicit(&running, memory_order_relaxed); }
 size_t snapshot_keys_done(void) { return keys_done; }
 
@@ -44,9 +57,10 @@ size_t snapshot_cut(struct db *db) {
         EACH_KEYSPACE (keyspace, &shards[shard].keyspaces) {
             keyspace->part = (unsigned)parts.count;
             keys += table_count(keyspace->table);
-            VECTOR_PUSH(&parts, (struct part){keyspace->table, shard, keyspace->db_id});
+            VECTOR_PUSH(&parts, (struct part){keyspace->table, shard, keyspace_db_id(keyspace)});
         }
     current_epoch = !current_epoch;
+    keys_at_cut = keys;
     keys_done = 0;
     is_unwanted = false;
     running = true;
@@ -57,13 +71,15 @@ size_t snapshot_cut(struct db *db) {
 
 static bool is_huge(const struct entry *entry) {
     if (entry->is_inline) return false;
-    size_t elements =
-        entry->type == TYPE_STRING ? 1 : value_ops_of(entry->type)->length(*entry_value(entry));
+    size_t elements = entry_type(entry) == TYPE_STRING
+                          ? 1
+                          : value_ops_of(entry_type(entry))->length(*entry_value(entry));
     return elements > HUGE_ELEMENTS || entry_memory(entry) > HUGE_BYTES;
 }
 
 /* Marks an entry as saved. Returns whether it needs writing now, and has not gone on loan. */
 static bool claim(struct entry *entry, int db_id, struct rdb_key *record) {
+    ASSERT(running && entry->epoch != current_epoch);
     entry->epoch = current_epoch;
     if (UNLIKELY(is_unwanted)) return false;
     if (UNLIKELY(is_huge(entry))) {
@@ -82,12 +98,13 @@ static void set_aside(struct entry *entry, int db_id) {
     keys_done++;
 }
 
-NOT_INLINE void preserve_unsaved(const struct key_ref *ref) {
-    const struct keyspace *keyspace = keyspaces_find(&ref->shard->keyspaces, ref->db->db_id);
-    set_aside(ref->entry, parts.items[keyspace->part].db_id);
+NOT_INLINE void preserve_entry(const struct keyspace *keyspace, struct entry *entry) {
+    ASSERT(running && parts.items[keyspace->part].table == keyspace->table);
+    set_aside(entry, parts.items[keyspace->part].db_id);
 }
 
 struct snapshot_debt preserve_withdraw(const struct keyspace *keyspace) {
+    ASSERT(thread_holds_all());
     struct part *part = keyspace->part < parts.count ? &parts.items[keyspace->part] : NULL;
     if (!part || part->table != keyspace->table) return (struct snapshot_debt){0};
     part->table = NULL;
@@ -150,13 +167,14 @@ static bool save_entries(struct walk *walk, const struct table_haul *haul, int d
 
 /* What writers have handed over comes first, since it takes memory. */
 static void catch_up(struct walk *walk) {
+    ASSERT(!thread_holds_a_shard());
     if (*walk->unwanted) is_unwanted = true;
     for (struct loan *loan; (loan = loans_take()); loan_free(loan))
         if (!*walk->unwanted) write_record(walk, &loan->record, loan->db_id);
     if (snapshot_overflow_take(walk->out)) walk->selected = -1;
     if (walk->out->bytes.size <= STEP_BYTES) return;
     walk->out->drain(walk->out);
-    sched_yield(); /* A worker on this CPU had better run now than when a shard is held. */
+    sched_yield(); /* A worker that shares this CPU runs now, while we hold no shard. */
 }
 
 static void lock_shard(struct db *db, unsigned shard, struct walk *walk) {
@@ -182,9 +200,11 @@ static void walk_part(struct db *db, struct part *part, struct walk *walk) {
 
 int snapshot_walk(struct db *db, struct rdb_out *out, const _Atomic bool *unwanted) {
     struct walk walk = {.out = out, .unwanted = unwanted, .selected = -1};
+    PAUSE_POINT("cut", "snapshot");
     for (size_t i = 0; i < parts.count; i++) walk_part(db, &parts.items[i], &walk);
     for (; debts > 0; usleep(NAP_US)) catch_up(&walk);
     lock_shard(db, 0, &walk); /* Every entry has now been claimed, so nothing more can come. */
+    ASSERT(keys_done == keys_at_cut);
     VECTOR_FREE(&parts);
     db_unlock(db);
     int failure = snapshot_overflow_finish(out);
@@ -200,7 +220,7 @@ void snapshot_write_now(struct db *db, struct rdb_out *out) {
             struct table_walk at = {0};
             for (const struct entry *entry; (entry = table_next(keyspace->table, &at));) {
                 struct rdb_key record = record_of(entry);
-                write_record(&walk, &record, keyspace->db_id);
+                write_record(&walk, &record, keyspace_db_id(keyspace));
                 if (out->bytes.size > STEP_BYTES) out->drain(out);
             }
         }

@@ -5,7 +5,7 @@
  * Threads:  the walk has a thread and a `struct db` to itself. */
 #pragma once
 #include "formats/rdb/rdb.h"
-#include "store/db.h"
+#include "store/keyspace/context.h"
 
 size_t snapshot_cut(struct db *db); /* For the token's holder. Returns how many keys there are. */
 

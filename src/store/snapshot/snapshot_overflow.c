@@ -1,29 +1,29 @@
 #include "store/snapshot/snapshot_overflow.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include "memory/memory.h"
 #include "os/files.h"
+#include "sync/mutex.h"
 
 enum { MEMORY_LIMIT = 4 * 1024 * 1024, COPY_SIZE = 256 * 1024, NO_DB = -1 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_SNAPSHOT_OVERFLOW);
 static struct rdb_out waiting;
 static int selected = NO_DB; /* At the end of `waiting`. */
 static size_t exempt_bytes;
 
 /* Its own lock, so that nobody who only adds to memory waits for the disk. */
-static pthread_mutex_t file_mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex file_mutex = MUTEX(RANK_SNAPSHOT_OVERFLOW);
 static int file = -1;
 static int failure;
 
 static void move_to_file(struct buffer *bytes) {
-    pthread_mutex_lock(&file_mutex);
+    mutex_lock(&file_mutex);
     if (file < 0 && !failure) file = files_open_nameless();
     if (!failure) failure = file < 0 ? errno : files_write_all(file, buffer_slice(bytes));
-    pthread_mutex_unlock(&file_mutex);
+    mutex_unlock(&file_mutex);
     size_t capacity = bytes->capacity;
     buffer_free(bytes);
     memory_exempt(-(int64_t)capacity);
@@ -31,7 +31,7 @@ static void move_to_file(struct buffer *bytes) {
 
 void snapshot_overflow_add(const struct rdb_key *record, int db_id) {
     struct buffer overflow = {0};
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     if (selected != db_id) rdb_write_select(&waiting, selected = db_id);
     rdb_write_key(&waiting, record);
     memory_exempt_share(&exempt_bytes, waiting.bytes.capacity);
@@ -41,18 +41,18 @@ void snapshot_overflow_add(const struct rdb_key *record, int db_id) {
         exempt_bytes = 0;
         selected = NO_DB;
     }
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     if (overflow.size) move_to_file(&overflow);
 }
 
 bool snapshot_overflow_take(struct rdb_out *out) {
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
     bool any = waiting.bytes.size > 0;
     buffer_append(&out->bytes, buffer_slice(&waiting.bytes));
     out->version = MAX(out->version, waiting.version);
     waiting.bytes.size = 0;
     selected = NO_DB;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return any;
 }
 

@@ -2,7 +2,6 @@
  * twin has or has had a copy of each item that was in it, and ignores whatever is in it now. */
 #include "structures/tables/table_twin.h"
 
-#include <pthread.h>
 #include <sched.h>
 
 #include "base/link.h"
@@ -10,6 +9,7 @@
 #include "os/thread.h"
 #include "structures/tables/map.h"
 #include "structures/tables/table_layout.h"
+#include "sync/mutex.h"
 
 enum {
     FEWEST_LOTS_LOG2 = 6,
@@ -50,7 +50,7 @@ struct twin {
     struct btree_item *last_passed; /* A copy of the last item in the tree that the reader met. */
 };
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static struct mutex mutex = MUTEX(RANK_TABLE_TWINS);
 static atomic_uint waiting_writers;
 static struct map twins; /* By the address of the original, which has no room for a pointer. */
 
@@ -62,14 +62,14 @@ static struct slice address_of(const struct table *const *table) {
 static void lock_to_write(void) {
     waiting_writers++;
     unsigned spins = 0;
-    while (spins < WRITER_SPINS && pthread_mutex_trylock(&mutex) != 0) spins++, thread_relax();
-    if (spins == WRITER_SPINS) pthread_mutex_lock(&mutex);
+    while (spins < WRITER_SPINS && !mutex_try_lock(&mutex)) spins++, thread_relax();
+    if (spins == WRITER_SPINS) mutex_lock(&mutex);
     waiting_writers--;
 }
 
 static void lock_to_read(void) {
     for (unsigned yields = 0; waiting_writers && yields < READER_YIELDS; yields++) sched_yield();
-    pthread_mutex_lock(&mutex);
+    mutex_lock(&mutex);
 }
 
 /* Copies */
@@ -155,7 +155,7 @@ struct table *table_twin(struct table *table, const struct btree *tree, size_t b
     *(struct twin **)map_add(&twins, address_of((const struct table *[]){table}),
                              sizeof(struct twin *)) = twin;
     table->has_twin = true;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return &twin->table;
 }
 
@@ -170,7 +170,7 @@ static struct twin **record_of(const struct table *table) {
 void table_begin_change(struct table *table) {
     if (LIKELY(!table->has_twin)) return;
     lock_to_write();
-    if (!table->has_twin) pthread_mutex_unlock(&mutex);
+    if (!table->has_twin) mutex_unlock(&mutex);
 }
 
 static NOT_INLINE void keep_lot(struct twin *twin, uint32_t position) {
@@ -183,7 +183,7 @@ void table_keep_key(struct table *table, uint64_t hash) {
 }
 
 void table_end_change(struct table *table) {
-    if (UNLIKELY(table->has_twin)) pthread_mutex_unlock(&mutex);
+    if (UNLIKELY(table->has_twin)) mutex_unlock(&mutex);
 }
 
 bool table_leave_to_twin(struct table *table) {
@@ -196,7 +196,7 @@ bool table_leave_to_twin(struct table *table) {
         twin->tree = &twin->own_tree;
     }
     memory_exempt_share(&twin->exempt_bytes, twin->item_bytes * table->count);
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     return true;
 }
 
@@ -230,7 +230,7 @@ static void open_next_sheet(struct twin *twin) {
         lock_to_read();
         if (link_list_is_empty(&twin->sheets)) (twin->tree ? step_in_tree : step_by_position)(twin);
         first = link_pop(&twin->sheets);
-        pthread_mutex_unlock(&mutex);
+        mutex_unlock(&mutex);
     }
     twin->open_sheet = CONTAINER_OF(first, struct sheet, link);
 }
@@ -257,13 +257,13 @@ void table_twin_preview(const struct table *table, table_visitor *visit, void *c
         for (size_t i = 0; i < haul.count; i++) cache_fetch(haul.items[i]);
         for (size_t i = 0; i < haul.count; i++)
             if (!is_marked(twin, lot_of(twin, haul.items[i]))) visit(haul.items[i], context);
-        pthread_mutex_unlock(&mutex);
+        mutex_unlock(&mutex);
     } while (cursor);
     for (struct link *at = &twin->sheets;;) {
         lock_to_read();
         at = at->next;
         if (at != &twin->sheets) visit_sheet(CONTAINER_OF(at, struct sheet, link), visit, context);
-        pthread_mutex_unlock(&mutex);
+        mutex_unlock(&mutex);
         if (at == &twin->sheets) return;
     }
 }
@@ -273,7 +273,7 @@ void table_twin_destroy(struct table *table) {
     lock_to_read();
     map_remove(&twins, record_of(twin->original));
     twin->original->has_twin = false;
-    pthread_mutex_unlock(&mutex);
+    mutex_unlock(&mutex);
     if (twin->owns_original) {
         btree_clear(&twin->own_tree);
         table_destroy(twin->original, memory_free);

@@ -87,7 +87,7 @@ static void test_chunks_and_copies_keep_every_item(void **state) {
         CHECK(!bloom_put_chunk(&loaded, cursor + 1, chunk));
         CHECK(bloom_put_chunk(&loaded, cursor, chunk));
     }
-    struct bloom copy = bloom_ops.copy((union value){.bloom = loaded}).bloom;
+    struct bloom copy = {bloom_ops.copy((union value){loaded.body}).body};
     bloom_free(&loaded);
     CHECK(count_found(&copy, 0, 1000) == 1000);
     CHECK(count_found(&copy, 1000, 20000) == count_found(&bloom, 1000, 20000));

@@ -1,15 +1,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "all_types.h"
 #include "base/log.h"
 #include "check.h"
-#include "extensions/bloom/bloom.h"
+#include "extensions/bloom/bloom_type.h"
 #include "formats/rdb/rdb_output.h"
 #include "formats/rdb/rdb_packed.h"
 #include "types/hash/hash.h"
 #include "types/list/list.h"
 #include "types/set/set.h"
 #include "types/stream/stream_group.h"
+#include "types/type.h"
 #include "types/zset/zset.h"
 
 enum { NOISE_SIZE = 3 << 20 };
@@ -58,14 +60,15 @@ static struct rdb_key sample(enum value_type type, int64_t size) {
     union value *value = &key.value;
     if (type == TYPE_STRING) key.string = (struct slice){zeros, sizeof zeros};
     if (type == TYPE_STREAM) value->stream = sample_stream(size);
-    if (type == TYPE_BLOOM) bloom_create(&value->bloom, (struct bloom_plan){0.1, 2, 2}, SIZE_MAX);
+    if (type == bloom_type.id)
+        bloom_create((struct bloom *)value, (struct bloom_plan){0.1, 2, 2}, SIZE_MAX);
     for (int64_t i = 0; i < size; i++) {
         struct slice word = INT_SLICE(i * i * i * i);
         if (type == TYPE_LIST) list_push(&value->list, BACK, (struct slice){noise, i});
         if (type == TYPE_SET) set_add(&value->set, word);
         if (type == TYPE_ZSET) zset_put(&value->zset, word, (double)i / 3);
         if (type == TYPE_HASH) hash_set(&value->hash, word, S("v"), i % 2 ? 5000 + i : NO_DEADLINE);
-        if (type == TYPE_BLOOM) bloom_add(&value->bloom, word, SIZE_MAX);
+        if (type == bloom_type.id) bloom_add((struct bloom *)value, word, SIZE_MAX);
     }
     return key;
 }
@@ -74,7 +77,7 @@ static void write_samples(struct rdb_out *out, int64_t size) {
     rdb_write_aux(out, "name", S("-12"));
     rdb_write_function(out, S("code"));
     rdb_write_select(out, 300);
-    for (enum value_type type = 0; type < TYPE_COUNT; type++) {
+    for (enum value_type type = 0; type < type_count(); type++) {
         struct rdb_key key = sample(type, size);
         rdb_write_key(out, &key);
         rdb_key_free(&key);

@@ -1,3 +1,4 @@
+#include "all_types.h"
 #include "base/clock.h"
 #include "check.h"
 #include "store/databases.h"

@@ -1,9 +1,11 @@
 /* Twins of tables, through the three types that are built on them. */
+#include "all_types.h"
 #include "check.h"
 #include "os/thread.h"
 #include "text/number.h"
 #include "types/hash/hash.h"
 #include "types/set/set.h"
+#include "types/type.h"
 #include "types/zset/zset.h"
 
 enum { MEMBERS = 5000, ROUNDS = 30 };

@@ -1,4 +1,5 @@
 /* A twin is written as a deep copy made at the same moment is, whatever its original does next. */
+#include "all_types.h"
 #include "base/macros.h"
 #include "check.h"
 #include "formats/rdb/rdb_stream.h"

@@ -1,10 +1,8 @@
-#include "formats/rdb/rdb_values.h"
+#include "formats/rdb/rdb_collections.h"
 
 #include <math.h>
 
-#include "extensions/bloom/bloom_rdb.h"
 #include "formats/rdb/rdb_packed.h"
-#include "formats/rdb/rdb_stream.h"
 #include "types/hash/hash.h"
 #include "types/list/list.h"
 #include "types/set/set.h"
@@ -131,38 +129,33 @@ static void read_valkey_field(struct load *load) {
 /* Forms */
 
 static const struct form {
-    enum value_type type;
     element_reader *read;
     bool is_packed;
     enum packing packing;
 } forms[] = {
-    [RDB_LIST] = {TYPE_LIST, read_list_element},
-    [RDB_LIST_ZIPLIST] = {TYPE_LIST, read_list_element, true, PACKED_ZIPLIST},
-    [RDB_LIST_OF_ZIPLISTS] = {TYPE_LIST, read_list_node},
-    [RDB_LIST_OF_LISTPACKS] = {TYPE_LIST, read_list_node},
-    [RDB_SET] = {TYPE_SET, read_set_member},
-    [RDB_SET_INTSET] = {TYPE_SET, read_set_member, true, PACKED_INTSET},
-    [RDB_SET_LISTPACK] = {TYPE_SET, read_set_member, true, PACKED_LISTPACK},
-    [RDB_ZSET] = {TYPE_ZSET, read_scored},
-    [RDB_ZSET_TEXT_SCORES] = {TYPE_ZSET, read_scored},
-    [RDB_ZSET_ZIPLIST] = {TYPE_ZSET, read_scored, true, PACKED_ZIPLIST},
-    [RDB_ZSET_LISTPACK] = {TYPE_ZSET, read_scored, true, PACKED_LISTPACK},
-    [RDB_HASH] = {TYPE_HASH, read_field},
-    [RDB_HASH_ZIPMAP] = {TYPE_HASH, read_field, true, PACKED_ZIPMAP},
-    [RDB_HASH_ZIPLIST] = {TYPE_HASH, read_field, true, PACKED_ZIPLIST},
-    [RDB_HASH_LISTPACK] = {TYPE_HASH, read_field, true, PACKED_LISTPACK},
-    [RDB_HASH_DEADLINES_DRAFT] = {TYPE_HASH, read_deadline_and_field},
-    [RDB_HASH_DEADLINES] = {TYPE_HASH, read_deadline_and_field},
-    [RDB_HASH_LISTPACK_DEADLINES_DRAFT] = {TYPE_HASH, read_packed_field_and_deadline, true,
-                                           PACKED_LISTPACK},
-    [RDB_HASH_LISTPACK_DEADLINES] = {TYPE_HASH, read_packed_field_and_deadline, true,
-                                     PACKED_LISTPACK},
+    [RDB_LIST] = {read_list_element},
+    [RDB_LIST_ZIPLIST] = {read_list_element, true, PACKED_ZIPLIST},
+    [RDB_LIST_OF_ZIPLISTS] = {read_list_node},
+    [RDB_LIST_OF_LISTPACKS] = {read_list_node},
+    [RDB_SET] = {read_set_member},
+    [RDB_SET_INTSET] = {read_set_member, true, PACKED_INTSET},
+    [RDB_SET_LISTPACK] = {read_set_member, true, PACKED_LISTPACK},
+    [RDB_ZSET] = {read_scored},
+    [RDB_ZSET_TEXT_SCORES] = {read_scored},
+    [RDB_ZSET_ZIPLIST] = {read_scored, true, PACKED_ZIPLIST},
+    [RDB_ZSET_LISTPACK] = {read_scored, true, PACKED_LISTPACK},
+    [RDB_HASH] = {read_field},
+    [RDB_HASH_ZIPMAP] = {read_field, true, PACKED_ZIPMAP},
+    [RDB_HASH_ZIPLIST] = {read_field, true, PACKED_ZIPLIST},
+    [RDB_HASH_LISTPACK] = {read_field, true, PACKED_LISTPACK},
+    [RDB_HASH_DEADLINES_DRAFT] = {read_deadline_and_field},
+    [RDB_HASH_DEADLINES] = {read_deadline_and_field},
+    [RDB_HASH_LISTPACK_DEADLINES_DRAFT] = {read_packed_field_and_deadline, true, PACKED_LISTPACK},
+    [RDB_HASH_LISTPACK_DEADLINES] = {read_packed_field_and_deadline, true, PACKED_LISTPACK},
 };
 
-static void get_collection(struct rdb_in *in, enum rdb_code code, struct rdb_key *key) {
-    static const struct form valkey_hash = {TYPE_HASH, read_valkey_field};
-    if (!rdb_check(in, code < COUNT_OF(forms) && forms[code].read, "this type is not supported"))
-        return;
+void rdb_get_collection(struct rdb_in *in, enum rdb_code code, struct rdb_key *key) {
+    static const struct form valkey_hash = {read_valkey_field};
     bool is_valkeys = in->version == RDB_VALKEY && code == RDB_HASH_DEADLINES_DRAFT;
     const struct form *form = is_valkeys ? &valkey_hash : &forms[code];
     struct load load = {in, code};
@@ -172,33 +165,5 @@ static void get_collection(struct rdb_in *in, enum rdb_code code, struct rdb_key
         read_packed(&load, form->packing, form->read);
     else
         read_counted(&load, form->read);
-    key->type = form->type;
     key->value = load.value;
-}
-
-void rdb_get_value(struct rdb_in *in, enum rdb_code code, struct rdb_key *key) {
-    key->type = TYPE_STRING;
-    key->value.body = NULL;
-    switch (code) {
-    case RDB_STRING: key->string = rdb_get_string(in, &in->scratch[0]); break;
-    case RDB_MODULE:
-        key->type = TYPE_BLOOM;
-        rdb_get_bloom(in, &key->value.bloom);
-        break;
-    case RDB_STREAM:
-    case RDB_STREAM_HISTORY:
-    case RDB_STREAM_ACTIVE_TIMES:
-    case RDB_STREAM_PRODUCERS:
-    case RDB_STREAM_RELEASED:
-        key->type = TYPE_STREAM;
-        key->value.stream = rdb_get_stream(in, code);
-        break;
-    default: get_collection(in, code, key);
-    }
-    if (!rdb_ok(in)) rdb_key_free(key);
-}
-
-void rdb_key_free(struct rdb_key *key) {
-    if (key->value.body) value_ops_of(key->type)->free(key->value);
-    key->value.body = NULL;
 }

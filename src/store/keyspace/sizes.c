@@ -1,7 +1,9 @@
-#include "store/entries/sizes.h"
+#include "store/keyspace/sizes.h"
 
-#include "os/thread.h"
-#include "store/databases.h"
+#include "store/keyspace/context.h"
+#include "store/keyspace/lock_rules.h"
+#include "sync/thread_slot.h"
+#include "types/type.h"
 
 static sizes_ledger ledgers[THREAD_SLOTS];
 
@@ -47,6 +49,7 @@ void sizes_move(int db_id, enum value_type type, size_t old_length, size_t new_l
 }
 
 struct sizes sizes_of_database(int db_id) {
+    ASSERT(thread_holds_all());
     struct sizes sum = {0};
     for (const sizes_ledger *book = ledgers; book < ledgers + THREAD_SLOTS; book++) {
         const struct sizes *page = (size_t)db_id < book->count ? book->items[db_id] : NULL;
@@ -62,6 +65,7 @@ void sizes_discard(sizes_ledger *book) {
 }
 
 void sizes_flush(int db_id) {
+    ASSERT(thread_holds_all());
     for (sizes_ledger *book = ledgers; book < ledgers + THREAD_SLOTS; book++) {
         if (db_id == ALL_DATABASES) {
             sizes_discard(book);
@@ -78,6 +82,7 @@ void sizes_adopt(sizes_ledger *book) {
 }
 
 void sizes_swap(int db_id, int other_db_id) {
+    ASSERT(thread_holds_all());
     for (sizes_ledger *book = ledgers; book < ledgers + THREAD_SLOTS; book++) {
         if (book->count == 0) continue;
         page_of(book, MAX(db_id, other_db_id));

@@ -1,0 +1,62 @@
+/* client_parts.h: the state that other modules keep inside a client. Each is named above its part.
+ */
+#pragma once
+#include <stdatomic.h>
+
+#include "engine/request/request.h"
+#include "net/loop.h"
+#include "sync/mutex.h"
+
+/* inbox.h */
+struct inbox {
+    struct mutex mutex;
+    struct buffer bytes;
+    size_t answer_at; /* How much came before the claim of the client's wait. */
+    bool closed;
+    atomic_bool has_mail;
+};
+
+/* client_wait.h */
+enum { WAIT_IDLE, WAIT_OPEN, WAIT_CLAIMED, WAIT_ANSWERED };
+
+struct wait {
+    _Atomic int state;
+    /* Fixed while it lasts, so whoever has the claim may read them. */
+    const struct wait_kind *kind;
+    void *details; /* One block, which is freed when nobody can be reading it. */
+    bool resp3, silent;
+    struct timer timer;
+    int64_t ticks; /* The time that serving it took, set by whoever has the claim. */
+};
+
+/* placement.h: how many turns a client has had lately. It starts zeroed. */
+struct pace {
+    int64_t since_ms;
+    unsigned turns;
+};
+
+/* admission/acl_check.h */
+struct client_auth {
+    struct user *user; /* Set under the client list's lock. NULL if the server made this client. */
+    bool is_signed_in;
+    /* The directory's generation when the user was found, and the same if it may do anything. */
+    uint64_t found_in, unrestricted_in;
+};
+
+/* keywatch/tracking.h */
+enum tracking_mode {
+    TRACKING_ON = 1 << 0,
+    TRACKING_BROADCAST = 1 << 1,
+    TRACKING_OPT_IN = 1 << 2,
+    TRACKING_OPT_OUT = 1 << 3,
+    TRACKING_NO_LOOP = 1 << 4,
+    TRACKING_REDIRECT_BROKEN = 1 << 5,
+};
+
+/* exec/transaction.h */
+struct transaction {
+    VECTOR(struct request) requests; /* Their words are copies. */
+    size_t bytes;
+    unsigned any_flags, all_flags; /* Those that any request's command has, and that all have. */
+    bool doomed;                   /* A command was refused, so EXEC will be. */
+};

@@ -1,0 +1,43 @@
+#include "engine/exec/disconnect.h"
+
+#include "engine/client/client_list.h"
+#include "engine/client/client_memory.h"
+#include "engine/client/client_wait.h"
+#include "engine/client/inbox.h"
+#include "engine/exec/transaction.h"
+#include "engine/keywatch/tracking.h"
+#include "engine/pubsub/monitors.h"
+#include "engine/pubsub/pubsub.h"
+
+void client_reset(struct client *client) {
+    transaction_discard(client);
+    pubsub_unsubscribe_all(client);
+    tracking_stop(client);
+    monitors_remove(client);
+    client->db_id = 0;
+    client->reply.resp3 = false;
+    client->reply_mode = REPLY_ON;
+    client->flags &= ~(unsigned)(CLIENT_NO_TOUCH | CLIENT_NO_EVICT);
+    client_list_set_label(&client->name, S(""));
+}
+
+void client_free(struct client *client) {
+    struct worker *worker = client->worker;
+    if (client->link_ops) client->link_ops->end(client);
+    wait_abandon(client);
+    client_reset(client);
+    client_list_remove(client);
+    inbox_close(client); /* Now nothing can wake it again. */
+    loop_cancel_task(worker->loop, &client->task);
+    link_remove(&client->parked_link);
+    link_remove(&client->held_link);
+    connection_close(&client->connection, worker->loop);
+    buffer_free(&client->input);
+    buffer_free(&client->reply.bytes);
+    splices_free(&client->reply.splices);
+    client_memory_forget(client);
+    memory_free(client->library_name);
+    memory_free(client->library_version);
+    client_release(client);
+    worker->client_count--;
+}

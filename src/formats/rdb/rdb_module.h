@@ -1,0 +1,23 @@
+/* rdb_module.h: values in the layout of Redis's modules, for an extension's codec.
+ *
+ *   | RDB_MODULE | key | id | tag, field | tag, field | ... | end tag |
+ *
+ * The id spells the type's nine-letter name in six bits each, and then a version in ten. */
+#pragma once
+#include "formats/rdb/rdb_codec.h"
+
+void rdb_put_module_start(struct rdb_out *out, const struct rdb_key *key, const struct slice *name);
+void rdb_put_module_unsigned(struct rdb_out *out, uint64_t value);
+void rdb_put_module_double(struct rdb_out *out, double value);
+void rdb_put_module_blob(struct rdb_out *out, const struct blob *blob);
+void rdb_put_module_end(struct rdb_out *out);
+
+/* A codec's `get` starts after the id. Each of these fails if the next tag is another. */
+uint64_t rdb_get_module_unsigned(struct rdb_in *in);
+double rdb_get_module_double(struct rdb_in *in);
+struct slice rdb_get_module_string(struct rdb_in *in, struct buffer *scratch);
+void rdb_get_module_end(struct rdb_in *in);
+
+/* For the reader. */
+uint64_t rdb_module_id(enum value_type type);
+void rdb_refuse_module(struct rdb_in *in, uint64_t id); /* Fails, with the name that `id` spells. */

@@ -1,0 +1,3 @@
+#include "store/keyspace/shard.h"
+
+struct shard shards[SHARD_COUNT];

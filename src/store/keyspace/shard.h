@@ -1,0 +1,36 @@
+/* shard.h: one lock, and the tables that it guards. For the store alone. */
+#pragma once
+#include <stdalign.h>
+#include <stdatomic.h>
+
+#include "store/keyspace/keyspaces.h"
+
+struct db;
+
+struct shard {
+    alignas(CACHE_LINE) struct db *_Atomic owner;
+    atomic_bool wanted;        /* By the token's holder, so nobody else may take it. */
+    _Atomic uint64_t sleepers; /* A bit for each waker that failed to get it. */
+
+    /* The lock guards the rest. */
+    int64_t last_ms; /* The latest time of any command that has held it. */
+    struct keyspaces keyspaces;
+};
+
+extern struct shard shards[SHARD_COUNT];
+
+/* The keyspace or table that has a key, if anything has. Hold its shard. */
+static inline struct keyspace *shard_keyspace_for(int db_id, struct key key) {
+    return keyspaces_find(&shards[key.shard].keyspaces, keyspace_id_for(db_id, key));
+}
+
+static inline struct table *shard_table_for(int db_id, struct key key) {
+    const struct keyspace *keyspace = shard_keyspace_for(db_id, key);
+    return keyspace ? keyspace->table : NULL;
+}
+
+/* Finds even an expired entry. */
+static inline struct entry *shard_entry_for(int db_id, struct key key) {
+    const struct table *table = shard_table_for(db_id, key);
+    return table ? table_get(table, key.bytes, key.hash) : NULL;
+}

@@ -1,0 +1,3 @@
+#include "sync/thread_slot.h"
+
+_Thread_local unsigned thread_slot;

@@ -1,0 +1,24 @@
+/* type.h: one descriptor for each type of value, with all that the other layers need to know of it.
+ * Threads: add every type before any thread starts. After that they are only read. */
+#pragma once
+#include "types/value.h"
+
+struct type_descriptor {
+    enum value_type id; /* A core type has its own. Give an extension NEXT_TYPE. */
+    const struct value_ops *ops;
+    const struct rdb_codec *codec; /* See formats/rdb/rdb_codec.h. */
+    unsigned event_class;          /* Of its keyspace events. See store/changelog/events.h. */
+
+    const char *group;                     /* Its commands' group in COMMAND DOCS. */
+    const char *acl_category;              /* Of all its commands. A new name adds one. */
+    const struct command *const *commands; /* Tables of rows. The list ends with NULL. */
+    const struct setting *settings;        /* Or NULL. */
+};
+
+#define NEXT_TYPE MAX_TYPES
+
+void type_add(struct type_descriptor *type); /* Sets an extension's `id`. */
+unsigned type_count(void);                   /* Their ids start at 0, and have no gaps. */
+
+const struct type_descriptor *type_of(enum value_type id);
+const struct value_ops *value_ops_of(enum value_type id);
