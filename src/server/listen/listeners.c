@@ -48,7 +48,6 @@ static int spare_fd = -1;
 static struct buffer complaint;
 
 int listeners_port(void) { return (int)plain.port; }
-int listeners_tls_port(void) { return (int)secure.port; }
 
 int listeners_replication_port(void) {
     return (int)(connection_requires_tls(FOR_REPLICATION) && secure.port ? secure.port

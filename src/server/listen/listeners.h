@@ -5,5 +5,4 @@
 
 void listeners_open(struct loop *loop); /* Or refuses to start. */
 int listeners_port(void);
-int listeners_tls_port(void);
-int listeners_replication_port(void); /* Whichever of the two other servers would use. */
+int listeners_replication_port(void); /* The port, or the TLS port, that replication uses. */

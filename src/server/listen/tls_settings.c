@@ -1,7 +1,6 @@
 #include "server/listen/tls_settings.h"
 
 #include "net/connection.h"
-#include "server/listen/listeners.h"
 #include "settings/settings.h"
 
 static struct tls_options options = {
@@ -32,7 +31,8 @@ static const char *load(bool has_links) {
 
 const char *tls_settings_apply(void) {
     bool has_links = link_wants_tls[FOR_REPLICATION] || link_wants_tls[FOR_MIGRATION];
-    const char *failure = has_links || listeners_tls_port() ? load(has_links) : NULL;
+    bool has_port = *settings_find(S("tls-port"))->number != 0;
+    const char *failure = has_links || has_port ? load(has_links) : NULL;
     for (int purpose = 0; !failure && purpose < LINK_PURPOSES; purpose++)
         connection_require_tls(purpose, link_wants_tls[purpose]);
     return failure;
