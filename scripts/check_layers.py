@@ -18,7 +18,7 @@ LAYERS = """
     programs
     cli/jobs cli/interface cli/connection cli/terminal
     server/lifecycle server/admin server/listen server/metrics server/config server/process
-    replication
+    replication replication/replica replication/master replication/state
     persistence/aof persistence/snapshot
     scripting scripting/run scripting/lua
     catalog

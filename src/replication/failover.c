@@ -4,8 +4,8 @@
 
 #include "base/log.h"
 #include "engine/admission/pause.h"
-#include "replication/replicas.h"
-#include "replication/role.h"
+#include "replication/master/replicas.h"
+#include "replication/role_change.h"
 
 static _Atomic enum { IDLE, CATCHING_UP, HANDING_OVER } state;
 

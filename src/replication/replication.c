@@ -5,12 +5,12 @@
 #include "engine/registry/info.h"
 #include "os/standby.h"
 #include "persistence/snapshot/saver.h"
-#include "replication/applier.h"
 #include "replication/failover.h"
-#include "replication/full_sync.h"
-#include "replication/local_log.h"
-#include "replication/role.h"
-#include "replication/settings.h"
+#include "replication/master/full_sync.h"
+#include "replication/replica/applier.h"
+#include "replication/role_change.h"
+#include "replication/state/local_log.h"
+#include "replication/state/settings.h"
 #include "replication/wait_commands.h"
 
 enum { TICK_MS = 100, HURRIED_TICK_MS = 1, SECOND_MS = 1000 };

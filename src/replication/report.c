@@ -3,10 +3,10 @@
 
 #include "engine/registry/info.h"
 #include "replication/failover.h"
-#include "replication/replicas.h"
-#include "replication/resync.h"
-#include "replication/role.h"
-#include "replication/settings.h"
+#include "replication/master/replicas.h"
+#include "replication/replica/resync.h"
+#include "replication/role_change.h"
+#include "replication/state/settings.h"
 
 static enum status reply_as_replica(struct reply *reply) {
     static const char *const states[] = {

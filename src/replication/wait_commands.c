@@ -1,9 +1,9 @@
 #include "replication/wait_commands.h"
 
 #include "engine/keywatch/key_blocking.h"
-#include "replication/local_log.h"
-#include "replication/replicas.h"
-#include "replication/role.h"
+#include "replication/master/replicas.h"
+#include "replication/role_change.h"
+#include "replication/state/local_log.h"
 #include "sync/mutex.h"
 
 struct waiter {

@@ -1,7 +1,7 @@
 /* full_sync.h: gets replicas a snapshot. Those that ask while one is being written share it.
  * Threads: the token guards its state. */
 #pragma once
-#include "replication/replicas.h"
+#include "replication/master/replicas.h"
 
 void full_sync_prepare(void); /* At start. */
 void full_sync_request(struct replica *replica);

@@ -3,7 +3,7 @@
  *           first that fails ends the link, and does not join.
  * Threads:  one applier exists at a time. Its lock comes just before the client list's. */
 #pragma once
-#include "replication/wire.h"
+#include "replication/replica/master_socket.h"
 
 /* With the token and every shard. Takes over the wire's connection and input, and wakes the wire's
  * loop when it ends. */

@@ -1,4 +1,4 @@
-#include "replication/backlog.h"
+#include "replication/state/backlog.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "memory/vector.h"
 #include "os/files.h"
-#include "replication/settings.h"
+#include "replication/state/settings.h"
 #include "sync/mutex.h"
 
 enum {

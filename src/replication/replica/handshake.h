@@ -1,8 +1,8 @@
 /* handshake.h: a replica's side of the talk that ends with the master's answer to PSYNC.
  * Threads: the link's thread, with nothing held. */
 #pragma once
-#include "replication/history.h"
-#include "replication/wire.h"
+#include "replication/replica/master_socket.h"
+#include "replication/state/history.h"
 
 struct offer {
     enum { OFFER_NONE, OFFER_REFUSAL, OFFER_CONTINUE, OFFER_SNAPSHOT } kind;

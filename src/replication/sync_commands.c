@@ -4,11 +4,11 @@
 
 #include "base/log.h"
 #include "engine/registry/info.h"
-#include "replication/applier.h"
 #include "replication/failover.h"
-#include "replication/full_sync.h"
-#include "replication/role.h"
-#include "replication/upstream.h"
+#include "replication/master/full_sync.h"
+#include "replication/replica/applier.h"
+#include "replication/replica/upstream.h"
+#include "replication/role_change.h"
 #include "replication/wait_commands.h"
 
 static int64_t full_syncs, partial_syncs, refused_partial_syncs; /* Under the token. */

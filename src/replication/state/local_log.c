@@ -1,4 +1,4 @@
-#include "replication/local_log.h"
+#include "replication/state/local_log.h"
 
 #include "engine/exec/durability.h"
 #include "persistence/aof/aof.h"

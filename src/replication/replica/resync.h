@@ -3,7 +3,7 @@
  *           not. If most of it is about to vanish, it is first saved to a rescue file.
  * Threads:  the link's thread, with nothing held. */
 #pragma once
-#include "replication/handshake.h"
+#include "replication/replica/handshake.h"
 
 bool resync(struct wire *wire, struct db *db, struct offer offer);
 

@@ -4,8 +4,8 @@
  * guards the list and the fields that say so. */
 #pragma once
 #include "engine/client/client.h"
-#include "replication/backlog.h"
-#include "replication/history.h"
+#include "replication/state/backlog.h"
+#include "replication/state/history.h"
 #include "sync/counter.h"
 
 enum { HOST_LIMIT = 256 };

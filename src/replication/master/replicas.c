@@ -1,4 +1,4 @@
-#include "replication/replicas.h"
+#include "replication/master/replicas.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -6,7 +6,7 @@
 
 #include "base/log.h"
 #include "engine/exec/dispatch.h"
-#include "replication/settings.h"
+#include "replication/state/settings.h"
 #include "sync/mutex.h"
 
 enum { CHUNK_SIZE = 128 * 1024, CHUNKS_PER_TURN = 64 };

@@ -1,6 +1,6 @@
-#include "replication/settings.h"
+#include "replication/state/settings.h"
 
-#include "replication/role.h"
+#include "replication/role_change.h"
 
 enum { KB = 1024, MB = 1024 * KB, LEAST_BACKLOG = 16 * KB };
 

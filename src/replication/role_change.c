@@ -1,4 +1,4 @@
-#include "replication/role.h"
+#include "replication/role_change.h"
 
 #include <stdio.h>
 
@@ -7,8 +7,8 @@
 #include "engine/client/client_list.h"
 #include "engine/client/client_wait.h"
 #include "replication/failover.h"
-#include "replication/replicas.h"
-#include "replication/settings.h"
+#include "replication/master/replicas.h"
+#include "replication/state/settings.h"
 #include "store/changelog/effects.h"
 #include "store/keyspace/policy.h"
 #include "sync/mutex.h"

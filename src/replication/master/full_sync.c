@@ -1,4 +1,4 @@
-#include "replication/full_sync.h"
+#include "replication/master/full_sync.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +9,7 @@
 
 #include "base/log.h"
 #include "persistence/snapshot/saver.h"
-#include "replication/role.h"
+#include "replication/role_change.h"
 
 static struct save_job job;
 static enum { IDLE, QUEUED, WRITING } progress;

@@ -1,15 +1,15 @@
-#include "replication/upstream.h"
+#include "replication/replica/upstream.h"
 
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/log.h"
 #include "os/standby.h"
-#include "replication/applier.h"
-#include "replication/replicas.h"
-#include "replication/resync.h"
-#include "replication/role.h"
-#include "replication/settings.h"
+#include "replication/master/replicas.h"
+#include "replication/replica/applier.h"
+#include "replication/replica/resync.h"
+#include "replication/role_change.h"
+#include "replication/state/settings.h"
 #include "sync/mutex.h"
 
 enum { ACK_PERIOD_MS = 1000, FIRST_REST_MS = 20, LONGEST_REST_MS = 1000 };

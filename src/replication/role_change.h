@@ -2,7 +2,7 @@
  * Threads: the role changes with the token and every shard. Any thread may ask what it is. */
 #pragma once
 #include "memory/buffer.h"
-#include "replication/upstream.h"
+#include "replication/replica/upstream.h"
 #include "store/db.h"
 
 bool role_is_replica(void);

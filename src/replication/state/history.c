@@ -1,7 +1,7 @@
-#include "replication/history.h"
+#include "replication/state/history.h"
 
 #include "base/rng.h"
-#include "replication/backlog.h"
+#include "replication/state/backlog.h"
 #include "store/changelog/effects.h"
 #include "store/databases.h"
 

@@ -1,7 +1,7 @@
-#include "replication/handshake.h"
+#include "replication/replica/handshake.h"
 
-#include "replication/backlog.h"
-#include "replication/settings.h"
+#include "replication/state/backlog.h"
+#include "replication/state/settings.h"
 #include "store/locks/locks.h"
 #include "text/number.h"
 #include "text/words.h"

@@ -1,4 +1,4 @@
-#include "replication/resync.h"
+#include "replication/replica/resync.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -9,9 +9,9 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "persistence/snapshot/saver.h"
-#include "replication/local_log.h"
-#include "replication/replicas.h"
-#include "replication/settings.h"
+#include "replication/master/replicas.h"
+#include "replication/state/local_log.h"
+#include "replication/state/settings.h"
 #include "store/databases.h"
 
 enum { MARK_SIZE = 40 };

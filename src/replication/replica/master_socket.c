@@ -1,4 +1,4 @@
-#include "replication/wire.h"
+#include "replication/replica/master_socket.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -7,7 +7,7 @@
 #include "formats/resp/resp.h"
 #include "net/socket.h"
 #include "os/thread.h"
-#include "replication/settings.h"
+#include "replication/state/settings.h"
 
 enum { RECEIVE_SIZE = 256 * 1024, LINE_LIMIT = 4096, KEEP_ALIVE_MS = 500 };
 

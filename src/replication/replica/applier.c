@@ -1,11 +1,11 @@
-#include "replication/applier.h"
+#include "replication/replica/applier.h"
 
 #include "engine/client/client_list.h"
 #include "engine/exec/connect.h"
 #include "engine/exec/dispatch.h"
-#include "replication/backlog.h"
-#include "replication/history.h"
-#include "replication/local_log.h"
+#include "replication/state/backlog.h"
+#include "replication/state/history.h"
+#include "replication/state/local_log.h"
 #include "sync/mutex.h"
 
 enum { KEPT_TRANSACTION = 64 * 1024, SHOWN_NAME = 64, SHOWN_ERROR = 200 };
