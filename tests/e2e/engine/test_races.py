@@ -1,0 +1,227 @@
+"""Each test stops a thread inside the race that one rule closes, and fails without that rule."""
+
+import socket
+import tempfile
+from contextlib import ExitStack
+
+import pytest
+
+from support.races import CheckedServer
+from support.replication import follow, settle
+from support.resp import Error
+from support.server import wait_until
+
+
+@pytest.fixture
+def start_checked(tmp_path):
+    with ExitStack() as stack:
+
+        def start_server(**settings):
+            points = stack.enter_context(tempfile.TemporaryDirectory())
+            server = CheckedServer(tmp_path / "checked", points, **settings)
+            stack.callback(server.stop)
+            return server.start()
+
+        yield start_server
+
+
+@pytest.fixture
+def checked(start_checked):
+    return start_checked()
+
+
+@pytest.fixture
+def logged(start_checked):
+    return start_checked(appendonly="yes", appendfsync="always")
+
+
+def clients(server, count):
+    return [server.connect_alone() for _ in range(count)]
+
+
+def after_a_crash(server):
+    server.kill()
+    return server.start().connect()
+
+
+# What was checked on arrival is checked again with the locks held.
+
+
+def test_a_write_admitted_by_a_master_is_refused_by_the_replica_that_it_becomes(checked):
+    writer, admin = clients(checked, 2)
+    with socket.create_server(("127.0.0.1", 0)) as silent_master:
+        with checked.paused_at("admitted", "set") as pause:
+            writer.send("SET", "k", "v")
+            pause.reached()
+            assert admin("REPLICAOF", *silent_master.getsockname()) == "OK"
+        assert writer.read() == Error("READONLY You can't write against a read only replica.")
+        assert admin("GET", "k") is None
+
+
+def test_a_transaction_is_refused_by_a_gate_that_closed_while_it_waited_to_lock(checked):
+    writer, admin = clients(checked, 2)
+    assert writer.pipeline([["MULTI"], ["SET", "k", "v"]]) == ["OK", "QUEUED"]
+    with checked.paused_at("admitted", "exec") as pause:
+        writer.send("EXEC")
+        pause.reached()
+        assert admin("CONFIG", "SET", "min-replicas-to-write", 1) == "OK"
+    assert writer.read().text.startswith("EXECABORT Transaction discarded because of: NOREPLICAS")
+    assert writer("GET", "k") is None
+
+
+def test_a_write_is_held_by_a_pause_that_began_while_it_waited_to_lock(checked):
+    writer, admin = clients(checked, 2)
+    with checked.paused_at("admitted", "set") as pause:
+        writer.send("SET", "k", "v")
+        pause.reached()
+        assert admin("CLIENT", "PAUSE", 600_000, "WRITE") == "OK"
+    wait_until(lambda: admin.info("clients")["blocked_clients"] or admin("EXISTS", "k"))
+    assert admin("GET", "k") is None
+    assert admin("CLIENT", "UNPAUSE") == "OK"
+    assert writer.read() == "OK"
+
+
+def sign_in_alice(server):
+    alice, admin = clients(server, 2)
+    assert admin("ACL", "SETUSER", "alice", "on", "nopass", "~*", "+@all") == "OK"
+    assert alice("AUTH", "alice", "any") == "OK"
+    return alice, admin
+
+
+def test_a_user_deleted_while_waiting_to_lock_does_not_write(checked):
+    alice, admin = sign_in_alice(checked)
+    with checked.paused_at("admitted", "set") as pause:
+        alice.send("SET", "k", "v")
+        pause.reached()
+        assert admin("ACL", "DELUSER", "alice") == 1
+    wait_until(lambda: admin.info("clients")["connected_clients"] == 1)
+    assert admin("GET", "k") is None
+
+
+def test_a_right_lost_while_waiting_to_lock_is_not_used(checked):
+    alice, admin = sign_in_alice(checked)
+    with checked.paused_at("admitted", "set") as pause:
+        alice.send("SET", "k", "v")
+        pause.reached()
+        assert admin("ACL", "SETUSER", "alice", "resetkeys") == "OK"
+    assert alice.read() == Error("NOPERM No permissions to access a key")
+    assert admin("GET", "k") is None
+
+
+def test_a_master_that_is_disowned_while_its_write_waits_to_lock_does_not_write(server, checked):
+    settle(server, follow(checked, server))
+    checked.disconnect_all()
+    admin = checked.connect_alone()
+    with checked.paused_at("admitted", "set") as pause:
+        assert server.connect()("SET", "k", "the old master's") == "OK"
+        pause.reached()
+        assert admin("REPLICAOF", "NO", "ONE") == "OK"
+        assert admin("MSET", "k", "the new master's") == "OK"
+    wait_until(lambda: admin.info("clients")["connected_clients"] == 1)
+    assert admin("GET", "k") == b"the new master's"
+
+
+# Nobody hears of a write before the log has it.
+
+
+@pytest.mark.parametrize("wakes_a_client", [False, True])
+def test_a_write_that_was_published_survives_a_crash(logged, wakes_a_client):
+    writer, subscriber, blocked = clients(logged, 3)
+    assert writer("CONFIG", "SET", "notify-keyspace-events", "El") == "OK"
+    subscriber("SUBSCRIBE", "__keyevent@0__:rpush")
+    if wakes_a_client:
+        blocked.send("BLPOP", "jobs", 0)
+        wait_until(lambda: writer.info("clients")["blocked_clients"])
+    with logged.paused_at("published", "messages") as pause:
+        writer.send("RPUSH", "jobs", "a")
+        pause.reached()
+        assert subscriber.read() == [b"message", b"__keyevent@0__:rpush", b"jobs"]
+        assert after_a_crash(logged)("LRANGE", "jobs", 0, -1) == [b"a"]
+
+
+def test_an_element_that_woke_a_client_is_not_handed_out_again_after_a_crash(logged):
+    writer, blocked = clients(logged, 2)
+    blocked.send("BLPOP", "jobs", 0)
+    wait_until(lambda: writer.info("clients")["blocked_clients"])
+    with logged.paused_at("answered", "blocked") as pause:
+        writer.send("RPUSH", "jobs", "a", "b")
+        pause.reached()
+        assert blocked.read() == [b"jobs", b"a"]
+        assert after_a_crash(logged)("LRANGE", "jobs", 0, -1) == [b"b"]
+
+
+# A shard's clock never runs back.
+
+
+@pytest.mark.parametrize("stall_ms", [1, 1100])
+def test_a_stalled_command_does_not_see_an_earlier_time_than_the_one_before_it(checked, stall_ms):
+    stalled, other = clients(checked, 2)
+    assert other("SET", "k", "v", "EX", 3600) == "OK"
+    with checked.paused_at("admitted", "pttl") as pause:
+        stalled.send("PTTL", "k")
+        pause.reached()
+        at_first = other("PTTL", "k")
+        wait_until(lambda: other("PTTL", "k") < at_first - stall_ms)
+        seen = other("PTTL", "k")
+    assert stalled.read() <= seen
+
+
+# Nobody starves.
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        pytest.param(["MGET", "other", "k"], id="many keys, which take the token after losing"),
+        pytest.param(["SORT", "list", "BY", "nosort", "GET", "*"], id="the token's holder"),
+    ],
+)
+def test_a_command_that_awaits_a_shard_is_not_overtaken(checked, command):
+    holder, waiter, newcomer = clients(checked, 3)
+    assert waiter("RPUSH", "list", "other", "k") == 2
+    with checked.paused_at("awaiting", "shard") as awaiting:
+        with checked.paused_at("locked", "set") as locked:
+            holder.send("SET", "k", "first")
+            locked.reached()
+            waiter.send(*command)
+            awaiting.reached()
+        assert holder.read() == "OK"
+        with checked.paused_at("locked-out", "append") as locked_out:
+            newcomer.send("APPEND", "k", ", later")
+            locked_out.reached()
+    assert waiter.read() == [None, b"first"]
+    assert newcomer.read() == len("first, later")
+
+
+def test_a_command_that_has_long_awaited_the_token_is_not_overtaken(checked):
+    holder, waiter, newcomer = clients(checked, 3)
+    assert holder("SET", "k", "v") == "OK"
+    with checked.paused_at("overdue", "token") as overdue:
+        with checked.paused_at("locked", "randomkey") as locked:
+            holder.send("RANDOMKEY")
+            locked.reached()
+            waiter.send("KEYS", "*")
+            overdue.reached()
+        assert holder.read() == b"k"
+        with checked.paused_at("locked-out", "flushall") as locked_out:
+            newcomer.send("FLUSHALL")
+            locked_out.reached()
+    assert waiter.read() == [b"k"]
+    assert newcomer.read() == "OK"
+
+
+# A writer does not wait for the saver, and still leaves it each value as it was at the cut.
+
+
+@pytest.mark.parametrize("length", [3, 10_000])
+def test_a_value_changed_before_the_saver_reaches_it_is_saved_as_it_was(checked, length):
+    client = checked.connect()
+    elements = [b"%d" % number for number in range(length)]
+    assert client("RPUSH", "list", *elements) == length
+    with checked.paused_at("cut", "snapshot") as pause:
+        assert client("BGSAVE") == "Background saving started"
+        pause.reached()
+        assert client("LSET", "list", 1, "changed") == "OK"
+        assert client("LPOP", "list") == b"0"
+    wait_until(lambda: not client.info("persistence")["rdb_bgsave_in_progress"])
+    assert after_a_crash(checked)("LRANGE", "list", 0, -1) == elements

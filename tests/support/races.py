@@ -1,0 +1,67 @@
+"""A checked server whose threads a test can stop at the pause points of src/sync/pause_point.h."""
+
+import socket
+from pathlib import Path
+
+from support.resp import Connection
+from support.server import BUILD, Server, wait_until
+
+CHECKED = BUILD / "unit/checked-server"
+
+
+class Pause:
+    """Stops the first thread to pass a point, until `resume` or the end of a `with`."""
+
+    def __init__(self, path):
+        self.path = path
+        self.stopped = None
+        self.listener = socket.create_server(str(path), family=socket.AF_UNIX)
+        self.listener.settimeout(30)  # It only bounds a failing test.
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.resume()
+
+    def disarm(self):
+        self.path.unlink(missing_ok=True)
+        self.listener.close()
+
+    def reached(self):
+        """Waits for that thread. Later ones pass freely."""
+        self.stopped, _ = self.listener.accept()
+        self.disarm()
+
+    def resume(self):
+        self.disarm()
+        if self.stopped:
+            self.stopped.close()
+
+
+class CheckedServer(Server):
+    def __init__(self, folder, points, **settings):
+        """`points` is an empty folder, with a path that is short enough for a socket's."""
+        self.points = Path(points)
+        environment = {"CINNABAR_PAUSE_POINTS": str(points)}
+        super().__init__(folder, CHECKED, environment=environment, threads=8, **settings)
+
+    def paused_at(self, name, subject):
+        return Pause(self.points / f"{name}.{subject}")
+
+    def connect_alone(self):
+        """A connection with a worker to itself, since a stopped worker serves nobody."""
+
+        def attempt():
+            client = Connection(self.port)
+            if client("CLIENT", "LIST").split().count(worker_of(client)) == 1:
+                return client
+            client.close()
+            return None
+
+        self.connections.append(wait_until(attempt))
+        return self.connections[-1]
+
+
+def worker_of(client):
+    return next(word for word in client("CLIENT", "INFO").split() if word.startswith(b"io-thread="))
