@@ -59,6 +59,7 @@ static void pile_add(struct pile *pile, struct entry *entry) {
 }
 
 void dataset_add(struct dataset *dataset, int db_id, const struct rdb_key *record) {
+    ASSERT(db_id >= 0 && db_id < database_count());
     struct entry *entry = record_to_entry(record, dataset->now_ms);
     entry->epoch = dataset->epoch;
     sizes_count_aside(&dataset->sizes, db_id, entry);

@@ -145,6 +145,7 @@ void db_commit_always(struct edit *edit, const char *event, size_t changes) {
 }
 
 void db_commit_quietly(struct edit *edit, const char *event, size_t changes) {
+    ASSERT(db_may_write(edit->db, key_make(edit->key)));
     if (usage_counts_only_changes() && edit_key_existed(edit))
         entry_note_creation(entry_of_value(edit->value), edit->db->now_ms);
     if (event) db_raise(edit->db, type_of(edit->type)->event_class, event, edit->key);
@@ -254,8 +255,8 @@ static struct entry *take_away(struct db *db, struct slice key) {
     return entry;
 }
 
-/* Gives an entry its place in a database, as a new key. Raises `from_event` on its source, if there
- * is one, and then `to_event`. */
+/* Puts an entry in a database, in place of any with its key. Raises `from_event` on its source, if
+ * there is one, and then `to_event`. */
 static void arrive(struct db *db, struct entry *entry, int db_id, struct slice source,
                    const char *from_event, const char *to_event) {
     int home = db->db_id;

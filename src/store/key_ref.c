@@ -211,7 +211,7 @@ static struct entry *discard(struct key_ref *ref, bool expired) {
     db_signal_change(db, ref->key, expired);
     db_raise(db, expired ? EVENT_EXPIRED : EVENT_EVICTED, expired ? "expired" : "evicted",
              ref->key.bytes);
-    return entry; /* Not freed here, because the key_ref's key may be the entry's own. */
+    return entry; /* Not freed here, because the key's bytes may lie in the entry. */
 }
 
 NOT_INLINE void key_ref_expire(struct key_ref *ref) { reaper_free_entry(discard(ref, true)); }

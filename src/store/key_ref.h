@@ -40,9 +40,10 @@ void key_ref_replace(struct key_ref *ref, struct entry *entry);
 void key_ref_note_fields(struct key_ref *ref);
 
 struct entry *key_ref_take(struct key_ref *ref); /* Removes the entry from its table. */
-void key_ref_expire(struct key_ref *ref);        /* Deletes its entry as expired, and logs that. */
-struct entry *
-key_ref_evict(struct key_ref *ref); /* The same as evicted, but the caller frees it. */
+
+/* These delete the key and log that. The second leaves the entry for the caller to free. */
+void key_ref_expire(struct key_ref *ref);
+struct entry *key_ref_evict(struct key_ref *ref);
 
 /* Records that the running command made `changes` changes to the key. */
 void key_ref_changed(const struct key_ref *ref, size_t changes);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "store/keyspace/lock_rules.h"
 #include "structures/tables/map.h"
 #include "sync/mutex.h"
 
@@ -62,6 +63,7 @@ void directory_put(struct user *user) {
 static void release_record(void *record) { user_release(*(struct user **)record); }
 
 bool directory_remove(struct slice name) {
+    ASSERT(thread_holds_all());
     mutex_lock(&mutex);
     void *record = map_get(&by_name, name);
     bool existed = record;

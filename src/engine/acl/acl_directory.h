@@ -1,7 +1,7 @@
 /* acl_directory.h: the users that exist now. There is always one named "default".
  * Ownership: it takes over the references that it is given, and gives out new ones.
  * Threads:   any may read it. It changes only with the token and every shard held, so it stands
- *            still for a command that holds any of them. Its own lock is a leaf. */
+ *            still for a command that holds any of them. */
 #pragma once
 #include "engine/acl/acl_user.h"
 

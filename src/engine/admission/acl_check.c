@@ -20,7 +20,7 @@ void acl_begin_as_default(struct client *client) {
 /* Brings the client's user up to date. One that has been deleted leaves it no rights. */
 static const struct user *current_user(struct client *client) {
     struct client_auth *auth = &client->auth;
-    uint64_t generation = directory_generation(); /* Read first, so that it can only be too old. */
+    uint64_t generation = directory_generation(); /* Before the user, so no change is missed. */
     if (auth->found_in == generation) return auth->user;
     struct user *user = directory_find(auth->user->name);
     if (!user) {
@@ -46,7 +46,7 @@ enum status acl_sign_in(struct client *client, struct slice name, struct slice p
     struct user *user = directory_find(name);
     if (user_accepts_password(user, password)) {
         become(client, user, true);
-        current_user(client); /* A deletion just now would have missed this client. */
+        current_user(client); /* If ACL DELUSER ran just now, it missed this client. */
         return STATUS_OK;
     }
     user_release(user);

@@ -36,6 +36,7 @@ static struct log_entry *entry_at(struct link *link) {
 }
 
 static void trim(int64_t limit) {
+    ASSERT(mutex_is_held(&mutex));
     for (; entry_count > limit; entry_count--) {
         struct log_entry *oldest = entry_at(link_pop(&entries));
         memory_free(oldest->texts);

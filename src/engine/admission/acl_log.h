@@ -1,5 +1,5 @@
 /* acl_log.h: recent refusals, for ACL LOG, and their counts, for INFO.
- * Threads: any that does not hold the client list's lock. Its own lock is a leaf. */
+ * Threads: any that does not hold the client list's lock. */
 #pragma once
 #include "engine/acl/acl_selector.h"
 

@@ -25,8 +25,9 @@ enum {
 
 static _Atomic int64_t tenacity = USUAL_TENACITY;
 
-/* The least that eviction has left so far. When the limit is far below the memory in use, a write
- * waits only to get back under this, so it pays for what was added and not for the whole excess. */
+/* The lowest memory use that eviction has reached so far. When the limit is far below the memory in
+ * use, a write waits only to get back under this, so it pays for what was added and not for the
+ * whole excess. */
 static atomic_size_t low_water = SIZE_MAX;
 static atomic_bool is_unfinished; /* The latest attempt to evict left some of the excess. */
 
@@ -77,6 +78,7 @@ static void set_gate(bool closed) {
 }
 
 static enum eviction_result enforce(struct db *db, bool awaits_reaper) {
+    ASSERT(!thread_holds_a_shard());
     size_t excess = excess_bytes();
     enum eviction_result result = EVICTION_DONE;
     if (excess && eviction_is_held())

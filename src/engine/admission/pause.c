@@ -20,8 +20,7 @@ struct held_client {
 
 static struct link held_clients = LINK_LIST(held_clients);
 
-/* Call it after a change. If the pause has weakened, every held client asks again whether to wait.
- */
+/* Call it after a change. If the pause has weakened, each held client is admitted again. */
 static void settle(void) {
     ASSERT(mutex_is_held(&mutex));
     int level = PAUSE_NONE;
@@ -66,7 +65,7 @@ static void withdraw(struct client *client) {
     mutex_unlock(&mutex);
 }
 
-/* A script can be judged only once its caller has the token. */
+/* Whether a script may write is in its flags, which can be read only with the token. */
 static bool may_write(const struct client *client, const struct request *request) {
     const struct command *row = &request->command->row;
     if (!row->only_reads) return row->flags & (CMD_WRITE | CMD_MAY_REPLICATE);

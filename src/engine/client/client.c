@@ -16,6 +16,7 @@ void client_init(struct client *client, struct worker *worker) {
 }
 
 void client_move(struct client *client, struct worker *to) {
+    ASSERT_SERVES(client);
     struct worker *from = client->worker;
     loop_watch(from->loop, &client->connection.watch, 0);
     from->client_count--;

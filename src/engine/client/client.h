@@ -72,15 +72,15 @@ struct client {
     int64_t over_soft_limit_ms; /* Since when, or 0. */
     bool counted_as_replica;    /* Which total has its `facts.memory`. */
     bool has_reserved;          /* It has grown since `maxmemory-clients` was last checked. */
-    size_t orphaned_bytes;      /* In its reply, as last counted. */
+    size_t orphaned_bytes;      /* Of shared strings in its reply that no key holds any more. */
     struct inbox inbox;
-    struct link held_link;
-    unsigned ran_flags; /* Those of any command that it has run since output was last sent. */
+    struct link held_link; /* In its worker's `held`. */
+    unsigned ran_flags;    /* Those of any command that it has run since output was last sent. */
     struct link_ops *link_ops; /* NULL for an ordinary client. */
 
     int db_id;
-    struct link parked_link;
-    unsigned lock_failures; /* In a row, for its next command. */
+    struct link parked_link; /* In its worker's `parked`. */
+    unsigned lock_failures;  /* In a row, for its next command. */
 
     struct transaction transaction;
     VECTOR(struct key_waiter *) watches;
@@ -124,6 +124,8 @@ void client_publish_facts(struct client *client); /* Both. */
 /* From any thread: gives the client a turn, or disconnects it at once. */
 void client_wake(struct client *client);
 void client_kill(struct client *client);
+
+#define ASSERT_SERVES(client) ASSERT(worker_is_current((client)->worker))
 
 static inline struct db *client_db(const struct client *client) { return client->worker->db; }
 

@@ -44,7 +44,7 @@ struct holder {
     uint64_t id;
 };
 
-/* It leaves out clients that are killed but not yet freed, which the running total still has. */
+/* Unlike the running total, a census leaves out clients that are killed but not yet freed. */
 struct census {
     VECTOR(struct holder) evictable;
     int64_t bytes;
@@ -68,7 +68,7 @@ static void evict_client(struct client *client, void *context) {
     log_write(LOG_NOTICE, "Evicting client id=%" PRIu64 " addr=%s, which holds %" PRId64 " bytes",
               client->id, client->address.text, (int64_t)client->facts.memory);
     evicted_clients++;
-    /* Its worker may be some turns from freeing it, and no key should go for that meanwhile. */
+    /* Its worker frees it later. Until then, no key should be evicted to pay for its buffers. */
     memory_exempt_share(&client->exempt_bytes, (size_t)client->facts.memory);
     client_kill(client);
 }

@@ -10,7 +10,7 @@ struct client;
 
 /* Call it as output piles up. If the total has grown past the limit, it kills the largest. */
 void client_memory_recount(struct client *client);
-/* The same, but under a limit it also counts shared strings that their keys have let go of. */
+/* The same, but under a limit it also counts shared strings that only its replies keep alive. */
 void client_memory_end_turn(struct client *client);
 /* Once it is off the client list and has no buffers. */
 void client_memory_forget(struct client *client);

@@ -1,5 +1,4 @@
-/* client_parts.h: the state that other modules keep inside a client. Each is named above its part.
- */
+/* client_parts.h: the state that other modules keep inside a client, under their names. */
 #pragma once
 #include <stdatomic.h>
 

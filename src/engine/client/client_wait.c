@@ -12,6 +12,7 @@ static void time_out(struct timer *timer) {
 
 static void prepare(struct client *client, const struct wait_kind *kind, void *details,
                     int64_t timeout_ms) {
+    ASSERT_SERVES(client);
     struct wait *wait = &client->wait;
     wait->kind = kind;
     wait->details = details;
@@ -26,6 +27,7 @@ static void prepare(struct client *client, const struct wait_kind *kind, void *d
 
 void wait_begin(struct client *client, const struct wait_kind *kind, void *details,
                 int64_t timeout_ms) {
+    ASSERT(client->wait.state == WAIT_IDLE);
     prepare(client, kind, details, timeout_ms);
     client->wait.state = WAIT_OPEN;
     timed_clients += timeout_ms != NO_TIMEOUT;
@@ -84,6 +86,7 @@ bool wait_give_up(struct client *client, const char *error) {
 }
 
 static void end_wait(struct client *client) {
+    ASSERT_SERVES(client);
     loop_cancel_timer(client->worker->loop, &client->wait.timer);
     if (client->wait.kind) client->wait.kind->withdraw(client);
     client->flags &= ~(unsigned)CLIENT_BLOCKED;

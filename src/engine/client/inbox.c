@@ -36,6 +36,7 @@ void inbox_expect_answer(struct client *client) {
 }
 
 void inbox_post_answer(struct client *client, struct slice reply) {
+    ASSERT(client->wait.state == WAIT_CLAIMED);
     struct inbox *inbox = &client->inbox;
     mutex_lock(&inbox->mutex);
     if (!inbox->closed) {
@@ -48,6 +49,7 @@ void inbox_post_answer(struct client *client, struct slice reply) {
 }
 
 void inbox_drain(struct client *client) {
+    ASSERT_SERVES(client);
     struct inbox *inbox = &client->inbox;
     if (LIKELY(!inbox->has_mail)) return;
     mutex_lock(&inbox->mutex);

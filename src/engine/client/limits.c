@@ -69,7 +69,7 @@ static void disconnect_for_output(struct client *client) {
     disconnect(client, "output buffer", ENGINE_OUTPUT_LIMIT_DISCONNECTIONS);
 }
 
-/* A monitor is sent what it did not ask for, as a subscriber is. */
+/* A monitor gets a subscriber's limits, since neither controls how much it is sent. */
 static const _Atomic int64_t *output_limits_of(int64_t flags) {
     return output_limits[flags & CLIENT_MONITOR ? KIND_PUBSUB : client_kind(flags)];
 }
@@ -84,11 +84,11 @@ bool limits_try_grow_reply(struct reply *reply, size_t extra) {
 }
 
 void limits_check_output(struct client *client) {
-    enum { STRANGER_BYTES = 1024 * 1024 };
+    enum { UNAUTHENTICATED_BYTES = 1024 * 1024 };
     const _Atomic int64_t *limit = output_limits_of(client->flags);
     int64_t size = (int64_t)client_output_size(client);
     if (client->reply.is_cut ||
-        is_over(size, client_needs_password(client) ? STRANGER_BYTES : limit[HARD_BYTES]))
+        is_over(size, client_needs_password(client) ? UNAUTHENTICATED_BYTES : limit[HARD_BYTES]))
         disconnect_for_output(client);
     if (!is_over(size, limit[SOFT_BYTES]))
         client->over_soft_limit_ms = 0;
@@ -117,7 +117,7 @@ void limits_check_idleness(struct client *client) {
     client_kill(client);
 }
 
-/* The facts may be out of date, so the verdict is left to the client's own worker. */
+/* Another thread's client may have changed, so we only wake it, and its own worker checks. */
 static void wake_if_suspect(struct client *client, void *now_ms) {
     int64_t flags = client->facts.flags;
     const _Atomic int64_t *limit = output_limits_of(flags);

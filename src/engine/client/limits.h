@@ -17,7 +17,7 @@ void limits_check_input(struct client *client);
 void limits_check_output(struct client *client);
 void limits_check_mail(struct client *client, size_t mail_size);
 
-/* A client's reply.try_grow. It takes no lock: the verdict comes when the command has ended. */
+/* A client's reply.try_grow, which takes no lock. After a refusal, limits_check_output kills. */
 bool limits_try_grow_reply(struct reply *reply, size_t extra);
 
 void limits_check_idleness(struct client *client); /* For its worker. */

@@ -68,6 +68,7 @@ static void count_write(struct client *client, ssize_t sent) {
 }
 
 void output_send(struct client *client) {
+    ASSERT_SERVES(client);
     struct reply *reply = &client->reply;
     ssize_t sent = client_output_size(client) ? write_some(client) : 0;
     if (sent == CONNECTION_ENDED) {

@@ -2,6 +2,7 @@
 
 #include "memory/memory.h"
 #include "os/thread.h"
+#include "sync/thread_slot.h"
 
 enum {
     CLOCK_FRESH_US = 50,
@@ -15,6 +16,10 @@ unsigned workers_count(void) { return worker_count; }
 unsigned workers_with_a_cpu(void) { return MIN(worker_count, cpu_count); }
 struct worker *worker_at(unsigned id) {
     return workers[id];
+}
+
+bool worker_is_current(const struct worker *worker) {
+    return !worker->thread_slot || worker->thread_slot == thread_slot;
 }
 
 int64_t worker_now_ms(struct worker *worker) {

@@ -20,7 +20,8 @@ struct worker_scratch {
 
 struct worker {
     unsigned id;
-    struct loop *loop; /* Any thread may post to it. */
+    unsigned thread_slot; /* Of its thread, or 0 if it has none. */
+    struct loop *loop;    /* Any thread may post to it. */
     struct db *db;
     struct worker_scratch *scratch;
     struct db *other_db; /* With this second pair it serves others from inside a slow script. */
@@ -48,6 +49,8 @@ void workers_create(unsigned count);
 unsigned workers_count(void);
 unsigned workers_with_a_cpu(void); /* How many of them can run at once. */
 struct worker *worker_at(unsigned id);
+
+bool worker_is_current(const struct worker *worker); /* Whether the caller is its thread. */
 
 void worker_swap_scratch(struct worker *worker); /* And its db. */
 void worker_trim(struct worker *worker); /* Lets go of what large frames and replies have needed. */

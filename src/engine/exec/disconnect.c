@@ -10,6 +10,7 @@
 #include "engine/pubsub/pubsub.h"
 
 void client_reset(struct client *client) {
+    ASSERT_SERVES(client);
     transaction_discard(client);
     pubsub_unsubscribe_all(client);
     tracking_stop(client);

@@ -106,6 +106,7 @@ static COLD void age_one_shot_modes(struct client *client, const struct known_co
 }
 
 FLATTEN enum outcome dispatch(struct client *client, const struct request *request) {
+    ASSERT_SERVES(client);
     size_t mark = reply_mark(&client->reply);
     PUBLISH_FACT(client, last_command, request->command);
     enum outcome outcome = queue_or_run(client, request);

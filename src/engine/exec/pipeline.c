@@ -157,8 +157,7 @@ static bool is_ending(const struct client *client) {
     return client->flags & (CLIENT_CLOSING | CLIENT_INPUT_ENDED);
 }
 
-/* A blocked client that has hung up must go at once, or it might be served an element and lose it.
- */
+/* A blocked client that has hung up goes at once, or it might be served an element and lose it. */
 static bool has_left(const struct client *client) {
     return is_ending(client) && wait_is_open(client);
 }
@@ -240,6 +239,7 @@ static void end_turn(struct client *client) {
 }
 
 static void take_turn(struct client *client, bool readable) {
+    ASSERT_SERVES(client);
     if (client->flags & CLIENT_HOLDS_WORKER) return;
     output_borrow(client);
     if (client->flags & CLIENT_BLOCKED) wait_resume_if_answered(client);

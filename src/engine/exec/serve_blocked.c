@@ -32,8 +32,7 @@ static void serve(struct db *db, struct client *client) {
     PAUSE_POINT("answered", "blocked");
 }
 
-/* Serving one client cannot help one that was passed over, so one pass through a queue is enough.
- */
+/* Serving a client cannot help one that was passed over, so one pass through a queue is enough. */
 static void serve_key(struct db *db, struct ready_key ready) {
     for (bool resumes = false;; resumes = true) {
         db_select(db, ready.db_id);

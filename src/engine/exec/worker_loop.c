@@ -5,6 +5,7 @@
 #include "engine/stats/latency.h"
 #include "os/thread.h"
 #include "store/reclaim/compactor.h"
+#include "sync/thread_slot.h"
 
 enum {
     PARKED_RETRY_MS = 1,
@@ -34,6 +35,7 @@ static void tend_memory(struct timer *timer) {
 
 static void run(void *context) {
     struct worker *worker = context;
+    worker->thread_slot = thread_slot;
     /* Otherwise workers that share CPUs would interrupt each other, even with a lock held. */
     if (workers_count() > workers_with_a_cpu()) thread_stop_preempting();
     worker->sweep_timer.on_due = sweep;

@@ -28,7 +28,8 @@ struct key_wait {
 
 enum status block_on_keys(struct args *args, const struct key_wait *wait);
 
-/* Every key on the first run; on the second only those just changed, as others are not locked. */
+/* On the first run, true for every key. On the second, only for those that the writer changed,
+ * since it has not locked the others. */
 bool blocking_considers(struct db *db, const struct args *args, struct slice key);
 
 /* For the engine. */

@@ -27,6 +27,7 @@ struct key_waiter *key_waiters_add(struct key_waiters *waiters, struct client *c
 }
 
 static void unlist(struct key_waiters *waiters, struct key_waiter *waiter) {
+    ASSERT(mutex_is_held(&waiters->parts[waiter->shard].mutex));
     struct waiter_queue *queue = waiter->queue;
     if (queue->bookmark == &waiter->link) queue->bookmark = waiter->link.next;
     link_remove(&waiter->link);

@@ -267,6 +267,7 @@ static void remove_prefixes(struct client *client) {
 /* Starting and stopping */
 
 void tracking_start(struct client *client, unsigned mode, uint64_t redirect_id) {
+    ASSERT_SERVES(client);
     client_publish_facts(client);
     client->tracking.redirect_id = redirect_id;
     tracking_clients += !atomic_exchange(&client->tracking.mode, mode | TRACKING_ON);

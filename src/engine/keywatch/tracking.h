@@ -11,7 +11,7 @@ void tracking_add_prefix(struct client *client, struct slice prefix);
 void tracking_stop(struct client *client);
 void tracking_note_reads(struct client *client, const struct request *request);
 
-/* For whoever serves a blocked read. It cannot see CLIENT CACHING, so errs towards tracking. */
+/* For the writer that serves a blocked read. It cannot see CLIENT CACHING, so it always tracks. */
 void tracking_note_served_reads(const struct client *client, const struct request *request);
 
 /* For the store's observer. */

@@ -11,6 +11,7 @@ static bool is_clients(struct key_waiter *waiter, void *client) { return waiter-
 
 void watches_add(struct client *client, struct slice bytes) {
     struct key key = key_make(bytes);
+    ASSERT_HOLDS(client_db(client), key.shard);
     if (key_waiters_visit_key(&watches, client->db_id, key, is_clients, client)) return;
     bool exists = db_inspect(client_db(client), bytes); /* If it has expired, it goes first. */
     struct key_waiter *waiter = key_waiters_add(&watches, client, client->db_id, key);

@@ -28,6 +28,7 @@ static _Atomic int64_t subscribed_clients;
 /* Subscribing */
 
 static void note_subscriptions(struct client *client) {
+    ASSERT_SERVES(client);
     bool was = client->flags & CLIENT_SUBSCRIBED, is = false;
     for (enum topic_kind kind = 0; kind < TOPIC_KINDS; kind++) {
         is |= !map_is_empty(&client->subscriptions[kind]);

@@ -1,6 +1,6 @@
 /* before_unlock.h: what a command, transaction or script leaves to be done once it has ended.
- * It is all done before the shards are unlocked, so no client sees a write without its
- * consequences. Threads: it belongs to a `struct db`, and so to that db's thread. */
+ * It is all done before the unlock, so no client sees a write without its consequences.
+ * Threads: it belongs to a `struct db`, and so to that db's thread. */
 #pragma once
 #include "memory/buffer.h"
 #include "memory/vector.h"

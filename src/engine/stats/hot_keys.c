@@ -79,7 +79,7 @@ void hot_keys_note(const struct request *request, int64_t ticks, size_t reply_si
     counter_add(&own_ticks, clock_ticks() - start);
 }
 
-/* The session. These need its lock. */
+/* The session */
 
 static int64_t ms_of(struct timeval time) { return time.tv_sec * 1000 + time.tv_usec / 1000; }
 
@@ -90,11 +90,13 @@ static struct moment now(void) {
 }
 
 static void stop(void) {
+    ASSERT(mutex_is_held(&session_mutex));
     command_listeners_set(LISTENER_HOT_KEYS, false);
     session.end = now();
 }
 
 static void forget(void) {
+    ASSERT(mutex_is_held(&session_mutex));
     for (struct stripe *stripe = stripes; stripe < stripes + STRIPES; stripe++) {
         mutex_lock(&stripe->mutex);
         for (int i = 0; stripe->boards && i < METRIC_COUNT; i++)

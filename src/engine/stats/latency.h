@@ -1,5 +1,5 @@
 /* latency.h: the recent history of each kind of event that outlasted latency-monitor-threshold.
- * Threads: any. Its lock is a leaf. */
+ * Threads: any. */
 #pragma once
 #include <stdatomic.h>
 #include <stdint.h>

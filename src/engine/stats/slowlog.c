@@ -32,6 +32,7 @@ static int64_t record_count, next_id;
 static struct totals overall, by_command[MAX_COMMANDS];
 
 static void keep_newest(int64_t count) {
+    ASSERT(mutex_is_held(&mutex));
     for (; record_count > count; record_count--) {
         struct record *record = CONTAINER_OF(link_pop(&records), struct record, link);
         buffer_free(&record->details.bytes);

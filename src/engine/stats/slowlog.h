@@ -1,5 +1,5 @@
 /* slowlog.h: the latest commands that ran for too long.
- * Threads: any. Its lock is a leaf. */
+ * Threads: any. */
 #pragma once
 #include "engine/request/request.h"
 

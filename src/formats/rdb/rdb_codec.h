@@ -1,5 +1,4 @@
-/* rdb_codec.h: how one type's values go to and from RDB. A type's descriptor points to its codec.
- */
+/* rdb_codec.h: how one type's values go to and from RDB. Its descriptor points to its codec. */
 #pragma once
 #include "formats/rdb/rdb_input.h"
 #include "formats/rdb/rdb_output.h"

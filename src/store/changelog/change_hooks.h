@@ -1,7 +1,7 @@
-/* change_hooks.h: calls before and after every change to the data, for whatever must mirror it,
- * such as an index. Contract: a key that a command may change gets one `before_key` while it is
- * still as it was, and one `after_key` when that command has ended. It may turn out unchanged.
- * Expiry, eviction and both names in a rename count too. A flush, swap or load is told of whole.
+/* change_hooks.h: calls before and after every change to the data, for an index or the like.
+ * Contract: a key that a command may change gets one `before_key` while it is still as it was, and
+ *           one `after_key` when that command has ended. It may turn out unchanged. Expiry,
+ *           eviction and both names in a rename count too. A flush, swap or load comes as one call.
  * Threads:  hooks run on the writing thread, with the key's shard held, or for databases with every
  *           shard. They must not change the data. */
 #pragma once

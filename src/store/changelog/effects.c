@@ -43,6 +43,7 @@ static NOT_INLINE void draft_add(struct draft *draft, int db_id, const struct sl
 }
 
 static void draft_extend(struct draft *draft, struct slice word) {
+    ASSERT(draft->count > 0);
     struct slice digits = UINT_SLICE(++draft->latest_words);
     size_t at = draft->latest_offset + 1;
     if (draft->bytes.data[at + digits.size - 1] == '\r')

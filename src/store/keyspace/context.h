@@ -1,5 +1,5 @@
-/* context.h: `struct db`, through which a thread uses the store. It knows the selected database,
- * the time and the locks that are held. Threads: a db belongs to one thread. */
+/* context.h: `struct db`, a thread's way into the store: its database, its time and its locks.
+ * Threads: a db belongs to one thread. */
 #pragma once
 #include "store/keyspace/policy.h"
 

@@ -1,5 +1,4 @@
-/* key.h: a key with its hash and its shard. This is the only place that decides where a key lives.
- */
+/* key.h: a key with its hash and its shard. Only this decides where a key lives. */
 #pragma once
 #include "base/hashing.h"
 

@@ -24,6 +24,6 @@ void sizes_swap(int db_id, int other_db_id);
 
 /* Keys that are loaded to one side are counted to one side, in a ledger that starts zeroed. */
 typedef VECTOR(struct sizes *) sizes_ledger; /* By database, and NULL for one that is untouched. */
-void sizes_count_aside(sizes_ledger *book, int db_id, const struct entry *entry);
-void sizes_adopt(sizes_ledger *book); /* In place of all counts so far. */
-void sizes_discard(sizes_ledger *book);
+void sizes_count_aside(sizes_ledger *ledger, int db_id, const struct entry *entry);
+void sizes_adopt(sizes_ledger *ledger); /* In place of all counts so far. */
+void sizes_discard(sizes_ledger *ledger);

@@ -31,6 +31,7 @@ static bool looks_free(const struct shard *shard) { return !owner_of(shard) && !
 /* No fence separates the store from the look at the sleepers, which keeps an unlock cheap. So a
  * thread that is just going to sleep can miss its wake-up, and must also retry on a timer. */
 static void release(struct shard *shard) {
+    ASSERT(owner_of(shard));
     atomic_store_explicit(&shard->owner, NULL, memory_order_release);
     if (UNLIKELY(atomic_load_explicit(&shard->sleepers, memory_order_relaxed)))
         wakers_wake(atomic_exchange(&shard->sleepers, 0));

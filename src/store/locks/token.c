@@ -49,6 +49,7 @@ static bool try_take(struct db *db) {
 }
 
 static void stop_waiting(struct db *db) {
+    ASSERT(db->place);
     if (token.sleepers & db->waker_bit) token.sleepers &= ~db->waker_bit;
     atomic_compare_exchange_strong(&token.heir, &(uint64_t){db->place}, 0);
     db->place = 0;

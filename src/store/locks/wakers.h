@@ -11,6 +11,7 @@ enum { MAX_WAKERS = 64 };
 void db_set_waker(struct db *db, unsigned id, void (*wake)(void *context), void *context);
 
 /* For the store alone. */
+
 enum { BRIEF_SPINS = 128 };
 
 void wakers_wake(uint64_t waker_bits);

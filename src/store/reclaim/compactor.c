@@ -97,7 +97,7 @@ static void finish(void) {
     is_running = false;
 }
 
-/* A snapshot starts with every shard held, so the answer lasts as long as the lock. */
+/* A snapshot starts with every shard held, so none can start while we hold this one. */
 static bool try_step(struct db *db) {
     if (!db_try_lock_shard(db, pass.shard)) return false;
     bool may_move = !snapshot_is_running();

@@ -53,8 +53,7 @@ static bool is_eligible(const struct search *search, const struct entry *entry) 
     return entry->has_deadline || !needs_deadline(search->policy);
 }
 
-/* `lot` is a random number that settles ties. Otherwise keys in some buckets would always go first.
- */
+/* The random `lot` settles ties. Otherwise keys in some buckets would always go first. */
 static uint64_t score_of_use(uint64_t rarity, int64_t idle_seconds, uint16_t lot) {
     return rarity << 48 | (uint64_t)idle_seconds << 16 | lot;
 }
@@ -135,6 +134,7 @@ static bool is_still_good(const struct search *search, struct candidate candidat
 }
 
 static size_t evict(struct db *db, struct entry *entry) {
+    ASSERT(db->held_count == 1 && db->policy.expiry == EXPIRY_DELETE);
     size_t size = entry_memory(entry);
     struct key_ref ref = key_ref_at(db, entry_key(entry), entry);
     if (entry_is_expired(entry, db)) {

@@ -76,6 +76,7 @@ static void finish_shard(struct keyspaces *list) {
 
 /* Takes one step in a locked shard. Returns whether the shard has more. */
 static bool sweep_shard(struct sweeper *sweeper, struct db *db, struct keyspaces *list) {
+    ASSERT(db->held_count == 1 && db->policy.expiry == EXPIRY_DELETE);
     if (sweeper->hashes.keys.count) {
         sweep_some_fields(sweeper, db);
         return true;

@@ -6,6 +6,7 @@
 #include "memory/memory.h"
 #include "memory/stranded.h"
 #include "store/entries/record.h"
+#include "store/keyspace/lock_rules.h"
 #include "sync/mutex.h"
 #include "types/type.h"
 
@@ -41,6 +42,7 @@ struct loan *loans_take(void) {
 }
 
 void loan_free(struct loan *loan) {
+    ASSERT(!thread_holds_a_shard());
     stranded_twin_ending();
     value_ops_of(loan->record.type)->free(loan->record.value);
     stranded_twin_ended();

@@ -52,6 +52,7 @@ size_t snapshot_keys_done(void) { return keys_done; }
 size_t snapshot_cut(struct db *db) {
     db_lock_all(db);
     REQUIRE(!running);
+    ASSERT(parts.count == 0 && debts == 0);
     size_t keys = 0;
     for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
         EACH_KEYSPACE (keyspace, &shards[shard].keyspaces) {
@@ -149,8 +150,9 @@ static void fetch_value(const struct entry *entry) {
     cache_fetch_rest(entry, MIN(size, FETCHED_BYTES));
 }
 
-/* Returns false if it had written enough for one step before their end. */
+/* Returns false if it stopped early, having written enough for one hold of the lock. */
 static bool save_entries(struct walk *walk, const struct table_haul *haul, int db_id) {
+    ASSERT(thread_holds_a_shard() && !walk->out->drain);
     size_t saved = 0, at = 0;
     for (size_t i = 0; i < MIN(haul->count, 2 * AHEAD); i++) cache_fetch(haul->items[i]);
     for (; at < haul->count && walk->out->bytes.size <= 2 * STEP_BYTES; at++) {
@@ -165,7 +167,7 @@ static bool save_entries(struct walk *walk, const struct table_haul *haul, int d
     return at == haul->count;
 }
 
-/* What writers have handed over comes first, since it takes memory. */
+/* Writes out the loans and the overflow before the walk goes on, since they take memory. */
 static void catch_up(struct walk *walk) {
     ASSERT(!thread_holds_a_shard());
     if (*walk->unwanted) is_unwanted = true;
