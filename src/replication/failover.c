@@ -38,7 +38,7 @@ static bool is_target(const struct replica *replica, const struct failover *want
                                    slice_is(slice_of(replica->host), wanted->target.host));
 }
 
-static bool find_heir(struct endpoint *heir) {
+static bool find_new_master(struct endpoint *new_master) {
     bool found = false;
     replicas_lock();
     EACH_REPLICA (replica) {
@@ -46,8 +46,8 @@ static bool find_heir(struct endpoint *heir) {
             replica->acked_offset != backlog_end())
             continue;
         found = true;
-        snprintf(heir->host, sizeof heir->host, "%s", replica->host);
-        heir->port = (int)replica->port;
+        snprintf(new_master->host, sizeof new_master->host, "%s", replica->host);
+        new_master->port = (int)replica->port;
     }
     replicas_unlock();
     return found;
@@ -55,11 +55,11 @@ static bool find_heir(struct endpoint *heir) {
 
 void failover_advance(struct db *db) {
     if (state == CATCHING_UP) {
-        struct endpoint heir = plan.target;
+        struct endpoint new_master = plan.target;
         bool is_late = plan.end_ms && clock_steady_ms() >= plan.end_ms;
-        if (find_heir(&heir) || (is_late && plan.is_forced)) {
+        if (find_new_master(&new_master) || (is_late && plan.is_forced)) {
             state = HANDING_OVER;
-            role_follow(db, heir, true);
+            role_follow(db, new_master, true);
         } else if (is_late) {
             give_up(db, "no replica caught up in time");
         }

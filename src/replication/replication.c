@@ -13,10 +13,10 @@
 #include "replication/state/settings.h"
 #include "replication/wait_commands.h"
 
-enum { TICK_MS = 100, HURRIED_TICK_MS = 1, SECOND_MS = 1000 };
+enum { TICK_MS = 100, FAST_TICK_MS = 1, SECOND_MS = 1000 };
 
-static struct standby *keeper;
-static struct loop *keeper_loop;
+static struct standby *cron_thread;
+static struct loop *cron_loop;
 static _Atomic int64_t drain_end_ms; /* 0 unless a shutdown is waiting. */
 
 /* The keeper */
@@ -24,8 +24,8 @@ static _Atomic int64_t drain_end_ms; /* 0 unless a shutdown is waiting. */
 static void ping_if_due(int64_t now_ms) {
     static int64_t pinged_ms;
     if (!pinged_ms) pinged_ms = now_ms;
-    bool offset_must_rest = failover_is_under_way() || drain_end_ms;
-    if (offset_must_rest || now_ms - pinged_ms < replication_settings.ping_seconds * SECOND_MS)
+    bool offset_must_not_move = failover_is_under_way() || drain_end_ms;
+    if (offset_must_not_move || now_ms - pinged_ms < replication_settings.ping_seconds * SECOND_MS)
         return;
     pinged_ms = now_ms;
     history_ping();
@@ -37,7 +37,7 @@ static void drop_backlog_if_unused(struct db *db, int64_t now_ms) {
     if (!used_ms || role_is_replica() || replicas_count(0).connected) used_ms = now_ms;
     if (!ttl_ms || now_ms - used_ms <= ttl_ms) return;
     db_lock_all(db);
-    history_forget();
+    history_discard();
     used_ms = 0;
     log_write(LOG_NOTICE, "Replication backlog freed, after a time without replicas");
 }
@@ -53,37 +53,37 @@ static bool do_token_chores(struct db *db) {
 }
 
 /* It never waits for the token, so that links stay alive while a script is busy. */
-static void keep(void) {
+static void run_cron(void) {
     struct db *db = db_create();
     bool wants_token = false;
     for (int64_t second_ms = clock_steady_ms();;) {
-        loop_turn(keeper_loop, wants_token || failover_is_under_way() ? HURRIED_TICK_MS : TICK_MS);
-        backlog_tidy();
+        loop_turn(cron_loop, wants_token || failover_is_under_way() ? FAST_TICK_MS : TICK_MS);
+        backlog_trim_and_spill();
         role_update_gates();
         waits_review();
         int64_t now_ms = clock_steady_ms();
         if (now_ms - second_ms >= SECOND_MS) {
             second_ms = now_ms;
             if (replicas_count(0).connected) ping_if_due(now_ms);
-            replicas_look_after();
+            replicas_check_links();
             wants_token |= own_history.is_kept;
         }
         if (wants_token || failover_is_under_way()) wants_token = !do_token_chores(db);
     }
 }
 
-static void wake_keeper(void) { loop_wake(keeper_loop); }
+static void wake_cron(void) { loop_wake(cron_loop); }
 
 /* Starting */
 
 void replication_register(void) {
-    REGISTER_COMMANDS("server", master_commands);
+    REGISTER_COMMANDS("server", sync_commands);
     REGISTER_COMMANDS("server", role_commands);
     REGISTER_COMMANDS("server", report_commands);
     REGISTER_COMMANDS("server", failover_commands);
     REGISTER_COMMANDS("generic", wait_commands);
     REGISTER_SETTINGS(replication_setting_rows);
-    REGISTER_INFO(master_info);
+    REGISTER_INFO(sync_info);
     REGISTER_INFO(report_info);
 }
 
@@ -93,14 +93,14 @@ static void on_log_synced(void) {
 }
 
 void replication_prepare(void) {
-    keeper_loop = loop_create();
-    keeper = standby_create("keeper", keep);
+    cron_loop = loop_create();
+    cron_thread = standby_create("repl-cron", run_cron);
     upstream_prepare();
-    backlog_set_nudge(wake_keeper);
-    history_forget();
+    backlog_set_spill_waker(wake_cron);
+    history_discard();
     full_sync_prepare();
     role_update_gates();
-    saver_set_heading(history_write_heading);
+    saver_set_aux_writer(history_write_aux);
     local_log_listen(on_log_synced);
 }
 
@@ -108,14 +108,14 @@ void replication_resume(struct db *db, const struct load *load) {
     struct history_id id;
     int64_t offset;
     int db_id;
-    if (!history_read_heading(load, &id, &offset, &db_id)) return;
+    if (!history_read_aux(load, &id, &offset, &db_id)) return;
     db_lock_all(db);
     history_adopt(id, offset, db_id);
-    if (!role_is_replica()) history_lead();
+    if (!role_is_replica()) history_record_own_writes();
 }
 
 void replication_start(int (*own_port)(void)) {
-    standby_call(keeper);
+    standby_call(cron_thread);
     upstream_start(own_port);
 }
 

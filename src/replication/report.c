@@ -9,10 +9,13 @@
 #include "replication/state/settings.h"
 
 static enum status reply_as_replica(struct reply *reply) {
-    static const char *const states[] = {
-        [LINK_NONE] = "none",          [LINK_RESTING] = "connect", [LINK_CONNECTING] = "connecting",
-        [LINK_GREETING] = "handshake", [LINK_SYNCING] = "sync",    [LINK_UP] = "connected",
-        [LINK_HALTED] = "none"};
+    static const char *const states[] = {[LINK_NONE] = "none",
+                                         [LINK_BACKOFF] = "connect",
+                                         [LINK_CONNECTING] = "connecting",
+                                         [LINK_HANDSHAKE] = "handshake",
+                                         [LINK_SYNCING] = "sync",
+                                         [LINK_UP] = "connected",
+                                         [LINK_HALTED] = "none"};
     struct upstream_status link = upstream_status();
     reply_array(reply, 5);
     reply_text(reply, "slave");
@@ -100,10 +103,10 @@ static void write_replicas(struct info *info) {
 static void write_history(struct info *info) {
     struct backlog_totals backlog = backlog_totals();
     info_line(info, "master_replid:%s", own_history.id.text);
-    info_line(info, "master_replid2:%s", own_history.former_id.text);
+    info_line(info, "master_replid2:%s", own_history.previous_id.text);
     info_int(info, "master_repl_offset", backlog.end);
     info_int(info, "second_repl_offset",
-             own_history.former_end < 0 ? -1 : own_history.former_end + 1);
+             own_history.previous_end < 0 ? -1 : own_history.previous_end + 1);
     info_int(info, "repl_backlog_active", own_history.is_kept);
     info_int(info, "repl_backlog_size", replication_settings.backlog_size);
     info_int(info, "repl_backlog_first_byte_offset", own_history.is_kept ? backlog.start + 1 : 0);

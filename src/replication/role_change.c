@@ -74,7 +74,7 @@ void role_promote(struct db *db) {
     stop_the_world(db);
     upstream_stop();
     replicas_drop_all("it must learn of the new replication id");
-    if (own_history.is_kept) history_lead();
+    if (own_history.is_kept) history_record_own_writes();
     take_role(false);
     log_write(LOG_NOTICE, "Now a master");
 }

@@ -31,20 +31,20 @@ static enum status sync_fully(struct replica *replica) {
 static bool is_our_history(struct slice id, int64_t offset) {
     return own_history.is_kept &&
            (slice_is(id, own_history.id.text) ||
-            (slice_is(id, own_history.former_id.text) && offset <= own_history.former_end));
+            (slice_is(id, own_history.previous_id.text) && offset <= own_history.previous_end));
 }
 
 static bool try_to_continue(struct replica *replica, struct slice id, int64_t offset) {
-    if (replica->wants_only_file || !is_our_history(id, offset) ||
+    if (replica->is_rdb_only || !is_our_history(id, offset) ||
         !backlog_attach(&replica->cursor, offset))
         return false;
     log_write(LOG_NOTICE, "Partial resynchronization request from %s:%" PRId64 " accepted",
               replica->host, replica->port);
     partial_syncs++;
     replicas_lock();
-    replica_enlist(replica, REPLICA_ONLINE);
-    replica_tell(replica, "+CONTINUE%s%s\r\n", replica->understands_renaming ? " " : "",
-                 replica->understands_renaming ? own_history.id.text : "");
+    replica_register(replica, REPLICA_ONLINE);
+    replica_queue_line(replica, "+CONTINUE%s%s\r\n", replica->has_psync2 ? " " : "",
+                       replica->has_psync2 ? own_history.id.text : "");
     replicas_unlock();
     return true;
 }
@@ -55,7 +55,7 @@ static enum status cmd_sync(struct client *client, struct args *args, struct rep
                               : reason_not_to_sync();
     if (refusal) return reply_error(reply, "%s", refusal);
     struct replica *replica = replica_of(client);
-    replica->is_silent = true;
+    replica->never_acks = true;
     return sync_fully(replica);
 }
 
@@ -105,9 +105,9 @@ static void take_option(struct replica *replica, struct args *args) {
         else
             snprintf(replica->host, sizeof replica->host, "%.*s", SLICE_ARGS(host));
     } else if (args_take(args, "capa")) {
-        replica->understands_renaming |= slice_is(args_next(args), "psync2");
+        replica->has_psync2 |= slice_is(args_next(args), "psync2");
     } else if (args_take(args, "rdb-only")) {
-        replica->wants_only_file = args_int_in(args, 0, 1, NULL) == 1;
+        replica->is_rdb_only = args_int_in(args, 0, 1, NULL) == 1;
     } else if (args_take(args, "rdb-filter-only")) {
         struct slice filter = args_next(args);
         args_fail(args, "ERR Unsupported rdb-filter-only option: %.*s", SLICE_ARGS(filter));
@@ -136,7 +136,7 @@ enum {
 };
 
 // clang-format off
-const struct command master_commands[] = {
+const struct command sync_commands[] = {
     {"sync", .run_for_client = cmd_sync, .arity = 1, .flags = SYNC_FLAGS,
      .summary = "Asks for a snapshot, and then for every later write."},
     {"psync", .run_for_client = cmd_psync, .arity = -3, .flags = SYNC_FLAGS,
@@ -162,4 +162,4 @@ static void reset_info(void) {
     counter_reset(&replica_bytes_out);
 }
 
-const struct info_part master_info[] = {{INFO_STATS, write_info, reset_info}, {0}};
+const struct info_part sync_info[] = {{INFO_STATS, write_info, reset_info}, {0}};

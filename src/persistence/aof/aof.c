@@ -19,9 +19,9 @@ bool aof_finish(void) {
     if (!is_wanted || loading_is_under_way()) return true;
     /* What a stalled log lacks was never acknowledged. */
     aof_writer_sync();
-    const char *lack = !aof_is_complete()            ? "has no base yet"
-                       : aof_writer_status().is_lost ? "has failed, and is not yet rewritten"
-                                                     : NULL;
+    const char *lack = !aof_is_complete()                  ? "has no base yet"
+                       : aof_writer_status().needs_rewrite ? "has failed, and is not yet rewritten"
+                                                           : NULL;
     if (lack) log_write(LOG_WARNING, "The append-only log %s", lack);
     return !lack;
 }
@@ -105,7 +105,7 @@ const struct setting aof_settings[] = {
      .summary = "Whether the log's base is an RDB file. It always is."},
     {"aof-timestamp-enabled", SETTING_BOOL, &aof_writer_settings.writes_timestamps,
      .summary = "Whether the log notes the second of its writes."},
-    {"no-appendfsync-on-rewrite", SETTING_BOOL, &aof_writer_settings.rests_during_saves,
+    {"no-appendfsync-on-rewrite", SETTING_BOOL, &aof_writer_settings.skips_sync_during_saves,
      .summary = "Whether appendfsync counts as no while a snapshot or a base is being written."},
     {0},
 };

@@ -62,7 +62,7 @@ static bool fill_batch(struct batch *batch, struct slice *rest) {
 }
 
 /* These mean that the command worked where it was logged, so going on would lose data. */
-static bool shows_a_lack(struct slice error) {
+static bool is_unsupported_here(struct slice error) {
     static const char *const openings[] = {
         "ERR syntax",         "ERR unknown",      "ERR wrong number", "ERR DB index",
         "ERR string exceeds", "ERR DUMP payload", "ERR Bad data",     "OOM"};
@@ -83,7 +83,7 @@ static bool run_one(struct replay *replay, const struct request *request, const 
     buffer_printf(error, "the %s command that ends at offset %zu failed: %.*s",
                   request->command->full_name, (size_t)(end - replay->file.data),
                   SLICE_ARGS(answer));
-    if (shows_a_lack(answer)) return false;
+    if (is_unsupported_here(answer)) return false;
     if (replay->failures++ < WARNING_LIMIT)
         log_write(LOG_WARNING, "In the append-only log, %s", buffer_text(error));
     error->size = 0;

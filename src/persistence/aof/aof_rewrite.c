@@ -33,7 +33,7 @@ static bool is_running;
 static _Atomic int64_t rewrites;
 static int64_t started_ms, last_duration_ms = -1000;
 static sem_t wakeups, saved;
-static struct standby *rewriter;
+static struct standby *rewrite_thread;
 
 static struct manifest listed; /* As last seen on disk, in case somebody deletes it there. */
 
@@ -69,7 +69,7 @@ static void begin(struct db *db) {
     rewrite = (struct rewrite){
         .job = {.is_log_base = true, .at_cut = switch_increment, .on_done = note_saved},
         .has_increment = is_on,
-        .extends_log = is_complete && !aof_writer_status().is_lost,
+        .extends_log = is_complete && !aof_writer_status().needs_rewrite,
         .increment_fd = -1,
     };
     is_running = true;
@@ -80,7 +80,7 @@ static void begin(struct db *db) {
 }
 
 /* The disk alone knows which manifest an earlier failure left. */
-static int survey_folder(void) {
+static int reload_manifest(void) {
     int failure = aof_folder_prepare();
     if (failure) return failure;
     const char *fault;
@@ -131,8 +131,8 @@ static void conclude(struct db *db, int failure) {
     int64_t base_file_size = (int64_t)aof_file_size(rewrite.job.path.text);
     db_take_token(db);
     /* The saver also cancels a job that fails. */
-    bool was_called_off = rewrite.job.cancelled && (!failure || failure == ECANCELED);
-    if (was_called_off)
+    bool was_cancelled = rewrite.job.cancelled && (!failure || failure == ECANCELED);
+    if (was_cancelled)
         log_write(LOG_NOTICE, "The rewrite was called off, because appendonly changed");
     else if (failure)
         note_failure(db, failure);
@@ -147,14 +147,14 @@ static void conclude(struct db *db, int failure) {
 
 static int run_rewrite(struct db *db) {
     begin(db);
-    int failure = survey_folder();
+    int failure = reload_manifest();
     if (!failure && rewrite.has_increment) failure = add_increment();
     if (!failure) failure = write_base();
     if (!failure) failure = aof_folder_publish(&rewrite.result);
     if (rewrite.increment_fd >= 0) close(rewrite.increment_fd);
     if (failure) {
         manifest_clear(&rewrite.result);
-        survey_folder(); /* Gives back the space that the attempt took. */
+        reload_manifest(); /* Gives back the space that the attempt took. */
     } else {
         manifest_clear(&listed);
         listed = rewrite.result;
@@ -166,7 +166,7 @@ static int run_rewrite(struct db *db) {
 
 /* When to rewrite */
 
-static bool is_urgent(void) { return is_on && (!is_complete || aof_writer_status().is_lost); }
+static bool is_urgent(void) { return is_on && (!is_complete || aof_writer_status().needs_rewrite); }
 
 static bool has_outgrown_base(void) {
     int64_t size = current_size(), base = MAX(base_size, 1);
@@ -175,7 +175,7 @@ static bool has_outgrown_base(void) {
            (double)(size - base) * 100 >= (double)percent * (double)base;
 }
 
-static bool has_rested(int most_doublings) {
+static bool has_backed_off(int most_doublings) {
     int64_t failures = failures_in_a_row;
     if (!failures) return true;
     int64_t pause_ms = (int64_t)TICK_MS << MIN(failures - 1, most_doublings);
@@ -183,8 +183,8 @@ static bool has_rested(int most_doublings) {
 }
 
 static bool is_due(void) {
-    return is_requested || (is_urgent() && has_rested(URGENT_DOUBLINGS)) ||
-           (has_outgrown_base() && has_rested(ROUTINE_DOUBLINGS));
+    return is_requested || (is_urgent() && has_backed_off(URGENT_DOUBLINGS)) ||
+           (has_outgrown_base() && has_backed_off(ROUTINE_DOUBLINGS));
 }
 
 static void await_tick(void) {
@@ -192,7 +192,7 @@ static void await_tick(void) {
     sem_timedwait(&wakeups, &(struct timespec){until_us / 1000000, until_us % 1000000 * 1000});
 }
 
-static void keep_rewriting(void) {
+static void rewrite_when_due(void) {
     struct db *db = db_create();
     for (;; await_tick())
         if (is_due()) run_rewrite(db);
@@ -201,12 +201,12 @@ static void keep_rewriting(void) {
 void aof_prepare(void) {
     sem_init(&wakeups, 0, 0);
     sem_init(&saved, 0, 0);
-    rewriter = standby_create("log-rewrite", keep_rewriting);
+    rewrite_thread = standby_create("log-rewrite", rewrite_when_due);
     aof_writer_prepare();
 }
 
 static void wake_rewriter(void) {
-    standby_call(rewriter);
+    standby_call(rewrite_thread);
     sem_post(&wakeups);
 }
 

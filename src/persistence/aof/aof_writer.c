@@ -21,24 +21,24 @@ enum {
     TICK_MS = 100,
     SYNC_PERIOD_MS = 1000,
     KEPT_CAPACITY = 2 * 1024 * 1024,
-    STALLED_BACKLOG_LIMIT = 64 * 1024 * 1024, /* Expiry and a master's writes cannot be refused. */
+    RETRY_BUFFER_LIMIT = 64 * 1024 * 1024, /* Expiry and a master's writes cannot be refused. */
 };
 
 enum health {
-    SOUND,
-    STALLED, /* A write failed. The file is good, and what it lacks is still in memory. */
-    LOST,    /* The file can never be completed, so changes are dropped. */
-    MENDING, /* Changes since a new cut wait in memory for their base. */
+    HEALTHY,
+    RETRYING,      /* A write failed. The file is good, and what it lacks is still in memory. */
+    BROKEN,        /* The file can never be completed, so changes are dropped. */
+    AWAITING_BASE, /* Changes since a new cut wait in memory for their base. */
 };
 
 struct aof_writer_settings aof_writer_settings;
 
-/* The lock order is syncing, file, tail. */
-static struct mutex syncing = MUTEX(RANK_LOG_SYNC);
+/* The lock order is sync_mutex, file, tail. */
+static struct mutex sync_mutex = MUTEX(RANK_LOG_SYNC);
 
 static struct {
     struct mutex mutex;
-    int fd; /* Changing it needs `syncing` too. */
+    int fd; /* Changing it needs `sync_mutex` too. */
     off_t size;
     bool is_listed;
     struct buffer block; /* Sealed, and not yet written. */
@@ -59,8 +59,8 @@ static _Atomic enum health health;
 static _Atomic uint64_t synced_end, durable_end, written_bytes, syncs, late_syncs;
 static _Atomic uint64_t buffered_from; /* The position of the first byte that is only in memory. */
 
-static void (*listener)(void);
-static struct standby *timekeeper;
+static void (*sync_listener)(void);
+static struct standby *sync_thread;
 
 /* Appending */
 
@@ -76,7 +76,7 @@ static void append_unit(struct db *db, const struct effect_unit *unit) {
     if (UNLIKELY(aof_writer_settings.writes_timestamps)) stamp_time(db_now_ms(db) / 1000);
     effect_unit_write(&tail.bytes, unit, &tail.selected);
     durability_note_appended(tail.bytes.size - before);
-    if (UNLIKELY(health == LOST)) tail.bytes.size = 0;
+    if (UNLIKELY(health == BROKEN)) tail.bytes.size = 0;
     memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
     mutex_unlock(&tail.mutex);
 }
@@ -110,25 +110,25 @@ static const char *refusal_for(int error) {
 #undef REFUSAL
 }
 
-static void fall_to(enum health worse, const char *action, int error) {
+static void fail_to(enum health worse, const char *action, int error) {
     gate_close(GATE_DISK, refusal_for(error));
     if (atomic_exchange(&health, worse) == worse) return;
     log_write(LOG_WARNING, "Cannot %s the append-only log: %s. Writes are refused until %s", action,
-              strerror(error), worse == LOST ? "it has been rewritten" : "that works again");
-    if (worse == LOST) drop_unwritten();
+              strerror(error), worse == BROKEN ? "it has been rewritten" : "that works again");
+    if (worse == BROKEN) drop_unwritten();
 }
 
 static void recover(void) {
-    if (health == SOUND) return;
-    health = SOUND;
+    if (health == HEALTHY) return;
+    health = HEALTHY;
     gate_open(GATE_DISK);
     log_write(LOG_WARNING, "The append-only log no longer stops writes");
 }
 
-/* Writing and syncing */
+/* Writing and sync_mutex */
 
 static enum sync_policy current_policy(void) {
-    if (aof_writer_settings.rests_during_saves && saver_keys_total()) return SYNC_NEVER;
+    if (aof_writer_settings.skips_sync_during_saves && saver_keys_total()) return SYNC_NEVER;
     return (enum sync_policy)aof_writer_settings.sync_policy;
 }
 
@@ -149,8 +149,8 @@ static bool write_block(void) {
     if (error) {
         bool can_retry =
             ftruncate(file.fd, file.size) == 0 &&
-            (health == SOUND || durability_appended() - file.block_end < STALLED_BACKLOG_LIMIT);
-        fall_to(can_retry ? STALLED : LOST, "write", error);
+            (health == HEALTHY || durability_appended() - file.block_end < RETRY_BUFFER_LIMIT);
+        fail_to(can_retry ? RETRYING : BROKEN, "write", error);
         return false;
     }
     file.size += (off_t)file.block.size;
@@ -165,7 +165,8 @@ static bool write_block(void) {
 /* With the file's lock. */
 static bool write_everything(void) {
     if (file.fd < 0) return true;
-    if (health == LOST || health == MENDING || (file.block.size && !write_block())) return false;
+    if (health == BROKEN || health == AWAITING_BASE || (file.block.size && !write_block()))
+        return false;
     take_tail();
     if (!write_block()) return false;
     if (current_policy() != SYNC_ALWAYS) durability_note_safe(file.written_end);
@@ -173,19 +174,19 @@ static bool write_everything(void) {
     return true;
 }
 
-/* With `syncing`. Others may go on writing while the disk works. */
+/* With `sync_mutex`. Others may go on writing while the disk works. */
 static bool sync_everything(void) {
     mutex_lock(&file.mutex);
     bool is_written = write_everything();
     uint64_t end = file.written_end;
-    bool is_needed = file.fd >= 0 && health <= STALLED && end > synced_end;
+    bool is_needed = file.fd >= 0 && health <= RETRYING && end > synced_end;
     mutex_unlock(&file.mutex);
     if (!is_needed) return is_written;
 
     int error = fdatasync(file.fd) == 0 ? 0 : errno;
     mutex_lock(&file.mutex);
     if (error) {
-        fall_to(LOST, "sync", error);
+        fail_to(BROKEN, "sync", error);
     } else {
         syncs++;
         synced_end = end;
@@ -197,19 +198,19 @@ static bool sync_everything(void) {
 }
 
 static uint64_t begin_syncing(void) {
-    mutex_lock(&syncing);
+    mutex_lock(&sync_mutex);
     return durable_end;
 }
 
 static void end_syncing(uint64_t durable_before) {
-    mutex_unlock(&syncing);
-    if (listener && durable_end > durable_before) listener();
+    mutex_unlock(&sync_mutex);
+    if (sync_listener && durable_end > durable_before) sync_listener();
 }
 
 /* Whoever waited for the lock often finds that the sync before its own has done the job. */
 bool aof_writer_sync(void) {
     uint64_t goal = durability_appended(), durable = begin_syncing();
-    bool is_synced = (health == SOUND && synced_end >= goal) || sync_everything();
+    bool is_synced = (health == HEALTHY && synced_end >= goal) || sync_everything();
     end_syncing(durable);
     return is_synced;
 }
@@ -223,13 +224,13 @@ static void write_now(void) {
 /* It goes round again only if the policy changed meanwhile. */
 static bool make_safe(void) {
     uint64_t goal = durability_appended();
-    while (durability_safe() < goal && health == SOUND)
+    while (durability_safe() < goal && health == HEALTHY)
         current_policy() == SYNC_ALWAYS ? (void)aof_writer_sync() : write_now();
     return durability_safe() >= goal;
 }
 
 /* Also writes what no client waits for, such as expiry, and tries a failed write again. */
-static void keep_time(void) {
+static void sync_periodically(void) {
     for (int64_t due_ms = 0;; usleep(TICK_MS * 1000)) {
         enum sync_policy policy = current_policy();
         int64_t now_ms = clock_steady_ms();
@@ -245,7 +246,7 @@ static void keep_time(void) {
 
 void aof_writer_prepare(void) {
     durability_set_flusher(make_safe);
-    timekeeper = standby_create("log-sync", keep_time);
+    sync_thread = standby_create("log-sync", sync_periodically);
 }
 
 /* Changing files */
@@ -264,15 +265,15 @@ static void change_file(int fd) {
         synced_end = durability_appended();
         durability_note_safe(synced_end);
         recover();
-    } else if (health != SOUND) {
-        health = MENDING;
+    } else if (health != HEALTHY) {
+        health = AWAITING_BASE;
     }
     mutex_unlock(&file.mutex);
     end_syncing(durable);
 }
 
 void aof_writer_open(int fd) {
-    standby_call(timekeeper);
+    standby_call(sync_thread);
     flock(fd, LOCK_EX | LOCK_NB); /* It tells a repair that the file is in use. */
     change_file(fd);
     effect_sink_attach(&sink, true);
@@ -287,19 +288,19 @@ void aof_writer_note_listed(void) {
     uint64_t durable = begin_syncing();
     mutex_lock(&file.mutex);
     file.is_listed = true;
-    if (health == MENDING) {
-        health = STALLED;
+    if (health == AWAITING_BASE) {
+        health = RETRYING;
         write_everything();
     }
-    if (health == SOUND) durable_end = synced_end;
+    if (health == HEALTHY) durable_end = synced_end;
     mutex_unlock(&file.mutex);
     end_syncing(durable);
 }
 
 void aof_writer_note_unlisted(void) {
     mutex_lock(&file.mutex);
-    if (health == MENDING) {
-        health = LOST;
+    if (health == AWAITING_BASE) {
+        health = BROKEN;
         drop_unwritten();
     }
     mutex_unlock(&file.mutex);
@@ -309,14 +310,14 @@ struct aof_writer_status aof_writer_status(void) {
     enum health now = health;
     uint64_t from = buffered_from;
     return (struct aof_writer_status){
-        .is_failing = now != SOUND,
-        .is_lost = now == LOST || now == MENDING,
+        .is_failing = now != HEALTHY,
+        .needs_rewrite = now == BROKEN || now == AWAITING_BASE,
         .written_bytes = written_bytes,
-        .buffered_bytes = now == LOST ? 0 : durability_appended() - from,
+        .buffered_bytes = now == BROKEN ? 0 : durability_appended() - from,
         .syncs = syncs,
         .late_syncs = late_syncs,
     };
 }
 
 uint64_t aof_writer_synced_position(void) { return durable_end; }
-void aof_writer_set_listener(void (*on_synced)(void)) { listener = on_synced; }
+void aof_writer_set_listener(void (*on_synced)(void)) { sync_listener = on_synced; }

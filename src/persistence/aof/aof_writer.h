@@ -14,7 +14,7 @@
 enum sync_policy { SYNC_EVERYSEC, SYNC_ALWAYS, SYNC_NEVER };
 
 extern struct aof_writer_settings {
-    _Atomic int64_t sync_policy, rests_during_saves, writes_timestamps;
+    _Atomic int64_t sync_policy, skips_sync_during_saves, writes_timestamps;
 } aof_writer_settings;
 
 void aof_writer_prepare(void); /* Once, before the workers start. */
@@ -31,7 +31,7 @@ void aof_writer_note_unlisted(void);
 bool aof_writer_sync(void); /* Writes and syncs everything so far, whatever the policy. */
 
 struct aof_writer_status {
-    bool is_failing, is_lost;
+    bool is_failing, needs_rewrite;
     uint64_t written_bytes; /* To all files, ever. */
     uint64_t buffered_bytes, syncs, late_syncs;
 };

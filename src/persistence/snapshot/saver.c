@@ -25,23 +25,23 @@ static struct mutex commit_mutex = MUTEX(RANK_SNAPSHOT_NAME); /* Over giving a f
 
 static struct snapshot_file file; /* Of the current job. */
 static atomic_size_t keys_total;
-static void (*extra_heading)(struct rdb_out *out);
+static void (*write_extra_aux)(struct rdb_out *out);
 
-void saver_set_heading(void (*write_heading)(struct rdb_out *out)) {
-    extra_heading = write_heading;
+void saver_set_aux_writer(void (*write_aux_fields)(struct rdb_out *out)) {
+    write_extra_aux = write_aux_fields;
 }
 
 size_t saver_keys_total(void) { return keys_total; }
 
 static void write_library(struct slice code, void *out) { rdb_write_function(out, code); }
 
-static void write_heading(struct rdb_out *out, bool is_log_base) {
+static void write_aux_fields(struct rdb_out *out, bool is_log_base) {
     rdb_write_aux(out, "redis-ver", S(REDIS_COMPATIBLE_VERSION));
     rdb_write_aux(out, "redis-bits", S("64"));
     rdb_write_aux(out, "ctime", INT_SLICE(clock_unix_ms() / 1000));
     rdb_write_aux(out, "used-mem", UINT_SLICE(memory_used()));
     rdb_write_aux(out, "aof-base", INT_SLICE(is_log_base));
-    if (extra_heading && !is_log_base) extra_heading(out);
+    if (write_extra_aux && !is_log_base) write_extra_aux(out);
     libraries_each_code(write_library, out);
 }
 
@@ -49,8 +49,8 @@ static void cut(struct db *db, struct save_job *job) {
     db_end_unit(db);
     keys_total = snapshot_cut(db);
     if (job->at_cut) job->at_cut(job, db);
-    file = (struct snapshot_file){.unwanted = &job->cancelled};
-    write_heading(&file.out, job->is_log_base);
+    file = (struct snapshot_file){.cancelled = &job->cancelled};
+    write_aux_fields(&file.out, job->is_log_base);
 }
 
 static int write_file(struct db *db, struct save_job *job) {
@@ -142,9 +142,9 @@ int saver_save_last(struct db *db, const char *path) {
     cancel_job_for(path);
     struct path temporary = files_temporary_path(path);
     unlink(temporary.text); /* The cancelled job's, which may not get to remove it. */
-    struct snapshot_file last = {.unwanted = (atomic_bool[]){false}};
+    struct snapshot_file last = {.cancelled = (atomic_bool[]){false}};
     snapshot_file_open(&last, files_temporary_path(temporary.text).text);
-    write_heading(&last.out, false);
+    write_aux_fields(&last.out, false);
     snapshot_write_now(db, &last.out);
     snapshot_file_finish(&last);
     return snapshot_file_commit(&last, path);

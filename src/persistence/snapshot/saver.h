@@ -35,6 +35,6 @@ bool saver_submit_now(struct db *db, struct save_job *job);
 int saver_save_last(struct db *db, const char *path);
 
 /* Sets, before the saver starts, what adds fields to the top of each file. It runs at the cut. */
-void saver_set_heading(void (*write_heading)(struct rdb_out *out));
+void saver_set_aux_writer(void (*write_aux_fields)(struct rdb_out *out));
 
 size_t saver_keys_total(void); /* In the running snapshot, or 0. */

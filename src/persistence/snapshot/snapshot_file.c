@@ -11,7 +11,7 @@ enum { FLUSH_BYTES = 8 * 1024 * 1024 };
 void snapshot_file_fail(struct snapshot_file *file, int error) {
     if (!error || file->failure) return;
     file->failure = error;
-    *file->unwanted = true;
+    *file->cancelled = true;
 }
 
 static void write_bytes(struct snapshot_file *file, struct slice bytes) {

@@ -27,13 +27,13 @@ void full_sync_prepare(void) {
 
 /* With the replicas' lock. */
 static bool join(struct replica *replica) {
-    if (!replica->wants_only_file && !backlog_attach(&replica->cursor, cut_offset)) {
+    if (!replica->is_rdb_only && !backlog_attach(&replica->cursor, cut_offset)) {
         replica->cursor = (struct cursor){replica->cursor.wake};
         return false;
     }
     replica->state = REPLICA_AWAITS_FILE;
-    if (!replica->is_silent)
-        replica_tell(replica, "+FULLRESYNC %s %" PRId64 "\r\n", cut_id.text, cut_offset);
+    if (!replica->never_acks)
+        replica_queue_line(replica, "+FULLRESYNC %s %" PRId64 "\r\n", cut_id.text, cut_offset);
     return true;
 }
 
@@ -41,14 +41,14 @@ static bool any_in_state(enum replica_state state, bool must_want_stream) {
     bool found = false;
     replicas_lock();
     EACH_REPLICA (replica)
-        found |= replica->state == state && !(must_want_stream && replica->wants_only_file);
+        found |= replica->state == state && !(must_want_stream && replica->is_rdb_only);
     replicas_unlock();
     return found;
 }
 
 static void at_cut(struct save_job *cut_job, struct db *db) {
     if (!own_history.is_kept && !role_is_replica() && any_in_state(REPLICA_AWAITS_CUT, true))
-        history_lead();
+        history_record_own_writes();
     history_reselect();
     progress = WRITING;
     cut_id = own_history.id;
@@ -66,7 +66,7 @@ static int hand_file_to(struct replica *replica) {
     if (replica->file < 0 || fstat(replica->file, &file) != 0) return errno;
     replica->file_size = file.st_size;
     replica->state = REPLICA_RECEIVES_FILE;
-    replica_tell(replica, "$%" PRId64 "\r\n", (int64_t)file.st_size);
+    replica_queue_line(replica, "$%" PRId64 "\r\n", (int64_t)file.st_size);
     return 0;
 }
 
@@ -96,13 +96,13 @@ static void submit(void) {
 
 /* A backup must hold every write that came before it was asked for, so it joins no earlier cut. */
 static bool may_join(const struct replica *replica) {
-    return progress == WRITING && !job.cancelled && !replica->wants_only_file &&
-           own_history.is_kept && strcmp(cut_id.text, own_history.id.text) == 0;
+    return progress == WRITING && !job.cancelled && !replica->is_rdb_only && own_history.is_kept &&
+           strcmp(cut_id.text, own_history.id.text) == 0;
 }
 
 void full_sync_request(struct replica *replica) {
     replicas_lock();
-    replica_enlist(replica, REPLICA_AWAITS_CUT);
+    replica_register(replica, REPLICA_AWAITS_CUT);
     if (may_join(replica)) join(replica);
     replicas_unlock();
     if (progress == IDLE) submit();

@@ -22,10 +22,10 @@ static struct replica *record_of(const struct client *client) {
     return CONTAINER_OF(client->link_ops, struct replica, link_ops);
 }
 
-void replica_tell(struct replica *replica, const char *format, ...) {
+void replica_queue_line(struct replica *replica, const char *format, ...) {
     va_list values;
     va_start(values, format);
-    buffer_vprintf(&replica->preamble, format, values);
+    buffer_vprintf(&replica->pending_lines, format, values);
     va_end(values);
     client_wake(replica->client);
 }
@@ -61,7 +61,7 @@ static void finish_file(struct replica *replica) {
     replica->file = -1;
     replica->state = REPLICA_ONLINE;
     replicas_unlock();
-    if (replica->wants_only_file) replica->client->flags |= CLIENT_CLOSING;
+    if (replica->is_rdb_only) replica->client->flags |= CLIENT_CLOSING;
 }
 
 static ssize_t read_file(struct replica *replica, char *bytes) {
@@ -78,14 +78,14 @@ static bool fill_chunk(struct replica *replica) {
     chunk->size = replica->chunk_sent = 0;
     replicas_lock();
     enum replica_state state = replica->state;
-    buffer_append(chunk, buffer_slice(&replica->preamble));
-    buffer_free(&replica->preamble);
+    buffer_append(chunk, buffer_slice(&replica->pending_lines));
+    buffer_free(&replica->pending_lines);
     replicas_unlock();
     if (chunk->size || state < REPLICA_RECEIVES_FILE) return chunk->size > 0;
 
     bool has_file = state == REPLICA_RECEIVES_FILE && replica->file_sent < replica->file_size;
     if (state == REPLICA_RECEIVES_FILE && !has_file) finish_file(replica);
-    if (!has_file && replica->wants_only_file) return false;
+    if (!has_file && replica->is_rdb_only) return false;
     char *bytes = buffer_reserve(chunk, CHUNK_SIZE);
     ssize_t size =
         has_file ? read_file(replica, bytes) : backlog_read(&replica->cursor, bytes, CHUNK_SIZE);
@@ -141,12 +141,12 @@ static void end(struct client *client) {
     replicas_lock();
     link_remove(&replica->link);
     replicas_unlock();
-    if (replica->state != REPLICA_GREETING && !replica->wants_only_file)
+    if (replica->state != REPLICA_HANDSHAKE && !replica->is_rdb_only)
         log_write(LOG_NOTICE, "Connection with replica %s:%" PRId64 " lost", replica->host,
                   replica->port);
     backlog_detach(&replica->cursor);
     if (replica->file >= 0) close(replica->file);
-    buffer_free(&replica->preamble);
+    buffer_free(&replica->pending_lines);
     buffer_free(&replica->chunk);
     memory_free(replica);
     client->link_ops = NULL;
@@ -164,7 +164,7 @@ struct replica *replica_of(struct client *client) {
     return replica;
 }
 
-void replica_enlist(struct replica *replica, enum replica_state state) {
+void replica_register(struct replica *replica, enum replica_state state) {
     replica->state = state;
     replica->heard_ms = clock_steady_ms();
     replica->link_ops.send = send_chunks;
@@ -174,7 +174,7 @@ void replica_enlist(struct replica *replica, enum replica_state state) {
 
 /* Watching over them */
 
-void replicas_look_after(void) {
+void replicas_check_links(void) {
     int64_t now_ms = clock_steady_ms();
     replicas_lock();
     EACH_REPLICA (replica) {
@@ -182,9 +182,9 @@ void replicas_look_after(void) {
             replica_drop(replica, too_far_behind);
         } else if (replica->state < REPLICA_RECEIVES_FILE) {
             replica->heard_ms = now_ms;
-            replica_tell(replica, "\n");
+            replica_queue_line(replica, "\n");
         } else if (now_ms - replica->heard_ms > replication_timeout_ms() + 1000 &&
-                   !(replica->is_silent && replica->state == REPLICA_ONLINE)) {
+                   !(replica->never_acks && replica->state == REPLICA_ONLINE)) {
             replica_drop(replica, "it has timed out");
         }
     }
@@ -202,7 +202,7 @@ struct replica_counts replicas_count(int64_t offset) {
         counts.good += (now_ms - replica->heard_ms) / 1000 <= replication_settings.max_lag_seconds;
         counts.acked += replica->acked_offset >= offset;
         counts.synced += replica->synced_offset >= offset;
-        counts.behind += replica->acked_offset < offset && !replica->is_silent;
+        counts.behind += replica->acked_offset < offset && !replica->never_acks;
     }
     replicas_unlock();
     return counts;

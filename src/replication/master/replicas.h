@@ -11,7 +11,7 @@
 enum { HOST_LIMIT = 256 };
 
 enum replica_state {
-    REPLICA_GREETING,    /* Still an ordinary client, that has sent REPLCONF. */
+    REPLICA_HANDSHAKE,   /* Still an ordinary client, that has sent REPLCONF. */
     REPLICA_AWAITS_CUT,  /* The next snapshot will be its own. */
     REPLICA_AWAITS_FILE, /* Its cursor is at the cut of the one being written. */
     REPLICA_RECEIVES_FILE,
@@ -25,13 +25,13 @@ struct replica {
     /* Fixed once it is enlisted. */
     char host[HOST_LIMIT];
     int64_t port;
-    bool understands_renaming;       /* It said "capa psync2". */
-    bool wants_only_file, is_silent; /* One that sent SYNC never acknowledges. */
+    bool has_psync2;              /* It said "capa psync2". */
+    bool is_rdb_only, never_acks; /* One that sent SYNC never acknowledges. */
 
     /* Under the lock. */
     struct link link;
     enum replica_state state;
-    struct buffer preamble; /* Lines to send before anything else. */
+    struct buffer pending_lines; /* Lines to send before anything else. */
     int file;
     off_t file_size;
     int64_t acked_offset, synced_offset; /* Applied, and in its own log on disk. -1 until told. */
@@ -52,13 +52,13 @@ void replicas_lock(void);
 void replicas_unlock(void);
 extern struct link replicas;
 #define EACH_REPLICA(replica) LINK_EACH (struct replica, replica, &replicas, link)
-void replica_enlist(struct replica *replica, enum replica_state state);
-PRINTF_LIKE(2, 3) void replica_tell(struct replica *replica, const char *format, ...);
+void replica_register(struct replica *replica, enum replica_state state);
+PRINTF_LIKE(2, 3) void replica_queue_line(struct replica *replica, const char *format, ...);
 void replica_drop(struct replica *replica, const char *reason);
 
 /* Without it. */
 void replicas_drop_all(const char *reason);
-void replicas_look_after(void); /* Once a second: keeps links alive, and drops dead ones. */
+void replicas_check_links(void); /* Once a second: keeps links alive, and drops dead ones. */
 
 struct replica_counts {
     int64_t connected, good;

@@ -99,22 +99,22 @@ static void end(struct client *client) {
     mutex_unlock(&mutex);
 }
 
-void applier_start(struct wire *wire) {
+void applier_start(struct master_socket *master) {
     static struct link_ops link_ops = {run, note_failure, relay, send_ack, end};
-    struct client *client = client_create(wire->connection);
+    struct client *client = client_create(master->connection);
     client->flags |= CLIENT_MASTER | CLIENT_REPLAYING;
     client->link_ops = &link_ops;
     client->db_id = history_selected_db();
-    buffer_append(&client->input, buffer_slice(&wire->input));
+    buffer_append(&client->input, buffer_slice(&master->input));
     if (!client->input.size) buffer_free(&client->input);
     client_publish_facts(client);
-    wire->is_open = false;
+    master->is_open = false;
 
     failure.size = 0;
     log_progress = (struct log_progress){.synced_offset = -1, .pending_offset = -1};
     owes_ack = true;
-    link_loop = wire->loop;
-    history_follow();
+    link_loop = master->loop;
+    history_record_master();
     mutex_lock(&mutex);
     running = client;
     client_list_add(

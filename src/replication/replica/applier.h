@@ -5,9 +5,9 @@
 #pragma once
 #include "replication/replica/master_socket.h"
 
-/* With the token and every shard. Takes over the wire's connection and input, and wakes the wire's
- * loop when it ends. */
-void applier_start(struct wire *wire);
+/* With the token and every shard. Takes over the master's connection and input, and wakes the
+ * master's loop when it ends. */
+void applier_start(struct master_socket *master);
 
 /* For any thread. With no applier they do nothing. */
 void applier_stop(void);

@@ -31,55 +31,59 @@ static bool begins(const struct buffer *line, const char *prefix) {
     return slice_starts_with(buffer_slice(line), slice_of(prefix));
 }
 
-static bool refuse(struct wire *wire, const char *command, struct buffer *line) {
-    return wire_fail(wire, "it answered %s with: %s", command, buffer_text(line));
+static bool refuse(struct master_socket *master, const char *command, struct buffer *line) {
+    return master_socket_fail(master, "it answered %s with: %s", command, buffer_text(line));
 }
 
-static bool sign_in(struct wire *wire, struct buffer *line, const struct slice *facts) {
-    if (!WIRE_ASK(wire, line, S("PING"))) return false;
+static bool authenticate(struct master_socket *master, struct buffer *line,
+                         const struct slice *facts) {
+    if (!ASK_MASTER(master, line, S("PING"))) return false;
     if (!begins(line, "+") && !begins(line, "-NOAUTH") && !begins(line, "-NOPERM"))
-        return refuse(wire, "PING", line);
+        return refuse(master, "PING", line);
     if (!facts[PASSWORD].size) return true;
     bool is_answered = facts[USER].size
-                           ? WIRE_ASK(wire, line, S("AUTH"), facts[USER], facts[PASSWORD])
-                           : WIRE_ASK(wire, line, S("AUTH"), facts[PASSWORD]);
-    return is_answered && (begins(line, "+") || refuse(wire, "AUTH", line));
+                           ? ASK_MASTER(master, line, S("AUTH"), facts[USER], facts[PASSWORD])
+                           : ASK_MASTER(master, line, S("AUTH"), facts[PASSWORD]);
+    return is_answered && (begins(line, "+") || refuse(master, "AUTH", line));
 }
 
 /* A master may refuse any of these, and still sync. */
-static bool introduce(struct wire *wire, struct buffer *line, const struct slice *facts) {
-    return WIRE_ASK(wire, line, S("REPLCONF"), S("listening-port"), facts[PORT]) &&
+static bool send_replconf(struct master_socket *master, struct buffer *line,
+                          const struct slice *facts) {
+    return ASK_MASTER(master, line, S("REPLCONF"), S("listening-port"), facts[PORT]) &&
            (!facts[HOST].size ||
-            WIRE_ASK(wire, line, S("REPLCONF"), S("ip-address"), facts[HOST])) &&
-           WIRE_ASK(wire, line, S("REPLCONF"), S("capa"), S("eof"), S("capa"), S("psync2")) &&
-           WIRE_ASK(wire, line, S("REPLCONF"), S("version"), S(VALKEY_VERSION));
+            ASK_MASTER(master, line, S("REPLCONF"), S("ip-address"), facts[HOST])) &&
+           ASK_MASTER(master, line, S("REPLCONF"), S("capa"), S("eof"), S("capa"), S("psync2")) &&
+           ASK_MASTER(master, line, S("REPLCONF"), S("version"), S(VALKEY_VERSION));
 }
 
-static struct offer read_offer(struct wire *wire, struct buffer *line, struct slice own_id) {
-    struct offer offer = {OFFER_REFUSAL};
+static struct psync_reply parse_psync_reply(struct master_socket *master, struct buffer *line,
+                                            struct slice own_id) {
+    struct psync_reply psync = {PSYNC_REFUSED};
     struct slice rest = buffer_slice(line);
     struct slice verb = slice_split(&rest, ' '), id = slice_split(&rest, ' ');
-    if (slice_is(verb, "+CONTINUE") && history_parse_id(own_id, &offer.id) &&
-        (!id.size || history_parse_id(id, &offer.id)))
-        offer.kind = OFFER_CONTINUE;
-    else if (slice_is(verb, "+FULLRESYNC") && history_parse_id(id, &offer.id) &&
-             number_parse_int(rest, &offer.offset) && offer.offset >= 0 &&
-             offer.offset < HISTORY_OFFSET_LIMIT)
-        offer.kind = OFFER_SNAPSHOT;
+    if (slice_is(verb, "+CONTINUE") && history_parse_id(own_id, &psync.id) &&
+        (!id.size || history_parse_id(id, &psync.id)))
+        psync.kind = PSYNC_CONTINUE;
+    else if (slice_is(verb, "+FULLRESYNC") && history_parse_id(id, &psync.id) &&
+             number_parse_int(rest, &psync.offset) && psync.offset >= 0 &&
+             psync.offset < HISTORY_OFFSET_LIMIT)
+        psync.kind = PSYNC_FULLRESYNC;
     else
-        refuse(wire, "PSYNC", line);
-    return offer;
+        refuse(master, "PSYNC", line);
+    return psync;
 }
 
-struct offer handshake(struct wire *wire, struct db *db, int own_port, bool hands_over) {
+struct psync_reply handshake(struct master_socket *master, struct db *db, int own_port,
+                             bool hands_over) {
     struct slice *facts = copy_facts(db, own_port);
-    struct slice psync[] = {S("PSYNC"), facts[ID], facts[NEXT_BYTE], S("FAILOVER")};
+    struct slice words[] = {S("PSYNC"), facts[ID], facts[NEXT_BYTE], S("FAILOVER")};
     struct buffer line = {0};
-    struct offer offer = {OFFER_NONE};
-    if (sign_in(wire, &line, facts) && introduce(wire, &line, facts) &&
-        wire_ask(wire, &line, psync, COUNT_OF(psync) - !hands_over))
-        offer = read_offer(wire, &line, facts[ID]);
+    struct psync_reply psync = {PSYNC_NO_REPLY};
+    if (authenticate(master, &line, facts) && send_replconf(master, &line, facts) &&
+        master_socket_ask(master, &line, words, COUNT_OF(words) - !hands_over))
+        psync = parse_psync_reply(master, &line, facts[ID]);
     buffer_free(&line);
     memory_free(facts);
-    return offer;
+    return psync;
 }

@@ -4,12 +4,13 @@
 #include "replication/replica/master_socket.h"
 #include "replication/state/history.h"
 
-struct offer {
-    enum { OFFER_NONE, OFFER_REFUSAL, OFFER_CONTINUE, OFFER_SNAPSHOT } kind;
+struct psync_reply {
+    enum { PSYNC_NO_REPLY, PSYNC_REFUSED, PSYNC_CONTINUE, PSYNC_FULLRESYNC } kind;
     struct history_id id;
     int64_t offset; /* Of the snapshot. */
 };
 
-/* With `hands_over` it asks our replica to become the master. Unless the offer is to continue or of
- * a snapshot, the wire has failed. */
-struct offer handshake(struct wire *wire, struct db *db, int own_port, bool hands_over);
+/* With `hands_over` it asks our replica to become the master. Unless the psync is to continue or of
+ * a snapshot, the master has failed. */
+struct psync_reply handshake(struct master_socket *master, struct db *db, int own_port,
+                             bool hands_over);

@@ -26,50 +26,53 @@ struct resync_status resync_status(void) {
 
 /* Receiving. The snapshot follows its size, or else lies between two copies of a mark. */
 
-static bool store(struct wire *wire, int fd, size_t size) {
-    int failure = files_write_all(fd, slice_head(buffer_slice(&wire->input), size));
-    buffer_drop_front(&wire->input, size);
+static bool store(struct master_socket *master, int fd, size_t size) {
+    int failure = files_write_all(fd, slice_head(buffer_slice(&master->input), size));
+    buffer_drop_front(&master->input, size);
     read_bytes += (int64_t)size;
-    return !failure || wire_fail(wire, "its snapshot cannot be stored: %s", strerror(failure));
+    return !failure ||
+           master_socket_fail(master, "its snapshot cannot be stored: %s", strerror(failure));
 }
 
-static bool receive_sized(struct wire *wire, int fd) {
+static bool receive_sized(struct master_socket *master, int fd) {
     while (read_bytes < total_bytes) {
         size_t left = (size_t)(total_bytes - read_bytes);
-        if ((!wire->input.size && !wire_receive(wire)) ||
-            !store(wire, fd, MIN(wire->input.size, left)))
+        if ((!master->input.size && !master_socket_receive(master)) ||
+            !store(master, fd, MIN(master->input.size, left)))
             return false;
     }
     return true;
 }
 
-static bool receive_marked(struct wire *wire, int fd, struct slice mark) {
-    const struct buffer *input = &wire->input;
+static bool receive_marked(struct master_socket *master, int fd, struct slice mark) {
+    const struct buffer *input = &master->input;
     const char *end;
     while (!(end = memmem(input->data, input->size, mark.data, mark.size)))
-        if (!store(wire, fd, input->size - MIN(input->size, mark.size)) || !wire_receive(wire))
+        if (!store(master, fd, input->size - MIN(input->size, mark.size)) ||
+            !master_socket_receive(master))
             return false;
-    if (!store(wire, fd, (size_t)(end - input->data))) return false;
-    buffer_drop_front(&wire->input, mark.size);
+    if (!store(master, fd, (size_t)(end - input->data))) return false;
+    buffer_drop_front(&master->input, mark.size);
     return true;
 }
 
-static bool receive_after(struct wire *wire, int fd, struct slice line) {
+static bool receive_after(struct master_socket *master, int fd, struct slice line) {
     static const struct slice marked = {"$EOF:", 5};
     int64_t size;
     if (slice_starts_with(line, marked) && line.size == marked.size + MARK_SIZE)
-        return receive_marked(wire, fd, slice_skip(line, marked.size));
+        return receive_marked(master, fd, slice_skip(line, marked.size));
     if (*line.data != '$' || !number_parse_int(slice_skip(line, 1), &size) || size < 0)
-        return wire_fail(wire, "in place of a snapshot it sent: %.*s", SLICE_ARGS(line));
+        return master_socket_fail(master, "in place of a snapshot it sent: %.*s", SLICE_ARGS(line));
     total_bytes = size;
-    return receive_sized(wire, fd);
+    return receive_sized(master, fd);
 }
 
-static bool receive(struct wire *wire, int fd) {
+static bool receive(struct master_socket *master, int fd) {
     struct buffer line = {0};
     total_bytes = -1;
     read_bytes = 0;
-    bool is_whole = wire_read_line(wire, &line) && receive_after(wire, fd, buffer_slice(&line));
+    bool is_whole =
+        master_socket_read_line(master, &line) && receive_after(master, fd, buffer_slice(&line));
     buffer_free(&line);
     return is_whole;
 }
@@ -90,7 +93,7 @@ static void note_rescue(struct save_job *job, struct db *db, int failure) {
     sem_post(&rescue->done);
 }
 
-static bool rescue(struct wire *wire, size_t old_keys, size_t new_keys) {
+static bool rescue(struct master_socket *master, size_t old_keys, size_t new_keys) {
     struct rescue rescue = {.job.on_done = note_rescue};
     char *path = rescue.job.path.text;
     snprintf(path, PATH_MAX, "rescue-%" PRId64 "-%d.rdb", clock_unix_ms(), getpid());
@@ -99,8 +102,9 @@ static bool rescue(struct wire *wire, size_t old_keys, size_t new_keys) {
     while (sem_wait(&rescue.done) != 0) continue;
     sem_destroy(&rescue.done);
     if (rescue.failure)
-        return wire_fail(wire, "it would replace %zu keys with %zu, and %s cannot be saved: %s",
-                         old_keys, new_keys, path, strerror(rescue.failure));
+        return master_socket_fail(master,
+                                  "it would replace %zu keys with %zu, and %s cannot be saved: %s",
+                                  old_keys, new_keys, path, strerror(rescue.failure));
     log_write(LOG_WARNING,
               "The master has an unrelated history, and %zu keys where this replica has %zu. "
               "Those were saved to %s first",
@@ -108,24 +112,25 @@ static bool rescue(struct wire *wire, size_t old_keys, size_t new_keys) {
     return true;
 }
 
-static bool rescue_if_needed(struct wire *wire, struct db *db, struct offer offer, size_t keys) {
+static bool rescue_if_needed(struct master_socket *master, struct db *db, struct psync_reply psync,
+                             size_t keys) {
     size_t old_keys = 0;
     db_take_token(db);
     struct db_survey survey = db_survey(db);
     for (size_t i = 0; i < survey.count; i++) old_keys += survey.items[i].keys;
     memory_free(survey.items);
-    bool is_related = strcmp(offer.id.text, own_history.id.text) == 0;
+    bool is_related = strcmp(psync.id.text, own_history.id.text) == 0;
     db_unlock(db);
-    return is_related || keys * 2 >= old_keys || !replication_settings.rescues || *wire->unwanted ||
-           rescue(wire, old_keys, keys);
+    return is_related || keys * 2 >= old_keys || !replication_settings.rescues ||
+           *master->cancelled || rescue(master, old_keys, keys);
 }
 
 /* Installing */
 
 struct attempt {
-    struct wire *wire;
+    struct master_socket *master;
     struct db *db;
-    struct offer offer;
+    struct psync_reply psync;
     int fd;
     struct load load;
     bool succeeded;
@@ -142,13 +147,13 @@ static bool read_file(struct attempt *attempt) {
 static bool install(struct attempt *attempt) {
     struct db *db = attempt->db;
     int db_id;
-    history_read_heading(&attempt->load, &(struct history_id){0}, &(int64_t){0}, &db_id);
+    history_read_aux(&attempt->load, &(struct history_id){0}, &(int64_t){0}, &db_id);
     db_take_token(db);
     db_lock_all(db);
-    bool is_installed = !*attempt->wire->unwanted && load_install(&attempt->load, db);
+    bool is_installed = !*attempt->master->cancelled && load_install(&attempt->load, db);
     if (is_installed) {
         replicas_drop_all("this server has taken a new snapshot from its own master");
-        history_adopt(attempt->offer.id, attempt->offer.offset, db_id);
+        history_adopt(attempt->psync.id, attempt->psync.offset, db_id);
         local_log_start_over();
     }
     db_unlock(db);
@@ -158,22 +163,25 @@ static bool install(struct attempt *attempt) {
 static void load_and_install(void *context) {
     struct attempt *attempt = context;
     struct load *load = &attempt->load;
-    attempt->succeeded = read_file(attempt) &&
-                         rescue_if_needed(attempt->wire, attempt->db, attempt->offer, load->keys) &&
-                         install(attempt);
+    attempt->succeeded =
+        read_file(attempt) &&
+        rescue_if_needed(attempt->master, attempt->db, attempt->psync, load->keys) &&
+        install(attempt);
     if (attempt->succeeded)
         log_write(LOG_NOTICE, "Full resync finished, with %zu keys", load->keys);
     else
-        wire_fail(attempt->wire, "its snapshot does not load: %s", buffer_text(&load->error));
+        master_socket_fail(attempt->master, "its snapshot does not load: %s",
+                           buffer_text(&load->error));
     load_free(load);
 }
 
-bool resync(struct wire *wire, struct db *db, struct offer offer) {
-    struct attempt attempt = {wire, db, offer, files_open_nameless()};
+bool resync(struct master_socket *master, struct db *db, struct psync_reply psync) {
+    struct attempt attempt = {master, db, psync, files_open_nameless()};
     if (attempt.fd < 0)
-        return wire_fail(wire, "its snapshot cannot be stored: %s", strerror(errno));
-    log_write(LOG_NOTICE, "Full resync from master: %s:%" PRId64, offer.id.text, offer.offset);
-    if (receive(wire, attempt.fd)) wire_keep_alive_during(wire, load_and_install, &attempt);
+        return master_socket_fail(master, "its snapshot cannot be stored: %s", strerror(errno));
+    log_write(LOG_NOTICE, "Full resync from master: %s:%" PRId64, psync.id.text, psync.offset);
+    if (receive(master, attempt.fd))
+        master_socket_keep_alive_during(master, load_and_install, &attempt);
     close(attempt.fd);
     return attempt.succeeded;
 }

@@ -5,7 +5,7 @@
 #pragma once
 #include "replication/replica/handshake.h"
 
-bool resync(struct wire *wire, struct db *db, struct offer offer);
+bool resync(struct master_socket *master, struct db *db, struct psync_reply psync);
 
 struct resync_status {
     int64_t total_bytes, read_bytes; /* Of the latest snapshot. The total is -1 if unknown. */

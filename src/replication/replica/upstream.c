@@ -12,12 +12,12 @@
 #include "replication/state/settings.h"
 #include "sync/mutex.h"
 
-enum { ACK_PERIOD_MS = 1000, FIRST_REST_MS = 20, LONGEST_REST_MS = 1000 };
+enum { ACK_PERIOD_MS = 1000, FIRST_BACKOFF_MS = 20, LONGEST_BACKOFF_MS = 1000 };
 
 static struct mutex mutex = MUTEX(RANK_UPSTREAM);
 static struct upstream_status status;
 static struct loop *loop;
-static struct standby *follower;
+static struct standby *link_thread;
 static atomic_bool is_superseded; /* The master has changed since the thread last looked. */
 static _Atomic int64_t heard_ms;
 static int (*listening_port)(void);
@@ -50,7 +50,7 @@ void upstream_stop(void) { supersede((struct upstream_status){.state = LINK_NONE
 
 struct link_work {
     struct upstream_status status;
-    struct wire wire;
+    struct master_socket master;
     struct db *db;
 };
 
@@ -69,20 +69,20 @@ static void sleep_ms(int64_t delay_ms) {
         loop_turn(loop, (int)left);
 }
 
-static bool start_stream(struct link_work *work, struct offer offer) {
+static bool start_stream(struct link_work *work, struct psync_reply psync) {
     db_take_token(work->db);
     db_lock_all(work->db);
     bool is_wanted = !is_superseded;
-    if (is_wanted && strcmp(offer.id.text, own_history.id.text) != 0) {
-        history_rename(offer.id);
+    if (is_wanted && strcmp(psync.id.text, own_history.id.text) != 0) {
+        history_shift_id(psync.id);
         replicas_drop_all("it must learn of the new replication id");
     }
     if (is_wanted) {
         *work->status.error = '\0';
-        applier_start(&work->wire);
+        applier_start(&work->master);
         enter(work, LINK_UP);
         log_write(LOG_NOTICE, "Following the master's stream%s",
-                  offer.kind == OFFER_CONTINUE ? ", after a partial resynchronization" : "");
+                  psync.kind == PSYNC_CONTINUE ? ", after a partial resynchronization" : "");
     }
     db_unlock(work->db);
     return is_wanted;
@@ -96,7 +96,7 @@ static void watch_stream(struct link_work *work) {
         if (applier.bytes_in != bytes_in) heard_ms = now_ms;
         bytes_in = applier.bytes_in;
         if (now_ms - heard_ms > replication_timeout_ms()) {
-            wire_fail(&work->wire, "it has been silent for longer than repl-timeout");
+            master_socket_fail(&work->master, "it has been silent for longer than repl-timeout");
             applier_stop();
         }
         if (now_ms - acked_ms >= ACK_PERIOD_MS) {
@@ -105,7 +105,7 @@ static void watch_stream(struct link_work *work) {
         }
         loop_turn(loop, ACK_PERIOD_MS / 4);
     }
-    wire_fail(&work->wire, "the connection was lost");
+    master_socket_fail(&work->master, "the connection was lost");
 }
 
 /* Asking for the same bytes again would fail again, so the next sync must be a full one. */
@@ -115,7 +115,7 @@ static void halt(struct link_work *work, const char *failure) {
     db_take_token(work->db);
     db_lock_all(work->db);
     replicas_drop_all("this server has stopped replicating");
-    history_forget();
+    history_discard();
     db_unlock(work->db);
     enter(work, LINK_HALTED);
 }
@@ -124,18 +124,18 @@ static void halt(struct link_work *work, const char *failure) {
 static bool run_link(struct link_work *work) {
     struct upstream_status *link = &work->status;
     enter(work, LINK_CONNECTING);
-    if (!wire_connect(&work->wire, link->master.host, link->master.port)) return false;
-    enter(work, LINK_GREETING);
+    if (!master_socket_connect(&work->master, link->master.host, link->master.port)) return false;
+    enter(work, LINK_HANDSHAKE);
     bool hands_over = link->handover == HANDOVER_ASKED;
-    struct offer offer = handshake(&work->wire, work->db, listening_port(), hands_over);
-    if (hands_over && offer.kind != OFFER_NONE)
-        link->handover = offer.kind == OFFER_REFUSAL ? HANDOVER_REFUSED : HANDOVER_ACCEPTED;
-    if (offer.kind == OFFER_NONE || offer.kind == OFFER_REFUSAL) return false;
-    if (offer.kind == OFFER_SNAPSHOT) {
+    struct psync_reply psync = handshake(&work->master, work->db, listening_port(), hands_over);
+    if (hands_over && psync.kind != PSYNC_NO_REPLY)
+        link->handover = psync.kind == PSYNC_REFUSED ? HANDOVER_REFUSED : HANDOVER_ACCEPTED;
+    if (psync.kind == PSYNC_NO_REPLY || psync.kind == PSYNC_REFUSED) return false;
+    if (psync.kind == PSYNC_FULLRESYNC) {
         enter(work, LINK_SYNCING);
-        if (!resync(&work->wire, work->db, offer)) return false;
+        if (!resync(&work->master, work->db, psync)) return false;
     }
-    if (!start_stream(work, offer)) return false;
+    if (!start_stream(work, psync)) return false;
     watch_stream(work);
     return true;
 }
@@ -143,27 +143,27 @@ static bool run_link(struct link_work *work) {
 /* A cause that repeats is logged once. */
 static void note_failure(struct link_work *work) {
     struct upstream_status *link = &work->status;
-    const char *cause = buffer_text(&work->wire.error);
+    const char *cause = buffer_text(&work->master.error);
     if (!is_superseded && strncmp(cause, link->error, sizeof link->error - 1) != 0)
         log_write(LOG_WARNING, "No link to master %s:%d: %s", link->master.host, link->master.port,
                   cause);
     snprintf(link->error, sizeof link->error, "%s", cause);
-    enter(work, LINK_RESTING);
+    enter(work, LINK_BACKOFF);
 }
 
 static void follow(struct link_work *work) {
-    int64_t rest_ms = FIRST_REST_MS;
+    int64_t backoff_ms = FIRST_BACKOFF_MS;
     while (!is_superseded && work->status.state != LINK_HALTED &&
            work->status.handover != HANDOVER_REFUSED) {
-        work->wire = (struct wire){loop, &is_superseded, .heard_ms = &heard_ms};
+        work->master = (struct master_socket){loop, &is_superseded, .heard_ms = &heard_ms};
         bool came_up = run_link(work);
         if (came_up && applier_failure())
             halt(work, applier_failure());
         else
             note_failure(work);
-        wire_close(&work->wire);
-        rest_ms = came_up ? FIRST_REST_MS : MIN(rest_ms * 2, LONGEST_REST_MS);
-        sleep_ms(rest_ms);
+        master_socket_close(&work->master);
+        backoff_ms = came_up ? FIRST_BACKOFF_MS : MIN(backoff_ms * 2, LONGEST_BACKOFF_MS);
+        sleep_ms(backoff_ms);
     }
 }
 
@@ -181,10 +181,10 @@ static void run(void) {
 
 void upstream_prepare(void) {
     loop = loop_create();
-    follower = standby_create("upstream", run);
+    link_thread = standby_create("upstream", run);
 }
 
 void upstream_start(int (*own_port)(void)) {
     listening_port = own_port;
-    standby_call(follower);
+    standby_call(link_thread);
 }

@@ -22,9 +22,9 @@ void upstream_stop(void);
 
 enum link_state {
     LINK_NONE,
-    LINK_RESTING,
+    LINK_BACKOFF,
     LINK_CONNECTING,
-    LINK_GREETING,
+    LINK_HANDSHAKE,
     LINK_SYNCING,
     LINK_UP,
     LINK_HALTED, /* A command could not be applied. Only following a master anew ends this. */

@@ -13,7 +13,7 @@ enum {
     PIECE_SIZE = 128 * 1024,
     LEAST_MEMORY = 16 * 1024 * 1024, /* So that a brief lag costs no disk I/O. */
     FILE_SIZE = 64 * 1024 * 1024,
-    PIECES_PER_TIDY = 256,
+    PIECES_PER_SPILL = 256,
 };
 
 struct spill_file {
@@ -37,12 +37,12 @@ static _Atomic int64_t end;
 static struct link cursors = LINK_LIST(cursors), files = LINK_LIST(files);
 static bool has_waiting_cursor;
 static const char *being_spilled; /* The tidier frees these, even if their piece is dropped. */
-static void (*nudge_tidier)(void);
+static void (*wake_spiller)(void);
 
 void backlog_lock(void) { mutex_lock(&mutex); }
 void backlog_unlock(void) { mutex_unlock(&mutex); }
 int64_t backlog_end(void) { return end; }
-void backlog_set_nudge(void (*nudge)(void)) { nudge_tidier = nudge; }
+void backlog_set_spill_waker(void (*wake)(void)) { wake_spiller = wake; }
 
 static int64_t start_of(size_t index) {
     return index < pieces.count ? pieces.items[index].start : end;
@@ -106,7 +106,7 @@ struct buffer *backlog_tail(size_t size) {
     struct buffer *tail = pieces.count > first_kept ? &pieces.items[pieces.count - 1].bytes : NULL;
     if (LIKELY(tail && tail->size + size < PIECE_SIZE)) return tail;
     trim();
-    if (should_spill()) nudge_tidier();
+    if (should_spill()) wake_spiller();
     size_t capacity = MAX(size + 1, PIECE_SIZE);
     char *bytes = memory_alloc(capacity);
     memory_exempt((int64_t)memory_size(bytes));
@@ -245,16 +245,17 @@ static void close_unused_files(void) {
     }
 }
 
-void backlog_tidy(void) {
+void backlog_trim_and_spill(void) {
     int failure = 0;
     backlog_lock();
     trim();
-    for (int i = 0; i < PIECES_PER_TIDY && !failure && should_spill(); i++) failure = spill_piece();
+    for (int i = 0; i < PIECES_PER_SPILL && !failure && should_spill(); i++)
+        failure = spill_piece();
     if (failure) {
         lose_cursors_before(end - memory_limit());
         trim();
     }
-    if (should_spill()) nudge_tidier();
+    if (should_spill()) wake_spiller();
     backlog_unlock();
     if (failure)
         log_write(LOG_WARNING, "Cannot spill the replication stream to disk: %s",

@@ -40,8 +40,8 @@ bool backlog_has_lost(const struct cursor *cursor);
 
 /* For one thread, to call often, and whenever `nudge` is called. Moves to disk what is too much for
  * memory. Cursors are lost once they are further behind than memory and disk may hold. */
-void backlog_tidy(void);
-void backlog_set_nudge(void (*nudge)(void));
+void backlog_trim_and_spill(void);
+void backlog_set_spill_waker(void (*wake)(void));
 
 struct backlog_totals {
     int64_t start, end;

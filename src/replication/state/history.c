@@ -10,7 +10,7 @@ enum { NO_DB = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
 struct history own_history;
 
 /* The backlog's lock guards these. */
-static enum author { NOBODY, SELF, MASTER } author;
+static enum source { FROZEN, OWN_WRITES, MASTER_STREAM } source;
 static int selected = NO_DB;
 static int64_t asked_at = -1;
 static _Atomic int64_t latest_write;
@@ -32,7 +32,7 @@ static struct history_id new_id(void) {
 
 static void add_unit(struct db *db, const struct effect_unit *unit) {
     backlog_lock();
-    if (LIKELY(author == SELF)) {
+    if (LIKELY(source == OWN_WRITES)) {
         size_t size = unit->commands.size + FRAMING_SIZE;
         effect_unit_write(backlog_tail(size), unit, &selected);
         atomic_store_explicit(&latest_write, backlog_publish(), memory_order_release);
@@ -49,7 +49,7 @@ static int64_t add_bytes(struct slice bytes) {
 
 void history_relay(struct slice bytes, int db_id) {
     backlog_lock();
-    if (LIKELY(author == MASTER)) {
+    if (LIKELY(source == MASTER_STREAM)) {
         add_bytes(bytes);
         selected = db_id;
     }
@@ -58,13 +58,13 @@ void history_relay(struct slice bytes, int db_id) {
 
 void history_ping(void) {
     backlog_lock();
-    if (author == SELF) add_bytes(S("*1\r\n$4\r\nPING\r\n"));
+    if (source == OWN_WRITES) add_bytes(S("*1\r\n$4\r\nPING\r\n"));
     backlog_unlock();
 }
 
 void history_ask_for_acks(void) {
     backlog_lock();
-    if (author == SELF && asked_at != backlog_end())
+    if (source == OWN_WRITES && asked_at != backlog_end())
         asked_at = add_bytes(S("*3\r\n$8\r\nREPLCONF\r\n$6\r\nGETACK\r\n$1\r\n*\r\n"));
     backlog_unlock();
 }
@@ -80,27 +80,27 @@ int history_selected_db(void) {
 
 void history_reselect(void) {
     backlog_lock();
-    if (author == SELF) selected = NO_DB;
+    if (source == OWN_WRITES) selected = NO_DB;
     backlog_unlock();
 }
 
 /* Changing hands */
 
-static void set_author(enum author new_author) {
-    effect_sink_attach(&sink, new_author == SELF);
+static void set_source(enum source new_source) {
+    effect_sink_attach(&sink, new_source == OWN_WRITES);
     backlog_lock();
-    author = new_author;
+    source = new_source;
     backlog_unlock();
 }
 
-void history_follow(void) { set_author(MASTER); }
-void history_freeze(void) { set_author(NOBODY); }
+void history_record_master(void) { set_source(MASTER_STREAM); }
+void history_freeze(void) { set_source(FROZEN); }
 
 void history_adopt(struct history_id id, int64_t offset, int db_id) {
     history_freeze();
     own_history.id = id;
-    memset(own_history.former_id.text, '0', HISTORY_ID_DIGITS);
-    own_history.former_end = -1;
+    memset(own_history.previous_id.text, '0', HISTORY_ID_DIGITS);
+    own_history.previous_end = -1;
     own_history.is_kept = true;
     backlog_reset(offset);
     backlog_lock();
@@ -110,31 +110,31 @@ void history_adopt(struct history_id id, int64_t offset, int db_id) {
     backlog_unlock();
 }
 
-void history_forget(void) {
+void history_discard(void) {
     history_adopt(new_id(), backlog_end(), NO_DB);
     own_history.is_kept = false;
 }
 
-void history_rename(struct history_id id) {
-    own_history.former_id = own_history.id;
-    own_history.former_end = backlog_end();
+void history_shift_id(struct history_id id) {
+    own_history.previous_id = own_history.id;
+    own_history.previous_end = backlog_end();
     own_history.id = id;
 }
 
-void history_lead(void) {
+void history_record_own_writes(void) {
     history_freeze(); /* The end must stand still while it is noted. */
     if (own_history.is_kept)
-        history_rename(new_id());
+        history_shift_id(new_id());
     else
         history_adopt(new_id(), backlog_end(), NO_DB);
     latest_write = backlog_end();
-    set_author(SELF);
+    set_source(OWN_WRITES);
     history_reselect();
 }
 
 /* Snapshots */
 
-void history_write_heading(struct rdb_out *out) {
+void history_write_aux(struct rdb_out *out) {
     if (!own_history.is_kept) return;
     backlog_lock();
     int64_t offset = backlog_end(), db_id = MAX(selected, 0);
@@ -149,8 +149,7 @@ static bool read_number(const struct load *load, const char *name, int64_t limit
     return text.data && number_parse_int(text, number) && *number >= 0 && *number < limit;
 }
 
-bool history_read_heading(const struct load *load, struct history_id *id, int64_t *offset,
-                          int *db_id) {
+bool history_read_aux(const struct load *load, struct history_id *id, int64_t *offset, int *db_id) {
     int64_t number;
     bool has_db_id = read_number(load, "repl-stream-db", database_count(), &number);
     *db_id = has_db_id ? (int)number : 0;

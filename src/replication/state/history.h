@@ -19,22 +19,22 @@ struct history_id {
 
 extern struct history {
     struct history_id id;
-    struct history_id former_id; /* The two histories are the same as far as `former_end`. */
-    int64_t former_end;          /* Negative if there is no former id. */
-    _Atomic bool is_kept;        /* If not, the id and offset say nothing about the data. */
+    struct history_id previous_id; /* The two histories are the same as far as `previous_end`. */
+    int64_t previous_end;          /* Negative if there is no former id. */
+    _Atomic bool is_kept;          /* If not, the id and offset say nothing about the data. */
 } own_history;
 
 bool history_parse_id(struct slice text, struct history_id *id);
 
 /* Each starts again with an empty backlog. `db_id` is the database that the stream has selected. */
 void history_adopt(struct history_id id, int64_t offset, int db_id);
-void history_forget(void);
+void history_discard(void);
 
-void history_rename(struct history_id id); /* It goes on under a new id. */
+void history_shift_id(struct history_id id); /* It goes on under a new id. */
 
 /* Who adds to it. Leading starts a history if there is none, and otherwise renames it. */
-void history_lead(void);
-void history_follow(void);
+void history_record_own_writes(void);
+void history_record_master(void);
 void history_freeze(void); /* Nobody does. */
 
 /* For any thread. The first is ignored unless this server follows, the others unless it leads. */
@@ -47,6 +47,5 @@ int history_selected_db(void);
 void history_reselect(void); /* The next write of our own will select its database. */
 
 /* A snapshot's fields. Reading returns false if it has no position, but always sets `*db_id`. */
-void history_write_heading(struct rdb_out *out);
-bool history_read_heading(const struct load *load, struct history_id *id, int64_t *offset,
-                          int *db_id);
+void history_write_aux(struct rdb_out *out);
+bool history_read_aux(const struct load *load, struct history_id *id, int64_t *offset, int *db_id);
