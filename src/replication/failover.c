@@ -6,6 +6,7 @@
 #include "engine/admission/pause.h"
 #include "replication/master/replicas.h"
 #include "replication/role_change.h"
+#include "replication/state/role.h"
 
 static _Atomic enum { IDLE, CATCHING_UP, HANDING_OVER } state;
 

@@ -10,10 +10,13 @@
 #include "replication/replica/applier.h"
 #include "replication/role_change.h"
 #include "replication/state/local_log.h"
-#include "replication/state/settings.h"
+#include "replication/state/role.h"
 #include "replication/wait_commands.h"
+#include "settings/settings.h"
 
 enum { TICK_MS = 100, FAST_TICK_MS = 1, SECOND_MS = 1000 };
+
+static _Atomic int64_t backlog_ttl_seconds = 3600, ping_seconds = 10, shutdown_seconds = 10;
 
 static struct standby *cron_thread;
 static struct loop *cron_loop;
@@ -25,15 +28,14 @@ static void ping_if_due(int64_t now_ms) {
     static int64_t pinged_ms;
     if (!pinged_ms) pinged_ms = now_ms;
     bool offset_must_not_move = failover_is_under_way() || drain_end_ms;
-    if (offset_must_not_move || now_ms - pinged_ms < replication_settings.ping_seconds * SECOND_MS)
-        return;
+    if (offset_must_not_move || now_ms - pinged_ms < ping_seconds * SECOND_MS) return;
     pinged_ms = now_ms;
     history_ping();
 }
 
 static void drop_backlog_if_unused(struct db *db, int64_t now_ms) {
     static int64_t used_ms;
-    int64_t ttl_ms = replication_settings.backlog_ttl_seconds * SECOND_MS;
+    int64_t ttl_ms = backlog_ttl_seconds * SECOND_MS;
     if (!used_ms || role_is_replica() || replicas_count(0).connected) used_ms = now_ms;
     if (!ttl_ms || now_ms - used_ms <= ttl_ms) return;
     db_lock_all(db);
@@ -47,7 +49,7 @@ static bool do_token_chores(struct db *db) {
     if (!db_try_take_token(db)) return false;
     failover_advance(db);
     full_sync_cancel_if_unwanted();
-    if (own_history.is_kept) drop_backlog_if_unused(db, clock_steady_ms());
+    if (history_is_valid()) drop_backlog_if_unused(db, clock_steady_ms());
     db_unlock(db);
     return true;
 }
@@ -59,14 +61,14 @@ static void run_cron(void) {
     for (int64_t second_ms = clock_steady_ms();;) {
         loop_turn(cron_loop, wants_token || failover_is_under_way() ? FAST_TICK_MS : TICK_MS);
         backlog_trim_and_spill();
-        role_update_gates();
+        replicas_update_gate();
         waits_review();
         int64_t now_ms = clock_steady_ms();
         if (now_ms - second_ms >= SECOND_MS) {
             second_ms = now_ms;
             if (replicas_count(0).connected) ping_if_due(now_ms);
             replicas_check_links();
-            wants_token |= own_history.is_kept;
+            wants_token |= history_is_valid();
         }
         if (wants_token || failover_is_under_way()) wants_token = !do_token_chores(db);
     }
@@ -76,13 +78,34 @@ static void wake_cron(void) { loop_wake(cron_loop); }
 
 /* Starting */
 
+// clang-format off
+static const struct setting period_settings[] = {
+    {"repl-backlog-ttl", SETTING_INT, &backlog_ttl_seconds, 0, INT32_MAX,
+     .summary = "Seconds without replicas after which a master drops its backlog. 0 never does."},
+    {"repl-ping-replica-period", SETTING_INT, &ping_seconds, 1, INT32_MAX,
+     .alias = "repl-ping-slave-period", .summary = "Seconds between a master's pings."},
+    {"shutdown-timeout", SETTING_INT, &shutdown_seconds, 0, INT32_MAX,
+     .summary = "Seconds that a shutdown waits for replicas to catch up."},
+    {0},
+};
+// clang-format on
+
 void replication_register(void) {
     REGISTER_COMMANDS("server", sync_commands);
-    REGISTER_COMMANDS("server", role_commands);
+    REGISTER_COMMANDS("server", replicaof_commands);
     REGISTER_COMMANDS("server", report_commands);
     REGISTER_COMMANDS("server", failover_commands);
     REGISTER_COMMANDS("generic", wait_commands);
-    REGISTER_SETTINGS(replication_setting_rows);
+    REGISTER_SETTINGS(replicaof_settings);
+    REGISTER_SETTINGS(handshake_settings);
+    REGISTER_SETTINGS(role_settings);
+    REGISTER_SETTINGS(upstream_settings);
+    REGISTER_SETTINGS(sentinel_settings);
+    REGISTER_SETTINGS(resync_settings);
+    REGISTER_SETTINGS(backlog_settings);
+    REGISTER_SETTINGS(timeout_settings);
+    REGISTER_SETTINGS(min_replicas_settings);
+    settings_add(period_settings);
     REGISTER_INFO(sync_info);
     REGISTER_INFO(report_info);
 }
@@ -99,7 +122,7 @@ void replication_prepare(void) {
     backlog_set_spill_waker(wake_cron);
     history_discard();
     full_sync_prepare();
-    role_update_gates();
+    role_update_all_gates();
     saver_set_aux_writer(history_write_aux);
     local_log_listen(on_log_synced);
 }
@@ -125,9 +148,9 @@ static int64_t lagging_replicas(void) { return replicas_count(backlog_end()).beh
 
 bool replication_begin_drain(struct db *db) {
     db_lock_all(db);
-    if (!replication_settings.shutdown_seconds || !lagging_replicas()) return false;
+    if (!shutdown_seconds || !lagging_replicas()) return false;
     log_write(LOG_NOTICE, "Waiting for replicas before shutting down");
-    drain_end_ms = clock_steady_ms() + replication_settings.shutdown_seconds * SECOND_MS;
+    drain_end_ms = clock_steady_ms() + shutdown_seconds * SECOND_MS;
     pause_begin(db, PAUSE_FOR_SHUTDOWN, PAUSE_WRITES, INT64_MAX);
     history_ask_for_acks();
     return true;

@@ -5,8 +5,12 @@
 #include "replication/failover.h"
 #include "replication/master/replicas.h"
 #include "replication/replica/resync.h"
-#include "replication/role_change.h"
-#include "replication/state/settings.h"
+#include "replication/replica/upstream.h"
+#include "replication/state/role.h"
+#include "settings/settings.h"
+
+/* Settings that do nothing here but show in INFO, where Sentinel reads them. */
+static _Atomic int64_t priority = 100, is_announced = true;
 
 static enum status reply_as_replica(struct reply *reply) {
     static const char *const states[] = {[LINK_NONE] = "none",
@@ -75,9 +79,9 @@ static void write_link(struct info *info) {
                  link.down_since_ms ? seconds_since(link.down_since_ms) : -1);
     if (*link.error) info_line(info, "master_link_error:%s", link.error);
     info_int(info, "replication_halted", link.state == LINK_HALTED);
-    info_int(info, "slave_priority", replication_settings.priority);
-    info_int(info, "slave_read_only", replication_settings.is_read_only);
-    info_int(info, "replica_announced", replication_settings.is_announced);
+    info_int(info, "slave_priority", priority);
+    info_int(info, "slave_read_only", role_replica_is_read_only());
+    info_int(info, "replica_announced", is_announced);
 }
 
 static void write_replicas(struct info *info) {
@@ -87,8 +91,7 @@ static void write_replicas(struct info *info) {
                                          [REPLICA_ONLINE] = "online"};
     struct replica_counts counts = replicas_count(0);
     info_int(info, "connected_slaves", counts.connected);
-    if (replication_settings.min_replicas && replication_settings.max_lag_seconds)
-        info_int(info, "min_slaves_good_slaves", counts.good);
+    if (replicas_are_required()) info_int(info, "min_slaves_good_slaves", counts.good);
     unsigned number = 0;
     replicas_lock();
     EACH_REPLICA (replica)
@@ -102,14 +105,14 @@ static void write_replicas(struct info *info) {
 
 static void write_history(struct info *info) {
     struct backlog_totals backlog = backlog_totals();
-    info_line(info, "master_replid:%s", own_history.id.text);
-    info_line(info, "master_replid2:%s", own_history.previous_id.text);
+    info_line(info, "master_replid:%s", history_ids()->id.text);
+    info_line(info, "master_replid2:%s", history_ids()->previous_id.text);
     info_int(info, "master_repl_offset", backlog.end);
     info_int(info, "second_repl_offset",
-             own_history.previous_end < 0 ? -1 : own_history.previous_end + 1);
-    info_int(info, "repl_backlog_active", own_history.is_kept);
-    info_int(info, "repl_backlog_size", replication_settings.backlog_size);
-    info_int(info, "repl_backlog_first_byte_offset", own_history.is_kept ? backlog.start + 1 : 0);
+             history_ids()->previous_end < 0 ? -1 : history_ids()->previous_end + 1);
+    info_int(info, "repl_backlog_active", history_is_valid());
+    info_int(info, "repl_backlog_size", backlog_configured_size());
+    info_int(info, "repl_backlog_first_byte_offset", history_is_valid() ? backlog.start + 1 : 0);
     info_int(info, "repl_backlog_histlen", backlog.end - backlog.start);
     info_int(info, "repl_spilled_bytes", (int64_t)backlog.on_disk);
 }
@@ -131,3 +134,13 @@ static void write_memory(struct info *info) {
 
 const struct info_part report_info[] = {
     {INFO_REPLICATION, write_replication}, {INFO_MEMORY, write_memory}, {0}};
+
+// clang-format off
+const struct setting sentinel_settings[] = {
+    {"replica-priority", SETTING_INT, &priority, 0, INT32_MAX, .alias = "slave-priority",
+     .summary = "Sentinel promotes the replica with the lowest number, but never one with 0."},
+    {"replica-announced", SETTING_BOOL, &is_announced,
+     .summary = "Whether Sentinel tells clients about this replica."},
+    {0},
+};
+// clang-format on

@@ -1,21 +1,18 @@
-/* role.h: whether this server is a master or a replica, and the change from one to the other.
- * Threads: the role changes with the token and every shard. Any thread may ask what it is. */
+/* role_change.h: makes this server a replica or a master, with all that must change together: the
+ * history, the link to the master, its own replicas and the gates. */
 #pragma once
-#include "memory/buffer.h"
 #include "replication/replica/upstream.h"
 #include "store/db.h"
 
-bool role_is_replica(void);
+struct client;
 
-/* For the token's holder. */
+/* Before the workers start. */
+void role_choose_at_start(const struct endpoint *master); /* NULL makes it a master. */
+void role_update_all_gates(void); /* Once the settings that the gates depend on have been read. */
+
+/* For the token's holder. Each locks every shard. `hands_over` is as for upstream_follow. */
 void role_follow(struct db *db, struct endpoint master, bool hands_over);
 void role_promote(struct db *db);
 
-/* Opens or closes the gates that depend on the role, the link and the replicas. For any thread. */
-void role_update_gates(void);
-
-extern const char role_demotion_error[]; /* For clients that were blocked. */
-
-/* The `replicaof` setting. It shows the present master, and at start chooses the first. */
-const char *role_parse_master(struct slice text);
-void role_format_master(struct buffer *out);
+/* If the client is blocked, answers it with the error for when this server became a replica. */
+void role_unblock_demoted(struct client *client);

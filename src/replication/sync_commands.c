@@ -9,6 +9,7 @@
 #include "replication/replica/applier.h"
 #include "replication/replica/upstream.h"
 #include "replication/role_change.h"
+#include "replication/state/role.h"
 #include "replication/wait_commands.h"
 
 static int64_t full_syncs, partial_syncs, refused_partial_syncs; /* Under the token. */
@@ -29,9 +30,9 @@ static enum status sync_fully(struct replica *replica) {
 }
 
 static bool is_our_history(struct slice id, int64_t offset) {
-    return own_history.is_kept &&
-           (slice_is(id, own_history.id.text) ||
-            (slice_is(id, own_history.previous_id.text) && offset <= own_history.previous_end));
+    return history_is_valid() && (slice_is(id, history_ids()->id.text) ||
+                                  (slice_is(id, history_ids()->previous_id.text) &&
+                                   offset <= history_ids()->previous_end));
 }
 
 static bool try_to_continue(struct replica *replica, struct slice id, int64_t offset) {
@@ -44,7 +45,7 @@ static bool try_to_continue(struct replica *replica, struct slice id, int64_t of
     replicas_lock();
     replica_register(replica, REPLICA_ONLINE);
     replica_queue_line(replica, "+CONTINUE%s%s\r\n", replica->has_psync2 ? " " : "",
-                       replica->has_psync2 ? own_history.id.text : "");
+                       replica->has_psync2 ? history_ids()->id.text : "");
     replicas_unlock();
     return true;
 }
@@ -67,7 +68,7 @@ static enum status cmd_psync(struct client *client, struct args *args, struct re
     if (args_take(args, "FAILOVER")) {
         if (!role_is_replica())
             return reply_error(reply, "ERR PSYNC FAILOVER can't be sent to a master.");
-        if (!slice_is(id, own_history.id.text))
+        if (!slice_is(id, history_ids()->id.text))
             return reply_error(reply, "ERR PSYNC FAILOVER replid must match my replid.");
         role_promote(client_db(client));
     }
@@ -151,7 +152,7 @@ const struct command sync_commands[] = {
 // clang-format on
 
 static void write_info(struct info *info) {
-    info_int(info, "total_net_repl_output_bytes", counter_read(&replica_bytes_out));
+    info_int(info, "total_net_repl_output_bytes", replicas_bytes_out());
     info_int(info, "sync_full", full_syncs);
     info_int(info, "sync_partial_ok", partial_syncs);
     info_int(info, "sync_partial_err", refused_partial_syncs);
@@ -159,7 +160,7 @@ static void write_info(struct info *info) {
 
 static void reset_info(void) {
     full_syncs = partial_syncs = refused_partial_syncs = 0;
-    counter_reset(&replica_bytes_out);
+    replicas_reset_bytes_out();
 }
 
 const struct info_part sync_info[] = {{INFO_STATS, write_info, reset_info}, {0}};

@@ -4,6 +4,7 @@
 #include "replication/master/replicas.h"
 #include "replication/role_change.h"
 #include "replication/state/local_log.h"
+#include "replication/state/role.h"
 #include "sync/mutex.h"
 
 struct waiter {
@@ -86,7 +87,7 @@ static enum status await(struct waiter wanted, int64_t timeout_ms, struct args *
     /* It held no lock, so progress may have come, or the role changed, meanwhile. */
     review(waiter);
     mutex_unlock(&mutex);
-    if (role_is_replica()) wait_give_up(waiter->client, role_demotion_error);
+    if (role_is_replica()) role_unblock_demoted(waiter->client);
     if (progress.replicas < wanted.replicas_needed) history_ask_for_acks();
     return STATUS_OK;
 }

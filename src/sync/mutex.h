@@ -23,7 +23,6 @@ enum lock_rank {
     RANK_LOG_FILE,          /* The log's open file. */
     RANK_LOG_TAIL,          /* Appended bytes not yet taken for writing. */
     RANK_WAIT_COMMANDS,     /* Clients in WAIT or WAITAOF. */
-    RANK_ROLE_GATES,        /* The gates that follow the role. */
     RANK_REPLICAS,          /* Each replica's progress. */
     RANK_BACKLOG,           /* The replication stream's bytes. */
     RANK_APPLIER,           /* Whether the master's client exists. */

@@ -3,8 +3,6 @@
 #include "base/log.h"
 #include "engine/client/client.h"
 #include "engine/registry/info.h"
-#include "persistence/aof/aof_folder.h"
-#include "persistence/aof/aof_load.h"
 #include "persistence/aof/aof_rewrite.h"
 #include "persistence/aof/aof_writer.h"
 #include "persistence/snapshot/loader.h"
@@ -82,31 +80,20 @@ static const char *check_preamble(struct slice value) {
     return slice_is(value, "no") ? "the log's base is always an RDB file" : NULL;
 }
 
-static const char *const sync_policies[] = {"everysec", "always", "no", NULL};
-
 // clang-format off
-const struct setting aof_settings[] = {
+static const struct setting aof_settings[] = {
     {"appendonly", SETTING_BOOL, &is_wanted, .parse = check_switch, .apply = apply_switch,
      .summary = "Whether to log every write, and to load that log at start."},
-    {"appendfsync", SETTING_CHOICE, &aof_writer_settings.sync_policy, .choices = sync_policies,
-     .summary = "When the log is synced: everysec, always before replying, or no for when the "
-                "kernel likes."},
-    {"appendfilename", SETTING_TEXT, .text = &aof_file_name, .parse = files_check_name,
-     .flags = SETTING_FIXED, .summary = "What the names of the log's files start with."},
-    {"appenddirname", SETTING_TEXT, .text = &aof_folder_name, .parse = files_check_name,
-     .flags = SETTING_FIXED, .summary = "The folder of the log's files, in dir."},
-    {"auto-aof-rewrite-percentage", SETTING_INT, &aof_rewrite_settings.growth_percent, 0, INT32_MAX,
-     .summary = "How much the log grows before it is rewritten. 0 means never."},
-    {"auto-aof-rewrite-min-size", SETTING_BYTES, &aof_rewrite_settings.min_size, 0, INT64_MAX,
-     .summary = "A log no larger than this is not rewritten for its growth."},
-    {"aof-load-truncated", SETTING_BOOL, &aof_loads_truncated,
-     .summary = "Whether to start from a log whose last write was cut short."},
     {"aof-use-rdb-preamble", SETTING_BOOL, &uses_preamble, .parse = check_preamble,
      .summary = "Whether the log's base is an RDB file. It always is."},
-    {"aof-timestamp-enabled", SETTING_BOOL, &aof_writer_settings.writes_timestamps,
-     .summary = "Whether the log notes the second of its writes."},
-    {"no-appendfsync-on-rewrite", SETTING_BOOL, &aof_writer_settings.skips_sync_during_saves,
-     .summary = "Whether appendfsync counts as no while a snapshot or a base is being written."},
     {0},
 };
 // clang-format on
+
+void aof_register_settings(void) {
+    settings_add(aof_settings);
+    REGISTER_SETTINGS(aof_writer_settings);
+    REGISTER_SETTINGS(aof_folder_settings);
+    REGISTER_SETTINGS(aof_rewrite_settings);
+    REGISTER_SETTINGS(aof_load_settings);
+}

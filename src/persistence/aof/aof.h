@@ -3,6 +3,7 @@
 #pragma once
 #include <stdbool.h>
 
+void aof_register_settings(void);
 bool aof_is_wanted(void); /* The `appendonly` setting. */
 
 /* For shutdown: syncs the log. Returns false, and logs why, if its files lack some of the data. */

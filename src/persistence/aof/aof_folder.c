@@ -10,19 +10,23 @@
 
 #include "base/log.h"
 #include "persistence/aof/aof_file.h"
+#include "settings/settings.h"
 #include "text/number.h"
 
-const char *aof_file_name = "appendonly.aof", *aof_folder_name = "appendonlydir";
+static const char *file_name = "appendonly.aof", *folder_name = "appendonlydir";
+
+const char *aof_file_name(void) { return file_name; }
+const char *aof_folder_name(void) { return folder_name; }
 
 struct path aof_path(const char *name) {
     struct path path;
-    snprintf(path.text, sizeof path.text, "%s/%s", aof_folder_name, name);
+    snprintf(path.text, sizeof path.text, "%s/%s", folder_name, name);
     return path;
 }
 
 struct path aof_manifest_path(void) {
     struct path path;
-    snprintf(path.text, sizeof path.text, "%s/%s.manifest", aof_folder_name, aof_file_name);
+    snprintf(path.text, sizeof path.text, "%s/%s.manifest", folder_name, file_name);
     return path;
 }
 
@@ -37,8 +41,8 @@ int aof_read_manifest(struct manifest *manifest, const char *path, const char **
 int aof_folder_prepare(void) {
     struct path manifest = aof_manifest_path();
     int failure = files_claim(manifest.text);
-    if (!failure && mkdir(aof_folder_name, 0777) != 0 && errno != EEXIST) failure = errno;
-    if (!failure) failure = files_sync_folder_of(aof_folder_name);
+    if (!failure && mkdir(folder_name, 0777) != 0 && errno != EEXIST) failure = errno;
+    if (!failure) failure = files_sync_folder_of(folder_name);
     return failure ? failure : files_sync_folder_of(manifest.text);
 }
 
@@ -55,7 +59,7 @@ struct path aof_add_next_part(struct manifest *manifest, enum part_kind kind,
     char name[NAME_MAX + 1];
     int64_t sequence = manifest_next_sequence(previous, kind) - 1;
     do {
-        snprintf(name, sizeof name, "%s.%" PRId64 ".%s", aof_file_name, ++sequence,
+        snprintf(name, sizeof name, "%s.%" PRId64 ".%s", file_name, ++sequence,
                  kind == PART_BASE ? "base.rdb" : "incr.aof");
     } while (manifest_lists(previous, slice_of(name)));
     manifest_add(manifest, kind, slice_of(name), sequence);
@@ -78,7 +82,7 @@ static bool take_prefix(struct slice *text, struct slice prefix) {
 }
 
 static bool is_part_name(struct slice name) {
-    if (!take_prefix(&name, slice_of(aof_file_name))) return false;
+    if (!take_prefix(&name, slice_of(file_name))) return false;
     if (name.size == 0) return true; /* A single-file log that became a base. */
     int64_t sequence;
     return take_prefix(&name, S(".")) && number_parse_int(slice_split(&name, '.'), &sequence) &&
@@ -87,12 +91,12 @@ static bool is_part_name(struct slice name) {
 
 static bool is_temporary_name(struct slice name) {
     return take_prefix(&name, S("temp-")) &&
-           (is_part_name(name) || (take_prefix(&name, slice_of(aof_file_name)) &&
+           (is_part_name(name) || (take_prefix(&name, slice_of(file_name)) &&
                                    (slice_is(name, ".manifest") || slice_is(name, ".incr"))));
 }
 
 static int for_each_stray(const struct manifest *manifest, int (*act)(const char *name)) {
-    DIR *folder = opendir(aof_folder_name);
+    DIR *folder = opendir(folder_name);
     if (!folder) return errno;
     int failure = 0;
     for (struct dirent *item; !failure && (item = readdir(folder));) {
@@ -125,3 +129,13 @@ void aof_folder_remove_strays(const struct manifest *manifest) {
 int aof_folder_set_strays_aside(const struct manifest *manifest) {
     return for_each_stray(manifest, set_aside);
 }
+
+// clang-format off
+const struct setting aof_folder_settings[] = {
+    {"appendfilename", SETTING_TEXT, .text = &file_name, .parse = files_check_name,
+     .flags = SETTING_FIXED, .summary = "What the names of the log's files start with."},
+    {"appenddirname", SETTING_TEXT, .text = &folder_name, .parse = files_check_name,
+     .flags = SETTING_FIXED, .summary = "The folder of the log's files, in dir."},
+    {0},
+};
+// clang-format on

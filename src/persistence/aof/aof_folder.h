@@ -6,7 +6,9 @@
 #include "os/files.h"
 #include "persistence/aof/manifest.h"
 
-extern const char *aof_file_name, *aof_folder_name; /* Settings, fixed at start. */
+/* The settings appendfilename and appenddirname, which are fixed at start. */
+const char *aof_file_name(void);
+const char *aof_folder_name(void);
 
 struct path aof_path(const char *name);
 struct path aof_manifest_path(void);

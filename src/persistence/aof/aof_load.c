@@ -11,11 +11,12 @@
 #include "persistence/aof/aof_replay.h"
 #include "persistence/aof/aof_rewrite.h"
 #include "persistence/snapshot/loader.h"
+#include "settings/settings.h"
 #include "store/locks/locks.h"
 
 enum { SHOWN_NAME_BYTES = 64 };
 
-_Atomic int64_t aof_loads_truncated = true;
+static _Atomic int64_t loads_truncated = true;
 
 struct loading {
     struct db *db;
@@ -41,26 +42,28 @@ static bool check(struct loading *loading, int failure, const char *action, cons
 
 /* A single-file log is listed first and moved second, so a crash in between is finished here. */
 static bool move_single_file(struct loading *loading) {
-    struct path moved = aof_path(aof_file_name);
-    if (!manifest_lists(&loading->manifest, slice_of(aof_file_name)) ||
-        access(moved.text, F_OK) == 0 || access(aof_file_name, F_OK) != 0)
+    struct path moved = aof_path(aof_file_name());
+    if (!manifest_lists(&loading->manifest, slice_of(aof_file_name())) ||
+        access(moved.text, F_OK) == 0 || access(aof_file_name(), F_OK) != 0)
         return true;
-    log_write(LOG_NOTICE, "Moving the single-file log %s into %s", aof_file_name, aof_folder_name);
-    return check(loading, files_rename(aof_file_name, moved.text), "move", aof_file_name);
+    log_write(LOG_NOTICE, "Moving the single-file log %s into %s", aof_file_name(),
+              aof_folder_name());
+    return check(loading, files_rename(aof_file_name(), moved.text), "move", aof_file_name());
 }
 
 static bool find_files(struct loading *loading) {
     struct manifest *manifest = &loading->manifest;
     struct path path = aof_manifest_path();
-    if (!check(loading, aof_folder_prepare(), "use", aof_folder_name)) return false;
+    if (!check(loading, aof_folder_prepare(), "use", aof_folder_name())) return false;
     const char *fault;
     int failure = aof_read_manifest(manifest, path.text, &fault);
     if (failure && failure != ENOENT)
         return refuse(loading, "cannot load %s: %s", path.text, fault);
-    if (failure && !check(loading, aof_folder_set_strays_aside(manifest), "tidy", aof_folder_name))
+    if (failure &&
+        !check(loading, aof_folder_set_strays_aside(manifest), "tidy", aof_folder_name()))
         return false;
-    if (failure && access(aof_file_name, F_OK) == 0) {
-        manifest_add(manifest, PART_BASE, slice_of(aof_file_name), 1);
+    if (failure && access(aof_file_name(), F_OK) == 0) {
+        manifest_add(manifest, PART_BASE, slice_of(aof_file_name()), 1);
         if (!check(loading, aof_folder_publish(manifest), "write", path.text)) return false;
     }
     return move_single_file(loading);
@@ -94,7 +97,7 @@ static bool accept_verdict(struct loading *loading, const struct aof_file *file,
     }
     bool is_last = loading->loaded_size + file->bytes.size == loading->total_size;
     if (verdict->condition == AOF_WHOLE ||
-        (verdict->condition == AOF_TORN && is_last && aof_loads_truncated))
+        (verdict->condition == AOF_TORN && is_last && loads_truncated))
         return true;
     char folder[PATH_MAX];
     return refuse(loading,
@@ -193,3 +196,11 @@ enum aof_load_result aof_load(struct db *db, struct buffer *error) {
     manifest_clear(&loading.manifest);
     return result;
 }
+
+// clang-format off
+const struct setting aof_load_settings[] = {
+    {"aof-load-truncated", SETTING_BOOL, &loads_truncated,
+     .summary = "Whether to start from a log whose last write was cut short."},
+    {0},
+};
+// clang-format on

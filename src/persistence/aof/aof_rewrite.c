@@ -12,6 +12,7 @@
 #include "persistence/aof/aof_folder.h"
 #include "persistence/aof/aof_writer.h"
 #include "persistence/snapshot/saver.h"
+#include "settings/settings.h"
 #include "store/locks/locks.h"
 
 enum {
@@ -21,7 +22,7 @@ enum {
     ROUTINE_DOUBLINGS = 15,
 };
 
-struct aof_rewrite_settings aof_rewrite_settings = {100, 64L * 1024 * 1024};
+static _Atomic int64_t growth_percent = 100, min_size = 64L * 1024 * 1024; /* Settings. */
 
 /* The rewriter reads these without the token, to see whether it is worth taking. */
 static atomic_bool is_on, is_complete, is_requested;
@@ -170,8 +171,8 @@ static bool is_urgent(void) { return is_on && (!is_complete || aof_writer_status
 
 static bool has_outgrown_base(void) {
     int64_t size = current_size(), base = MAX(base_size, 1);
-    int64_t percent = aof_rewrite_settings.growth_percent;
-    return is_complete && percent && size > aof_rewrite_settings.min_size &&
+    int64_t percent = growth_percent;
+    return is_complete && percent && size > min_size &&
            (double)(size - base) * 100 >= (double)percent * (double)base;
 }
 
@@ -267,3 +268,13 @@ struct aof_rewrite_status aof_rewrite_status(void) {
 }
 
 void aof_rewrite_reset_count(void) { rewrites = 0; }
+
+// clang-format off
+const struct setting aof_rewrite_settings[] = {
+    {"auto-aof-rewrite-percentage", SETTING_INT, &growth_percent, 0, INT32_MAX,
+     .summary = "How much the log grows before it is rewritten. 0 means never."},
+    {"auto-aof-rewrite-min-size", SETTING_BYTES, &min_size, 0, INT64_MAX,
+     .summary = "A log no larger than this is not rewritten for its growth."},
+    {0},
+};
+// clang-format on

@@ -8,10 +8,6 @@
 #pragma once
 #include "store/db.h"
 
-extern struct aof_rewrite_settings {
-    _Atomic int64_t growth_percent, min_size;
-} aof_rewrite_settings;
-
 void aof_prepare(void); /* Once, before the workers start, even if the log is off. */
 
 /* For the loading thread, with nothing held. The first goes on with a log that has been loaded,

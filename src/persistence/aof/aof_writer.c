@@ -14,6 +14,7 @@
 #include "os/standby.h"
 #include "persistence/aof/aof_format.h"
 #include "persistence/snapshot/saver.h"
+#include "settings/settings.h"
 #include "store/changelog/effects.h"
 #include "sync/mutex.h"
 
@@ -31,7 +32,9 @@ enum health {
     AWAITING_BASE, /* Changes since a new cut wait in memory for their base. */
 };
 
-struct aof_writer_settings aof_writer_settings;
+enum sync_policy { SYNC_EVERYSEC, SYNC_ALWAYS, SYNC_NEVER };
+
+static _Atomic int64_t sync_policy, skips_sync_during_saves, writes_timestamps; /* Settings. */
 
 /* The lock order is sync_mutex, file, tail. */
 static struct mutex sync_mutex = MUTEX(RANK_LOG_SYNC);
@@ -73,7 +76,7 @@ static void stamp_time(int64_t second) {
 static void append_unit(struct db *db, const struct effect_unit *unit) {
     mutex_lock(&tail.mutex);
     size_t before = tail.bytes.size;
-    if (UNLIKELY(aof_writer_settings.writes_timestamps)) stamp_time(db_now_ms(db) / 1000);
+    if (UNLIKELY(writes_timestamps)) stamp_time(db_now_ms(db) / 1000);
     effect_unit_write(&tail.bytes, unit, &tail.selected);
     durability_note_appended(tail.bytes.size - before);
     if (UNLIKELY(health == BROKEN)) tail.bytes.size = 0;
@@ -128,8 +131,8 @@ static void recover(void) {
 /* Writing and sync_mutex */
 
 static enum sync_policy current_policy(void) {
-    if (aof_writer_settings.skips_sync_during_saves && saver_keys_total()) return SYNC_NEVER;
-    return (enum sync_policy)aof_writer_settings.sync_policy;
+    if (skips_sync_during_saves && saver_keys_total()) return SYNC_NEVER;
+    return (enum sync_policy)sync_policy;
 }
 
 static void take_tail(void) {
@@ -321,3 +324,18 @@ struct aof_writer_status aof_writer_status(void) {
 
 uint64_t aof_writer_synced_position(void) { return durable_end; }
 void aof_writer_set_listener(void (*on_synced)(void)) { sync_listener = on_synced; }
+
+static const char *const sync_policies[] = {"everysec", "always", "no", NULL};
+
+// clang-format off
+const struct setting aof_writer_settings[] = {
+    {"appendfsync", SETTING_CHOICE, &sync_policy, .choices = sync_policies,
+     .summary = "When the log is synced: everysec, always before replying, or no for when the "
+                "kernel likes."},
+    {"aof-timestamp-enabled", SETTING_BOOL, &writes_timestamps,
+     .summary = "Whether the log notes the second of its writes."},
+    {"no-appendfsync-on-rewrite", SETTING_BOOL, &skips_sync_during_saves,
+     .summary = "Whether appendfsync counts as no while a snapshot or a base is being written."},
+    {0},
+};
+// clang-format on

@@ -7,15 +7,8 @@
  * Threads: any, unless a call says otherwise. Its locks are never held while waiting for a shard.
  */
 #pragma once
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
-
-enum sync_policy { SYNC_EVERYSEC, SYNC_ALWAYS, SYNC_NEVER };
-
-extern struct aof_writer_settings {
-    _Atomic int64_t sync_policy, skips_sync_during_saves, writes_timestamps;
-} aof_writer_settings;
 
 void aof_writer_prepare(void); /* Once, before the workers start. */
 

@@ -9,7 +9,7 @@
 
 #include "base/log.h"
 #include "persistence/snapshot/saver.h"
-#include "replication/role_change.h"
+#include "replication/state/role.h"
 
 static struct save_job job;
 static enum { IDLE, QUEUED, WRITING } progress;
@@ -47,11 +47,11 @@ static bool any_in_state(enum replica_state state, bool must_want_stream) {
 }
 
 static void at_cut(struct save_job *cut_job, struct db *db) {
-    if (!own_history.is_kept && !role_is_replica() && any_in_state(REPLICA_AWAITS_CUT, true))
+    if (!history_is_valid() && !role_is_replica() && any_in_state(REPLICA_AWAITS_CUT, true))
         history_record_own_writes();
     history_reselect();
     progress = WRITING;
-    cut_id = own_history.id;
+    cut_id = history_ids()->id;
     cut_offset = backlog_end();
     replicas_lock();
     EACH_REPLICA (replica)
@@ -96,8 +96,8 @@ static void submit(void) {
 
 /* A backup must hold every write that came before it was asked for, so it joins no earlier cut. */
 static bool may_join(const struct replica *replica) {
-    return progress == WRITING && !job.cancelled && !replica->is_rdb_only && own_history.is_kept &&
-           strcmp(cut_id.text, own_history.id.text) == 0;
+    return progress == WRITING && !job.cancelled && !replica->is_rdb_only && history_is_valid() &&
+           strcmp(cut_id.text, history_ids()->id.text) == 0;
 }
 
 void full_sync_request(struct replica *replica) {

@@ -5,18 +5,31 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "engine/admission/gates.h"
 #include "engine/exec/dispatch.h"
-#include "replication/state/settings.h"
+#include "replication/state/role.h"
+#include "replication/state/timeout.h"
+#include "settings/settings.h"
+#include "sync/counter.h"
 #include "sync/mutex.h"
 
 enum { CHUNK_SIZE = 128 * 1024, CHUNKS_PER_TURN = 64 };
 
-struct link replicas = LINK_LIST(replicas);
-struct counter replica_bytes_out;
+static _Atomic int64_t min_replicas, max_lag_seconds = 10; /* Settings. */
+
+static struct link replicas = LINK_LIST(replicas);
+static struct counter bytes_out;
 static struct mutex mutex = MUTEX(RANK_REPLICAS);
 
 void replicas_lock(void) { mutex_lock(&mutex); }
 void replicas_unlock(void) { mutex_unlock(&mutex); }
+
+struct link *replicas_list(void) {
+    return &replicas;
+}
+
+int64_t replicas_bytes_out(void) { return counter_read(&bytes_out); }
+void replicas_reset_bytes_out(void) { counter_reset(&bytes_out); }
 
 static struct replica *record_of(const struct client *client) {
     return CONTAINER_OF(client->link_ops, struct replica, link_ops);
@@ -106,7 +119,7 @@ static bool send_chunks(struct client *client) {
         }
         replica->chunk_sent += (size_t)sent;
         tally_add(&client->facts.bytes_out, sent);
-        counter_add(&replica_bytes_out, sent);
+        counter_add(&bytes_out, sent);
         if (sent == 0) break;
     }
     return true;
@@ -191,19 +204,55 @@ void replicas_check_links(void) {
     replicas_unlock();
 }
 
-struct replica_counts replicas_count(int64_t offset) {
+static struct replica_counts count(int64_t offset) {
     struct replica_counts counts = {0};
     int64_t now_ms = clock_steady_ms();
-    replicas_lock();
     EACH_REPLICA (replica) {
         if (replica->client->killed) continue;
         counts.connected++;
         if (replica->state != REPLICA_ONLINE) continue;
-        counts.good += (now_ms - replica->heard_ms) / 1000 <= replication_settings.max_lag_seconds;
+        counts.good += (now_ms - replica->heard_ms) / 1000 <= max_lag_seconds;
         counts.acked += replica->acked_offset >= offset;
         counts.synced += replica->synced_offset >= offset;
         counts.behind += replica->acked_offset < offset && !replica->never_acks;
     }
+    return counts;
+}
+
+struct replica_counts replicas_count(int64_t offset) {
+    replicas_lock();
+    struct replica_counts counts = count(offset);
     replicas_unlock();
     return counts;
 }
+
+/* min-replicas-to-write */
+
+bool replicas_are_required(void) { return min_replicas && max_lag_seconds; }
+
+/* The gate changes under the lock, so that of two racing updates the later one wins. */
+void replicas_update_gate(void) {
+    replicas_lock();
+    if (!role_is_replica() && max_lag_seconds && count(0).good < min_replicas)
+        gate_close(GATE_REPLICAS, "NOREPLICAS Not enough good replicas to write.");
+    else
+        gate_open(GATE_REPLICAS);
+    replicas_unlock();
+}
+
+static const char *apply_gate(void) {
+    replicas_update_gate();
+    return NULL;
+}
+
+// clang-format off
+const struct setting min_replicas_settings[] = {
+    {"min-replicas-to-write", SETTING_INT, &min_replicas, 0, INT32_MAX,
+     .alias = "min-slaves-to-write", .apply = apply_gate,
+     .summary = "A master refuses writes while it has fewer good replicas than this."},
+    {"min-replicas-max-lag", SETTING_INT, &max_lag_seconds, 0, INT32_MAX,
+     .alias = "min-slaves-max-lag", .apply = apply_gate,
+     .summary = "A replica is good if it has answered within this many seconds."},
+    {0},
+};
+// clang-format on

@@ -6,7 +6,6 @@
 #include "engine/client/client.h"
 #include "replication/state/backlog.h"
 #include "replication/state/history.h"
-#include "sync/counter.h"
 
 enum { HOST_LIMIT = 256 };
 
@@ -50,8 +49,8 @@ struct replica *replica_of(struct client *client); /* Makes the record if there 
 /* With the lock. */
 void replicas_lock(void);
 void replicas_unlock(void);
-extern struct link replicas;
-#define EACH_REPLICA(replica) LINK_EACH (struct replica, replica, &replicas, link)
+struct link *replicas_list(void);
+#define EACH_REPLICA(replica) LINK_EACH (struct replica, replica, replicas_list(), link)
 void replica_register(struct replica *replica, enum replica_state state);
 PRINTF_LIKE(2, 3) void replica_queue_line(struct replica *replica, const char *format, ...);
 void replica_drop(struct replica *replica, const char *reason);
@@ -68,4 +67,9 @@ struct replica_counts {
 
 struct replica_counts replicas_count(int64_t offset);
 
-extern struct counter replica_bytes_out;
+/* Closes GATE_REPLICAS while a master has fewer good replicas than min-replicas-to-write. */
+void replicas_update_gate(void);
+bool replicas_are_required(void); /* Whether the min-replicas settings are in force. */
+
+int64_t replicas_bytes_out(void); /* Sent to all replicas, since the last reset. */
+void replicas_reset_bytes_out(void);

@@ -26,7 +26,7 @@ static struct log_progress log_progress;
 
 static void note_failure(struct client *client, const struct request *request, struct slice error) {
     if (failure.size) return;
-    own_history.is_kept = false; /* Part of a transaction may have been applied. */
+    history_invalidate(); /* Part of a transaction may have been applied. */
     error = slice_skip(error, 1);
     error = slice_head(slice_split(&error, '\r'), SHOWN_ERROR);
     buffer_printf(&failure, "cannot apply the master's %.*s: %.*s",

@@ -1,7 +1,7 @@
 #include "replication/replica/handshake.h"
 
 #include "replication/state/backlog.h"
-#include "replication/state/settings.h"
+#include "settings/settings.h"
 #include "store/locks/locks.h"
 #include "text/number.h"
 #include "text/words.h"
@@ -9,19 +9,22 @@
 /* Valkey sends a format with field deadlines only to a replica that claims its version 9. */
 #define VALKEY_VERSION "9.0.0"
 
+/* Settings. */
+static const char *master_user = "", *master_password = "", *announced_ip = "";
+static _Atomic int64_t announced_port;
+
 /* What we say of ourselves, copied under the token. */
 enum { USER, PASSWORD, HOST, PORT, ID, NEXT_BYTE, FACT_COUNT };
 
 static struct slice *copy_facts(struct db *db, int own_port) {
-    const struct replication_settings *settings = &replication_settings;
     db_take_token(db);
-    int64_t port = settings->announced_port ? settings->announced_port : own_port;
-    struct slice facts[] = {[USER] = slice_of(settings->master_user),
-                            [PASSWORD] = slice_of(settings->master_password),
-                            [HOST] = slice_of(settings->announced_ip),
+    int64_t port = announced_port ? announced_port : own_port;
+    struct slice facts[] = {[USER] = slice_of(master_user),
+                            [PASSWORD] = slice_of(master_password),
+                            [HOST] = slice_of(announced_ip),
                             [PORT] = INT_SLICE(port),
-                            [ID] = slice_of(own_history.is_kept ? own_history.id.text : "?"),
-                            [NEXT_BYTE] = INT_SLICE(own_history.is_kept ? backlog_end() + 1 : -1)};
+                            [ID] = slice_of(history_is_valid() ? history_ids()->id.text : "?"),
+                            [NEXT_BYTE] = INT_SLICE(history_is_valid() ? backlog_end() + 1 : -1)};
     struct slice *copy = words_copy(facts, FACT_COUNT);
     db_unlock(db);
     return copy;
@@ -87,3 +90,18 @@ struct psync_reply handshake(struct master_socket *master, struct db *db, int ow
     memory_free(facts);
     return psync;
 }
+
+// clang-format off
+const struct setting handshake_settings[] = {
+    {"masteruser", SETTING_TEXT, .text = &master_user, .flags = SETTING_SECRET,
+     .summary = "The user that a replica signs in to its master as."},
+    {"masterauth", SETTING_TEXT, .text = &master_password, .flags = SETTING_SECRET,
+     .summary = "The password that a replica gives its master."},
+    {"replica-announce-ip", SETTING_TEXT, .text = &announced_ip, .alias = "slave-announce-ip",
+     .summary = "The address that a replica tells its master, if not the one it connects from."},
+    {"replica-announce-port", SETTING_INT, &announced_port, 0, UINT16_MAX,
+     .alias = "slave-announce-port",
+     .summary = "The port that a replica tells its master, if not its own."},
+    {0},
+};
+// clang-format on

@@ -7,7 +7,7 @@
 #include "formats/resp/resp.h"
 #include "net/socket.h"
 #include "os/thread.h"
-#include "replication/state/settings.h"
+#include "replication/state/timeout.h"
 
 enum { RECEIVE_SIZE = 256 * 1024, LINE_LIMIT = 4096, KEEP_ALIVE_MS = 500 };
 

@@ -11,10 +11,12 @@
 #include "persistence/snapshot/saver.h"
 #include "replication/master/replicas.h"
 #include "replication/state/local_log.h"
-#include "replication/state/settings.h"
+#include "settings/settings.h"
 #include "store/databases.h"
 
 enum { MARK_SIZE = 40 };
+
+static _Atomic int64_t saves_rescue_files = true; /* A setting. */
 
 static _Atomic int64_t total_bytes, read_bytes;
 static int64_t rescues; /* These two are under the token. */
@@ -119,10 +121,10 @@ static bool rescue_if_needed(struct master_socket *master, struct db *db, struct
     struct db_survey survey = db_survey(db);
     for (size_t i = 0; i < survey.count; i++) old_keys += survey.items[i].keys;
     memory_free(survey.items);
-    bool is_related = strcmp(psync.id.text, own_history.id.text) == 0;
+    bool is_related = strcmp(psync.id.text, history_ids()->id.text) == 0;
     db_unlock(db);
-    return is_related || keys * 2 >= old_keys || !replication_settings.rescues ||
-           *master->cancelled || rescue(master, old_keys, keys);
+    return is_related || keys * 2 >= old_keys || !saves_rescue_files || *master->cancelled ||
+           rescue(master, old_keys, keys);
 }
 
 /* Installing */
@@ -185,3 +187,12 @@ bool resync(struct master_socket *master, struct db *db, struct psync_reply psyn
     close(attempt.fd);
     return attempt.succeeded;
 }
+
+// clang-format off
+const struct setting resync_settings[] = {
+    {"replica-rescue", SETTING_BOOL, &saves_rescue_files,
+     .summary = "Whether a replica saves its data to a rescue file before an unrelated master "
+                "with under half as many keys replaces it."},
+    {0},
+};
+// clang-format on

@@ -4,15 +4,19 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "engine/admission/gates.h"
 #include "os/standby.h"
 #include "replication/master/replicas.h"
 #include "replication/replica/applier.h"
 #include "replication/replica/resync.h"
-#include "replication/role_change.h"
-#include "replication/state/settings.h"
+#include "replication/state/role.h"
+#include "replication/state/timeout.h"
+#include "settings/settings.h"
 #include "sync/mutex.h"
 
 enum { ACK_PERIOD_MS = 1000, FIRST_BACKOFF_MS = 20, LONGEST_BACKOFF_MS = 1000 };
+
+static _Atomic int64_t serves_stale_data = true; /* A setting. */
 
 static struct mutex mutex = MUTEX(RANK_UPSTREAM);
 static struct upstream_status status;
@@ -28,6 +32,18 @@ struct upstream_status upstream_status(void) {
     mutex_unlock(&mutex);
     copy.heard_ms = heard_ms;
     return copy;
+}
+
+/* The gate changes under the lock, so that of two racing updates the later one wins. */
+void upstream_update_gate(void) {
+    mutex_lock(&mutex);
+    if (role_is_replica() && !serves_stale_data && status.state != LINK_UP)
+        gate_close(
+            GATE_STALE,
+            "MASTERDOWN Link with MASTER is down and replica-serve-stale-data is set to 'no'.");
+    else
+        gate_open(GATE_STALE);
+    mutex_unlock(&mutex);
 }
 
 static void supersede(struct upstream_status fresh) {
@@ -60,7 +76,7 @@ static void enter(struct link_work *work, enum link_state state) {
     mutex_lock(&mutex);
     if (!is_superseded) status = work->status;
     mutex_unlock(&mutex);
-    role_update_gates();
+    upstream_update_gate();
 }
 
 static void sleep_ms(int64_t delay_ms) {
@@ -73,7 +89,7 @@ static bool start_stream(struct link_work *work, struct psync_reply psync) {
     db_take_token(work->db);
     db_lock_all(work->db);
     bool is_wanted = !is_superseded;
-    if (is_wanted && strcmp(psync.id.text, own_history.id.text) != 0) {
+    if (is_wanted && strcmp(psync.id.text, history_ids()->id.text) != 0) {
         history_shift_id(psync.id);
         replicas_drop_all("it must learn of the new replication id");
     }
@@ -188,3 +204,17 @@ void upstream_start(int (*own_port)(void)) {
     listening_port = own_port;
     standby_call(link_thread);
 }
+
+static const char *apply_gate(void) {
+    upstream_update_gate();
+    return NULL;
+}
+
+// clang-format off
+const struct setting upstream_settings[] = {
+    {"replica-serve-stale-data", SETTING_BOOL, &serves_stale_data,
+     .alias = "slave-serve-stale-data", .apply = apply_gate,
+     .summary = "Whether a replica answers reads while its link is down."},
+    {0},
+};
+// clang-format on

@@ -41,3 +41,6 @@ struct upstream_status {
 };
 
 struct upstream_status upstream_status(void);
+
+/* Closes GATE_STALE while the link of a replica that may not serve stale data is down. */
+void upstream_update_gate(void);

@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "memory/vector.h"
 #include "os/files.h"
-#include "replication/state/settings.h"
+#include "settings/settings.h"
 #include "sync/mutex.h"
 
 enum {
@@ -14,6 +14,7 @@ enum {
     LEAST_MEMORY = 16 * 1024 * 1024, /* So that a brief lag costs no disk I/O. */
     FILE_SIZE = 64 * 1024 * 1024,
     PIECES_PER_SPILL = 256,
+    LEAST_BACKLOG_SIZE = 16 * 1024,
 };
 
 struct spill_file {
@@ -30,6 +31,8 @@ struct piece {
     off_t position;
 };
 
+static _Atomic int64_t backlog_size = 1024L * 1024, spill_limit = 4096L * 1024 * 1024;
+
 static struct mutex mutex = MUTEX(RANK_BACKLOG);
 static VECTOR(struct piece) pieces; /* Dropped ones, then those on disk, then those in memory. */
 static size_t first_kept, first_in_memory;
@@ -42,6 +45,7 @@ static void (*wake_spiller)(void);
 void backlog_lock(void) { mutex_lock(&mutex); }
 void backlog_unlock(void) { mutex_unlock(&mutex); }
 int64_t backlog_end(void) { return end; }
+int64_t backlog_configured_size(void) { return backlog_size; }
 void backlog_set_spill_waker(void (*wake)(void)) { wake_spiller = wake; }
 
 static int64_t start_of(size_t index) {
@@ -49,7 +53,7 @@ static int64_t start_of(size_t index) {
 }
 
 static int64_t memory_limit(void) {
-    int64_t size = replication_settings.backlog_size;
+    int64_t size = backlog_size;
     return MAX(size, LEAST_MEMORY) + 2L * PIECE_SIZE;
 }
 
@@ -85,8 +89,8 @@ static void lose_cursors_before(int64_t offset) {
 }
 
 static void trim(void) {
-    lose_cursors_before(end - memory_limit() - replication_settings.spill_limit);
-    int64_t needed_from = end - replication_settings.backlog_size;
+    lose_cursors_before(end - memory_limit() - spill_limit);
+    int64_t needed_from = end - backlog_size;
     LINK_EACH (struct cursor, cursor, &cursors, link)
         needed_from = MIN(needed_from, cursor->offset);
     while (first_kept < pieces.count && start_of(first_kept + 1) <= needed_from) drop_first();
@@ -262,3 +266,20 @@ void backlog_trim_and_spill(void) {
                   strerror(failure));
     close_unused_files();
 }
+
+/* Settings */
+
+static const char *round_size_up(void) {
+    if (backlog_size < LEAST_BACKLOG_SIZE) backlog_size = LEAST_BACKLOG_SIZE;
+    return NULL;
+}
+
+// clang-format off
+const struct setting backlog_settings[] = {
+    {"repl-backlog-size", SETTING_BYTES, &backlog_size, 1, INT64_MAX / 4, .apply = round_size_up,
+     .summary = "How much of the stream is kept for replicas that reconnect."},
+    {"repl-spill-limit", SETTING_BYTES, &spill_limit, 0, INT64_MAX / 4,
+     .summary = "How much of the stream may wait on disk for a slow replica before it is dropped."},
+    {0},
+};
+// clang-format on

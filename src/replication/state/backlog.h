@@ -16,6 +16,7 @@
 
 void backlog_reset(int64_t offset); /* Drops everything. Cursors that exist can read no more. */
 int64_t backlog_end(void);
+int64_t backlog_configured_size(void); /* The repl-backlog-size setting. */
 
 /* To append: lock, add about `size` bytes to the tail, publish, and unlock. */
 void backlog_lock(void);

@@ -7,13 +7,19 @@
 
 enum { NO_DB = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
 
-struct history own_history;
+static struct history history;
+static atomic_bool is_valid;
 
 /* The backlog's lock guards these. */
 static enum source { FROZEN, OWN_WRITES, MASTER_STREAM } source;
 static int selected = NO_DB;
 static int64_t asked_at = -1;
 static _Atomic int64_t latest_write;
+
+const struct history *history_ids(void) { return &history; }
+
+bool history_is_valid(void) { return is_valid; }
+void history_invalidate(void) { is_valid = false; }
 
 bool history_parse_id(struct slice text, struct history_id *id) {
     if (text.size != HISTORY_ID_DIGITS) return false;
@@ -98,10 +104,10 @@ void history_freeze(void) { set_source(FROZEN); }
 
 void history_adopt(struct history_id id, int64_t offset, int db_id) {
     history_freeze();
-    own_history.id = id;
-    memset(own_history.previous_id.text, '0', HISTORY_ID_DIGITS);
-    own_history.previous_end = -1;
-    own_history.is_kept = true;
+    history.id = id;
+    memset(history.previous_id.text, '0', HISTORY_ID_DIGITS);
+    history.previous_end = -1;
+    is_valid = true;
     backlog_reset(offset);
     backlog_lock();
     selected = db_id;
@@ -112,18 +118,18 @@ void history_adopt(struct history_id id, int64_t offset, int db_id) {
 
 void history_discard(void) {
     history_adopt(new_id(), backlog_end(), NO_DB);
-    own_history.is_kept = false;
+    is_valid = false;
 }
 
 void history_shift_id(struct history_id id) {
-    own_history.previous_id = own_history.id;
-    own_history.previous_end = backlog_end();
-    own_history.id = id;
+    history.previous_id = history.id;
+    history.previous_end = backlog_end();
+    history.id = id;
 }
 
 void history_record_own_writes(void) {
     history_freeze(); /* The end must stand still while it is noted. */
-    if (own_history.is_kept)
+    if (is_valid)
         history_shift_id(new_id());
     else
         history_adopt(new_id(), backlog_end(), NO_DB);
@@ -135,12 +141,12 @@ void history_record_own_writes(void) {
 /* Snapshots */
 
 void history_write_aux(struct rdb_out *out) {
-    if (!own_history.is_kept) return;
+    if (!is_valid) return;
     backlog_lock();
     int64_t offset = backlog_end(), db_id = MAX(selected, 0);
     backlog_unlock();
     rdb_write_aux(out, "repl-stream-db", INT_SLICE(db_id));
-    rdb_write_aux(out, "repl-id", slice_of(own_history.id.text));
+    rdb_write_aux(out, "repl-id", slice_of(history.id.text));
     rdb_write_aux(out, "repl-offset", INT_SLICE(offset));
 }
 

@@ -17,12 +17,17 @@ struct history_id {
     char text[HISTORY_ID_DIGITS + 1];
 };
 
-extern struct history {
+struct history {
     struct history_id id;
     struct history_id previous_id; /* The two histories are the same as far as `previous_end`. */
-    int64_t previous_end;          /* Negative if there is no former id. */
-    _Atomic bool is_kept;          /* If not, the id and offset say nothing about the data. */
-} own_history;
+    int64_t previous_end;          /* Negative if there is no previous id. */
+};
+
+const struct history *history_ids(void); /* For the token's holder. */
+
+/* For any thread. While the history is not valid, its id and offset say nothing about the data. */
+bool history_is_valid(void);
+void history_invalidate(void);
 
 bool history_parse_id(struct slice text, struct history_id *id);
 

@@ -5,7 +5,7 @@
 #include "engine/exec/disconnect.h"
 #include "engine/pubsub/monitors.h"
 #include "engine/pubsub/pubsub.h"
-#include "replication/role_change.h"
+#include "replication/state/role.h"
 #include "server/admin/client_labels.h"
 
 static enum status cmd_ping(struct client *client, struct args *args, struct reply *reply) {

@@ -19,6 +19,7 @@
 #include "engine/stats/slowlog.h"
 #include "engine/stats/statistics.h"
 #include "memory/memory.h"
+#include "persistence/aof/aof.h"
 #include "persistence/snapshot/dump_file.h"
 #include "persistence/snapshot/saver.h"
 #include "replication/replication.h"
@@ -94,7 +95,7 @@ void server_register(void) {
     REGISTER_SETTINGS(notification_settings);
     REGISTER_SETTINGS(tracking_settings);
     REGISTER_SETTINGS(dump_file_settings);
-    REGISTER_SETTINGS(aof_settings);
+    aof_register_settings();
 
     REGISTER_INFO(statistics_info);
     REGISTER_INFO(memory_limit_info);

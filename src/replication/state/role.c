@@ -1,0 +1,38 @@
+#include "replication/state/role.h"
+
+#include "base/log.h"
+#include "engine/admission/gates.h"
+#include "settings/settings.h"
+#include "store/keyspace/policy.h"
+
+static atomic_bool is_replica;
+static _Atomic int64_t is_read_only = true;
+
+bool role_is_replica(void) { return is_replica; }
+bool role_replica_is_read_only(void) { return is_read_only; }
+
+void role_set(bool replica) {
+    is_replica = replica;
+    log_role = replica ? 'S' : 'M';
+    expiry_hold(HOLD_REPLICA, replica);
+}
+
+void role_update_gate(void) {
+    if (is_replica && is_read_only)
+        gate_close(GATE_READ_ONLY, "READONLY You can't write against a read only replica.");
+    else
+        gate_open(GATE_READ_ONLY);
+}
+
+static const char *apply_gate(void) {
+    role_update_gate();
+    return NULL;
+}
+
+// clang-format off
+const struct setting role_settings[] = {
+    {"replica-read-only", SETTING_BOOL, &is_read_only, .alias = "slave-read-only",
+     .apply = apply_gate, .summary = "Whether a replica refuses its own clients' writes."},
+    {0},
+};
+// clang-format on

@@ -1,0 +1,10 @@
+/* role.h: whether this server is a master or a replica. role_change.h switches between the two.
+ * Threads: any may ask. */
+#pragma once
+#include <stdbool.h>
+
+bool role_is_replica(void);
+bool role_replica_is_read_only(void); /* The replica-read-only setting. */
+
+void role_set(bool replica);
+void role_update_gate(void); /* Makes GATE_READ_ONLY agree with the role and that setting. */
