@@ -20,6 +20,7 @@
 #include "server/config/acl_setup.h"
 #include "server/lifecycle/server.h"
 #include "store/entries/reaper.h"
+#include "store/locks/locks.h"
 
 enum { PREPARED_ROUNDS = 2 * 1000 * 1000, RUN_US = 1000 * 1000, LOG_BACKLOG = 64 * 1024 };
 
@@ -67,6 +68,17 @@ static struct driver *driver_create(unsigned id, const char *template, int64_t r
     return driver;
 }
 
+static void open_log(const char *path) {
+    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    if (fd < 0) err(2, "%s", path);
+    struct db *db = db_create();
+    db_take_token(db);
+    db_lock_all(db);
+    aof_writer_open(fd);
+    db_unlock(db);
+    db_destroy(db);
+}
+
 int main(int argc, char **argv) {
     if (argc != 5 && argc != 6)
         errx(2, "usage: engine THREADS FILL_ROUNDS FILL_TEMPLATE TEMPLATE [LOG_FILE]");
@@ -82,7 +94,7 @@ int main(int argc, char **argv) {
     client_wake(&driver_create(0, argv[3], atol(argv[2]))->client);
     sem_wait(&finished);
     aof_writer_prepare();
-    if (argv[5]) aof_writer_open(open(argv[5], O_WRONLY | O_CREAT | O_APPEND, 0600));
+    if (argv[5]) open_log(argv[5]);
 
     struct driver *drivers[MAX_WORKERS];
     for (unsigned id = 0; id < threads; id++)

@@ -7,7 +7,19 @@
 #include "replication/master/replicas.h"
 #include "replication/role_change.h"
 #include "replication/state/role.h"
+#include "store/keyspace/lock_rules.h"
 
+/*                                    a replica has every write,
+ *                                    or the timeout with FORCE
+ *   IDLE --FAILOVER--> CATCHING_UP ------------------------------> HANDING_OVER
+ *    ^                      |                                           |
+ *    +---ABORT, or timeout--+                                           |
+ *    +----------------------ABORT, or the replica accepts or refuses----+
+ *
+ *   1. The state changes only with the token.
+ *   2. In every state but IDLE, writes are paused, pings stop, and REPLICAOF is refused.
+ *   3. In CATCHING_UP this server is a master. It becomes a replica as it enters HANDING_OVER, and
+ *      a master again if it leaves by ABORT or a refusal. */
 static _Atomic enum { IDLE, CATCHING_UP, HANDING_OVER } state;
 
 static struct failover {
@@ -23,7 +35,23 @@ const char *failover_state_name(void) {
     return names[state];
 }
 
+static void begin(struct db *db, struct failover wanted) {
+    ASSERT(db_uses_token(db) && state == IDLE);
+    log_write(LOG_NOTICE, "FAILOVER requested");
+    plan = wanted;
+    state = CATCHING_UP;
+    pause_begin(db, PAUSE_FOR_FAILOVER, PAUSE_WRITES, INT64_MAX);
+    history_ask_for_acks();
+}
+
+static void hand_over(struct db *db, struct endpoint new_master) {
+    ASSERT(state == CATCHING_UP && !role_is_replica());
+    state = HANDING_OVER;
+    role_follow(db, new_master, true);
+}
+
 static void finish(void) {
+    ASSERT(thread_uses_token() && state != IDLE);
     state = IDLE;
     pause_end(PAUSE_FOR_FAILOVER);
 }
@@ -55,12 +83,12 @@ static bool find_new_master(struct endpoint *new_master) {
 }
 
 void failover_advance(struct db *db) {
+    ASSERT(db_uses_token(db));
     if (state == CATCHING_UP) {
         struct endpoint new_master = plan.target;
         bool is_late = plan.end_ms && clock_steady_ms() >= plan.end_ms;
         if (find_new_master(&new_master) || (is_late && plan.is_forced)) {
-            state = HANDING_OVER;
-            role_follow(db, new_master, true);
+            hand_over(db, new_master);
         } else if (is_late) {
             give_up(db, "no replica caught up in time");
         }
@@ -121,11 +149,7 @@ static enum status cmd_failover(struct db *db, struct args *args, struct reply *
     const char *refusal = reason_to_refuse(&wanted);
     if (refusal) return reply_error(reply, "ERR %s", refusal);
 
-    log_write(LOG_NOTICE, "FAILOVER requested");
-    plan = wanted;
-    state = CATCHING_UP;
-    pause_begin(db, PAUSE_FOR_FAILOVER, PAUSE_WRITES, INT64_MAX);
-    history_ask_for_acks();
+    begin(db, wanted);
     return reply_ok(reply);
 }
 

@@ -22,7 +22,7 @@ static struct standby *cron_thread;
 static struct loop *cron_loop;
 static _Atomic int64_t drain_end_ms; /* 0 unless a shutdown is waiting. */
 
-/* The keeper */
+/* The repl-cron thread */
 
 static void ping_if_due(int64_t now_ms) {
     static int64_t pinged_ms;
@@ -34,6 +34,7 @@ static void ping_if_due(int64_t now_ms) {
 }
 
 static void drop_backlog_if_unused(struct db *db, int64_t now_ms) {
+    ASSERT(db_uses_token(db));
     static int64_t used_ms;
     int64_t ttl_ms = backlog_ttl_seconds * SECOND_MS;
     if (!used_ms || role_is_replica() || replicas_count(0).connected) used_ms = now_ms;
@@ -54,7 +55,7 @@ static bool do_token_chores(struct db *db) {
     return true;
 }
 
-/* It never waits for the token, so that links stay alive while a script is busy. */
+/* This thread never waits for the token, so that links stay alive while a script is busy. */
 static void run_cron(void) {
     struct db *db = db_create();
     bool wants_token = false;
@@ -128,6 +129,7 @@ void replication_prepare(void) {
 }
 
 void replication_resume(struct db *db, const struct load *load) {
+    ASSERT(db_uses_token(db) && !history_is_valid());
     struct history_id id;
     int64_t offset;
     int db_id;
@@ -147,6 +149,7 @@ void replication_start(int (*own_port)(void)) {
 static int64_t lagging_replicas(void) { return replicas_count(backlog_end()).behind; }
 
 bool replication_begin_drain(struct db *db) {
+    ASSERT(db_uses_token(db) && !drain_end_ms);
     db_lock_all(db);
     if (!shutdown_seconds || !lagging_replicas()) return false;
     log_write(LOG_NOTICE, "Waiting for replicas before shutting down");
@@ -157,6 +160,7 @@ bool replication_begin_drain(struct db *db) {
 }
 
 bool replication_is_drained(void) {
+    ASSERT(thread_uses_token() && drain_end_ms);
     if (!lagging_replicas()) return true;
     if (clock_steady_ms() < drain_end_ms) return false;
     log_write(LOG_WARNING, "Shutting down although a replica is still lagging");
@@ -164,6 +168,7 @@ bool replication_is_drained(void) {
 }
 
 void replication_end_drain(void) {
+    ASSERT(thread_uses_token());
     drain_end_ms = 0;
     pause_end(PAUSE_FOR_SHUTDOWN);
 }

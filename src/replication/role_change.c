@@ -32,13 +32,14 @@ void role_choose_at_start(const struct endpoint *master) {
 void role_unblock_demoted(struct client *client) { wait_give_up(client, demotion_error); }
 static void unblock(struct client *client, void *context) { role_unblock_demoted(client); }
 
-/* What a transaction has written so far belongs to the old role. */
+/* REPLICAOF may be inside a transaction, whose writes so far must be logged under the old role. */
 static void stop_the_world(struct db *db) {
     db_lock_all(db);
     db_end_unit(db);
 }
 
 void role_follow(struct db *db, struct endpoint master, bool hands_over) {
+    ASSERT(!hands_over || !role_is_replica());
     stop_the_world(db);
     bool was_master = !role_is_replica();
     history_freeze();

@@ -11,6 +11,7 @@
 #include "replication/role_change.h"
 #include "replication/state/role.h"
 #include "replication/wait_commands.h"
+#include "store/keyspace/lock_rules.h"
 
 static int64_t full_syncs, partial_syncs, refused_partial_syncs; /* Under the token. */
 
@@ -22,6 +23,7 @@ static const char *reason_not_to_sync(void) {
 }
 
 static enum status sync_fully(struct replica *replica) {
+    ASSERT(thread_uses_token());
     log_write(LOG_NOTICE, "Full resync requested by replica %s:%" PRId64, replica->host,
               replica->port);
     full_syncs++;
@@ -95,6 +97,7 @@ static void take_ack(struct replica *replica, struct args *args) {
 }
 
 static void take_option(struct replica *replica, struct args *args) {
+    ASSERT(replica->state == REPLICA_HANDSHAKE);
     if (args_take(args, "listening-port")) {
         replica->port = args_int(args);
     } else if (args_take(args, "ip-address")) {

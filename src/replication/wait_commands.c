@@ -9,7 +9,7 @@
 
 struct waiter {
     struct client *client;
-    bool is_for_logs;
+    bool is_for_logs; /* WAITAOF, not WAIT. */
     int64_t offset, replicas_needed;
     uint64_t log_position;
     bool needs_own_log;
@@ -45,6 +45,7 @@ static enum status reply_progress(struct reply *reply, const struct waiter *wait
 }
 
 static void review(const struct waiter *waiter) {
+    ASSERT(mutex_is_held(&mutex) && link_is_listed(&waiter->link));
     struct progress progress = progress_of(waiter);
     if (!is_enough(waiter, progress) || !wait_claim(waiter->client)) return;
     struct reply reply = {0};
@@ -84,7 +85,7 @@ static enum status await(struct waiter wanted, int64_t timeout_ms, struct args *
     wait_begin(waiter->client, &kind, waiter, timeout_ms);
     mutex_lock(&mutex);
     link_append(&waiters, &waiter->link);
-    /* It held no lock, so progress may have come, or the role changed, meanwhile. */
+    /* WAIT holds no shard, so since the checks above an ACK may have come, or the role changed. */
     review(waiter);
     mutex_unlock(&mutex);
     if (role_is_replica()) role_unblock_demoted(waiter->client);

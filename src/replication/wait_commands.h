@@ -1,5 +1,6 @@
 /* wait_commands.h: WAIT and WAITAOF, which block until every earlier write has got far enough.
- * Threads: any. Its lock comes before the replicas' lock. */
+ * Threads: any. */
 #pragma once
 
-void waits_review(void); /* Answers those that now can be: after an acknowledgement, or a sync. */
+/* Answers the clients whose wait is over. Call it after a replica's ACK, or a sync of the log. */
+void waits_review(void);

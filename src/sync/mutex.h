@@ -23,10 +23,10 @@ enum lock_rank {
     RANK_LOG_FILE,          /* The log's open file. */
     RANK_LOG_TAIL,          /* Appended bytes not yet taken for writing. */
     RANK_WAIT_COMMANDS,     /* Clients in WAIT or WAITAOF. */
-    RANK_REPLICAS,          /* Each replica's progress. */
+    RANK_REPLICAS,          /* The list of replicas, their progress, and GATE_REPLICAS. */
     RANK_BACKLOG,           /* The replication stream's bytes. */
     RANK_APPLIER,           /* Whether the master's client exists. */
-    RANK_UPSTREAM,          /* What INFO shows of the link to the master. */
+    RANK_UPSTREAM,          /* The status of the link to the master, and GATE_STALE. */
     RANK_SNAPSHOT_NAME,     /* Giving a snapshot file its name. */
     RANK_SNAPSHOT_OVERFLOW, /* Entries that writers saved early; or their file. */
     RANK_TABLE_TWINS,       /* What tables share with their twins. */

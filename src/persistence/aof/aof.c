@@ -15,7 +15,7 @@ bool aof_is_wanted(void) { return is_wanted; }
 
 bool aof_finish(void) {
     if (!is_wanted || loading_is_under_way()) return true;
-    /* What a stalled log lacks was never acknowledged. */
+    /* A failed write need not stop the shutdown, since no client was told that it had worked. */
     aof_writer_sync();
     const char *lack = !aof_is_complete()                  ? "has no base yet"
                        : aof_writer_status().needs_rewrite ? "has failed, and is not yet rewritten"
@@ -65,7 +65,7 @@ static void write_info(struct info *info) {
 
 const struct info_part aof_info[] = {{INFO_PERSISTENCE, write_info, aof_rewrite_reset_count}, {0}};
 
-/* The loading thread has already acted on the setting. */
+/* appendonly decides which files are loaded, so it cannot change during the load. */
 static const char *check_switch(struct slice value) {
     bool changes = slice_is(value, is_wanted ? "no" : "yes");
     return changes && loading_is_under_way() ? "it cannot change while the data is loading" : NULL;

@@ -1,5 +1,5 @@
 /* aof.h: the append-only log as the server sees it: its settings, BGREWRITEAOF and INFO.
- * aof_load.h and aof_rewrite.h start it. */
+ * aof_load.h and aof_rewrite.h start the log. */
 #pragma once
 #include <stdbool.h>
 

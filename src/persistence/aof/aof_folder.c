@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "persistence/aof/aof_file.h"
 #include "settings/settings.h"
+#include "store/keyspace/lock_rules.h"
 #include "text/number.h"
 
 static const char *file_name = "appendonly.aof", *folder_name = "appendonlydir";
@@ -39,6 +40,7 @@ int aof_read_manifest(struct manifest *manifest, const char *path, const char **
 }
 
 int aof_folder_prepare(void) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     struct path manifest = aof_manifest_path();
     int failure = files_claim(manifest.text);
     if (!failure && mkdir(folder_name, 0777) != 0 && errno != EEXIST) failure = errno;
@@ -47,6 +49,8 @@ int aof_folder_prepare(void) {
 }
 
 int aof_folder_publish(const struct manifest *manifest) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
+    ASSERT(manifest->parts.count > 0);
     struct buffer text = {0};
     manifest_format(manifest, &text);
     int failure = files_replace(aof_manifest_path().text, buffer_slice(&text));
@@ -66,7 +70,7 @@ struct path aof_add_next_part(struct manifest *manifest, enum part_kind kind,
     return aof_path(name);
 }
 
-/* No manifest may last longer than the name of a file that it lists. */
+/* A new file's name is synced now, or a crash could leave a manifest that lists a missing file. */
 int aof_open_increment(const char *path, bool is_new, int *fd) {
     *fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | (is_new ? O_CREAT | O_TRUNC : 0), 0666);
     if (*fd < 0) return errno;
@@ -96,6 +100,7 @@ static bool is_temporary_name(struct slice name) {
 }
 
 static int for_each_stray(const struct manifest *manifest, int (*act)(const char *name)) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     DIR *folder = opendir(folder_name);
     if (!folder) return errno;
     int failure = 0;

@@ -1,7 +1,7 @@
-/* aof_folder.h: the folder that holds the log's files, and the manifest that says which count.
+/* aof_folder.h: the folder that holds the log's files, and the manifest that lists them.
  * Contract: replacing the manifest is the only step that changes what a restart loads. Each call
  *           that can fail returns 0 or an errno.
- * Threads:  one at a time: the loader, and after it the rewriter. */
+ * Threads:  one at a time: the loading thread, and after it the log-rewrite thread. */
 #pragma once
 #include "os/files.h"
 #include "persistence/aof/manifest.h"
@@ -16,11 +16,11 @@ struct path aof_manifest_path(void);
 /* EBADMSG comes with what is wrong in `*fault`. A failure leaves the manifest as it was. */
 int aof_read_manifest(struct manifest *manifest, const char *path, const char **fault);
 
-/* Creates the folder if need be, and makes sure that what it shows will outlast a power cut.
+/* Creates the folder if need be, and syncs it, so that the names in it outlast a power cut.
  * Fails with EBUSY if another server uses this log. */
 int aof_folder_prepare(void);
 
-/* After a failure the folder has either manifest. */
+/* Replaces the manifest on disk. After a failure, that is either the old one or the new. */
 int aof_folder_publish(const struct manifest *manifest);
 
 /* Adds to `manifest` the part that follows those in `previous`, and returns its path. */
@@ -28,6 +28,6 @@ struct path aof_add_next_part(struct manifest *manifest, enum part_kind kind,
                               const struct manifest *previous);
 int aof_open_increment(const char *path, bool is_new, int *fd);
 
-/* These act on files that are named like the log's, and that the manifest does not list. */
+/* A stray is a file that is named like one of the log's, and that the manifest does not list. */
 void aof_folder_remove_strays(const struct manifest *manifest);
 int aof_folder_set_strays_aside(const struct manifest *manifest);

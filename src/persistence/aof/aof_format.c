@@ -62,7 +62,7 @@ struct scan {
 
 static size_t offset_of(const struct scan *scan) { return scan->file.size - scan->rest.size; }
 
-/* One wrong byte must not turn a seal into somebody else's comment. */
+/* A seal with one wrong byte in its tag must count as damage, and not be skipped as a comment. */
 static bool resembles_seal(struct slice line) {
     size_t matches = 0;
     for (size_t i = 0; i < MIN(line.size, SEAL_TAG.size); i++)
@@ -127,7 +127,8 @@ static struct slice from_next_tag(struct slice bytes) {
     return slice_skip(bytes, tag ? (size_t)(tag - bytes.data) : bytes.size);
 }
 
-/* A damaged length can swallow the seal that would expose it, and leave whole commands. */
+/* A damaged bulk length can make the next seal parse as part of a value, and the commands still
+ * look whole. So search the unsealed end for a seal whose byte count fits where it lies. */
 static bool hides_its_seal(struct slice unsealed) {
     for (struct slice rest = unsealed; (rest = from_next_tag(rest)).size;
          rest = slice_skip(rest, 1)) {

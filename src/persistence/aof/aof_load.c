@@ -21,7 +21,7 @@ static _Atomic int64_t loads_truncated = true;
 struct loading {
     struct db *db;
     struct manifest manifest;
-    size_t total_size, loaded_size; /* A cut lowers the first. */
+    size_t total_size, loaded_size; /* Cutting a torn end lowers the total. */
     bool can_append;                /* To the last file that was loaded. */
     struct buffer *error;
 };
@@ -40,7 +40,8 @@ static bool check(struct loading *loading, int failure, const char *action, cons
 
 /* Finding the files */
 
-/* A single-file log is listed first and moved second, so a crash in between is finished here. */
+/* Upgrades a log from before Redis 7, which is one file. That is listed first and moved second, so
+ * after a crash in between, the move is still made here. */
 static bool move_single_file(struct loading *loading) {
     struct path moved = aof_path(aof_file_name());
     if (!manifest_lists(&loading->manifest, slice_of(aof_file_name())) ||
@@ -109,6 +110,7 @@ static bool accept_verdict(struct loading *loading, const struct aof_file *file,
 
 static bool cut_tail(struct loading *loading, struct aof_file *file,
                      const struct aof_verdict *verdict) {
+    ASSERT(verdict->good_size < file->bytes.size);
     struct path copy = aof_spare_path(file->path.text, "torn");
     size_t size = verdict->good_size, cut_size = file->bytes.size - size;
     if (!check(loading, aof_file_cut(file, size, size, copy.text), "cut the torn end off",
@@ -135,13 +137,14 @@ static bool load_file(struct loading *loading, struct aof_file *file, enum part_
         !load_preamble(loading, file, &start))
         return false;
     struct aof_verdict verdict = aof_verify(file->bytes, start, aof_can_replay);
+    ASSERT(start <= verdict.good_size && verdict.sealed_size <= verdict.good_size);
     if (!accept_verdict(loading, file, &verdict) ||
         !replay_file(loading, file, start, verdict.good_size) ||
         (verdict.condition == AOF_TORN && !cut_tail(loading, file, &verdict)))
         return false;
     loading->loaded_size += verdict.good_size;
     loading->can_append = kind == PART_INCREMENT && verdict.sealed_size == verdict.good_size;
-    /* A killed server's last writes may be only in the kernel's memory, and will now be seen. */
+    /* A killed server's last writes may be only in the page cache. Sync before clients see them. */
     return check(loading, fdatasync(file->fd) == 0 ? 0 : errno, "sync", file->path.text);
 }
 
@@ -166,6 +169,7 @@ static bool load_files(struct loading *loading) {
 
 /* A seal covers everything since the last one, so after unsealed commands a new file begins. */
 static bool resume(struct loading *loading) {
+    ASSERT(loading->manifest.parts.count > 0);
     struct manifest *manifest = &loading->manifest;
     aof_folder_remove_strays(manifest);
     bool is_new = !loading->can_append;
@@ -181,6 +185,8 @@ static bool resume(struct loading *loading) {
 }
 
 enum aof_load_result aof_load(struct db *db, struct buffer *error) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
+    ASSERT(loading_is_under_way());
     int64_t started_ms = clock_steady_ms();
     struct loading loading = {.db = db, .error = error};
     enum aof_load_result result = AOF_REFUSED;

@@ -7,6 +7,7 @@
 #include "engine/exec/dispatch.h"
 #include "persistence/aof/aof_format.h"
 #include "persistence/snapshot/loader.h"
+#include "store/keyspace/lock_rules.h"
 
 enum { BATCHES_PER_REPORT = 256, WARNING_LIMIT = 10 };
 
@@ -44,7 +45,7 @@ static void replay_destroy(struct replay *replay) {
     memory_free(replay);
 }
 
-/* Transactions are known to be whole, and nobody can look, so their commands run one by one. */
+/* MULTI and EXEC are skipped: each transaction was verified whole, and no client can read yet. */
 static bool fill_batch(struct batch *batch, struct slice *rest) {
     batch->count = batch->words.count = 0;
     for (size_t first = 0; batch->count < BATCH_LIMIT && aof_next_command(rest, &batch->words);
@@ -61,7 +62,8 @@ static bool fill_batch(struct batch *batch, struct slice *rest) {
     return batch->count > 0;
 }
 
-/* These mean that the command worked where it was logged, so going on would lose data. */
+/* These errors mean that this server cannot run a command that worked on the server that logged it.
+ * Skipping the command would lose data. */
 static bool is_unsupported_here(struct slice error) {
     static const char *const openings[] = {
         "ERR syntax",         "ERR unknown",      "ERR wrong number", "ERR DB index",
@@ -91,6 +93,8 @@ static bool run_one(struct replay *replay, const struct request *request, const 
 }
 
 bool aof_replay(struct slice file, size_t start, size_t loaded_before, struct buffer *error) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
+    ASSERT(start <= file.size);
     struct replay *replay = replay_create(file, start);
     struct worker *worker = replay->client.worker;
     struct batch *batch = &worker->scratch->batch;

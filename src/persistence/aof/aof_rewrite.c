@@ -17,18 +17,43 @@
 
 enum {
     TICK_MS = 100,
-    /* The pause after a failure starts at a tick and doubles this often: to 26 s, or to 55 min. */
+    /* The back-off after a failure starts at a tick and doubles this often: to 26 s, or 55 min. */
     URGENT_DOUBLINGS = 8,
     ROUTINE_DOUBLINGS = 15,
 };
 
 static _Atomic int64_t growth_percent = 100, min_size = 64L * 1024 * 1024; /* Settings. */
 
-/* The rewriter reads these without the token, to see whether it is worth taking. */
-static atomic_bool is_on, is_complete, is_requested;
+/* The log's state:
+ *
+ *    +-----------------------aof_resume-----------------------------+
+ *    |                                                              v
+ *   OFF --switch on, aof_create--> WAITING_FOR_BASE --a rewrite--> ON
+ *    ^                                     |                        |
+ *    +-------------switch off--------------+------------------------+
+ *
+ * A rewrite can run in any of them. Its steps, of which any but the first and last may fail:
+ *
+ *   begin --> reload_manifest --> add_increment --> write_base --> publish --> conclude
+ *
+ *   add_increment  Unless the log is OFF, creates an empty increment. If the old files are whole,
+ *                  it lists the increment after them.
+ *   write_base     The saver writes a snapshot, and at its cut moves the writer to the increment.
+ *   publish        Lists only the snapshot and the increment.
+ *
+ *   1. The state and is_running change only with the token, and one rewrite runs at a time.
+ *   2. Switching the log on or off cancels a running rewrite. So one that succeeds ends in the
+ *      state that it began in, or takes WAITING_FOR_BASE to ON.
+ *   3. The writer has a file while the log is ON, and none while it is OFF.
+ *   4. No step between begin and conclude holds the token or a shard, which the saver needs. */
+enum log_state { OFF, WAITING_FOR_BASE, ON };
+
+/* The log-rewrite thread reads these without the token, to see whether a rewrite is due. */
+static _Atomic enum log_state state;
+static atomic_bool is_requested;
 static _Atomic int64_t failures_in_a_row, ended_ms;
 static _Atomic int64_t base_size;   /* Of all the files, after the last rewrite or the start. */
-static _Atomic int64_t size_offset; /* What to add to the writer's count to get their size now. */
+static _Atomic int64_t size_offset; /* Their size now, less the writer's written_bytes. */
 
 static bool is_running;
 static _Atomic int64_t rewrites;
@@ -36,16 +61,24 @@ static int64_t started_ms, last_duration_ms = -1000;
 static sem_t wakeups, saved;
 static struct standby *rewrite_thread;
 
-static struct manifest listed; /* As last seen on disk, in case somebody deletes it there. */
+/* The manifest as last seen on disk. This copy stands in if somebody deletes the file. */
+static struct manifest listed;
 
 static struct rewrite {
     struct save_job job;
-    bool has_increment, extends_log;
-    int increment_fd; /* Until the writer takes it. */
+    bool has_increment; /* The log was not OFF when it began. */
+    bool extends_log;   /* The old files are whole, so the increment can follow them. */
+    int increment_fd;   /* Until the writer takes it. */
     struct manifest result;
     uint64_t written_at_cut;
     int save_failure;
 } rewrite;
+
+static void set_state(enum log_state next) {
+    ASSERT(thread_uses_token());
+    ASSERT(next != state && (next != WAITING_FOR_BASE || state == OFF));
+    state = next;
+}
 
 static int64_t current_size(void) {
     return (int64_t)aof_writer_status().written_bytes + size_offset;
@@ -54,7 +87,9 @@ static int64_t current_size(void) {
 /* The steps of one rewrite */
 
 static void switch_increment(struct save_job *job, struct db *db) {
+    ASSERT(db_holds_all(db) && is_running);
     if (job->cancelled || !rewrite.has_increment) return;
+    ASSERT(state != OFF);
     aof_writer_open(rewrite.increment_fd);
     rewrite.increment_fd = -1;
     rewrite.written_at_cut = aof_writer_status().written_bytes;
@@ -67,10 +102,11 @@ static void note_saved(struct save_job *job, struct db *db, int failure) {
 
 static void begin(struct db *db) {
     db_take_token(db);
+    ASSERT(!is_running);
     rewrite = (struct rewrite){
         .job = {.is_log_base = true, .at_cut = switch_increment, .on_done = note_saved},
-        .has_increment = is_on,
-        .extends_log = is_complete && !aof_writer_status().needs_rewrite,
+        .has_increment = state != OFF,
+        .extends_log = state == ON && !aof_writer_status().needs_rewrite,
         .increment_fd = -1,
     };
     is_running = true;
@@ -80,7 +116,7 @@ static void begin(struct db *db) {
     log_write(LOG_NOTICE, "Background append only file rewriting started");
 }
 
-/* The disk alone knows which manifest an earlier failure left. */
+/* A failed publish leaves either the old manifest or the new, so read which it was. */
 static int reload_manifest(void) {
     int failure = aof_folder_prepare();
     if (failure) return failure;
@@ -93,16 +129,19 @@ static int reload_manifest(void) {
 }
 
 static int add_increment(void) {
+    ASSERT(rewrite.increment_fd < 0);
     struct path path = aof_add_next_part(&rewrite.result, PART_INCREMENT, &listed);
     int failure = aof_open_increment(path.text, true, &rewrite.increment_fd);
     if (failure || !rewrite.extends_log) return failure;
     aof_add_next_part(&listed, PART_INCREMENT, &listed);
     failure = aof_folder_publish(&listed);
-    if (!failure) aof_writer_sync(); /* The cut stops everyone, so leave it little to sync. */
+    /* The cut syncs the old file with every shard held, so leave it little to sync. */
+    if (!failure) aof_writer_sync();
     return failure;
 }
 
 static int write_base(void) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     rewrite.job.path = aof_add_next_part(&rewrite.result, PART_BASE, &listed);
     saver_submit(&rewrite.job);
     while (sem_wait(&saved) != 0) continue;
@@ -110,10 +149,12 @@ static int write_base(void) {
 }
 
 static void note_success(int64_t base_file_size) {
+    ASSERT(rewrite.has_increment == (state != OFF));
+    ASSERT(rewrite.increment_fd < 0);
     log_write(LOG_NOTICE, "Background AOF rewrite finished successfully");
     failures_in_a_row = 0;
     if (!rewrite.has_increment) return;
-    is_complete = true;
+    if (state == WAITING_FOR_BASE) set_state(ON);
     aof_writer_note_listed();
     size_offset = base_file_size - (int64_t)rewrite.written_at_cut;
     base_size = current_size();
@@ -123,7 +164,7 @@ static void note_failure(struct db *db, int failure) {
     log_write(LOG_WARNING, "Cannot rewrite the append-only log: %s", files_describe(failure));
     failures_in_a_row++;
     aof_writer_note_unlisted();
-    if (is_complete) return;
+    if (state == ON) return;
     db_lock_all(db);
     aof_writer_close();
 }
@@ -131,7 +172,8 @@ static void note_failure(struct db *db, int failure) {
 static void conclude(struct db *db, int failure) {
     int64_t base_file_size = (int64_t)aof_file_size(rewrite.job.path.text);
     db_take_token(db);
-    /* The saver also cancels a job that fails. */
+    ASSERT(is_running);
+    /* The saver also sets `cancelled` on a job that fails, and then gives the real cause. */
     bool was_cancelled = rewrite.job.cancelled && (!failure || failure == ECANCELED);
     if (was_cancelled)
         log_write(LOG_NOTICE, "The rewrite was called off, because appendonly changed");
@@ -167,12 +209,16 @@ static int run_rewrite(struct db *db) {
 
 /* When to rewrite */
 
-static bool is_urgent(void) { return is_on && (!is_complete || aof_writer_status().needs_rewrite); }
+/* Until an urgent rewrite succeeds, a restart would lose writes. */
+static bool is_urgent(void) {
+    enum log_state now = state;
+    return now == WAITING_FOR_BASE || (now == ON && aof_writer_status().needs_rewrite);
+}
 
 static bool has_outgrown_base(void) {
     int64_t size = current_size(), base = MAX(base_size, 1);
     int64_t percent = growth_percent;
-    return is_complete && percent && size > min_size &&
+    return state == ON && percent && size > min_size &&
            (double)(size - base) * 100 >= (double)percent * (double)base;
 }
 
@@ -206,14 +252,15 @@ void aof_prepare(void) {
     aof_writer_prepare();
 }
 
-static void wake_rewriter(void) {
+static void wake_rewrite_thread(void) {
     standby_call(rewrite_thread);
     sem_post(&wakeups);
 }
 
 void aof_request_rewrite(void) {
+    ASSERT(thread_uses_token());
     is_requested = true;
-    wake_rewriter();
+    wake_rewrite_thread();
 }
 
 /* On and off */
@@ -222,26 +269,30 @@ void aof_resume(struct db *db, int fd, uint64_t total_size) {
     aof_read_manifest(&listed, aof_manifest_path().text, &(const char *){NULL});
     db_take_token(db);
     db_lock_all(db);
+    ASSERT(state == OFF && !is_running);
     aof_writer_open(fd);
     aof_writer_note_listed();
     base_size = size_offset = (int64_t)total_size;
-    is_on = is_complete = true;
+    set_state(ON);
     db_unlock(db);
-    wake_rewriter();
+    wake_rewrite_thread();
 }
 
 int aof_create(struct db *db) {
-    is_on = true;
+    db_take_token(db);
+    set_state(WAITING_FOR_BASE);
+    db_unlock(db);
     int failure = run_rewrite(db);
     aof_rewrite_reset_count();
-    if (!failure) wake_rewriter();
+    if (!failure) wake_rewrite_thread();
     return failure;
 }
 
 void aof_switch(bool on) {
-    if (on == is_on) return;
-    is_on = on;
-    is_complete = is_requested = false;
+    ASSERT(thread_holds_all());
+    if (on == (state != OFF)) return;
+    set_state(on ? WAITING_FOR_BASE : OFF);
+    is_requested = false;
     failures_in_a_row = 0;
     if (is_running) rewrite.job.cancelled = true;
     if (on)
@@ -250,9 +301,10 @@ void aof_switch(bool on) {
         aof_writer_close();
 }
 
-bool aof_is_complete(void) { return is_complete; }
+bool aof_is_complete(void) { return state == ON; }
 
 struct aof_rewrite_status aof_rewrite_status(void) {
+    ASSERT(thread_uses_token());
     return (struct aof_rewrite_status){
         .is_running = is_running || is_requested,
         .is_scheduled = !is_running && !is_requested && is_urgent(),

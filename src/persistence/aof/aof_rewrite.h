@@ -1,17 +1,13 @@
 /* aof_rewrite.h: turns the log on and off, and replaces it with a new base when that is due.
- *
- * A rewrite lists a new, empty increment in the manifest, moves the writer to it at a snapshot's
- * cut, and at last lists only the snapshot and that increment. So every manifest on the way loads
- * all that was logged. A log that starts, or that has lost its file, begins with the same steps but
- * the first.
- * Threads: a thread of its own runs rewrites. The token guards the state. */
+ * Contract: a crash at any step of a rewrite leaves a manifest whose files are all there.
+ * Threads:  the log-rewrite thread runs rewrites. The token guards the state. */
 #pragma once
 #include "store/db.h"
 
 void aof_prepare(void); /* Once, before the workers start, even if the log is off. */
 
-/* For the loading thread, with nothing held. The first goes on with a log that has been loaded,
- * and takes over `fd`. The second writes a first base, and returns 0 or an errno. */
+/* For the loading thread, with nothing held. aof_resume goes on with a log that has been loaded,
+ * and takes over `fd`. aof_create writes a first base, and returns 0 or an errno. */
 void aof_resume(struct db *db, int fd, uint64_t total_size);
 int aof_create(struct db *db);
 
@@ -20,8 +16,7 @@ void aof_switch(bool on);
 
 bool aof_is_complete(void); /* It is on, and has a base. For any thread. */
 
-/* The rest need the token. */
-void aof_request_rewrite(void);
+void aof_request_rewrite(void); /* With the token. */
 
 struct aof_rewrite_status {
     bool is_running, is_scheduled;
@@ -29,5 +24,5 @@ struct aof_rewrite_status {
     int64_t current_size, base_size;
 };
 
-struct aof_rewrite_status aof_rewrite_status(void);
+struct aof_rewrite_status aof_rewrite_status(void); /* With the token. */
 void aof_rewrite_reset_count(void);

@@ -16,6 +16,7 @@
 #include "persistence/snapshot/saver.h"
 #include "settings/settings.h"
 #include "store/changelog/effects.h"
+#include "store/keyspace/lock_rules.h"
 #include "sync/mutex.h"
 
 enum {
@@ -25,55 +26,111 @@ enum {
     RETRY_BUFFER_LIMIT = 64 * 1024 * 1024, /* Expiry and a master's writes cannot be refused. */
 };
 
+/* The writer's health. "open", "listed" and "unlisted" are the calls in aof_writer.h.
+ *
+ *   +---------+  a write fails   +----------+  a sync fails, or a write  +--------+
+ *   | HEALTHY |----------------->| RETRYING |--------------------------->| BROKEN |
+ *   |         |<-----------------|          |  cannot be retried         |        |
+ *   +---------+  all is written  +----------+                            +--------+
+ *                                   |    ^                                 |    ^
+ *                              open |    | listed                     open |    | unlisted
+ *                                   v    |                                 v    |
+ *                                +------------------------------------------------+
+ *                                |                 AWAITING_BASE                  |
+ *                                +------------------------------------------------+
+ *
+ * What takes RETRYING to BROKEN takes HEALTHY there too. Closing the log leads from any state to
+ * HEALTHY.
+ *
+ * A position counts the bytes ever appended, across all files, and without their seals:
+ *
+ *   durable_end      It is synced, and a manifest lists its file. WAITAOF waits for this.
+ *   synced_end       It is synced, or the log was closed after it.
+ *   safe             Replies may leave: it is written, or under `always` synced (durability.h).
+ *   buffered_from    It is written or dropped. What follows is only in memory.
+ *   appended         It has been added to the tail (durability.h).
+ *   file.written_end The end of the last block that was written.
+ *   file.block_end   The end of the last block that was taken from the tail.
+ *
+ *              synced_end     buffered_from     file.block_end     appended
+ *   ---- on disk ---|-- in the kernel --|-- in file.block --|-- in the tail --|
+ *
+ * These hold whenever the file's lock is free, and check_invariants asserts the first five:
+ *
+ *   1. durable_end <= synced_end <= safe <= buffered_from <= appended.
+ *   2. written_end <= block_end <= appended, and written_end <= buffered_from. Only dropping
+ *      unwritten bytes leaves written_end behind buffered_from.
+ *   3. GATE_DISK is closed in every state but HEALTHY.
+ *   4. Only RETRYING has a block that is sealed and not written.
+ *   5. With no file open, the writer is HEALTHY and not listed.
+ *   6. No position ever falls. `appended` moves under the tail's lock, and the others under the
+ *      file's. synced_end, durable_end and the descriptor need sync_mutex too.
+ *   7. In BROKEN and AWAITING_BASE nothing is written. */
 enum health {
     HEALTHY,
-    RETRYING,      /* A write failed. The file is good, and what it lacks is still in memory. */
+    RETRYING,      /* The file is good, and what it lacks is still in memory. */
     BROKEN,        /* The file can never be completed, so changes are dropped. */
-    AWAITING_BASE, /* Changes since a new cut wait in memory for their base. */
+    AWAITING_BASE, /* Changes since a rewrite's cut wait in memory until its base is listed. */
 };
 
 enum sync_policy { SYNC_EVERYSEC, SYNC_ALWAYS, SYNC_NEVER };
 
 static _Atomic int64_t sync_policy, skips_sync_during_saves, writes_timestamps; /* Settings. */
 
-/* The lock order is sync_mutex, file, tail. */
 static struct mutex sync_mutex = MUTEX(RANK_LOG_SYNC);
 
 static struct {
     struct mutex mutex;
-    int fd; /* Changing it needs `sync_mutex` too. */
+    int fd; /* -1 while the log is closed. */
     off_t size;
-    bool is_listed;
+    bool is_listed;      /* A manifest on disk leads to it. */
     struct buffer block; /* Sealed, and not yet written. */
     size_t exempt_bytes;
     uint64_t block_end, written_end;
 } file = {MUTEX(RANK_LOG_FILE), .fd = -1};
 
+/* What has been appended, and not yet taken for writing. */
 static struct {
     alignas(CACHE_LINE) struct mutex mutex;
     struct buffer bytes;
     size_t exempt_bytes;
-    int selected;
+    int selected; /* The database of the last command, or -1. */
     int64_t stamped_second;
 } tail = {ADAPTIVE_MUTEX(RANK_LOG_TAIL)};
 
-/* These change under the file's lock. */
 static _Atomic enum health health;
-static _Atomic uint64_t synced_end, durable_end, written_bytes, syncs, late_syncs;
-static _Atomic uint64_t buffered_from; /* The position of the first byte that is only in memory. */
+static _Atomic uint64_t durable_end, synced_end, buffered_from;
+static _Atomic uint64_t written_bytes, syncs, late_syncs;
 
 static void (*sync_listener)(void);
 static struct standby *sync_thread;
 
+static void check_invariants(void) {
+    ASSERT(durable_end <= synced_end && synced_end <= durability_safe());
+    ASSERT(durability_safe() <= buffered_from && buffered_from <= durability_appended());
+    ASSERT(file.written_end <= file.block_end && file.block_end <= durability_appended());
+    ASSERT(file.written_end <= buffered_from);
+    ASSERT(gate_is_closed(GATE_DISK) == (health != HEALTHY));
+    ASSERT(!file.block.size || health == RETRYING);
+    ASSERT(file.fd >= 0 || (health == HEALTHY && !file.is_listed));
+}
+
+static void unlock_file(void) {
+    check_invariants();
+    mutex_unlock(&file.mutex);
+}
+
 /* Appending */
 
 static void stamp_time(int64_t second) {
+    ASSERT(mutex_is_held(&tail.mutex));
     if (second <= tail.stamped_second) return;
     tail.stamped_second = second;
     buffer_printf(&tail.bytes, "#TS:%" PRId64 "\r\n", second);
 }
 
 static void append_unit(struct db *db, const struct effect_unit *unit) {
+    ASSERT(unit->shard_count || db_uses_token(db)); /* So no cut falls inside it. */
     mutex_lock(&tail.mutex);
     size_t before = tail.bytes.size;
     if (UNLIKELY(writes_timestamps)) stamp_time(db_now_ms(db) / 1000);
@@ -86,9 +143,10 @@ static void append_unit(struct db *db, const struct effect_unit *unit) {
 
 static struct effect_sink sink = {STREAM_FOR_LOG, append_unit};
 
-/* Faults. All of these need the file's lock. */
+/* Changes of health */
 
 static void drop_unwritten(void) {
+    ASSERT(mutex_is_held(&file.mutex));
     mutex_lock(&tail.mutex);
     buffer_free(&tail.bytes);
     memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
@@ -100,7 +158,7 @@ static void drop_unwritten(void) {
     memory_exempt_share(&file.exempt_bytes, file.block.capacity);
 }
 
-/* A gate's text must last, and a few causes are all there are. */
+/* A gate's error text is never freed, so each likely cause has a constant. */
 static const char *refusal_for(int error) {
 #define REFUSAL(cause) "MISCONF Errors writing to the AOF file: " cause
     switch (error) {
@@ -114,6 +172,9 @@ static const char *refusal_for(int error) {
 }
 
 static void fail_to(enum health worse, const char *action, int error) {
+    ASSERT(mutex_is_held(&file.mutex));
+    ASSERT(health != AWAITING_BASE);
+    ASSERT(worse == BROKEN || (worse == RETRYING && health != BROKEN));
     gate_close(GATE_DISK, refusal_for(error));
     if (atomic_exchange(&health, worse) == worse) return;
     log_write(LOG_WARNING, "Cannot %s the append-only log: %s. Writes are refused until %s", action,
@@ -122,13 +183,20 @@ static void fail_to(enum health worse, const char *action, int error) {
 }
 
 static void recover(void) {
+    ASSERT(mutex_is_held(&file.mutex));
     if (health == HEALTHY) return;
+    ASSERT(health == RETRYING || file.fd < 0);
     health = HEALTHY;
     gate_open(GATE_DISK);
     log_write(LOG_WARNING, "The append-only log no longer stops writes");
 }
 
-/* Writing and sync_mutex */
+/* Writing and syncing */
+
+static bool can_write(void) {
+    ASSERT(mutex_is_held(&file.mutex));
+    return file.fd >= 0 && (health == HEALTHY || health == RETRYING);
+}
 
 static enum sync_policy current_policy(void) {
     if (skips_sync_during_saves && saver_keys_total()) return SYNC_NEVER;
@@ -136,6 +204,7 @@ static enum sync_policy current_policy(void) {
 }
 
 static void take_tail(void) {
+    ASSERT(can_write() && !file.block.size);
     mutex_lock(&tail.mutex);
     struct buffer empty = file.block;
     file.block = tail.bytes;
@@ -148,6 +217,7 @@ static void take_tail(void) {
 }
 
 static bool write_block(void) {
+    ASSERT(can_write());
     int error = files_write_all(file.fd, buffer_slice(&file.block));
     if (error) {
         bool can_retry =
@@ -156,6 +226,7 @@ static bool write_block(void) {
         fail_to(can_retry ? RETRYING : BROKEN, "write", error);
         return false;
     }
+    ASSERT(file.block_end >= buffered_from);
     file.size += (off_t)file.block.size;
     written_bytes += file.block.size;
     buffered_from = file.written_end = file.block_end;
@@ -165,11 +236,10 @@ static bool write_block(void) {
     return true;
 }
 
-/* With the file's lock. */
 static bool write_everything(void) {
+    ASSERT(mutex_is_held(&file.mutex));
     if (file.fd < 0) return true;
-    if (health == BROKEN || health == AWAITING_BASE || (file.block.size && !write_block()))
-        return false;
+    if (!can_write() || (file.block.size && !write_block())) return false;
     take_tail();
     if (!write_block()) return false;
     if (current_policy() != SYNC_ALWAYS) durability_note_safe(file.written_end);
@@ -177,13 +247,14 @@ static bool write_everything(void) {
     return true;
 }
 
-/* With `sync_mutex`. Others may go on writing while the disk works. */
+/* The file's lock is let go during the sync, so that other threads can go on writing. */
 static bool sync_everything(void) {
+    ASSERT(mutex_is_held(&sync_mutex));
     mutex_lock(&file.mutex);
     bool is_written = write_everything();
     uint64_t end = file.written_end;
-    bool is_needed = file.fd >= 0 && health <= RETRYING && end > synced_end;
-    mutex_unlock(&file.mutex);
+    bool is_needed = can_write() && end > synced_end;
+    unlock_file();
     if (!is_needed) return is_written;
 
     int error = fdatasync(file.fd) == 0 ? 0 : errno;
@@ -191,12 +262,13 @@ static bool sync_everything(void) {
     if (error) {
         fail_to(BROKEN, "sync", error);
     } else {
+        ASSERT(end > synced_end);
         syncs++;
         synced_end = end;
         if (file.is_listed) durable_end = end;
         durability_note_safe(end);
     }
-    mutex_unlock(&file.mutex);
+    unlock_file();
     return is_written && !error;
 }
 
@@ -207,10 +279,11 @@ static uint64_t begin_syncing(void) {
 
 static void end_syncing(uint64_t durable_before) {
     mutex_unlock(&sync_mutex);
+    ASSERT(mutex_none_held()); /* The listener takes locks of its own. */
     if (sync_listener && durable_end > durable_before) sync_listener();
 }
 
-/* Whoever waited for the lock often finds that the sync before its own has done the job. */
+/* Group commit: a thread that waited for sync_mutex often finds its bytes synced already. */
 bool aof_writer_sync(void) {
     uint64_t goal = durability_appended(), durable = begin_syncing();
     bool is_synced = (health == HEALTHY && synced_end >= goal) || sync_everything();
@@ -221,10 +294,10 @@ bool aof_writer_sync(void) {
 static void write_now(void) {
     mutex_lock(&file.mutex);
     write_everything();
-    mutex_unlock(&file.mutex);
+    unlock_file();
 }
 
-/* It goes round again only if the policy changed meanwhile. */
+/* For durability.h. The loop repeats only if appendfsync changes while it runs. */
 static bool make_safe(void) {
     uint64_t goal = durability_appended();
     while (durability_safe() < goal && health == HEALTHY)
@@ -232,7 +305,8 @@ static bool make_safe(void) {
     return durability_safe() >= goal;
 }
 
-/* Also writes what no client waits for, such as expiry, and tries a failed write again. */
+/* The log-sync thread. It also writes what no client waits for, such as expiry, and retries a
+ * failed write. */
 static void sync_periodically(void) {
     for (int64_t due_ms = 0;; usleep(TICK_MS * 1000)) {
         enum sync_policy policy = current_policy();
@@ -256,6 +330,7 @@ void aof_writer_prepare(void) {
 
 /* The old file is synced first, so that no crash leaves a gap before the new one. */
 static void change_file(int fd) {
+    ASSERT(thread_holds_all());
     uint64_t durable = begin_syncing();
     sync_everything();
     mutex_lock(&file.mutex);
@@ -271,11 +346,12 @@ static void change_file(int fd) {
     } else if (health != HEALTHY) {
         health = AWAITING_BASE;
     }
-    mutex_unlock(&file.mutex);
+    unlock_file();
     end_syncing(durable);
 }
 
 void aof_writer_open(int fd) {
+    ASSERT(fd >= 0);
     standby_call(sync_thread);
     flock(fd, LOCK_EX | LOCK_NB); /* It tells a repair that the file is in use. */
     change_file(fd);
@@ -290,13 +366,14 @@ void aof_writer_close(void) {
 void aof_writer_note_listed(void) {
     uint64_t durable = begin_syncing();
     mutex_lock(&file.mutex);
+    ASSERT(file.fd >= 0);
     file.is_listed = true;
     if (health == AWAITING_BASE) {
         health = RETRYING;
         write_everything();
     }
     if (health == HEALTHY) durable_end = synced_end;
-    mutex_unlock(&file.mutex);
+    unlock_file();
     end_syncing(durable);
 }
 
@@ -306,7 +383,7 @@ void aof_writer_note_unlisted(void) {
         health = BROKEN;
         drop_unwritten();
     }
-    mutex_unlock(&file.mutex);
+    unlock_file();
 }
 
 struct aof_writer_status aof_writer_status(void) {

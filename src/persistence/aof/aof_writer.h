@@ -1,30 +1,29 @@
-/* aof_writer.h: takes the change log's units and puts them on disk as `appendfsync` says.
+/* aof_writer.h: appends the change log's units to a file, and syncs it as `appendfsync` says.
  *
- * Workers write and sync through engine/commit.h, and a thread of its own syncs every second.
- * When the disk fails it refuses writes at GATE_DISK. A failed write is tried again until it works.
- * After a failed sync nobody knows what the file holds, so the writer is lost until it has been
- * given a new file, and told that a new base and manifest lead to it.
- * Threads: any, unless a call says otherwise. Its locks are never held while waiting for a shard.
- */
+ * Workers write and sync through engine/exec/durability.h, and the log-sync thread syncs every
+ * second. When the disk fails, GATE_DISK refuses writes. A failed write is retried until it works.
+ * After a failed sync nobody knows what the file holds, so the log must be rewritten.
+ * Threads: any, unless a call says otherwise. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
 
 void aof_writer_prepare(void); /* Once, before the workers start. */
 
-/* These two need every shard. The first finishes any earlier file and takes over `fd`, which is
- * open for appending and ends with a seal, or is empty. */
+/* These two need every shard, and sync any earlier file first. The writer takes over `fd`, which is
+ * open for appending, and is empty or ends with a seal. */
 void aof_writer_open(int fd);
 void aof_writer_close(void);
 
-/* What became of the manifest that should lead to the open file. */
+/* A manifest that lists the open file and its base is now on disk; or the rewrite has failed. */
 void aof_writer_note_listed(void);
 void aof_writer_note_unlisted(void);
 
 bool aof_writer_sync(void); /* Writes and syncs everything so far, whatever the policy. */
 
 struct aof_writer_status {
-    bool is_failing, needs_rewrite;
+    bool is_failing;        /* GATE_DISK is closed. */
+    bool needs_rewrite;     /* It will stay closed until a rewrite has finished. */
     uint64_t written_bytes; /* To all files, ever. */
     uint64_t buffered_bytes, syncs, late_syncs;
 };

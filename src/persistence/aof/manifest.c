@@ -8,6 +8,7 @@
 
 void manifest_add(struct manifest *manifest, enum part_kind kind, struct slice name,
                   int64_t sequence) {
+    ASSERT(kind != PART_BASE || manifest_next_sequence(manifest, PART_BASE) == 1);
     struct log_part part = {memory_copy_text(name), sequence, kind};
     VECTOR_PUSH(&manifest->parts, part);
     if (kind == PART_INCREMENT) return;
@@ -113,6 +114,7 @@ static bool needs_quotes(const char *name) {
 }
 
 void manifest_format(const struct manifest *manifest, struct buffer *out) {
+    ASSERT(out->size == 0);
     for (size_t i = 0; i < manifest->parts.count; i++) {
         const struct log_part *part = &manifest->parts.items[i];
         buffer_append(out, S("file "));

@@ -12,6 +12,7 @@
 #include "engine/registry/info.h"
 #include "persistence/snapshot/saver.h"
 #include "settings/settings.h"
+#include "store/keyspace/lock_rules.h"
 #include "store/keyspace/statistics.h"
 #include "store/snapshot/snapshot.h"
 
@@ -38,6 +39,7 @@ bool dump_file_has_rules(void) { return rule_count > 0; }
 static int64_t unsaved_changes(void) { return store_total(STORE_CHANGES) - saved_changes; }
 
 static const char *update_gate(void) {
+    ASSERT(thread_uses_token());
     if (last_failed && stops_writes && rule_count)
         gate_close(
             GATE_SNAPSHOT,
@@ -52,6 +54,7 @@ static const char *update_gate(void) {
 /* Saving */
 
 static void note_cut(struct save_job *cut_job, struct db *db) {
+    ASSERT(db_holds_all(db) && is_saving);
     changes_at_cut = store_total(STORE_CHANGES);
     flushes_at_cut = store_total(STORE_FULL_FLUSHES);
     log_write(LOG_NOTICE, "Background saving started");
@@ -64,6 +67,8 @@ static enum status reply_outcome(struct reply *reply, int failure) {
 }
 
 static void note_outcome(struct save_job *done_job, struct db *db, int failure) {
+    ASSERT(db_uses_token(db));
+    ASSERT(is_saving || (failure && !waiting_client));
     if (failure) {
         log_write(LOG_WARNING, "Cannot save %s: %s", file_name, files_describe(failure));
     } else {
@@ -86,6 +91,7 @@ static void note_outcome(struct save_job *done_job, struct db *db, int failure) 
 
 /* Returns 0, or the errno for which the save has failed at once. */
 static int prepare_job(struct db *db) {
+    ASSERT(db_uses_token(db) && !is_saving);
     last_try_ms = clock_unix_ms();
     int failure = files_claim(file_name);
     if (failure) note_outcome(&job, db, failure);
@@ -112,6 +118,7 @@ void dump_file_save_if_due(struct db *db) {
 }
 
 bool dump_file_save_last(struct db *db) {
+    ASSERT(db_uses_token(db));
     log_write(LOG_NOTICE, "Saving the final snapshot before exiting");
     int failure = files_claim(file_name);
     if (!failure) failure = saver_save_last(db, file_name);
@@ -127,7 +134,7 @@ const char *dump_file_prepare(void) {
     struct path last_leftover = files_temporary_path(leftover.text);
     last_save_ms = clock_unix_ms();
     if (!rule_count && access(leftover.text, F_OK) != 0 && access(last_leftover.text, F_OK) != 0)
-        return NULL; /* It may never write the file, and so need not own it. */
+        return NULL; /* This server may never write the file, so another may share the folder. */
     int failure = files_claim(file_name);
     if (!failure) unlink(leftover.text), unlink(last_leftover.text);
     if (!failure || !rule_count) return NULL;
@@ -137,6 +144,7 @@ const char *dump_file_prepare(void) {
 }
 
 bool dump_file_read(struct load *load) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     int fd = open(file_name, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         if (errno == ENOENT) return true;
@@ -161,12 +169,13 @@ static enum status reply_busy(struct reply *reply) {
     return reply_error(reply, "ERR Background save already in progress");
 }
 
-/* Only the caller waits. */
+/* Unlike in Redis, only the client that sent SAVE waits for it. */
 static enum status cmd_save(struct client *client, struct args *args, struct reply *reply) {
     if (is_saving) return reply_busy(reply);
     int failure = prepare_job(client_db(client));
     if (failure) return reply_outcome(reply, failure);
     wait_begin_claimed(client);
+    ASSERT(!waiting_client);
     waiting_client = client;
     saver_submit_now(client_db(client), &job);
     return STATUS_OK;

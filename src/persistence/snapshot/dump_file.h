@@ -12,7 +12,7 @@ const char *dump_file_name(void); /* Read it with the token, or before the worke
 bool dump_file_read(struct load *load);
 void dump_file_note_loaded(void); /* What is in memory now counts as saved. */
 
-/* Call it about ten times a second. If the first says so, call the second with the token. */
+/* Ask about ten times a second, from any thread. If a save is due, take the token to start it. */
 bool dump_file_is_due(void);
 void dump_file_save_if_due(struct db *db);
 

@@ -7,6 +7,7 @@
 #include "scripting/libraries.h"
 #include "store/databases.h"
 #include "store/dataset.h"
+#include "store/keyspace/lock_rules.h"
 #include "store/keyspace/policy.h"
 #include "store/keyspace/statistics.h"
 #include "text/words.h"
@@ -38,6 +39,7 @@ void loading_progress(uint64_t bytes) {
 }
 
 void loading_end(void) {
+    ASSERT(loading_is_under_way());
     expiry_hold(HOLD_LOADING, false);
     gate_open(GATE_LOADING);
 }
@@ -85,6 +87,8 @@ static void add_field(struct load *load, struct slice name, struct slice value) 
 }
 
 bool load_read(struct load *load, struct rdb_reader *reader) {
+    ASSERT(!load->dataset);
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     load->dataset = dataset_create();
     for (struct rdb_record record;;) {
         switch (rdb_read(reader, &record)) {
@@ -142,6 +146,8 @@ static bool install_libraries(struct load *load) {
 }
 
 bool load_install(struct load *load, struct db *db) {
+    ASSERT(db_uses_token(db));
+    ASSERT(load->dataset && !load->error.size);
     if (!install_libraries(load)) return false;
     dataset_install(db, load->dataset);
     load->dataset = NULL;

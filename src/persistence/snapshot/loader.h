@@ -1,4 +1,4 @@
-/* loader.h: reads an RDB to one side, to be put in place only once all of it has proved good.
+/* loader.h: reads an RDB into a separate dataset, which is installed only if all of it is good.
  * Threads: a load belongs to one thread. The LOADING state is for whichever thread is loading. */
 #pragma once
 #include "formats/rdb/rdb.h"

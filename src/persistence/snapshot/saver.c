@@ -15,27 +15,42 @@
 #include "sync/mutex.h"
 #include "text/number.h"
 
-static struct mutex mutex = MUTEX(RANK_LEAF);
+/* The saver's state:
+ *
+ *   IDLE --start_job--> CUTTING --cut--> WRITING --finish_job--> IDLE
+ *
+ * The saver's thread starts the first job in the queue, waits for the token, and cuts. Or else
+ * saver_submit_now starts and cuts a job on the caller's thread, ahead of the queue. Either way,
+ * the saver's thread writes the file.
+ *
+ *   1. There is a current job in every state but IDLE, and it is not in the queue before on_done.
+ *   2. A cut is made with the token and every shard, and is followed by exactly one walk.
+ *   3. The file is written without the token.
+ *   4. on_done and the return to IDLE share one hold of the token. So the token's holder never
+ *      sees a job done and the saver still busy with it. */
+enum saver_state { IDLE, CUTTING, WRITING };
+
+static struct mutex mutex = MUTEX(RANK_LEAF); /* Guards the next four. */
 static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
 static struct link queue = LINK_LIST(queue);
+static enum saver_state state;
 static struct save_job *current;
-static bool is_cut;
 
-static struct mutex commit_mutex = MUTEX(RANK_SNAPSHOT_NAME); /* Over giving a file its name. */
+/* Held from the last look at `cancelled` until the file has its name. */
+static struct mutex commit_mutex = MUTEX(RANK_SNAPSHOT_NAME);
 
 static struct snapshot_file file; /* Of the current job. */
 static atomic_size_t keys_total;
 static void (*write_extra_aux)(struct rdb_out *out);
 
-void saver_set_aux_writer(void (*write_aux_fields)(struct rdb_out *out)) {
-    write_extra_aux = write_aux_fields;
-}
+void saver_set_aux_writer(void (*write_aux)(struct rdb_out *out)) { write_extra_aux = write_aux; }
 
 size_t saver_keys_total(void) { return keys_total; }
 
 static void write_library(struct slice code, void *out) { rdb_write_function(out, code); }
 
 static void write_aux_fields(struct rdb_out *out, bool is_log_base) {
+    ASSERT(thread_holds_all());
     rdb_write_aux(out, "redis-ver", S(REDIS_COMPATIBLE_VERSION));
     rdb_write_aux(out, "redis-bits", S("64"));
     rdb_write_aux(out, "ctime", INT_SLICE(clock_unix_ms() / 1000));
@@ -45,15 +60,31 @@ static void write_aux_fields(struct rdb_out *out, bool is_log_base) {
     libraries_each_code(write_library, out);
 }
 
+static void start_job(struct save_job *job) {
+    ASSERT(mutex_is_held(&mutex));
+    ASSERT(state == IDLE && !current && !link_is_listed(&job->link));
+    current = job;
+    state = CUTTING;
+}
+
 static void cut(struct db *db, struct save_job *job) {
+    ASSERT(db_uses_token(db));
     db_end_unit(db);
     keys_total = snapshot_cut(db);
     if (job->at_cut) job->at_cut(job, db);
     file = (struct snapshot_file){.cancelled = &job->cancelled};
     write_aux_fields(&file.out, job->is_log_base);
+
+    mutex_lock(&mutex);
+    ASSERT(state == CUTTING && current == job);
+    state = WRITING;
+    pthread_cond_signal(&has_work);
+    mutex_unlock(&mutex);
 }
 
 static int write_file(struct db *db, struct save_job *job) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
+    ASSERT(snapshot_is_running());
     snapshot_file_open(&file, files_temporary_path(job->path.text).text);
     snapshot_file_fail(&file, snapshot_walk(db, &file.out, &job->cancelled));
     if (job->cancelled) snapshot_file_fail(&file, ECANCELED);
@@ -66,22 +97,26 @@ static int write_file(struct db *db, struct save_job *job) {
     return failure;
 }
 
-/* Returns whether the job, which is now the current one, has been cut already. */
-static bool await_job(struct save_job **job) {
+static void finish_job(struct db *db, struct save_job *job, int failure) {
+    ASSERT(db_uses_token(db) && !snapshot_is_running());
+    job->on_done(job, db, failure);
     mutex_lock(&mutex);
-    while (current ? !is_cut : link_list_is_empty(&queue)) mutex_wait(&mutex, &has_work);
-    if (!current) current = CONTAINER_OF(link_pop(&queue), struct save_job, link);
-    *job = current;
-    bool was_cut = is_cut;
+    ASSERT(state == WRITING);
+    current = NULL;
+    state = IDLE;
     mutex_unlock(&mutex);
-    return was_cut;
 }
 
-static void become_idle(void) {
+/* Returns whether the job, which is now the current one, was cut by saver_submit_now. */
+static bool await_job(struct save_job **job) {
     mutex_lock(&mutex);
-    current = NULL;
-    is_cut = false;
+    while (state == CUTTING || (state == IDLE && link_list_is_empty(&queue)))
+        mutex_wait(&mutex, &has_work);
+    if (state == IDLE) start_job(CONTAINER_OF(link_pop(&queue), struct save_job, link));
+    *job = current;
+    bool was_cut = state == WRITING;
     mutex_unlock(&mutex);
+    return was_cut;
 }
 
 static void run(void *context) {
@@ -94,10 +129,8 @@ static void run(void *context) {
             db_unlock(db);
         }
         int failure = write_file(db, job);
-        /* Under the token, nobody can see the job done and yet find the saver busy. */
         db_take_token(db);
-        job->on_done(job, db, failure);
-        become_idle();
+        finish_job(db, job, failure);
         db_unlock(db);
         memory_flush_thread();
     }
@@ -107,29 +140,29 @@ void saver_start(void) { pthread_detach(thread_start("saver", run, NULL)); }
 
 void saver_submit(struct save_job *job) {
     mutex_lock(&mutex);
+    ASSERT(!link_is_listed(&job->link));
     link_append(&queue, &job->link);
     pthread_cond_signal(&has_work);
     mutex_unlock(&mutex);
 }
 
 bool saver_submit_now(struct db *db, struct save_job *job) {
+    ASSERT(db_uses_token(db));
     mutex_lock(&mutex);
-    bool is_idle = !current;
-    if (is_idle) current = job;
+    bool is_idle = state == IDLE;
+    if (is_idle) start_job(job);
     mutex_unlock(&mutex);
     if (is_idle)
         cut(db, job);
     else
         saver_submit(job);
-    mutex_lock(&mutex);
-    is_cut |= is_idle;
-    pthread_cond_signal(&has_work);
-    mutex_unlock(&mutex);
     return is_idle;
 }
 
-/* A running job cannot finish its walk while we hold every shard, but one may be past it. */
+/* Keeps an older snapshot from replacing the final one. Holding every shard stops a job that is
+ * still walking, and commit_mutex one that is about to rename its file. */
 static void cancel_job_for(const char *path) {
+    ASSERT(thread_holds_all());
     mutex_lock(&commit_mutex);
     mutex_lock(&mutex);
     if (current && strcmp(current->path.text, path) == 0) current->cancelled = true;

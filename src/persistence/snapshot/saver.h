@@ -1,6 +1,6 @@
 /* saver.h: the thread that writes snapshots, one at a time, for SAVE, log rewrites and replicas.
  * Ownership: a job is its submitter's, and must last until its on_done is called.
- * Threads:   any thread may submit. The queue's lock is a leaf. */
+ * Threads:   any thread may submit. */
 #pragma once
 #include <stdatomic.h>
 
@@ -34,7 +34,8 @@ bool saver_submit_now(struct db *db, struct save_job *job);
  * from replacing the file afterwards. Returns 0 or an errno. */
 int saver_save_last(struct db *db, const char *path);
 
-/* Sets, before the saver starts, what adds fields to the top of each file. It runs at the cut. */
-void saver_set_aux_writer(void (*write_aux_fields)(struct rdb_out *out));
+/* Sets, before the saver starts, a function that adds aux fields to each snapshot but a log's base.
+ * It runs at the cut. */
+void saver_set_aux_writer(void (*write_aux)(struct rdb_out *out));
 
 size_t saver_keys_total(void); /* In the running snapshot, or 0. */

@@ -32,6 +32,7 @@ static void drain(struct rdb_out *out) {
 
 /* The header is written last, because the data decides the version. */
 void snapshot_file_open(struct snapshot_file *file, const char *temporary_path) {
+    ASSERT(file->cancelled && !file->out.drain);
     snprintf(file->temporary.text, sizeof file->temporary.text, "%s", temporary_path);
     file->out.drain = drain;
     file->fd = open(temporary_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
@@ -40,6 +41,7 @@ void snapshot_file_open(struct snapshot_file *file, const char *temporary_path) 
 }
 
 void snapshot_file_finish(struct snapshot_file *file) {
+    ASSERT(file->out.drain == drain);
     struct buffer *bytes = &file->out.bytes;
     buffer_append_byte(bytes, (char)RDB_END);
     drain(&file->out);

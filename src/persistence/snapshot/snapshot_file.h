@@ -10,7 +10,7 @@ struct snapshot_file {
     struct rdb_out out; /* Records may be added before the file is opened. */
     struct path temporary;
     int fd, failure;
-    atomic_bool *cancelled; /* Set on a failure. */
+    atomic_bool *cancelled; /* Set on a failure, so that the walk stops producing output. */
     uint64_t body_size, body_crc, flushed_size;
 };
 

@@ -10,9 +10,15 @@
 #include "base/log.h"
 #include "persistence/snapshot/saver.h"
 #include "replication/state/role.h"
+#include "store/keyspace/lock_rules.h"
 
-static struct save_job job;
+/*   IDLE --submit--> QUEUED --at_cut--> WRITING --on_done--> IDLE
+ *
+ *   1. Each step is made with the token.
+ *   2. While WRITING, the snapshot holds the data as of cut_id and cut_offset.
+ *   3. No replica awaits a cut while it is IDLE: on_done submits again for those that do. */
 static enum { IDLE, QUEUED, WRITING } progress;
+static struct save_job job;
 static struct history_id cut_id;
 static int64_t cut_offset;
 
@@ -25,13 +31,14 @@ void full_sync_prepare(void) {
     unlink(files_temporary_path(job.path.text).text);
 }
 
-/* With the replicas' lock. */
+/* Returns false if the stream since the cut is no longer in the backlog. */
 static bool join(struct replica *replica) {
+    ASSERT(progress == WRITING);
     if (!replica->is_rdb_only && !backlog_attach(&replica->cursor, cut_offset)) {
         replica->cursor = (struct cursor){replica->cursor.wake};
         return false;
     }
-    replica->state = REPLICA_AWAITS_FILE;
+    replica_set_state(replica, REPLICA_AWAITS_FILE);
     if (!replica->never_acks)
         replica_queue_line(replica, "+FULLRESYNC %s %" PRId64 "\r\n", cut_id.text, cut_offset);
     return true;
@@ -47,6 +54,7 @@ static bool any_in_state(enum replica_state state, bool must_want_stream) {
 }
 
 static void at_cut(struct save_job *cut_job, struct db *db) {
+    ASSERT(db_holds_all(db) && progress == QUEUED);
     if (!history_is_valid() && !role_is_replica() && any_in_state(REPLICA_AWAITS_CUT, true))
         history_record_own_writes();
     history_reselect();
@@ -65,7 +73,7 @@ static int hand_file_to(struct replica *replica) {
     replica->file = open(job.path.text, O_RDONLY | O_CLOEXEC);
     if (replica->file < 0 || fstat(replica->file, &file) != 0) return errno;
     replica->file_size = file.st_size;
-    replica->state = REPLICA_RECEIVES_FILE;
+    replica_set_state(replica, REPLICA_RECEIVES_FILE);
     replica_queue_line(replica, "$%" PRId64 "\r\n", (int64_t)file.st_size);
     return 0;
 }
@@ -73,6 +81,7 @@ static int hand_file_to(struct replica *replica) {
 static void submit(void);
 
 static void on_done(struct save_job *done_job, struct db *db, int failure) {
+    ASSERT(db_uses_token(db) && progress == WRITING);
     replicas_lock();
     EACH_REPLICA (replica) {
         if (replica->state != REPLICA_AWAITS_FILE) continue;
@@ -88,13 +97,14 @@ static void on_done(struct save_job *done_job, struct db *db, int failure) {
 }
 
 static void submit(void) {
+    ASSERT(thread_uses_token() && progress == IDLE);
     log_write(LOG_NOTICE, "Starting a snapshot for replicas");
     job = (struct save_job){job.path, .at_cut = at_cut, .on_done = on_done};
     progress = QUEUED;
     saver_submit(&job);
 }
 
-/* A backup must hold every write that came before it was asked for, so it joins no earlier cut. */
+/* An rdb-only replica gets no stream to catch up with, so it never joins an earlier cut. */
 static bool may_join(const struct replica *replica) {
     return progress == WRITING && !job.cancelled && !replica->is_rdb_only && history_is_valid() &&
            strcmp(cut_id.text, history_ids()->id.text) == 0;
@@ -109,5 +119,6 @@ void full_sync_request(struct replica *replica) {
 }
 
 void full_sync_cancel_if_unwanted(void) {
+    ASSERT(thread_uses_token());
     if (progress == WRITING && !any_in_state(REPLICA_AWAITS_FILE, false)) job.cancelled = true;
 }

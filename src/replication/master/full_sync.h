@@ -5,4 +5,4 @@
 
 void full_sync_prepare(void); /* At start. */
 void full_sync_request(struct replica *replica);
-void full_sync_cancel_if_unwanted(void);
+void full_sync_cancel_if_unwanted(void); /* Stops the snapshot if all its replicas have gone. */

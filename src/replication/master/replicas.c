@@ -10,6 +10,7 @@
 #include "replication/state/role.h"
 #include "replication/state/timeout.h"
 #include "settings/settings.h"
+#include "store/keyspace/lock_rules.h"
 #include "sync/counter.h"
 #include "sync/mutex.h"
 
@@ -25,6 +26,7 @@ void replicas_lock(void) { mutex_lock(&mutex); }
 void replicas_unlock(void) { mutex_unlock(&mutex); }
 
 struct link *replicas_list(void) {
+    ASSERT(mutex_is_held(&mutex));
     return &replicas;
 }
 
@@ -32,10 +34,24 @@ int64_t replicas_bytes_out(void) { return counter_read(&bytes_out); }
 void replicas_reset_bytes_out(void) { counter_reset(&bytes_out); }
 
 static struct replica *record_of(const struct client *client) {
+    ASSERT(client->link_ops && !(client->flags & CLIENT_MASTER));
     return CONTAINER_OF(client->link_ops, struct replica, link_ops);
 }
 
+static bool may_follow(enum replica_state from, enum replica_state to) {
+    return to == from + 1 || (from == REPLICA_HANDSHAKE && to == REPLICA_ONLINE);
+}
+
+void replica_set_state(struct replica *replica, enum replica_state state) {
+    ASSERT(mutex_is_held(&mutex) && link_is_listed(&replica->link));
+    ASSERT(may_follow(replica->state, state));
+    ASSERT(replica->state == REPLICA_RECEIVES_FILE || thread_uses_token());
+    ASSERT((replica->file >= 0) == (state == REPLICA_RECEIVES_FILE));
+    replica->state = state;
+}
+
 void replica_queue_line(struct replica *replica, const char *format, ...) {
+    ASSERT(mutex_is_held(&mutex));
     va_list values;
     va_start(values, format);
     buffer_vprintf(&replica->pending_lines, format, values);
@@ -72,21 +88,23 @@ static void finish_file(struct replica *replica) {
     close(replica->file);
     replicas_lock();
     replica->file = -1;
-    replica->state = REPLICA_ONLINE;
+    replica_set_state(replica, REPLICA_ONLINE);
     replicas_unlock();
     if (replica->is_rdb_only) replica->client->flags |= CLIENT_CLOSING;
 }
 
 static ssize_t read_file(struct replica *replica, char *bytes) {
+    ASSERT(replica->file >= 0 && mutex_none_held());
     ssize_t size = pread(replica->file, bytes, CHUNK_SIZE, replica->file_sent);
     if (size <= 0) return -1;
     replica->file_sent += size;
-    note_sign_of_life(replica); /* It has taken the chunk before. */
+    note_sign_of_life(replica); /* Its socket has taken the previous chunk. */
     return size;
 }
 
 /* Returns whether there is anything to send. */
 static bool fill_chunk(struct replica *replica) {
+    ASSERT(replica->chunk_sent == replica->chunk.size);
     struct buffer *chunk = &replica->chunk;
     chunk->size = replica->chunk_sent = 0;
     replicas_lock();
@@ -129,7 +147,7 @@ static void wake(struct cursor *cursor) {
     client_wake(CONTAINER_OF(cursor, struct replica, cursor)->client);
 }
 
-/* Listening */
+/* Receiving */
 
 /* A reply would land in the middle of the stream, so a replica gets none. */
 static bool run(struct client *client, const struct request *request, struct slice frame) {
@@ -178,14 +196,16 @@ struct replica *replica_of(struct client *client) {
 }
 
 void replica_register(struct replica *replica, enum replica_state state) {
-    replica->state = state;
+    ASSERT(mutex_is_held(&mutex) && !link_is_listed(&replica->link));
+    ASSERT(!(replica->client->flags & CLIENT_REPLICA));
     replica->heard_ms = clock_steady_ms();
     replica->link_ops.send = send_chunks;
     replica->client->flags |= CLIENT_REPLICA;
     link_append(&replicas, &replica->link);
+    replica_set_state(replica, state);
 }
 
-/* Watching over them */
+/* Timeouts and counts */
 
 void replicas_check_links(void) {
     int64_t now_ms = clock_steady_ms();

@@ -1,7 +1,7 @@
 /* replicas.h: the replicas that this server feeds: first a snapshot if need be, then the stream.
  * Ownership: a replica's record is the link_ops of its client, and goes with it.
- * Threads:   its client's worker does all its I/O. One lock, which comes before the backlog's,
- * guards the list and the fields that say so. */
+ * Threads:   its client's worker does all its I/O. One lock guards the list, and the fields that
+ *            say so. */
 #pragma once
 #include "engine/client/client.h"
 #include "replication/state/backlog.h"
@@ -9,10 +9,26 @@
 
 enum { HOST_LIMIT = 256 };
 
+/* A replica's state at its master:
+ *
+ *   HANDSHAKE --SYNC, or a PSYNC that cannot continue--> AWAITS_CUT
+ *       |                                                    | a snapshot is cut, or it joins one
+ *       |                                                    v
+ *       | a PSYNC that continues                         AWAITS_FILE
+ *       |                                                    | the snapshot is written
+ *       v                                                    v
+ *    ONLINE <-----------the whole file is read---------- RECEIVES_FILE
+ *
+ * It may be disconnected in any state, and never goes back.
+ *
+ *   1. It is in the list, and its client has CLIENT_REPLICA, in every state but HANDSHAKE.
+ *   2. It has a cursor in the backlog from AWAITS_FILE on, unless it is rdb-only, and none before.
+ *   3. It has an open file in RECEIVES_FILE, and none in ONLINE.
+ *   4. Its worker takes it from RECEIVES_FILE to ONLINE. Every other step needs the token. */
 enum replica_state {
-    REPLICA_HANDSHAKE,   /* Still an ordinary client, that has sent REPLCONF. */
-    REPLICA_AWAITS_CUT,  /* The next snapshot will be its own. */
-    REPLICA_AWAITS_FILE, /* Its cursor is at the cut of the one being written. */
+    REPLICA_HANDSHAKE,   /* Still an ordinary client, which has sent REPLCONF. */
+    REPLICA_AWAITS_CUT,  /* It will get the next snapshot for replicas. */
+    REPLICA_AWAITS_FILE, /* It will get the one that is being written. */
     REPLICA_RECEIVES_FILE,
     REPLICA_ONLINE,
 };
@@ -21,11 +37,12 @@ struct replica {
     struct link_ops link_ops;
     struct client *client;
 
-    /* Fixed once it is enlisted. */
+    /* Fixed once it is registered. */
     char host[HOST_LIMIT];
     int64_t port;
-    bool has_psync2;              /* It said "capa psync2". */
-    bool is_rdb_only, never_acks; /* One that sent SYNC never acknowledges. */
+    bool has_psync2;  /* It said "capa psync2". */
+    bool is_rdb_only; /* It wants the snapshot and no stream, as a backup does. */
+    bool never_acks;  /* It sent SYNC, not PSYNC. */
 
     /* Under the lock. */
     struct link link;
@@ -38,7 +55,7 @@ struct replica {
 
     struct cursor cursor;
 
-    /* Its worker's. */
+    /* Only its worker touches these. */
     struct buffer chunk;
     size_t chunk_sent;
     off_t file_sent;
@@ -46,21 +63,26 @@ struct replica {
 
 struct replica *replica_of(struct client *client); /* Makes the record if there is none. */
 
-/* With the lock. */
 void replicas_lock(void);
 void replicas_unlock(void);
+
+/* With the lock. */
 struct link *replicas_list(void);
 #define EACH_REPLICA(replica) LINK_EACH (struct replica, replica, replicas_list(), link)
-void replica_register(struct replica *replica, enum replica_state state);
+void replica_register(struct replica *replica, enum replica_state state); /* Ends HANDSHAKE. */
+void replica_set_state(struct replica *replica, enum replica_state state);
 PRINTF_LIKE(2, 3) void replica_queue_line(struct replica *replica, const char *format, ...);
+
+/* With the lock, or on the replica's worker. */
 void replica_drop(struct replica *replica, const char *reason);
 
-/* Without it. */
+/* The rest take the lock themselves. */
 void replicas_drop_all(const char *reason);
 void replicas_check_links(void); /* Once a second: keeps links alive, and drops dead ones. */
 
 struct replica_counts {
-    int64_t connected, good;
+    int64_t connected;
+    int64_t good;          /* Online, and heard from within min-replicas-max-lag. */
     int64_t acked, synced; /* As far as the offset that was asked about. */
     int64_t behind;        /* Online, and able to acknowledge that offset, but yet to. */
 };

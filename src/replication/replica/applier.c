@@ -6,6 +6,7 @@
 #include "replication/state/backlog.h"
 #include "replication/state/history.h"
 #include "replication/state/local_log.h"
+#include "store/keyspace/lock_rules.h"
 #include "sync/mutex.h"
 
 enum { KEPT_TRANSACTION = 64 * 1024, SHOWN_NAME = 64, SHOWN_ERROR = 200 };
@@ -15,7 +16,7 @@ static struct client *running; /* Under the lock. */
 static struct loop *link_loop;
 static atomic_bool owes_ack;
 
-/* The rest belongs to its worker. */
+/* While the master's client exists, only its worker touches these. */
 static struct slice frame;        /* Of the command that is running. */
 static struct buffer transaction; /* The frames since MULTI. */
 static struct buffer failure;
@@ -33,6 +34,7 @@ static void note_failure(struct client *client, const struct request *request, s
                   SLICE_ARGS(slice_head(request->words[0], SHOWN_NAME)), SLICE_ARGS(error));
 }
 
+/* Adds the running command to the history, or at EXEC the whole transaction. */
 static void relay(struct client *client) {
     if (UNLIKELY(failure.size) || client->flags & CLIENT_IN_MULTI) return;
     if (LIKELY(!transaction.size)) {
@@ -46,6 +48,8 @@ static void relay(struct client *client) {
 }
 
 static bool run(struct client *client, const struct request *request, struct slice bytes) {
+    ASSERT(!failure.size);
+    ASSERT(!transaction.size == !(client->flags & CLIENT_IN_MULTI));
     struct reply *reply = &client->reply;
     size_t mark = reply_mark(reply);
     frame = bytes;
@@ -94,12 +98,15 @@ static void end(struct client *client) {
     buffer_free(&unsent_ack);
     client->link_ops = NULL;
     mutex_lock(&mutex);
+    ASSERT(running == client);
     running = NULL;
     loop_wake(link_loop);
     mutex_unlock(&mutex);
 }
 
 void applier_start(struct master_socket *master) {
+    ASSERT(thread_holds_all() && master->is_open);
+    ASSERT(!applier_status().is_running && !transaction.size && !unsent_ack.size);
     static struct link_ops link_ops = {run, note_failure, relay, send_ack, end};
     struct client *client = client_create(master->connection);
     client->flags |= CLIENT_MASTER | CLIENT_REPLAYING;
@@ -117,8 +124,8 @@ void applier_start(struct master_socket *master) {
     history_record_master();
     mutex_lock(&mutex);
     running = client;
-    client_list_add(
-        client); /* Under the lock, or a request for an ack could give it a turn first. */
+    /* Under the lock, or applier_request_ack could give the client a turn before it is listed. */
+    client_list_add(client);
     mutex_unlock(&mutex);
 }
 
@@ -135,4 +142,7 @@ struct applier_status applier_status(void) {
     return status;
 }
 
-const char *applier_failure(void) { return failure.size ? buffer_text(&failure) : NULL; }
+const char *applier_failure(void) {
+    ASSERT(!applier_status().is_running);
+    return failure.size ? buffer_text(&failure) : NULL;
+}

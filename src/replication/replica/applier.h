@@ -1,12 +1,12 @@
 /* applier.h: runs the master's stream, as a client on a worker, and acknowledges it.
  * Contract: a command joins the history under its own locks, and a transaction at its EXEC. The
  *           first that fails ends the link, and does not join.
- * Threads:  one applier exists at a time. Its lock comes just before the client list's. */
+ * Threads:  one applier exists at a time. */
 #pragma once
 #include "replication/replica/master_socket.h"
 
-/* With the token and every shard. Takes over the master's connection and input, and wakes the
- * master's loop when it ends. */
+/* With the token and every shard. Takes over the socket's connection and input, and wakes its loop
+ * when the link ends. */
 void applier_start(struct master_socket *master);
 
 /* For any thread. With no applier they do nothing. */

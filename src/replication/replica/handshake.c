@@ -13,7 +13,7 @@
 static const char *master_user = "", *master_password = "", *announced_ip = "";
 static _Atomic int64_t announced_port;
 
-/* What we say of ourselves, copied under the token. */
+/* What the handshake tells the master. It is copied first, since reading it needs the token. */
 enum { USER, PASSWORD, HOST, PORT, ID, NEXT_BYTE, FACT_COUNT };
 
 static struct slice *copy_facts(struct db *db, int own_port) {

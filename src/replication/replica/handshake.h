@@ -1,4 +1,4 @@
-/* handshake.h: a replica's side of the talk that ends with the master's answer to PSYNC.
+/* handshake.h: a replica's side of the handshake: PING, AUTH, REPLCONF and PSYNC.
  * Threads: the link's thread, with nothing held. */
 #pragma once
 #include "replication/replica/master_socket.h"
@@ -10,7 +10,7 @@ struct psync_reply {
     int64_t offset; /* Of the snapshot. */
 };
 
-/* With `hands_over` it asks our replica to become the master. Unless the psync is to continue or of
- * a snapshot, the master has failed. */
+/* With `hands_over` it sends PSYNC FAILOVER, which asks our replica to become the master. Unless
+ * the reply is CONTINUE or FULLRESYNC, the socket has failed. */
 struct psync_reply handshake(struct master_socket *master, struct db *db, int own_port,
                              bool hands_over);

@@ -8,6 +8,8 @@
 #include "net/socket.h"
 #include "os/thread.h"
 #include "replication/state/timeout.h"
+#include "store/keyspace/lock_rules.h"
+#include "sync/mutex.h"
 
 enum { RECEIVE_SIZE = 256 * 1024, LINE_LIMIT = 4096, KEEP_ALIVE_MS = 500 };
 
@@ -30,6 +32,7 @@ static void on_ready(struct watch *watch, unsigned events) {
 }
 
 static bool await(struct master_socket *master, unsigned events) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard() && mutex_none_held());
     int64_t start_ms = clock_steady_ms();
     master->connection.watch.on_ready = on_ready;
     if (!loop_watch(master->loop, &master->connection.watch,
@@ -46,6 +49,7 @@ static bool await(struct master_socket *master, unsigned events) {
 
 /* A name may have several addresses, of which the master need listen on only one. */
 bool master_socket_connect(struct master_socket *master, const char *host, int port) {
+    ASSERT(!master->is_open);
     int cause = 0;
     for (unsigned choice = 0;; choice++) {
         int fd = socket_connect(host, port, choice);
@@ -69,6 +73,7 @@ void master_socket_close(struct master_socket *master) {
 }
 
 bool master_socket_receive(struct master_socket *master) {
+    ASSERT(master->is_open);
     char *end = buffer_reserve(&master->input, RECEIVE_SIZE);
     while (is_usable(master)) {
         ssize_t size = connection_read(&master->connection, end, RECEIVE_SIZE);
@@ -99,6 +104,7 @@ bool master_socket_read_line(struct master_socket *master, struct buffer *line) 
 }
 
 static bool send_all(struct master_socket *master, struct slice bytes) {
+    ASSERT(master->is_open);
     while (bytes.size && is_usable(master)) {
         ssize_t sent = connection_write(&master->connection, bytes);
         if (sent == CONNECTION_ENDED) return master_socket_fail(master, "it closed the connection");
@@ -131,6 +137,7 @@ static void do_slow_work(void *context) {
 
 void master_socket_keep_alive_during(struct master_socket *master, void (*work)(void *context),
                                      void *context) {
+    ASSERT(master->is_open);
     struct slow_work slow = {work, context, master->loop};
     pthread_t thread;
     int failure = thread_try_start(&thread, "sync loader", do_slow_work, &slow);

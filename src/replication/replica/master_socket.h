@@ -1,7 +1,7 @@
-/* master.h: a replica's connection to its master until the stream begins, as calls that wait.
+/* master_socket.h: a replica's connection to its master until the stream begins, as blocking calls.
  * Contract: a call fails after repl-timeout of silence, or soon after `*cancelled` is set. After
- * one failure all fail, and `error` has the first cause. Threads:  one, which owns the loop. Waking
- * the loop makes it look at `*cancelled`. */
+ *           one failure all fail, and `error` has the first cause.
+ * Threads:  one, which owns the loop. Waking the loop makes it look at `*cancelled`. */
 #pragma once
 #include <stdatomic.h>
 
@@ -21,8 +21,9 @@ struct master_socket {
 
 bool master_socket_connect(struct master_socket *master, const char *host, int port);
 void master_socket_close(struct master_socket *master);
-PRINTF_LIKE(2, 3)
-bool master_socket_fail(struct master_socket *master, const char *format, ...); /* Returns false. */
+
+/* Notes the cause, unless there is one already, and returns false. */
+PRINTF_LIKE(2, 3) bool master_socket_fail(struct master_socket *master, const char *format, ...);
 
 bool master_socket_receive(struct master_socket *master); /* Adds at least a byte to the input. */
 
@@ -37,6 +38,6 @@ bool master_socket_ask(struct master_socket *master, struct buffer *line, const 
                       COUNT_OF(((const struct slice[]){__VA_ARGS__})))
 
 /* Runs slow work on a thread of its own, and meanwhile tells the master that we are alive.
- * If no thread can be started, the master fails and the work is not done. */
+ * If no thread can be started, the socket fails and the work is not done. */
 void master_socket_keep_alive_during(struct master_socket *master, void (*work)(void *context),
                                      void *context);

@@ -11,8 +11,10 @@
 #include "persistence/snapshot/saver.h"
 #include "replication/master/replicas.h"
 #include "replication/state/local_log.h"
+#include "replication/state/role.h"
 #include "settings/settings.h"
 #include "store/databases.h"
+#include "store/keyspace/lock_rules.h"
 
 enum { MARK_SIZE = 40 };
 
@@ -23,12 +25,14 @@ static int64_t rescues; /* These two are under the token. */
 static struct path rescue_path;
 
 struct resync_status resync_status(void) {
+    ASSERT(thread_uses_token());
     return (struct resync_status){total_bytes, read_bytes, rescues, rescue_path.text};
 }
 
 /* Receiving. The snapshot follows its size, or else lies between two copies of a mark. */
 
 static bool store(struct master_socket *master, int fd, size_t size) {
+    ASSERT(size <= master->input.size);
     int failure = files_write_all(fd, slice_head(buffer_slice(&master->input), size));
     buffer_drop_front(&master->input, size);
     read_bytes += (int64_t)size;
@@ -79,7 +83,7 @@ static bool receive(struct master_socket *master, int fd) {
     return is_whole;
 }
 
-/* Rescuing */
+/* Rescue files. A master that restarted empty would otherwise wipe out the replica's copy. */
 
 struct rescue {
     struct save_job job;
@@ -88,6 +92,7 @@ struct rescue {
 };
 
 static void note_rescue(struct save_job *job, struct db *db, int failure) {
+    ASSERT(db_uses_token(db));
     struct rescue *rescue = CONTAINER_OF(job, struct rescue, job);
     rescue->failure = failure;
     rescues += !failure;
@@ -96,6 +101,7 @@ static void note_rescue(struct save_job *job, struct db *db, int failure) {
 }
 
 static bool rescue(struct master_socket *master, size_t old_keys, size_t new_keys) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     struct rescue rescue = {.job.on_done = note_rescue};
     char *path = rescue.job.path.text;
     snprintf(path, PATH_MAX, "rescue-%" PRId64 "-%d.rdb", clock_unix_ms(), getpid());
@@ -154,6 +160,7 @@ static bool install(struct attempt *attempt) {
     db_lock_all(db);
     bool is_installed = !*attempt->master->cancelled && load_install(&attempt->load, db);
     if (is_installed) {
+        ASSERT(role_is_replica());
         replicas_drop_all("this server has taken a new snapshot from its own master");
         history_adopt(attempt->psync.id, attempt->psync.offset, db_id);
         local_log_start_over();
@@ -178,6 +185,8 @@ static void load_and_install(void *context) {
 }
 
 bool resync(struct master_socket *master, struct db *db, struct psync_reply psync) {
+    ASSERT(psync.kind == PSYNC_FULLRESYNC);
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     struct attempt attempt = {master, db, psync, files_open_nameless()};
     if (attempt.fd < 0)
         return master_socket_fail(master, "its snapshot cannot be stored: %s", strerror(errno));

@@ -12,12 +12,32 @@
 #include "replication/state/role.h"
 #include "replication/state/timeout.h"
 #include "settings/settings.h"
+#include "store/keyspace/lock_rules.h"
 #include "sync/mutex.h"
 
 enum { ACK_PERIOD_MS = 1000, FIRST_BACKOFF_MS = 20, LONGEST_BACKOFF_MS = 1000 };
 
 static _Atomic int64_t serves_stale_data = true; /* A setting. */
 
+/* The link's state:
+ *
+ *                                       +-----------------CONTINUE----------------+
+ *                                       |                                         v
+ *   NONE --follow--> CONNECTING --> HANDSHAKE --FULLRESYNC--> SYNCING --loaded--> UP --> HALTED
+ *                      ^    |           |                         |               |
+ *                      |    v           |                         |               |
+ *                      BACKOFF <--------+---------any failure-----+---------------+
+ *
+ * UP goes to HALTED when a command of the master's cannot be applied. From any state,
+ * upstream_follow leads to CONNECTING and upstream_stop to NONE. The link's thread makes every
+ * other step, on its own copy of the status.
+ *
+ *   1. upstream_follow and upstream_stop supersede the thread's copy, which is then never shown.
+ *   2. They run with every shard held. The thread looks at is_superseded with every shard held too,
+ *      before it installs a snapshot or starts the applier, so no old master's data gets in.
+ *   3. The thread leaves UP only once the applier has ended, and starts one only as it enters UP.
+ *   4. The thread holds no lock while it waits for the network.
+ *   5. After a refused handover the link stays in BACKOFF, until FAILOVER undoes the change. */
 static struct mutex mutex = MUTEX(RANK_UPSTREAM);
 static struct upstream_status status;
 static struct loop *loop;
@@ -47,6 +67,7 @@ void upstream_update_gate(void) {
 }
 
 static void supersede(struct upstream_status fresh) {
+    ASSERT(role_may_change());
     mutex_lock(&mutex);
     status = fresh;
     is_superseded = true;
@@ -62,7 +83,7 @@ void upstream_follow(struct endpoint master, bool hands_over) {
 
 void upstream_stop(void) { supersede((struct upstream_status){.state = LINK_NONE}); }
 
-/* The link's thread. It works on a copy of the status, and shows it until superseded. */
+/* The link's thread */
 
 struct link_work {
     struct upstream_status status;
@@ -70,7 +91,21 @@ struct link_work {
     struct db *db;
 };
 
+static bool may_follow(enum link_state from, enum link_state to) {
+    switch (to) {
+    case LINK_CONNECTING: return from == LINK_CONNECTING || from == LINK_BACKOFF;
+    case LINK_HANDSHAKE: return from == LINK_CONNECTING;
+    case LINK_SYNCING: return from == LINK_HANDSHAKE;
+    case LINK_UP: return from == LINK_HANDSHAKE || from == LINK_SYNCING;
+    case LINK_HALTED: return from == LINK_UP;
+    case LINK_BACKOFF: return from != LINK_NONE && from != LINK_BACKOFF && from != LINK_HALTED;
+    default: return false;
+    }
+}
+
 static void enter(struct link_work *work, enum link_state state) {
+    ASSERT(may_follow(work->status.state, state));
+    ASSERT(state == LINK_UP ? thread_holds_all() : !applier_status().is_running);
     if (work->status.state == LINK_UP) work->status.down_since_ms = clock_steady_ms();
     work->status.state = state;
     mutex_lock(&mutex);
@@ -80,6 +115,7 @@ static void enter(struct link_work *work, enum link_state state) {
 }
 
 static void sleep_ms(int64_t delay_ms) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     int64_t end_ms = clock_steady_ms() + delay_ms;
     for (int64_t left; !is_superseded && (left = end_ms - clock_steady_ms()) > 0;)
         loop_turn(loop, (int)left);
@@ -105,6 +141,7 @@ static bool start_stream(struct link_work *work, struct psync_reply psync) {
 }
 
 static void watch_stream(struct link_work *work) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     int64_t bytes_in = 0, acked_ms = clock_steady_ms();
     heard_ms = acked_ms;
     for (struct applier_status applier; (applier = applier_status()).is_running;) {
@@ -190,6 +227,7 @@ static void run(void) {
         work.status = status;
         is_superseded = false;
         mutex_unlock(&mutex);
+        ASSERT(work.status.state == LINK_NONE || work.status.state == LINK_CONNECTING);
         if (work.status.state != LINK_NONE) follow(&work);
         while (!is_superseded) loop_turn(loop, -1);
     }
@@ -201,6 +239,7 @@ void upstream_prepare(void) {
 }
 
 void upstream_start(int (*own_port)(void)) {
+    ASSERT(!listening_port);
     listening_port = own_port;
     standby_call(link_thread);
 }

@@ -1,5 +1,5 @@
-/* upstream.h: a replica's link to its master, and the thread that sets it up again and again.
- * Threads: any. Its lock is a leaf. */
+/* upstream.h: a replica's link to its master, and the thread that connects and reconnects it.
+ * Threads: any. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
@@ -20,16 +20,18 @@ void upstream_start(int (*own_port)(void));
 void upstream_follow(struct endpoint master, bool hands_over);
 void upstream_stop(void);
 
+/* upstream.c draws these. */
 enum link_state {
-    LINK_NONE,
-    LINK_BACKOFF,
+    LINK_NONE,    /* This server is a master. */
+    LINK_BACKOFF, /* Waiting to try again. */
     LINK_CONNECTING,
     LINK_HANDSHAKE,
-    LINK_SYNCING,
+    LINK_SYNCING, /* Receiving or loading a snapshot. */
     LINK_UP,
     LINK_HALTED, /* A command could not be applied. Only following a master anew ends this. */
 };
 
+/* What became of PSYNC FAILOVER. */
 enum handover { HANDOVER_NONE, HANDOVER_ASKED, HANDOVER_ACCEPTED, HANDOVER_REFUSED };
 
 struct upstream_status {

@@ -7,6 +7,7 @@
 #include "memory/vector.h"
 #include "os/files.h"
 #include "settings/settings.h"
+#include "store/keyspace/lock_rules.h"
 #include "sync/mutex.h"
 
 enum {
@@ -34,22 +35,46 @@ struct piece {
 static _Atomic int64_t backlog_size = 1024L * 1024, spill_limit = 4096L * 1024 * 1024;
 
 static struct mutex mutex = MUTEX(RANK_BACKLOG);
-static VECTOR(struct piece) pieces; /* Dropped ones, then those on disk, then those in memory. */
+
+/*             first_kept    first_in_memory       count
+ *   | dropped     | on disk       | in memory       |
+ *
+ * Whenever the lock is free:
+ *
+ *   1. first_kept <= first_in_memory <= count.
+ *   2. Each kept piece starts where the one before it ends, and the last ends at `end`.
+ *   3. The last kept piece is in memory.
+ *   4. Each cursor in the list lies between the start of the first kept piece and `end`. */
+static VECTOR(struct piece) pieces;
 static size_t first_kept, first_in_memory;
 static _Atomic int64_t end;
 static struct link cursors = LINK_LIST(cursors), files = LINK_LIST(files);
 static bool has_waiting_cursor;
-static const char *being_spilled; /* The tidier frees these, even if their piece is dropped. */
+static const char *being_spilled; /* The spiller frees these bytes, even if dropped. */
 static void (*wake_spiller)(void);
 
-void backlog_lock(void) { mutex_lock(&mutex); }
-void backlog_unlock(void) { mutex_unlock(&mutex); }
 int64_t backlog_end(void) { return end; }
 int64_t backlog_configured_size(void) { return backlog_size; }
 void backlog_set_spill_waker(void (*wake)(void)) { wake_spiller = wake; }
 
 static int64_t start_of(size_t index) {
+    ASSERT(mutex_is_held(&mutex) && index >= first_kept);
     return index < pieces.count ? pieces.items[index].start : end;
+}
+
+/* For assertions, about a kept piece. */
+static bool meets_next(size_t index) {
+    const struct piece *piece = &pieces.items[index];
+    return piece->start + (int64_t)piece->bytes.size == start_of(index + 1);
+}
+
+void backlog_lock(void) { mutex_lock(&mutex); }
+
+void backlog_unlock(void) {
+    ASSERT(first_kept <= first_in_memory && first_in_memory <= pieces.count);
+    ASSERT(first_kept == pieces.count || meets_next(pieces.count - 1));
+    ASSERT(first_kept == pieces.count || first_in_memory < pieces.count);
+    mutex_unlock(&mutex);
 }
 
 static int64_t memory_limit(void) {
@@ -68,7 +93,9 @@ static void free_bytes(char *bytes) {
 }
 
 static void drop_first(void) {
+    ASSERT(first_kept < pieces.count && meets_next(first_kept));
     struct piece *piece = &pieces.items[first_kept++];
+    ASSERT(!piece->file || piece->file->users > 0);
     if (piece->file) piece->file->users--;
     if (piece->bytes.data != being_spilled) free_bytes(piece->bytes.data);
     first_in_memory = MAX(first_in_memory, first_kept);
@@ -80,6 +107,7 @@ static void drop_first(void) {
 }
 
 static void lose_cursors_before(int64_t offset) {
+    ASSERT(mutex_is_held(&mutex));
     LINK_EACH (struct cursor, cursor, &cursors, link) {
         if (cursor->offset >= offset) continue;
         cursor->is_lost = true;
@@ -91,8 +119,10 @@ static void lose_cursors_before(int64_t offset) {
 static void trim(void) {
     lose_cursors_before(end - memory_limit() - spill_limit);
     int64_t needed_from = end - backlog_size;
-    LINK_EACH (struct cursor, cursor, &cursors, link)
+    LINK_EACH (struct cursor, cursor, &cursors, link) {
+        ASSERT(cursor->offset >= start_of(first_kept) && cursor->offset <= end);
         needed_from = MIN(needed_from, cursor->offset);
+    }
     while (first_kept < pieces.count && start_of(first_kept + 1) <= needed_from) drop_first();
 }
 
@@ -107,6 +137,7 @@ void backlog_reset(int64_t offset) {
 /* Appending */
 
 struct buffer *backlog_tail(size_t size) {
+    ASSERT(mutex_is_held(&mutex));
     struct buffer *tail = pieces.count > first_kept ? &pieces.items[pieces.count - 1].bytes : NULL;
     if (LIKELY(tail && tail->size + size < PIECE_SIZE)) return tail;
     trim();
@@ -119,8 +150,10 @@ struct buffer *backlog_tail(size_t size) {
 }
 
 int64_t backlog_publish(void) {
+    ASSERT(mutex_is_held(&mutex) && first_in_memory < pieces.count);
     const struct piece *tail = &pieces.items[pieces.count - 1];
     int64_t new_end = tail->start + (int64_t)tail->bytes.size;
+    ASSERT(new_end >= end);
     atomic_store_explicit(&end, new_end, memory_order_release);
     if (LIKELY(!has_waiting_cursor)) return new_end;
     has_waiting_cursor = false;
@@ -135,6 +168,7 @@ int64_t backlog_publish(void) {
 
 bool backlog_attach(struct cursor *cursor, int64_t offset) {
     backlog_lock();
+    ASSERT(!link_is_listed(&cursor->link));
     bool is_kept = offset >= start_of(first_kept) && offset <= end;
     *cursor = (struct cursor){cursor->wake, offset, .is_lost = !is_kept};
     if (is_kept) link_append(&cursors, &cursor->link);
@@ -164,9 +198,10 @@ static struct piece piece_at(int64_t offset) {
     return pieces.items[low];
 }
 
-/* With the lock, which it lets go of while the disk is read. */
+/* Lets go of the lock while it reads the disk. */
 static ssize_t read_piece(int64_t offset, char *bytes, size_t room) {
     struct piece piece = piece_at(offset);
+    ASSERT(offset >= piece.start && offset < piece.start + (int64_t)piece.bytes.size);
     size_t skipped = (size_t)(offset - piece.start), size = MIN(piece.bytes.size - skipped, room);
     if (!piece.file) {
         memcpy(bytes, piece.bytes.data + skipped, size);
@@ -174,6 +209,7 @@ static ssize_t read_piece(int64_t offset, char *bytes, size_t room) {
     }
     piece.file->users++;
     backlog_unlock();
+    ASSERT(mutex_none_held());
     ssize_t got = pread(piece.file->fd, bytes, size, piece.position + (off_t)skipped);
     backlog_lock();
     piece.file->users--;
@@ -203,7 +239,7 @@ struct backlog_totals backlog_totals(void) {
     return totals;
 }
 
-/* Spilling. Only the tidier touches the list of files and their sizes. */
+/* Spilling. Only the spiller touches the list of files and their sizes. */
 
 static struct spill_file *file_with_room(void) {
     struct spill_file *last =
@@ -216,8 +252,10 @@ static struct spill_file *file_with_room(void) {
     return last;
 }
 
-/* With the lock, which it lets go of while the disk is written. Returns 0 or an errno. */
+/* Lets go of the lock while it writes to the disk. Returns 0 or an errno. */
 static int spill_piece(void) {
+    ASSERT(!being_spilled && first_in_memory + 1 < pieces.count);
+    ASSERT(!pieces.items[first_in_memory].file && meets_next(first_in_memory));
     struct buffer bytes = pieces.items[first_in_memory].bytes;
     being_spilled = bytes.data;
     backlog_unlock();
@@ -250,6 +288,7 @@ static void close_unused_files(void) {
 }
 
 void backlog_trim_and_spill(void) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard() && mutex_none_held());
     int failure = 0;
     backlog_lock();
     trim();

@@ -6,7 +6,7 @@
  *
  * An offset counts the bytes that come before it.
  * Contract: it keeps the last repl-backlog-size bytes, and all that any cursor has yet to read.
- * Threads:  any. Its lock comes just before a loop's mailbox, and is never held during disk I/O. */
+ * Threads:  any. Its lock is never held during disk I/O. */
 #pragma once
 #include <stdint.h>
 #include <sys/types.h>
@@ -24,23 +24,25 @@ struct buffer *backlog_tail(size_t size);
 int64_t backlog_publish(void); /* Returns the new end. */
 void backlog_unlock(void);
 
-/* Starts zeroed, and belongs to one thread at a time. */
+/* A replica's place in the stream. Starts zeroed, and belongs to one thread at a time. */
 struct cursor {
     void (*wake)(struct cursor *cursor); /* Called, with the lock, when a read would find more. */
     int64_t offset;
-    bool is_waiting, is_lost;
+    bool is_waiting; /* It has read to the end. */
+    bool is_lost;    /* Bytes that it had yet to read were dropped. */
     struct link link;
 };
 
 bool backlog_attach(struct cursor *cursor, int64_t offset); /* False if that offset is not kept. */
 void backlog_detach(struct cursor *cursor);
 
-/* Returns the bytes read, 0 if it will be woken, or -1 if they are lost. */
+/* Returns the number read; 0 at the end, and then the cursor will be woken; or -1 if lost. */
 ssize_t backlog_read(struct cursor *cursor, char *bytes, size_t room);
 bool backlog_has_lost(const struct cursor *cursor);
 
-/* For one thread, to call often, and whenever `nudge` is called. Moves to disk what is too much for
- * memory. Cursors are lost once they are further behind than memory and disk may hold. */
+/* For one thread, the spiller, to call often and whenever `wake` is called. Drops what nobody
+ * needs, and spills to disk what is too much for memory. A cursor is lost once it is further
+ * behind than memory and disk may hold. */
 void backlog_trim_and_spill(void);
 void backlog_set_spill_waker(void (*wake)(void));
 

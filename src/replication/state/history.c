@@ -2,21 +2,30 @@
 
 #include "base/rng.h"
 #include "replication/state/backlog.h"
+#include "replication/state/role.h"
 #include "store/changelog/effects.h"
 #include "store/databases.h"
+#include "store/keyspace/lock_rules.h"
 
 enum { NO_DB = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
 
 static struct history history;
 static atomic_bool is_valid;
 
-/* The backlog's lock guards these. */
+/* The source of new bytes. The backlog's lock guards it, and the three variables after it.
+ *
+ *   OWN_WRITES <--> FROZEN <--> MASTER_STREAM
+ *
+ * A change of role passes through FROZEN, so the two sources never mix under one id. */
 static enum source { FROZEN, OWN_WRITES, MASTER_STREAM } source;
-static int selected = NO_DB;
-static int64_t asked_at = -1;
+static int selected = NO_DB;  /* The database of the last command in the stream. */
+static int64_t asked_at = -1; /* Where the last GETACK ends. */
 static _Atomic int64_t latest_write;
 
-const struct history *history_ids(void) { return &history; }
+const struct history *history_ids(void) {
+    ASSERT(thread_uses_token());
+    return &history;
+}
 
 bool history_is_valid(void) { return is_valid; }
 void history_invalidate(void) { is_valid = false; }
@@ -90,19 +99,25 @@ void history_reselect(void) {
     backlog_unlock();
 }
 
-/* Changing hands */
+/* Changing the source and the id */
 
 static void set_source(enum source new_source) {
+    ASSERT(role_may_change());
     effect_sink_attach(&sink, new_source == OWN_WRITES);
     backlog_lock();
+    ASSERT(new_source == FROZEN || source == FROZEN || source == new_source);
     source = new_source;
     backlog_unlock();
 }
 
-void history_record_master(void) { set_source(MASTER_STREAM); }
+void history_record_master(void) {
+    ASSERT(role_is_replica() && is_valid);
+    set_source(MASTER_STREAM);
+}
 void history_freeze(void) { set_source(FROZEN); }
 
 void history_adopt(struct history_id id, int64_t offset, int db_id) {
+    ASSERT(offset >= 0 && db_id >= NO_DB && db_id < database_count());
     history_freeze();
     history.id = id;
     memset(history.previous_id.text, '0', HISTORY_ID_DIGITS);
@@ -122,13 +137,14 @@ void history_discard(void) {
 }
 
 void history_shift_id(struct history_id id) {
+    ASSERT(thread_holds_all());
     history.previous_id = history.id;
     history.previous_end = backlog_end();
     history.id = id;
 }
 
 void history_record_own_writes(void) {
-    history_freeze(); /* The end must stand still while it is noted. */
+    history_freeze(); /* PUBLISH and pings hold no shard, and must not move the end meanwhile. */
     if (is_valid)
         history_shift_id(new_id());
     else
@@ -141,6 +157,7 @@ void history_record_own_writes(void) {
 /* Snapshots */
 
 void history_write_aux(struct rdb_out *out) {
+    ASSERT(thread_holds_all());
     if (!is_valid) return;
     backlog_lock();
     int64_t offset = backlog_end(), db_id = MAX(selected, 0);

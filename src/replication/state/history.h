@@ -1,9 +1,8 @@
 /* history.h: which stream of writes this server's data comes from, and who adds to that stream.
  *
- * An id and an offset name one exact state of the data. A master adds its own writes, and a replica
- * its master's bytes, each before the command's shards are unlocked.
- * Threads: the ids change, and are read, with the token. Calls that change them need every shard.
- */
+ * A replication id and an offset name one exact state of the data. A master adds its own writes,
+ * and a replica its master's bytes, each before the command's shards are unlocked.
+ * Threads: the ids are read with the token. They and the source change with every shard too. */
 #pragma once
 #include "formats/rdb/rdb.h"
 #include "persistence/snapshot/loader.h"
@@ -31,26 +30,31 @@ void history_invalidate(void);
 
 bool history_parse_id(struct slice text, struct history_id *id);
 
-/* Each starts again with an empty backlog. `db_id` is the database that the stream has selected. */
+/* Both empty the backlog and freeze the history. Adopting makes it valid, with `db_id` as the
+ * database that the stream has selected. Discarding leaves it invalid, under a random id. */
 void history_adopt(struct history_id id, int64_t offset, int db_id);
 void history_discard(void);
 
-void history_shift_id(struct history_id id); /* It goes on under a new id. */
+void history_shift_id(struct history_id id); /* Goes on under `id`; the old id becomes previous. */
 
-/* Who adds to it. Leading starts a history if there is none, and otherwise renames it. */
+/* These choose the source of new bytes. Recording our own writes always takes a new id: it shifts
+ * to that if the history is valid, and otherwise starts a history. */
 void history_record_own_writes(void);
 void history_record_master(void);
-void history_freeze(void); /* Nobody does. */
+void history_freeze(void); /* No source. */
 
-/* For any thread. The first is ignored unless this server follows, the others unless it leads. */
+/* For any thread. Ignored unless the master is the source. */
 void history_relay(struct slice bytes, int db_id);
+
+/* For any thread. Ignored unless our own writes are the source. */
 void history_ping(void);
 void history_ask_for_acks(void); /* Unless nothing has been added since the last time. */
+void history_reselect(void);     /* The next write will start with a SELECT. */
 
-int64_t history_latest_write(void); /* Where the last thing but those two ends. */
+int64_t history_latest_write(void); /* The offset that WAIT waits for, without pings or GETACKs. */
 int history_selected_db(void);
-void history_reselect(void); /* The next write of our own will select its database. */
 
-/* A snapshot's fields. Reading returns false if it has no position, but always sets `*db_id`. */
+/* The aux fields by which a snapshot records its id and offset. Reading returns false if it has
+ * none, but always sets `*db_id`. */
 void history_write_aux(struct rdb_out *out);
 bool history_read_aux(const struct load *load, struct history_id *id, int64_t *offset, int *db_id);

@@ -4,6 +4,7 @@
 #include "persistence/aof/aof.h"
 #include "persistence/aof/aof_rewrite.h"
 #include "persistence/aof/aof_writer.h"
+#include "store/keyspace/lock_rules.h"
 
 bool local_log_is_on(void) { return aof_is_wanted(); }
 uint64_t local_log_position(void) { return durability_appended(); }
@@ -14,6 +15,7 @@ bool local_log_has_synced(uint64_t position) {
 }
 
 void local_log_start_over(void) {
+    ASSERT(thread_holds_all());
     if (!aof_is_wanted()) return;
     aof_switch(false);
     aof_switch(true);
@@ -26,6 +28,8 @@ static bool settle(struct log_progress *progress) {
 }
 
 int64_t local_log_synced_offset(struct log_progress *progress, int64_t offset) {
+    ASSERT(progress->synced_offset <= progress->pending_offset);
+    ASSERT(progress->pending_offset <= offset);
     if (settle(progress) || progress->pending_offset < 0) {
         progress->pending_offset = offset;
         progress->pending_position = local_log_position();

@@ -9,11 +9,12 @@ uint64_t local_log_position(void); /* After every write so far. */
 bool local_log_has_synced(uint64_t position);
 void local_log_listen(void (*on_synced)(void));
 
-/* With every shard, as all the data is replaced. The old log gets nothing more, and stays what a
- * restart loads until a new base is whole. */
+/* With every shard, when a full resync replaces the data. The old log gets nothing more, and a
+ * restart still loads it until a new base is whole. */
 void local_log_start_over(void);
 
-/* Turns positions in the log into offsets in the master's stream. Both offsets start as -1. */
+/* Turns positions in the log into offsets in the master's stream, for REPLCONF ACK's FACK. Once the
+ * log has synced `pending_position`, `pending_offset` is on disk. Both offsets start as -1. */
 struct log_progress {
     int64_t synced_offset, pending_offset;
     uint64_t pending_position;

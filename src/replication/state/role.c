@@ -2,7 +2,9 @@
 
 #include "base/log.h"
 #include "engine/admission/gates.h"
+#include "engine/client/worker.h"
 #include "settings/settings.h"
+#include "store/keyspace/lock_rules.h"
 #include "store/keyspace/policy.h"
 
 static atomic_bool is_replica;
@@ -10,14 +12,17 @@ static _Atomic int64_t is_read_only = true;
 
 bool role_is_replica(void) { return is_replica; }
 bool role_replica_is_read_only(void) { return is_read_only; }
+bool role_may_change(void) { return thread_holds_all() || workers_count() == 0; }
 
 void role_set(bool replica) {
+    ASSERT(role_may_change());
     is_replica = replica;
     log_role = replica ? 'S' : 'M';
     expiry_hold(HOLD_REPLICA, replica);
 }
 
 void role_update_gate(void) {
+    ASSERT(role_may_change());
     if (is_replica && is_read_only)
         gate_close(GATE_READ_ONLY, "READONLY You can't write against a read only replica.");
     else

@@ -8,3 +8,7 @@ bool role_replica_is_read_only(void); /* The replica-read-only setting. */
 
 void role_set(bool replica);
 void role_update_gate(void); /* Makes GATE_READ_ONLY agree with the role and that setting. */
+
+/* For ASSERT. The role, the history and the master change only with the token and every shard, or
+ * before the workers start. */
+bool role_may_change(void);
