@@ -31,17 +31,13 @@ void full_sync_prepare(void) {
     unlink(files_temporary_path(job.path.text).text);
 }
 
-/* Returns false if the stream since the cut is no longer in the backlog. */
-static bool join(struct replica *replica) {
+/* If the stream since the cut has left the backlog, the replica goes on awaiting the next cut. */
+static void join(struct replica *replica) {
     ASSERT(progress == WRITING);
-    if (!replica->is_rdb_only && !backlog_attach(&replica->cursor, cut_offset)) {
-        replica->cursor = (struct cursor){replica->cursor.wake};
-        return false;
-    }
+    if (!replica->is_rdb_only && !backlog_attach(&replica->cursor, cut_offset)) return;
     replica_set_state(replica, REPLICA_AWAITS_FILE);
     if (!replica->never_acks)
         replica_queue_line(replica, "+FULLRESYNC %s %" PRId64 "\r\n", cut_id.text, cut_offset);
-    return true;
 }
 
 static bool any_in_state(enum replica_state state, bool must_want_stream) {
@@ -111,6 +107,7 @@ static bool may_join(const struct replica *replica) {
 }
 
 void full_sync_request(struct replica *replica) {
+    ASSERT(!backlog_has_lost(&replica->cursor));
     replicas_lock();
     replica_register(replica, REPLICA_AWAITS_CUT);
     if (may_join(replica)) join(replica);

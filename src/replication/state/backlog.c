@@ -170,8 +170,10 @@ bool backlog_attach(struct cursor *cursor, int64_t offset) {
     backlog_lock();
     ASSERT(!link_is_listed(&cursor->link));
     bool is_kept = offset >= start_of(first_kept) && offset <= end;
-    *cursor = (struct cursor){cursor->wake, offset, .is_lost = !is_kept};
-    if (is_kept) link_append(&cursors, &cursor->link);
+    if (is_kept) {
+        *cursor = (struct cursor){cursor->wake, offset};
+        link_append(&cursors, &cursor->link);
+    }
     backlog_unlock();
     return is_kept;
 }

@@ -33,7 +33,8 @@ struct cursor {
     struct link link;
 };
 
-bool backlog_attach(struct cursor *cursor, int64_t offset); /* False if that offset is not kept. */
+/* Returns false, and leaves the cursor as it was, if that offset is not kept. */
+bool backlog_attach(struct cursor *cursor, int64_t offset);
 void backlog_detach(struct cursor *cursor);
 
 /* Returns the number read; 0 at the end, and then the cursor will be woken; or -1 if lost. */

@@ -9,7 +9,7 @@ import socket
 import pytest
 
 from support.dataset import contents, fill
-from support.faults import DiskFaults
+from support.faults import DiskFaults, SaverGate
 from support.replication import HOST, Link, follow, info, settle, syncs
 from support.resp import encode
 from support.server import wait_until
@@ -191,6 +191,24 @@ def test_a_master_drops_a_silent_replica_and_then_its_backlog(start):
     assert master.connect()("PSYNC", "?", -1).startswith("FULLRESYNC")
     wait_until(lambda: info(master)["repl_backlog_active"] == 0)
     assert "it has timed out" in master.log()
+
+
+def test_a_replica_that_cannot_continue_waits_for_a_busy_saver(start, tmp_path):
+    gate = SaverGate(tmp_path)
+    master = start(environment=gate.environment, repl_backlog_size="16kb")
+    with master.connect() as first:
+        history = first("PSYNC", "?", -1).split()[1]
+    wait_until(lambda: info(master)["connected_slaves"] == 0)
+    write_megabytes(master, 1)
+    wait_until(lambda: info(master)["repl_backlog_first_byte_offset"] > 1)
+    gate.close()
+    master.connect()("BGSAVE")
+    with socket.create_connection((HOST, master.port), timeout=20) as replica:
+        replica.sendall(encode("PSYNC", history, 1))
+        assert replica.recv(1) == b"\n"  # The master's keep-alive, once a second.
+        gate.open()
+        lines = (line for line in replica.makefile("rb") if line != b"\n")
+        assert next(lines).startswith(b"+FULLRESYNC")
 
 
 def test_a_silent_master_is_given_up(start, master):
