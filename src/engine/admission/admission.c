@@ -16,11 +16,11 @@ enum check {
     CHECK_CONTEXT = 1 << 3, /* It suits a transaction, a subscriber, a monitor or a script. */
     CHECK_GATES = 1 << 4,   /* The server's state allows it. */
     CHECK_PAUSE = 1 << 5,   /* No pause holds it back. */
-    CHECK_LINK = 1 << 6,    /* It does not come from a master that has been disowned. */
+    CHECK_LINK = 1 << 6,    /* Its replication link has not been ended, as by REPLICAOF. */
 };
 
-/* Users, gates, pauses and the role change with every shard held. So a request that had to wait for
- * its locks looks at them again, and inside EXEC only its own queue can have changed anything. */
+/* A user, gate, pause or role can change while a request waits for its locks, so ON_LOCKING checks
+ * those again. Inside EXEC, a queued ACL command can change the user. */
 static const unsigned checks_on[] = {
     [ON_ARRIVAL] =
         CHECK_MEMORY | CHECK_FORM | CHECK_ACL | CHECK_CONTEXT | CHECK_GATES | CHECK_PAUSE,

@@ -1,4 +1,4 @@
-/* admission.h: every check of whether a request may run now, for every way in which one can.
+/* admission.h: the checks that a request must pass before it runs. occasion.h says when.
  * Contract: a refusal is written to the reply and counted. A request that is postponed has changed
  *           nothing. Try it again soon, or if its client is now blocked, when that ends.
  * Threads:  the client's worker, but for ON_WAKING. */

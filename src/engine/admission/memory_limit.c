@@ -74,7 +74,8 @@ static enum eviction_result evict_for_a_slice(struct db *db, size_t excess, bool
 static void set_gate(bool closed) {
     if (closed == gate_is_closed(GATE_MEMORY)) return;
     if (closed) gate_close(GATE_MEMORY, "OOM command not allowed when used memory > 'maxmemory'.");
-    if (!closed || !max_memory) gate_open(GATE_MEMORY); /* It may just have been lifted. */
+    /* CONFIG SET may have removed the limit while we were closing the gate. */
+    if (!closed || !max_memory) gate_open(GATE_MEMORY);
 }
 
 static enum eviction_result enforce(struct db *db, bool awaits_reaper) {

@@ -128,7 +128,8 @@ void client_memory_end_turn(struct client *client) {
 char *client_memory_reserve(struct client *client, struct buffer *buffer, size_t extra) {
     if (buffer->capacity - buffer->size > extra) return buffer_reserve(buffer, extra);
     int64_t most_growth = 2 * (int64_t)(buffer->size + extra);
-    memory_exempt(most_growth); /* For the instant in which it is allocated and not yet counted. */
+    /* Until the new buffer is counted as a client's, other workers must not take it for data. */
+    memory_exempt(most_growth);
     char *room = buffer_reserve(buffer, extra);
     set_count(client, bytes_held(client));
     memory_exempt(-most_growth);

@@ -38,8 +38,8 @@ struct pace {
 struct client_auth {
     struct user *user; /* Set under the client list's lock. NULL if the server made this client. */
     bool is_signed_in;
-    /* The directory's generation when the user was found, and the same if it may do anything. */
-    uint64_t found_in, unrestricted_in;
+    uint64_t found_in;        /* The directory's generation when `user` was looked up. */
+    uint64_t unrestricted_in; /* Equal to that, if the user may do anything. */
 };
 
 /* keywatch/tracking.h */

@@ -4,7 +4,8 @@
 
 struct client;
 
-int64_t limits_bulk_size(const struct client *client); /* Whichever applies. It takes NULL. */
+/* The longest argument: proto-max-bulk-len, or more for a master or the log. It takes NULL. */
+int64_t limits_bulk_size(const struct client *client);
 
 void limits_cap_bulk_size(int64_t size); /* For the log and a master too. */
 

@@ -14,7 +14,7 @@ enum { MAX_WORKERS = MAX_WAKERS, READ_SIZE = 64 * 1024 };
 /* What a worker needs while it serves one client. */
 struct worker_scratch {
     struct batch batch;
-    struct plan plan; /* For whoever needs one for a moment. */
+    struct plan plan; /* Prefetching, ACL checks and locking each overwrite it. */
     struct buffer input, spare_output;
 };
 

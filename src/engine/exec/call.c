@@ -47,7 +47,7 @@ static void start_args(struct args *args, const struct request *request) {
     args->error = STATUS_OK;
 }
 
-/* In a checked build, a handler may write only where its plan says, so a wrong row shows. */
+/* In a checked build, a handler that writes outside its plan's written shards stops the server. */
 static void restrict_writes(struct db *db, const struct request *request) {
     static _Thread_local struct shard_set writable;
     if (!IS_CHECKED) return;

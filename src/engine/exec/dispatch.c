@@ -36,7 +36,7 @@ static void close_if_http(struct client *client, struct slice name) {
     client_kill(client);
 }
 
-/* A refusal dooms a transaction, and that of EXEC ends one. */
+/* A refused command makes the later EXEC fail. A refused EXEC discards the transaction. */
 static COLD enum outcome turn_away(struct client *client, const struct request *request,
                                    enum admission admission) {
     if (admission == POSTPONED) return OUTCOME_LATER;

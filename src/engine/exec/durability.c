@@ -15,7 +15,7 @@ uint64_t durability_appended(void) { return positions.appended; }
 uint64_t durability_safe(void) { return positions.safe; }
 
 uint64_t durability_lag(void) {
-    uint64_t safe = positions.safe; /* First, or it might have passed the other. */
+    uint64_t safe = positions.safe; /* First, or it could pass the `appended` that we read. */
     return positions.appended - safe;
 }
 

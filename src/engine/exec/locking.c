@@ -43,6 +43,7 @@ static NOT_INLINE bool might_wake_move(struct client *client, const struct reque
     unsigned flags = is_exec(request) ? client->transaction.any_flags : request->command->row.flags;
     if (!(flags & CMD_WRITE) || db_uses_token(client_db(client))) return false;
     const struct plan *plan = plan_for(client, request);
+    if (plan->further_keys) return true;
     for (size_t i = 0; i < plan->keys.count; i++)
         if (blocking_key_has_move(plan->keys.items[i].key)) return true;
     return false;
@@ -59,7 +60,7 @@ bool locking_try(struct client *client, const struct request *request) {
         db_unlock(db);
         locked = db_try_take_token(db);
     }
-    db_return_token(db); /* If it was kept for a command that turns out not to need it. */
+    db_return_token(db); /* One kept from the last command, if this one does not use it. */
     client->lock_failures = locked ? 0 : client->lock_failures + 1;
     return locked;
 }

@@ -11,9 +11,9 @@ static bool is_clients(struct key_waiter *waiter, void *client) { return waiter-
 
 void watches_add(struct client *client, struct slice bytes) {
     struct key key = key_make(bytes);
-    ASSERT_HOLDS(client_db(client), key.shard);
     if (key_waiters_visit_key(&watches, client->db_id, key, is_clients, client)) return;
     bool exists = db_inspect(client_db(client), bytes); /* If it has expired, it goes first. */
+    ASSERT_HOLDS(client_db(client), key.shard);
     struct key_waiter *waiter = key_waiters_add(&watches, client, client->db_id, key);
     waiter->key_existed = exists;
     watching_clients += client->watches.count == 0;

@@ -4,7 +4,7 @@
 #include "engine/client/client.h"
 #include "store/changelog/change_hooks.h"
 
-void watches_add(struct client *client, struct slice key); /* With the key's shard held. */
+void watches_add(struct client *client, struct slice key); /* With its shard or the token. */
 void watches_clear(struct client *client);
 
 void watches_add_shards(const struct client *client, struct shard_set *shards);

@@ -142,8 +142,8 @@ struct command {
     bool (*find_keys)(const struct slice *words, size_t count, key_vector *keys);
     bool (*needs_token_with)(const struct slice *words,
                              size_t count); /* CMD_NEEDS_TOKEN, for some options. */
-    /* For a value that leads to other keys. It sees each named key's entry, before the handler
-     * does, and calls plan_add_further_key. */
+    /* For a value that leads to other keys, in a command that never blocks. It is shown the entry
+     * of each key that the words name, and calls plan_add_further_key. */
     void (*further_keys)(const struct entry *entry, struct plan *plan);
     /* With the token: whether the code that it would run has promised not to write. */
     bool (*only_reads)(const struct slice *words);

@@ -94,6 +94,7 @@ static uint8_t lone_key_of(const struct command *row) {
 static struct known_command *add_row(struct family family, const struct command *row,
                                      struct known_command *parent) {
     REQUIRE(command_count < MAX_COMMANDS && row->summary);
+    REQUIRE(!(row->further_keys && row->flags & CMD_BLOCKING));
     struct known_command *command = &commands[command_count];
     *command = (struct known_command){.row = *row,
                                       .id = command_count++,

@@ -33,5 +33,6 @@ void plan_free(struct plan *plan);
  * leads to further keys, it adds their shards and starts again. */
 bool plan_try_lock(struct plan *plan, struct db *db, int db_id);
 
+/* A further key is locked, and may be written. ACL rules and tracking go by named keys alone. */
+void plan_add_further_key(struct plan *plan, struct slice key);
 void plan_look_further(struct plan *plan, struct db *db, int db_id); /* With its keys locked. */
-void plan_add_further_key(struct plan *plan, struct slice key);      /* It may be written. */

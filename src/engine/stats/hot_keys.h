@@ -1,5 +1,5 @@
 /* hot_keys.h: HOTKEYS, which finds the keys that take the most time and the most traffic.
- * Threads: any. The session's lock comes before those of its stripes, which are leaves. */
+ * Threads: any. */
 #pragma once
 #include "engine/request/plan.h"
 

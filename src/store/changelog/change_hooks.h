@@ -1,9 +1,11 @@
 /* change_hooks.h: calls before and after every change to the data, for an index or the like.
  * Contract: a key that a command may change gets one `before_key` while it is still as it was, and
- *           one `after_key` when that command has ended. It may turn out unchanged. Expiry,
- *           eviction and both names in a rename count too. A flush, swap or load comes as one call.
+ *           one `after_key` when that command has ended, or failing a command at the unlock. It may
+ *           turn out unchanged. Expiry, even by a read, eviction and both names in a rename count.
+ *           A flush, swap or load comes as one call.
  * Threads:  hooks run on the writing thread, with the key's shard held, or for databases with every
- *           shard. They must not change the data. */
+ *           shard. They must not change the data, or keep pointers to it: the compactor moves it.
+ */
 #pragma once
 #include "store/entries/entry.h"
 #include "store/keyspace/context.h"
@@ -18,7 +20,7 @@ static inline bool database_change_affects(struct database_change change, int db
     return change.db_id == ALL_DATABASES || db_id == change.db_id || db_id == change.other_db_id;
 }
 
-/* `entry` is NULL for a missing key. One that is past its deadline counts until it is deleted. */
+/* `entry` is NULL for a missing key. Expired keys and fields count until they are deleted. */
 typedef void key_hook(int db_id, struct key key, const struct entry *entry);
 typedef void database_hook(struct db *db, struct database_change change);
 

@@ -100,15 +100,18 @@ void db_command_ended(struct db *db, const struct slice *words, size_t count) {
     change_hooks_after_keys(db);
 }
 
+static void hand_to_sinks(struct db *db, enum effect_stream stream) {
+    const struct draft *draft = &db->effects.drafts[db->effects.parted ? stream : 0];
+    struct effect_unit unit = {buffer_slice(&draft->bytes), draft->count, draft->first_db_id,
+                               draft->last_db_id,           db->held,     db->held_count};
+    for (const struct effect_sink *sink = sinks; sink && unit.count; sink = sink->next)
+        if (sink->stream == stream && sink->is_attached) sink->take(db, &unit);
+}
+
 static NOT_INLINE void hand_over(struct db *db) {
     struct effects *effects = &db->effects;
-    for (const struct effect_sink *sink = sinks; sink; sink = sink->next) {
-        const struct draft *draft = &effects->drafts[effects->parted ? sink->stream : 0];
-        if (!sink->is_attached || !draft->count) continue;
-        sink->take(db, &(struct effect_unit){buffer_slice(&draft->bytes), draft->count,
-                                             draft->first_db_id, draft->last_db_id, db->held,
-                                             db->held_count});
-    }
+    hand_to_sinks(db, STREAM_FOR_LOG);
+    hand_to_sinks(db, STREAM_FOR_REPLICAS);
     if (effects->parted) buffer_free(&effects->drafts[1].bytes);
     if (effects->drafts[0].bytes.capacity > KEPT_CAPACITY) buffer_free(&effects->drafts[0].bytes);
     effects->drafts[0].count = effects->drafts[0].bytes.size = 0;

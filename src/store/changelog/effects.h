@@ -26,7 +26,8 @@ void db_effect(struct db *db, const struct slice *words, size_t count);
 void db_effect_add(struct db *db, struct slice word); /* One more word for the latest effect. */
 void db_effect_none(struct db *db); /* The command logs nothing but the effects that it states. */
 
-/* Marks the command as a write. The store's write calls do it, and storing a value counts one. */
+/* Marks the command for the log, and adds to the changes since the last save. The store's write
+ * calls do this already, so a handler calls it only to count more. */
 void db_count_changes(struct db *db, size_t changes);
 
 /* For the engine: logs the command that just ran, unless it changed nothing or stated effects. */
@@ -49,10 +50,12 @@ struct effect_unit {
 void effect_unit_write(struct buffer *out, const struct effect_unit *unit, int *selected);
 
 /* The two streams differ only in PUBLISH, and in what a script keeps from one of them. */
-enum effect_stream { STREAM_FOR_LOG, STREAM_FOR_REPLICAS, EFFECT_STREAMS };
+enum effect_stream { STREAM_FOR_LOG, STREAM_FOR_REPLICAS };
 
 /* A sink gets each unit of its stream before the shards are unlocked, so it sees a valid serial
- * order. There may be any number. Each must last for ever, since a PUBLISH holds no shard. */
+ * order. The log's sinks get it first. A unit lasts only for the call. There may be any number of
+ * sinks. A PUBLISH holds no shard and so may reach one just after it is detached: never free one.
+ */
 struct effect_sink {
     enum effect_stream stream;
     void (*take)(struct db *db, const struct effect_unit *unit);

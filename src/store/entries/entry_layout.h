@@ -19,7 +19,7 @@ struct __attribute__((packed)) entry {
     unsigned string_size : 6;
     unsigned : 3;
     unsigned epoch : 1;          /* Says whether a running snapshot has saved it. */
-    unsigned usage : USAGE_BITS; /* When or how often it was used: see usage.c. */
+    unsigned usage : USAGE_BITS; /* When or how often it was used: see key_usage.c. */
 };
 
 /* Whether it is a hash whose fields may have deadlines, as key_ref_note_fields last saw. */

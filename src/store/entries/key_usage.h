@@ -23,7 +23,7 @@ enum eviction_policy {
     EVICT_NOTHING,
 };
 
-/* The setting maxmemory-policy, whose row is the engine's. */
+/* The setting maxmemory-policy, which the engine registers. */
 extern _Atomic int64_t eviction_policy;
 
 enum { MAX_FREQUENCY = 255 };

@@ -14,7 +14,7 @@ struct keyspace {
     __int128 deadline_sum_ms;
 };
 
-/* An id is not a database's number to anyone but these. A database has one table in each shard. */
+/* Only these convert between ids and database numbers. A database has one table in each shard. */
 static inline int keyspace_id_for(int db_id, struct key key) { return db_id; }
 static inline int keyspace_id_of_database(int db_id) { return db_id; }
 static inline int keyspace_db_id(const struct keyspace *keyspace) { return keyspace->id; }

@@ -29,7 +29,8 @@ static struct {
     _Atomic uint64_t sleepers;
 } token;
 
-/* A place is when the wait began, above the waiter's id plus one. The earlier is the lower. */
+/* A place in line has the wait's start time in its high bits, and the waker's id plus one in the
+ * low ones. The lower place goes first. */
 static uint64_t new_place(const struct db *db) {
     return (uint64_t)(clock_ticks() / clock_ticks_per_us()) << WAKER_BITS |
            (uint64_t)__builtin_ffsll((int64_t)db->waker_bit);

@@ -1,4 +1,4 @@
-/* eviction.h: deletes the key that the eviction policy (see usage.h) values least, near enough.
+/* eviction.h: deletes the key that the eviction policy values least, among a sample.
  * Contract: an eviction is logged as a DEL of its own, and tells watchers and subscribers.
  * Threads:  any, starting with nothing locked. It holds one shard at a time, and never waits. */
 #pragma once
@@ -6,7 +6,7 @@
 
 #include "store/db.h"
 
-/* The setting maxmemory, whose row is the engine's. 0 means no limit. */
+/* The setting maxmemory, which the engine registers. 0 means no limit. */
 extern _Atomic int64_t max_memory;
 
 enum eviction_result {

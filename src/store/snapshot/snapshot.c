@@ -41,7 +41,7 @@ struct part {
 };
 
 static atomic_bool current_epoch, running, is_unwanted;
-static VECTOR(struct part) parts; /* Filled with every shard held, and freed with the first. */
+static VECTOR(struct part) parts; /* Filled with every shard held, and freed with shard 0. */
 static atomic_size_t keys_at_cut, keys_done;
 static atomic_size_t debts; /* Tables that are withdrawn and not yet settled. */
 

@@ -193,6 +193,18 @@ def test_a_command_that_awaits_a_shard_is_not_overtaken(checked, command):
     assert newcomer.read() == len("first, later")
 
 
+def test_a_watch_that_has_had_to_take_the_token_sees_the_next_write(checked):
+    writer, watcher = clients(checked, 2)
+    with checked.paused_at("locked", "set") as locked:
+        writer.send("SET", "k", "before")
+        locked.reached()
+        with checked.paused_at("awaiting", "shard") as awaiting:
+            watcher.send("WATCH", "k", "other")
+            awaiting.reached()
+    assert [writer.read(), watcher.read(), writer("SET", "k", "after")] == ["OK"] * 3
+    assert watcher.pipeline([["MULTI"], ["EXEC"]]) == ["OK", None]
+
+
 def test_a_command_that_has_long_awaited_the_token_is_not_overtaken(checked):
     holder, waiter, newcomer = clients(checked, 3)
     assert holder("SET", "k", "v") == "OK"

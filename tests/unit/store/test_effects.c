@@ -14,7 +14,12 @@ static void note(struct seen *sink, const struct effect_unit *unit) {
 }
 
 static void take_first(struct db *db, const struct effect_unit *unit) { note(&seen[0], unit); }
-static void take_second(struct db *db, const struct effect_unit *unit) { note(&seen[1], unit); }
+
+static void take_second(struct db *db, const struct effect_unit *unit) {
+    CHECK(seen[0].commands == 1); /* The log has had it first. */
+    note(&seen[1], unit);
+}
+
 static void take_third(struct db *db, const struct effect_unit *unit) { note(&seen[2], unit); }
 
 static struct effect_sink sinks[] = {{STREAM_FOR_LOG, take_first},
