@@ -1,4 +1,4 @@
-/* cache.h: asks the processor for memory that is about to be used. Any address is harmless. */
+/* cache.h: CPU prefetch hints, for memory that is about to be used. Any address is harmless. */
 #pragma once
 #include "base/macros.h"
 
@@ -9,7 +9,8 @@ static ALWAYS_INLINE void cache_fetch(const void *address) {
     __asm__ volatile("");
 }
 
-/* Also takes the line away from other cores. For x86, GCC emits this only with a -march. */
+/* Prefetches a line for writing, which takes it from other cores. On x86, GCC emits this
+ * instruction only with a -march. */
 static ALWAYS_INLINE void cache_fetch_to_write(const void *address) {
 #ifdef __x86_64__
     __asm__ volatile("prefetchw (%0)" : : "r"(address));
@@ -19,7 +20,7 @@ static ALWAYS_INLINE void cache_fetch_to_write(const void *address) {
 #endif
 }
 
-/* For a block whose first line has been read already. */
+/* Prefetches all of a block but its first cache line, which has been read already. */
 static ALWAYS_INLINE void cache_fetch_rest(const void *block, size_t size) {
     for (size_t at = CACHE_LINE; at < size; at += CACHE_LINE) cache_fetch((const char *)block + at);
     cache_fetch((const char *)block + size - 1);

@@ -8,5 +8,6 @@
 void hashing_seed(uint64_t seed); /* Call it before anything is hashed. */
 uint64_t hash_of(struct slice bytes);
 
-/* The same on every server, so only for what clients compare: never for placing anything. */
+/* Gives the same hash on every server, for digests that clients compare. Never use it in a
+ * table. */
 uint64_t hash_unseeded(struct slice bytes);

@@ -1,5 +1,5 @@
-/* link.h: a circular doubly linked list whose nodes live inside their owners.
- * A list is a link that stands for its own head. A zeroed link is in no list. */
+/* link.h: an intrusive, circular, doubly linked list. A list's head is itself a link. A zeroed link
+ * is in no list. */
 #pragma once
 #include <stdbool.h>
 

@@ -18,7 +18,8 @@ extern _Atomic char log_role;         /* Each line shows it: M for a master, S f
  * The file is opened for each line, so it can be rotated. On failure errno says why. */
 bool log_use_file(const char *path);
 
-/* Also hands over each message, escaped but with no prefix. Call it before starting threads. */
+/* Registers a callback that also gets each message, escaped but with no prefix. Call it before
+ * starting threads. */
 typedef void log_reader(enum log_level level, const char *message, size_t size);
 void log_copy_to(log_reader *reader);
 

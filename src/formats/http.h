@@ -21,7 +21,7 @@ struct http_request {
     bool wants_body;   /* GET does, and HEAD does not. */
 };
 
-/* Reads the request that starts the input. A verdict stands, whatever more input follows. */
+/* Reads the request that starts the input. Only HTTP_INCOMPLETE can change with more input. */
 enum http_status http_parse(struct slice input, struct http_request *request);
 
 /* The body is plain text, in the version that Prometheus reads. */

@@ -57,7 +57,8 @@ enum { UNREPORTED_LIMIT = 8 * 1024, TRIM_PERIOD_MS = 200 };
 
 _Thread_local struct memory_moves memory_moves;
 
-/* Bytes in use are the sum of these. A thread's cell moves to `reported` when it grows large. */
+/* Bytes in use are the sum of these two. Each thread counts in its own cell of `unreported`, and
+ * moves that to the shared `reported` at UNREPORTED_LIMIT. */
 static struct counter unreported;
 static struct { alignas(CACHE_LINE) _Atomic int64_t bytes; } reported;
 

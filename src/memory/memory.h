@@ -1,4 +1,4 @@
-/* memory.h: counted allocation.
+/* memory.h: malloc and free, with the count of bytes in use that maxmemory is compared with.
  * Contract: running out of memory aborts, except in memory_try_resize, which is for sizes that a
  *           client chose. A block is aligned to 8 bytes, and to 16 if its size is a multiple of 16.
  * Threads:  any thread may free what another allocated. */
@@ -25,34 +25,35 @@ void memory_free(void *block);
 /* The bytes that a block can really hold: at least those asked for, and 0 for NULL. */
 size_t memory_size(const void *block);
 
-/* Compaction. A block should move if that would help to give memory back. memory_compact moves
- * such a block, as memory_resize might, and returns any other as it is. Both take NULL. */
+/* Compaction (Redis's active defragmentation). A block should move if that would help to give
+ * memory back. memory_compact moves such a block, as memory_resize might, and returns any other as
+ * it is. Both take NULL. */
 bool memory_should_move(const void *block);
 __attribute__((warn_unused_result)) void *memory_compact(void *block);
-size_t memory_scattered(void); /* A measure, in bytes, of how much there is to compact. */
+size_t memory_scattered(void); /* Fragmentation: roughly the bytes that compaction could free. */
 
 /* What this thread has moved so far. */
 extern _Thread_local struct memory_moves { size_t blocks, bytes; } memory_moves;
 
-/* Lets go of the free blocks that this thread keeps at hand. Call it now and then, and before a
- * long sleep. */
+/* Empties this thread's cache of free blocks. Call it now and then, and before a long sleep. */
 void memory_flush_thread(void);
 void memory_trim(void);  /* Call it often, on one thread: idle pages then leave within a second. */
 void memory_purge(void); /* Returns every idle page to the system now. */
-void memory_resume_after_fork(void); /* Starts the allocator's own thread again. */
+void memory_resume_after_fork(void); /* Restarts jemalloc's background thread. */
 
 size_t memory_used(void);         /* In all live blocks. */
-size_t memory_used_roughly(void); /* In one load, and within 8 KB for each other thread. */
-size_t memory_slack(void);        /* Free between small blocks. */
+size_t memory_used_roughly(void); /* Cheaper, but off by up to 8 KB for each other thread. */
+size_t memory_slack(void);        /* Free bytes inside slab pages that are in use. */
 
-/* Counts bytes in use that the memory limit is to ignore, because evicting would only add to them:
- * copies of changes, or of keys for a snapshot. The second sets one owner's `*share` of them. */
+/* Exempts bytes from maxmemory, where evicting keys would only add to them: buffers of changes, and
+ * copies made for a snapshot. memory_exempt_share sets one owner's total to `bytes`, and remembers
+ * that in `*share`. */
 void memory_exempt(int64_t change);
 void memory_exempt_share(size_t *share, size_t bytes);
 int64_t memory_exempted(void);
 
-size_t memory_resident(void); /* In RAM for the whole process, as the kernel counts it. */
+size_t memory_resident(void); /* The process's RSS, as the kernel counts it. */
 const char *memory_allocator_name(void);
 
 struct buffer;
-void memory_describe(struct buffer *out); /* The allocators' figures, for people. */
+void memory_describe(struct buffer *out); /* The text of MEMORY MALLOC-STATS. */

@@ -26,10 +26,10 @@
 enum {
     REGION_PAGES = 32,
     REGION_BYTES = REGION_PAGES * PAGE_BYTES,
-    STARTING_SPLIT = 4, /* So that a nearly empty server pays only for what it touches. */
-    SPARE_PARTS = 128,  /* Gaps and idle pages up to this part of those taken are left alone. */
+    STARTING_SPLIT = 4, /* Regions that start on small pages, to keep an idle server small. */
+    SPARE_PARTS = 128,  /* Gaps and idle pages are tolerated up to 1/128 of those taken. */
     HEADROOM_PARTS = 12,
-    MENDS_PER_TRIM = 16,
+    COLLAPSES_PER_TRIM = 16,
 };
 
 static const uint32_t ALL_PAGES = UINT32_MAX;
@@ -47,7 +47,7 @@ static size_t region_count;       /* Those opened so far. */
 static uint64_t *roomy;           /* A bit for each region that has a free page. */
 static atomic_size_t taken, idle; /* In pages. */
 static size_t fewest_idle_since_trim;
-static bool was_refused_since_trim; /* A region. Asking again for each block would be slow. */
+static bool was_refused_since_trim; /* A mapping failed. Retrying for each block would be slow. */
 
 static void *map(void *address, size_t size, int flags) {
     flags |= MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
@@ -107,8 +107,8 @@ static struct region *lowest_with_room(void) {
     return open_region();
 }
 
-/* jemalloc never unmaps, so near an address limit it may have the room that we lack, and small
- * blocks go there instead. It needs new mappings for its records of them, so we stop short. */
+/* Near ulimit -v, small blocks go to jemalloc, which never unmaps and so may have room. We stop
+ * mapping short of the limit, because jemalloc then needs new mappings for its metadata. */
 static bool is_near_address_limit(void) {
     size_t limit = footprint_address_limit();
     return limit != SIZE_MAX && footprint_read().mapped > limit - limit / HEADROOM_PARTS;
@@ -140,7 +140,7 @@ static struct region *lowest_usable(void) {
 }
 
 static void *take_from(struct region *region) {
-    if (region->released && !region->is_split) { /* The first touch brings in all of it. */
+    if (region->released && !region->is_split) { /* One touch faults in the huge page. */
         region->released = 0;
         idle += REGION_PAGES;
     }
@@ -193,7 +193,7 @@ size_t pages_outlying_bytes(void) {
 
 /* Trimming */
 
-/* Returns how many pages left RAM. */
+/* Returns a region's free pages to the kernel. Returns how many left RAM. */
 static size_t release(struct region *region) {
     uint32_t pages = region->free & ~region->released;
     if (!pages) return 0;
@@ -223,15 +223,16 @@ static size_t release_from_top(size_t count, size_t wanted, bool may_split) {
     return wanted;
 }
 
-static void mend_refilled(size_t count) {
-    for (size_t index = 0, mended = 0; index < count && mended < MENDS_PER_TRIM; index++) {
+static void collapse_refilled(size_t count) {
+    for (size_t index = 0, collapsed = 0; index < count && collapsed < COLLAPSES_PER_TRIM;
+         index++) {
         struct region *region = &regions[index];
         mutex_lock(&mutex);
         bool is_refilled = region->is_split && !region->released;
         if (is_refilled) set_split(region, false);
         mutex_unlock(&mutex);
         if (is_refilled) madvise(address_of(region), REGION_BYTES, MADV_COLLAPSE);
-        mended += is_refilled;
+        collapsed += is_refilled;
     }
 }
 
@@ -243,7 +244,7 @@ void pages_trim(bool everything) {
 
     size_t wanted = unneeded - MIN(unneeded, kept);
     release_from_top(count, release_from_top(count, wanted, false), true);
-    if (!everything) mend_refilled(count);
+    if (!everything) collapse_refilled(count);
 
     mutex_lock(&mutex);
     fewest_idle_since_trim = idle;

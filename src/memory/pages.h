@@ -1,6 +1,6 @@
 /* pages.h: 64 KB pages from one range of addresses, on huge pages where they are dense.
  * Contract: pages are numbered from 0, so a page's number and address follow from each other.
- * Threads:  any, under a leaf lock inside. */
+ * Threads:  any. A mutex of RANK_PAGE_POOL is taken inside. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -8,7 +8,9 @@
 
 enum { PAGE_BYTES = 64 * 1024 };
 
-/* Set by pages_prepare, and constant after it. Only pages that are taken are sure to be ours. */
+/* Set by pages_prepare, and constant after it. The range is not reserved, so an address in it is
+ * sure to be ours only if its page is taken. It is exported for the inline functions below, which
+ * every free calls. */
 extern struct page_range {
     char *start;
     size_t size;
@@ -33,8 +35,8 @@ void pages_give_back(void *page);
 size_t pages_taken_bytes(void);
 size_t pages_idle_bytes(void); /* Given back, and still in RAM. */
 
-/* Whether a page lies past those that would be taken if there were no gaps. Emptying such pages
- * frees whole huge pages. */
+/* A page is outlying if it lies beyond where the pages in use would end, were they packed with no
+ * gaps. Emptying such pages frees whole huge pages. */
 bool page_is_outlying(size_t number);
 size_t pages_outlying_bytes(void);
 

@@ -1,8 +1,9 @@
 /* Each page holds blocks of one size class, and its free blocks are chained through their first
- * word. A class files its pages by fullness and hands out the fullest first, so sparse ones drain.
+ * word. A class sorts its pages into grades by fullness and hands out the fullest first, so sparse
+ * ones drain.
  *
- * Any thread frees any key, so pages belong to no thread. Instead each thread has a bin for each
- * class, and takes the class's lock only to fill or empty that bin. */
+ * Any thread frees any key, so pages belong to no thread. Instead each thread has a bin (a thread
+ * cache) for each class, and takes the class's lock only to fill or empty that bin. */
 #include "memory/slab.h"
 
 #include <stdalign.h>
@@ -47,13 +48,14 @@ struct size_class {
 };
 
 struct bin {
-    struct block *freed; /* Lately, so they are in the cache and go out first. */
+    struct block *freed; /* Recently freed, so hot in the CPU cache, and reused first. */
     struct block *stock;
     unsigned freed_count;
 };
 
 static uint8_t class_of_steps[SLAB_MAX_SIZE / STEP + 1];
-/* 1 + a page's class, or 0 if it has none. Apart from `pages`, to be dense: every free reads it. */
+/* For each page, 1 + its class, or 0 if it has none. Every free reads this, so it is kept dense,
+ * apart from `pages`. */
 static uint8_t *page_tags;
 static struct page *pages;
 static struct shape shapes[CLASSES];
@@ -121,7 +123,7 @@ static void add_used(unsigned index, struct page *page, int blocks) {
     }
 }
 
-/* The first page of a list, unless it is outlying: then it is set aside. */
+/* Returns a list's first page, or moves it to the `outlying` list and returns NULL. */
 static struct page *first_unless_outlying(unsigned index, struct link *list) {
     struct page *page = CONTAINER_OF(list->next, struct page, link);
     if (!page_is_outlying(number_of(page))) return page;
@@ -135,7 +137,7 @@ static struct page *fullest_with_room(unsigned index) {
     for (int grade = GRADES - 1; grade >= 0; grade--)
         while (!link_list_is_empty(&class->grades[grade]))
             if ((page = first_unless_outlying(index, &class->grades[grade]))) return page;
-    /* What was set aside may have come within reach since. */
+    /* A page stops being outlying as more pages are taken, so look at one of those again. */
     if (!link_list_is_empty(&class->outlying))
         page = first_unless_outlying(index, &class->outlying);
     return page;
@@ -159,7 +161,7 @@ static void push_free(struct page *page, struct block *block) {
     page->free = block;
 }
 
-/* Makes sure that a page with room has some of it on its chain. */
+/* If a page's free list is empty, adds a batch of its untouched blocks to it. */
 static void carve(unsigned index, struct page *page) {
     if (page->free) return;
     struct shape shape = shapes[index];
@@ -177,7 +179,7 @@ static void put_back(unsigned index, struct block *block) {
 
 /* Bins */
 
-/* Takes pages' chains whole, since following one would miss the cache at each block. */
+/* Takes pages' whole free lists, since following one would miss the cache at each block. */
 __attribute__((noinline)) static struct block *fetch_stock(unsigned index) {
     struct block *stock = NULL;
     mutex_lock(&classes[index].mutex);

@@ -1,7 +1,7 @@
 /* slab.h: the allocator for small blocks. Everything but its tests goes through memory.h.
  * Contract: a block has no header. It is aligned to 8 bytes, and to 16 or 64 if the size asked for
  *           is a multiple of that.
- * Threads:  any thread may free what another allocated. Each keeps a few blocks at hand, which hold
+ * Threads:  any thread may free what another allocated. Each caches a few free blocks, which hold
  *           their pages in memory until it calls slab_flush. */
 #pragma once
 #include "memory/pages.h"
@@ -16,7 +16,7 @@ bool slab_owns(const void *block);
 
 void slab_flush(void);
 
-/* Whether the block lies in a page worth emptying: a sparse one, or an outlying one. */
+/* Whether the block lies in a page worth emptying: a sparse one, or an outlying one (pages.h). */
 bool slab_should_move(const void *block);
 /* Moves a block into the fullest page with room, and returns its address, which may be the same. */
 void *slab_move(void *block);

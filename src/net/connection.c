@@ -56,7 +56,7 @@ ssize_t connection_write_pieces(struct connection *connection, const struct slic
     return outcome(sendmsg(connection->watch.fd, &message, MSG_NOSIGNAL));
 }
 
-void connection_sever(const struct connection *connection) {
+void connection_shutdown(const struct connection *connection) {
     shutdown(connection->watch.fd, SHUT_RDWR);
 }
 

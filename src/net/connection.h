@@ -1,5 +1,5 @@
 /* connection.h: a byte stream to one peer, plain or inside TLS, which never blocks.
- * Threads: one thread at a time, except for connection_sever. */
+ * Threads: one thread at a time, except for connection_shutdown. */
 #pragma once
 #include <sys/types.h>
 
@@ -18,14 +18,14 @@ enum link_purpose { FOR_REPLICATION, FOR_MIGRATION, LINK_PURPOSES };
 struct connection connection_accepted(int fd, bool is_secure);
 struct connection connection_opened(int fd, enum link_purpose purpose);
 
-/* For any thread. Require it only after tls_configure has succeeded. */
+/* For any thread. Require TLS only after tls_configure has succeeded. */
 void connection_require_tls(enum link_purpose purpose, bool is_required);
 bool connection_requires_tls(enum link_purpose purpose);
 
 enum { CONNECTION_ENDED = -1 };
 
-/* Each returns the bytes moved, 0 if it would have to wait, or CONNECTION_ENDED.
- * A write that left bytes over must be followed by one that starts with them, wherever they lie. */
+/* Each returns the bytes moved, 0 if it would have to wait, or CONNECTION_ENDED. A write that left
+ * bytes over must be followed by one that starts with them, at any address. */
 ssize_t connection_read(struct connection *connection, char *bytes, size_t size);
 ssize_t connection_write(struct connection *connection, struct slice bytes);
 
@@ -33,7 +33,8 @@ enum { CONNECTION_MAX_PIECES = 128 };
 ssize_t connection_write_pieces(struct connection *connection, const struct slice *pieces,
                                 size_t count);
 
-/* A read with less room than this may leave bytes behind that no event will announce. */
+/* The smallest safe read. A smaller one may leave bytes inside OpenSSL, where epoll cannot see
+ * them. */
 static inline size_t connection_least_read(const struct connection *connection) {
     return connection->tls ? TLS_RECORD_SIZE : 1;
 }
@@ -44,5 +45,5 @@ static inline unsigned connection_events_for(const struct connection *connection
 }
 
 /* Ends the stream at once, as the peer sees it. Any thread may call it until the close. */
-void connection_sever(const struct connection *connection);
+void connection_shutdown(const struct connection *connection);
 void connection_close(struct connection *connection, struct loop *loop);

@@ -1,4 +1,4 @@
-/* exchange.h: a short conversation with another server, in which the calling thread waits.
+/* exchange.h: a blocking request and response with another server, for MIGRATE.
  * Contract: a call fails once the peer has kept it waiting for the timeout. Looking up a host's
  *           name takes as long as the system's resolver does.
  * Threads:  one at a time. */

@@ -100,7 +100,7 @@ static void seat_timer(struct loop *loop, struct timer *timer, size_t place) {
     timer->place = place;
 }
 
-/* Seats the timer, starting from a vacant place and moving up or down as it needs. */
+/* Puts the timer in the heap, sifting it up or down from a vacant place. */
 static void settle_timer(struct loop *loop, struct timer *timer, size_t place) {
     for (; place > 1 && timer_at(loop, place / 2)->due_us > timer->due_us; place /= 2)
         seat_timer(loop, timer_at(loop, place / 2), place);

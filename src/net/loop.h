@@ -12,8 +12,8 @@ struct loop;
 struct loop *loop_create(void);
 void loop_destroy(struct loop *loop);
 
-/* Waits up to `wait_ms`, or without limit if that is negative, and handles whatever is ready.
- * A callback may turn the loop again. */
+/* Waits up to `wait_ms`, or without limit if that is negative, and handles whatever is ready. A
+ * callback may call loop_turn again. */
 void loop_turn(struct loop *loop, int wait_ms);
 void loop_wake(struct loop *loop);
 
@@ -26,7 +26,8 @@ struct watch {
     unsigned events;
 };
 
-/* No events withdraws it. Otherwise the system may refuse, which is logged and changes nothing. */
+/* Sets the events to watch for, and 0 stops watching. If epoll refuses, it logs that, changes
+ * nothing and returns false. */
 bool loop_watch(struct loop *loop, struct watch *watch, unsigned events);
 
 struct timer {

@@ -74,7 +74,7 @@ int socket_listen_unix(const char *path, unsigned mode, int backlog) {
     int fd = open_unix(path, &address);
     if (fd < 0) return -1;
     if (is_left_over(&address)) unlink(path);
-    /* Nobody can connect before the listen, so the mode comes in time. */
+    /* Nobody can connect before the listen, so the chmod is not too late. */
     bool is_bound = bind(fd, &address, sizeof address) == 0 && (!mode || chmod(path, mode) == 0);
     return is_bound && listen(fd, backlog) == 0 ? fd : abandon(fd);
 }

@@ -166,7 +166,7 @@ void tls_end(struct tls_session *session) {
     memory_free(session);
 }
 
-/* Follows up a call that moved nothing. */
+/* Handles a failed SSL_read or SSL_write: returns 0 if it must wait, or CONNECTION_ENDED. */
 static ssize_t stall(struct tls_session *session, unsigned *awaits) {
     int error = SSL_get_error(session->ssl, 0);
     if (error == SSL_ERROR_WANT_READ || error == SSL_ERROR_WANT_WRITE) {
@@ -211,7 +211,7 @@ ssize_t tls_write(struct tls_session *session, struct slice bytes) {
 }
 
 unsigned tls_events_for(const struct tls_session *session, unsigned wanted) {
-    if (session->has_ended && wanted & WATCH_READ) return wanted | WATCH_WRITE; /* So, at once. */
+    if (session->has_ended && wanted & WATCH_READ) return wanted | WATCH_WRITE; /* Fires at once. */
     return (wanted & WATCH_READ ? session->read_awaits : 0) |
            (wanted & WATCH_WRITE ? session->write_awaits : 0) | (wanted & WATCH_HANGUP);
 }

@@ -23,7 +23,8 @@ struct tls_options {
     _Atomic int64_t caches_sessions, cache_size, cache_seconds;
 };
 
-/* Reads the files anew. Returns NULL, or why nothing changed, which lasts until the next call. */
+/* Reloads the files. Returns NULL, or else changes nothing and returns an error, which lasts until
+ * the next call. */
 const char *tls_configure(const struct tls_options *options);
 bool tls_protocols_are_valid(struct slice names); /* Such as "TLSv1.2 TLSv1.3". */
 
@@ -39,5 +40,5 @@ void tls_end(struct tls_session *session);
 ssize_t tls_read(struct tls_session *session, char *bytes, size_t size);
 ssize_t tls_write(struct tls_session *session, struct slice bytes);
 
-/* The socket's events that reading and writing wait for, which a handshake can swap. */
+/* The socket events to watch for. During a handshake a read may need to write, and the reverse. */
 unsigned tls_events_for(const struct tls_session *session, unsigned wanted);

@@ -127,8 +127,8 @@ static bool descend_from_top(const struct mount *mount, struct slice *path) {
     return is_inside;
 }
 
-/* Appends the mount point of the group's hierarchy, and returns the way from there to the group.
- * In a cgroup namespace no mount may seem to hold it. The top of the last one is then our best. */
+/* Appends the mount point of the group's hierarchy, and returns the way from there to the group. In
+ * a cgroup namespace the group may seem to be in no mount. Then we use the top of the last one. */
 static struct slice locate(struct group group, struct slice mounts, struct buffer *folder) {
     struct slice mount_point = S("");
     bool is_inside = false;

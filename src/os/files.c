@@ -19,7 +19,7 @@ int files_write_all(int fd, struct slice bytes) {
     return 0;
 }
 
-/* With its final slash, or empty. */
+/* The folder part of a path, with its final slash. It may be empty. */
 static struct slice folder_of(const char *path) {
     const char *slash = strrchr(path, '/');
     return (struct slice){path, slash ? (size_t)(slash - path) + 1 : 0};
@@ -47,7 +47,7 @@ struct path files_temporary_path(const char *path) {
     return temporary;
 }
 
-/* Closes the draft, and removes it if it does not take the name. */
+/* Writes, syncs and closes the temporary file, and renames it to `path`. On failure, removes it. */
 static int finish_draft(int fd, const char *draft, const char *path, struct slice contents) {
     int failure = files_write_all(fd, contents);
     if (!failure && fsync(fd) != 0) failure = errno;
@@ -90,8 +90,8 @@ static void open_working_folder(void) {
 }
 
 /* A claim is a lock on one byte of the folder itself, chosen by the name, so it leaves no file
- * behind and ends with the process. A folder takes only shared locks: so take one, and then look
- * for anybody else's. */
+ * behind and ends with the process. A folder can only be read-locked, so we take a read lock, and
+ * then look for anybody else's. */
 int files_claim(const char *name) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_working_folder);

@@ -6,7 +6,7 @@
 #include "base/slice.h"
 
 int files_write_all(int fd, struct slice bytes);
-int files_sync_folder_of(const char *path);         /* Makes a new name, or a rename, last. */
+int files_sync_folder_of(const char *path);         /* Makes a creation or a rename durable. */
 int files_rename(const char *from, const char *to); /* And syncs the folder. */
 int files_replace(const char *path, struct slice contents);
 
@@ -23,11 +23,11 @@ struct path {
 /* Where a file is written before it takes its name: beside it, with "temp-" in front. */
 struct path files_temporary_path(const char *path);
 
-/* Reserves a name in the working folder for this process, until it exits. Fails with EBUSY if
+/* Locks a file name in the working folder for this process, until it exits. Fails with EBUSY if
  * another server has it. Claiming a name again is harmless. */
 int files_claim(const char *name);
 
 const char *files_describe(int failure); /* As strerror, but it explains a failed claim. */
 
-/* For settings: NULL, or why it is no file name. */
+/* Checks a setting that must be a file name, not a path. Returns NULL, or why it is refused. */
 const char *files_check_name(struct slice name);

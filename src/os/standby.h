@@ -1,5 +1,5 @@
-/* standby.h: a thread that is made early and sleeps until it is needed, by when the system might
- * have refused to make it.
+/* standby.h: a thread that is created at start and sleeps until it is first needed, because
+ * creating it then could fail.
  * Threads: any may call a standby, any number of times. */
 #pragma once
 

@@ -10,19 +10,20 @@ enum { SIGNAL_STACK_SIZE = 64 * 1024 };
 enum { THREAD_STACK_SIZE = (IS_SANITIZED ? 8 : 3) * 1024 * 1024 };
 
 /* Starts a thread, to be joined with pthread_join. `name` is a literal of at most 15 bytes.
- * The first aborts if the system refuses, so it is only for the start of the server. The second
- * returns 0 or an errno. */
+ * thread_start aborts if the system refuses, so it is only for the start of the server.
+ * thread_try_start returns 0 or an errno. */
 pthread_t thread_start(const char *name, void (*run)(void *context), void *context);
 int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *context),
                      void *context);
 
-/* Lets a handler run on the calling thread even after its stack overflows. A started one has it. */
+/* Gives the calling thread a sigaltstack, so that a stack overflow can be reported. Threads from
+ * thread_start already have one. */
 void thread_set_signal_stack(void *stack);
 
 /* The number of CPUs that this process may keep busy, by its affinity and its cgroup's quota. */
 unsigned thread_cpu_count(void);
 
-/* From now on, this thread waits its turn when it wakes, instead of taking another's CPU. */
+/* Switches this thread to SCHED_BATCH, so that it does not preempt another when it wakes. */
 void thread_stop_preempting(void);
 
 /* One step of a busy wait. */

@@ -151,7 +151,8 @@ static bool cut(const char *path, size_t size) {
     return !failure;
 }
 
-/* What follows a gap must not be replayed, so later files are emptied, and first. */
+/* What follows a cut must not be replayed, so the later files are emptied before the cut is
+ * made. */
 static bool repair(const struct path *paths, size_t count, size_t good_size) {
     if (!may_fix) {
         report(paths->text, "--fix would drop the log from there on, keeping a copy");
@@ -198,7 +199,7 @@ static bool check_path(const char *text) {
     return check_files(&path, 1);
 }
 
-/* Either the log's own folder, or the server's. */
+/* Checks either the append-only log's own folder, or the server's data folder. */
 static bool check_folder(const char *folder) {
     if (chdir(folder) != 0) {
         report(folder, "cannot be read: %s", strerror(errno));

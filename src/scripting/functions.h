@@ -1,4 +1,4 @@
-/* functions.h: what the libraries hold, for the commands that call and list it. */
+/* functions.h: the functions in the loaded libraries, for FCALL and FUNCTION LIST. */
 #pragma once
 #include "base/link.h"
 #include "scripting/lua/vm.h"

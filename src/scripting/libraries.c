@@ -155,11 +155,11 @@ static enum status read_metadata(const slice_vector *words, struct slice *name,
     return reply_error(reply, "ERR Engine '%.*s' not found", SLICE_ARGS(engine));
 }
 
-static enum status check_rivals(const struct library *library, struct reply *reply) {
+static enum status check_name_clashes(const struct library *library, struct reply *reply) {
     struct table_walk walk = {0};
     for (struct function *function; (function = map_next(&library->functions, &walk));) {
-        const struct function *rival = functions_find(function->name);
-        if (rival && !slice_equal(rival->library->name, library->name))
+        const struct function *existing = functions_find(function->name);
+        if (existing && !slice_equal(existing->library->name, library->name))
             return reply_error(reply, "ERR Function %s already exists", function->name.data);
     }
     return STATUS_OK;
@@ -178,7 +178,7 @@ static enum status collect_functions(struct library *library, struct slice sourc
     runner_forget(&functions_vm, code);
     if (!succeeded) return STATUS_FAILED;
     if (map_is_empty(&library->functions)) return reply_error(reply, "ERR No functions registered");
-    return check_rivals(library, reply);
+    return check_name_clashes(library, reply);
 }
 
 static enum status load(struct slice code, bool replace, int64_t time_limit_ms, struct words *words,
@@ -214,7 +214,7 @@ enum status libraries_load(struct slice code, bool replace, int64_t time_limit_m
 static enum status check_may_stay(const struct library *library, enum restore_policy policy,
                                   struct reply *reply) {
     if (policy == RESTORE_FLUSH) return STATUS_OK;
-    if (!map_get(&libraries_by_name, library->name)) return check_rivals(library, reply);
+    if (!map_get(&libraries_by_name, library->name)) return check_name_clashes(library, reply);
     if (policy == RESTORE_REPLACE) return STATUS_OK;
     return reply_error(reply, "ERR Library %s already exists", library->name.data);
 }

@@ -1,10 +1,11 @@
-/* libraries.h: the loaded libraries of functions, as whatever saves and restores them sees them.
+/* libraries.h: loading, listing and deleting function libraries, for FUNCTION and for snapshots.
  * Contract: nothing here reaches the change log.
  * Threads:  hold the token. */
 #pragma once
 #include "formats/resp/reply.h"
 
-/* Code from a file or a master has been accepted once, and a stall now must not lose it. */
+/* Time limits on running a library's code. Code from a file or a master was accepted once, so it
+ * gets longer: a slow machine must not lose it. */
 enum { NEW_LIBRARY_TIME_MS = 500, ACCEPTED_LIBRARY_TIME_MS = 60 * 1000 };
 
 /* Runs a library's code and adds the functions that it registers: all of them, or else none.
@@ -12,11 +13,12 @@ enum { NEW_LIBRARY_TIME_MS = 500, ACCEPTED_LIBRARY_TIME_MS = 60 * 1000 };
 enum status libraries_load(struct slice code, bool replace, int64_t time_limit_ms,
                            struct reply *reply);
 
-/* What becomes of the libraries that were there: all stay, namesakes go, or all go. */
+/* FUNCTION RESTORE's policies: keep all the libraries, replace those of the same name, or drop
+ * all. */
 enum restore_policy { RESTORE_APPEND, RESTORE_REPLACE, RESTORE_FLUSH };
 
-/* Adds what `load_all` gives to libraries_load. If that fails, or a library that stays has one of
- * its names, writes the error and changes nothing. */
+/* Calls `load_all`, which calls libraries_load for each new library. If that fails, or a name
+ * clashes with a library that stays, writes the error and changes nothing. */
 typedef enum status library_source(void *context, struct reply *reply);
 enum status libraries_restore(enum restore_policy policy, library_source *load_all, void *context,
                               struct reply *reply);

@@ -4,7 +4,7 @@
 #include "scripting/run/runner.h"
 #include "structures/tables/map.h"
 
-enum { MAX_UNPINNED = 500, HEAP_PARTS = 8 }; /* Their text may fill one part of Lua's heap. */
+enum { MAX_UNPINNED = 500, HEAP_PARTS = 8 }; /* Their text may take 1/8 of lua-memory-limit. */
 
 struct vm scripts_vm;
 struct script_totals script_totals;

@@ -1,5 +1,5 @@
 /* scripts.h: the cache of compiled scripts, found by their text or by its digest.
- * Contract: a pinned script stays until a flush. Of the others, the most recently used stay. */
+ * Contract: SCRIPT LOAD pins a script until a flush. The others are evicted by LRU. */
 #pragma once
 #include "base/link.h"
 #include "formats/resp/reply.h"

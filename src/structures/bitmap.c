@@ -30,7 +30,7 @@ void bitmap_set(char *bitmap, uint64_t offset, unsigned width, uint64_t value) {
 /* Kernels. `count` counts the ones, `span` the bytes at the start that equal `filler`, and `apply`
  * joins two rows of bytes, either of which may be `out`. */
 
-enum gate { AND, OR, XOR, AND_NOT };
+enum logic { AND, OR, XOR, AND_NOT };
 
 static size_t bytes_to_line(const char *bytes) { return -(uintptr_t)bytes % CACHE_LINE; }
 
@@ -51,9 +51,9 @@ static size_t span_portable(const char *bytes, size_t size, char filler) {
     return at;
 }
 
-static FOR_EVERY_LEVEL void apply_portable(enum gate gate, char *out, const char *a, const char *b,
-                                           size_t size) {
-    switch (gate) {
+static FOR_EVERY_LEVEL void apply_portable(enum logic logic, char *out, const char *a,
+                                           const char *b, size_t size) {
+    switch (logic) {
     case AND:
         for (size_t i = 0; i < size; i++) out[i] = (char)(a[i] & b[i]);
         break;
@@ -137,14 +137,14 @@ FOR_AVX512 static size_t span_avx512(const char *bytes, size_t size, char filler
     return at + span_portable(bytes + at, size - at, filler);
 }
 
-FOR_AVX2 static void apply_avx2(enum gate gate, char *out, const char *a, const char *b,
+FOR_AVX2 static void apply_avx2(enum logic logic, char *out, const char *a, const char *b,
                                 size_t size) {
-    apply_portable(gate, out, a, b, size);
+    apply_portable(logic, out, a, b, size);
 }
 
-FOR_AVX512 static void apply_avx512(enum gate gate, char *out, const char *a, const char *b,
+FOR_AVX512 static void apply_avx512(enum logic logic, char *out, const char *a, const char *b,
                                     size_t size) {
-    apply_portable(gate, out, a, b, size);
+    apply_portable(logic, out, a, b, size);
 }
 #endif
 
@@ -182,9 +182,9 @@ struct tile {
 
 static const char zeros[TILE_SIZE];
 
-static void apply(const struct tile *tile, enum gate gate, char *out, const char *a,
+static void apply(const struct tile *tile, enum logic logic, char *out, const char *a,
                   const char *b) {
-    CPU_PICK(apply)(gate, out, a, b, tile->size);
+    CPU_PICK(apply)(logic, out, a, b, tile->size);
 }
 
 /* A source's part of the tile. Two can be in use at once, one for each `side`. */
@@ -197,11 +197,11 @@ static const char *part_of(struct tile *tile, struct slice source, int side) {
 }
 
 /* Joins one source or more, and returns where the result is. */
-static const char *fold(struct tile *tile, enum gate gate, const struct slice *sources,
+static const char *fold(struct tile *tile, enum logic logic, const struct slice *sources,
                         size_t count) {
     const char *result = part_of(tile, sources[0], 0);
     for (size_t i = 1; i < count; i++) {
-        apply(tile, gate, tile->folded, result, part_of(tile, sources[i], 1));
+        apply(tile, logic, tile->folded, result, part_of(tile, sources[i], 1));
         result = tile->folded;
     }
     return result;
@@ -228,16 +228,16 @@ static void combine_tile(struct tile *tile, enum bitmap_op op, char *out,
         combine_one(tile, out, sources, count);
         return;
     }
-    enum gate gate = op == BITMAP_AND ? AND : op == BITMAP_XOR ? XOR : OR;
+    enum logic logic = op == BITMAP_AND ? AND : op == BITMAP_XOR ? XOR : OR;
     const char *others = op == BITMAP_NOT ? memset(tile->folded, -1, tile->size)
-                                          : fold(tile, gate, sources + 1, count - 1);
+                                          : fold(tile, logic, sources + 1, count - 1);
     const char *first = part_of(tile, sources[0], 1);
     if (op == BITMAP_DIFF)
         apply(tile, AND_NOT, out, first, others);
     else if (op == BITMAP_DIFF1 || op == BITMAP_NOT)
         apply(tile, AND_NOT, out, others, first);
     else
-        apply(tile, op == BITMAP_ANDOR ? AND : gate, out, first, others);
+        apply(tile, op == BITMAP_ANDOR ? AND : logic, out, first, others);
 }
 
 void bitmap_combine(enum bitmap_op op, char *out, size_t size, const struct slice *sources,

@@ -23,7 +23,7 @@ enum bitmap_op {
     BITMAP_XOR,
     BITMAP_NOT,   /* Of one source. */
     BITMAP_ONE,   /* In exactly one source. */
-    BITMAP_DIFF,  /* In the first and no other. These last three need two sources or more. */
+    BITMAP_DIFF,  /* In the first and no other. From here on, two sources or more. */
     BITMAP_DIFF1, /* In another, but not the first. */
     BITMAP_ANDOR, /* In the first and another. */
 };

@@ -13,20 +13,20 @@ enum { SHARE = 1, OWNER = 1 << 29, TWIN = 1 << 30 };
 
 struct blob {
     size_t size;
-    struct past *past;   /* Valid in a twin, and in a blob that has one. */
-    atomic_uint holders; /* Zero in a twin. */
+    struct preimage *preimage; /* Valid in a twin, and in a blob that has one. */
+    atomic_uint holders;       /* Zero in a twin. */
     char bytes[];
 };
 
-/* What an original held when its twin was made. */
-struct past {
+/* The old contents of the pages that have changed since the twin was made. */
+struct preimage {
     struct blob *original;
     size_t size, aside_bytes;
-    size_t passed; /* Where the reader has got to. */
-    char **pages;  /* Those that have been set aside, by number. NULL until the first. */
+    size_t read_until; /* Where the reader has got to. */
+    char **pages;      /* Copies of changed pages, by number. NULL until the first. */
 };
 
-/* A leaf lock over every past, over moving a blob that has a twin, and over ending a twin. */
+/* Guards every preimage, moving a blob that has a twin, and freeing a twin. */
 static struct mutex mutex = MUTEX(RANK_BLOB_TWINS);
 
 static size_t block_size(size_t size) {
@@ -88,21 +88,22 @@ bool blob_is_orphan(const struct blob *share) { return !(share->holders & OWNER)
 
 struct blob *blob_twin(struct blob *blob) {
     REQUIRE(!has_twin(blob));
-    blob->past = NEW(struct past, .original = blob, .size = blob->size);
+    blob->preimage = NEW(struct preimage, .original = blob, .size = blob->size);
     blob->holders += TWIN;
-    return NEW(struct blob, .size = blob->size, .past = blob->past);
+    return NEW(struct blob, .size = blob->size, .preimage = blob->preimage);
 }
 
 static void free_twin(struct blob *twin) {
-    struct past *past = twin->past;
+    struct preimage *preimage = twin->preimage;
     mutex_lock(&mutex);
-    bool is_last = drop(past->original, TWIN);
+    bool is_last = drop(preimage->original, TWIN);
     mutex_unlock(&mutex);
-    if (is_last) free_orphan(past->original);
-    for (size_t i = 0; past->pages && i < pages_in(past->size); i++) memory_free(past->pages[i]);
-    memory_free(past->pages);
-    memory_exempt_share(&past->aside_bytes, 0);
-    memory_free(past);
+    if (is_last) free_orphan(preimage->original);
+    for (size_t i = 0; preimage->pages && i < pages_in(preimage->size); i++)
+        memory_free(preimage->pages[i]);
+    memory_free(preimage->pages);
+    memory_exempt_share(&preimage->aside_bytes, 0);
+    memory_free(preimage);
     memory_free(twin);
 }
 
@@ -119,28 +120,29 @@ void blob_free(struct blob *blob) {
 
 /* Editing */
 
-/* Locks the mutex and returns the past, unless there is no twin. */
-static struct past *lock_past(const struct blob *blob) {
+/* If the blob has a twin, locks the mutex and returns the preimage. Otherwise returns NULL. */
+static struct preimage *lock_preimage(const struct blob *blob) {
     if (LIKELY(!has_twin(blob))) return NULL;
     mutex_lock(&mutex);
-    if (has_twin(blob)) return blob->past;
+    if (has_twin(blob)) return blob->preimage;
     mutex_unlock(&mutex);
     return NULL;
 }
 
-static void set_aside(struct past *past, size_t from, size_t to) {
-    from = MAX(from, past->passed);
-    to = MIN(to, past->size);
+static void set_aside(struct preimage *preimage, size_t from, size_t to) {
+    from = MAX(from, preimage->read_until);
+    to = MIN(to, preimage->size);
     if (from >= to) return;
-    if (!past->pages) past->pages = memory_alloc_zeroed(pages_in(past->size) * sizeof(char *));
-    size_t bytes = past->aside_bytes;
+    if (!preimage->pages)
+        preimage->pages = memory_alloc_zeroed(pages_in(preimage->size) * sizeof(char *));
+    size_t bytes = preimage->aside_bytes;
     for (size_t at = from - from % PAGE; at < to; at += PAGE) {
-        char **page = &past->pages[at / PAGE];
+        char **page = &preimage->pages[at / PAGE];
         if (*page) continue;
-        *page = memory_copy(past->original->bytes + at, MIN(past->size - at, PAGE));
+        *page = memory_copy(preimage->original->bytes + at, MIN(preimage->size - at, PAGE));
         bytes += PAGE;
     }
-    memory_exempt_share(&past->aside_bytes, bytes);
+    memory_exempt_share(&preimage->aside_bytes, bytes);
 }
 
 static bool move_to_copy(struct blob **handle, size_t size) {
@@ -153,9 +155,9 @@ static bool move_to_copy(struct blob **handle, size_t size) {
 
 char *blob_edit(struct blob **handle, size_t offset, size_t size) {
     if (UNLIKELY(is_shared(*handle))) REQUIRE(move_to_copy(handle, (*handle)->size));
-    struct past *past = lock_past(*handle);
-    if (past) {
-        set_aside(past, offset, offset + size);
+    struct preimage *preimage = lock_preimage(*handle);
+    if (preimage) {
+        set_aside(preimage, offset, offset + size);
         mutex_unlock(&mutex);
     }
     return (*handle)->bytes;
@@ -177,11 +179,11 @@ static bool resize_block(struct blob **handle, size_t size) {
 
 bool blob_resize(struct blob **handle, size_t size) {
     if (!*handle || UNLIKELY(is_shared(*handle))) return move_to_copy(handle, size);
-    struct past *past = lock_past(*handle);
-    if (!past) return resize_block(handle, size);
-    set_aside(past, size, (*handle)->size);
+    struct preimage *preimage = lock_preimage(*handle);
+    if (!preimage) return resize_block(handle, size);
+    set_aside(preimage, size, (*handle)->size);
     bool is_resized = resize_block(handle, size);
-    past->original = *handle;
+    preimage->original = *handle;
     mutex_unlock(&mutex);
     return is_resized;
 }
@@ -191,27 +193,27 @@ bool blob_resize(struct blob **handle, size_t size) {
 struct slice blob_piece(const struct blob *blob, size_t offset, char scratch[BLOB_PIECE_SIZE]) {
     size_t size = MIN(blob->size - offset, BLOB_PIECE_SIZE);
     if (!is_twin(blob)) return (struct slice){blob->bytes + offset, size};
-    const struct past *past = blob->past;
+    const struct preimage *preimage = blob->preimage;
     mutex_lock(&mutex);
     for (size_t done = 0; done < size; done += PAGE) {
-        const char *page = past->pages ? past->pages[(offset + done) / PAGE] : NULL;
-        memcpy(scratch + done, page ? page : past->original->bytes + offset + done,
+        const char *page = preimage->pages ? preimage->pages[(offset + done) / PAGE] : NULL;
+        memcpy(scratch + done, page ? page : preimage->original->bytes + offset + done,
                MIN(size - done, PAGE));
     }
     mutex_unlock(&mutex);
     return (struct slice){scratch, size};
 }
 
-void blob_pass(const struct blob *blob, size_t offset) {
+void blob_mark_read(const struct blob *blob, size_t offset) {
     if (!is_twin(blob)) return;
-    struct past *past = blob->past;
+    struct preimage *preimage = blob->preimage;
     mutex_lock(&mutex);
-    for (; past->passed < MIN(offset, past->size); past->passed += PAGE) {
-        char **page = past->pages ? &past->pages[past->passed / PAGE] : NULL;
+    for (; preimage->read_until < MIN(offset, preimage->size); preimage->read_until += PAGE) {
+        char **page = preimage->pages ? &preimage->pages[preimage->read_until / PAGE] : NULL;
         if (!page || !*page) continue;
         memory_free(*page);
         *page = NULL;
-        memory_exempt_share(&past->aside_bytes, past->aside_bytes - PAGE);
+        memory_exempt_share(&preimage->aside_bytes, preimage->aside_bytes - PAGE);
     }
     mutex_unlock(&mutex);
 }

@@ -59,7 +59,7 @@ static bool starts_like_number(struct slice text) {
     return text.size > 0 && !isspace((unsigned char)text.data[0]);
 }
 
-/* Judges the result of the strtod or strtold call just made. */
+/* Whether the strtod or strtold call just made gave no NaN, overflow or underflow to zero. */
 static bool is_faithful(long double value) {
     return !isnan(value) && !(errno == ERANGE && (isinf(value) || value == 0));
 }
@@ -114,7 +114,7 @@ static char *put_zeros(char *out, int count) {
 }
 
 /* Chooses between 1200, 12.5, 0.0125 and 1.25e+30 where Redis does. */
-static char *spell_decimal(char *out, const struct decimal *decimal) {
+static char *format_decimal(char *out, const struct decimal *decimal) {
     const char *digits = decimal->digits;
     int count = decimal->count, exponent = decimal->exponent, whole = count + exponent;
     int magnitude = abs(whole - 1);
@@ -140,7 +140,7 @@ struct slice number_format_double(char *out, double value) {
         end = put(end, isnan(value) ? "nan" : "inf", 3);
     } else {
         struct decimal decimal = decimal_of(fabs(value));
-        end = spell_decimal(end, &decimal);
+        end = format_decimal(end, &decimal);
     }
     return (struct slice){out, (size_t)(end - out)};
 }

@@ -1,4 +1,4 @@
-/* number.h: numbers to and from text, with exactly Redis's strictness and spelling. */
+/* number.h: numbers to and from text, with exactly Redis's strictness and formatting. */
 #pragma once
 #include <stdint.h>
 

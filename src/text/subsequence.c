@@ -41,8 +41,8 @@ static void trace_back(struct table_of_bits table, struct slice first, struct sl
 bool subsequence_find(struct slice first, struct slice second, common_runs *runs) {
     if (first.size == 0 || second.size == 0) return true;
 
-    /* After the table, each distinct byte of the first string has a row for where the second has
-     * it. */
+    /* The table is followed by a match mask for each distinct byte of the first string: a row with
+     * a bit set wherever the second string has that byte. */
     const uint8_t *a = (const uint8_t *)first.data, *b = (const uint8_t *)second.data;
     size_t matches_of[256] = {0}, rows = first.size + 1;
     for (size_t i = 0; i < first.size; i++)

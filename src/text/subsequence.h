@@ -1,4 +1,4 @@
-/* subsequence.h: a longest common subsequence of two strings.
+/* subsequence.h: a longest common subsequence of two strings, for LCS.
  * Contract: of several such, it finds the one that Redis does. It takes about one bit of memory,
  *           and a 64th of a step, for each pair of bytes. */
 #pragma once
@@ -10,5 +10,5 @@ struct common_run {
 };
 typedef VECTOR(struct common_run) common_runs;
 
-/* Adds its runs, from the last to the first. Fails if there is too little memory. */
+/* Appends the matching runs to `runs`, last first. Fails if there is too little memory. */
 bool subsequence_find(struct slice first, struct slice second, common_runs *runs);

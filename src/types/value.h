@@ -63,18 +63,18 @@ struct value_ops {
     size_t (*blocks)(union value value); /* Roughly how many allocations it has, in O(1). */
     size_t (*memory)(union value value); /* In bytes, in O(1) or by sampling. */
 
-    /* A twin: the value as it is now, for one thread to write to a file once and free, while
-     * another changes or frees the original. It shares the original's pieces, and a change first
-     * copies the piece that it touches. A value has one twin at a time, and is not compacted
-     * meanwhile. */
+    /* Makes a twin: a copy-on-write view of the value as it is now, for a snapshot to write once
+     * and free, while another changes or frees the original. It shares the original's pieces, and a
+     * change first copies the piece that it touches. A value has one twin at a time, and is not
+     * compacted meanwhile. */
     union value (*twin)(union value value);
 
     /* Optional. Passes a bounded number of its blocks through memory_compact, and returns whether
      * there are more. The cursor starts zeroed. Any cursor is safe, whatever has changed since. */
     bool (*compact)(union value *value, struct value_cursor *cursor);
 
-    /* Optional. Starts fetching into the cache what a command on `member` will read; member.data is
-     * NULL for a command that names none. Step 0 finds the body's first line cached, and each later
-     * step what the one before asked for. Returns whether another step would help. */
+    /* Optional. Prefetches what a command on `member` will read; member.data is NULL for a command
+     * that names none. Step 0 may read the body's first cache line, and each later step what the
+     * one before prefetched. Returns whether another step would help. */
     bool (*prefetch)(union value value, struct slice member, unsigned step);
 };

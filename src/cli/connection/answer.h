@@ -8,7 +8,7 @@ enum answer_kind {
     ANSWER_STATUS,
     ANSWER_ERROR,
     ANSWER_STRING,
-    ANSWER_PROSE, /* Lines for people to read. */
+    ANSWER_PROSE, /* A verbatim string: lines for people to read. */
     ANSWER_INTEGER,
     ANSWER_BIG_NUMBER,
     ANSWER_DOUBLE,

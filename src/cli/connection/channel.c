@@ -131,7 +131,8 @@ static struct slice unread(const struct channel *channel) {
     return slice_skip(buffer_slice(&channel->input), channel->consumed);
 }
 
-/* Says whether anything came. There is room for a whole record, so TLS keeps nothing from poll. */
+/* Returns whether anything came. The read has room for a whole TLS record, so no bytes stay inside
+ * OpenSSL, where poll cannot see them. */
 static bool receive(struct channel *channel) {
     if (channel->failure) return false;
     if (channel->consumed) buffer_drop_front(&channel->input, channel->consumed);

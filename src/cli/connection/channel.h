@@ -6,12 +6,12 @@
 
 struct channel;
 
-struct channel *channel_open(const struct endpoint *endpoint); /* Or NULL, after a complaint. */
+struct channel *channel_open(const struct endpoint *endpoint); /* Or NULL, after printing why. */
 void channel_close(struct channel *channel);
 void channel_set_timeout(struct channel *channel,
                          int64_t timeout_us); /* For each wait; 0 is none. */
 
-/* Keeps what arrives meanwhile, so the two ends never wait for each other. */
+/* Buffers any replies that arrive meanwhile, so that the two ends cannot deadlock. */
 void channel_send(struct channel *channel, struct slice bytes);
 
 bool channel_has_input(struct channel *channel); /* Does not wait, but notices a failure. */

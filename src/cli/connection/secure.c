@@ -39,8 +39,8 @@ static bool is_address(const char *host) {
     return is_one;
 }
 
-/* A public authority signs for anybody, so its signature means nothing without the name. A private
- * one's certificates often name no host, and redis-cli accepts them. */
+/* A public CA signs for anybody, so the host name must be checked. A private CA's certificates
+ * often name no host, and redis-cli accepts them, so there only --sni asks for the check. */
 static void name_server(SSL *session, const struct secure_options *options, const char *host) {
     const char *name = options->server_name ? options->server_name : host;
     bool is_private = options->authority_file || options->authority_folder;

@@ -11,7 +11,7 @@ struct secure_options {
     const char *certificate_file, *key_file, *ciphers, *cipher_suites;
 };
 
-/* A session that has yet to be given its socket, or NULL after a complaint. */
+/* A session that has yet to be given its socket, or NULL after printing an error. */
 SSL *secure_prepare(const struct secure_options *options, const char *host);
 
 const char *secure_failure(const SSL *session); /* Why its last call failed, if OpenSSL knows. */

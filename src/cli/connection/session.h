@@ -1,6 +1,6 @@
 /* session.h: a conversation with one server. It follows the commands that change who is signed in,
  * the database and the protocol, so that a new connection can go on where a lost one stopped.
- * Contract:  a call that fails has complained. No command is ever sent twice.
+ * Contract:  a call that fails has printed an error. No command is ever sent twice.
  * Ownership: the caller frees answers. */
 #pragma once
 #include "cli/connection/answer.h"
@@ -15,14 +15,14 @@ const struct endpoint *session_endpoint(const struct session *session); /* As it
 struct channel *session_channel(const struct session *session);
 bool session_is_in_transaction(const struct session *session);
 
-/* Connects again if the connection has failed. That is itself a failure within a transaction, lest
- * the next command run at once when it was meant to be queued. */
+/* Connects again if the connection has failed. Within a transaction it fails instead, so that a
+ * command that was meant to be queued does not run at once. */
 bool session_revive(struct session *session);
 
 void session_queue(struct session *session, struct phrase command);
 void session_flush(struct session *session);
 struct answer *session_receive(struct session *session); /* Flushes first. NULL on failure. */
-bool session_complain(const struct session *session);    /* Of the channel's failure. */
+bool session_complain(const struct session *session);    /* Prints the channel's failure. */
 
 /* Sends a command and returns its answer. An error from the server is a failure too. */
 struct answer *session_ask(struct session *session, struct phrase command);

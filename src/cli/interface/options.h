@@ -30,7 +30,7 @@ struct options {
     char **words; /* What follows the options, up to a NULL. */
 };
 
-/* Returns the program's one set of options, or NULL after a complaint. */
+/* Returns the program's one set of options, or NULL after printing an error. */
 const struct options *options_read(char **arguments);
 void options_print_help(void);
 

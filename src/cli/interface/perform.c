@@ -5,7 +5,7 @@
 #include "cli/terminal/console.h"
 #include "cli/terminal/interrupt.h"
 
-/* RESP2 has no way to mark these commands' answers. */
+/* These reply with verbatim text, which RESP2 cannot mark as such. */
 static const char gives_prose[] = "info|lolwut|client list|client info|memory doctor|"
                                   "memory malloc-stats|latency doctor|latency graph|"
                                   "cluster info|cluster nodes";

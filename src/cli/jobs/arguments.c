@@ -35,7 +35,7 @@ static bool perform_script(struct session *session, struct phrase arguments,
     bool is_good = read_script(options->script_path, &script);
     size_t keys = phrase_find(arguments, ",");
     VECTOR_PUSH(&words, S("EVAL"));
-    VECTOR_PUSH(&words, text_without_mark(buffer_slice(&script)));
+    VECTOR_PUSH(&words, text_without_bom(buffer_slice(&script)));
     VECTOR_PUSH(&words, UINT_SLICE(keys));
     for (size_t i = 0; i < arguments.count; i++)
         if (i != keys) VECTOR_PUSH(&words, arguments.words[i]);

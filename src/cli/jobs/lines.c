@@ -57,7 +57,7 @@ bool job_lines(struct session *session, const struct options *options) {
     bool is_good = true;
     for (ssize_t size; (size = getline(&text, &capacity, stdin)) >= 0;) {
         struct slice bytes = {text, (size_t)size};
-        if (!parse(&line, number++ ? bytes : text_without_mark(bytes), options))
+        if (!parse(&line, number++ ? bytes : text_without_bom(bytes), options))
             is_good = console_complain("Line %zu: %s", number, bad_quotes);
         if (phrase_starts(line.command, leaves)) break;
         bool was_connected = !channel_failure(session_channel(session));
@@ -99,7 +99,7 @@ static bool may_hold_secret(const struct line *line) {
     return phrase_may_hold_secret(command_in(words, &(int64_t){0}));
 }
 
-/* A line that failed may be a mistyped AUTH, so it can be recalled and mended but is not saved. */
+/* A line that failed may be a mistyped AUTH, so it can be recalled, but is not saved. */
 bool job_prompt(struct session *session, const struct options *options) {
     struct line line = {0};
     interrupt_catch();

@@ -40,7 +40,7 @@ static bool take_answer(struct transfer *transfer) {
 
 static bool send_whole_commands(struct transfer *transfer) {
     struct slice all = buffer_slice(&transfer->input), rest = all;
-    if (!transfer->commands) rest = all = text_without_mark(all);
+    if (!transfer->commands) rest = all = text_without_bom(all);
     enum resp_result result = RESP_COMPLETE;
     while (rest.size && result == RESP_COMPLETE) {
         transfer->words.count = 0;

@@ -7,7 +7,8 @@ void console_write(struct slice bytes);
 PRINTF_LIKE(1, 2) void console_print(const char *format, ...);
 void console_flush(void);
 
-/* Each writes one line, with control bytes escaped. The second returns false, to be passed on. */
+/* Each writes one line, with control bytes escaped. console_complain returns false, for the caller
+ * to return. */
 PRINTF_LIKE(1, 2) void console_note(const char *format, ...);
 PRINTF_LIKE(1, 2) bool console_complain(const char *format, ...);
 

@@ -1,6 +1,5 @@
-/* editor.h: lines from a terminal, by libedit, with completion and a history.
- * There is one editor, which lasts as long as the program. Between reads the terminal is as usual.
- */
+/* editor.h: lines from a terminal, by libedit, with completion and a history. There is one editor,
+ * which lasts as long as the program. Between reads the terminal is in its normal mode. */
 #pragma once
 #include "cli/terminal/phrase.h"
 #include "text/words.h"

@@ -19,7 +19,8 @@ static struct character take_character(struct slice *rest) {
     return character;
 }
 
-/* Those that cannot be seen, or that reorder their neighbours, make unlike keys look alike. */
+/* Invisible and bidirectional-control characters are escaped: they make different keys look
+ * alike. */
 static bool is_readable(wchar_t code) {
     bool deceives = code == 0x200b || code == 0x200e || code == 0x200f || code == 0xfeff ||
                     (code >= 0x202a && code <= 0x202e) || (code >= 0x2060 && code <= 0x2069);
@@ -88,7 +89,7 @@ void text_json(struct buffer *out, struct slice bytes) {
     buffer_append_byte(out, '"');
 }
 
-struct slice text_without_mark(struct slice file) {
+struct slice text_without_bom(struct slice file) {
     const struct slice mark = S("\xef\xbb\xbf");
     return slice_starts_with(file, mark) ? slice_skip(file, mark.size) : file;
 }

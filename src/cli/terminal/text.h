@@ -9,4 +9,4 @@ void text_lines(struct buffer *out, struct slice bytes); /* Also keeps line ends
 void text_json(struct buffer *out, struct slice bytes);  /* What is not UTF-8 becomes U+FFFD. */
 
 /* Skips the byte order mark with which some editors start a file. */
-struct slice text_without_mark(struct slice file);
+struct slice text_without_bom(struct slice file);

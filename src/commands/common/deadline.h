@@ -1,4 +1,4 @@
-/* deadline.h: the four ways in which a command can give a time. */
+/* deadline.h: expiry times in commands: EX, PX, EXAT and PXAT. */
 #pragma once
 #include "engine/registry/command.h"
 #include "store/changelog/effects.h"

@@ -21,7 +21,7 @@ struct multi_pop args_multi_pop(struct args *args, const char *first_side,
 
 struct multi_pop args_blocking_multi_pop(struct args *args, const char *first_side,
                                          const char *second_side, int64_t now_ms) {
-    size_t timeout_at = args->next++; /* Redis finds fault with the timeout last. */
+    size_t timeout_at = args->next++; /* Redis checks the timeout last. */
     struct multi_pop pop = args_multi_pop(args, first_side, second_side);
     args->next = timeout_at;
     pop.blocks = true;

@@ -22,7 +22,7 @@ struct multi_pop args_blocking_multi_pop(struct args *args, const char *first_si
 /* key [key ...] timeout */
 struct multi_pop args_blocking_pop(struct args *args, int side, int64_t now_ms);
 
-/* Takes the edit of a key that exists, ends it and replies. */
+/* Pops from a key that exists, commits the edit and replies. */
 typedef enum status popper(struct edit *edit, const struct multi_pop *pop, struct reply *reply);
 
 enum status multi_pop_run(struct db *db, struct args *args, struct reply *reply,

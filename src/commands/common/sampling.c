@@ -24,7 +24,7 @@ struct draw {
     bool paired;
     struct reply *reply;
     struct rng *rng;
-    struct spellings *spellings;
+    struct text_arena *arena;
 };
 
 static void emit(const struct draw *draw, struct sample sample) {
@@ -39,7 +39,7 @@ static bool is_worth_listing(const struct draw *draw) {
 static struct sample *list_all(const struct draw *draw) {
     const struct population *from = draw->from;
     struct sample *all = memory_alloc(from->size * sizeof *all);
-    from->list(from->collection, all, draw->spellings);
+    from->list(from->collection, all, draw->arena);
     return all;
 }
 
@@ -97,15 +97,15 @@ enum status sampling_reply(struct sampling sampling, const struct population *po
     size_t room = (size_t)limits_bulk_size(NULL), mark = reply_mark(reply);
     if (repeats && count > room / SMALLEST_ELEMENT) return reply_error(reply, TOO_LARGE);
 
-    struct spellings spellings = {0};
-    struct draw draw = {population, count, sampling.paired, reply, rng_of_thread(), &spellings};
+    struct text_arena arena = {0};
+    struct draw draw = {population, count, sampling.paired, reply, rng_of_thread(), &arena};
     (sampling.paired ? reply_pairs : reply_array)(reply, count);
     bool fits = true;
     if (repeats)
         fits = draw_with_repeats(&draw, room);
     else
         (is_worth_listing(&draw) ? draw_from_list : draw_by_picking)(&draw);
-    spellings_free(&spellings);
+    text_arena_free(&arena);
     if (fits) return STATUS_OK;
     reply_rewind(reply, mark);
     return reply_error(reply, TOO_LARGE);

@@ -9,10 +9,10 @@
 #pragma once
 #include "base/rng.h"
 #include "engine/registry/command.h"
-#include "memory/spellings.h"
+#include "memory/text_arena.h"
 
-/* One element. Only `emit` gives the fields a meaning, except that among those from `pick`, the
- * address in name.data tells one element from another. */
+/* One element. Only `emit` interprets the fields. But `pick` must give each element its own
+ * name.data address, which is how repeats are detected. */
 struct sample {
     struct slice name;
     union {
@@ -25,14 +25,14 @@ struct sample {
 struct population {
     const void *collection;
     size_t size;
-    /* Writes all `size` of them. Text that the collection does not hold goes in `spellings`. */
-    void (*list)(const void *collection, struct sample *samples, struct spellings *spellings);
+    /* Writes all `size` of them. Text that the collection does not hold goes in `arena`. */
+    void (*list)(const void *collection, struct sample *samples, struct text_arena *arena);
     struct sample (*pick)(const void *collection, struct rng *rng); /* NULL if it would be O(n). */
     void (*emit)(struct reply *reply, struct sample sample, bool paired); /* One string, or two. */
 };
 
 struct sampling {
-    int64_t count; /* That many distinct elements at most, or if negative, exactly, with repeats. */
+    int64_t count; /* At most that many, distinct. If negative, exactly that many, with repeats. */
     bool paired;
 };
 

@@ -35,7 +35,7 @@ enum status reply_point(struct reply *reply, struct geo_point point) {
     return reply_double(reply, point.latitude);
 }
 
-/* With four decimals, and several times as fast as printf. */
+/* Formats with four decimals, several times as fast as printf. */
 enum status reply_distance(struct reply *reply, double distance) {
     enum { SCALE = 10000 };
     int64_t scaled = llrint(distance * SCALE);
@@ -84,7 +84,7 @@ static enum status cmd_geoadd(struct db *db, struct args *args, struct reply *re
     if (args_left(args) == 0 || args_left(args) % 3 || (options.nx && options.xx))
         return ERR_SYNTAX;
 
-    /* One bad place refuses them all, so they are all read first. */
+    /* Parse every place first, so that a bad one changes nothing. */
     VECTOR(struct scored) places = {0};
     while (args_more(args)) VECTOR_PUSH(&places, args_place(args));
     enum status status = args_error(args);
@@ -96,7 +96,7 @@ static enum status cmd_geoadd(struct db *db, struct args *args, struct reply *re
 
 static enum status reply_hash(struct reply *reply, struct geo_point point) {
     char text[GEO_HASH_LENGTH];
-    geo_spell_hash(point, text);
+    geo_format_hash(point, text);
     return reply_string(reply, (struct slice){text, sizeof text});
 }
 

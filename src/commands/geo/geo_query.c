@@ -31,7 +31,7 @@ static void parse_box(struct args *args, struct geo_query *query) {
     query->area.height_m = height * query->unit_m;
 }
 
-/* Any member will do for a missing key, where nothing can match. */
+/* An unknown member is an error, unless the key itself is missing. */
 static void parse_member(struct parser *parser) {
     if (!find_place(parser->places, args_next(parser->args), &parser->query->area.center) &&
         zset_count(parser->places))

@@ -1,5 +1,4 @@
-/* geo_query.h: the one question that GEOSEARCH and the older GEORADIUS commands ask in their
- * different words. */
+/* geo_query.h: parses GEOSEARCH and the older GEORADIUS commands into one kind of query. */
 #pragma once
 #include "commands/geo/geo_places.h"
 

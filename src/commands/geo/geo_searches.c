@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "commands/geo/geo_query.h"
-#include "memory/spellings.h"
+#include "memory/text_arena.h"
 #include "store/changelog/effects.h"
 
 struct match {
@@ -13,7 +13,7 @@ typedef VECTOR(struct match) match_vector;
 
 static void find_in_range(const struct zset *places, const struct geo_area *area,
                           struct geo_range range, size_t enough, match_vector *matches,
-                          struct spellings *spellings) {
+                          struct text_arena *arena) {
     size_t first = zset_count_below_score(places, range.first, false);
     struct zset_walk walk;
     zset_walk_start(&walk, places, first, zset_count(places) - first, false);
@@ -21,7 +21,7 @@ static void find_in_range(const struct zset *places, const struct geo_area *area
     while (matches->count < enough && zset_next(&walk, &each.place) &&
            each.place.score < range.end) {
         if (!geo_contains(area, geo_position(each.place.score), &each.distance_m)) continue;
-        each.place.member = spellings_keep(spellings, each.place.member, walk.digits);
+        each.place.member = text_arena_keep(arena, each.place.member, walk.digits);
         VECTOR_PUSH(matches, each);
     }
 }
@@ -33,13 +33,13 @@ static int compare_matches(const void *left, const void *right, void *direction)
 }
 
 static match_vector find_matches(const struct zset *places, const struct geo_query *query,
-                                 struct spellings *spellings) {
+                                 struct text_arena *arena) {
     match_vector matches = {0};
     struct geo_cover cover = geo_cover(&query->area);
     size_t enough = query->takes_any ? query->limit : SIZE_MAX;
     for (size_t i = 0; i < cover.count; i++) {
         struct geo_range range = cover.ranges[(cover.central + i) % cover.count];
-        find_in_range(places, &query->area, range, enough, &matches, spellings);
+        find_in_range(places, &query->area, range, enough, &matches, arena);
     }
 
     int direction = query->direction;
@@ -63,8 +63,7 @@ static void reply_matches(struct reply *reply, const match_vector *matches,
     }
 }
 
-/* The log gets the result itself: another server may round, break ties or choose ANY differently.
- */
+/* Logs the result itself: another server may round, break ties or choose ANY differently. */
 static void store_matches(struct db *db, const match_vector *matches, const struct geo_query *query,
                           const char *event) {
     struct slice key = query->destination;
@@ -96,8 +95,8 @@ static enum status search(struct db *db, struct args *args, struct reply *reply,
     struct geo_query query = {.destination = destination};
     if (!args_geo_query(args, places, dialect, may_store, &query)) return args_error(args);
 
-    struct spellings spellings = {0};
-    match_vector matches = find_matches(places, &query, &spellings);
+    struct text_arena arena = {0};
+    match_vector matches = find_matches(places, &query, &arena);
     if (query.destination.data) {
         store_matches(db, &matches, &query,
                       dialect == DIALECT_SEARCH ? "geosearchstore" : "georadiusstore");
@@ -106,7 +105,7 @@ static enum status search(struct db *db, struct args *args, struct reply *reply,
         reply_matches(reply, &matches, &query);
     }
     VECTOR_FREE(&matches);
-    spellings_free(&spellings);
+    text_arena_free(&arena);
     return STATUS_OK;
 }
 

@@ -120,7 +120,7 @@ static enum condition args_condition(struct args *args, struct field_names *name
     return condition;
 }
 
-/* For the commands in which a wrong type outranks wrong arguments. */
+/* For the commands in which Redis reports WRONGTYPE ahead of an error in the arguments. */
 static enum status type_or_args_error(struct db *db, struct slice key, struct args *args) {
     const struct entry *entry = db_find(db, key);
     return entry && entry_type(entry) != TYPE_HASH ? ERR_WRONG_TYPE : args_error(args);
@@ -137,7 +137,7 @@ struct retiming {
     struct hash *hash;
     bool removes;
     size_t changes;
-    slice_vector changed; /* Only while there is a log. */
+    slice_vector changed; /* Filled only while effects are being logged. */
 };
 
 static bool retiming_start(struct retiming *retiming, struct db *db, struct slice key,
@@ -340,7 +340,7 @@ static bool presence_allows(const struct hash *hash, const struct options *optio
     return true;
 }
 
-/* Fields that were set with a deadline in the past go again at once. */
+/* Deletes the fields that HSETEX has just set with a deadline in the past. */
 static void remove_at_once(struct db *db, struct slice key, const struct options *options) {
     struct retiming retiming = {options->deadline_ms, ALWAYS};
     retiming_start(&retiming, db, key, (struct field_names){0});

@@ -167,7 +167,7 @@ static enum status cmd_hlen(struct db *db, struct args *args, struct reply *repl
 
 enum parts { NAMES = 1, VALUES = 2, BOTH = NAMES | VALUES };
 
-/* Where it has to look at each field, it stops counting at `enough`. */
+/* Counts the fields that have not expired. If that needs a walk, it stops at `enough`. */
 static size_t live_count(struct db *db, const struct hash *hash, size_t enough) {
     if (!db_has_expired(db, hash_next_deadline(hash))) return hash_count(hash);
     size_t count = 0;
@@ -237,15 +237,14 @@ struct live_fields {
     size_t count;
 };
 
-static void list_fields(const void *collection, struct sample *samples,
-                        struct spellings *spellings) {
+static void list_fields(const void *collection, struct sample *samples, struct text_arena *arena) {
     const struct live_fields *live = collection;
     struct hash_walk walk = {0};
     struct field field;
     for (size_t count = 0; count < live->count && hash_next(live->hash, &walk, &field);) {
         if (!db_field_is_live(live->db, &field)) continue;
-        samples[count].name = spellings_keep(spellings, field.name, walk.digits.name);
-        samples[count++].value = spellings_keep(spellings, field.value, walk.digits.value);
+        samples[count].name = text_arena_keep(arena, field.name, walk.digits.name);
+        samples[count++].value = text_arena_keep(arena, field.value, walk.digits.value);
     }
 }
 

@@ -58,8 +58,8 @@ static void answer_flush(void *client) {
     wait_answer(client, &reply);
 }
 
-/* Only the caller of a SYNC flush waits for the memory, unless it is in a transaction or a script.
- */
+/* A SYNC flush blocks only its caller, until the reaper has freed the memory. A transaction or a
+ * script cannot block, so there the memory is freed at once. */
 static enum status flush(struct db *db, struct args *args, struct reply *reply, int db_id) {
     bool is_sync = args_take(args, "SYNC") || !(args_take(args, "ASYNC") || flushes_lazily);
     if (!args_finish(args)) return args_error(args);

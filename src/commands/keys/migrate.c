@@ -83,7 +83,8 @@ static bool is_accepted(struct migration *migration) {
     return false;
 }
 
-/* No key is sent before the target has agreed, or it could land in the wrong database. */
+/* Sends AUTH and SELECT, and waits for their replies. A key sent sooner could land in the wrong
+ * database. */
 static bool greet(struct migration *migration, int64_t db_id) {
     const struct plan *plan = &migration->plan;
     if (plan->credentials) {

@@ -5,7 +5,7 @@
 #include "commands/keys/sort_pattern.h"
 #include "engine/admission/acl_check.h"
 #include "engine/registry/command.h"
-#include "memory/spellings.h"
+#include "memory/text_arena.h"
 #include "store/changelog/effects.h"
 #include "types/list/list.h"
 #include "types/set/set.h"
@@ -30,7 +30,7 @@ struct sort {
 
     bool has_no_order; /* The source is a set, so the order of arrival differs between servers. */
     VECTOR(struct item) items;
-    struct spellings spellings; /* Of elements and weights not stored as plain text. */
+    struct text_arena arena; /* Holds the elements and weights that are not stored as text. */
     struct buffer key;
     char digits[INT_TEXT_LIMIT]; /* Of the latest value that a pattern led to. */
 };
@@ -69,7 +69,7 @@ static void parse_options(struct sort *sort, struct args *args, bool may_store) 
     if (sort->gets.count == 0) VECTOR_PUSH(&sort->gets, the_element);
 }
 
-/* Gathering. Where the source's order stands, only the elements within LIMIT are visited. */
+/* Gathering. Without sorting (BY nosort), only the elements within LIMIT are visited. */
 
 static struct span limited(const struct sort *sort, size_t count) {
     size_t first = MIN((size_t)MAX(sort->offset, 0), count);
@@ -92,7 +92,8 @@ static void gather_list(struct sort *sort, const struct list *list) {
         list_walk(list, sort->keeps_order && sort->descending ? BACK : FRONT, span.first);
     while (span.count--) {
         struct slice element = list_next(&walk);
-        if (list_is_fleeting(&walk, element)) element = spellings_copy(&sort->spellings, element);
+        if (list_text_is_temporary(&walk, element))
+            element = text_arena_copy(&sort->arena, element);
         add_item(sort, element);
     }
 }
@@ -104,7 +105,7 @@ static void gather_zset(struct sort *sort, const struct zset *zset) {
     struct zset_walk walk;
     zset_walk_start(&walk, zset, span.first, span.count, backwards);
     for (struct scored each; zset_next(&walk, &each);)
-        add_item(sort, spellings_keep(&sort->spellings, each.member, walk.digits));
+        add_item(sort, text_arena_keep(&sort->arena, each.member, walk.digits));
 }
 
 static void gather_set(struct sort *sort, const struct set *set) {
@@ -112,7 +113,7 @@ static void gather_set(struct sort *sort, const struct set *set) {
     struct set_walk walk = {set};
     struct slice member;
     for (size_t i = 0; i < span.first + span.count && set_next(&walk, &member); i++)
-        if (i >= span.first) add_item(sort, spellings_keep(&sort->spellings, member, walk.digits));
+        if (i >= span.first) add_item(sort, text_arena_keep(&sort->arena, member, walk.digits));
 }
 
 /* Fails if the entry is of a type that cannot be sorted. */
@@ -143,7 +144,7 @@ static bool weigh(struct sort *sort) {
         struct slice weight =
             sort_pattern_look_up(sort->db, &sort->by, item->element, &sort->key, sort->digits);
         if (sort->alphabetical)
-            item->text = spellings_keep(&sort->spellings, weight, sort->digits);
+            item->text = text_arena_keep(&sort->arena, weight, sort->digits);
         else if (weight.data)
             all_numbers &= number_parse_double(weight, &item->number);
     }
@@ -195,8 +196,7 @@ static enum status run(struct sort *sort, struct args *args, struct reply *reply
     parse_options(sort, args, may_store);
     if (args_error(args)) return args_error(args);
 
-    /* What is stored, or what a script sees, must not depend on how a set happens to be laid out.
-     */
+    /* What is stored, or what a script sees, must not depend on a set's internal order. */
     bool must_repeat = sort->destination.data || !args->blocker;
     const struct entry *entry = db_read(sort->db, key);
     if (entry && !gather(sort, entry, must_repeat)) return ERR_WRONG_TYPE;
@@ -214,7 +214,7 @@ static enum status sort_key(struct db *db, struct args *args, struct reply *repl
     enum status status = run(&sort, args, reply, may_store);
     VECTOR_FREE(&sort.gets);
     VECTOR_FREE(&sort.items);
-    spellings_free(&sort.spellings);
+    text_arena_free(&sort.arena);
     buffer_free(&sort.key);
     return status;
 }

@@ -15,7 +15,7 @@ struct sort_pattern {
 
 struct sort_pattern sort_pattern_parse(struct slice text);
 
-/* The data is NULL if there is no such value. `key` is scratch space. An integer may be
- * spelled in `digits`, which has room for INT_TEXT_LIMIT bytes. */
+/* The data is NULL if there is no such value. `key` is scratch space. An integer may be formatted
+ * in `digits`, which has room for INT_TEXT_LIMIT bytes. */
 struct slice sort_pattern_look_up(struct db *db, const struct sort_pattern *pattern,
                                   struct slice element, struct buffer *key, char *digits);

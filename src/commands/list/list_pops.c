@@ -15,7 +15,7 @@ static enum end args_end(struct args *args) {
     return BACK;
 }
 
-/* Popping. These take the edit of a list that exists, and end it. */
+/* Popping. These take the edit of a list that exists, and commit it. */
 
 static enum status pop_one(struct edit *edit, enum end end, struct reply *reply) {
     reply_element(reply, list_peek(&edit->value->list, end));
@@ -113,7 +113,7 @@ static struct move args_move(struct args *args, bool names_ends) {
     return move;
 }
 
-/* Takes the edit of a source that exists, and ends it. */
+/* Takes the edit of a source that exists, and commits it. */
 static enum status move_one(struct edit *source, struct move move, struct reply *reply) {
     struct list *list = &source->value->list;
     if (slice_equal(move.source, move.destination)) {

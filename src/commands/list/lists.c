@@ -12,7 +12,7 @@ static struct slice args_element(struct args *args) {
     return element;
 }
 
-/* A number whose sign picks an end: it returns the size, and negative means from the back. */
+/* Reads a signed count, as in LREM. Returns its magnitude, and a negative one sets BACK. */
 static size_t args_amount_from(struct args *args, enum end *origin) {
     int64_t number = args_int_in(args, -INT64_MAX, INT64_MAX, NULL);
     *origin = number < 0 ? BACK : FRONT;
@@ -99,7 +99,7 @@ static struct search search_start(const struct list *list, enum end origin, stru
     return (struct search){list_walk(list, origin, 0), wanted, .reach = list_length(list)};
 }
 
-/* Goes on until a match is the last element seen. */
+/* Advances to just past the next match. */
 static bool search_next(struct search *search) {
     while (search->seen < search->reach) {
         search->seen++;

@@ -86,7 +86,7 @@ static enum status cmd_sscan(struct db *db, struct args *args, struct reply *rep
     return scan_finish(&scan);
 }
 
-/* Chance */
+/* Random members */
 
 /* Replies with `count` members, which the set has, and logs their removal. */
 static void pop_some(struct edit *edit, struct set *set, size_t count, struct reply *reply) {
@@ -129,10 +129,10 @@ static enum status cmd_spop(struct db *db, struct args *args, struct reply *repl
     return STATUS_OK;
 }
 
-static void list_strings(const void *set, struct sample *samples, struct spellings *spellings) {
+static void list_strings(const void *set, struct sample *samples, struct text_arena *arena) {
     struct set_walk walk = {set};
     for (struct slice member; set_next(&walk, &member);)
-        *samples++ = (struct sample){spellings_keep(spellings, member, walk.digits)};
+        *samples++ = (struct sample){text_arena_keep(arena, member, walk.digits)};
 }
 
 static struct sample pick_string(const void *set, struct rng *rng) {
@@ -147,7 +147,7 @@ static struct sample integer_sample(const struct intset *intset, size_t index) {
     return (struct sample){.name.data = intset->bytes + index, .integer = intset_at(intset, index)};
 }
 
-static void list_integers(const void *intset, struct sample *samples, struct spellings *spellings) {
+static void list_integers(const void *intset, struct sample *samples, struct text_arena *arena) {
     for (size_t i = 0; i < intset_count(intset); i++) samples[i] = integer_sample(intset, i);
 }
 

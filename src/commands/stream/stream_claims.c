@@ -1,7 +1,7 @@
 /* Listing a group's pending entries, and handing them to another consumer. */
 #include "commands/stream/stream_args.h"
+#include "commands/stream/stream_group_op.h"
 #include "commands/stream/stream_replies.h"
-#include "commands/stream/stream_visit.h"
 
 static bool has_idled(const struct stream_pending *pending, int64_t now_ms, int64_t min_idle_ms) {
     return min_idle_ms <= 0 || !pending->owner || pending->delivered_ms <= now_ms - min_idle_ms;
@@ -104,23 +104,22 @@ struct claim {
 };
 
 /* Replies with the entry if it is claimed. Returns false if it is no longer in the stream. */
-static bool try_claim(struct visit *visit, struct reply *reply, struct stream_id id,
+static bool try_claim(struct group_op *op, struct reply *reply, struct stream_id id,
                       struct claim *claim) {
-    const struct stream_pending *pending = id_map_get(&visit->group->pending, id);
+    const struct stream_pending *pending = id_map_get(&op->group->pending, id);
     struct stream_entry entry;
-    if (!stream_get(visit->stream, id, &entry)) {
+    if (!stream_get(op->stream, id, &entry)) {
         claim->forgotten += pending != NULL;
-        if (pending) visit_forget(visit, *pending);
+        if (pending) group_op_forget(op, *pending);
         return false;
     }
-    if (pending ? !has_idled(pending, visit->now_ms, claim->min_idle_ms) : !claim->force)
-        return true;
+    if (pending ? !has_idled(pending, op->now_ms, claim->min_idle_ms) : !claim->force) return true;
 
     int64_t deliveries = pending ? pending->deliveries : 1;
     if (!claim->just_id) deliveries = one_more_delivery(deliveries);
-    visit_deliver(visit, id, claim->delivered_ms,
-                  claim->deliveries < 0 ? deliveries : claim->deliveries);
-    visit->consumer->active_ms = visit->now_ms;
+    group_op_deliver(op, id, claim->delivered_ms,
+                     claim->deliveries < 0 ? deliveries : claim->deliveries);
+    op->consumer->active_ms = op->now_ms;
     claim->claimed++;
     if (claim->just_id)
         reply_id(reply, id);
@@ -161,37 +160,37 @@ static bool parse_claim_options(struct args *args, int64_t now_ms, struct claim 
 
 static enum status cmd_xclaim(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args), group = args_next(args), consumer = args_next(args);
-    struct visit visit;
-    if (!visit_begin_reading(&visit, db, key, group))
-        return visit.stream ? reply_no_key_or_group(reply, key, group, "") : ERR_WRONG_TYPE;
+    struct group_op op;
+    if (!group_op_begin_reading(&op, db, key, group))
+        return op.stream ? reply_no_key_or_group(reply, key, group, "") : ERR_WRONG_TYPE;
     struct claim claim = {args_any_int(args, "ERR Invalid min-idle-time argument for XCLAIM"),
-                          visit.now_ms, UNKNOWN_COUNT};
+                          op.now_ms, UNKNOWN_COUNT};
     struct stream_id id, last_id = ID_MIN;
     size_t first_id = args->next;
     while (args_more(args) && id_parse(args->words[args->next], 0, &id)) args->next++;
     size_t end_of_ids = args->next;
-    if (!parse_claim_options(args, visit.now_ms, &claim, &last_id)) return args_error(args);
+    if (!parse_claim_options(args, op.now_ms, &claim, &last_id)) return args_error(args);
 
-    bool advances = id_below(visit.group->last_id, last_id);
-    if (advances) visit.group->last_id = last_id;
-    visit_as(&visit, consumer);
+    bool advances = id_below(op.group->last_id, last_id);
+    if (advances) op.group->last_id = last_id;
+    group_op_set_consumer(&op, consumer);
     size_t mark = reply_mark(reply);
     for (args->next = first_id; args->next < end_of_ids;)
-        try_claim(&visit, reply, args_id(args), &claim);
+        try_claim(&op, reply, args_id(args), &claim);
 
     size_t changes = claim.claimed + claim.forgotten;
-    if (advances && !changes) visit_log_position(&visit); /* Otherwise LASTID carries it. */
-    if (advances || changes) db_commit_quietly(&visit.edit, NULL, MAX(changes, 1));
+    if (advances && !changes) group_op_log_position(&op); /* Otherwise LASTID carries it. */
+    if (advances || changes) db_commit_quietly(&op.edit, NULL, MAX(changes, 1));
     return reply_array_at(reply, mark, claim.claimed);
 }
 
 static enum status cmd_xautoclaim(struct db *db, struct args *args, struct reply *reply) {
     enum { DEFAULT_COUNT = 100, ATTEMPTS_PER_CLAIM = 10 };
     struct slice key = args_next(args), group = args_next(args), consumer = args_next(args);
-    struct visit visit;
-    visit_begin_reading(&visit, db, key, group);
+    struct group_op op;
+    group_op_begin_reading(&op, db, key, group);
     struct claim claim = {args_any_int(args, "ERR Invalid min-idle-time argument for XAUTOCLAIM"),
-                          visit.now_ms, UNKNOWN_COUNT};
+                          op.now_ms, UNKNOWN_COUNT};
     struct stream_id start = args_range_start(args);
     size_t most = DEFAULT_COUNT;
     while (args_more(args)) {
@@ -204,21 +203,21 @@ static enum status cmd_xautoclaim(struct db *db, struct args *args, struct reply
             args_reject(args, ERR_SYNTAX);
     }
     if (args_error(args)) return args_error(args);
-    if (!visit.stream) return ERR_WRONG_TYPE;
-    if (!visit.group) return reply_no_key_or_group(reply, key, group, "");
-    visit_as(&visit, consumer);
+    if (!op.stream) return ERR_WRONG_TYPE;
+    if (!op.group) return reply_no_key_or_group(reply, key, group, "");
+    group_op_set_consumer(&op, consumer);
 
     /* The cursor comes first in the reply but is known last. */
     struct reply claimed = {.resp3 = reply->resp3}, forgotten = claimed;
-    const struct stream_pending *next = id_map_at_least(&visit.group->pending, start);
+    const struct stream_pending *next = id_map_at_least(&op.group->pending, start);
     for (size_t attempts = most * ATTEMPTS_PER_CLAIM;
          next && attempts > 0 && claim.claimed + claim.forgotten < most; attempts--) {
         struct stream_id id = next->id;
-        if (!try_claim(&visit, &claimed, id, &claim)) reply_id(&forgotten, id);
-        next = id_map_after(&visit.group->pending, id);
+        if (!try_claim(&op, &claimed, id, &claim)) reply_id(&forgotten, id);
+        next = id_map_after(&op.group->pending, id);
     }
     size_t changes = claim.claimed + claim.forgotten;
-    if (changes) db_commit_quietly(&visit.edit, NULL, changes);
+    if (changes) db_commit_quietly(&op.edit, NULL, changes);
 
     reply_array(reply, 3);
     reply_id(reply, next ? next->id : ID_MIN);

@@ -1,24 +1,24 @@
 /* XGROUP: making and removing a stream's groups and their consumers. */
 #include "commands/stream/stream_args.h"
-#include "commands/stream/stream_visit.h"
+#include "commands/stream/stream_group_op.h"
 #include "engine/keywatch/key_blocking.h"
 
 enum { KEY_WORD = 2, GROUP_WORD, ID_WORD, OPTION_WORDS };
 
-static enum status begin(struct visit *visit, struct db *db, struct args *args, bool needs_key) {
-    visit_begin(visit, db, args->words[KEY_WORD], args->words[GROUP_WORD]);
+static enum status begin(struct group_op *op, struct db *db, struct args *args, bool needs_key) {
+    group_op_begin(op, db, args->words[KEY_WORD], args->words[GROUP_WORD]);
     args->next = ID_WORD;
-    if (!visit->stream) return ERR_WRONG_TYPE;
-    if (stream_exists(visit->stream) || !needs_key) return STATUS_OK;
+    if (!op->stream) return ERR_WRONG_TYPE;
+    if (stream_exists(op->stream) || !needs_key) return STATUS_OK;
     return args_fail(
         args, "ERR The XGROUP subcommand requires the key to exist. Note that for CREATE you may "
               "want to use the MKSTREAM option to create an empty stream automatically.");
 }
 
-static enum status begin_in_group(struct visit *visit, struct db *db, struct args *args,
+static enum status begin_in_group(struct group_op *op, struct db *db, struct args *args,
                                   struct reply *reply) {
-    enum status status = begin(visit, db, args, true);
-    if (status != STATUS_OK || visit->group) return status;
+    enum status status = begin(op, db, args, true);
+    if (status != STATUS_OK || op->group) return status;
     return reply_no_group(reply, args->words[KEY_WORD], args->words[GROUP_WORD]);
 }
 
@@ -26,7 +26,7 @@ static void wake_readers(struct db *db, struct slice key) {
     blocking_key_changed(db, key_make(key));
 }
 
-/* Positions */
+/* A group's last delivered ID */
 
 /* `make_stream` is NULL where MKSTREAM is not an option. */
 static enum status parse_options(struct args *args, struct reply *reply, int64_t *entries_read,
@@ -54,72 +54,72 @@ static int64_t at_most_added(const struct stream *stream, int64_t entries_read) 
 static enum status cmd_create(struct db *db, struct args *args, struct reply *reply) {
     int64_t entries_read;
     bool make_stream = false;
-    struct visit visit;
+    struct group_op op;
     enum status status = parse_options(args, reply, &entries_read, &make_stream);
-    if (status == STATUS_OK) status = begin(&visit, db, args, !make_stream);
+    if (status == STATUS_OK) status = begin(&op, db, args, !make_stream);
     if (status != STATUS_OK) return status;
     if (args->count > OPTION_WORDS + 3) return ERR_SUBCOMMAND;
-    struct stream *stream = visit.stream;
+    struct stream *stream = op.stream;
     struct stream_id id = args_take(args, "$") ? stream_history(stream).last_id : args_id(args);
     if (args_error(args)) return args_error(args);
-    if (visit.group) return args_fail(args, "BUSYGROUP Consumer Group name already exists");
+    if (op.group) return args_fail(args, "BUSYGROUP Consumer Group name already exists");
 
     bool is_new_key = !stream_exists(stream);
     if (is_new_key) *stream = stream_create();
     stream_add_group(stream, args->words[GROUP_WORD], id, at_most_added(stream, entries_read));
-    (is_new_key ? db_commit : db_commit_quietly)(&visit.edit, "xgroup-create", 1);
+    (is_new_key ? db_commit : db_commit_quietly)(&op.edit, "xgroup-create", 1);
     return reply_ok(reply);
 }
 
 static enum status cmd_setid(struct db *db, struct args *args, struct reply *reply) {
     int64_t entries_read;
-    struct visit visit;
+    struct group_op op;
     enum status status = parse_options(args, reply, &entries_read, NULL);
-    if (status == STATUS_OK) status = begin_in_group(&visit, db, args, reply);
+    if (status == STATUS_OK) status = begin_in_group(&op, db, args, reply);
     if (status != STATUS_OK) return status;
     if (args->count > OPTION_WORDS + 2) return ERR_SUBCOMMAND;
     struct stream_id id =
-        args_take(args, "$") ? stream_history(visit.stream).last_id : args_id_or_extreme(args);
+        args_take(args, "$") ? stream_history(op.stream).last_id : args_id_or_extreme(args);
     if (args_error(args)) return args_error(args);
 
-    visit.group->last_id = id;
-    visit.group->entries_read = at_most_added(visit.stream, entries_read);
-    db_commit_quietly(&visit.edit, "xgroup-setid", 1);
-    wake_readers(db, visit.edit.key);
+    op.group->last_id = id;
+    op.group->entries_read = at_most_added(op.stream, entries_read);
+    db_commit_quietly(&op.edit, "xgroup-setid", 1);
+    wake_readers(db, op.edit.key);
     return reply_ok(reply);
 }
 
 static enum status cmd_destroy(struct db *db, struct args *args, struct reply *reply) {
-    struct visit visit;
-    enum status status = begin(&visit, db, args, true);
+    struct group_op op;
+    enum status status = begin(&op, db, args, true);
     if (status != STATUS_OK) return status;
-    if (!visit.group) return reply_int(reply, 0);
-    stream_remove_group(visit.stream, visit.group);
-    db_commit_quietly(&visit.edit, "xgroup-destroy", 1);
-    wake_readers(db, visit.edit.key);
+    if (!op.group) return reply_int(reply, 0);
+    stream_remove_group(op.stream, op.group);
+    db_commit_quietly(&op.edit, "xgroup-destroy", 1);
+    wake_readers(db, op.edit.key);
     return reply_int(reply, 1);
 }
 
 /* Consumers */
 
 static enum status cmd_createconsumer(struct db *db, struct args *args, struct reply *reply) {
-    struct visit visit;
-    enum status status = begin_in_group(&visit, db, args, reply);
+    struct group_op op;
+    enum status status = begin_in_group(&op, db, args, reply);
     if (status != STATUS_OK) return status;
-    bool created = group_add_consumer(visit.group, args_next(args), visit.now_ms);
-    if (created) db_commit_quietly(&visit.edit, "xgroup-createconsumer", 1);
+    bool created = group_add_consumer(op.group, args_next(args), op.now_ms);
+    if (created) db_commit_quietly(&op.edit, "xgroup-createconsumer", 1);
     return reply_int(reply, created);
 }
 
 static enum status cmd_delconsumer(struct db *db, struct args *args, struct reply *reply) {
-    struct visit visit;
-    enum status status = begin_in_group(&visit, db, args, reply);
+    struct group_op op;
+    enum status status = begin_in_group(&op, db, args, reply);
     if (status != STATUS_OK) return status;
-    struct stream_consumer *consumer = map_get(&visit.group->consumers, args_next(args));
+    struct stream_consumer *consumer = map_get(&op.group->consumers, args_next(args));
     if (!consumer) return reply_int(reply, 0);
     reply_count(reply, consumer->pending.count);
-    group_remove_consumer(visit.group, consumer);
-    db_commit_quietly(&visit.edit, "xgroup-delconsumer", 1);
+    group_remove_consumer(op.group, consumer);
+    db_commit_quietly(&op.edit, "xgroup-delconsumer", 1);
     return STATUS_OK;
 }
 

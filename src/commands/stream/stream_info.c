@@ -111,8 +111,7 @@ static void describe_group_fully(struct report report, const void *record) {
 
 /* Starts the map, with room for `more_fields`. */
 static void describe_stream(struct reply *reply, const struct stream *stream, size_t more_fields) {
-    /* Nothing is remembered about producers, for no time. Clients expect the fields all the same.
-     */
+    /* XADD's IDMP option is not supported, but clients expect its fields, so they are all 0. */
     static const char *const idempotence[] = {"idmp-duration", "idmp-maxsize", "pids-tracked",
                                               "iids-tracked",  "iids-added",   "iids-duplicates"};
     struct stream_history history = stream_history(stream);

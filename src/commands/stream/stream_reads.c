@@ -1,7 +1,7 @@
 /* XREAD and XREADGROUP: following streams, alone or as a member of a group. */
 #include "commands/stream/stream_args.h"
+#include "commands/stream/stream_group_op.h"
 #include "commands/stream/stream_replies.h"
-#include "commands/stream/stream_visit.h"
 #include "engine/keywatch/key_blocking.h"
 #include "engine/registry/registry.h"
 #include "store/changelog/effects.h"
@@ -57,10 +57,10 @@ static bool parse_read(struct args *args, int64_t now_ms, bool grouped, struct r
     return !args_error(args);
 }
 
-/* For words that are not being run. */
+/* Parses a command without running it, to find its keys or to see whether it can be woken. */
 static bool parse_words(const struct slice *words, size_t count, struct read *read) {
     struct args args = {.command = "", .words = words, .count = count, .next = 1};
-    bool grouped = registry_find(words[0]) == registry_find(S("xreadgroup")); /* By either name. */
+    bool grouped = registry_find(words[0]) == registry_find(S("xreadgroup")); /* Even if renamed. */
     return parse_read(&args, 0, grouped, read);
 }
 
@@ -165,51 +165,51 @@ static bool serve_alone(struct db *db, struct reply *reply, const struct read *r
     return true;
 }
 
-static size_t deliver_new(struct visit *visit, struct reply *reply, const struct read *read) {
-    struct stream_walk walk = walk_above(visit->stream, visit->group->last_id);
+static size_t deliver_new(struct group_op *op, struct reply *reply, const struct read *read) {
+    struct stream_walk walk = walk_above(op->stream, op->group->last_id);
     size_t count = 0;
     for (struct stream_entry entry; count < read->most && stream_next(&walk, &entry); count++) {
         reply_entry(reply, &entry);
-        stream_advance_group(visit->stream, visit->group, entry.id);
-        if (!read->no_ack) visit_deliver(visit, entry.id, visit->now_ms, 1);
+        stream_advance_group(op->stream, op->group, entry.id);
+        if (!read->no_ack) group_op_deliver(op, entry.id, op->now_ms, 1);
     }
-    if (!read->no_ack) visit->consumer->active_ms = visit->now_ms;
-    visit_log_position(visit);
-    db_commit_quietly(&visit->edit, NULL, 1);
+    if (!read->no_ack) op->consumer->active_ms = op->now_ms;
+    group_op_log_position(op);
+    db_commit_quietly(&op->edit, NULL, 1);
     return count;
 }
 
-static size_t deliver_again(struct visit *visit, struct reply *reply, struct stream_id after,
+static size_t deliver_again(struct group_op *op, struct reply *reply, struct stream_id after,
                             size_t most) {
     size_t count = 0;
     for (const struct stream_id *id;
-         count < most && (id = id_map_after(&visit->consumer->pending, after)); count++) {
+         count < most && (id = id_map_after(&op->consumer->pending, after)); count++) {
         after = *id;
         struct stream_entry entry;
-        if (stream_get(visit->stream, after, &entry)) {
-            const struct stream_pending *pending = id_map_get(&visit->group->pending, after);
-            visit_deliver(visit, after, visit->now_ms, one_more_delivery(pending->deliveries));
+        if (stream_get(op->stream, after, &entry)) {
+            const struct stream_pending *pending = id_map_get(&op->group->pending, after);
+            group_op_deliver(op, after, op->now_ms, one_more_delivery(pending->deliveries));
             reply_entry(reply, &entry);
         } else {
             reply_array(reply, 2), reply_id(reply, after), reply_null_array(reply);
         }
     }
-    if (count) db_commit_quietly(&visit->edit, NULL, 0);
+    if (count) db_commit_quietly(&op->edit, NULL, 0);
     return count;
 }
 
 static bool serve_in_group(struct db *db, struct reply *reply, const struct read *read, size_t i) {
-    struct visit visit;
-    visit_begin_reading(&visit, db, read->keys[i], read->group);
-    visit_as(&visit, read->consumer);
-    struct stream_id after = starting_point(visit.stream, read->ids[i]);
+    struct group_op op;
+    group_op_begin_reading(&op, db, read->keys[i], read->group);
+    group_op_set_consumer(&op, read->consumer);
+    struct stream_id after = starting_point(op.stream, read->ids[i]);
     bool wants_new = id_equal(after, ID_MAX);
-    if (wants_new && !has_entry_above(visit.stream, visit.group->last_id)) return false;
+    if (wants_new && !has_entry_above(op.stream, op.group->last_id)) return false;
     reply_key(reply, read->keys[i]);
     size_t mark = reply_mark(reply);
     reply_array_at(reply, mark,
-                   wants_new ? deliver_new(&visit, reply, read)
-                             : deliver_again(&visit, reply, after, read->most));
+                   wants_new ? deliver_new(&op, reply, read)
+                             : deliver_again(&op, reply, after, read->most));
     return true;
 }
 

@@ -1,6 +1,6 @@
 /* Deleting a stream's entries by ID, and acknowledging or releasing pending ones. */
 #include "commands/stream/stream_args.h"
-#include "commands/stream/stream_visit.h"
+#include "commands/stream/stream_group_op.h"
 
 static enum status cmd_xdel(struct db *db, struct args *args, struct reply *reply) {
     struct edit edit;
@@ -16,13 +16,13 @@ static enum status cmd_xdel(struct db *db, struct args *args, struct reply *repl
 
 static enum status cmd_xack(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args), group = args_next(args);
-    struct visit visit;
-    if (!visit_begin_reading(&visit, db, key, group))
-        return visit.stream ? reply_int(reply, 0) : ERR_WRONG_TYPE;
+    struct group_op op;
+    if (!group_op_begin_reading(&op, db, key, group))
+        return op.stream ? reply_int(reply, 0) : ERR_WRONG_TYPE;
     if (!args_check_ids(args, args_left(args))) return args_error(args);
     size_t acknowledged = 0;
-    while (args_more(args)) acknowledged += group_acknowledge(visit.group, args_id(args));
-    if (acknowledged) db_commit_quietly(&visit.edit, NULL, acknowledged);
+    while (args_more(args)) acknowledged += group_acknowledge(op.group, args_id(args));
+    if (acknowledged) db_commit_quietly(&op.edit, NULL, acknowledged);
     return reply_count(reply, acknowledged);
 }
 
@@ -108,26 +108,26 @@ static enum status cmd_xdelex(struct db *db, struct args *args, struct reply *re
 
 static enum status cmd_xackdel(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args), group = args_next(args);
-    struct visit visit;
-    visit_begin_reading(&visit, db, key, group);
-    if (!visit.stream) return ERR_WRONG_TYPE;
+    struct group_op op;
+    group_op_begin_reading(&op, db, key, group);
+    if (!op.stream) return ERR_WRONG_TYPE;
     struct deletion deletion = {0};
     if (!parse_deletion(args, &deletion)) return args_error(args);
-    if (!visit.group) return reply_none_found(reply, deletion.ids.count);
+    if (!op.group) return reply_none_found(reply, deletion.ids.count);
     if (!turn_to_ids(args, deletion.ids)) return args_error(args);
 
     reply_array(reply, deletion.ids.count);
     for (size_t i = 0; i < deletion.ids.count; i++) {
         struct stream_id id = args_id(args);
         enum outcome outcome = NOT_FOUND;
-        if (group_acknowledge(visit.group, id)) {
+        if (group_acknowledge(op.group, id)) {
             deletion.acknowledged++;
-            outcome = delete_entry(visit.stream, id, &deletion);
+            outcome = delete_entry(op.stream, id, &deletion);
             if (outcome == NOT_FOUND) outcome = DELETED; /* It was pending, and now it is gone. */
         }
         reply_int(reply, outcome);
     }
-    return commit_deletion(&visit.edit, &deletion, deletion.acknowledged);
+    return commit_deletion(&op.edit, &deletion, deletion.acknowledged);
 }
 
 /* XNACK */
@@ -162,12 +162,12 @@ static bool parse_release(struct args *args, struct release *release) {
     return !args_error(args);
 }
 
-static bool release_entry(struct visit *visit, struct stream_id id, const struct release *release) {
+static bool release_entry(struct group_op *op, struct stream_id id, const struct release *release) {
     struct stream_entry entry;
-    if (!id_map_get(&visit->group->pending, id) &&
-        !(release->force && stream_get(visit->stream, id, &entry)))
+    if (!id_map_get(&op->group->pending, id) &&
+        !(release->force && stream_get(op->stream, id, &entry)))
         return false;
-    struct stream_pending *pending = group_assign(visit->group, id, NULL);
+    struct stream_pending *pending = group_assign(op->group, id, NULL);
     pending->delivered_ms = 0;
     if (release->deliveries != UNKNOWN_COUNT)
         pending->deliveries = release->deliveries;
@@ -180,15 +180,15 @@ static bool release_entry(struct visit *visit, struct stream_id id, const struct
 
 static enum status cmd_xnack(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args), group = args_next(args);
-    struct visit visit;
-    if (!visit_begin(&visit, db, key, group))
-        return visit.stream ? reply_no_key_or_group(reply, key, group, "") : ERR_WRONG_TYPE;
+    struct group_op op;
+    if (!group_op_begin(&op, db, key, group))
+        return op.stream ? reply_no_key_or_group(reply, key, group, "") : ERR_WRONG_TYPE;
     struct release release;
     if (!parse_release(args, &release) || !turn_to_ids(args, release.ids)) return args_error(args);
     size_t released = 0;
     for (size_t i = 0; i < release.ids.count; i++)
-        released += release_entry(&visit, args_id(args), &release);
-    if (released) db_commit_quietly(&visit.edit, NULL, released);
+        released += release_entry(&op, args_id(args), &release);
+    if (released) db_commit_quietly(&op.edit, NULL, released);
     return reply_count(reply, released);
 }
 

@@ -230,7 +230,7 @@ static enum status read_range(struct db *db, struct args *args, struct reply *re
                               bool descending) {
     enum { FIRST_BOUND = 2, OPTIONS = 4 };
     struct slice key = args_next(args);
-    args->next = FIRST_BOUND + descending; /* The start's error wins, wherever it stands. */
+    args->next = FIRST_BOUND + descending; /* Parse the start first, as Redis does. */
     struct stream_id low = args_range_start(args);
     args->next = FIRST_BOUND + !descending;
     struct stream_id high = args_range_end(args);

@@ -1,4 +1,4 @@
-/* Strings as rows of integers, of any width and at any bit. */
+/* BITFIELD: strings as arrays of integers, of any width and at any bit offset. */
 #include "commands/string/bit_offset.h"
 #include "engine/registry/command.h"
 #include "structures/bitmap.h"

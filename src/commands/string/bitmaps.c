@@ -1,4 +1,4 @@
-/* Strings as rows of bits. */
+/* GETBIT, SETBIT, BITCOUNT, BITPOS and BITOP. */
 #include "commands/string/bit_offset.h"
 #include "engine/registry/command.h"
 #include "memory/memory.h"

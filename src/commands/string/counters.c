@@ -1,4 +1,4 @@
-/* Strings that hold numbers. */
+/* The INCR family: strings that hold numbers. */
 #include <math.h>
 
 #include "engine/registry/command.h"

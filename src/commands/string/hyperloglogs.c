@@ -1,4 +1,4 @@
-/* Estimating how many distinct items were seen. */
+/* The HyperLogLog commands: PFADD, PFCOUNT, PFMERGE and PFDEBUG. */
 #include "engine/registry/command.h"
 #include "settings/settings.h"
 #include "store/changelog/effects.h"
@@ -38,7 +38,8 @@ static enum status cmd_pfadd(struct db *db, struct args *args, struct reply *rep
         if (result == HLL_DAMAGED) fail_as_damaged(args);
         changes += result == HLL_CHANGED;
     }
-    /* A replica would take the same failure for a fault of its own, so it gets the result. */
+    /* PFADD failed part way. Log the result, since a replica that saw it fail would drop its
+     * link. */
     if (args_error(args) && changes)
         DB_EFFECT(db, S("SET"), key, string_slice(sketch), S("KEEPTTL"));
     db_commit(&edit, "pfadd", changes);

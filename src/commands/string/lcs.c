@@ -27,8 +27,7 @@ static struct lcs_options parse_options(struct args *args) {
     return options;
 }
 
-/* Measured as Redis's table would be, at four bytes a pair, so that both refuse the same strings.
- */
+/* Sized as Redis's table would be, at four bytes a pair, so that both refuse the same strings. */
 static bool table_fits(struct slice first, struct slice second) {
     return first.size + 1 <= (size_t)limits_bulk_size(NULL) / 4 / (second.size + 1);
 }

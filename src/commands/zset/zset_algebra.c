@@ -148,8 +148,7 @@ static bool is_only_in_first(const struct request *request, struct scored *eleme
     return true;
 }
 
-/* Counts the first input's elements that pass a test, and adds them to `result` unless it is NULL.
- */
+/* Counts the first input's elements that pass a test, and adds them to `result` if it is given. */
 static size_t filter(const struct request *request,
                      bool (*passes)(const struct request *request, struct scored *element),
                      struct zset *result) {
@@ -164,7 +163,8 @@ static size_t filter(const struct request *request,
     return count;
 }
 
-/* Asks the others about each member of the first, unless walking them all is much less work. */
+/* Looks up each member of the first input in the others, unless it is much cheaper to copy the
+ * first and remove the others' members. */
 static void subtract(const struct request *request, struct zset *result) {
     const struct input *first = request->inputs.items, *end = first + request->inputs.count;
     size_t total = 0;
@@ -196,7 +196,7 @@ static struct zset combine(const struct request *request) {
 
 static void answer(struct db *db, const struct args *args, struct request *request,
                    struct reply *reply) {
-    /* The order decides how sums round, so a union follows Redis's too. */
+    /* Smallest first, even for a union: the order decides how sums round, and must be Redis's. */
     if (request->operation != DIFFERENCE)
         qsort(request->inputs.items, request->inputs.count, sizeof(struct input), smallest_first);
     if (request->output == TO_COUNT) {

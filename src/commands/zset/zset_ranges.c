@@ -129,7 +129,7 @@ static enum status cmd_zremrangebylex(struct db *db, struct args *args, struct r
 
 /* Reading and copying */
 
-/* What a command's name settles. The older names leave no choice of kind or direction. */
+/* What a command's name fixes. Only ZRANGE and ZRANGESTORE choose kind and direction by options. */
 struct form {
     enum range_kind kind;
     bool descending, chooses, stores;
@@ -234,8 +234,8 @@ static enum status cmd_zrangestore(struct db *db, struct args *args, struct repl
     struct span ranks = ranks_selected(source, &query);
     struct zset copy = {0};
     struct zset_walk walk;
-    /* A pack drops the sign of a zero, so the copy leaves that stage at the same point as Redis's.
-     */
+    /* The packed encoding turns -0 into 0, so the copy must change its encoding when Redis's
+     * does. */
     if (query.range.kind == BY_RANK) zset_expect(&copy, ranks.count);
     zset_walk_start(&walk, source, ranks.first, ranks.count, query.descending);
     for (struct scored each; zset_next(&walk, &each);) zset_put(&copy, each.member, each.score);

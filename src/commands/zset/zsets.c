@@ -21,7 +21,7 @@ enum add_option {
 };
 
 static unsigned args_add_options(struct args *args, unsigned options) {
-    /* Nearly always a score comes first, and no option starts as low as a digit. */
+    /* Nearly always a score comes first, and every option starts with a letter, above '9'. */
     while (args_more(args) && args->words[args->next].size && *args->words[args->next].data > '9') {
         int option = ARGS_PICK(args, "NX", "XX", "GT", "LT", "CH", "INCR");
         if (option < 0) break;
@@ -78,7 +78,7 @@ static enum status add(struct db *db, struct args *args, struct reply *reply, un
     options = args_add_options(args, options);
     if (args_error(args)) return args_error(args);
 
-    /* One bad score refuses them all, so they are all read first. */
+    /* Parse every score first, so that a bad one changes nothing. */
     struct scored few[8];
     size_t count = args_left(args) / 2;
     REQUIRE(count > 0);
@@ -164,11 +164,11 @@ static enum status cmd_zrevrank(struct db *db, struct args *args, struct reply *
 
 /* Sampling */
 
-static void list_samples(const void *zset, struct sample *samples, struct spellings *spellings) {
+static void list_samples(const void *zset, struct sample *samples, struct text_arena *arena) {
     struct zset_walk walk;
     zset_walk_start(&walk, zset, 0, zset_count(zset), false);
     for (struct scored each; zset_next(&walk, &each); samples++) {
-        samples->name = spellings_keep(spellings, each.member, walk.digits);
+        samples->name = text_arena_keep(arena, each.member, walk.digits);
         samples->score = each.score;
     }
 }
@@ -212,7 +212,7 @@ static void scan_packed(struct scored element, void *scan) {
     scan_emit(scan, DOUBLE_SLICE(element.score));
 }
 
-/* Here alone, Redis spells a score with all of its 17 digits. */
+/* Only in ZSCAN of a large set does Redis format a score with all 17 digits. */
 static void scan_large(struct scored element, void *scan) {
     if (!scan_accepts(scan, element.member)) return;
     char score[DOUBLE_TEXT_LIMIT];

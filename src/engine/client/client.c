@@ -77,6 +77,6 @@ void client_wake(struct client *client) {
 
 void client_kill(struct client *client) {
     client->killed = true;
-    connection_sever(&client->connection);
+    connection_shutdown(&client->connection);
     client_wake(client);
 }

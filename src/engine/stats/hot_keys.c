@@ -7,7 +7,7 @@
 #include "base/rng.h"
 #include "engine/registry/info.h"
 #include "engine/stats/command_listeners.h"
-#include "structures/tally_board.h"
+#include "structures/top_k.h"
 #include "sync/counter.h"
 #include "sync/mutex.h"
 #include "text/number.h"
@@ -19,7 +19,7 @@ enum { STRIPES = 64, DEFAULT_COUNT = 10, MAX_SECONDS = 1000000, LAST_SLOT = 1638
 /* Keys are spread over stripes by their shards, so that workers seldom wait for each other. */
 static struct stripe {
     alignas(CACHE_LINE) struct mutex mutex;
-    struct tally_board *boards; /* One for each metric, from the stripe's first key on. */
+    struct top_k *boards; /* One for each metric, from the stripe's first key on. */
 } stripes[STRIPES] = {[0 ... STRIPES - 1] = {MUTEX(RANK_HOT_KEY_STRIPE)}};
 
 struct moment {
@@ -55,8 +55,8 @@ static void charge(struct key key, int64_t ticks, int64_t bytes) {
     if (is_active()) {
         if (!stripe->boards)
             stripe->boards = memory_alloc_zeroed(METRIC_COUNT * sizeof *stripe->boards);
-        tally_board_add(&stripe->boards[METRIC_CPU], key.bytes, key.hash, ticks);
-        tally_board_add(&stripe->boards[METRIC_NET], key.bytes, key.hash, bytes);
+        top_k_add(&stripe->boards[METRIC_CPU], key.bytes, key.hash, ticks);
+        top_k_add(&stripe->boards[METRIC_NET], key.bytes, key.hash, bytes);
     }
     mutex_unlock(&stripe->mutex);
 }
@@ -99,8 +99,7 @@ static void forget(void) {
     ASSERT(mutex_is_held(&session_mutex));
     for (struct stripe *stripe = stripes; stripe < stripes + STRIPES; stripe++) {
         mutex_lock(&stripe->mutex);
-        for (int i = 0; stripe->boards && i < METRIC_COUNT; i++)
-            tally_board_clear(&stripe->boards[i]);
+        for (int i = 0; stripe->boards && i < METRIC_COUNT; i++) top_k_clear(&stripe->boards[i]);
         memory_free(stripe->boards);
         stripe->boards = NULL;
         mutex_unlock(&stripe->mutex);
@@ -130,7 +129,7 @@ static void args_metrics(struct args *args, bool wanted[METRIC_COUNT]) {
 
 static void args_option(struct args *args, struct session *plan) {
     if (args_take_with(args, "COUNT", 1))
-        plan->count = args_int_in(args, 1, TALLY_PLACES, "ERR COUNT must be between 1 and 64");
+        plan->count = args_int_in(args, 1, TOP_K_PLACES, "ERR COUNT must be between 1 and 64");
     else if (args_take_with(args, "DURATION", 1))
         plan->seconds =
             args_int_in(args, 1, MAX_SECONDS, "ERR DURATION must be between 1 and 1000000");
@@ -188,7 +187,7 @@ static void reply_ranking(struct reply *reply, const char *name, enum metric met
         mutex_lock(&stripe->mutex);
         for (size_t i = 0; stripe->boards && i < stripe->boards[metric].count; i++) {
             struct slice key = buffer_slice(&stripe->boards[metric].names[i]);
-            VECTOR_PUSH(&ranking, (struct standing){tally_board_weight(&stripe->boards[metric], i),
+            VECTOR_PUSH(&ranking, (struct standing){top_k_weight(&stripe->boards[metric], i),
                                                     words_copy(&key, 1)});
         }
         mutex_unlock(&stripe->mutex);

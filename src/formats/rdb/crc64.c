@@ -31,7 +31,8 @@ static uint64_t power(uint64_t base, uint64_t exponent) {
     return result;
 }
 
-/* What moves each half of a lane `distance` bytes on. A reflected product gains one x itself. */
+/* The multipliers that move each half of a lane `distance` bytes on. Their exponents are one short,
+ * because a reflected carry-less product gains a factor of x. */
 static void set_factors(uint64_t factors[2], uint64_t distance) {
     factors[0] = power(X_TO_THE(1), 8 * distance + 63);
     factors[1] = power(X_TO_THE(1), 8 * distance - 1);

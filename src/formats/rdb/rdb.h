@@ -1,12 +1,14 @@
 /* rdb.h: Redis's snapshot format, and the DUMP payloads that are cut from it.
  *
- *   file:     | header: 9 | record | record | ... | RDB_END | CRC-64 of all before, lowest first: 8
- * | payload:  | type | value | version: 2 | CRC-64: 8 |
+ *   file:     | header: 9 | record | record | ... | RDB_END | CRC-64: 8 |
+ *   payload:  | type | value | version: 2 | CRC-64: 8 |
+ *
+ * The checksum is little-endian, and covers all that comes before it.
  *
  * Contract:  writers use the oldest form that loses nothing, so that most servers can read it.
  *            Readers take every version up to Redis 8.8's and Valkey 9.1's, and trust nothing: bad
  *            input is an error, and memory is taken only as the bytes that fill it arrive. There is
- *            no clock here, so keys and fields are read and written however late they are.
+ *            no clock here, so keys and fields are read and written even if they have expired.
  * Ownership: writers only read values. A value that was read belongs to the caller.
  * Threads:   any, each with its own rdb_out or reader. */
 #pragma once
@@ -18,7 +20,7 @@
 
 enum { RDB_HEADER_SIZE = 9, RDB_END = 0xff, RDB_CHECKSUM_SIZE = 8 };
 
-/* What an eviction policy knew of a key's use. */
+/* A key's LRU idle time or LFU counter. */
 struct rdb_usage {
     enum { USAGE_UNKNOWN, USAGE_IDLE_SECONDS, USAGE_FREQUENCY } kind;
     int64_t amount;

@@ -49,7 +49,7 @@ static void put_zset(struct rdb_out *out, const struct rdb_key *key, const struc
     }
 }
 
-/* A field's deadline counts from 1 at the earliest, which leaves 0 to mean none. */
+/* Fields' deadlines are written relative to the earliest, plus 1, so that 0 can mean none. */
 static void put_hash(struct rdb_out *out, const struct rdb_key *key, const struct slice *name) {
     const struct hash *hash = &key->value.hash;
     int64_t earliest = hash_earliest_deadline(hash);
@@ -67,7 +67,8 @@ static void put_hash(struct rdb_out *out, const struct rdb_key *key, const struc
     }
 }
 
-/* Consumers' times of last activity are not worth a whole file that Redis 7.0 refuses. */
+/* Only a DUMP payload (no `name`) asks for consumers' active times. In a file they would raise its
+ * version beyond what Redis 7.0 reads. */
 static void put_stream(struct rdb_out *out, const struct rdb_key *key, const struct slice *name) {
     enum rdb_code code = rdb_stream_code(&key->value.stream, !name);
     rdb_put_start(out, code, name);

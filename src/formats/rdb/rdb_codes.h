@@ -1,4 +1,4 @@
-/* rdb_codes.h: the numbers of the RDB format. Only the codec's own files include this. */
+/* rdb_codes.h: the numbers of the RDB format. Only the RDB code and types' codecs include this. */
 #pragma once
 
 /* Each is the first version with that feature. */

@@ -10,12 +10,12 @@
 
 #define LATEST_FIELD_DEADLINE ((INT64_C(1) << 48) - 1) /* The most that Redis can hold. */
 
-/* A value on its way in. */
+/* A collection that is being loaded. */
 struct load {
     struct rdb_in *in;
     enum rdb_code code;
     union value value;
-    struct packed walk; /* For the packed forms, with room to spell two integers. */
+    struct packed walk; /* For the packed forms, with room to format two integers. */
     char digits[2][INT_TEXT_LIMIT];
     int64_t earliest_ms; /* For RDB_HASH_DEADLINES. */
 };
@@ -100,7 +100,7 @@ static struct field get_field(struct load *load) {
 static void add_field(struct load *load, struct field field, uint64_t deadline_ms) {
     uint64_t latest = load->in->version == RDB_VALKEY ? INT64_MAX : LATEST_FIELD_DEADLINE;
     if (!rdb_check(load->in, deadline_ms <= latest, "a field's deadline is out of range")) return;
-    /* Only Valkey allows more, and that is beyond the year 10000. */
+    /* Only Valkey allows a later deadline. Clamping it leaves it beyond the year 10000. */
     int64_t held_ms = MIN((int64_t)deadline_ms, LATEST_FIELD_DEADLINE);
     bool is_new = hash_set(&load->value.hash, field.name, field.value, held_ms);
     rdb_check(load->in, is_new, "a field appears twice");

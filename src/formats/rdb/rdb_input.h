@@ -7,9 +7,9 @@
 #include "memory/buffer.h"
 
 struct rdb_in {
-    const char *start, *at, *end; /* The bytes in hand, of which those before `at` are consumed. */
+    const char *start, *at, *end; /* The buffered bytes, of which those before `at` are consumed. */
     uint64_t start_offset, start_crc; /* Of all that came before `start`. */
-    int fd;                           /* -1 if there is no more than what is in hand. */
+    int fd;                           /* -1 if the buffered bytes are all there is. */
     int version;
     struct buffer window, compressed;
     struct buffer scratch[2]; /* For whoever is reading a value. */
@@ -33,7 +33,7 @@ static inline bool rdb_check(struct rdb_in *in, bool condition, const char *prob
     return rdb_ok(in);
 }
 
-bool rdb_refill(struct rdb_in *in, size_t wanted); /* Gets a few bytes in hand, or fails. */
+bool rdb_refill(struct rdb_in *in, size_t wanted); /* Buffers a few bytes, or fails. */
 
 static inline uint64_t rdb_get_fixed(struct rdb_in *in, size_t size) {
     if (UNLIKELY((size_t)(in->end - in->at) < size) && !rdb_refill(in, size)) return 0;

@@ -2,7 +2,7 @@
  *
  *   | RDB_MODULE | key | id | tag, field | tag, field | ... | end tag |
  *
- * The id spells the type's nine-letter name in six bits each, and then a version in ten. */
+ * The id encodes the type's nine-letter name in six bits a letter, and then a version in ten. */
 #pragma once
 #include "formats/rdb/rdb_codec.h"
 
@@ -20,4 +20,4 @@ void rdb_get_module_end(struct rdb_in *in);
 
 /* For the reader. */
 uint64_t rdb_module_id(enum value_type type);
-void rdb_refuse_module(struct rdb_in *in, uint64_t id); /* Fails, with the name that `id` spells. */
+void rdb_refuse_module(struct rdb_in *in, uint64_t id); /* Fails, naming the module's type. */

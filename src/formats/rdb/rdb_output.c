@@ -86,8 +86,8 @@ void rdb_put_string(struct rdb_out *out, struct slice string) {
     rdb_put_bytes(out, string);
 }
 
-/* What LZF makes of several pieces, joined, expands to them all. It gives up on bytes that have not
- * shrunk so far, and on a result that would be too much to hold. */
+/* Compresses piece by piece, since concatenated LZF streams decompress as one. Gives up if the
+ * bytes have not shrunk so far, or if the result would take too much memory. */
 static bool compress_blob(const struct blob *blob, struct buffer *result, size_t *exempt_bytes) {
     enum { HELD_PARTS = 3, PIECE_ROOM = BLOB_PIECE_SIZE + BLOB_PIECE_SIZE / 16 };
     char scratch[BLOB_PIECE_SIZE];
@@ -110,7 +110,7 @@ static bool put_compressed_blob(struct rdb_out *out, const struct blob *blob) {
     size_t exempt_bytes = 0;
     bool is_compressed = compress_blob(blob, &result, &exempt_bytes);
     if (is_compressed) {
-        blob_pass(blob, blob_size(blob));
+        blob_mark_read(blob, blob_size(blob));
         rdb_put_byte(out, RDB_LZF);
         rdb_put_length(out, result.size);
         rdb_put_length(out, blob_size(blob));
@@ -127,7 +127,7 @@ void rdb_put_blob(struct rdb_out *out, const struct blob *blob) {
     rdb_put_length(out, blob_size(blob));
     for (size_t at = 0; at < blob_size(blob); at += BLOB_PIECE_SIZE) {
         rdb_put_bytes(out, blob_piece(blob, at, scratch));
-        blob_pass(blob, at + BLOB_PIECE_SIZE);
+        blob_mark_read(blob, at + BLOB_PIECE_SIZE);
     }
 }
 

@@ -11,7 +11,7 @@ static inline void rdb_need_version(struct rdb_out *out, int version) {
     out->version = MAX(out->version, version);
 }
 
-/* Counts in bytes that were written to reserved room. */
+/* Commits `size` bytes that the caller has written after buffer_reserve. */
 static inline void rdb_wrote(struct rdb_out *out, size_t size) {
     out->bytes.size += size;
     if (UNLIKELY(out->bytes.size >= RDB_DRAIN_SIZE) && out->drain) out->drain(out);

@@ -64,7 +64,8 @@ static size_t encode_size_backwards(char out[5], size_t size) {
     return count;
 }
 
-/* Redis 7.0 gives these sizes a leading zero, and later servers do not. */
+/* For elements of these sizes, Redis 7.0 writes the backward length with a leading zero byte, and
+ * later servers do not. */
 static bool is_disputed(size_t size) {
     return size == (1 << 14) - 1 || size == (1 << 21) - 1 || size == (1 << 28) - 1;
 }

@@ -1,8 +1,8 @@
 /* rdb_packed.h: the containers that Redis stores whole, as one string of an RDB file.
  *
  *   listpack:  | size: 4 | count: 2 | element, its size backwards | ... | 0xff |
- *   ziplist:   | size: 4 | offset of the last: 4 | count: 2 | size of the previous, element | ... |
- * 0xff | zipmap:    | pairs: 1 | size, name | size, spare: 1, value, spare bytes | ... | 0xff |
+ *   ziplist:   | size: 4 | last's offset: 4 | count: 2 | previous size, element | ... | 0xff |
+ *   zipmap:    | pairs: 1 | size, name | size, spare: 1, value, spare bytes | ... | 0xff |
  *   intset:    | width: 4 | count: 4 | integer | ... |
  *
  * Contract: a walk checks all that it passes, and fails its rdb_in at the first fault. */
@@ -27,7 +27,7 @@ struct packed {
 struct packed packed_open(struct rdb_in *in, enum packing packing, struct slice bytes);
 bool packed_has_more(struct packed *walk);
 
-/* Each takes the next element, and fails if there is none. An integer is spelled in `digits`. */
+/* Each takes the next element, and fails if there is none. An integer is formatted in `digits`. */
 struct slice packed_text(struct packed *walk, char digits[INT_TEXT_LIMIT]);
 int64_t packed_integer(struct packed *walk);
 

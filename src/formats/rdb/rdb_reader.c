@@ -122,7 +122,7 @@ static void skip_lengths(struct rdb_in *in, int count) {
     while (count-- > 0) rdb_get_length(in);
 }
 
-/* Reads what only says something about the keys that follow. */
+/* Reads an opcode that describes the keys after it, such as a database number or a deadline. */
 static void read_prefix(struct rdb_reader *reader, enum rdb_code code, struct rdb_record *record) {
     struct rdb_in *in = &reader->in;
     switch (code) {

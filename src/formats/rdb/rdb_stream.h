@@ -1,10 +1,13 @@
 /* rdb_stream.h: streams, in the five forms that Redis has had.
  *
- *   stream:    | nodes | length | last ID | first ID, highest deleted, added (19) | groups |
- * producers (26) | node:      | base ID, as a string | listpack | listpack:  | live | deleted |
- * count | name | ... | 0 | entry | entry | ... | entry:     | flags | ms | sequence | value ..., or
- * count and name, value ... | elements so far | group:     | name | last ID | read (19) | pending |
- * consumers | released IDs (27) | consumer:  | name | seen | active (21) | pending IDs |
+ *   stream:    | nodes | length | last ID | history (19) | groups | producers (26) |
+ *   history:   | first ID | highest deleted ID | entries added |
+ *   node:      | base ID, as a string | listpack |
+ *   listpack:  | live | deleted | count | name | ... | 0 | entry | entry | ... |
+ *   entry:     | flags | ms | sequence | value | ... | elements so far |
+ *   or:        | flags | ms | sequence | count | name | value | ... | elements so far |
+ *   group:     | name | last ID | read (19) | pending | consumers | released IDs (27) |
+ *   consumer:  | name | seen | active (21) | pending IDs |
  *
  * A number in brackets is the first type with that part. Plurals start with their count. */
 #pragma once

@@ -21,7 +21,8 @@ static bool one_more(const struct rdb_in *in, uint64_t *left) {
 
 /* Entries */
 
-/* A word keeps its digits beside it, and points to them only once its vector has stopped moving. */
+/* A field's name or value. An integer's text is kept in `digits`, with no pointer to it, because
+ * the vector may move. */
 struct word {
     struct slice text; /* Its data is NULL if the text is in `digits`. */
     char digits[INT_TEXT_LIMIT];
@@ -151,7 +152,7 @@ static bool check_unowned(struct rdb_in *in, struct stream_group *group, struct 
     return rdb_check(in, pending && !pending->owner, "an ID is not pending, or has two owners");
 }
 
-/* Returns how many pending entries are its. */
+/* Returns how many pending entries the consumer owns. */
 static size_t read_consumer(struct rdb_in *in, struct stream_group *group, enum rdb_code code) {
     struct slice name = rdb_get_string(in, &in->scratch[0]);
     int64_t seen_ms = (int64_t)rdb_get_fixed(in, 8);
@@ -167,7 +168,8 @@ static size_t read_consumer(struct rdb_in *in, struct stream_group *group, enum 
     return consumer->pending.count;
 }
 
-/* Returns how many there are. They are already pending, and need only stay without an owner. */
+/* Reads the IDs that XNACK released, and returns how many. They are already pending, and need only
+ * stay without an owner. */
 static size_t read_released(struct rdb_in *in, struct stream_group *group) {
     struct id_map released = {0};
     for (uint64_t left = rdb_get_length(in); one_more(in, &left);) {
@@ -180,7 +182,8 @@ static size_t read_released(struct rdb_in *in, struct stream_group *group) {
     return count;
 }
 
-/* For a form that lacks the count, and has no record of deletions: it is known only at the ends. */
+/* The oldest form has no entries-read and no record of deletions. The count can be inferred only
+ * for a group at the start or the end of the stream. */
 static int64_t infer_entries_read(const struct stream *stream, struct stream_id last_id) {
     int64_t length = (int64_t)stream_length(stream);
     if (length == 0 || id_below(last_id, stream_first_id(stream))) return 0;

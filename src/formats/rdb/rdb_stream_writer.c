@@ -17,7 +17,7 @@ static void put_raw_id(struct rdb_out *out, struct stream_id id) {
     rdb_put_fixed(out, 8, __builtin_bswap64(id.sequence));
 }
 
-/* Entries. Reading one's fields uses it up, so each function takes a copy. */
+/* Entries. Reading an entry's fields consumes it, so each function takes a copy. */
 
 static size_t size_of_entry(struct stream_entry entry) {
     size_t size = 0;

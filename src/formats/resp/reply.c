@@ -6,7 +6,7 @@
 enum {
     LARGE_REPLY = 1024 * 1024,
     SMALLEST_SPLICE = 16 * 1024,
-    SMALLEST_PART = 4, /* A write to a shared blob copies all of it, so a quarter must be wanted. */
+    SMALLEST_PART = 4, /* Share only 1/4 of a blob or more: a later write copies all of it. */
 };
 
 static enum status append(struct reply *reply, struct slice bytes) {

@@ -14,8 +14,9 @@ struct reply {
     struct splices splices;
     bool may_splice; /* Or else `bytes` is the whole reply. */
     bool resp3;
-    /* If set, it is asked for room before each string of a large reply. Once it has said no the
-     * reply is cut: strings are missing, and it must not be sent. */
+    /* If set, it is called before each string of a large reply, to enforce the output buffer limit.
+     * Once it returns false, `is_cut` is set: strings are missing, and the reply must not be
+     * sent. */
     bool (*try_grow)(struct reply *reply, size_t extra);
     bool is_cut;
 };
@@ -32,7 +33,7 @@ enum status reply_string(struct reply *reply, struct slice bytes);
 enum status reply_text(struct reply *reply, const char *text);
 enum status reply_int_string(struct reply *reply, int64_t value); /* Its digits, as a string. */
 enum status reply_double(struct reply *reply, double value);
-enum status reply_decimal(struct reply *reply, struct slice text); /* A double, already spelled. */
+enum status reply_decimal(struct reply *reply, struct slice text); /* A double, as text. */
 enum status reply_bool(struct reply *reply, bool value);
 enum status reply_verbatim(struct reply *reply, const char format[3], struct slice text);
 enum status reply_report(struct reply *reply, struct buffer *text); /* Verbatim. Frees it. */
@@ -40,10 +41,12 @@ enum status reply_null(struct reply *reply);
 enum status reply_null_array(struct reply *reply);
 enum status reply_string_or_null(struct reply *reply, struct slice bytes); /* Null if data is. */
 
-/* As reply_string, for bytes that lie in a blob, unless that is NULL. Many are shared. */
+/* As reply_string, for bytes inside `blob`, which may be NULL. A large string is not copied: see
+ * splices.h. */
 enum status reply_string_in(struct reply *reply, struct blob *blob, struct slice bytes);
 
-/* The message starts with its code, such as "ERR". Line breaks become spaces, or at the end go. */
+/* The message starts with its code, such as "ERR". Line breaks become spaces, and trailing ones are
+ * dropped. */
 PRINTF_LIKE(2, 3) enum status reply_error(struct reply *reply, const char *format, ...);
 
 /* Each of these is followed by its elements: for a map, a key and a value for each pair. */

@@ -1,4 +1,4 @@
-/* splices.h: large strings that belong in a reply's bytes, but are shared instead of copied there.
+/* splices.h: zero-copy replies. A large string is referenced, not copied into the reply buffer.
  *
  *     bytes    | $100000 CRLF | CRLF +OK CRLF $250000 CRLF | CRLF |
  *     splices                 ^ 100,000 bytes              ^ 250,000 bytes
@@ -29,7 +29,8 @@ void splices_cut(struct splices *splices, size_t offset); /* Drops those past th
 void splices_insert(struct splices *splices, size_t offset, size_t size);
 void splices_drop_front(struct splices *splices, size_t size); /* Of bytes that have been sent. */
 
-/* Lists in order what follows the `sent` first of `bytes`, in at most `room` pieces. */
+/* Lists what remains to be sent, in order, as at most `room` pieces for a vectored write. The first
+ * `sent` of `bytes` have gone already. */
 size_t splices_gather(const struct splices *splices, struct slice bytes, size_t sent,
                       struct slice *pieces, size_t room);
 

@@ -1,5 +1,4 @@
-/* status.h: how a command ended. A handler returns a common error, and the engine sends its text.
- */
+/* status.h: how a command ended. If a handler returns a common error, the engine sends it. */
 #pragma once
 
 enum status {

@@ -176,7 +176,7 @@ static bool write_verbatim(const struct writer *writer) {
     return true;
 }
 
-/* Writes the table on top if a field marks it as some other type. Leaves litter on the stack. */
+/* Writes the table on top if a field marks it as some other type. The caller restores the stack. */
 static bool write_marked(const struct writer *writer) {
     lua_State *lua = writer->lua;
     struct reply *reply = writer->reply;

@@ -3,7 +3,8 @@
 #include "formats/resp/reply.h"
 #include "scripting/lua/vm.h"
 
-/* Pushes the value of one whole reply that this server wrote. An error in it counts as counted. */
+/* Pushes the value of one whole reply that this server wrote. An error in it is marked as already
+ * counted in the error statistics. */
 void convert_from_reply(lua_State *lua, struct slice reply);
 
 /* Pops a value and writes it, and returns whether it was an error. `has_booleans` is for a script

@@ -1,7 +1,7 @@
 /* guards.h: the two tools that make stock Lua safe to share between scripts.
  *
- * A read-only table is an empty proxy, whose metatable reads from a hidden table and refuses
- * writes. A guard is a function that checks the arguments of a library's own before it runs. */
+ * A view is a read-only table: an empty proxy whose metatable reads from a hidden table and refuses
+ * writes. A guard wraps one of Lua's library functions, and checks its arguments before it runs. */
 #pragma once
 #include "scripting/lua/vm.h"
 

@@ -31,8 +31,9 @@ static void add_size(lua_State *lua, size_t *total, double size) {
     vm_check_size(lua, *total);
 }
 
-/* Adds a bound on the text of the value on top. cjson builds that outside Lua's heap, and a small
- * table that holds another many times over can ask for any amount. */
+/* Adds to `*total` an upper bound on the JSON size of the value on top. cjson builds the text
+ * outside Lua's heap, and a small table that holds another many times over can ask for any
+ * amount. */
 static void measure(lua_State *lua, int depth, size_t *total) {
     size_t size = lua_type(lua, -1) == LUA_TSTRING ? lua_objlen(lua, -1) : 0;
     add_size(lua, total, (double)(VALUE_SIZE + size * ESCAPE_SIZE));

@@ -9,7 +9,8 @@ enum {
     MAX_UNPACK_DEPTH = 1000,
 };
 
-/* A FIX tag holds a small count in its low bits. Each sized tag is followed by its wider kin. */
+/* A FIX tag holds a small count in its low bits. A sized tag's wider forms have the next
+ * numbers. */
 enum tag {
     FIX_MAP = 0x80,
     FIX_ARRAY = 0x90,
@@ -157,7 +158,7 @@ static uint64_t take_number(lua_State *lua, struct slice *input, size_t size) {
 
 static void unpack_value(lua_State *lua, struct slice *input, int depth);
 
-/* The count is only a claim, so the table grows as entries really arrive. */
+/* The count comes from the input and may be false, so the table grows as entries really arrive. */
 static void unpack_table(lua_State *lua, struct slice *input, int depth, bool is_map,
                          size_t count) {
     if (depth >= MAX_UNPACK_DEPTH) luaL_error(lua, "Input is nested too deeply.");

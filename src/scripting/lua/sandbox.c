@@ -127,7 +127,7 @@ static int guard_find(lua_State *lua) {
     return is_plain ? guards_proceed(lua) : guard_pattern(lua);
 }
 
-/* It would loop for as long as it is told to, even with nothing to repeat. */
+/* string.rep would loop `count` times, out of reach of SCRIPT KILL, even for an empty string. */
 static int guard_rep(lua_State *lua) {
     size_t size = vm_check_slice(lua, 1).size;
     int count = luaL_checkint(lua, 2);
@@ -137,7 +137,7 @@ static int guard_rep(lua_State *lua) {
     return 1;
 }
 
-/* A negative width asks for capitals, and the lowest one cannot be negated. */
+/* bit.tohex negates a negative width, which overflows for INT32_MIN. */
 static int guard_tohex(lua_State *lua) {
     if (fmod(fabs(nearbyint(lua_tonumber(lua, 2))), 0x1p32) == 0x1p31) {
         lua_pushinteger(lua, -8);
@@ -245,7 +245,8 @@ static void push_base_library(lua_State *lua) {
                                {"unpack", guard_unpack}, {"collectgarbage", guard_collectgarbage}));
 }
 
-/* Pops a value, whose metatable then appears as a read-only one that leads to a global. */
+/* Pops a value. From then on, getmetatable gives scripts a read-only stand-in for its metatable,
+ * whose __index is the named global. */
 static void disguise_metatable(lua_State *lua, const char *global) {
     lua_getmetatable(lua, -1);
     lua_newtable(lua);

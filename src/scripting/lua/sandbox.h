@@ -10,8 +10,8 @@ void sandbox_open(lua_State *lua);
 /* Makes a table the one that the names of globals are looked up in. */
 void sandbox_use_globals(lua_State *lua, int table_at);
 
-/* From now until sandbox_restore, errors pass by the handlers that were given to xpcall. Lua runs
- * no hook in the handler of an error that a hook raised, so nothing could stop one that loops. */
+/* From now until sandbox_restore, errors skip the handlers that were given to xpcall. Lua runs no
+ * hook in the handler of an error that a hook raised, so nothing could stop one that loops. */
 void sandbox_skip_handlers(void);
 
 /* Undoes whatever settings the last script changed. */

@@ -18,7 +18,7 @@ extern _Atomic int64_t vm_memory_limit;
 
 void vm_open(struct vm *vm); /* With no libraries. */
 void vm_close(struct vm *vm);
-/* Leaves the freeing to the reaper, which counts the state and these many things in it. */
+/* Has the reaper free the state. It counts as 1 + `contents` objects in INFO's lazyfree fields. */
 void vm_close_later(struct vm *vm, size_t contents);
 
 /* Pushes the function for some source text, never bytecode. On failure, pushes the message. */

@@ -36,7 +36,7 @@ static int sha1hex(lua_State *lua) {
     return 1;
 }
 
-/* If there is anything else, pushes an error to be returned. */
+/* Whether the only argument is a string. If not, pushes an error to be returned. */
 static bool has_one_string(lua_State *lua) {
     if (lua_gettop(lua) == 1 && lua_type(lua, 1) == LUA_TSTRING) return true;
     convert_push_error(lua, S("ERR wrong number or type of arguments"));
@@ -98,7 +98,7 @@ static void set_number(lua_State *lua, const char *name, long number) {
     lua_setfield(lua, -2, name);
 }
 
-/* One byte for each part. */
+/* REDIS_VERSION_NUM has one byte for each part of the version. */
 static long version_number(void) {
     long number = 0;
     for (struct slice rest = S(REDIS_COMPATIBLE_VERSION); rest.size;)

@@ -17,7 +17,7 @@ static slice_vector words;
 static struct reply scratch;
 
 /* Lua's own conversion would keep only 14 digits. */
-static void spell_number(lua_State *lua, int at) {
+static void format_number(lua_State *lua, int at) {
     double number = lua_tonumber(lua, at);
     int64_t integer = vm_truncate(number);
     bool is_integer = (double)integer == number && number >= -0x1p62 && number <= 0x1p62;
@@ -33,7 +33,7 @@ static const char *read_request(lua_State *lua, struct request *request) {
     for (int at = 1; at <= count; at++) {
         int type = lua_type(lua, at);
         if (type == LUA_TNUMBER)
-            spell_number(lua, at);
+            format_number(lua, at);
         else if (type != LUA_TSTRING)
             return "ERR Lua redis lib command arguments must be strings or integers";
         VECTOR_PUSH(&words, vm_slice(lua, at));
@@ -43,14 +43,15 @@ static const char *read_request(lua_State *lua, struct request *request) {
     return NULL;
 }
 
-/* A script that has begun to write must be able to finish, and one with flags was judged whole. */
+/* Which checks a script's commands skip. A script that has written must be able to finish, so it
+ * skips the write and OOM checks. One with a shebang was checked for OOM before it started. */
 static struct script_terms terms_of(const struct run *run) {
     unsigned waived = run->has_written ? CMD_WRITE | CMD_DENY_OOM : 0;
     if (!(run->flags & SCRIPT_UNDECLARED)) waived |= CMD_DENY_OOM;
     return (struct script_terms){run->flags & SCRIPT_NO_WRITES, waived};
 }
 
-/* If not, the error is in `scratch`. */
+/* Returns whether the command may run. If not, the error is in `scratch`. */
 static bool read_and_admit(lua_State *lua, const struct run *run, struct request *request) {
     const char *error = read_request(lua, request);
     if (!error) return admit_script_call(run->client, request, terms_of(run), &scratch) == ADMITTED;

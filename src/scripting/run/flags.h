@@ -9,7 +9,7 @@ enum script_flag {
     SCRIPT_NO_CLUSTER = 1 << 3,
     SCRIPT_ALLOW_CROSS_SLOT = 1 << 4,
 
-    SCRIPT_UNDECLARED = 1 << 8, /* It has no shebang, so each command is judged as it comes. */
+    SCRIPT_UNDECLARED = 1 << 8, /* It has no shebang, so each command is checked as it comes. */
 };
 
 extern const char *const script_flag_names[]; /* By bit, ending with NULL. */

@@ -141,7 +141,7 @@ static void reply_failure(lua_State *lua, const struct run *run, struct reply *r
     buffer_free(&text);
 }
 
-/* The collector keeps pace with allocation only, so it would sit on a large run's garbage. */
+/* Lua's collector runs only as scripts allocate, so force it to free a large run's garbage. */
 static void collect_after(struct vm *vm, size_t used_before) {
     bool has_grown = vm->used > used_before + MAX(used_before / 2, LARGE_GROWTH);
     bool nears_limit = vm->used > (vm->used_after_collection + (size_t)vm_memory_limit) / 2;
@@ -183,7 +183,8 @@ static enum status execute(struct vm *vm, struct run *run, struct reply *reply) 
     return outcome.relays_error ? STATUS_RELAYED : STATUS_FAILED;
 }
 
-/* Code that declares its flags is judged before it starts, like a command that has them. */
+/* A script's declared flags are checked against the gates before it starts, as a command's are.
+ * Returns an error, or NULL. */
 static const char *refusal_of(const struct run *run, bool read_only) {
     unsigned flags = CMD_LOADING;
     if (!(run->flags & (SCRIPT_UNDECLARED | SCRIPT_NO_WRITES))) {

@@ -19,7 +19,8 @@ static const char *const busy_errors[] = {
 
 _Atomic int64_t watchdog_threshold_ms = 5000;
 
-/* Other threads see a run only once it is busy. The mutex guards this and its `has_written`. */
+/* Other threads see a run only once it is busy. The mutex guards this pointer and that run's
+ * `has_written`. */
 static struct run *busy_run;
 static struct mutex busy_mutex = MUTEX(RANK_BUSY_SCRIPT);
 

@@ -1,4 +1,4 @@
-/* watchdog.h: notices a run that takes too long, has other clients told so, and lets them end it.
+/* watchdog.h: slow scripts: BUSY replies after busy-reply-threshold, SCRIPT KILL and FUNCTION KILL.
  * Threads: watchdog_kill and watchdog_describe need no token. */
 #pragma once
 #include "scripting/lua/vm.h"
@@ -7,9 +7,10 @@
 extern _Atomic int64_t watchdog_threshold_ms; /* 0 means never. */
 
 void watchdog_attach(lua_State *lua);
-void watchdog_release(struct run *run); /* At its end. */
+void watchdog_release(struct run *run); /* Call it when the run ends. */
 
-/* Raises an error if the run has been told to stop. After `will_write`, it never will be. */
+/* Raises an error if the run has been told to stop. Once a call with `will_write` has returned, the
+ * run can no longer be killed. */
 void watchdog_check(lua_State *lua, struct run *run, bool will_write);
 
 enum status watchdog_kill(enum run_kind kind, struct reply *reply);

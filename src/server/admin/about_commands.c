@@ -29,7 +29,7 @@ static enum status cmd_module_list(struct db *db, struct args *args, struct repl
     return reply_array(reply, 0);
 }
 
-/* Clients send CLUSTER to learn what kind of server this is, and know this answer. */
+/* Clients send CLUSTER to detect cluster mode, and recognise this error. */
 static enum status cmd_cluster(struct db *db, struct args *args, struct reply *reply) {
     return reply_error(reply, "ERR This instance has cluster support disabled");
 }

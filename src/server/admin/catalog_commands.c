@@ -51,7 +51,7 @@ static size_t spec_count(const struct command *row) {
     return count;
 }
 
-/* The first, last and step that clients used before key specs: the leading fixed positions. */
+/* COMMAND INFO's legacy first key, last key and step, which cover only keys at fixed positions. */
 static struct key_spec fixed_range(const struct command *row) {
     struct key_spec range = row->keys[0], second = row->keys[1];
     if (range.counted || range.keyword) return (struct key_spec){0};

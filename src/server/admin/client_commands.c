@@ -134,24 +134,24 @@ static enum status cmd_list(struct client *client, struct args *args, struct rep
 
 /* Killing */
 
-struct cull {
+struct kill_request {
     struct filter filter;
     struct client *caller;
     size_t killed;
 };
 
 static void kill_client(struct client *client, void *context) {
-    struct cull *cull = context;
-    if (!filter_matches(&cull->filter, client)) return;
-    if (client == cull->caller)
+    struct kill_request *request = context;
+    if (!filter_matches(&request->filter, client)) return;
+    if (client == request->caller)
         client->flags |= CLIENT_CLOSING; /* It still gets this reply. */
     else
         client_kill(client);
-    cull->killed++;
+    request->killed++;
 }
 
-static void args_filter_option(struct args *args, struct cull *cull) {
-    struct filter *filter = &cull->filter;
+static void args_filter_option(struct args *args, struct kill_request *request) {
+    struct filter *filter = &request->filter;
     if (args_take_with(args, "ID", 1)) {
         filter->id =
             (uint64_t)args_int_in(args, 1, INT64_MAX, "ERR client-id should be greater than 0");
@@ -173,24 +173,24 @@ static void args_filter_option(struct args *args, struct cull *cull) {
     } else {
         int skip = args_take_with(args, "SKIPME", 1) ? ARGS_PICK(args, "NO", "YES") : -1;
         if (skip < 0) args_reject(args, ERR_SYNTAX);
-        filter->spared = skip ? cull->caller : NULL;
+        filter->spared = skip ? request->caller : NULL;
     }
 }
 
 static enum status cmd_kill(struct client *client, struct args *args, struct reply *reply) {
-    struct cull cull = {.filter.kind = ANY_KIND, .caller = client};
+    struct kill_request request = {.filter.kind = ANY_KIND, .caller = client};
     bool by_address_alone = args_left(args) == 1;
     if (by_address_alone)
-        cull.filter.address = args_next(args);
+        request.filter.address = args_next(args);
     else
-        cull.filter.spared = client;
-    while (args_more(args)) args_filter_option(args, &cull);
+        request.filter.spared = client;
+    while (args_more(args)) args_filter_option(args, &request);
     if (args_error(args)) return args_error(args);
 
     client_publish_facts(client);
-    client_list_each(kill_client, &cull);
-    if (!by_address_alone) return reply_count(reply, cull.killed);
-    return cull.killed ? reply_ok(reply) : reply_error(reply, "ERR No such client");
+    client_list_each(kill_client, &request);
+    if (!by_address_alone) return reply_count(reply, request.killed);
+    return request.killed ? reply_ok(reply) : reply_error(reply, "ERR No such client");
 }
 
 struct unblocking {

@@ -10,7 +10,8 @@
 #include "store/locks/locks.h"
 #include "text/glob.h"
 
-/* The name as a pattern asks for it: Redis repeats a literal one in the client's own spelling. */
+/* The name to reply with, if a pattern matches it. Like Redis, this echoes a literal pattern in the
+ * client's own letter case. */
 static struct slice name_if_wanted(const char *name, const struct args *args) {
     for (size_t i = args->next; name && i < args->count; i++) {
         struct slice pattern = args->words[i];

@@ -1,4 +1,4 @@
-/* Greeting, testing and ending a connection. */
+/* PING, ECHO, HELLO, AUTH, RESET and QUIT. */
 #include "base/version.h"
 #include "engine/admission/acl_check.h"
 #include "engine/client/inbox.h"
@@ -87,7 +87,7 @@ static enum status cmd_hello(struct client *client, struct args *args, struct re
                    "client and select the RESP protocol version at the same time");
     if (name) client_set_name(client, *name, reply);
     reply->resp3 = protocol == 3;
-    client_publish_facts(client); /* Publishers go by its protocol. */
+    client_publish_facts(client); /* Publishers need to know its protocol. */
     return reply_greeting(client, reply);
 }
 

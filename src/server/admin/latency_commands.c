@@ -120,7 +120,8 @@ static enum status cmd_doctor(struct db *db, struct args *args, struct reply *re
 
 /* Histograms */
 
-/* For each power of two microseconds that gains any, the count of calls that took no longer. */
+/* A cumulative histogram: for each power of two microseconds, how many calls took no longer. Powers
+ * that add no calls are left out. */
 static void reply_buckets(struct reply *reply, const struct histogram *histogram) {
     size_t mark = reply_mark(reply), pairs = 0;
     int64_t calls = 0;

@@ -15,8 +15,9 @@ static void confirm(const struct client *client, enum topic_kind kind, const str
                            : map_count(&own[TOPIC_CHANNEL]) + map_count(&own[TOPIC_PATTERN]));
 }
 
-/* A transaction's earlier messages go to the subscriptions that there were at the time. */
-static void post_own_letters(struct client *client) {
+/* Before a transaction changes its subscriptions, delivers the messages that it has published so
+ * far, so that they go to the subscriptions of that time. */
+static void post_own_messages(struct client *client) {
     if (client->flags & CLIENT_NESTED) pubsub_post_pending(before_unlock_of(client_db(client)));
 }
 
@@ -24,7 +25,7 @@ static enum status subscribe(struct client *client, struct args *args, struct re
                              enum topic_kind kind) {
     for (size_t i = args->next; kind == TOPIC_PATTERN && i < args->count; i++)
         if (!glob_is_affordable(args->words[i])) return ERR_COSTLY_PATTERN;
-    post_own_letters(client);
+    post_own_messages(client);
     while (args_more(args)) {
         struct slice name = args_next(args);
         pubsub_subscribe(client, kind, name);
@@ -42,7 +43,7 @@ static void leave(struct client *client, enum topic_kind kind, const struct args
 
 static enum status unsubscribe(struct client *client, struct args *args, struct reply *reply,
                                enum topic_kind kind) {
-    post_own_letters(client);
+    post_own_messages(client);
     if (args_more(args)) {
         while (args_more(args)) leave(client, kind, args, args_next(args), reply);
         return STATUS_OK;
@@ -60,7 +61,7 @@ static enum status unsubscribe(struct client *client, struct args *args, struct 
     return STATUS_OK;
 }
 
-/* The families differ by their first letter. */
+/* Tells SUBSCRIBE from PSUBSCRIBE and SSUBSCRIBE, and so on, by the first letter. */
 static enum topic_kind kind_of(const struct args *args, const char *plain_name) {
     if (strcmp(args->command, plain_name) == 0) return TOPIC_CHANNEL;
     return args->command[0] == 'p' ? TOPIC_PATTERN : TOPIC_SHARD_CHANNEL;

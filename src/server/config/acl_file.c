@@ -4,8 +4,8 @@
 
 enum { ERRORS_LIMIT = 4096, QUOTED_LIMIT = 128 }; /* In bytes. */
 
-/* Only a rule about a command is repeated. Any other could be a password, mistyped, so it is
- * pointed to by its place among the words, of which the first is the user's name. */
+/* The error quotes only a rule about a command. Any other could be a mistyped password, so the
+ * error gives its position instead. `words` starts with the user's name. */
 static void note_bad_rule(struct buffer *errors, const char *where, struct slice rule,
                           const char *reason, const struct slice *words, size_t count) {
     buffer_printf(errors, "%s: ", where);

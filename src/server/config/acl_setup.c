@@ -54,8 +54,8 @@ static void install(struct acl_draft *draft) {
     directory_replace(&draft->users);
 }
 
-/* `user` lines. Each is tried at once, so that a mistake has a line number, and made for good at
- * start, when acl-pubsub-default is known. */
+/* `user` lines. Each is checked as it is read, so that a mistake has a line number. The users are
+ * created at start, when acl-pubsub-default is known. */
 
 struct user_line {
     struct slice *words;
@@ -89,7 +89,8 @@ static void write_user_line(struct buffer *out, struct slice description, bool o
     VECTOR_FREE(&words);
 }
 
-/* A default user that needs no line gets none, so that editing requirepass still has its effect. */
+/* Writes no line for a default user that requirepass alone describes, so that editing requirepass
+ * in the file still works. */
 static void write_user_lines(struct buffer *out) {
     if (*file_path) return;
     bool overrides = config_provenance(config_index_of(settings_find(S("user"))))->is_included;

@@ -28,7 +28,8 @@ struct directive {
 static char file_path[PATH_MAX];
 static struct provenance *provenances;
 
-/* A stock file names a folder that may not exist, which is no mistake if a later `dir` wins. */
+/* The error from the last `dir` line. It is reported only at the end, because a stock redis.conf
+ * may name a missing folder that a later `dir` overrides. */
 static struct buffer folder_mistake;
 
 const char *config_file_path(void) { return file_path; }

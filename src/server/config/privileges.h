@@ -1,4 +1,4 @@
-/* privileges.h: who may change protected settings. No password grants that, only a setting.
+/* privileges.h: who may change protected settings. Only enable-protected-configs grants that.
  * Threads: any. */
 #pragma once
 #include "engine/client/client.h"

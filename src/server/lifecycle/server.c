@@ -115,7 +115,8 @@ void server_register(void) {
 }
 
 /* The main thread never waits for the token: it must go on accepting, or nobody could connect to
- * kill the script that holds it. Once in line, it tries until it has had its turn. */
+ * kill the script that holds it. Once it has joined the token's queue, it retries on a timer until
+ * it gets the token. */
 static void do_token_chores(struct timer *timer) {
     if (!db_try_take_token(main_db)) {
         if (shutdown_is_wanted() && gate_is_closed(GATE_BUSY)) shutdown_advance(main_db);

@@ -20,7 +20,7 @@ static atomic_bool signalled, is_draining;
 /* The options that each signal stands for, and those of the one that came, as bits. */
 static _Atomic unsigned on_interrupt, on_termination, signal_options;
 
-/* Of the shutdown that waits for replicas. The token guards them. */
+/* The options and callers of a shutdown that is waiting for replicas. The token guards them. */
 static bool drain_options[OPTION_COUNT];
 static VECTOR(struct client *) waiting_clients;
 
@@ -33,9 +33,9 @@ static bool wants_snapshot(const bool given[OPTION_COUNT]) {
     return given[SAVE] || dump_file_has_rules();
 }
 
-/* Returns only if the data could not be kept. The locks are held to the end, so no write is
- * acknowledged after this begins. A busy script cannot be waited for, and has acknowledged nothing.
- */
+/* Saves and exits, and returns only if saving fails. The locks are held to the end, so no write is
+ * acknowledged after this begins. While a script is busy there are no locks to take, but that
+ * script has acknowledged nothing. */
 static void try_to_finish(struct db *db, const bool given[OPTION_COUNT]) {
     if (db_uses_token(db)) db_lock_all(db);
     bool is_logged = aof_finish();
@@ -57,7 +57,7 @@ static bool start_draining(struct db *db, const bool given[OPTION_COUNT]) {
     return true;
 }
 
-static void carry_on(void) {
+static void cancel_shutdown(void) {
     signalled = is_draining = false;
     replication_end_drain();
     for (size_t i = 0; i < waiting_clients.count; i++) {
@@ -85,14 +85,14 @@ void shutdown_advance(struct db *db) {
     }
     if (is_draining ? !replication_is_drained() : start_draining(db, given)) return;
     try_to_finish(db, is_draining ? drain_options : given);
-    carry_on();
+    cancel_shutdown();
 }
 
 static enum status abort_shutdown(struct db *db, struct reply *reply) {
     if (!shutdown_is_wanted()) return reply_error(reply, "ERR No shutdown in progress.");
     if (!db_uses_token(db) && is_draining) return reply_error(reply, busy);
     signalled = false;
-    if (db_uses_token(db)) carry_on();
+    if (db_uses_token(db)) cancel_shutdown();
     log_write(LOG_NOTICE, "Shutdown manually aborted");
     return reply_ok(reply);
 }
@@ -118,7 +118,7 @@ static enum status cmd_shutdown(struct client *client, struct args *args, struct
         return STATUS_OK;
     }
     try_to_finish(db, given);
-    if (db_uses_token(db)) carry_on();
+    if (db_uses_token(db)) cancel_shutdown();
     return reply_error(reply, failed);
 }
 

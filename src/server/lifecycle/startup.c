@@ -45,7 +45,8 @@ static void load_snapshot(struct db *db) {
     load_free(&load);
 }
 
-/* A log that exists is never older than the snapshot. One that does not starts from it. */
+/* If there is an append-only log, it is never older than the snapshot, so load it alone. If not,
+ * load the snapshot and start a log from that. */
 static void load_log(struct db *db) {
     struct buffer error = {0};
     enum aof_load_result result = aof_load(db, &error);
@@ -57,7 +58,8 @@ static void load_log(struct db *db) {
     if (failure) process_fail("cannot create the append-only log: %s", strerror(failure));
 }
 
-/* Keys that expired meanwhile go the usual way, so that the log and replicas hear of it. */
+/* Deletes the keys that expired while the server was down, by the sweeper, so that the log and
+ * replicas get their DELs. */
 static void drop_expired_keys(struct db *db) {
     struct sweeper sweeper = {.stride = 1};
     expiry_hold(HOLD_LOADING, false);

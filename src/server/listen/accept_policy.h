@@ -1,4 +1,4 @@
-/* accept_policy.h: who is let in.
+/* accept_policy.h: which new connections are accepted, by maxclients and protected mode.
  * Threads: the main thread. */
 #pragma once
 #include <stdbool.h>

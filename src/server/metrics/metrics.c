@@ -10,9 +10,9 @@
 #include "server/metrics/prometheus.h"
 #include "store/locks/locks.h"
 
-enum { MAX_VISITS = 16, PATIENCE_MS = 5000 };
+enum { MAX_SCRAPES = 16, PATIENCE_MS = 5000 };
 
-struct visit {
+struct scrape {
     struct connection connection;
     struct link link;
     struct timer deadline;
@@ -22,43 +22,43 @@ struct visit {
 };
 
 static struct loop *main_loop;
-static struct link visits = LINK_LIST(visits); /* Oldest first. */
-static size_t visit_count;
+static struct link scrapes = LINK_LIST(scrapes); /* Oldest first. */
+static size_t scrape_count;
 
-static void end_visit(struct visit *visit) {
-    loop_cancel_timer(main_loop, &visit->deadline);
-    connection_close(&visit->connection, main_loop);
-    link_remove(&visit->link);
-    visit_count--;
-    buffer_free(&visit->input);
-    buffer_free(&visit->output);
-    memory_free(visit);
+static void end_scrape(struct scrape *scrape) {
+    loop_cancel_timer(main_loop, &scrape->deadline);
+    connection_close(&scrape->connection, main_loop);
+    link_remove(&scrape->link);
+    scrape_count--;
+    buffer_free(&scrape->input);
+    buffer_free(&scrape->output);
+    memory_free(scrape);
 }
 
-/* Responding. Each of these may end the visit. */
+/* Responding. Each of these may end the scrape. */
 
-static void send_more(struct visit *visit) {
-    struct slice unsent = slice_skip(buffer_slice(&visit->output), visit->sent);
-    ssize_t sent = connection_write(&visit->connection, unsent);
+static void send_more(struct scrape *scrape) {
+    struct slice unsent = slice_skip(buffer_slice(&scrape->output), scrape->sent);
+    ssize_t sent = connection_write(&scrape->connection, unsent);
     if (sent == CONNECTION_ENDED || (size_t)sent == unsent.size) {
-        end_visit(visit);
+        end_scrape(scrape);
         return;
     }
-    visit->sent += (size_t)sent;
-    if (!loop_watch(main_loop, &visit->connection.watch, WATCH_WRITE)) end_visit(visit);
+    scrape->sent += (size_t)sent;
+    if (!loop_watch(main_loop, &scrape->connection.watch, WATCH_WRITE)) end_scrape(scrape);
 }
 
-static void respond(struct visit *visit, enum http_status status, struct slice body) {
-    visit->awaits_metrics = false;
-    http_respond(&visit->output, status, body, visit->wants_body);
-    send_more(visit);
+static void respond(struct scrape *scrape, enum http_status status, struct slice body) {
+    scrape->awaits_metrics = false;
+    http_respond(&scrape->output, status, body, scrape->wants_body);
+    send_more(scrape);
 }
 
-static void respond_busy(struct visit *visit) {
-    respond(visit, HTTP_UNAVAILABLE, S("busy with a long command or script\n"));
+static void respond_busy(struct scrape *scrape) {
+    respond(scrape, HTTP_UNAVAILABLE, S("busy with a long command or script\n"));
 }
 
-/* Collecting. One collection serves every visit that is waiting when it ends. */
+/* Collecting. One collection serves every scrape that is waiting when it ends. */
 
 static void deliver(struct task *task);
 
@@ -84,82 +84,83 @@ static void collect(void *unused) {
 static void deliver(struct task *task) {
     pthread_join(collection.thread, NULL);
     collection.is_running = false;
-    LINK_EACH (struct visit, visit, &visits, link)
-        if (visit->awaits_metrics) respond(visit, HTTP_OK, buffer_slice(&collection.text));
+    LINK_EACH (struct scrape, scrape, &scrapes, link)
+        if (scrape->awaits_metrics) respond(scrape, HTTP_OK, buffer_slice(&collection.text));
     buffer_free(&collection.text);
 }
 
-static void await_metrics(struct visit *visit) {
+static void await_metrics(struct scrape *scrape) {
     if (!collection.is_running && thread_try_start(&collection.thread, "metrics", collect, NULL)) {
-        respond(visit, HTTP_UNAVAILABLE, S("no thread can be started to collect metrics\n"));
+        respond(scrape, HTTP_UNAVAILABLE, S("no thread can be started to collect metrics\n"));
         return;
     }
-    collection.is_running = visit->awaits_metrics = true;
-    loop_watch(main_loop, &visit->connection.watch, 0);
+    collection.is_running = scrape->awaits_metrics = true;
+    loop_watch(main_loop, &scrape->connection.watch, 0);
 }
 
 /* Requests */
 
-static void route(struct visit *visit, struct slice path) {
+static void route(struct scrape *scrape, struct slice path) {
     bool asks_health = slice_equal(path, S("/healthz"));
-    if (!visit->allowed)
-        respond(visit, HTTP_FORBIDDEN, S("protected mode serves loopback connections only\n"));
+    if (!scrape->allowed)
+        respond(scrape, HTTP_FORBIDDEN, S("protected mode serves loopback connections only\n"));
     else if (asks_health && gate_is_closed(GATE_LOADING))
-        respond(visit, HTTP_UNAVAILABLE, S("loading\n"));
+        respond(scrape, HTTP_UNAVAILABLE, S("loading\n"));
     else if (asks_health)
-        respond(visit, HTTP_OK, S("ok\n"));
+        respond(scrape, HTTP_OK, S("ok\n"));
     else if (!slice_equal(path, S("/metrics")))
-        respond(visit, HTTP_NOT_FOUND, S("try /metrics or /healthz\n"));
+        respond(scrape, HTTP_NOT_FOUND, S("try /metrics or /healthz\n"));
     else if (gate_is_closed(GATE_BUSY))
-        respond_busy(visit);
+        respond_busy(scrape);
     else
-        await_metrics(visit);
+        await_metrics(scrape);
 }
 
-static void receive_more(struct visit *visit) {
-    struct buffer *input = &visit->input;
+static void receive_more(struct scrape *scrape) {
+    struct buffer *input = &scrape->input;
     size_t room = HTTP_HEAD_LIMIT - input->size;
-    ssize_t size = connection_read(&visit->connection, buffer_reserve(input, room), room);
+    ssize_t size = connection_read(&scrape->connection, buffer_reserve(input, room), room);
     if (size == CONNECTION_ENDED) {
-        end_visit(visit);
+        end_scrape(scrape);
         return;
     }
     input->size += (size_t)size;
     struct http_request request;
     enum http_status status = http_parse(buffer_slice(input), &request);
-    visit->wants_body = request.wants_body;
+    scrape->wants_body = request.wants_body;
     if (status == HTTP_OK)
-        route(visit, request.path);
+        route(scrape, request.path);
     else if (status != HTTP_INCOMPLETE)
-        respond(visit, status, slice_of(http_reason(status)));
+        respond(scrape, status, slice_of(http_reason(status)));
 }
 
 static void on_ready(struct watch *watch, unsigned events) {
-    struct visit *visit = CONTAINER_OF(watch, struct visit, connection.watch);
-    if (visit->output.size)
-        send_more(visit);
+    struct scrape *scrape = CONTAINER_OF(watch, struct scrape, connection.watch);
+    if (scrape->output.size)
+        send_more(scrape);
     else
-        receive_more(visit);
+        receive_more(scrape);
 }
 
 static void on_deadline(struct timer *timer) {
-    struct visit *visit = CONTAINER_OF(timer, struct visit, deadline);
-    if (!visit->awaits_metrics) {
-        end_visit(visit);
+    struct scrape *scrape = CONTAINER_OF(timer, struct scrape, deadline);
+    if (!scrape->awaits_metrics) {
+        end_scrape(scrape);
         return;
     }
     loop_set_timer(main_loop, timer, PATIENCE_MS);
-    respond_busy(visit);
+    respond_busy(scrape);
 }
 
-/* The oldest visit makes way, so that idle connections cannot keep a health check out. */
+/* At the limit the oldest connection is closed, so that idle connections cannot keep a health check
+ * out. */
 void metrics_adopt(struct loop *loop, int fd, bool allowed) {
     if (!main_loop) main_loop = loop; /* Only once, because the collecting thread reads it. */
-    if (visit_count == MAX_VISITS) end_visit(CONTAINER_OF(visits.next, struct visit, link));
-    struct visit *visit = NEW(struct visit, .connection.watch = {fd, on_ready},
-                              .deadline.on_due = on_deadline, .allowed = allowed);
-    link_append(&visits, &visit->link);
-    visit_count++;
-    loop_set_timer(loop, &visit->deadline, PATIENCE_MS);
-    if (!loop_watch(loop, &visit->connection.watch, WATCH_READ)) end_visit(visit);
+    if (scrape_count == MAX_SCRAPES) end_scrape(CONTAINER_OF(scrapes.next, struct scrape, link));
+    struct scrape *scrape = NEW(struct scrape, .connection.watch = {fd, on_ready},
+                                .deadline.on_due = on_deadline, .allowed = allowed);
+    link_append(&scrapes, &scrape->link);
+    scrape_count++;
+    loop_set_timer(loop, &scrape->deadline, PATIENCE_MS);
+    if (!loop_watch(loop, &scrape->connection.watch, WATCH_READ)) end_scrape(scrape);
 }

@@ -98,7 +98,7 @@ static bool read_sample(const struct metric *metric, struct slice line, struct s
     return true;
 }
 
-/* A label must be UTF-8, so bytes that are not printable ASCII are spelled out. */
+/* A label must be UTF-8, so bytes that are not printable ASCII are escaped. */
 static void write_label(struct buffer *out, const char *name, struct slice value) {
     buffer_printf(out, "{%s=\"", name);
     for (size_t i = 0; i < value.size; i++) {

@@ -5,6 +5,7 @@
  * exits once that is ready or has failed, so that a mistake still reaches the terminal. */
 void daemon_start(void);
 
-/* Once the start can no longer fail: the first before commands are served, the second after. */
+/* Once the start can no longer fail: write the pid file before serving commands, and then
+ * announce. */
 void daemon_write_pid_file(void);
 void daemon_announce_ready(void);

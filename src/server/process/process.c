@@ -35,7 +35,7 @@ void process_fail(const char *format, ...) {
     _exit(EXIT_FAILURE);
 }
 
-/* All of a stack counts against an address limit, most of which should be left for data. */
+/* A thread's whole stack counts against ulimit -v, so limit the workers to leave room for data. */
 static unsigned most_workers(void) {
     enum { STACK_PARTS = 16 };
     size_t stacks = footprint_address_limit() / STACK_PARTS / THREAD_STACK_SIZE;

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "settings/settings.h"
 
-/* Last, because its macros hide the log's own levels. */
+/* Included last, because its LOG_* macros hide those of base/log.h. */
 #include <syslog.h>
 
 static const char *const facility_names[] = {"user",   "daemon", "local0", "local1",

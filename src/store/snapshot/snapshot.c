@@ -151,20 +151,20 @@ static void fetch_value(const struct entry *entry) {
 }
 
 /* Returns false if it stopped early, having written enough for one hold of the lock. */
-static bool save_entries(struct walk *walk, const struct table_haul *haul, int db_id) {
+static bool save_entries(struct walk *walk, const struct table_segment_items *found, int db_id) {
     ASSERT(thread_holds_a_shard() && !walk->out->drain);
     size_t saved = 0, at = 0;
-    for (size_t i = 0; i < MIN(haul->count, 2 * AHEAD); i++) cache_fetch(haul->items[i]);
-    for (; at < haul->count && walk->out->bytes.size <= 2 * STEP_BYTES; at++) {
-        if (at + 2 * AHEAD < haul->count) cache_fetch(haul->items[at + 2 * AHEAD]);
-        if (at + AHEAD < haul->count) fetch_value(haul->items[at + AHEAD]);
-        struct entry *entry = haul->items[at];
+    for (size_t i = 0; i < MIN(found->count, 2 * AHEAD); i++) cache_fetch(found->items[i]);
+    for (; at < found->count && walk->out->bytes.size <= 2 * STEP_BYTES; at++) {
+        if (at + 2 * AHEAD < found->count) cache_fetch(found->items[at + 2 * AHEAD]);
+        if (at + AHEAD < found->count) fetch_value(found->items[at + AHEAD]);
+        struct entry *entry = found->items[at];
         if (entry->epoch == current_epoch) continue;
         save_entry(walk, entry, db_id);
         saved++;
     }
     keys_done += saved;
-    return at == haul->count;
+    return at == found->count;
 }
 
 /* Writes out the loans and the overflow before the walk goes on, since they take memory. */
@@ -185,12 +185,12 @@ static void lock_shard(struct db *db, unsigned shard, struct walk *walk) {
 
 static void walk_part(struct db *db, struct part *part, struct walk *walk) {
     void (*drain)(struct rdb_out *) = walk->out->drain;
-    struct table_haul haul;
+    struct table_segment_items found;
     uint32_t cursor = 0;
     for (lock_shard(db, part->shard, walk); part->table; lock_shard(db, part->shard, walk)) {
         walk->out->drain = NULL; /* No I/O under the lock. */
-        uint32_t next = table_scan_segment(part->table, cursor, &haul);
-        if (save_entries(walk, &haul, part->db_id)) {
+        uint32_t next = table_scan_segment(part->table, cursor, &found);
+        if (save_entries(walk, &found, part->db_id)) {
             cursor = next;
             if (next == 0) part->table = NULL;
         }

@@ -3,7 +3,7 @@
 #include "memory/memory.h"
 
 enum {
-    FULL_SIZE_FROM = 16, /* With fewer chunks a new one starts smaller, to waste as little. */
+    FULL_SIZE_FROM = 16, /* In a chain of fewer chunks, a new one starts below full size. */
     MEMORY_SAMPLES = 64,
     COMPACTED_PER_STEP = 32,
     SETTLED_PARTS = 4, /* Chunks away from the ends keep little free space: see chunk_shrink. */
@@ -22,7 +22,7 @@ static struct chain_link *link_at_end(struct chain *chain, enum end end) {
     return link_at(chain, end == FRONT ? 0 : chain->count - 1);
 }
 
-/* After its chunk has changed or gone. */
+/* Updates a link after its chunk has changed or been freed. */
 static void refresh(struct chain_link *link) {
     if (link->chunk && link->chunk->count < link->count) chunk_shrink(&link->chunk, SETTLED_PARTS);
     *link = chain_link_to(link->chunk);
@@ -30,7 +30,7 @@ static void refresh(struct chain_link *link) {
 
 /* The array of links */
 
-/* The same links, with free ones on both sides in proportion to their number. */
+/* Copies the array of links, with spare room at both ends in proportion to its length. */
 static struct chain *with_margins(const struct chain *chain) {
     size_t margin = chain->count / 4 + 1, capacity = chain->count + 2 * margin;
     struct chain *copy = memory_alloc(sizeof *copy + capacity * sizeof(struct chain_link));
@@ -77,7 +77,8 @@ static void fit(struct chain *chain, size_t position, size_t depth) {
         chain_link_compress(link_at(chain, position));
 }
 
-/* After links have come or gone: fits the chunks that may have crossed a border. */
+/* After links are added or removed, refits the chunks that may have crossed the compression
+ * depth. */
 static void fit_borders(struct chain *chain, size_t added, size_t removed, size_t depth) {
     if (added + removed == 0 || chain->count == 0) return;
     for (enum end end = FRONT; end <= BACK; end++) chain_link_expand(link_at_end(chain, end));
@@ -90,7 +91,7 @@ static void fit_borders(struct chain *chain, size_t added, size_t removed, size_
 
 /* Merging */
 
-/* It stops short of the limit, so that the next insertion does not undo it. */
+/* Merges only up to 3/4 of the limit, so that the next insertion does not split them again. */
 static bool try_merge(struct chain_link *link, struct chain_link *next, struct chunk_limit limit) {
     if (chain_link_size(link) + chain_link_size(next) > limit.size / 4 * 3 ||
         (uint32_t)link->count + next->count > limit.count - (limit.count + 3) / 4)

@@ -1,4 +1,4 @@
-/* chain.h: a long sequence of elements, as an array of chunks with free space at both ends.
+/* chain.h: a long list (Redis's quicklist), as an array of chunks with free space at both ends.
  * Contract:  the ends take amortised O(1). Finding an index skips whole chunks from the nearer end,
  *            without touching them. No chunk is empty, and edits in the middle merge sparse ones.
  *            The two end chunks are never compressed. Calls that take the address of a chain may
@@ -10,8 +10,9 @@
 
 struct chain_rules {
     struct chunk_limit limit;
-    /* Chunks further than this from both ends are compressed, unless it is 0. A new depth reaches a
-     * chunk only when that is next changed, crosses the new border or becomes an end. */
+    /* Chunks further than this from both ends are compressed, unless it is 0. After
+     * list-compress-depth changes, a chunk follows only when it is next edited, crosses the new
+     * depth or becomes an end. */
     uint32_t depth;
 };
 
@@ -25,7 +26,7 @@ struct chain *chain_create(struct chunk *chunk);
 struct chain *chain_copy(const struct chain *chain);
 struct chain *chain_twin(const struct chain *chain); /* A copy that shares the chunks. */
 void chain_destroy(struct chain *chain);
-struct chunk *chain_unwrap(struct chain *chain); /* Frees a chain of one chunk, but not that. */
+struct chunk *chain_unwrap(struct chain *chain); /* Frees a one-chunk chain, not its chunk. */
 size_t chain_memory(const struct chain *chain);  /* By sampling, if it is long. */
 
 static inline const struct chain_link *chain_end(const struct chain *chain, enum end end) {
@@ -35,7 +36,7 @@ static inline const struct chain_link *chain_end(const struct chain *chain, enum
 /* Returns the link that holds an element, and makes `index` relative to its chunk. */
 const struct chain_link *chain_find(const struct chain *chain, size_t *index);
 
-/* As for a chunk, but adding never fails. An insertion comes before an element that exists. */
+/* Like the calls in chunk.h, but adding never fails. chain_insert needs an `index` that exists. */
 void chain_push(struct chain **chain, enum end end, struct element element,
                 struct chain_rules rules);
 void chain_insert(struct chain **chain, size_t index, struct element element,

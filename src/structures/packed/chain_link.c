@@ -13,7 +13,8 @@ enum {
     LEAST_SAVED_PARTS = 8, /* A saving below this fraction is lost to the allocator. */
 };
 
-/* The scratch. It comes from malloc, because it is freed after its thread has left memory.h. */
+/* The thread's scratch chunk. It comes from malloc, because its destructor runs after the thread
+ * has given up its slot and its slab cache. */
 
 static pthread_key_t scratch_key;
 static _Thread_local size_t scratch_size;

@@ -1,6 +1,7 @@
-/* chain_link.h: a chain's hold on one chunk, which it may keep compressed.
+/* chain_link.h: a chain's reference to one chunk, which may be LZF-compressed.
  * Contract:  a compressed chunk is stored as a chunk of one element, the LZF data, so it is shared,
- *            copied, compacted and released like any other. For the rest, read or expand it.
+ *            copied, compacted and released like any other. For anything else, use chain_link_read
+ *            or chain_link_expand.
  * Threads:   each thread has one scratch chunk, which any call here may overwrite. */
 #pragma once
 #include "structures/packed/chunk.h"
@@ -31,4 +32,4 @@ static inline const struct chunk *chain_link_read(const struct chain_link *link)
 }
 
 void chain_link_compress(struct chain_link *link);         /* If that saves enough. */
-struct chunk **chain_link_expand(struct chain_link *link); /* Returns its chunk, to be changed. */
+struct chunk **chain_link_expand(struct chain_link *link); /* Decompresses it, for editing. */

@@ -5,8 +5,8 @@
 #include "memory/stranded.h"
 
 enum {
-    CHEAP_TO_MOVE = 256, /* So few bytes that they need no free space to spread the cost over. */
-    SLACK_PARTS = 16,    /* More are moved only to gain at least this fraction of free space. */
+    CHEAP_TO_MOVE = 256, /* Up to this size, sliding the elements at each push is cheap. */
+    SLACK_PARTS = 16,    /* A larger chunk slides only if that leaves 1/16 of it free. */
     SLACK_IGNORED = 32,
 };
 
@@ -51,8 +51,8 @@ bool chunk_contains(const struct chunk *chunk, struct element element) {
 
 /* Owners */
 
-/* Only an owner can add another, so a "no" stays true. It also acquires: whatever the former owners
- * read, they read before the caller's changes. */
+/* Only an owner can add an owner, so false stays false. The load acquires, so the former owners'
+ * reads happen before the caller's changes. */
 static bool is_shared(const struct chunk *chunk) {
     return atomic_load_explicit(&chunk->sharers, memory_order_acquire) > 0;
 }
@@ -78,7 +78,8 @@ struct chunk *chunk_compact(struct chunk *chunk) {
 
 /* Space */
 
-/* Takes what the allocator rounds up to. The caller sets the other fields. */
+/* Allocates a chunk, whose capacity includes the allocator's rounding. The caller sets the other
+ * fields. */
 static struct chunk *allocate(size_t size) {
     struct chunk *chunk = memory_alloc(size);
     if (size < CHUNK_MAX_LIMIT) size = MIN(memory_size(chunk), CHUNK_MAX_LIMIT);
@@ -109,7 +110,7 @@ static COLD void unshare(struct chunk **chunk) {
     chunk_release(old);
 }
 
-/* Makes a chunk safe to change. */
+/* Copy-on-write: returns a chunk that only the caller owns. */
 static inline struct chunk *own(struct chunk **chunk) {
     if (UNLIKELY(is_shared(*chunk))) unshare(chunk);
     return *chunk;
@@ -166,7 +167,8 @@ static inline void write_element(uint8_t *at, uint8_t before, struct element ele
     at[size + 2 * margin] = code ^ after;
 }
 
-/* Uses the room at `end`, by moving what lies between the gap and that end. */
+/* Inserts an element at the gap. It uses the room at `end`, by moving what lies between the gap and
+ * that end. */
 static inline void fill(struct chunk *chunk, struct gap gap, enum end end, struct element element) {
     uint32_t width = (uint32_t)width_of(element);
     uint8_t *bytes = chunk->bytes, after = code_after(gap);
@@ -224,8 +226,7 @@ bool chunk_overwrite(struct chunk *chunk, size_t index, struct element element) 
 
 /* Removing */
 
-/* Removes the `count` elements between two gaps by moving the shorter side. Returns the gap left.
- */
+/* Removes the `count` elements between two gaps by moving the shorter side. Returns the joint. */
 static inline struct gap erase(struct chunk *chunk, struct gap from, struct gap to, size_t count) {
     uint8_t *bytes = chunk->bytes, joint = from.code_before ^ code_after(to);
     size_t at = offset_of(chunk, from);

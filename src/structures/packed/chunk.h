@@ -1,13 +1,13 @@
-/* chunk.h: elements in one allocation that grows and shrinks at both ends.
+/* chunk.h: packed list elements, in one allocation that grows and shrinks at both ends.
  *
  *   | header | free | 0^a | A | a^b | B | b^c | C | c^0 | free |
  *
  * An element's code gives its size, or is ELEMENT_LONG and four bytes on each side of it hold the
- * size. The byte between two elements is the XOR of their codes. Whoever knows one neighbour learns
- * the other, so one byte for each element is enough to walk both ways.
+ * size. The byte between two elements is the XOR of their codes. Knowing either code gives the
+ * other, so one byte for each element is enough to walk both ways.
  * Contract:  the ends take amortised O(1), and anything else O(n). Calls that take the address of a
- *            chunk may move it. Any change ends every gap and element, so a new one must not
- *            point into the same chunk.
+ *            chunk may move it. Any change invalidates every gap and element, so a new element must
+ *            not point into the same chunk.
  * Ownership: a chunk may have several owners, each of which releases it. A shared chunk never
  *            changes: a call that would change it gives the caller a copy of its own instead.
  * Threads:   each owner may be on another thread. No locking inside. */
@@ -32,12 +32,12 @@ struct chunk {
     uint8_t bytes[];
 };
 
-/* How large a chunk may grow. Its size includes the header, so it can be an allocator's class. */
+/* How large a chunk may grow. Its size includes the header, so it can match a size class. */
 struct chunk_limit {
     uint32_t size, count; /* The size is at most CHUNK_MAX_LIMIT. */
 };
 
-/* A place between two elements, or at an end. */
+/* A cursor: a position between two elements, or at an end. */
 struct gap {
     const uint8_t *at;
     uint8_t code_before;
@@ -104,7 +104,7 @@ size_t chunk_remove_equal(struct chunk **chunk, enum end origin, struct element 
 struct chunk *chunk_split(struct chunk **whole, size_t index);
 /* Appends and releases `next`. The two sizes must add up to at most CHUNK_MAX_LIMIT. */
 void chunk_merge(struct chunk **chunk, struct chunk *next);
-/* Gives back the free space, if there is more than one part of it to `parts` in use. */
+/* Gives back the free space, if it is more than 1/`parts` of the bytes in use. */
 void chunk_shrink(struct chunk **chunk, size_t parts);
 
 void chunk_prefetch_end(const struct chunk *chunk, enum end end);

@@ -1,8 +1,8 @@
 /* datum.h: a byte string in the form that packs store it.
  *
- * Text that spells an integer exactly as number_format_int would is stored as that integer: in the
- * fewest bytes of two's complement, lowest first, and zero in none. Any other text stays as it is.
- * So each text has one datum, and two texts are equal just when their datums are.
+ * Text that is an integer exactly as number_format_int would write it is stored as that integer: in
+ * the fewest bytes of two's complement, lowest first, and zero in none. Any other text stays as it
+ * is. So each text has one datum, and two texts are equal just when their datums are.
  * Ownership: a datum owns nothing. Its bytes are in the text, in a pack, or in the `room` given. */
 #pragma once
 #include "base/little_endian.h"
@@ -48,29 +48,29 @@ static inline int64_t datum_integer(struct datum datum) {
     return (int64_t)bits;
 }
 
-/* An integer is spelled in `digits`, which has room for INT_TEXT_LIMIT bytes. */
+/* An integer is formatted in `digits`, which has room for INT_TEXT_LIMIT bytes. */
 static inline struct slice datum_text(struct datum datum, char *digits) {
     return datum.is_integer ? number_format_int(digits, datum_integer(datum)) : datum.bytes;
 }
 
-/* Searching. Names in one collection tend to differ at the end of their text, so the byte that
- * stands for that end rules most of them out. */
+/* For searching. Names in one collection tend to differ in their last character, so a probe
+ * compares that byte (an integer's lowest) before calling memcmp. */
 struct datum_probe {
     struct slice bytes;
-    size_t telling_at;
-    char telling;
+    size_t check_at;
+    char check_byte;
 };
 
 static inline struct datum_probe datum_probe(struct datum datum) {
     struct datum_probe probe = {datum.bytes};
     if (datum.bytes.size == 0) return probe;
-    probe.telling_at = datum.is_integer ? 0 : datum.bytes.size - 1;
-    probe.telling = datum.bytes.data[probe.telling_at];
+    probe.check_at = datum.is_integer ? 0 : datum.bytes.size - 1;
+    probe.check_byte = datum.bytes.data[probe.check_at];
     return probe;
 }
 
 /* `stored` has as many bytes as the datum. */
 static inline bool datum_probe_matches(struct datum_probe probe, const char *stored) {
-    return probe.bytes.size == 0 || (UNLIKELY(stored[probe.telling_at] == probe.telling) &&
+    return probe.bytes.size == 0 || (UNLIKELY(stored[probe.check_at] == probe.check_byte) &&
                                      !memcmp(stored, probe.bytes.data, probe.bytes.size));
 }

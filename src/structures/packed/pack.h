@@ -1,4 +1,4 @@
-/* pack.h: a short sequence of datums in one allocation.
+/* pack.h: a short sequence of datums in one allocation, in the role of Redis's listpack.
  *
  *   | size: 4 | count: 4 | tag: 1 | bytes | tag: 1 | bytes | ...
  *
@@ -8,7 +8,7 @@
  *
  * Contract:  an element is named by its offset, from 0 to pack_end. Finding and changing take O(n),
  *            so owners keep packs small; the format allows 4 GB. A change may move the pack, which
- *            ends every slice into it, so new elements must not point into the same pack.
+ *            invalidates every slice into it, so new elements must not point into the same pack.
  * Ownership: NULL is the empty pack. Free one with memory_free.
  * Threads:   no locking inside. */
 #pragma once
@@ -50,8 +50,7 @@ size_t pack_skip(const struct pack *pack, size_t offset, size_t count);
 /* Looks for `element` in every `stride`th place from the first. Returns its offset, or pack_end. */
 size_t pack_find(const struct pack *pack, struct datum element, size_t stride);
 
-/* Replaces the `removed` elements at `offset` with `added` others. Returns the pack's new address.
- */
+/* Replaces the `removed` elements at `offset` with `added` others. Returns the new address. */
 struct pack *pack_splice(struct pack *pack, size_t offset, size_t removed,
                          const struct datum *elements, size_t added);
 

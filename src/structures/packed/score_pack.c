@@ -3,7 +3,7 @@
 #include "base/macros.h"
 #include "memory/memory.h"
 
-/* Of the members from rank `first` up to `end`. */
+/* The total size of the members from rank `first` up to `end`. */
 static size_t bytes_between(const struct score_pack *pack, size_t first, size_t end) {
     size_t bytes = 0;
     for (size_t rank = first; rank < end; rank++) bytes += score_pack_length(pack, rank);
@@ -18,7 +18,7 @@ size_t score_pack_size(const struct score_pack *pack) {
     return sizeof *pack + rows_size(pack) + pack->member_bytes;
 }
 
-/* From the first row. Adds up lengths from whichever end is nearer. */
+/* A member's offset from the first row. Adds up lengths from whichever end is nearer. */
 static size_t member_offset(const struct score_pack *pack, size_t rank) {
     if (rank <= pack->count / 2U) return rows_size(pack) + bytes_between(pack, 0, rank);
     return rows_size(pack) + pack->member_bytes - bytes_between(pack, rank, pack->count);
@@ -132,7 +132,7 @@ struct score_pack *score_pack_insert(struct score_pack *pack, size_t rank, struc
     return pack;
 }
 
-/* Leaves the allocation as it is. */
+/* Removes members without shrinking the allocation. */
 static void take_out(struct score_pack *pack, size_t rank, size_t count) {
     size_t row = rank * pack->row_size, gap = count * pack->row_size;
     size_t bytes = member_offset(pack, rank),

@@ -1,4 +1,4 @@
-/* score_pack.h: a short sequence of members with scores, in one allocation.
+/* score_pack.h: a small sorted set's members and scores, in one allocation.
  *
  *   | header: 8 | tag, score | tag, score | ... | member | member | ...
  *
@@ -7,7 +7,8 @@
  * doubles. Negative zero is stored as zero. All rows have one shape, which widens when a new row
  * needs it to: 1 or 2 bytes of tag, and 1 to 8 of score.
  * Contract:  an element is named by its rank. The owner chooses the order. Reading a score takes
- *            O(1) and the rest O(n). A change may move the pack, which ends every slice into it.
+ *            O(1) and the rest O(n). A change may move the pack, which invalidates every slice into
+ *            it.
  * Ownership: NULL is the empty pack. Free one with memory_free.
  * Threads:   no locking inside. */
 #pragma once

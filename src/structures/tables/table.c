@@ -23,7 +23,7 @@ static void segment_insert(struct segment *segment, void *item, struct place pla
     segment->count++;
 }
 
-/* An empty segment that holds `capacity` items if any does, in one of the allocator's sizes. */
+/* An empty segment with room for `capacity` items, up to MAX_BUCKETS. Its size is a size class. */
 static struct segment segment_create(unsigned depth, size_t capacity) {
     static const uint8_t sizes[] = {1, 2, 4, 8, 16, 24, 32, 48, MAX_BUCKETS};
     const uint8_t *size = sizes;
@@ -285,7 +285,8 @@ const void *table_prefetch_item(const struct table *table, uint64_t hash) {
     return item;
 }
 
-/* The random salt tells tables apart, even at one address. It is odd, so no stamp is zero. */
+/* A stamp changes whenever an item is removed or moved. The random salt tells tables apart, even at
+ * one address, and is odd, so that no stamp is zero. */
 static uint64_t stamp_of(const struct table *table) {
     return table->salt + 2ULL * table->departures;
 }
@@ -300,8 +301,8 @@ void *table_get_hinted(const struct table *table, struct lookup_hint hint, struc
     return is_there ? (void *)hint.item : NULL;
 }
 
-/* Whether a key is there is a coin's toss to the branch predictor, so nothing here asks. */
-uint64_t table_screen(const struct table *table, const uint64_t *hashes, size_t count) {
+/* Branch-free, because the CPU cannot predict whether a key is present. */
+uint64_t table_probe_batch(const struct table *table, const uint64_t *hashes, size_t count) {
     const struct bucket *homes[TABLE_BATCH];
     uint8_t tags[TABLE_BATCH];
     for (size_t i = 0; i < count; i++) {
@@ -318,7 +319,7 @@ uint64_t table_screen(const struct table *table, const uint64_t *hashes, size_t 
     }
     for (uint64_t left = possible; left; left &= left - 1) {
         int i = __builtin_ctzll(left);
-        uint64_t slots = slots_tagged(homes[i], tags[i]) | ALL_SLOTS << 56; /* Or else the last. */
+        uint64_t slots = slots_tagged(homes[i], tags[i]) | ALL_SLOTS << 56; /* Or the last slot. */
         cache_fetch(item_at(homes[i], first_slot(slots)));
     }
     return possible;

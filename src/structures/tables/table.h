@@ -1,4 +1,4 @@
-/* table.h: an unordered set of items, found by the key that each item contains.
+/* table.h: a hash table of items, found by the key that each item contains.
  * Contract:  operations take O(1). A resize moves at most one segment of 448 items, and reads never
  *            move anything. Every `hash` argument is hash_of(key).
  * Ownership: the table holds pointers. The caller allocates and frees the items.
@@ -12,7 +12,8 @@
 
 struct table;
 
-/* Items may fall due, at a time in whole seconds. The table remembers where the earliest are. */
+/* For expiry, an item may have a due time, in whole Unix seconds. Each bucket and segment keeps a
+ * lower bound on its items' due times. */
 #define TABLE_NEVER UINT32_MAX
 
 struct table_traits {
@@ -26,8 +27,7 @@ static inline uint32_t table_due_at(int64_t unix_ms) {
 }
 
 struct table *table_create(const struct table_traits *traits);
-/* With room for the `count` items that are about to be added, so that few of them move. O(count).
- */
+/* Sized for the `count` items that are about to be added, so that few of them move. O(count). */
 struct table *table_create_for(const struct table_traits *traits, size_t count);
 void table_destroy(struct table *table, void (*free_item)(void *item)); /* Either may be NULL. */
 size_t table_count(const struct table *table);
@@ -48,13 +48,14 @@ void table_replace(struct table *table, const void *item, void *replacement, uin
 /* Every item is equally likely. NULL if there is none. */
 void *table_random(const struct table *table, struct rng *rng);
 
-/* Fetch into the cache what table_get will read: first the bucket, and once that has had time to
- * arrive, the item. The second returns the item that probably has the key, or NULL. */
+/* Prefetch what table_get will read: first the bucket, and once that has had time to arrive, the
+ * item. The second returns the item that probably has the key, or NULL. */
 void table_prefetch_bucket(const struct table *table, uint64_t hash);
 const void *table_prefetch_item(const struct table *table, uint64_t hash);
 
-/* An item as it was seen in a table, which spares a later search. It may outlive the item and the
- * table, and may be zeroed. Recalling gives NULL unless the item is still there and has the key. */
+/* A lookup hint remembers an item that a prefetch found, to spare a second search. It may outlive
+ * the item and the table, and may be zeroed. table_get_hinted returns NULL unless the item is still
+ * there and has the key. */
 struct lookup_hint {
     const void *item;
     uint64_t stamp;
@@ -67,14 +68,14 @@ enum { TABLE_BATCH = 64, TABLE_SEGMENT_SLOTS = 512 };
 
 /* For up to TABLE_BATCH hashes: sets the bit of each whose key may be there, and prefetches what
  * table_get will read of it. Few absent keys get a bit. */
-uint64_t table_screen(const struct table *table, const uint64_t *hashes, size_t count);
+uint64_t table_probe_batch(const struct table *table, const uint64_t *hashes, size_t count);
 
 /* Walks a table that does not change meanwhile. Start from {0}; NULL marks the end. */
 struct table_walk {
     uint32_t segment, slot;
 };
 void *table_next(const struct table *table, struct table_walk *walk);
-/* The same, quicker, and 0 marks the end. One walk cannot use both. */
+/* Like table_next, but quicker. Returns how many items, or 0 at the end. Do not mix the two. */
 size_t table_next_batch(const struct table *table, struct table_walk *walk,
                         void *items[TABLE_BATCH]);
 
@@ -85,12 +86,14 @@ typedef void table_visitor(void *item, void *context);
 uint32_t table_scan(const struct table *table, uint32_t cursor, table_visitor *visit,
                     void *context);
 
-/* The same a whole segment at a time, which is quicker, but may give an item more than once. */
-struct table_haul {
+/* Like table_scan, but a whole segment at a time, which is quicker, but may give an item more than
+ * once. */
+struct table_segment_items {
     size_t count;
     void *items[TABLE_SEGMENT_SLOTS];
 };
-uint32_t table_scan_segment(const struct table *table, uint32_t cursor, struct table_haul *haul);
+uint32_t table_scan_segment(const struct table *table, uint32_t cursor,
+                            struct table_segment_items *found);
 
 /* No item is due before this. It may be too early, until a sweep corrects it. */
 uint32_t table_earliest_due(const struct table *table);
@@ -106,7 +109,7 @@ uint32_t table_sweep(struct table *table, uint32_t cursor, uint32_t now, table_v
 size_t table_sample(struct table *table, struct rng *rng, size_t wanted, bool only_due,
                     bool (*visit)(void *item, void *context), void *context);
 
-/* By address alone. */
+/* Whether the table has this very item. It compares addresses, so the item may have been freed. */
 bool table_holds(const struct table *table, const void *item, uint64_t hash);
 
 /* Compacts (see memory.h) the table itself and one segment, whose items it passes through `move`

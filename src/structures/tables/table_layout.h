@@ -54,7 +54,7 @@ struct table {
     size_t count;
     uint32_t due;
     uint32_t deepest_segments; /* Those whose depth is the directory's. */
-    uint32_t departures;       /* How often an item has left or moved. It may wrap around. */
+    uint32_t departures;       /* Counts removals and moves, for lookup hints. It may wrap. */
     uint8_t depth;
     bool is_twin;
     atomic_bool has_twin;
@@ -98,7 +98,8 @@ static inline void set_item(struct bucket *bucket, unsigned slot, const void *it
 #endif
 }
 
-/* A set of slots has the top bit of each one's byte. */
+/* A set of slots is a word with one byte for each slot, whose top bit says that it is in the
+ * set. */
 static const uint64_t ALL_SLOTS = 0x8080808080808080;
 
 static inline uint64_t slots_tagged(const struct bucket *bucket, uint8_t tag) {

@@ -1,5 +1,5 @@
-/* Positions are divided into lots, of less than one item each on average. Once a lot is marked, the
- * twin has or has had a copy of each item that was in it, and ignores whatever is in it now. */
+/* Hash positions are divided into ranges, of less than one item each on average. Once a range is
+ * marked, the twin has copied every item that was in it, and ignores whatever is in it now. */
 #include "structures/tables/table_twin.h"
 
 #include <sched.h>
@@ -12,16 +12,16 @@
 #include "sync/mutex.h"
 
 enum {
-    FEWEST_LOTS_LOG2 = 6,
-    MOST_LOTS_LOG2 = 31,
-    SHEET_BYTES = 16 * 1024, /* About what the reader copies in one step. */
+    FEWEST_RANGES_LOG2 = 6,
+    MOST_RANGES_LOG2 = 31,
+    BATCH_BYTES = 16 * 1024, /* About what the reader copies in one step. */
     STEP_ITEMS = 256,
     WRITER_SPINS = 1024,
     READER_YIELDS = 8,
 };
 
 /* Copies of items: each is its size in one word, and then its bytes, padded to a word. */
-struct sheet {
+struct batch {
     struct link link;
     size_t used, capacity; /* In words. */
     size_t words[];
@@ -31,7 +31,7 @@ struct twin {
     struct table table;
 
     /* The reader's own. */
-    struct sheet *open_sheet;
+    struct batch *open_batch;
     size_t read_words, unread_items;
 
     /* The lock guards the rest. */
@@ -39,11 +39,11 @@ struct twin {
     size_t item_bytes; /* On average. */
     size_t exempt_bytes;
     bool owns_original;
-    struct link sheets;
+    struct link batches;
 
-    unsigned lot_shift;
+    unsigned range_shift;
     uint64_t *marks;
-    uint64_t next_lot; /* Where the reader has got to, if there is no tree. */
+    uint64_t next_range; /* Where the reader has got to, if there is no tree. */
 
     const struct btree *tree;
     struct btree own_tree;
@@ -76,67 +76,68 @@ static void lock_to_read(void) {
 
 static size_t words_in(size_t size) { return (size + sizeof(size_t) - 1) / sizeof(size_t); }
 
-static void free_sheet(struct sheet *sheet) {
-    memory_exempt(-(int64_t)memory_size(sheet));
-    memory_free(sheet);
+static void free_batch(struct batch *batch) {
+    memory_exempt(-(int64_t)memory_size(batch));
+    memory_free(batch);
 }
 
-static struct sheet *sheet_with_room(struct twin *twin, size_t words) {
-    if (!link_list_is_empty(&twin->sheets)) {
-        struct sheet *last = CONTAINER_OF(twin->sheets.previous, struct sheet, link);
+static struct batch *batch_with_room(struct twin *twin, size_t words) {
+    if (!link_list_is_empty(&twin->batches)) {
+        struct batch *last = CONTAINER_OF(twin->batches.previous, struct batch, link);
         if (last->capacity - last->used >= words) return last;
     }
-    size_t capacity = MAX(words, words_in(SHEET_BYTES - sizeof(struct sheet)));
-    struct sheet *sheet = memory_alloc(sizeof *sheet + capacity * sizeof(size_t));
-    memory_exempt((int64_t)memory_size(sheet));
-    *sheet = (struct sheet){.capacity = capacity};
-    link_append(&twin->sheets, &sheet->link);
-    return sheet;
+    size_t capacity = MAX(words, words_in(BATCH_BYTES - sizeof(struct batch)));
+    struct batch *batch = memory_alloc(sizeof *batch + capacity * sizeof(size_t));
+    memory_exempt((int64_t)memory_size(batch));
+    *batch = (struct batch){.capacity = capacity};
+    link_append(&twin->batches, &batch->link);
+    return batch;
 }
 
 static size_t copy_item(struct twin *twin, const void *item) {
     size_t size = memory_size(item), words = 1 + words_in(size);
-    struct sheet *sheet = sheet_with_room(twin, words);
-    sheet->words[sheet->used] = size;
-    memcpy(&sheet->words[sheet->used + 1], item, size);
-    sheet->used += words;
+    struct batch *batch = batch_with_room(twin, words);
+    batch->words[batch->used] = size;
+    memcpy(&batch->words[batch->used + 1], item, size);
+    batch->used += words;
     return size;
 }
 
-static void visit_sheet(struct sheet *sheet, table_visitor *visit, void *context) {
-    for (size_t at = 0; at < sheet->used; at += 1 + words_in(sheet->words[at]))
-        visit(&sheet->words[at + 1], context);
+static void visit_batch(struct batch *batch, table_visitor *visit, void *context) {
+    for (size_t at = 0; at < batch->used; at += 1 + words_in(batch->words[at]))
+        visit(&batch->words[at + 1], context);
 }
 
-/* Lots */
+/* Ranges */
 
-static uint64_t lot_count(const struct twin *twin) { return 1ULL << (32 - twin->lot_shift); }
-static bool is_marked(const struct twin *twin, uint64_t lot) {
-    return twin->marks[lot / 64] >> lot % 64 & 1;
+static uint64_t range_count(const struct twin *twin) { return 1ULL << (32 - twin->range_shift); }
+static bool is_marked(const struct twin *twin, uint64_t range) {
+    return twin->marks[range / 64] >> range % 64 & 1;
 }
 
-static uint64_t lot_of(const struct twin *twin, const void *item) {
-    return place_of_item(twin->original, item).position >> twin->lot_shift;
+static uint64_t range_of(const struct twin *twin, const void *item) {
+    return place_of_item(twin->original, item).position >> twin->range_shift;
 }
 
 struct span {
     struct twin *twin;
-    uint64_t end_lot;
+    uint64_t end_range;
 };
 
 static void copy_if_owed(void *item, void *context) {
     const struct span *span = context;
     struct twin *twin = span->twin;
-    uint64_t lot = lot_of(twin, item);
-    if (lot >= span->end_lot || is_marked(twin, lot)) return;
+    uint64_t range = range_of(twin, item);
+    if (range >= span->end_range || is_marked(twin, range)) return;
     if (!twin->last_passed || btree_item_precedes(twin->last_passed, item)) copy_item(twin, item);
 }
 
-static void copy_lots(struct twin *twin, uint64_t first, uint64_t end) {
-    uint32_t cursor = (uint32_t)(first << twin->lot_shift);
+static void copy_ranges(struct twin *twin, uint64_t first, uint64_t end) {
+    uint32_t cursor = (uint32_t)(first << twin->range_shift);
     do cursor = table_scan(twin->original, cursor, copy_if_owed, &(struct span){twin, end});
-    while (cursor && cursor >> twin->lot_shift < end);
-    for (uint64_t lot = first; lot < end; lot++) twin->marks[lot / 64] |= 1ULL << lot % 64;
+    while (cursor && cursor >> twin->range_shift < end);
+    for (uint64_t range = first; range < end; range++)
+        twin->marks[range / 64] |= 1ULL << range % 64;
 }
 
 /* The writer's side */
@@ -144,13 +145,13 @@ static void copy_lots(struct twin *twin, uint64_t first, uint64_t end) {
 struct table *table_twin(struct table *table, const struct btree *tree, size_t bytes) {
     REQUIRE(!table->has_twin && table->count > 0);
     unsigned log2 = 64 - (unsigned)__builtin_clzll(table->count);
-    log2 = MIN(MAX(log2, FEWEST_LOTS_LOG2), MOST_LOTS_LOG2);
+    log2 = MIN(MAX(log2, FEWEST_RANGES_LOG2), MOST_RANGES_LOG2);
     struct twin *twin =
         NEW(struct twin, .table = {.count = table->count, .due = table->due, .is_twin = true},
             .unread_items = table->count, .original = table, .item_bytes = bytes / table->count + 1,
-            .lot_shift = 32 - log2, .tree = tree);
-    twin->marks = memory_alloc_zeroed(lot_count(twin) / 8);
-    link_init_list(&twin->sheets);
+            .range_shift = 32 - log2, .tree = tree);
+    twin->marks = memory_alloc_zeroed(range_count(twin) / 8);
+    link_init_list(&twin->batches);
     lock_to_write();
     *(struct twin **)map_add(&twins, address_of((const struct table *[]){table}),
                              sizeof(struct twin *)) = twin;
@@ -165,21 +166,21 @@ static struct twin **record_of(const struct table *table) {
     return map_get(&twins, address_of(&table));
 }
 
-/* Only its reader ends a twin, under the lock, so after this `has_twin` says that the lock is held.
- */
+/* A twin is only destroyed under the mutex. So from here to table_end_change, `has_twin` is true
+ * exactly if this thread holds the mutex. */
 void table_begin_change(struct table *table) {
     if (LIKELY(!table->has_twin)) return;
     lock_to_write();
     if (!table->has_twin) mutex_unlock(&mutex);
 }
 
-static NOT_INLINE void keep_lot(struct twin *twin, uint32_t position) {
-    uint64_t lot = position >> twin->lot_shift;
-    if (!is_marked(twin, lot)) copy_lots(twin, lot, lot + 1);
+static NOT_INLINE void keep_range(struct twin *twin, uint32_t position) {
+    uint64_t range = position >> twin->range_shift;
+    if (!is_marked(twin, range)) copy_ranges(twin, range, range + 1);
 }
 
 void table_keep_key(struct table *table, uint64_t hash) {
-    if (UNLIKELY(table->has_twin)) keep_lot(*record_of(table), place_of(table, hash).position);
+    if (UNLIKELY(table->has_twin)) keep_range(*record_of(table), place_of(table, hash).position);
 }
 
 void table_end_change(struct table *table) {
@@ -203,11 +204,11 @@ bool table_leave_to_twin(struct table *table) {
 /* The reader's side */
 
 static void step_by_position(struct twin *twin) {
-    uint64_t lots = MIN(1 + SHEET_BYTES / twin->item_bytes, STEP_ITEMS);
-    uint64_t first = twin->next_lot;
-    REQUIRE(first < lot_count(twin));
-    twin->next_lot = MIN(first + lots, lot_count(twin));
-    copy_lots(twin, first, twin->next_lot);
+    uint64_t ranges = MIN(1 + BATCH_BYTES / twin->item_bytes, STEP_ITEMS);
+    uint64_t first = twin->next_range;
+    REQUIRE(first < range_count(twin));
+    twin->next_range = MIN(first + ranges, range_count(twin));
+    copy_ranges(twin, first, twin->next_range);
 }
 
 static void step_in_tree(struct twin *twin) {
@@ -216,55 +217,56 @@ static void step_in_tree(struct twin *twin) {
     struct btree_walk walk;
     btree_walk_start(&walk, twin->tree, rank, MIN(twin->tree->count - rank, STEP_ITEMS), false);
     const struct btree_item *last = NULL, *item;
-    for (size_t bytes = 0; bytes < SHEET_BYTES && (item = btree_next(&walk)); last = item)
-        if (!is_marked(twin, lot_of(twin, item))) bytes += copy_item(twin, item);
+    for (size_t bytes = 0; bytes < BATCH_BYTES && (item = btree_next(&walk)); last = item)
+        if (!is_marked(twin, range_of(twin, item))) bytes += copy_item(twin, item);
     memory_free(twin->last_passed);
     twin->last_passed = memory_copy(last, memory_size(last));
 }
 
-static void open_next_sheet(struct twin *twin) {
-    free_sheet(twin->open_sheet);
+static void open_next_batch(struct twin *twin) {
+    free_batch(twin->open_batch);
     twin->read_words = 0;
     struct link *first = NULL;
     while (!first) {
         lock_to_read();
-        if (link_list_is_empty(&twin->sheets)) (twin->tree ? step_in_tree : step_by_position)(twin);
-        first = link_pop(&twin->sheets);
+        if (link_list_is_empty(&twin->batches))
+            (twin->tree ? step_in_tree : step_by_position)(twin);
+        first = link_pop(&twin->batches);
         mutex_unlock(&mutex);
     }
-    twin->open_sheet = CONTAINER_OF(first, struct sheet, link);
+    twin->open_batch = CONTAINER_OF(first, struct batch, link);
 }
 
 void *table_twin_next(const struct table *table) {
     struct twin *twin = CONTAINER_OF(table, struct twin, table);
     if (twin->unread_items == 0) return NULL;
-    if (!twin->open_sheet || twin->read_words == twin->open_sheet->used) open_next_sheet(twin);
-    size_t *copy = &twin->open_sheet->words[twin->read_words];
+    if (!twin->open_batch || twin->read_words == twin->open_batch->used) open_next_batch(twin);
+    size_t *copy = &twin->open_batch->words[twin->read_words];
     twin->read_words += 1 + words_in(*copy);
     twin->unread_items--;
     return copy + 1;
 }
 
-/* An item can only move from the original to a sheet, so the original comes first. */
+/* An item can only move from the original to a batch of copies, so visit the original first. */
 void table_twin_preview(const struct table *table, table_visitor *visit, void *context) {
     struct twin *twin = CONTAINER_OF(table, struct twin, table);
     REQUIRE(twin->unread_items == table->count);
-    struct table_haul haul;
+    struct table_segment_items found;
     uint32_t cursor = 0;
     do {
         lock_to_read();
-        cursor = table_scan_segment(twin->original, cursor, &haul);
-        for (size_t i = 0; i < haul.count; i++) cache_fetch(haul.items[i]);
-        for (size_t i = 0; i < haul.count; i++)
-            if (!is_marked(twin, lot_of(twin, haul.items[i]))) visit(haul.items[i], context);
+        cursor = table_scan_segment(twin->original, cursor, &found);
+        for (size_t i = 0; i < found.count; i++) cache_fetch(found.items[i]);
+        for (size_t i = 0; i < found.count; i++)
+            if (!is_marked(twin, range_of(twin, found.items[i]))) visit(found.items[i], context);
         mutex_unlock(&mutex);
     } while (cursor);
-    for (struct link *at = &twin->sheets;;) {
+    for (struct link *at = &twin->batches;;) {
         lock_to_read();
         at = at->next;
-        if (at != &twin->sheets) visit_sheet(CONTAINER_OF(at, struct sheet, link), visit, context);
+        if (at != &twin->batches) visit_batch(CONTAINER_OF(at, struct batch, link), visit, context);
         mutex_unlock(&mutex);
-        if (at == &twin->sheets) return;
+        if (at == &twin->batches) return;
     }
 }
 
@@ -279,9 +281,9 @@ void table_twin_destroy(struct table *table) {
         table_destroy(twin->original, memory_free);
         memory_exempt_share(&twin->exempt_bytes, 0);
     }
-    for (struct link *link; (link = link_pop(&twin->sheets));)
-        free_sheet(CONTAINER_OF(link, struct sheet, link));
-    free_sheet(twin->open_sheet);
+    for (struct link *link; (link = link_pop(&twin->batches));)
+        free_batch(CONTAINER_OF(link, struct batch, link));
+    free_batch(twin->open_batch);
     memory_free(twin->last_passed);
     memory_free(twin->marks);
     memory_free(twin);

@@ -1,4 +1,4 @@
-/* table_twin.h: what a table held at one instant, read by one thread while another changes it.
+/* table_twin.h: a point-in-time view of a table, which a snapshot reads while writers change it.
  *
  * A twin starts with no items of its own. Its reader copies a few at a time from the original, and
  * a writer first copies those that it is about to change, if the reader has not got to them.
@@ -7,13 +7,14 @@
  *           table_count, table_earliest_due, table_destroy and one walk by table_next, in which an
  *           item lasts until the next step. The original may be destroyed, but not compacted.
  *           What a twin alone keeps is exempt from the memory limit.
- * Threads:  one leaf lock serves all twins. Readers of the original need not take it. */
+ * Threads:  one mutex, of RANK_TABLE_TWINS, serves all twins. Readers of the original need not take
+ *           it. */
 #pragma once
 #include "structures/tables/table.h"
 #include "structures/trees/btree.h"
 
-/* One at a time. `bytes` is about what the table and its items take. If a `tree` holds the same
- * items, the walk keeps to its order, but for those that have changed. */
+/* A table has one twin at a time. `bytes` is about what the table and its items take. If a `tree`
+ * holds the same items, the walk follows its order, except for items that have changed. */
 struct table *table_twin(struct table *table, const struct btree *tree, size_t bytes);
 bool table_is_twin(const struct table *table);
 

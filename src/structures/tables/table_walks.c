@@ -2,7 +2,8 @@
 #include "memory/memory.h"
 #include "structures/tables/table_layout.h"
 
-/* Throws darts at the slots that the largest possible segments would have. */
+/* Rejection sampling: picks a slot as if every segment had the largest size, until one is in
+ * use. */
 void *table_random(const struct table *table, struct rng *rng) {
     if (table->count == 0) return NULL;
     unsigned buckets = table->depth ? MAX_BUCKETS : table->directory->bucket_count;
@@ -33,7 +34,8 @@ void *table_next(const struct table *table, struct table_walk *walk) {
     return NULL;
 }
 
-/* No branch depends on a slot, so it may write one place past the items that it counts. */
+/* Copies a bucket's items without branching, so it may write one place past the items that it
+ * counts. */
 static ALWAYS_INLINE size_t copy_items(const struct bucket *bucket, void **items) {
     size_t count = 0;
     for (unsigned slot = 0; slot < SLOTS; slot++) {
@@ -83,11 +85,12 @@ uint32_t table_scan(const struct table *table, uint32_t cursor, table_visitor *v
     return (uint32_t)end;
 }
 
-uint32_t table_scan_segment(const struct table *table, uint32_t cursor, struct table_haul *haul) {
+uint32_t table_scan_segment(const struct table *table, uint32_t cursor,
+                            struct table_segment_items *found) {
     const struct segment *segment = segment_of(table, cursor);
-    haul->count = 0;
+    found->count = 0;
     for (unsigned i = 0; i < segment->bucket_count; i++)
-        haul->count += copy_items(&segment->buckets[i], haul->items + haul->count);
+        found->count += copy_items(&segment->buckets[i], found->items + found->count);
     return (cursor | UINT32_MAX >> segment->depth) + 1;
 }
 

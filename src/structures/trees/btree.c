@@ -104,7 +104,7 @@ static void node_free(struct btree *tree, struct btree_node *node) {
     memory_free(node);
 }
 
-/* Asks for all of a child's slots at once, so that searching them waits for memory only once. */
+/* Prefetches all of a child's slots at once, so that searching them waits for memory only once. */
 static struct btree_node *fetch_child(const struct btree_node *branch, unsigned slot) {
     struct btree_node *child = branch->down[slot].child;
     for (size_t offset = 0; offset < sizeof *child; offset += CACHE_LINE)
@@ -124,7 +124,7 @@ void btree_clear(struct btree *tree) {
 
 /* Searching */
 
-/* A place in the order, between two items. */
+/* What a search looks for: a position in the order, between two items. */
 struct probe {
     bool by_score, by_member, after_equal;
     double score;
@@ -284,8 +284,7 @@ static void split(struct btree *tree, struct btree_node *branch, unsigned slot) 
     share(branch, slot, SLOTS / 2);
 }
 
-/* Splitting is the last resort, which keeps nodes well filled, and nearly full under ordered input.
- */
+/* Splitting is the last resort, so nodes stay well filled, and nearly full under ordered input. */
 static void relieve_full_child(struct btree *tree, struct btree_node *branch, unsigned slot) {
     unsigned pair = emptier_pair(branch, slot), used = used_by_pair(branch, pair);
     if (used <= 2 * (SLOTS - 1))

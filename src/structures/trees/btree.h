@@ -41,7 +41,7 @@ size_t btree_rank(const struct btree *tree, const struct btree_item *item); /* I
 /* These take any item, such as a copy of one that has gone. */
 bool btree_item_precedes(const struct btree_item *item, const struct btree_item *other);
 size_t btree_count_through(const struct btree *tree,
-                           const struct btree_item *item); /* Not above. */
+                           const struct btree_item *item); /* Those <= it. */
 
 /* How many items lie below a bound, or with `or_equal` not above it. Counting by member means
  * something only when all scores are equal. */
@@ -63,7 +63,7 @@ struct btree_path {
 };
 
 /* Walks `count` items from `rank`, all of which must exist, in a tree that does not change
- * meanwhile. It fetches items ahead of their turn. NULL marks the end. */
+ * meanwhile. It prefetches the items ahead. NULL marks the end. */
 struct btree_walk {
     struct btree_path path;
     size_t left;

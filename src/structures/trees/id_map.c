@@ -2,13 +2,13 @@
 
 #include "base/macros.h"
 #include "memory/memory.h"
-#include "memory/owners.h"
+#include "memory/refcount.h"
 
 /* No node is empty. Only a root that is a leaf may have less room than the rest. A node's
  * owners are its parents, or the maps whose root it is. So a map may change a node only if no node
  * on the path to it has several. */
 struct id_node {
-    struct owners owners;
+    struct refcount refcount;
     uint8_t count, capacity, record_size, height;
     _Alignas(struct stream_id) char records[];
 };
@@ -104,7 +104,7 @@ static size_t slot_towards(const struct id_node *node, struct stream_id id) {
 /* Sharing */
 
 static void node_release(const struct id_map *map, struct id_node *node) {
-    if (!owners_drop(&node->owners, node)) return;
+    if (!refcount_drop(&node->refcount, node)) return;
     if (node->height)
         for (size_t i = 0; i < node->count; i++) node_release(map, branch_at(node, i)->child);
     else if (map->traits)
@@ -117,16 +117,16 @@ COLD static struct id_node *unshare(const struct id_map *map, struct id_node *no
     copy->count = node->count;
     memcpy(copy->records, node->records, (size_t)node->count * node->record_size);
     if (node->height)
-        for (size_t i = 0; i < node->count; i++) owners_add(&branch_at(node, i)->child->owners);
+        for (size_t i = 0; i < node->count; i++) refcount_add(&branch_at(node, i)->child->refcount);
     else if (map->traits)
         for (size_t i = 0; i < node->count; i++) map->traits->share(record_at(node, i));
     node_release(map, node);
     return copy;
 }
 
-/* Makes a node safe to change. `link` is the map's root, or lies in a node that is already safe. */
+/* Copy-on-write for one node. `link` is the map's root, or lies in a node that is not shared. */
 static struct id_node *own(const struct id_map *map, struct id_node **link) {
-    if (UNLIKELY(owners_are_several(&(*link)->owners))) *link = unshare(map, *link);
+    if (UNLIKELY(refcount_is_shared(&(*link)->refcount))) *link = unshare(map, *link);
     return *link;
 }
 
@@ -134,7 +134,8 @@ static struct id_node *own_child(const struct id_map *map, struct id_node *node,
     return own(map, &branch_at(node, slot)->child);
 }
 
-/* Frees a whole tree. Letting go of each shared piece by itself is what counts it as stranded. */
+/* Frees a whole tree. While there are twins it releases each shared node separately, so that each
+ * is counted as stranded (see stranded.h). */
 static void dismantle(const struct id_map *map, struct id_node *node) {
     if (stranded_may_grow() && own(map, &node)->height)
         while (node->count) dismantle(map, branch_at(node, --node->count)->child);
@@ -311,7 +312,7 @@ void id_map_clear(struct id_map *map) {
 }
 
 struct id_map id_map_twin(const struct id_map *map) {
-    if (map->root) owners_add(&map->root->owners);
+    if (map->root) refcount_add(&map->root->refcount);
     return *map;
 }
 
@@ -337,8 +338,7 @@ size_t id_map_node_count(const struct id_map *map) {
     return map->root ? count_nodes(map->root) : 0;
 }
 
-/* Counts the records, all of which must lie from `low` to `high`. Returns 0 if anything is wrong.
- */
+/* Counts the records, all of which must lie from `low` to `high`. Returns 0 for any fault. */
 static size_t count_valid(const struct id_node *node, struct stream_id low, struct stream_id high) {
     if (node->count > node->capacity) return 0;
     size_t total = 0;

@@ -23,8 +23,7 @@ struct id_map {
     const struct id_map_traits *traits; /* Or NULL. */
 };
 
-/* Copies in a record whose ID is absent. `size` is a multiple of 8 below 256, and always the same.
- */
+/* Copies in a record whose ID is absent. `size` is a multiple of 8 below 256, and never varies. */
 void id_map_add(struct id_map *map, const void *record, size_t size);
 void *id_map_edit(struct id_map *map, struct stream_id id);  /* A record to change, or NULL. */
 bool id_map_remove(struct id_map *map, struct stream_id id); /* Returns whether it was there. */

@@ -55,7 +55,7 @@ static struct field packed_next(const struct hash *hash, size_t *offset,
     return field;
 }
 
-/* Passes over a field without spelling it, and returns its deadline. */
+/* Skips a field without formatting it, and returns its deadline. */
 static int64_t packed_pass(const struct hash *hash, size_t *offset) {
     *offset = pack_skip(body_of(hash), *offset, 2);
     return next_deadline(hash, offset);

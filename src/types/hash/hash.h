@@ -1,9 +1,9 @@
 /* hash.h: a map from field names to values, in which any field may have a deadline.
  * Contract:  a small hash is one packed block, searched in O(n); a large one is a table, and never
  *            becomes small again. A hash keeps deadlines but has no clock: a field stays, however
- *            late, until it is removed. A change ends every slice into the hash.
- * Ownership: a hash copies what it is given, which must not point into the same hash. A small
- *            hash stores integers in binary, and spells them in `digits` that the reader lends.
+ *            late, until it is removed. A change invalidates every slice into the hash.
+ * Ownership: a hash copies what it is given, which must not point into the same hash. A small hash
+ *            stores integers in binary, and formats them in the caller's `digits`.
  * Threads:   no locking inside. Reading never changes a hash. */
 #pragma once
 #include <stdatomic.h>
@@ -45,8 +45,8 @@ enum increment { INCREMENT_DONE, INCREMENT_NOT_INTEGER, INCREMENT_OVERFLOW };
 enum increment hash_increment(struct hash *hash, struct slice name, int64_t step, int64_t *sum);
 
 /* Walks a hash that does not change meanwhile. Start from {0}. A small hash gives its fields by
- * deadline, and then those that have none in the order in which they came. A field that is spelled
- * inside the walk lasts only until the next step. */
+ * deadline, and then those that have none in the order in which they came. An integer is formatted
+ * inside the walk, so it lasts only until the next step. */
 struct hash_walk {
     size_t offset;
     struct table_walk table;

@@ -30,7 +30,7 @@ static void hold_chain(struct list *list, struct chain *chain) {
     list->body = (void *)((char *)chain + 1);
 }
 
-/* These two take back a body that has lost elements. */
+/* These two store a chunk or chain back in the handle after a removal, shrinking it if need be. */
 
 static void settle_chunk(struct list *list, struct chunk *chunk) {
     if (chunk) chunk_shrink(&chunk, 1);
@@ -38,7 +38,7 @@ static void settle_chunk(struct list *list, struct chunk *chunk) {
 }
 
 static void settle_chain(struct list *list, struct chain *chain, struct chunk_limit limit) {
-    /* Waiting until half keeps a list near the limit from changing its form at every step. */
+    /* Hysteresis: a chain becomes a chunk only at half the limit, so that it does not flip-flop. */
     struct chunk_limit half = {limit.size / 2, limit.count / 2};
     if (chain->count == 0) {
         chain_destroy(chain);

@@ -1,9 +1,11 @@
 /* list.h: a sequence of byte strings. A short list is one chunk, and a long one a chain of them.
  * Contract:  the ends take amortised O(1). Indexes count from the front and must be in range. Any
- *            change ends every element and walk, so a new one must not point into the same list.
+ *            change invalidates every element and walk, so a new element must not point into the
+ *            same list.
  * Ownership: the list copies its elements, each of at most LIST_MAX_ELEMENT bytes.
  * Threads:   no locking inside. Compressed elements are read into the thread's scratch, so a walk
- *            or a result of list_get also ends when the thread walks, gets or changes any list. */
+ *            or a result of list_get is also invalidated when the thread walks, gets or changes any
+ *            list. */
 #pragma once
 #include <stdatomic.h>
 
@@ -65,7 +67,7 @@ static inline struct slice list_next(struct list_walk *walk) {
 }
 
 /* Whether what list_next has just returned lasts only until the next step. */
-static inline bool list_is_fleeting(const struct list_walk *walk, struct slice text) {
+static inline bool list_text_is_temporary(const struct list_walk *walk, struct slice text) {
     return text.data == walk->digits || (walk->link && chain_link_is_compressed(walk->link));
 }
 

@@ -2,7 +2,7 @@
  *
  * A few integers are an intset, and come out in ascending order. A few short strings are a pack, in
  * the order of their arrival. Anything more is a table. A set never goes back to a smaller one.
- * Contract:  a zeroed set is empty. A change ends every walk, and every slice into the set.
+ * Contract:  a zeroed set is empty. A change invalidates every walk, and every slice into the set.
  * Ownership: members are copied in. Release a set that no key holds with set_clear.
  * Threads:   no locking inside. Reading never changes a set. */
 #pragma once
@@ -29,18 +29,18 @@ const struct intset *set_integers(const struct set *set); /* NULL in any other e
 /* These two return whether they changed anything. */
 bool set_add(struct set *set, struct slice member);
 bool set_remove(struct set *set, struct slice member); /* The member may point into the set. */
-/* Returns how many were new. So many members at once may skip the small encodings. */
+/* Returns how many were new. With many members, it may go straight to a larger encoding. */
 size_t set_add_all(struct set *set, const struct slice *members, size_t count);
 void set_clear(struct set *set);
 
-/* Any member of a set that is not empty, each as likely. A small set spells an integer in
+/* Any member of a set that is not empty, each as likely. A small set formats an integer in
  * `digits`, which has room for INT_TEXT_LIMIT bytes. */
 struct slice set_random(const struct set *set, struct rng *rng, char *digits);
 
 /*     struct set_walk walk = {set};
  *     for (struct slice member; set_next(&walk, &member);) ...
  *
- * A small set spells an integer inside the walk, so it lasts only until the next step. */
+ * A small set formats an integer inside the walk, so it lasts only until the next step. */
 struct set_walk {
     const struct set *set;
     size_t position;

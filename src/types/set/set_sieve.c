@@ -42,7 +42,8 @@ static bool take_strings(struct batch *batch, struct set_walk *walk) {
     return count > 0;
 }
 
-/* Integers meet the other intsets as numbers, and only those that pass are spelled. */
+/* An intset's members are checked against other intsets as numbers. Only survivors are
+ * formatted. */
 static bool take_integers(struct batch *batch, struct set_walk *walk, const struct sieve *sieve) {
     const struct intset *intset = set_integers(walk->set);
     size_t count = MIN(intset_count(intset) - walk->position, BATCH);
@@ -59,14 +60,15 @@ static bool take_integers(struct batch *batch, struct set_walk *walk, const stru
     return true;
 }
 
-/* Thinning a batch. Each search returns a bit for every member that it found. */
+/* Filtering a batch. Each search returns a bit for every member that it found. */
 
 static FLATTEN uint64_t find_in_table(struct batch *batch, const struct table *table) {
     for (size_t i = 0; !batch->is_hashed && i < batch->count; i++)
         batch->hashes[i] = hash_of(batch->members[i]);
     batch->is_hashed = true;
     uint64_t found = 0;
-    for (uint64_t left = table_screen(table, batch->hashes, batch->count); left; left &= left - 1) {
+    for (uint64_t left = table_probe_batch(table, batch->hashes, batch->count); left;
+         left &= left - 1) {
         int i = __builtin_ctzll(left);
         if (table_get_by(table, batch->members[i], batch->hashes[i], set_item_member))
             found |= UINT64_C(1) << i;
@@ -141,7 +143,8 @@ size_t set_subtract(const struct set **sets, size_t count, set_visitor *visit, v
     }
     struct sieve sieve = {sets + 1, kept - 1, false};
 
-    /* Many small sets are cheaper to unite than to ask one by one about each member. */
+    /* With many small sets, building their union is cheaper than searching each for every
+     * member. */
     struct set united = {0};
     const struct set *only_other = &united;
     if (kept > 2 && other_members * ADD_COST / (kept - 2) < set_count(sets[0])) {

@@ -6,41 +6,38 @@
 
 _Atomic int64_t stream_block_entry_limit = 100, stream_block_byte_limit = 4096;
 
-/* The index of blocks. A block's owners are the index's leaves, so its count shows whether a twin
- * has it only after id_map_edit has given this stream a leaf of its own. */
+/* The index of blocks. References to a block are held by the index's leaves, which a twin may
+ * share. So a block's reference count shows that a twin has it only after id_map_edit has unshared
+ * its leaf. */
 
-static void share_listing(const void *listing) {
-    block_share(((const struct listing *)listing)->block);
+static void share_ref(const void *ref) { block_share(((const struct block_ref *)ref)->block); }
+
+static void release_ref(const void *ref) { block_release(((const struct block_ref *)ref)->block); }
+
+static const struct id_map_traits ref_traits = {share_ref, release_ref};
+
+static const struct stream_block *block_of(const struct block_ref *ref) {
+    return ref ? ref->block : NULL;
 }
 
-static void release_listing(const void *listing) {
-    block_release(((const struct listing *)listing)->block);
-}
-
-static const struct id_map_traits listing_traits = {share_listing, release_listing};
-
-static const struct stream_block *listed(const struct listing *listing) {
-    return listing ? listing->block : NULL;
-}
-
-static struct listing *edit_listing(struct stream_body *body, struct stream_id base) {
+static struct block_ref *edit_ref(struct stream_body *body, struct stream_id base) {
     return id_map_edit(&body->blocks, base);
 }
 
 struct stream_block *body_change_block(struct stream_body *body, struct stream_id base,
                                        struct stream_block *(*change)(struct stream_block *)) {
-    struct listing *listing = edit_listing(body, base);
-    if (listing->block == body->tail) body->tail = NULL;
-    body->block_bytes -= block_footprint(listing->block);
-    listing->block = change(listing->block);
-    body->block_bytes += block_footprint(listing->block);
-    return listing->block;
+    struct block_ref *ref = edit_ref(body, base);
+    if (ref->block == body->tail) body->tail = NULL;
+    body->block_bytes -= block_footprint(ref->block);
+    ref->block = change(ref->block);
+    body->block_bytes += block_footprint(ref->block);
+    return ref->block;
 }
 
 /* The whole stream */
 
 struct stream stream_create(void) {
-    return (struct stream){NEW(struct stream_body, .blocks.traits = &listing_traits)};
+    return (struct stream){NEW(struct stream_body, .blocks.traits = &ref_traits)};
 }
 
 size_t stream_length(const struct stream *stream) { return body_to_read(stream)->length; }
@@ -53,7 +50,7 @@ size_t stream_index_node_count(const struct stream *stream) {
 }
 
 struct stream_id stream_first_id(const struct stream *stream) {
-    const struct stream_block *head = listed(id_map_first(&body_to_read(stream)->blocks));
+    const struct stream_block *head = block_of(id_map_first(&body_to_read(stream)->blocks));
     return head ? block_id_at(head, head->start) : ID_MIN;
 }
 
@@ -83,13 +80,13 @@ static bool append_to_last(struct stream_body *body, struct stream_id id, const 
                            size_t field_count) {
     struct stream_block *block = body->tail;
     if (!block && body->blocks.count == 0) return false;
-    if (!block) block = edit_listing(body, listed(id_map_last(&body->blocks))->base)->block;
+    if (!block) block = edit_ref(body, block_of(id_map_last(&body->blocks))->base)->block;
     body->block_bytes -= block_footprint(block);
     bool fits = block->total < limit_from(&stream_block_entry_limit) &&
                 block_append(&block, id, words, field_count, limit_from(&stream_block_byte_limit));
     if (!fits) block = block_shrink(block);
     body->block_bytes += block_footprint(block);
-    if (block != body->tail) body->tail = edit_listing(body, block->base)->block = block;
+    if (block != body->tail) body->tail = edit_ref(body, block->base)->block = block;
     return fits;
 }
 
@@ -99,7 +96,7 @@ void stream_append(struct stream *stream, struct stream_id id, const struct slic
     if (!append_to_last(body, id, words, field_count)) {
         body->tail = block_create(id, words, field_count);
         body->block_bytes += block_footprint(body->tail);
-        id_map_add(&body->blocks, &(struct listing){id, body->tail}, sizeof(struct listing));
+        id_map_add(&body->blocks, &(struct block_ref){id, body->tail}, sizeof(struct block_ref));
     }
     body->length++;
     body->history.last_id = id;
@@ -111,7 +108,7 @@ void stream_append(struct stream *stream, struct stream_id id, const struct slic
 /* The block that holds an entry, or NULL. */
 static const struct stream_block *locate(const struct stream_body *body, struct stream_id id,
                                          size_t *offset) {
-    const struct stream_block *block = listed(id_map_at_most(&body->blocks, id));
+    const struct stream_block *block = block_of(id_map_at_most(&body->blocks, id));
     if (!block) return NULL;
     *offset = block_seek(block, id);
     return *offset < block->end && id_equal(block_id_at(block, *offset), id) ? block : NULL;
@@ -128,8 +125,8 @@ struct stream_walk stream_walk(const struct stream *stream, struct stream_id low
                                struct stream_id high, bool descending) {
     const struct stream_body *body = body_to_read(stream);
     const struct stream_block *block =
-        listed(id_map_at_most(&body->blocks, descending ? high : low));
-    if (!block && !descending) block = listed(id_map_first(&body->blocks));
+        block_of(id_map_at_most(&body->blocks, descending ? high : low));
+    if (!block && !descending) block = block_of(id_map_first(&body->blocks));
     struct stream_walk walk = {body, block, 0, low, high, descending};
     if (block && descending)
         walk.offset = id_increment(&high) ? block_seek(block, high) : block->end;
@@ -142,7 +139,7 @@ struct stream_walk stream_walk(const struct stream *stream, struct stream_id low
 
 static bool step_forward(struct stream_walk *walk, size_t *offset) {
     if (walk->offset == walk->block->end) {
-        walk->block = listed(id_map_after(&walk->body->blocks, walk->block->base));
+        walk->block = block_of(id_map_after(&walk->body->blocks, walk->block->base));
         if (!walk->block) return false;
         walk->offset = walk->block->start;
     }
@@ -153,7 +150,7 @@ static bool step_forward(struct stream_walk *walk, size_t *offset) {
 
 static bool step_back(struct stream_walk *walk, size_t *offset) {
     if (walk->offset == walk->block->start) {
-        walk->block = listed(id_map_before(&walk->body->blocks, walk->block->base));
+        walk->block = block_of(id_map_before(&walk->body->blocks, walk->block->base));
         if (!walk->block) return false;
         walk->offset = walk->block->end;
     }
@@ -228,7 +225,7 @@ static bool trim_within(struct stream *stream, const struct stream_block *block,
 size_t stream_trim(struct stream *stream, const struct stream_trim *trim) {
     struct stream_body *body = stream->body;
     size_t old_length = body->length;
-    for (const struct stream_block *block = listed(id_map_first(&body->blocks)); block;) {
+    for (const struct stream_block *block = block_of(id_map_first(&body->blocks)); block;) {
         if (trim->limit && old_length - body->length + block->live > trim->limit) break;
         struct stream_id base = block->base;
         struct stream_id last = block_id_at(block, block_before(block, block->end));
@@ -237,7 +234,7 @@ size_t stream_trim(struct stream *stream, const struct stream_trim *trim) {
             drop_block(body, block);
         else if ((ignores_groups && trim->whole_blocks) || !trim_within(stream, block, trim))
             break;
-        block = listed(id_map_after(&body->blocks, base));
+        block = block_of(id_map_after(&body->blocks, base));
     }
     return old_length - body->length;
 }
@@ -248,9 +245,9 @@ bool stream_is_valid(const struct stream *stream) {
     const struct stream_body *body = body_to_read(stream);
     size_t length = 0, bytes = 0;
     struct stream_id previous = ID_MIN;
-    ID_MAP_EACH (const struct listing, listing, &body->blocks) {
-        const struct stream_block *block = listing->block;
-        if (!id_equal(block->base, listing->base) || !id_below(previous, block->base)) return false;
+    ID_MAP_EACH (const struct block_ref, ref, &body->blocks) {
+        const struct stream_block *block = ref->block;
+        if (!id_equal(block->base, ref->base) || !id_below(previous, block->base)) return false;
         if (block->live == 0 || !block_is_live(block, block->start)) return false;
         size_t live = 0;
         for (size_t at = block->start; at < block->end; at = block_after(block, at)) {
@@ -266,6 +263,6 @@ bool stream_is_valid(const struct stream *stream) {
     }
     return length == body->length && bytes == body->block_bytes &&
            !id_below(body->history.last_id, previous) &&
-           (!body->tail || body->tail == listed(id_map_last(&body->blocks))) &&
+           (!body->tail || body->tail == block_of(id_map_last(&body->blocks))) &&
            id_map_is_valid(&body->blocks) && groups_are_valid(body->groups);
 }

@@ -44,7 +44,8 @@ void stream_append(struct stream *stream, struct stream_id id, const struct slic
 bool stream_delete(struct stream *stream, struct stream_id id); /* Returns whether it was there. */
 bool stream_get(const struct stream *stream, struct stream_id id, struct stream_entry *entry);
 
-/* What removing an entry does about the groups that have it pending, or have yet to read it. */
+/* KEEPREF, DELREF and ACKED: what removing an entry does about the groups that have it pending, or
+ * have yet to read it. */
 enum reference_policy {
     KEEP_REFERENCES,
     DELETE_REFERENCES,

@@ -31,7 +31,7 @@ static uint64_t take_number(const unsigned char **at, int step) {
 }
 
 /* A word starts with a number whose low bit says whether the rest is a length or an integer. An
- * integer too wide to gain from that follows WIDE_INTEGER in 8 bytes. */
+ * integer too wide for that is written as WIDE_INTEGER and then 8 bytes. */
 static unsigned char *put_integer(unsigned char *at, int64_t integer) {
     uint64_t folded = integer < 0 ? ~(uint64_t)integer << 1 | 1 : (uint64_t)integer << 1;
     if (folded >> NARROW_BITS == 0) return put_number(at, (folded + 1) << 1 | 1, 1);
@@ -117,25 +117,25 @@ struct stream_field stream_next_field(struct stream_entry *entry) {
 
 /* Sharing */
 
-void block_share(struct stream_block *block) { owners_add(&block->owners); }
+void block_share(struct stream_block *block) { refcount_add(&block->refcount); }
 
 void block_release(struct stream_block *block) {
-    if (owners_drop(&block->owners, block)) stranded_free(block);
+    if (refcount_drop(&block->refcount, block)) stranded_free(block);
 }
 
 struct stream_block *block_own(struct stream_block *block) {
-    if (LIKELY(!owners_are_several(&block->owners))) return block;
+    if (LIKELY(!refcount_is_shared(&block->refcount))) return block;
     struct stream_block *copy = memory_alloc(sizeof *block + block->end);
-    memcpy(copy, block, offsetof(struct stream_block, owners));
+    memcpy(copy, block, offsetof(struct stream_block, refcount));
     memcpy(copy->bytes, block->bytes, block->end);
     copy->capacity = copy->end;
-    copy->owners = (struct owners){0};
+    copy->refcount = (struct refcount){0};
     block_release(block);
     return copy;
 }
 
 struct stream_block *block_compact(struct stream_block *block) {
-    return owners_are_several(&block->owners) ? block : memory_compact(block);
+    return refcount_is_shared(&block->refcount) ? block : memory_compact(block);
 }
 
 /* Writing */
@@ -151,7 +151,7 @@ static size_t shared_size(const struct stream_block *block, const struct slice *
     return (size_t)(at - block->bytes);
 }
 
-/* No less than these words take, and exactly that if none is an integer. */
+/* An upper bound on the encoded size of these words. It is exact if none is an integer. */
 static size_t room_for(const struct slice *words, size_t count, size_t stride) {
     size_t room = 0;
     for (size_t i = 0; i < count; i++)
@@ -182,7 +182,7 @@ bool block_append(struct stream_block **handle, struct stream_id id, const struc
     struct stream_block *block = *handle;
     size_t names_size = shared_size(block, words, field_count);
     bool shares = names_size;
-    if (names_size > byte_limit / 2) byte_limit += names_size; /* Or each entry would copy them. */
+    if (names_size > byte_limit / 2) byte_limit += names_size; /* Or each entry gets a new block. */
     size_t stride = shares ? 2 : 1, count = shares ? field_count : 2 * field_count;
     words += shares;
     uint64_t ms = id.ms - block->base.ms, sequence = id.sequence - (ms ? 0 : block->base.sequence);
@@ -218,7 +218,7 @@ struct stream_block *block_create(struct stream_id id, const struct slice *words
 }
 
 struct stream_block *block_shrink(struct stream_block *block) {
-    return owners_are_several(&block->owners) ? block : with_capacity(block, block->end);
+    return refcount_is_shared(&block->refcount) ? block : with_capacity(block, block->end);
 }
 
 void block_delete(struct stream_block *block, size_t offset) {

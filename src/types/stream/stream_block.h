@@ -5,13 +5,13 @@
  *   or:     | size, flags | ms | sequence | count | name | value | ... | size, backwards |
  *
  * The block's names are those of its first entry, and entries with the same ones leave them out.
- * Numbers take 7 bits a byte, IDs are relative to the first, and a word that spells an integer is
- * stored as one. A deleted entry is only flagged, and its bytes go when the block does.
+ * Numbers are varints, IDs are relative to the first, and a word that is an integer is stored as
+ * one. A deleted entry is only flagged, and its bytes go when the block does.
  * Contract:  an entry is named by its offset. A change may move the block, but keeps the offsets.
  * Ownership: a block may have several owners. One that appends to it gets a copy in its place.
  * Threads:   no locking inside. Each owner may be on another thread. */
 #pragma once
-#include "memory/owners.h"
+#include "memory/refcount.h"
 #include "structures/trees/stream_id.h"
 
 struct stream_block {
@@ -19,7 +19,7 @@ struct stream_block {
     uint32_t start, end; /* The offsets of the first live entry, and of the free space. */
     uint32_t capacity;
     uint32_t live, total; /* In entries. */
-    struct owners owners;
+    struct refcount refcount;
     unsigned char bytes[];
 };
 

@@ -1,7 +1,7 @@
-/* stream_group.h: a stream's consumer groups, and the entries that they have yet to acknowledge.
+/* stream_group.h: a stream's consumer groups, and their pending entries lists (PELs).
  * Contract:  names are found in O(1) and pending entries in O(log n). Groups and consumers never
- *            move; a pending entry may, whenever any of its group's changes. Callers read the
- *            maps with id_map.h and map.h, and change only the plain fields.
+ *            move; a pending entry may, whenever its group's pending entries change. Callers read
+ *            the maps with id_map.h and map.h, and change only the plain fields.
  * Ownership: all of it belongs to the stream. A twin has groups and consumers of its own, but
  *            shares the pending entries. Their `owner` points into the original, so a reader of
  *            the twin may only compare it with NULL.

@@ -6,12 +6,12 @@ struct stream_body {
     struct stream_block *tail; /* The last block, if no twin can reach it. It may always be NULL. */
     size_t length;
     struct stream_history history;
-    struct id_map blocks; /* Of struct listing. Each block has a live entry. */
+    struct id_map blocks; /* Of struct block_ref. Each block has a live entry. */
     size_t block_bytes;
     struct group_set *groups; /* NULL until the first is added. */
 };
 
-struct listing {
+struct block_ref {
     struct stream_id base;
     struct stream_block *block;
 };

@@ -1,6 +1,6 @@
-/* How far a group has read. Its place is a count of entries since the stream began. It can be
- * carried forward, or worked out from either end, only across a stretch where nothing was deleted.
- */
+/* A consumer group's entries-read and lag. Entries-read is a count of entries since the stream
+ * began. It can be carried forward, or worked out from either end, only across a stretch where
+ * nothing was deleted. */
 #include "types/stream/stream_layout.h"
 
 static bool has_gap_from(const struct stream_body *body, struct stream_id id) {

@@ -22,8 +22,8 @@ static union value value_copy(union value value) {
     const struct stream_body *body = value.stream.body;
     struct stream_body *copy =
         body_like(body, id_map_twin(&body->blocks), groups_copy(body->groups));
-    ID_MAP_EACH (const struct listing, listing, &body->blocks)
-        body_change_block(copy, listing->base, block_own);
+    ID_MAP_EACH (const struct block_ref, ref, &body->blocks)
+        body_change_block(copy, ref->base, block_own);
     return (union value){.stream = {copy}};
 }
 
@@ -58,15 +58,15 @@ static bool value_prefetch(union value value, struct slice member, unsigned step
 static bool value_compact(union value *value, struct value_cursor *cursor) {
     enum { BLOCKS_PER_STEP = 32 };
     struct stream_body *body = value->body = memory_compact(value->body);
-    const struct listing *listing =
+    const struct block_ref *ref =
         id_map_at_least(&body->blocks, (struct stream_id){cursor->major, cursor->minor});
-    for (int i = 0; listing && i < BLOCKS_PER_STEP; i++) {
-        struct stream_id base = listing->base;
-        if (memory_should_move(listing->block)) body_change_block(body, base, block_compact);
-        listing = id_map_after(&body->blocks, base);
+    for (int i = 0; ref && i < BLOCKS_PER_STEP; i++) {
+        struct stream_id base = ref->base;
+        if (memory_should_move(ref->block)) body_change_block(body, base, block_compact);
+        ref = id_map_after(&body->blocks, base);
     }
-    if (listing) *cursor = (struct value_cursor){listing->base.ms, listing->base.sequence};
-    return listing;
+    if (ref) *cursor = (struct value_cursor){ref->base.ms, ref->base.sequence};
+    return ref;
 }
 
 const struct value_ops stream_ops = {

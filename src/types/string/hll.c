@@ -173,7 +173,7 @@ static void join_runs(struct string *sketch, size_t at) {
 static enum hll_result raise_sparse(struct string *sketch, unsigned index, unsigned rank) {
     struct slice bytes = string_slice(sketch);
     size_t at = HEADER_SIZE, previous = at;
-    unsigned before = index; /* In the end, the registers ahead of this one in its run. */
+    unsigned before = index; /* Becomes this register's offset within its run. */
     struct run run;
     while ((run = run_at(bytes, at)).size && run.length <= before) {
         before -= run.length;

@@ -9,8 +9,8 @@
  *     01nnnnnn nnnnnnnn   1 to 16,384 zeros
  *     1rrrrrnn            1 to 4 of a rank from 1 to 32
  *
- * Contract: clients can write any bytes here. Every other call needs hll_is_sketch to hold, and
- *           reports the damage that it meets in the runs.
+ * Contract: clients can write any bytes here. Every other call needs hll_is_sketch to be true, and
+ *           reports any corrupt runs that it meets.
  * Threads:  no locking inside. */
 #pragma once
 #include <stdatomic.h>

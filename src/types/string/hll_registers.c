@@ -68,7 +68,7 @@ FOR_AVX2 static unsigned sum_bytes(byte_row row) {
 }
 
 FOR_AVX2 static void tally_avx2(const uint8_t *ranks, unsigned *tally) {
-    enum { RUN = 128 }; /* So few rows that a byte can count the matches in its column. */
+    enum { RUN = 128 }; /* Few enough rows that a one-byte count cannot overflow. */
     const byte_row *rows = (const void *)ranks;
     for (unsigned rank = 0, left = HLL_REGISTERS; left > 0; rank += RANKS_PER_PASS) {
         for (size_t first = 0; first < HLL_REGISTERS / sizeof *rows; first += RUN) {

@@ -8,7 +8,7 @@
 enum {
     HLL_INDEX_BITS = 14,
     HLL_REGISTERS = 1 << HLL_INDEX_BITS,
-    HLL_MAX_RANK = 64 - HLL_INDEX_BITS + 1, /* Only damage puts more in a register. */
+    HLL_MAX_RANK = 64 - HLL_INDEX_BITS + 1, /* Only a corrupt register holds more. */
     HLL_PACKED_SIZE = HLL_REGISTERS * 6 / 8,
 };
 

@@ -2,7 +2,7 @@
 
 #include "structures/blob.h"
 
-enum { BYTES_PER_BLOCK = 64 * 1024 }; /* Returning this many bytes costs about one free. */
+enum { BYTES_PER_BLOCK = 64 * 1024 }; /* Freeing this much costs about one small free. */
 
 struct string string_create(struct slice bytes) {
     return (struct string){blob_create(bytes)};

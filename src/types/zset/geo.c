@@ -60,7 +60,7 @@ struct geo_point geo_position(double score) {
                               middle_of(from_even_bits(code), GEO_MAX_LATITUDE)};
 }
 
-void geo_spell_hash(struct geo_point point, char text[GEO_HASH_LENGTH]) {
+void geo_format_hash(struct geo_point point, char text[GEO_HASH_LENGTH]) {
     static const char alphabet[] = "0123456789bcdefghjkmnpqrstuvwxyz";
     uint64_t code = code_of(point, 90);
     for (int i = 0; i < GEO_HASH_LENGTH - 1; i++)

@@ -21,18 +21,18 @@ struct geo_point {
 bool geo_is_on_map(struct geo_point point);
 double geo_score(struct geo_point point);    /* The point must be on the map. */
 struct geo_point geo_position(double score); /* Its cell's middle. Any score gives some point. */
-void geo_spell_hash(struct geo_point point, char text[GEO_HASH_LENGTH]); /* A standard geohash. */
+void geo_format_hash(struct geo_point point, char text[GEO_HASH_LENGTH]); /* A standard geohash. */
 double geo_distance_m(struct geo_point from, struct geo_point to);
 
-/* A circle, or a box whose width is measured at the latitude of each point. Sizes may be infinite.
- */
+/* A circle, or a box whose width is measured at each point's latitude. Any size may be infinity or
+ * zero. */
 struct geo_area {
     struct geo_point center;
     bool is_box;
     double radius_m, width_m, height_m;
 };
 
-/* If so, it also gives the distance from the center. */
+/* Whether the point is in the area. If so, it also gives its distance from the center. */
 bool geo_contains(const struct geo_area *area, struct geo_point point, double *distance_m);
 
 /* Ascending, separate ranges of scores that hold every position in an area, and some around it. */

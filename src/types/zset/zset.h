@@ -3,7 +3,7 @@
  *            where lookups take O(1) and ranks O(log n). Bounds turn into ranks, so that every
  *            range is a range of ranks. Scores are never NaN.
  * Ownership: a set copies members, which must not point into that same set. Slices that it gives
- *            out last until it changes, except that a packed set spells integers in `digits`,
+ *            out last until it changes, except that a packed set formats integers in `digits`,
  *            which has room for INT_TEXT_LIMIT bytes.
  * Threads:   no locking inside. */
 #pragma once
@@ -64,14 +64,14 @@ void zset_remove_ranks(struct zset *zset, size_t first, size_t count);
  *     zset_walk_start(&walk, zset, 0, zset_count(zset), false);
  *     for (struct scored each; zset_next(&walk, &each);) ...
  *
- * A member that is spelled inside the walk lasts only until the next step. */
+ * An integer member is formatted inside the walk, so it lasts only until the next step. */
 struct zset_walk {
     const struct score_pack *pack;
     const char *edge; /* With `rank`, the boundary between what was visited and what was not. */
     size_t rank, left;
     bool descending;
     struct btree_walk tree;
-    const struct table *twin; /* Which can only be walked whole, and is not quite in order. */
+    const struct table *twin; /* A twin is only walked whole, and not quite in order. */
     char digits[INT_TEXT_LIMIT];
 };
 void zset_walk_start(struct zset_walk *walk, const struct zset *zset, size_t first, size_t count,

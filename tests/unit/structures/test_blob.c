@@ -24,7 +24,7 @@ static bool matches(const struct pair *pair) {
         struct slice rest = slice_skip(buffer_slice(&pair->model), at);
         if (!slice_equal(blob_piece(pair->blob, at, scratch), slice_head(rest, BLOB_PIECE_SIZE)))
             return false;
-        blob_pass(pair->blob, at + BLOB_PIECE_SIZE);
+        blob_mark_read(pair->blob, at + BLOB_PIECE_SIZE);
     }
     return true;
 }
@@ -93,7 +93,7 @@ static void test_a_twin_costs_only_the_pages_that_change(void **state) {
     struct blob *twin = blob_twin(blob);
     blob_edit(&blob, 5 << 20, 1)[5 << 20] = 1;
     CHECK(memory_used() - before < 128 << 10);
-    blob_pass(twin, 6 << 20);
+    blob_mark_read(twin, 6 << 20);
     blob_edit(&blob, 0, 6 << 20);
     CHECK(memory_exempted() == 0);
     blob_free(blob);

@@ -54,7 +54,7 @@ static void check_screen(const struct table *table) {
         size_t count = MIN((size_t)(items + KEYS - first), TABLE_BATCH);
         uint64_t hashes[TABLE_BATCH];
         for (size_t i = 0; i < count; i++) hashes[i] = hash_of(key_of(&first[i]));
-        uint64_t possible = table_screen(table, hashes, count);
+        uint64_t possible = table_probe_batch(table, hashes, count);
         for (size_t i = 0; i < count; i++, possible >>= 1) {
             CHECK(possible & 1 || !first[i].present);
             false_alarms += possible & 1 && !first[i].present;
