@@ -13,7 +13,8 @@
 enum { MESSAGE_LIMIT = 1024, PREFIX_LIMIT = 64, ESCAPE_SIZE = 4 };
 
 _Atomic int64_t log_threshold = LOG_NOTICE;
-_Atomic char log_role = 'M';
+
+static _Atomic char role = 'M';
 static char file_path[PATH_MAX];
 static log_reader *copy_reader;
 
@@ -31,6 +32,7 @@ bool log_use_file(const char *path) {
     return true;
 }
 
+void log_set_role(char letter) { role = letter; }
 void log_copy_to(log_reader *reader) { copy_reader = reader; }
 
 static size_t format_prefix(char *line, enum log_level level) {
@@ -38,7 +40,7 @@ static size_t format_prefix(char *line, enum log_level level) {
     struct tm local;
     char date[32];
     strftime(date, sizeof date, "%d %b %Y %H:%M:%S", localtime_r(&(time_t){now_ms / 1000}, &local));
-    return (size_t)snprintf(line, PREFIX_LIMIT, "%d:%c %s.%03d %c ", getpid(), log_role, date,
+    return (size_t)snprintf(line, PREFIX_LIMIT, "%d:%c %s.%03d %c ", getpid(), role, date,
                             (int)(now_ms % 1000), ".-*#"[level]);
 }
 

@@ -11,8 +11,11 @@
 
 enum log_level { LOG_DEBUG, LOG_VERBOSE, LOG_NOTICE, LOG_WARNING, LOG_NOTHING };
 
-extern _Atomic int64_t log_threshold; /* The lowest level that is written. */
-extern _Atomic char log_role;         /* Each line shows it: M for a master, S for a replica. */
+/* The lowest level that is written. It is exported for the row of `loglevel`, which cannot be here
+ * because settings/ is a higher layer. */
+extern _Atomic int64_t log_threshold;
+
+void log_set_role(char letter); /* Each line shows it: M for a master, S for a replica. */
 
 /* Sends the log to a file, or with "" to standard output. Call it before starting threads.
  * The file is opened for each line, so it can be rotated. On failure errno says why. */

@@ -55,7 +55,7 @@ static void describe_large(struct buffer *out) {}
 
 enum { UNREPORTED_LIMIT = 8 * 1024, TRIM_PERIOD_MS = 200 };
 
-_Thread_local struct memory_moves memory_moves;
+static _Thread_local size_t moved_blocks, moved_bytes;
 
 /* Bytes in use are the sum of these two. Each thread counts in its own cell of `unreported`, and
  * moves that to the shared `reported` at UNREPORTED_LIMIT. */
@@ -169,9 +169,12 @@ bool memory_should_move(const void *block) { return is_in_slab(block) && slab_sh
 void *memory_compact(void *block) {
     if (!memory_should_move(block)) return block;
     void *moved = slab_move(block);
-    if (moved != block) memory_moves.blocks++, memory_moves.bytes += slab_size(moved);
+    if (moved != block) moved_blocks++, moved_bytes += slab_size(moved);
     return moved;
 }
+
+size_t memory_moved_blocks(void) { return moved_blocks; }
+size_t memory_moved_bytes(void) { return moved_bytes; }
 
 void memory_flush_thread(void) {
     report(own_bytes());

@@ -33,7 +33,8 @@ __attribute__((warn_unused_result)) void *memory_compact(void *block);
 size_t memory_scattered(void); /* Fragmentation: roughly the bytes that compaction could free. */
 
 /* What this thread has moved so far. */
-extern _Thread_local struct memory_moves { size_t blocks, bytes; } memory_moves;
+size_t memory_moved_blocks(void);
+size_t memory_moved_bytes(void);
 
 /* Empties this thread's cache of free blocks. Call it now and then, and before a long sleep. */
 void memory_flush_thread(void);

@@ -18,7 +18,7 @@ static enum status call_function(struct client *client, struct args *args, struc
     if (args_error(args)) return args_error(args);
     struct run run = {RUN_FUNCTION,           function->code,          client, args, key_count,
                       .name = function->name, .flags = function->flags};
-    return runner_call(&functions_vm, &run, read_only, reply);
+    return functions_call(&run, read_only, reply);
 }
 
 static enum status cmd_fcall(struct client *client, struct args *args, struct reply *reply) {
@@ -157,7 +157,7 @@ static enum status cmd_list(struct db *db, struct args *args, struct reply *repl
     }
     if (!glob_is_affordable(pattern)) return ERR_COSTLY_PATTERN;
     size_t mark = reply_mark(reply), count = 0;
-    LINK_EACH (struct library, library, &all_libraries, link) {
+    LINK_EACH (struct library, library, functions_libraries(), link) {
         if (pattern.data && !glob_match_any_case(pattern, library->name)) continue;
         reply_library(reply, library, with_code);
         count++;
@@ -179,9 +179,9 @@ static enum status cmd_stats(struct db *db, struct args *args, struct reply *rep
     reply_text(reply, ENGINE);
     reply_map(reply, 2);
     reply_text(reply, "libraries_count");
-    reply_int(reply, function_totals.libraries);
+    reply_int(reply, functions_library_count());
     reply_text(reply, "functions_count");
-    return reply_int(reply, function_totals.functions);
+    return reply_int(reply, functions_count());
 }
 
 static enum status cmd_kill(struct db *db, struct args *args, struct reply *reply) {

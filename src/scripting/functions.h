@@ -1,7 +1,9 @@
-/* functions.h: the functions in the loaded libraries, for FCALL and FUNCTION LIST. */
+/* functions.h: the functions in the loaded libraries, for FCALL and FUNCTION LIST.
+ * Threads: hold the token. */
 #pragma once
 #include "base/link.h"
 #include "scripting/lua/vm.h"
+#include "scripting/run/run.h"
 #include "structures/tables/map.h"
 
 struct function {
@@ -17,13 +19,13 @@ struct library {
     struct link link;
 };
 
-struct function_totals {
-    _Atomic int64_t libraries, functions; /* These two need no token. */
-    size_t bytes;                         /* Outside the Lua heap. */
-};
-
-extern struct vm functions_vm;
-extern struct function_totals function_totals;
-extern struct link all_libraries; /* In the order of loading. */
-
 const struct function *functions_find(struct slice name); /* In any letter case. */
+enum status functions_call(struct run *run, bool read_only, struct reply *reply);
+const struct link *functions_libraries(void); /* The list of them, in the order of loading. */
+
+size_t functions_bytes(void); /* Outside the Lua heap. */
+size_t functions_heap_bytes(void);
+
+/* These two need no token, so that FUNCTION STATS can answer while a function is busy. */
+int64_t functions_count(void);
+int64_t functions_library_count(void);

@@ -8,9 +8,10 @@
 static const char BAD_NAME[] = "ERR Library names can only contain letters, numbers, or "
                                "underscores(_) and must be at least one character long";
 
-struct vm functions_vm;
-struct function_totals function_totals;
-struct link all_libraries = LINK_LIST(all_libraries);
+static struct vm functions_vm;
+static _Atomic int64_t library_count, function_count;
+static size_t total_bytes;
+static struct link all_libraries = LINK_LIST(all_libraries);
 
 static struct map libraries_by_name, functions_by_name; /* Both hold pointers. */
 static struct library *loading;
@@ -41,6 +42,19 @@ static void *pointer_in(const struct map *map, struct slice key) {
 const struct function *functions_find(struct slice name) {
     return pointer_in(&functions_by_name, lower_case(name));
 }
+
+enum status functions_call(struct run *run, bool read_only, struct reply *reply) {
+    return runner_call(&functions_vm, run, read_only, reply);
+}
+
+const struct link *functions_libraries(void) { return &all_libraries; }
+
+size_t functions_bytes(void) { return total_bytes; }
+
+size_t functions_heap_bytes(void) { return functions_vm.used; }
+
+int64_t functions_count(void) { return function_count; }
+int64_t functions_library_count(void) { return library_count; }
 
 /* One library */
 
@@ -103,9 +117,9 @@ static void set_installed(struct library *library, bool is_installed) {
         link_append(&all_libraries, &library->link);
     else
         link_remove(&library->link);
-    function_totals.bytes += is_installed ? size : -size;
-    function_totals.libraries = (int64_t)map_count(&libraries_by_name);
-    function_totals.functions = (int64_t)map_count(&functions_by_name);
+    total_bytes += is_installed ? size : -size;
+    library_count = (int64_t)map_count(&libraries_by_name);
+    function_count = (int64_t)map_count(&functions_by_name);
 }
 
 bool libraries_delete(struct slice name) {

@@ -25,7 +25,7 @@ static enum status evaluate(struct client *client, struct args *args, struct rep
                       key_count,
                       .name = {script->digest, DIGEST_SIZE},
                       .flags = script->flags};
-    return runner_call(&scripts_vm, &run, read_only, reply);
+    return scripts_call(&run, read_only, reply);
 }
 
 static enum status cmd_eval(struct client *client, struct args *args, struct reply *reply) {

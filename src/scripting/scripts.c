@@ -6,8 +6,9 @@
 
 enum { MAX_UNPINNED = 500, HEAP_PARTS = 8 }; /* Their text may take 1/8 of lua-memory-limit. */
 
-struct vm scripts_vm;
-struct script_totals script_totals;
+static struct vm scripts_vm;
+static size_t cached_count, cached_bytes;
+static int64_t evictions;
 
 static struct map by_text, by_digest;              /* The second holds pointers into the first. */
 static struct link unpinned = LINK_LIST(unpinned); /* The least recently used comes first. */
@@ -62,15 +63,15 @@ static void pin(struct script *script) {
 
 static bool has_too_many(void) {
     return unpinned_count > MAX_UNPINNED ||
-           (unpinned_count > 1 && unpinned_bytes > (size_t)vm_memory_limit / HEAP_PARTS);
+           (unpinned_count > 1 && unpinned_bytes > vm_memory_limit() / HEAP_PARTS);
 }
 
 static void evict_oldest(void) {
     struct script *script = CONTAINER_OF(unpinned.next, struct script, recency);
     pin(script);
-    script_totals.count--;
-    script_totals.bytes -= size_of(script);
-    script_totals.evictions++;
+    cached_count--;
+    cached_bytes -= size_of(script);
+    evictions++;
     runner_forget(&scripts_vm, script->code);
     void *pointer = map_get(&by_digest, (struct slice){script->digest, DIGEST_SIZE});
     if (pointer) map_remove(&by_digest, pointer);
@@ -90,8 +91,8 @@ static struct script *compile(struct slice text, struct reply *reply) {
     struct slice digest = digest_of(text, script->digest);
     if (!map_get(&by_digest, digest)) /* SHA-1 has known collisions. */
         *(struct script **)map_add(&by_digest, digest, sizeof script) = script;
-    script_totals.count++;
-    script_totals.bytes += size_of(script);
+    cached_count++;
+    cached_bytes += size_of(script);
     return script;
 }
 
@@ -125,13 +126,23 @@ void scripts_touch(struct script *script) {
     link_append(&unpinned, &script->recency);
 }
 
+enum status scripts_call(struct run *run, bool read_only, struct reply *reply) {
+    return runner_call(&scripts_vm, run, read_only, reply);
+}
+
 void scripts_flush(bool in_background) {
     if (in_background)
-        vm_close_later(&scripts_vm, script_totals.count);
+        vm_close_later(&scripts_vm, cached_count);
     else
         vm_close(&scripts_vm);
     map_clear(&by_digest, NULL);
     map_clear(&by_text, NULL);
     link_init_list(&unpinned);
-    unpinned_count = unpinned_bytes = script_totals.count = script_totals.bytes = 0;
+    unpinned_count = unpinned_bytes = cached_count = cached_bytes = 0;
 }
+
+struct script_totals scripts_totals(void) {
+    return (struct script_totals){cached_count, cached_bytes, scripts_vm.used, evictions};
+}
+
+void scripts_reset_evictions(void) { evictions = 0; }

@@ -2,6 +2,7 @@
 #include "base/little_endian.h"
 #include "extensions/bloom/bloom_chunks.h"
 #include "fuzz.h"
+#include "settings/settings.h"
 #include "types/string/hll.h"
 #include "types/string/string.h"
 
@@ -110,7 +111,10 @@ static void test_filter(struct slice input) {
     bloom_free(&bloom);
 }
 
-static void start(void) { hll_max_sparse_size = SPARSE_SIZE; }
+static void start(void) {
+    REGISTER_SETTINGS(hyperloglog_settings);
+    *settings_find(S("hll-sparse-max-bytes"))->number = SPARSE_SIZE;
+}
 
 static void test(struct slice input) {
     (slice_starts_with(input, S("HYLL")) ? test_sketch : test_filter)(input);

@@ -48,7 +48,7 @@ void forbid_lookups(void) INSTEAD_OF(getaddrinfo);
 int skip_sync(int fd) INSTEAD_OF(fsync);
 
 int64_t read_fixed_date(void) { return now_ms * 1000; }
-void stop_slow_script(struct client *client) { current_run->stop_reason = "ERR too slow"; }
+void stop_slow_script(struct client *client) { run_current()->stop_reason = "ERR too slow"; }
 void forbid_sockets(void) { log_panic("a fuzz target tried to open a socket"); }
 void forbid_lookups(void) { log_panic("a fuzz target tried to look up a host"); }
 int skip_sync(int fd) { return 0; }

@@ -3,7 +3,6 @@
 
 #include "commands/common/sampling.h"
 #include "commands/common/scan.h"
-#include "settings/settings.h"
 #include "store/changelog/effects.h"
 #include "store/changelog/events.h"
 #include "store/fields.h"
@@ -341,16 +340,6 @@ const struct command hash_commands[] = {
     {"hscan", cmd_hscan, .arity = -3, READS(0, USE_READ),
      .syntax = "key cursor [MATCH pattern] [COUNT count] [NOVALUES]",
      .summary = "Walks the fields of a hash, a few at a time."},
-    {0},
-};
-
-const struct setting hash_settings[] = {
-    {"hash-max-listpack-entries", SETTING_INT, &hash_limits.packed_fields, 0, INT64_MAX,
-     .alias = "hash-max-ziplist-entries",
-     .summary = "The most fields that a hash keeps in its compact form."},
-    {"hash-max-listpack-value", SETTING_BYTES, &hash_limits.packed_bytes, 0, INT64_MAX,
-     .alias = "hash-max-ziplist-value",
-     .summary = "The longest name or value that a hash keeps in its compact form."},
     {0},
 };
 // clang-format on

@@ -104,8 +104,6 @@ const struct command dump_commands[] = {
 static _Atomic int64_t sanitizing;
 
 const struct setting dump_settings[] = {
-    {"rdbcompression", SETTING_BOOL, &rdb_compression,
-     .summary = "Whether long strings are compressed in snapshots and DUMP payloads."},
     {"sanitize-dump-payload", SETTING_CHOICE, &sanitizing,
      .choices = (const char *const[]){"no", "yes", "clients", NULL}, .flags = SETTING_INERT,
      .summary = "Payloads and snapshots are always checked in full."},

@@ -2,7 +2,6 @@
 #include "commands/common/ranges.h"
 #include "commands/list/list_replies.h"
 #include "engine/registry/command.h"
-#include "settings/settings.h"
 #include "store/changelog/effects.h"
 #include "types/list/list.h"
 
@@ -217,15 +216,6 @@ static enum status cmd_ltrim(struct db *db, struct args *args, struct reply *rep
     if (kept.count == length) db_effect_none(db);
     return reply_ok(reply);
 }
-
-const struct setting list_settings[] = {
-    {"list-max-listpack-size", SETTING_INT, &list_chunk_limit, INT32_MIN, INT32_MAX,
-     .alias = "list-max-ziplist-size",
-     .summary = "The most elements in one chunk of a list, or -1 to -5 for 4 to 64 KB."},
-    {"list-compress-depth", SETTING_INT, &list_compress_depth, 0, INT32_MAX,
-     .summary = "Compresses all but this many chunks at each end of a list. 0 compresses none."},
-    {0},
-};
 
 enum { PUSH_FLAGS = CMD_WRITE | CMD_DENY_OOM | CMD_FAST };
 

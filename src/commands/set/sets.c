@@ -1,7 +1,6 @@
 /* The commands on one set, and SMOVE. */
 #include "commands/common/sampling.h"
 #include "commands/common/scan.h"
-#include "settings/settings.h"
 #include "store/changelog/effects.h"
 #include "types/set/set.h"
 
@@ -218,16 +217,6 @@ const struct command set_commands[] = {
     {"srandmember", cmd_srandmember, .arity = -2, .flags = CMD_READONLY,
      .keys = {KEY_AT(1, USE_READ)}, .syntax = "key [count]",
      .summary = "Picks members at random. A negative count allows repeats."},
-    {0},
-};
-
-const struct setting set_settings[] = {
-    {"set-max-intset-entries", SETTING_INT, &set_limits.intset_members, 0, INT64_MAX,
-     .summary = "The most members in a set that is kept as sorted integers."},
-    {"set-max-listpack-entries", SETTING_INT, &set_limits.pack_members, 0, INT64_MAX,
-     .summary = "The most members in a set that is kept as packed strings."},
-    {"set-max-listpack-value", SETTING_INT, &set_limits.pack_member_size, 0, INT64_MAX,
-     .summary = "The longest member in a set that is kept as packed strings."},
     {0},
 };
 // clang-format on

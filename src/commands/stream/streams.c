@@ -1,7 +1,6 @@
 /* Adding to a stream, trimming it and reading ranges of it. */
 #include "commands/stream/stream_args.h"
 #include "commands/stream/stream_replies.h"
-#include "settings/settings.h"
 #include "store/changelog/effects.h"
 #include "store/changelog/events.h"
 
@@ -49,7 +48,7 @@ static bool take_trim_option(struct args *args, struct trim_options *options) {
 /* An approximate trim does a bounded amount of work, unless it is told otherwise. */
 static size_t default_trim_limit(void) {
     enum { BLOCKS = 100, USUAL_BLOCK = 100, LARGEST_BLOCK = 10000 };
-    int64_t block = stream_block_entry_limit;
+    int64_t block = stream_block_entry_limit();
     return BLOCKS * (size_t)(block ? MIN(block, LARGEST_BLOCK) : USUAL_BLOCK);
 }
 
@@ -252,14 +251,6 @@ static enum status cmd_xrange(struct db *db, struct args *args, struct reply *re
 static enum status cmd_xrevrange(struct db *db, struct args *args, struct reply *reply) {
     return read_range(db, args, reply, true);
 }
-
-const struct setting stream_settings[] = {
-    {"stream-node-max-entries", SETTING_INT, &stream_block_entry_limit, 0, INT64_MAX,
-     .summary = "The most entries in one block of a stream, or 0 for no limit."},
-    {"stream-node-max-bytes", SETTING_BYTES, &stream_block_byte_limit, 0, INT64_MAX,
-     .summary = "The most bytes in one block of a stream, or 0 for no limit."},
-    {0},
-};
 
 // clang-format off
 const struct command stream_commands[] = {

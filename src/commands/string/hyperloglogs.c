@@ -1,6 +1,5 @@
 /* The HyperLogLog commands: PFADD, PFCOUNT, PFMERGE and PFDEBUG. */
 #include "engine/registry/command.h"
-#include "settings/settings.h"
 #include "store/changelog/effects.h"
 #include "types/string/hll.h"
 #include "types/string/string.h"
@@ -138,9 +137,3 @@ const struct command hyperloglog_commands[] = {
     {0},
 };
 // clang-format on
-
-const struct setting hyperloglog_settings[] = {
-    {"hll-sparse-max-bytes", SETTING_BYTES, &hll_max_sparse_size, 0, INT64_MAX,
-     .summary = "The size past which a HyperLogLog takes its fixed, dense form."},
-    {0},
-};

@@ -5,7 +5,6 @@
 #include "commands/common/sampling.h"
 #include "commands/common/scan.h"
 #include "commands/zset/zset_replies.h"
-#include "settings/settings.h"
 #include "text/number.h"
 
 /* Adding */
@@ -273,13 +272,3 @@ const struct command zset_commands[] = {
     {0},
 };
 // clang-format on
-
-const struct setting zset_settings[] = {
-    {"zset-max-listpack-entries", SETTING_INT, &zset_max_packed_count, 0, INT64_MAX,
-     .alias = "zset-max-ziplist-entries",
-     .summary = "The most members that a sorted set keeps in one packed block."},
-    {"zset-max-listpack-value", SETTING_BYTES, &zset_max_packed_member, 0, INT64_MAX,
-     .alias = "zset-max-ziplist-value",
-     .summary = "The longest member that a sorted set keeps in one packed block."},
-    {0},
-};

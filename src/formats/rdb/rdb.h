@@ -12,7 +12,6 @@
  * Ownership: writers only read values. A value that was read belongs to the caller.
  * Threads:   any, each with its own rdb_out or reader. */
 #pragma once
-#include <stdatomic.h>
 
 #include "formats/rdb/crc64.h"
 #include "memory/buffer.h"
@@ -38,8 +37,6 @@ struct rdb_key {
 void rdb_key_free(struct rdb_key *key); /* Frees a value that was read and is not wanted. */
 
 /* Writing */
-
-extern _Atomic int64_t rdb_compression; /* Whether long strings are compressed. */
 
 struct rdb_out {
     struct buffer bytes;

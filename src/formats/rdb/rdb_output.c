@@ -4,6 +4,7 @@
 #include <limits.h>
 
 #include "memory/memory.h"
+#include "settings/settings.h"
 #include "structures/blob.h"
 #include "text/number.h"
 
@@ -15,7 +16,7 @@ enum {
     LZF_HEADER_LIMIT = 1 + 2 * LONGEST_LENGTH,
 };
 
-_Atomic int64_t rdb_compression = true;
+static _Atomic int64_t compresses = true;
 
 static size_t encode_length(char *at, uint64_t length) {
     if (length < 1 << 6) {
@@ -63,7 +64,7 @@ static bool put_as_integer(struct rdb_out *out, struct slice string) {
 }
 
 static bool is_worth_compressing(size_t size) {
-    return size >= SHORTEST_COMPRESSED && size <= INT_MAX && rdb_compression;
+    return size >= SHORTEST_COMPRESSED && size <= INT_MAX && compresses;
 }
 
 static bool put_compressed(struct rdb_out *out, struct slice string) {
@@ -136,3 +137,9 @@ void rdb_put_start(struct rdb_out *out, enum rdb_code code, const struct slice *
     rdb_put_byte(out, code);
     if (name) rdb_put_string(out, *name);
 }
+
+const struct setting rdb_settings[] = {
+    {"rdbcompression", SETTING_BOOL, &compresses,
+     .summary = "Whether long strings are compressed in snapshots and DUMP payloads."},
+    {0},
+};

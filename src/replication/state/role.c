@@ -17,7 +17,7 @@ bool role_may_change(void) { return thread_holds_all() || workers_count() == 0; 
 void role_set(bool replica) {
     ASSERT(role_may_change());
     is_replica = replica;
-    log_role = replica ? 'S' : 'M';
+    log_set_role(replica ? 'S' : 'M');
     expiry_hold(HOLD_REPLICA, replica);
 }
 

@@ -4,13 +4,16 @@
 
 #include "base/log.h"
 #include "memory/memory.h"
+#include "settings/settings.h"
 #include "store/entries/reaper.h"
 
 enum { STEPS_PER_HOOK = 256, KEPT_TEXT_CAPACITY = 64 * 1024 };
 
-_Atomic int64_t vm_memory_limit = 1024L * 1024 * 1024;
+static _Atomic int64_t memory_limit = 1024L * 1024 * 1024;
 
 static struct buffer text;
+
+size_t vm_memory_limit(void) { return (size_t)memory_limit; }
 
 /* Lua's heap is mostly garbage, which must not evict keys, so it stays out of memory_used. */
 static void *allocate(void *context, void *block, size_t old_size, size_t size) {
@@ -21,7 +24,7 @@ static void *allocate(void *context, void *block, size_t old_size, size_t size) 
         vm->used = used;
         return NULL;
     }
-    if (UNLIKELY(used > (size_t)vm_memory_limit) && size > old_size && vm->limited) return NULL;
+    if (UNLIKELY(used > vm_memory_limit()) && size > old_size && vm->limited) return NULL;
     block = block ? realloc(block, size) : malloc(size);
     if (block) vm->used = used;
     return block;
@@ -88,7 +91,7 @@ bool vm_call(struct vm *vm, int handler_at) {
 }
 
 void vm_check_size(lua_State *lua, size_t size) {
-    if (LIKELY(size <= (size_t)vm_memory_limit)) return;
+    if (LIKELY(size <= vm_memory_limit())) return;
     lua_pushliteral(lua, "not enough memory");
     lua_error(lua);
 }
@@ -115,3 +118,9 @@ bool vm_push_field(lua_State *lua, const char *name, int type) {
     lua_pop(lua, 1);
     return false;
 }
+
+const struct setting vm_settings[] = {
+    {"lua-memory-limit", SETTING_BYTES, &memory_limit, 1024L * 1024, INT64_MAX,
+     .summary = "The most memory for scripts, and again for functions. Passing it is an error."},
+    {0},
+};

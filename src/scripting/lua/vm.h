@@ -14,7 +14,7 @@ struct vm {
     bool limited;
 };
 
-extern _Atomic int64_t vm_memory_limit;
+size_t vm_memory_limit(void); /* lua-memory-limit, which applies to each vm. */
 
 void vm_open(struct vm *vm); /* With no libraries. */
 void vm_close(struct vm *vm);

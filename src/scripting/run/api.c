@@ -63,7 +63,7 @@ static int set_protocol(lua_State *lua) {
         return convert_raise(lua, "ERR redis.setresp() requires one argument.");
     int64_t version = vm_truncate(lua_tonumber(lua, 1));
     if (version != 2 && version != 3) return convert_raise(lua, "ERR RESP version must be 2 or 3.");
-    current_run->resp3 = version == 3;
+    run_current()->resp3 = version == 3;
     return 0;
 }
 
@@ -74,8 +74,8 @@ static int set_replication(lua_State *lua) {
     if (targets < REPL_NONE || targets > REPL_ALL)
         return convert_raise(lua, "ERR Invalid replication flags. Use REPL_AOF, REPL_REPLICA, "
                                   "REPL_ALL or REPL_NONE.");
-    current_run->muted_streams = (targets & REPL_AOF ? 0 : 1U << STREAM_FOR_LOG) |
-                                 (targets & REPL_REPLICA ? 0 : 1U << STREAM_FOR_REPLICAS);
+    run_current()->muted_streams = (targets & REPL_AOF ? 0 : 1U << STREAM_FOR_LOG) |
+                                   (targets & REPL_REPLICA ? 0 : 1U << STREAM_FOR_REPLICAS);
     return 0;
 }
 

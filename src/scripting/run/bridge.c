@@ -62,7 +62,7 @@ static bool read_and_admit(lua_State *lua, const struct run *run, struct request
 
 /* Pushes the reply, and returns whether the command succeeded. */
 static bool run_command(lua_State *lua) {
-    struct run *run = current_run;
+    struct run *run = run_current();
     struct request request;
     reply_rewind(&scratch, 0);
     scratch.resp3 = run->resp3;
@@ -93,7 +93,7 @@ int bridge_check_command(lua_State *lua) {
         return convert_raise(lua, "ERR Invalid command passed to redis.acl_check_cmd()");
     if (!command_arity_allows(request.command, request.count))
         return convert_raise(lua, "ERR Wrong number of args for redis.acl_check_cmd()");
-    lua_pushboolean(lua, acl_would_allow(current_run->client, &request));
+    lua_pushboolean(lua, acl_would_allow(run_current()->client, &request));
     return 1;
 }
 

@@ -1,4 +1,5 @@
-/* run.h: one run of a script, a function or the code of a library. */
+/* run.h: one run of a script, a function or the code of a library.
+ * Threads: hold the token. */
 #pragma once
 #include "engine/client/client.h"
 
@@ -24,4 +25,5 @@ struct run {
     _Atomic(const char *) stop_reason;
 };
 
-extern struct run *current_run; /* NULL between runs. */
+struct run *run_current(void); /* NULL between runs. */
+void run_set_current(struct run *run);

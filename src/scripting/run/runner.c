@@ -20,8 +20,6 @@ enum {
     ERROR_TEXT_LIMIT = 1024 * 1024,
 };
 
-struct run *current_run;
-
 static struct {
     struct reply *reply;
     bool returns_error;
@@ -53,7 +51,7 @@ static void push_words(lua_State *lua, const struct slice *words, size_t count) 
 
 /* A script gets its arguments as globals, and a function as parameters. */
 static void pass_words(lua_State *lua, int name_upvalue, const struct slice *words, size_t count) {
-    bool is_global = current_run->kind == RUN_SCRIPT;
+    bool is_global = run_current()->kind == RUN_SCRIPT;
     if (is_global) lua_pushvalue(lua, lua_upvalueindex(name_upvalue));
     push_words(lua, words, count);
     if (is_global) lua_rawset(lua, lua_upvalueindex(1));
@@ -61,7 +59,7 @@ static void pass_words(lua_State *lua, int name_upvalue, const struct slice *wor
 
 /* Its upvalues are the globals, "KEYS" and "ARGV". */
 static int run_body(lua_State *lua) {
-    struct run *run = current_run;
+    struct run *run = run_current();
     lua_rawgeti(lua, LUA_REGISTRYINDEX, run->code);
     if (run->kind == RUN_LIBRARY) {
         lua_call(lua, 0, 0);
@@ -144,7 +142,7 @@ static void reply_failure(lua_State *lua, const struct run *run, struct reply *r
 /* Lua's collector runs only as scripts allocate, so force it to free a large run's garbage. */
 static void collect_after(struct vm *vm, size_t used_before) {
     bool has_grown = vm->used > used_before + MAX(used_before / 2, LARGE_GROWTH);
-    bool nears_limit = vm->used > (vm->used_after_collection + (size_t)vm_memory_limit) / 2;
+    bool nears_limit = vm->used > (vm->used_after_collection + vm_memory_limit()) / 2;
     if (LIKELY(!has_grown && !nears_limit)) return;
     lua_pushnil(vm->lua);
     lua_setfield(vm->lua, GLOBALS_AT, "KEYS");
@@ -164,10 +162,10 @@ static enum status execute(struct vm *vm, struct run *run, struct reply *reply) 
     outcome.reply = reply;
     outcome.returns_error = false;
     *outcome.place = '\0';
-    current_run = run;
+    run_set_current(run);
     lua_pushvalue(lua, BODY_AT);
     bool succeeded = vm_call(vm, ERROR_HANDLER_AT);
-    current_run = NULL;
+    run_set_current(NULL);
     watchdog_release(run);
 
     if (UNLIKELY(!succeeded)) {

@@ -7,6 +7,7 @@
 #include "engine/exec/pipeline.h"
 #include "scripting/lua/convert.h"
 #include "scripting/lua/sandbox.h"
+#include "settings/settings.h"
 #include "sync/mutex.h"
 
 enum { INSTRUCTIONS_PER_HOOK = 10000 };
@@ -17,7 +18,7 @@ enum { INSTRUCTIONS_PER_HOOK = 10000 };
 static const char *const busy_errors[] = {
     [RUN_SCRIPT] = BUSY_ERROR("SCRIPT"), [RUN_FUNCTION] = BUSY_ERROR("FUNCTION")};
 
-_Atomic int64_t watchdog_threshold_ms = 5000;
+static _Atomic int64_t busy_threshold_ms = 5000; /* 0 means never. */
 
 /* Other threads see a run only once it is busy. The mutex guards this pointer and that run's
  * `has_written`. */
@@ -49,12 +50,12 @@ void watchdog_release(struct run *run) {
 }
 
 static void on_hook(lua_State *lua, lua_Debug *unused) {
-    struct run *run = current_run;
+    struct run *run = run_current();
     if (!run) return;
     if (run->kind == RUN_LIBRARY) {
         if (elapsed_ms(run) >= run->time_limit_ms) run->stop_reason = "ERR FUNCTION LOAD timeout";
     } else {
-        int64_t threshold_ms = watchdog_threshold_ms;
+        int64_t threshold_ms = busy_threshold_ms;
         if (!run->is_busy && threshold_ms && elapsed_ms(run) >= threshold_ms) become_busy(run);
         if (run->is_busy && !run->stop_reason) pipeline_serve_others(run->client);
     }
@@ -118,3 +119,10 @@ const char *watchdog_describe(struct reply *reply) {
     mutex_unlock(&busy_mutex);
     return is_script ? busy_errors[RUN_SCRIPT] : NULL;
 }
+
+const struct setting watchdog_settings[] = {
+    {"busy-reply-threshold", SETTING_INT, &busy_threshold_ms, 0, INT64_MAX,
+     .alias = "lua-time-limit",
+     .summary = "Milliseconds after which a running script gets other clients BUSY; 0 is never."},
+    {0},
+};

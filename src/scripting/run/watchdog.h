@@ -4,8 +4,6 @@
 #include "scripting/lua/vm.h"
 #include "scripting/run/run.h"
 
-extern _Atomic int64_t watchdog_threshold_ms; /* 0 means never. */
-
 void watchdog_attach(lua_State *lua);
 void watchdog_release(struct run *run); /* Call it when the run ends. */
 

@@ -18,7 +18,7 @@ enum {
 static _Atomic int64_t is_enabled = true, is_running, moved_blocks;
 
 static struct pass {
-    size_t used_at_start;
+    size_t used_at_start, moved_at_start;
     unsigned shard;
     int keyspace_id;
     uint32_t cursor;
@@ -67,7 +67,7 @@ static void step(struct db *db, struct shard *shard) {
         pass.keyspace_id = keyspace->id + (pass.cursor == 0);
     } else {
         shard->keyspaces.items = memory_compact(shard->keyspaces.items);
-        pass = (struct pass){pass.used_at_start, pass.shard + 1};
+        pass = (struct pass){pass.used_at_start, pass.moved_at_start, .shard = pass.shard + 1};
     }
 }
 
@@ -80,8 +80,8 @@ static bool start_if_worthwhile(void) {
     size_t scattered = memory_scattered();
     immovable = MIN(immovable, scattered);
     if (scattered - immovable < worthwhile_gain()) return false;
-    pass = (struct pass){.used_at_start = memory_used_roughly()};
-    memory_moves.bytes = 0;
+    pass = (struct pass){.used_at_start = memory_used_roughly(),
+                         .moved_at_start = memory_moved_bytes()};
     is_running = true;
     return true;
 }
@@ -90,8 +90,8 @@ static bool start_if_worthwhile(void) {
  * moved. It will not count toward the next pass. */
 static void finish(void) {
     size_t little = worthwhile_gain() / SETTLED_PARTS;
-    bool has_settled =
-        memory_moves.bytes < little && memory_used_roughly() + little > pass.used_at_start;
+    bool has_settled = memory_moved_bytes() - pass.moved_at_start < little &&
+                       memory_used_roughly() + little > pass.used_at_start;
     memory_flush_thread();
     immovable = has_settled ? memory_scattered() : 0;
     is_running = false;
@@ -110,9 +110,9 @@ bool compactor_run(struct db *db, int64_t budget_us) {
     if (!is_enabled || snapshot_is_running()) return false;
     if (!is_running && !start_if_worthwhile()) return false;
     int64_t stop = clock_ticks() + budget_us * clock_ticks_per_us();
+    size_t moved_before = memory_moved_blocks();
     while (pass.shard < SHARD_COUNT && try_step(db) && clock_ticks() < stop) continue;
-    moved_blocks += (int64_t)memory_moves.blocks;
-    memory_moves.blocks = 0;
+    moved_blocks += (int64_t)(memory_moved_blocks() - moved_before);
     if (pass.shard == SHARD_COUNT) finish();
     return true;
 }

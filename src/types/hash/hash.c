@@ -9,6 +9,7 @@
 
 #include "base/cache.h"
 #include "memory/vector.h"
+#include "settings/settings.h"
 #include "structures/packed/pack.h"
 #include "structures/tables/table_twin.h"
 #include "types/hash/hash_item.h"
@@ -22,7 +23,10 @@ enum {
     PREFETCH_BYTES = 8 * CACHE_LINE,
 };
 
-struct hash_limits hash_limits = {.packed_fields = 512, .packed_bytes = 64};
+/* A hash is small while it has at most this many fields, and no longer name or value. */
+static struct {
+    _Atomic int64_t packed_fields, packed_bytes;
+} limits = {.packed_fields = 512, .packed_bytes = 64};
 
 static enum encoding encoding_of(const struct hash *hash) {
     return (uintptr_t)hash->body & ENCODING_MASK;
@@ -133,14 +137,14 @@ static bool packed_set(struct hash *hash, struct field field) {
 }
 
 static bool fits_in_pack(const struct hash *hash, struct field field) {
-    size_t limit = (size_t)hash_limits.packed_bytes;
+    size_t limit = (size_t)limits.packed_bytes;
     return field.name.size <= limit && field.value.size <= limit &&
            pack_end(body_of(hash)) + field.name.size + field.value.size <= MAX_PACK_BYTES;
 }
 
 /* Whether the hash would stay small, whatever integer this field came to hold. */
 static bool fits_any_integer(const struct hash *hash, struct slice name) {
-    return hash_is_small(hash) && hash_count(hash) <= (size_t)hash_limits.packed_fields &&
+    return hash_is_small(hash) && hash_count(hash) <= (size_t)limits.packed_fields &&
            fits_in_pack(hash, (struct field){name, S("-9223372036854775808")});
 }
 
@@ -234,7 +238,7 @@ bool hash_set(struct hash *hash, struct slice name, struct slice value, int64_t 
     if (hash_is_small(hash) && !fits_in_pack(hash, field)) convert_to_table(hash);
     if (!hash_is_small(hash)) return large_set(body_of(hash), field);
     bool added = packed_set(hash, field);
-    if (hash_count(hash) > (size_t)hash_limits.packed_fields) convert_to_table(hash);
+    if (hash_count(hash) > (size_t)limits.packed_fields) convert_to_table(hash);
     return added;
 }
 
@@ -455,4 +459,14 @@ const struct value_ops hash_ops = {
     .twin = value_twin,
     .compact = value_compact,
     .prefetch = value_prefetch,
+};
+
+const struct setting hash_settings[] = {
+    {"hash-max-listpack-entries", SETTING_INT, &limits.packed_fields, 0, INT64_MAX,
+     .alias = "hash-max-ziplist-entries",
+     .summary = "The most fields that a hash keeps in its compact form."},
+    {"hash-max-listpack-value", SETTING_BYTES, &limits.packed_bytes, 0, INT64_MAX,
+     .alias = "hash-max-ziplist-value",
+     .summary = "The longest name or value that a hash keeps in its compact form."},
+    {0},
 };

@@ -6,15 +6,11 @@
  *            stores integers in binary, and formats them in the caller's `digits`.
  * Threads:   no locking inside. Reading never changes a hash. */
 #pragma once
-#include <stdatomic.h>
 
 #include "base/rng.h"
 #include "structures/tables/table.h"
 #include "text/number.h"
 #include "types/value.h"
-
-/* A hash is small while it has at most this many fields, and no longer name or value. */
-extern struct hash_limits { _Atomic int64_t packed_fields, packed_bytes; } hash_limits;
 
 extern const struct value_ops hash_ops;
 

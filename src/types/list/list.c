@@ -2,21 +2,24 @@
 
 #include "base/cache.h"
 #include "memory/memory.h"
+#include "settings/settings.h"
 
 enum { SMALLEST_CHUNK_LIMIT = 4096, COUNTED_CHUNK_LIMIT = 8192, LOWEST_SETTING = -5 };
 
-_Atomic int64_t list_chunk_limit = -2;
-_Atomic int64_t list_compress_depth;
+/* The most that a chunk holds: -1 to -5 mean 4 to 64 KB, and others so many elements in 8 KB. */
+static _Atomic int64_t max_chunk_size = -2;
+/* How many chunks at each end stay plain while the others are compressed, or 0 for all. */
+static _Atomic int64_t compress_depth;
 
 static struct chunk_limit current_limit(void) {
-    int64_t setting = atomic_load_explicit(&list_chunk_limit, memory_order_relaxed);
+    int64_t setting = atomic_load_explicit(&max_chunk_size, memory_order_relaxed);
     if (setting >= 0) return (struct chunk_limit){COUNTED_CHUNK_LIMIT, (uint32_t)MAX(setting, 1)};
     int64_t doublings = -MAX(setting, LOWEST_SETTING) - 1;
     return (struct chunk_limit){SMALLEST_CHUNK_LIMIT << doublings, INT32_MAX};
 }
 
 static struct chain_rules current_rules(void) {
-    int64_t depth = atomic_load_explicit(&list_compress_depth, memory_order_relaxed);
+    int64_t depth = atomic_load_explicit(&compress_depth, memory_order_relaxed);
     return (struct chain_rules){current_limit(), (uint32_t)depth};
 }
 
@@ -282,4 +285,13 @@ const struct value_ops list_ops = {
     .twin = value_twin,
     .compact = value_compact,
     .prefetch = value_prefetch,
+};
+
+const struct setting list_settings[] = {
+    {"list-max-listpack-size", SETTING_INT, &max_chunk_size, INT32_MIN, INT32_MAX,
+     .alias = "list-max-ziplist-size",
+     .summary = "The most elements in one chunk of a list, or -1 to -5 for 4 to 64 KB."},
+    {"list-compress-depth", SETTING_INT, &compress_depth, 0, INT32_MAX,
+     .summary = "Compresses all but this many chunks at each end of a list. 0 compresses none."},
+    {0},
 };

@@ -7,7 +7,6 @@
  *            or a result of list_get is also invalidated when the thread walks, gets or changes any
  *            list. */
 #pragma once
-#include <stdatomic.h>
 
 #include "structures/packed/chain.h"
 #include "types/value.h"
@@ -15,11 +14,6 @@
 #define LIST_MAX_ELEMENT CHUNK_MAX_ELEMENT
 
 extern const struct value_ops list_ops;
-
-/* The most that a chunk holds: -1 to -5 mean 4 to 64 KB, and others so many elements in 8 KB. */
-extern _Atomic int64_t list_chunk_limit;
-/* How many chunks at each end stay plain while the others are compressed, or 0 for all. */
-extern _Atomic int64_t list_compress_depth;
 
 size_t list_length(const struct list *list);
 struct element list_peek(const struct list *list, enum end end); /* The list must not be empty. */

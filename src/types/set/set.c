@@ -3,6 +3,7 @@
 #include "base/cache.h"
 #include "base/macros.h"
 #include "memory/memory.h"
+#include "settings/settings.h"
 #include "structures/tables/table_twin.h"
 #include "types/set/set_layout.h"
 
@@ -10,7 +11,10 @@ enum {
     MAX_SMALL_BYTES = 1 << 30
 }; /* Whatever the limits allow, a small encoding stays below this. */
 
-struct set_limits set_limits = {.intset_members = 512, .pack_members = 128, .pack_member_size = 64};
+/* The most that the small encodings hold. */
+static struct {
+    _Atomic int64_t intset_members, pack_members, pack_member_size;
+} limits = {.intset_members = 512, .pack_members = 128, .pack_member_size = 64};
 
 static struct set set_of(enum set_encoding encoding, void *structure) {
     return (struct set){structure ? (struct set_body *)((char *)structure + encoding) : NULL};
@@ -119,13 +123,13 @@ static void replace(struct set *set, struct set replacement) {
 }
 
 static bool fits_pack(struct slice member) {
-    return member.size <= (size_t)set_limits.pack_member_size && member.size < MAX_SMALL_BYTES;
+    return member.size <= (size_t)limits.pack_member_size && member.size < MAX_SMALL_BYTES;
 }
 
 /* Whether a pack could hold this small set's members and one more. */
 static bool has_pack_room(const struct set *set) {
     size_t count = set_count(set);
-    if (count >= (size_t)set_limits.pack_members) return false;
+    if (count >= (size_t)limits.pack_members) return false;
     if (set_is_packed(set)) return pack_end(set_structure(set)) < MAX_SMALL_BYTES;
     const struct intset *intset = set_integers(set);
     return count == 0 || (count < MAX_SMALL_BYTES / INT_TEXT_LIMIT &&
@@ -134,7 +138,7 @@ static bool has_pack_room(const struct set *set) {
 }
 
 static size_t intset_limit(void) {
-    size_t limit = (size_t)set_limits.intset_members;
+    size_t limit = (size_t)limits.intset_members;
     return MIN(limit, MAX_SMALL_BYTES / sizeof(int64_t));
 }
 
@@ -196,7 +200,7 @@ static void expect(struct set *set, struct slice first, size_t count) {
     bool is_new = !set->body;
     bool integers = is_new ? number_parse_int(first, &integer) : !set_is_packed(set);
     if (integers && count <= intset_limit()) return;
-    if ((integers && !is_new) || count > (size_t)set_limits.pack_members)
+    if ((integers && !is_new) || count > (size_t)limits.pack_members)
         replace(set, copy_as_table(set));
     else if (integers)
         add_string(set, first);
@@ -321,4 +325,14 @@ const struct value_ops set_ops = {
     .twin = value_twin,
     .compact = value_compact,
     .prefetch = value_prefetch,
+};
+
+const struct setting set_settings[] = {
+    {"set-max-intset-entries", SETTING_INT, &limits.intset_members, 0, INT64_MAX,
+     .summary = "The most members in a set that is kept as sorted integers."},
+    {"set-max-listpack-entries", SETTING_INT, &limits.pack_members, 0, INT64_MAX,
+     .summary = "The most members in a set that is kept as packed strings."},
+    {"set-max-listpack-value", SETTING_INT, &limits.pack_member_size, 0, INT64_MAX,
+     .summary = "The longest member in a set that is kept as packed strings."},
+    {0},
 };

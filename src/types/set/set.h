@@ -6,19 +6,12 @@
  * Ownership: members are copied in. Release a set that no key holds with set_clear.
  * Threads:   no locking inside. Reading never changes a set. */
 #pragma once
-#include <stdatomic.h>
 
 #include "structures/packed/intset.h"
 #include "structures/tables/table.h"
 #include "text/number.h"
 #include "types/value.h"
 
-/* The most that the small encodings hold. */
-struct set_limits {
-    _Atomic int64_t intset_members, pack_members, pack_member_size;
-};
-
-extern struct set_limits set_limits;
 extern const struct value_ops set_ops;
 
 size_t set_count(const struct set *set);

@@ -2,9 +2,13 @@
 
 #include "base/macros.h"
 #include "memory/memory.h"
+#include "settings/settings.h"
 #include "types/stream/stream_layout.h"
 
-_Atomic int64_t stream_block_entry_limit = 100, stream_block_byte_limit = 4096;
+/* The most that a block holds, unless it is a single entry. 0 means no limit. */
+static _Atomic int64_t block_entry_limit = 100, block_byte_limit = 4096;
+
+int64_t stream_block_entry_limit(void) { return block_entry_limit; }
 
 /* The index of blocks. References to a block are held by the index's leaves, which a twin may
  * share. So a block's reference count shows that a twin has it only after id_map_edit has unshared
@@ -82,8 +86,8 @@ static bool append_to_last(struct stream_body *body, struct stream_id id, const 
     if (!block && body->blocks.count == 0) return false;
     if (!block) block = edit_ref(body, block_of(id_map_last(&body->blocks))->base)->block;
     body->block_bytes -= block_footprint(block);
-    bool fits = block->total < limit_from(&stream_block_entry_limit) &&
-                block_append(&block, id, words, field_count, limit_from(&stream_block_byte_limit));
+    bool fits = block->total < limit_from(&block_entry_limit) &&
+                block_append(&block, id, words, field_count, limit_from(&block_byte_limit));
     if (!fits) block = block_shrink(block);
     body->block_bytes += block_footprint(block);
     if (block != body->tail) body->tail = edit_ref(body, block->base)->block = block;
@@ -266,3 +270,11 @@ bool stream_is_valid(const struct stream *stream) {
            (!body->tail || body->tail == block_of(id_map_last(&body->blocks))) &&
            id_map_is_valid(&body->blocks) && groups_are_valid(body->groups);
 }
+
+const struct setting stream_settings[] = {
+    {"stream-node-max-entries", SETTING_INT, &block_entry_limit, 0, INT64_MAX,
+     .summary = "The most entries in one block of a stream, or 0 for no limit."},
+    {"stream-node-max-bytes", SETTING_BYTES, &block_byte_limit, 0, INT64_MAX,
+     .summary = "The most bytes in one block of a stream, or 0 for no limit."},
+    {0},
+};

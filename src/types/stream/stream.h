@@ -8,15 +8,13 @@
  * Threads:   no locking inside. Reading never changes a stream, but making a twin does.
  *            A twin is only to be read and freed; see stream_group.h for its pending entries. */
 #pragma once
-#include <stdatomic.h>
 
 #include "types/stream/stream_block.h"
 #include "types/value.h"
 
 extern const struct value_ops stream_ops;
 
-/* The most that a block holds, unless it is a single entry. 0 means no limit. */
-extern _Atomic int64_t stream_block_entry_limit, stream_block_byte_limit;
+int64_t stream_block_entry_limit(void); /* stream-node-max-entries. 0 means no limit. */
 
 enum { STREAM_ENTRY_BYTE_LIMIT = 1 << 30 }; /* For the names and values of one entry together. */
 

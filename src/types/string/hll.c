@@ -2,6 +2,7 @@
 
 #include "base/little_endian.h"
 #include "base/murmur.h"
+#include "settings/settings.h"
 #include "types/string/string.h"
 
 enum { ENCODING_AT = 4, COUNT_AT = 8, HEADER_SIZE = 16 };
@@ -10,7 +11,7 @@ enum { DENSE_SIZE = HEADER_SIZE + HLL_PACKED_SIZE };
 enum { LONG_ZEROS = 0x40, RANKED = 0x80 };
 enum { MAX_SHORT_ZEROS = 64, MAX_RANKED_LENGTH = 4, MAX_SPARSE_RANK = 32 };
 
-_Atomic int64_t hll_max_sparse_size = 3000;
+static _Atomic int64_t max_sparse_size = 3000; /* A sketch of more bytes turns dense. */
 
 /* The header */
 
@@ -78,7 +79,7 @@ static size_t write_run(char *out, unsigned rank, unsigned length) {
 }
 
 static bool stays_sparse(const struct string *sketch, size_t new_size) {
-    return new_size <= MAX(string_slice(sketch).size, (size_t)hll_max_sparse_size);
+    return new_size <= MAX(string_slice(sketch).size, (size_t)max_sparse_size);
 }
 
 /* All the registers at once */
@@ -204,3 +205,9 @@ enum hll_result hll_add(struct string *sketch, struct slice item) {
     if (result == HLL_CHANGED) mark_stale(sketch);
     return result;
 }
+
+const struct setting hyperloglog_settings[] = {
+    {"hll-sparse-max-bytes", SETTING_BYTES, &max_sparse_size, 0, INT64_MAX,
+     .summary = "The size past which a HyperLogLog takes its fixed, dense form."},
+    {0},
+};

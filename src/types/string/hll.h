@@ -13,12 +13,9 @@
  *           reports any corrupt runs that it meets.
  * Threads:  no locking inside. */
 #pragma once
-#include <stdatomic.h>
 
 #include "types/string/hll_registers.h"
 #include "types/value.h"
-
-extern _Atomic int64_t hll_max_sparse_size; /* In bytes. A sketch that outgrows it turns dense. */
 
 enum hll_result { HLL_UNCHANGED, HLL_CHANGED, HLL_DAMAGED };
 

@@ -3,10 +3,12 @@
 #include "base/cache.h"
 #include "base/macros.h"
 #include "memory/memory.h"
+#include "settings/settings.h"
 #include "structures/packed/score_pack.h"
 #include "structures/tables/table_twin.h"
 
-_Atomic int64_t zset_max_packed_count = 128, zset_max_packed_member = 64;
+/* A set stays packed up to this many members, of up to this many bytes. */
+static _Atomic int64_t max_packed_count = 128, max_packed_member = 64;
 
 /* The tree and the table hold the same items. In a twin the tree has only their count. */
 struct large {
@@ -48,8 +50,8 @@ void zset_clear(struct zset *zset) {
 /* Packed sets */
 
 static bool fits_pack(size_t count, size_t member_size) {
-    return count <= (size_t)zset_max_packed_count && count <= SCORE_PACK_MAX_COUNT &&
-           member_size <= (size_t)zset_max_packed_member && member_size <= SCORE_PACK_MAX_MEMBER;
+    return count <= (size_t)max_packed_count && count <= SCORE_PACK_MAX_COUNT &&
+           member_size <= (size_t)max_packed_member && member_size <= SCORE_PACK_MAX_MEMBER;
 }
 
 static size_t pack_count_below_score(const struct score_pack *pack, double score, bool or_equal) {
@@ -423,4 +425,14 @@ const struct value_ops zset_ops = {
     .twin = value_twin,
     .compact = value_compact,
     .prefetch = value_prefetch,
+};
+
+const struct setting zset_settings[] = {
+    {"zset-max-listpack-entries", SETTING_INT, &max_packed_count, 0, INT64_MAX,
+     .alias = "zset-max-ziplist-entries",
+     .summary = "The most members that a sorted set keeps in one packed block."},
+    {"zset-max-listpack-value", SETTING_BYTES, &max_packed_member, 0, INT64_MAX,
+     .alias = "zset-max-ziplist-value",
+     .summary = "The longest member that a sorted set keeps in one packed block."},
+    {0},
 };

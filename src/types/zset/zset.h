@@ -7,16 +7,12 @@
  *            which has room for INT_TEXT_LIMIT bytes.
  * Threads:   no locking inside. */
 #pragma once
-#include <stdatomic.h>
 
 #include "structures/trees/btree.h"
 #include "text/number.h"
 #include "types/value.h"
 
 extern const struct value_ops zset_ops;
-
-/* A set stays packed up to this many members, of up to this many bytes. */
-extern _Atomic int64_t zset_max_packed_count, zset_max_packed_member;
 
 struct scored {
     struct slice member;

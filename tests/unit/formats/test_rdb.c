@@ -7,6 +7,7 @@
 #include "extensions/bloom/bloom_type.h"
 #include "formats/rdb/rdb_output.h"
 #include "formats/rdb/rdb_packed.h"
+#include "set_setting.h"
 #include "types/hash/hash.h"
 #include "types/list/list.h"
 #include "types/set/set.h"
@@ -130,7 +131,8 @@ static int descriptor_of(struct slice bytes) {
 
 static void test_a_file_reads_back_from_a_descriptor(void **state) {
     prepare();
-    rdb_compression = false; /* LZF's choices depend on what its table last held. */
+    set_setting(rdb_settings, "rdbcompression",
+                false); /* LZF's choices depend on what its table last held. */
     struct rdb_out out = {0}, again = {0};
     write_samples(&out, 120);
     for (size_t size = 1; size < NOISE_SIZE; size *= 3)
@@ -143,7 +145,7 @@ static void test_a_file_reads_back_from_a_descriptor(void **state) {
     close(fd);
     buffer_free(&file);
     buffer_free(&copy);
-    rdb_compression = true;
+    set_setting(rdb_settings, "rdbcompression", true);
 }
 
 static size_t drained;

@@ -40,7 +40,7 @@ static void test_edits_between_steps(void **state) {
             cursors[kind] = (struct value_cursor){0};
     }
     CHECK(zset_is_valid(&values[2].zset) && list_is_valid(&values[3].list));
-    CHECK(memory_moves.blocks > 1000 || strcmp(memory_allocator_name(), "libc") == 0);
+    CHECK(memory_moved_blocks() > 1000 || strcmp(memory_allocator_name(), "libc") == 0);
     for (size_t id = 0; id < MEMBERS; id++) set_present(id, false);
     for (size_t kind = 0; kind < KINDS; kind++) CHECK(!values[kind].body);
 }

@@ -1,6 +1,7 @@
 #include "base/macros.h"
 #include "check.h"
 #include "numerals.h"
+#include "set_setting.h"
 #include "types/hash/hash.h"
 
 enum { FIELDS = 1500, LONGEST = 300 };
@@ -125,8 +126,8 @@ static void test_matches_model(void **state) {
     static const int64_t limits[][2] = {{0, 0}, {8, LONGEST}, {512, 64}, {FIELDS, LONGEST}};
     static const size_t sizes[] = {2, 30, FIELDS};
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        hash_limits.packed_fields = limits[i][0];
-        hash_limits.packed_bytes = limits[i][1];
+        set_setting(hash_settings, "hash-max-listpack-entries", limits[i][0]);
+        set_setting(hash_settings, "hash-max-listpack-value", limits[i][1]);
         for (size_t j = 0; j < COUNT_OF(sizes) * 2; j++) run(&rng, sizes[j / 2], j % 2);
     }
 }
@@ -134,8 +135,8 @@ static void test_matches_model(void **state) {
 static void test_expiry_goes_in_bounded_steps(void **state) {
     for (int64_t limit = 0; limit <= FIELDS; limit += FIELDS) {
         struct hash hash = {0};
-        hash_limits.packed_fields = limit;
-        hash_limits.packed_bytes = LONGEST;
+        set_setting(hash_settings, "hash-max-listpack-entries", limit);
+        set_setting(hash_settings, "hash-max-listpack-value", LONGEST);
         for (size_t id = 0; id < FIELDS; id++) {
             model[id] = (struct model){.present = true, .numeral = NUMERALS, .deadline_ms = 5};
             hash_set(&hash, name_of(id), S(""), 5);
@@ -150,7 +151,7 @@ static void test_expiry_goes_in_bounded_steps(void **state) {
     }
 }
 
-static void check_increment(struct slice text, int64_t step) {
+static void check_increment(struct slice text, int64_t step, size_t packed_limit) {
     struct hash hash = {0};
     int64_t old, expected, sum;
     CHECK(hash_increment(&hash, S("new"), step, &sum) == INCREMENT_DONE && sum == step);
@@ -166,18 +167,19 @@ static void check_increment(struct slice text, int64_t step) {
         CHECK(result == INCREMENT_DONE && sum == expected &&
               slice_equal(field.value, INT_SLICE(sum)));
     CHECK(field.deadline_ms == 5);
-    CHECK(!hash_is_small(&hash) || field.value.size <= (size_t)hash_limits.packed_bytes);
+    CHECK(!hash_is_small(&hash) || field.value.size <= packed_limit);
     CHECK(slice_equal(hash_get(&hash, S("new"), digits).value, INT_SLICE(step)));
     hash_clear(&hash);
 }
 
 static void test_increments_cross_every_width(void **state) {
     static const int64_t sizes[] = {0, 3, 64}, steps[] = {1, -1, INT64_MAX, INT64_MIN};
-    hash_limits.packed_fields = FIELDS;
+    set_setting(hash_settings, "hash-max-listpack-entries", FIELDS);
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-        hash_limits.packed_bytes = sizes[i];
+        set_setting(hash_settings, "hash-max-listpack-value", sizes[i]);
         for (size_t j = 0; j < NUMERALS; j++)
-            for (size_t k = 0; k < COUNT_OF(steps); k++) check_increment(numeral(j), steps[k]);
+            for (size_t k = 0; k < COUNT_OF(steps); k++)
+                check_increment(numeral(j), steps[k], (size_t)sizes[i]);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/cpu.h"
 #include "check.h"
+#include "set_setting.h"
 #include "text/number.h"
 #include "types/string/hll.h"
 #include "types/string/string.h"
@@ -43,7 +44,7 @@ static void test_vector_paths_match_the_portable_one(void **state) {
 
 static void test_sparse_matches_dense(void **state) {
     struct rng rng = seeded_rng();
-    hll_max_sparse_size = 20000;
+    set_setting(hyperloglog_settings, "hll-sparse-max-bytes", 20000);
     struct string sparse = hll_create(), dense = hll_create(), assigned = hll_create();
     CHECK(hll_make_dense(&dense) == HLL_CHANGED);
     for (int step = 0; step < 12000; step++) {
@@ -55,7 +56,7 @@ static void test_sparse_matches_dense(void **state) {
         CHECK(hold_the_same(&sparse, &dense) && hold_the_same(&assigned, &dense));
     }
     CHECK(!hll_is_dense(string_slice(&sparse)) && !hll_is_dense(string_slice(&assigned)));
-    hll_max_sparse_size = 3000;
+    set_setting(hyperloglog_settings, "hll-sparse-max-bytes", 3000);
     string_free(&sparse);
     string_free(&dense);
     string_free(&assigned);

@@ -2,6 +2,7 @@
 
 #include "check.h"
 #include "os/thread.h"
+#include "set_setting.h"
 #include "types/list/list.h"
 
 enum { MODEL_LIMIT = 3000, NOISE_SIZE = 70000 };
@@ -147,8 +148,10 @@ static void run_model(void (*observe)(struct list *list, struct rng *rng)) {
     struct list list = {0};
     for (int step = 0; step < PHASE_STEPS * PHASES; step++) {
         int phase = step / PHASE_STEPS; /* Grow, hover and shrink under each limit. */
-        list_chunk_limit = limits[(phase + 1) / 3 % COUNT_OF(limits)];
-        if (rng_below(&rng, 1500) == 0) list_compress_depth = (int64_t)rng_below(&rng, 4);
+        set_setting(list_settings, "list-max-listpack-size",
+                    limits[(phase + 1) / 3 % COUNT_OF(limits)]);
+        if (rng_below(&rng, 1500) == 0)
+            set_setting(list_settings, "list-compress-depth", (int64_t)rng_below(&rng, 4));
         enum end end = rng_below(&rng, 2) ? FRONT : BACK;
         bool growing = (int)rng_below(&rng, 100) < 80 - phase % 3 * 33;
         if (model_length == 0 || (growing && model_length < MODEL_LIMIT))
@@ -163,7 +166,7 @@ static void run_model(void (*observe)(struct list *list, struct rng *rng)) {
     }
     list_drop(&list, FRONT, model_length);
     model_length = 0;
-    list_compress_depth = 0;
+    set_setting(list_settings, "list-compress-depth", 0);
 }
 
 static void copy_sometimes(struct list *list, struct rng *rng) {
@@ -242,7 +245,7 @@ static void test_a_huge_shared_element_is_never_copied(void **state) {
     char *bytes = memory_alloc_zeroed(HUGE_SIZE);
     struct slice huge = {bytes, HUGE_SIZE};
     struct list list = {0};
-    list_chunk_limit = -2;
+    set_setting(list_settings, "list-max-listpack-size", -2);
     list_push(&list, FRONT, huge);
     size_t before = memory_used();
     struct list twin = list_ops.twin(*value_of(&list)).list;
@@ -281,10 +284,10 @@ static void check_only_the_middle_is_compressed(const struct list *list, size_t 
 static void test_compression_follows_the_depth_through_every_change(void **state) {
     static const char zeros[300];
     struct rng rng = seeded_rng();
-    list_chunk_limit = 4;
+    set_setting(list_settings, "list-max-listpack-size", 4);
     for (size_t depth = 1; depth <= 5; depth += 2) {
         struct list list = {0};
-        list_compress_depth = (int64_t)depth;
+        set_setting(list_settings, "list-compress-depth", (int64_t)depth);
         for (int step = 0; step < 10000; step++) {
             struct slice text = {zeros, 200 + rng_below(&rng, 10)};
             enum end end = rng_below(&rng, 2) ? FRONT : BACK;
@@ -301,14 +304,14 @@ static void test_compression_follows_the_depth_through_every_change(void **state
         }
         list_drop(&list, FRONT, list_length(&list));
     }
-    list_compress_depth = 0;
+    set_setting(list_settings, "list-compress-depth", 0);
 }
 
 /* Costs */
 
 static struct list filled(enum end end, size_t length, size_t marked_every) {
     struct list list = {0};
-    list_chunk_limit = -2;
+    set_setting(list_settings, "list-max-listpack-size", -2);
     for (size_t i = 0; i < length; i++)
         list_push(&list, end, i % marked_every ? S("0123456789abcdef") : S("a marked element"));
     return list;
@@ -367,7 +370,7 @@ static void test_a_queue_seldom_moves_its_elements(void **state) {
 
 static void test_the_largest_chunks_hold_the_smallest_elements(void **state) {
     enum { LENGTH = 3 * CHUNK_MAX_LIMIT };
-    list_chunk_limit = -5;
+    set_setting(list_settings, "list-max-listpack-size", -5);
     for (enum end end = FRONT; end <= BACK; end++) {
         struct list list = {0};
         for (size_t i = 0; i < LENGTH; i++) list_push(&list, end, S(""));

@@ -1,5 +1,6 @@
 #include "base/macros.h"
 #include "check.h"
+#include "set_setting.h"
 #include "types/stream/stream_group.h"
 
 enum { ENTRIES = 3000, MOST_FIELDS = 3 };
@@ -123,8 +124,8 @@ static void test_stream_matches_model(void **state) {
     static const int64_t limits[][2] = {{1, 0}, {4, 4096}, {0, 200}, {0, 0}, {100, 4096}};
     struct rng rng = seeded_rng();
     for (size_t i = 0; i < COUNT_OF(limits); i++) {
-        stream_block_entry_limit = limits[i][0];
-        stream_block_byte_limit = limits[i][1];
+        set_setting(stream_settings, "stream-node-max-entries", limits[i][0]);
+        set_setting(stream_settings, "stream-node-max-bytes", limits[i][1]);
         union value value = {.stream = stream_create()};
         stream_add_group(&value.stream, S("group"), ID_MAX, UNKNOWN_COUNT);
         for (added = 0; added < ENTRIES;) {
@@ -142,8 +143,8 @@ static void test_stream_matches_model(void **state) {
 
 static void test_entries_are_compact(void **state) {
     enum { COUNT = 100000 };
-    stream_block_entry_limit = 100;
-    stream_block_byte_limit = 4096;
+    set_setting(stream_settings, "stream-node-max-entries", 100);
+    set_setting(stream_settings, "stream-node-max-bytes", 4096);
     union value value = {.stream = stream_create()};
     for (int64_t i = 0; i < COUNT; i++) {
         struct slice words[] = {S("sensor"), INT_SLICE(i % 1000), S("state"), S("running")};
@@ -157,8 +158,8 @@ static void test_entries_are_compact(void **state) {
 
 static void test_the_widest_integers_take_nine_bytes(void **state) {
     enum { COUNT = 100000 };
-    stream_block_entry_limit = 100;
-    stream_block_byte_limit = 4096;
+    set_setting(stream_settings, "stream-node-max-entries", 100);
+    set_setting(stream_settings, "stream-node-max-bytes", 4096);
     union value value = {.stream = stream_create()};
     for (int64_t i = 1; i <= COUNT; i++) {
         struct slice words[] = {S("high"), INT_SLICE(INT64_MAX - i), S("low"),

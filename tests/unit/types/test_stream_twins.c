@@ -4,6 +4,7 @@
 #include "check.h"
 #include "formats/rdb/rdb_stream.h"
 #include "os/thread.h"
+#include "set_setting.h"
 #include "types/stream/stream_group.h"
 
 /* Changes */
@@ -140,7 +141,7 @@ static void check_twins(bool on_thread) {
     static const int64_t entry_limits[] = {1, 5, 100};
     struct rng rng = seeded_rng();
     for (size_t i = 0; i < COUNT_OF(entry_limits); i++) {
-        stream_block_entry_limit = entry_limits[i];
+        set_setting(stream_settings, "stream-node-max-entries", entry_limits[i]);
         union value value = {.stream = stream_create()};
         struct moment moments[MOMENTS] = {0};
         for (size_t round = 0; round < ROUNDS; round++) {
@@ -162,7 +163,7 @@ static void test_twins_are_written_by_other_threads(void **state) { check_twins(
 enum { ENTRIES = 100000 };
 
 static union value all_pending(struct rng *rng) {
-    stream_block_entry_limit = 100;
+    set_setting(stream_settings, "stream-node-max-entries", 100);
     union value value = {.stream = stream_create()};
     struct stream_group *group = stream_add_group(&value.stream, S("g"), ID_MAX, UNKNOWN_COUNT);
     struct stream_consumer *consumer = group_add_consumer(group, S("c"), 0);
@@ -195,12 +196,12 @@ static void test_compaction_moves_only_unshared_blocks(void **state) {
     memory_flush_thread();
     struct moment moment;
     begin_moment(&moment, value, false);
-    size_t moved = memory_moves.blocks;
+    size_t moved = memory_moved_blocks();
     compact(&value);
-    CHECK(memory_moves.blocks - moved <= 1); /* The body is not shared. */
+    CHECK(memory_moved_blocks() - moved <= 1); /* The body is not shared. */
     end_moment(&moment, false);
     compact(&value);
-    CHECK(memory_moves.blocks - moved > 10 || strcmp(memory_allocator_name(), "libc") == 0);
+    CHECK(memory_moved_blocks() - moved > 10 || strcmp(memory_allocator_name(), "libc") == 0);
     CHECK(stream_is_valid(&value.stream));
     stream_ops.free(value);
 }

@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "check.h"
 #include "numerals.h"
+#include "set_setting.h"
 #include "types/zset/zset.h"
 
 enum { NAMES = 300 };
@@ -111,8 +112,8 @@ static void take_step(struct zset *zset, struct rng *rng, size_t names) {
 static void test_matches_model(void **state) {
     struct rng rng = seeded_rng();
     for (int round = 0; round < 60; round++) {
-        zset_max_packed_count = (int64_t)rng_below(&rng, 200);
-        zset_max_packed_member = round % 2 ? 64 : 1000;
+        set_setting(zset_settings, "zset-max-listpack-entries", (int64_t)rng_below(&rng, 200));
+        set_setting(zset_settings, "zset-max-listpack-value", round % 2 ? 64 : 1000);
         size_t names = 1 + rng_below(&rng, round % 3 ? NUMERALS * 2 : NAMES);
         struct zset zset = {0};
         for (int step = 0; step < 500; step++) take_step(&zset, &rng, names);
@@ -130,8 +131,8 @@ static void test_matches_model(void **state) {
 }
 
 static void test_encoding_follows_the_limits(void **state) {
-    zset_max_packed_count = 3;
-    zset_max_packed_member = 4;
+    set_setting(zset_settings, "zset-max-listpack-entries", 3);
+    set_setting(zset_settings, "zset-max-listpack-value", 4);
     struct zset zset = {0};
     for (size_t id = 0; id < 4; id++) {
         CHECK(zset_is_packed(&zset));
@@ -155,7 +156,8 @@ static void test_encoding_follows_the_limits(void **state) {
 
 /* Each score is read back from rows of every width that whole numbers lead to. */
 static void test_scores_survive_widening(void **state) {
-    zset_max_packed_count = zset_max_packed_member = NAMES;
+    set_setting(zset_settings, "zset-max-listpack-entries", NAMES);
+    set_setting(zset_settings, "zset-max-listpack-value", NAMES);
     for (size_t widest = 0; widest < NUMERALS; widest++) {
         struct zset zset = {0};
         for (size_t i = 0; i <= widest + 1; i++) {

@@ -1,0 +1,9 @@
+#include "scripting/run/run.h"
+
+static struct run *current;
+
+struct run *run_current(void) {
+    return current;
+}
+
+void run_set_current(struct run *run) { current = run; }
