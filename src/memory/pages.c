@@ -83,11 +83,13 @@ static char *address_of(const struct region *region) {
 }
 
 static void set_split(struct region *region, bool is_split) {
+    ASSERT(mutex_is_held(&mutex));
     region->is_split = is_split;
     madvise(address_of(region), REGION_BYTES, is_split ? MADV_NOHUGEPAGE : MADV_HUGEPAGE);
 }
 
 static void set_free(struct region *region, uint32_t free) {
+    ASSERT(mutex_is_held(&mutex));
     size_t index = (size_t)(region - regions);
     uint64_t bit = (uint64_t)1 << index % 64;
     roomy[index / 64] = free ? roomy[index / 64] | bit : roomy[index / 64] & ~bit;
@@ -129,6 +131,7 @@ static int map_region(struct region *region) {
 }
 
 static struct region *lowest_usable(void) {
+    ASSERT(mutex_is_held(&mutex));
     for (struct region *region; (region = lowest_with_room());) {
         int failure = region->is_mapped ? 0 : map_region(region);
         if (!failure) return region;
@@ -195,6 +198,7 @@ size_t pages_outlying_bytes(void) {
 
 /* Returns a region's free pages to the kernel. Returns how many left RAM. */
 static size_t release(struct region *region) {
+    ASSERT(mutex_is_held(&mutex));
     uint32_t pages = region->free & ~region->released;
     if (!pages) return 0;
     if (region->free == ALL_PAGES && munmap(address_of(region), REGION_BYTES) == 0) {

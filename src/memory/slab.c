@@ -108,6 +108,7 @@ static void add_spare(unsigned index, ptrdiff_t blocks) {
 }
 
 static void add_used(unsigned index, struct page *page, int blocks) {
+    ASSERT(mutex_is_held(&classes[index].mutex));
     unsigned before = PEEK(page->used), used = before + (unsigned)blocks;
     unsigned grade = grade_of(index, used);
     POKE(page->used, used);
@@ -132,6 +133,7 @@ static struct page *first_unless_outlying(unsigned index, struct link *list) {
 }
 
 static struct page *fullest_with_room(unsigned index) {
+    ASSERT(mutex_is_held(&classes[index].mutex));
     struct size_class *class = &classes[index];
     struct page *page = NULL;
     for (int grade = GRADES - 1; grade >= 0; grade--)
@@ -144,6 +146,7 @@ static struct page *fullest_with_room(unsigned index) {
 }
 
 static struct page *add_page(unsigned index) {
+    ASSERT(mutex_is_held(&classes[index].mutex));
     void *start = pages_take();
     if (!start) return NULL;
     struct page *page = page_of(start);
@@ -163,6 +166,7 @@ static void push_free(struct page *page, struct block *block) {
 
 /* If a page's free list is empty, adds a batch of its untouched blocks to it. */
 static void carve(unsigned index, struct page *page) {
+    ASSERT(mutex_is_held(&classes[index].mutex));
     if (page->free) return;
     struct shape shape = shapes[index];
     char *start = page_address(number_of(page));
@@ -172,6 +176,7 @@ static void carve(unsigned index, struct page *page) {
 }
 
 static void put_back(unsigned index, struct block *block) {
+    ASSERT(mutex_is_held(&classes[index].mutex));
     struct page *page = page_of(block);
     push_free(page, block);
     add_used(index, page, -1);

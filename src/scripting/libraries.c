@@ -4,6 +4,7 @@
 #include "scripting/registration.h"
 #include "scripting/run/flags.h"
 #include "scripting/run/runner.h"
+#include "store/keyspace/lock_rules.h"
 
 static const char BAD_NAME[] = "ERR Library names can only contain letters, numbers, or "
                                "underscores(_) and must be at least one character long";
@@ -40,6 +41,7 @@ static void *pointer_in(const struct map *map, struct slice key) {
 }
 
 const struct function *functions_find(struct slice name) {
+    ASSERT(thread_uses_token());
     return pointer_in(&functions_by_name, lower_case(name));
 }
 
@@ -47,11 +49,20 @@ enum status functions_call(struct run *run, bool read_only, struct reply *reply)
     return runner_call(&functions_vm, run, read_only, reply);
 }
 
-const struct link *functions_libraries(void) { return &all_libraries; }
+const struct link *functions_libraries(void) {
+    ASSERT(thread_uses_token());
+    return &all_libraries;
+}
 
-size_t functions_bytes(void) { return total_bytes; }
+size_t functions_bytes(void) {
+    ASSERT(thread_uses_token());
+    return total_bytes;
+}
 
-size_t functions_heap_bytes(void) { return functions_vm.used; }
+size_t functions_heap_bytes(void) {
+    ASSERT(thread_uses_token());
+    return functions_vm.used;
+}
 
 int64_t functions_count(void) { return function_count; }
 int64_t functions_library_count(void) { return library_count; }
@@ -123,6 +134,7 @@ static void set_installed(struct library *library, bool is_installed) {
 }
 
 bool libraries_delete(struct slice name) {
+    ASSERT(thread_uses_token());
     struct library *library = pointer_in(&libraries_by_name, name);
     if (!library) return false;
     set_installed(library, false);
@@ -135,17 +147,20 @@ static void delete_all(void) {
 }
 
 void libraries_flush(void) {
+    ASSERT(thread_uses_token());
     delete_all();
     vm_close(&functions_vm);
 }
 
 void libraries_flush_in_background(void) {
+    ASSERT(thread_uses_token());
     size_t count = map_count(&functions_by_name);
     delete_all();
     vm_close_later(&functions_vm, count);
 }
 
 void libraries_each_code(void (*visit)(struct slice code, void *context), void *context) {
+    ASSERT(thread_uses_token());
     LINK_EACH (struct library, library, &all_libraries, link) visit(library->code, context);
 }
 
@@ -217,6 +232,7 @@ static enum status load(struct slice code, bool replace, int64_t time_limit_ms, 
 
 enum status libraries_load(struct slice code, bool replace, int64_t time_limit_ms,
                            struct reply *reply) {
+    ASSERT(thread_uses_token());
     struct words shebang = {0};
     enum status status = load(code, replace, time_limit_ms, &shebang, reply);
     words_free(&shebang);
@@ -235,6 +251,7 @@ static enum status check_may_stay(const struct library *library, enum restore_po
 
 enum status libraries_restore(enum restore_policy policy, library_source *load_all, void *context,
                               struct reply *reply) {
+    ASSERT(thread_uses_token());
     struct link former = LINK_LIST(former);
     LINK_EACH (struct library, library, &all_libraries, link) {
         set_installed(library, false);

@@ -2,6 +2,7 @@
 
 #include "scripting/run/flags.h"
 #include "scripting/run/runner.h"
+#include "store/keyspace/lock_rules.h"
 #include "structures/tables/map.h"
 
 enum { MAX_UNPINNED = 500, HEAP_PARTS = 8 }; /* Their text may take 1/8 of lua-memory-limit. */
@@ -97,6 +98,7 @@ static struct script *compile(struct slice text, struct reply *reply) {
 }
 
 struct script *scripts_add(struct slice text, bool pinned, struct reply *reply) {
+    ASSERT(thread_uses_token());
     struct script *script = map_get(&by_text, text);
     if (LIKELY(script)) {
         if (pinned) pin(script);
@@ -113,6 +115,7 @@ struct script *scripts_add(struct slice text, bool pinned, struct reply *reply) 
 }
 
 struct script *scripts_find(struct slice digest) {
+    ASSERT(thread_uses_token());
     if (digest.size != DIGEST_SIZE) return NULL;
     char lower[DIGEST_SIZE];
     for (size_t i = 0; i < DIGEST_SIZE; i++) lower[i] = ascii_lower(digest.data[i]);
@@ -121,6 +124,7 @@ struct script *scripts_find(struct slice digest) {
 }
 
 void scripts_touch(struct script *script) {
+    ASSERT(thread_uses_token());
     if (!link_is_listed(&script->recency)) return;
     link_remove(&script->recency);
     link_append(&unpinned, &script->recency);
@@ -131,6 +135,7 @@ enum status scripts_call(struct run *run, bool read_only, struct reply *reply) {
 }
 
 void scripts_flush(bool in_background) {
+    ASSERT(thread_uses_token());
     if (in_background)
         vm_close_later(&scripts_vm, cached_count);
     else
@@ -142,7 +147,11 @@ void scripts_flush(bool in_background) {
 }
 
 struct script_totals scripts_totals(void) {
+    ASSERT(thread_uses_token());
     return (struct script_totals){cached_count, cached_bytes, scripts_vm.used, evictions};
 }
 
-void scripts_reset_evictions(void) { evictions = 0; }
+void scripts_reset_evictions(void) {
+    ASSERT(thread_uses_token());
+    evictions = 0;
+}

@@ -130,6 +130,7 @@ static struct preimage *lock_preimage(const struct blob *blob) {
 }
 
 static void set_aside(struct preimage *preimage, size_t from, size_t to) {
+    ASSERT(mutex_is_held(&mutex));
     from = MAX(from, preimage->read_until);
     to = MIN(to, preimage->size);
     if (from >= to) return;

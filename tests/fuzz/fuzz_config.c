@@ -16,6 +16,8 @@
 #include "server/config/config_file.h"
 #include "server/config/config_rewrite.h"
 #include "server/lifecycle/server.h"
+#include "store/locks/locks.h"
+#include "store/locks/token.h"
 
 enum { MOST_ARGUMENTS = 8 };
 
@@ -150,12 +152,20 @@ static void restore_defaults(void) {
             REQUIRE(!setting_parse(settings_at(i), buffer_slice(&defaults[i])));
 }
 
+static void rewrite(void) {
+    struct db *db = db_create();
+    db_take_token(db);
+    REQUIRE(config_rewrite(main_file) == 0);
+    db_unlock(db);
+    db_destroy(db);
+}
+
 /* Does what a start would, and then CONFIG REWRITE, ACL LIST and CONFIG GET *. */
 static void load(struct buffer *values, bool rewrites) {
     restore_defaults();
     config_load(1, (char *[]){main_file});
     acl_setup_start();
-    if (rewrites) REQUIRE(config_rewrite(main_file) == 0);
+    if (rewrites) rewrite();
     user_vector users = directory_list();
     acl_file_format(&users, values);
     users_release(&users);

@@ -260,7 +260,9 @@ static void rewind_time(void) {
 void rig_reset(void) {
     rig_flush();
     if (now_ms != FIRST_INSTANT_MS) rewind_time();
+    struct db *db = rig_lock();
     scripts_flush(false);
+    db_unlock(db);
     acl_setup_start();
     *rng_of_thread() = rng_create(0);
 }

@@ -10,6 +10,7 @@
 #include "scripting/run/bridge.h"
 #include "scripting/run/flags.h"
 #include "scripting/run/watchdog.h"
+#include "store/keyspace/lock_rules.h"
 
 /* These stay at the bottom of a state's stack. */
 enum { GLOBALS_AT = 1, ERROR_HANDLER_AT, BODY_AT, LIBRARY_GLOBALS_AT, STACK_BASE = 4 };
@@ -97,6 +98,7 @@ lua_State *runner_state(struct vm *vm) {
 
 int runner_compile(struct vm *vm, struct slice code, const char *chunk_name, const char *complaint,
                    struct reply *reply) {
+    ASSERT(thread_uses_token());
     lua_State *lua = runner_state(vm);
     lua_gc(lua, LUA_GCSTEP, 2); /* Compiling leaves more garbage than code. */
     if (vm_compile(lua, code, chunk_name)) return luaL_ref(lua, LUA_REGISTRYINDEX);
@@ -194,6 +196,7 @@ static const char *refusal_of(const struct run *run, bool read_only) {
 }
 
 enum status runner_call(struct vm *vm, struct run *run, bool read_only, struct reply *reply) {
+    ASSERT(thread_uses_token());
     const char *refusal = refusal_of(run, read_only);
     if (UNLIKELY(refusal)) return reply_error(reply, "%s", refusal);
     if (read_only) run->flags |= SCRIPT_NO_WRITES;
@@ -220,6 +223,7 @@ static void make_library_globals(lua_State *lua, lua_CFunction register_function
 
 bool runner_load_library(struct vm *vm, int code, lua_CFunction register_function,
                          int64_t time_limit_ms, struct reply *reply) {
+    ASSERT(thread_uses_token());
     lua_State *lua = vm->lua;
     if (lua_isnil(lua, LIBRARY_GLOBALS_AT)) make_library_globals(lua, register_function);
     sandbox_use_globals(lua, LIBRARY_GLOBALS_AT);

@@ -81,6 +81,7 @@ void watchdog_check(lua_State *lua, struct run *run, bool will_write) {
 }
 
 static const char *try_kill(struct run *run, enum run_kind kind) {
+    ASSERT(mutex_is_held(&busy_mutex));
     if (!run) return "NOTBUSY No scripts in execution right now.";
     if (run->has_written)
         return "UNKILLABLE Sorry the script already executed write commands against the dataset. "
@@ -99,6 +100,7 @@ enum status watchdog_kill(enum run_kind kind, struct reply *reply) {
 }
 
 static void reply_run(struct reply *reply, const struct run *run) {
+    ASSERT(mutex_is_held(&busy_mutex));
     reply_map(reply, 3);
     reply_text(reply, "name");
     reply_string(reply, run->name);

@@ -7,6 +7,7 @@
 #include "server/config/config_rewrite.h"
 #include "server/config/privileges.h"
 #include "settings/settings.h"
+#include "store/keyspace/lock_rules.h"
 #include "store/locks/locks.h"
 #include "text/glob.h"
 
@@ -86,6 +87,7 @@ static enum status collect_changes(const struct client *client, struct args *arg
 }
 
 static enum status parse_and_apply(const change_vector *changes, struct reply *reply) {
+    ASSERT(thread_holds_all());
     for (size_t i = 0; i < changes->count; i++) {
         const struct change *change = &changes->items[i];
         const char *failure = setting_parse(change->setting, change->value);
@@ -100,6 +102,7 @@ static enum status parse_and_apply(const change_vector *changes, struct reply *r
 }
 
 static void roll_back(const change_vector *changes) {
+    ASSERT(thread_holds_all());
     for (size_t i = 0; i < changes->count; i++)
         setting_parse(changes->items[i].setting, buffer_slice(&changes->items[i].old_value));
     for (size_t i = 0; i < changes->count; i++)

@@ -11,6 +11,7 @@
 #include "server/config/config_file.h"
 #include "server/process/process.h"
 #include "settings/settings.h"
+#include "store/keyspace/lock_rules.h"
 
 static const char *file_path = "";
 
@@ -28,6 +29,7 @@ static void format_password(struct buffer *out) { buffer_append(out, buffer_slic
 
 /* A CONFIG SET that fails applies the old value again, which must not undo ACL SETUSER's work. */
 static const char *apply_password(void) {
+    ASSERT(thread_holds_all());
     if (slice_equal(buffer_slice(&password), buffer_slice(&applied_password))) return NULL;
     applied_password.size = 0;
     format_password(&applied_password);

@@ -11,6 +11,7 @@
 #include "persistence/snapshot/dump_file.h"
 #include "replication/replication.h"
 #include "settings/settings.h"
+#include "store/keyspace/lock_rules.h"
 #include "store/locks/locks.h"
 
 enum option { NOSAVE, SAVE, NOW, FORCE, ABORT, OPTION_COUNT };
@@ -58,6 +59,7 @@ static bool start_draining(struct db *db, const bool given[OPTION_COUNT]) {
 }
 
 static void cancel_shutdown(void) {
+    ASSERT(thread_uses_token());
     signalled = is_draining = false;
     replication_end_drain();
     for (size_t i = 0; i < waiting_clients.count; i++) {

@@ -195,6 +195,7 @@ void *table_get_by(const struct table *table, struct slice key, uint64_t hash,
 }
 
 void table_add(struct table *table, void *item, uint64_t hash) {
+    ASSERT(table_may_change(table));
     REQUIRE((uintptr_t)item >> 48 == 0);
     struct place place = place_of(table, hash);
     struct segment *segment = segment_of(table, place.position);
@@ -233,6 +234,7 @@ bool table_holds(const struct table *table, const void *item, uint64_t hash) {
 }
 
 void table_remove(struct table *table, const void *item, uint64_t hash) {
+    ASSERT(table_may_change(table));
     struct place place = place_of(table, hash);
     struct segment *segment = segment_of(table, place.position);
     unsigned slot;
@@ -250,6 +252,7 @@ void table_remove(struct table *table, const void *item, uint64_t hash) {
 }
 
 void table_replace(struct table *table, const void *item, void *replacement, uint64_t hash) {
+    ASSERT(table_may_change(table));
     struct place place = place_of(table, hash);
     struct segment *segment = segment_of(table, place.position);
     unsigned slot;

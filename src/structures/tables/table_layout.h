@@ -65,6 +65,9 @@ struct table {
 void *table_twin_next(const struct table *table);
 void table_twin_destroy(struct table *table);
 
+/* For ASSERT: a table that has a twin may change only after table_begin_change. */
+bool table_may_change(const struct table *table);
+
 /* What the hash says about where an item goes. */
 struct place {
     uint32_t position;

@@ -95,6 +95,7 @@ static struct batch *batch_with_room(struct twin *twin, size_t words) {
 }
 
 static size_t copy_item(struct twin *twin, const void *item) {
+    ASSERT(mutex_is_held(&mutex));
     size_t size = memory_size(item), words = 1 + words_in(size);
     struct batch *batch = batch_with_room(twin, words);
     batch->words[batch->used] = size;
@@ -112,6 +113,7 @@ static void visit_batch(struct batch *batch, table_visitor *visit, void *context
 
 static uint64_t range_count(const struct twin *twin) { return 1ULL << (32 - twin->range_shift); }
 static bool is_marked(const struct twin *twin, uint64_t range) {
+    ASSERT(mutex_is_held(&mutex));
     return twin->marks[range / 64] >> range % 64 & 1;
 }
 
@@ -163,6 +165,7 @@ struct table *table_twin(struct table *table, const struct btree *tree, size_t b
 bool table_is_twin(const struct table *table) { return table->is_twin; }
 
 static struct twin **record_of(const struct table *table) {
+    ASSERT(mutex_is_held(&mutex));
     return map_get(&twins, address_of(&table));
 }
 
@@ -172,6 +175,10 @@ void table_begin_change(struct table *table) {
     if (LIKELY(!table->has_twin)) return;
     lock_to_write();
     if (!table->has_twin) mutex_unlock(&mutex);
+}
+
+bool table_may_change(const struct table *table) {
+    return !table->has_twin || mutex_is_held(&mutex);
 }
 
 static NOT_INLINE void keep_range(struct twin *twin, uint32_t position) {
