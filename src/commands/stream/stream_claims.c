@@ -230,8 +230,7 @@ static enum status cmd_xautoclaim(struct db *db, struct args *args, struct reply
 
 // clang-format off
 const struct command stream_claim_commands[] = {
-    {"xpending", cmd_xpending, .arity = -3, .flags = CMD_READONLY,
-     .keys = {KEY_AT(1, USE_READ)},
+    {"xpending", cmd_xpending, .arity = -3, .flags = CMD_READONLY, .keys = {KEY_AT(1, USE_READ)},
      .syntax = "key group [[IDLE min-idle-time] start end count [consumer]]",
      .summary = "Sums up or lists the entries that a group has delivered but not had acknowledged."},
     {"xclaim", cmd_xclaim, .arity = -6, .flags = CMD_WRITE | CMD_FAST,

@@ -260,8 +260,7 @@ const struct command stream_commands[] = {
                "[<MAXLEN | MINID> [= | ~] threshold [LIMIT count]] <* | id> "
                "field value [field value ...]",
      .summary = "Appends an entry to a stream, and may trim its oldest ones."},
-    {"xtrim", cmd_xtrim, .arity = -4, .flags = CMD_WRITE,
-     .keys = {KEY_AT(1, USE_REMOVE)},
+    {"xtrim", cmd_xtrim, .arity = -4, .flags = CMD_WRITE, .keys = {KEY_AT(1, USE_REMOVE)},
      .syntax = "key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [KEEPREF | DELREF | ACKED]",
      .summary = "Removes a stream's oldest entries, down to a length or up to an ID."},
     {"xsetid", cmd_xsetid, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,

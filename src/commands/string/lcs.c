@@ -97,8 +97,7 @@ static enum status cmd_lcs(struct db *db, struct args *args, struct reply *reply
 
 // clang-format off
 const struct command lcs_commands[] = {
-    {"lcs", cmd_lcs, .arity = -3, .flags = CMD_READONLY,
-     .keys = {KEYS_IN(1, 2, 1, USE_READ)},
+    {"lcs", cmd_lcs, .arity = -3, .flags = CMD_READONLY, .keys = {KEYS_IN(1, 2, 1, USE_READ)},
      .syntax = "key1 key2 [LEN] [IDX] [MINMATCHLEN length] [WITHMATCHLEN]",
      .summary = "Finds a longest common subsequence of two strings."},
     {0},
