@@ -1,4 +1,4 @@
-"""The check that keeps the folders of src/ in order, on small trees that break each of its rules."""
+"""The check that keeps the folders of src/ in order, on small trees that break its rules."""
 
 import subprocess
 import sys

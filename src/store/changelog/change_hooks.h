@@ -4,8 +4,7 @@
  *           turn out unchanged. Expiry, even by a read, eviction and both names in a rename count.
  *           A flush, swap or load comes as one call.
  * Threads:  hooks run on the writing thread, with the key's shard held, or for databases with every
- *           shard. They must not change the data, or keep pointers to it: the compactor moves it.
- */
+ *           shard. They must not change the data, or keep pointers to it, since it moves. */
 #pragma once
 #include "store/entries/entry.h"
 #include "store/keyspace/context.h"

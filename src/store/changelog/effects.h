@@ -54,8 +54,7 @@ enum effect_stream { STREAM_FOR_LOG, STREAM_FOR_REPLICAS };
 
 /* A sink gets each unit of its stream before the shards are unlocked, so it sees a valid serial
  * order. The log's sinks get it first. A unit lasts only for the call. There may be any number of
- * sinks. A PUBLISH holds no shard and so may reach one just after it is detached: never free one.
- */
+ * sinks. Never free one: a PUBLISH holds no shard, so may reach it after it is detached. */
 struct effect_sink {
     enum effect_stream stream;
     void (*take)(struct db *db, const struct effect_unit *unit);
