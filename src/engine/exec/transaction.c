@@ -9,8 +9,9 @@ NOT_INLINE void transaction_queue(struct client *client, const struct request *r
     struct transaction *transaction = &client->transaction;
     reply_simple(&client->reply, "QUEUED");
     if (transaction->doomed) return;
-    struct request copy = {words_copy(request->words, request->count), request->count,
-                           request->command};
+    struct request copy = *request;
+    copy.words = words_copy(request->words, request->count);
+    if (request_has_lone_key(&copy)) copy.lone_key.bytes = copy.words[copy.command->lone_key];
     VECTOR_PUSH(&transaction->requests, copy);
     transaction->bytes += sizeof copy + memory_size(copy.words);
     transaction->any_flags |= request->command->row.flags;

@@ -58,9 +58,11 @@ static void add_request(struct plan *plan, const struct request *request) {
     if (row->further_keys) plan->further_keys = row->further_keys;
 }
 
-void plan_make_for_all(struct plan *plan, const struct request *requests, size_t count) {
-    *plan = (struct plan){.keys = plan->keys, .references = plan->references};
+FLATTEN void plan_make_for_all(struct plan *plan, const struct request *requests, size_t count) {
     plan->keys.count = 0;
+    plan->shards = plan->written_shards = (struct shard_set){0};
+    plan->needs_token = plan->is_malformed = false;
+    plan->further_keys = NULL;
     for (size_t i = 0; i < count; i++) add_request(plan, &requests[i]);
 
     /* An earlier command could change where a later one's values lead. */
@@ -97,10 +99,11 @@ void plan_look_further(struct plan *plan, struct db *db, int db_id) {
 
 bool plan_try_lock(struct plan *plan, struct db *db, int db_id) {
     for (unsigned looks = 0; !plan->needs_token && looks < MOST_LOOKS; looks++) {
+        if (!db_try_lock_shards(db, &plan->shards)) return false;
+        if (LIKELY(!plan->further_keys)) return true;
         struct shard_set locked = plan->shards;
-        if (!db_try_lock_shards(db, &locked)) return false;
         plan_look_further(plan, db, db_id);
-        if (LIKELY(memcmp(&locked, &plan->shards, sizeof locked) == 0)) return true;
+        if (memcmp(&locked, &plan->shards, sizeof locked) == 0) return true;
         db_unlock(db);
     }
     return db_try_take_token(db);

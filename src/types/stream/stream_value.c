@@ -1,5 +1,4 @@
 /* A stream as the store sees it. */
-#include "base/cache.h"
 #include "memory/memory.h"
 #include "types/stream/stream_layout.h"
 
@@ -47,13 +46,6 @@ static size_t value_memory(union value value) {
 }
 
 /* Fetches what an append needs: the last block's header and names, then its free space. */
-static bool value_prefetch(union value value, struct slice member, unsigned step) {
-    const struct stream_block *tail = value.stream.body->tail;
-    if (!tail) return false;
-    cache_fetch(step == 0 ? (const void *)tail : tail->bytes + tail->end);
-    return step == 0;
-}
-
 /* Moves the blocks, which are nearly all of a stream. */
 static bool value_compact(union value *value, struct value_cursor *cursor) {
     enum { BLOCKS_PER_STEP = 32 };
@@ -79,5 +71,4 @@ const struct value_ops stream_ops = {
     .blocks = value_blocks,
     .memory = value_memory,
     .compact = value_compact,
-    .prefetch = value_prefetch,
 };
