@@ -70,14 +70,13 @@ static enum outcome run_locked(struct client *client, const struct request *requ
 }
 
 static enum outcome lock_and_run(struct client *client, const struct request *request) {
-    const char *name = request->command->full_name;
     int64_t now_ms = worker_now_ms(client->worker);
-    PAUSE_POINT("admitted", name);
+    PAUSE_POINT("admitted", request->command->full_name);
     if (UNLIKELY(!locking_try(client, request))) {
-        PAUSE_POINT("locked-out", name);
+        PAUSE_POINT("locked-out", request->command->full_name);
         return OUTCOME_LATER;
     }
-    PAUSE_POINT("locked", name);
+    PAUSE_POINT("locked", request->command->full_name);
     enum outcome outcome = run_locked(client, request, now_ms);
     db_unlock(client_db(client));
     return outcome;

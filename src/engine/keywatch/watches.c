@@ -9,15 +9,15 @@ static _Atomic int64_t watching_clients;
 
 static bool is_clients(struct key_waiter *waiter, void *client) { return waiter->client == client; }
 
-void watches_add(struct client *client, struct slice bytes) {
-    struct key key = key_make(bytes);
-    if (key_waiters_visit_key(&watches, client->db_id, key, is_clients, client)) return;
-    bool exists = db_inspect(client_db(client), bytes); /* If it has expired, it goes first. */
-    ASSERT_HOLDS(client_db(client), key.shard);
-    struct key_waiter *waiter = key_waiters_add(&watches, client, client->db_id, key);
+void watches_add(struct client *client, struct slice key) {
+    struct key watched = key_make(key);
+    if (key_waiters_visit_key(&watches, client->db_id, watched, is_clients, client)) return;
+    bool exists = db_inspect(client_db(client), key); /* If it has expired, it goes first. */
+    ASSERT_HOLDS(client_db(client), watched.shard);
+    struct key_waiter *waiter = key_waiters_add(&watches, client, client->db_id, watched);
     waiter->key_existed = exists;
     watching_clients += client->watches.count == 0;
-    client->watched_bytes += sizeof *waiter + bytes.size;
+    client->watched_bytes += sizeof *waiter + key.size;
     VECTOR_PUSH(&client->watches, waiter);
 }
 
