@@ -108,9 +108,11 @@ static size_t sample_shard(struct search *search, const struct shard *shard, siz
     return taken;
 }
 
-/* Returns false if it is certain that there is nothing to evict. */
+/* Returns false if it is certain that there is nothing to evict. An empty list is filled at once,
+ * or a thread's first eviction would choose among a few keys that might all be hot. */
 static bool sample(struct db *db, struct search *search) {
-    size_t wanted = (size_t)least_samples, taken = 0;
+    size_t least = (size_t)least_samples, taken = 0;
+    size_t wanted = shortlist.count ? least : MAX(least, LISTED);
     bool has_skipped = false;
     for (unsigned tried = 0; tried < SHARD_COUNT && taken < wanted; tried++) {
         unsigned number = shortlist.next_shard++ % SHARD_COUNT;
