@@ -268,8 +268,7 @@ static size_t find_refused_channel(const struct selector *selector, const struct
 struct verdict selector_judge(const struct selector *selector, const struct request *request,
                               const struct plan *plan) {
     if (!allows_command(selector, request)) return (struct verdict){DENIED_COMMAND};
-    /* A count of keys that makes no sense names none: the handler refuses it before touching any.
-     */
+    /* A malformed count names no keys: the handler refuses it before touching any. */
     for (size_t i = 0; !plan->is_malformed && i < plan->keys.count; i++) {
         struct planned_key key = plan->keys.items[i];
         if (!allows_key(selector, key.key.bytes, key.use))

@@ -5,8 +5,7 @@
 enum outcome {
     OUTCOME_DONE,   /* It ran, was queued or is blocked. */
     OUTCOME_FAILED, /* Its reply is an error. */
-    OUTCOME_LATER,  /* Nothing changed. Try again soon, or if the client is blocked, when that ends.
-                     */
+    OUTCOME_LATER,  /* Nothing changed. Try again soon, or once the client is unblocked. */
 };
 
 enum outcome dispatch(struct client *client, const struct request *request);
