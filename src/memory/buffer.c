@@ -40,6 +40,10 @@ void buffer_printf(struct buffer *buffer, const char *format, ...) {
     va_end(values);
 }
 
+void buffer_append_upper(struct buffer *buffer, struct slice text) {
+    for (size_t i = 0; i < text.size; i++) buffer_append_byte(buffer, ascii_upper(text.data[i]));
+}
+
 void buffer_insert(struct buffer *buffer, size_t offset, struct slice bytes) {
     buffer_reserve(buffer, bytes.size);
     memmove(buffer->data + offset + bytes.size, buffer->data + offset, buffer->size - offset);

@@ -36,5 +36,6 @@ static inline struct slice buffer_slice(const struct buffer *buffer) {
 const char *buffer_text(struct buffer *buffer); /* The bytes, with a NUL after them. */
 PRINTF_LIKE(2, 3) void buffer_printf(struct buffer *buffer, const char *format, ...);
 PRINTF_LIKE(2, 0) void buffer_vprintf(struct buffer *buffer, const char *format, va_list values);
+void buffer_append_upper(struct buffer *buffer, struct slice text); /* In ASCII capitals. */
 void buffer_insert(struct buffer *buffer, size_t offset, struct slice bytes);
 void buffer_drop_front(struct buffer *buffer, size_t count);

@@ -44,8 +44,7 @@ static COLD bool fail_as_malformed(const struct request *request, struct buffer 
     } else if (registry_resolve(words, 1)) {
         buffer_printf(error, "ERR unknown subcommand '%.*s'. Try ",
                       SLICE_ARGS(slice_head(words[1], QUOTED_LIMIT)));
-        for (size_t i = 0; i < words[0].size; i++)
-            buffer_append_byte(error, ascii_upper(words[0].data[i]));
+        buffer_append_upper(error, words[0]);
         buffer_append(error, S(" HELP."));
     } else {
         buffer_printf(error, "ERR unknown command '%.*s'%s",

@@ -46,7 +46,7 @@ void client_describe(const struct client *client, struct buffer *out) {
     describe_text(out, "laddr", client->local_address.text);
     describe_number(out, "fd", client->connection.watch.fd);
     describe_text(out, "name", client->name);
-    describe_number(out, "age", age_seconds(client->created_ms));
+    describe_number(out, "age", client_age_seconds(client));
     describe_number(out, "idle", age_seconds(facts->last_active_ms));
     describe_text(out, "flags", "");
     describe_flags(out, client);

@@ -1,5 +1,5 @@
 /* client_list.h: the list of connected clients, oldest first.
- * Threads: any.  */
+ * Threads: any. */
 #pragma once
 #include "engine/client/client.h"
 

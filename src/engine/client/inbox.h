@@ -1,6 +1,6 @@
 /* inbox.h: how other threads send bytes to a client: messages, invalidations and late replies.
  * Threads: any may post. Posting needs the client to be kept alive, by a registry's
- *          lock or by client_retain. */
+ * lock or by client_retain. */
 #pragma once
 #include "engine/client/client.h"
 

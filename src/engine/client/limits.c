@@ -39,7 +39,7 @@ int64_t limits_bulk_size(const struct client *client) {
 
 void limits_cap_bulk_size(int64_t size) { limits.max_bulk_size = limits.max_replayed_size = size; }
 int64_t limits_max_clients(void) { return limits.max_clients; }
-bool limits_time_out_idlers(void) { return limits.idle_seconds; }
+bool limits_has_idle_timeout(void) { return limits.idle_seconds; }
 
 bool limits_fit_clients(int64_t room) {
     limits.client_room = room;

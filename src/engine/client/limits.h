@@ -11,7 +11,7 @@ void limits_cap_bulk_size(int64_t size); /* For the log and a master too. */
 
 int64_t limits_max_clients(void);
 bool limits_fit_clients(int64_t room); /* At start, to the limit on open files. True if lowered. */
-bool limits_time_out_idlers(void);
+bool limits_has_idle_timeout(void);
 
 /* Each kills a client that holds too much. The first two are for its worker. */
 void limits_check_input(struct client *client);

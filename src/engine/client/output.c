@@ -60,7 +60,7 @@ static ssize_t write_some(struct client *client) {
 static void count_write(struct client *client, ssize_t sent) {
     tally_add(&client->facts.bytes_out, sent);
     statistics_add(ENGINE_BYTES_OUT, sent);
-    if (UNLIKELY(limits_time_out_idlers()) && sent)
+    if (UNLIKELY(limits_has_idle_timeout()) && sent)
         PUBLISH_FACT(client, last_active_ms, clock_unix_ms());
     statistics_add(ENGINE_WRITES, sent > 0);
     if ((int64_t)client_output_size(client) > client->facts.output_peak)

@@ -15,8 +15,7 @@ const struct known_command *call_running_command(void) { return running; }
 
 static void reply_misuse(const struct args *args, struct reply *reply) {
     struct buffer name = {0};
-    for (const char *c = args->command; *c && *c != '|'; c++)
-        buffer_append_byte(&name, ascii_upper(*c));
+    buffer_append_upper(&name, (struct slice){args->command, strcspn(args->command, "|")});
     reply_error(reply,
                 "ERR unknown subcommand or wrong number of arguments for '%.*s'. Try %s HELP.",
                 SLICE_ARGS(args->words[1]), buffer_text(&name));

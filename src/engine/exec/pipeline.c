@@ -183,7 +183,7 @@ static void send_and_watch(struct client *client) {
     client_publish_state(client);
     if (!client->killed) output_send(client);
     bool has_commands = is_parked(client) || client->flags & (CLIENT_BACKLOGGED | CLIENT_BLOCKED);
-    if (UNLIKELY(limits_time_out_idlers()) && !has_commands) limits_check_idleness(client);
+    if (UNLIKELY(limits_has_idle_timeout()) && !has_commands) limits_check_idleness(client);
     bool has_output = client->reply.bytes.size > 0 || send_for_link(client);
     if (client->killed || has_left(client) || (is_ending(client) && !has_commands && !has_output)) {
         client_free(client);

@@ -62,15 +62,19 @@ struct pending_change {
     struct database_change change;
 };
 
+static bool is_swapped_in(const struct pending_change *pending, const struct key_waiter *waiter) {
+    struct database_change change = pending->change;
+    int source = waiter->db_id == change.db_id ? change.other_db_id : change.db_id;
+    return change.db_id != change.other_db_id &&
+           db_has_live_key(pending->db, source, key_waiter_key(waiter));
+}
+
 /* A watched key changes if it exists now, or if a swap is about to bring it. */
 static bool break_if_affected(struct key_waiter *waiter, void *context) {
     const struct pending_change *pending = context;
-    struct database_change change = pending->change;
-    if (!database_change_affects(change, waiter->db_id)) return false;
-    int source = waiter->db_id == change.db_id ? change.other_db_id : change.db_id;
-    bool arrives = change.db_id != change.other_db_id &&
-                   db_has_live_key(pending->db, source, key_waiter_key(waiter));
-    if (waiter->key_existed || arrives) waiter->client->watch_broken = true;
+    if (database_change_affects(pending->change, waiter->db_id) &&
+        (waiter->key_existed || is_swapped_in(pending, waiter)))
+        waiter->client->watch_broken = true;
     return false;
 }
 

@@ -116,7 +116,7 @@ static struct known_command *add_row(struct family family, const struct command 
 
 static void reply_help_line(struct reply *reply, const char *name, const char *syntax) {
     struct buffer line = {0};
-    for (const char *c = name; *c; c++) buffer_append_byte(&line, ascii_upper(*c));
+    buffer_append_upper(&line, slice_of(name));
     if (syntax) buffer_printf(&line, " %s", syntax);
     reply_simple(reply, buffer_text(&line));
     buffer_free(&line);
