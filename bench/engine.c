@@ -37,7 +37,7 @@ static void run_batch(struct driver *driver, struct slice *input) {
     struct worker *worker = client->worker;
     struct batch *batch = &worker->scratch->batch;
     REQUIRE(batch_parse(batch, &client->parser, *input) == RESP_COMPLETE);
-    worker_prefetch(worker, 0);
+    worker_prefetch(worker, 0, batch->requests, batch->count);
     for (size_t i = 0; i < batch->count; i++)
         for (enum outcome outcome;
              (outcome = dispatch(client, &batch->requests[i])) != OUTCOME_DONE;)

@@ -1,6 +1,6 @@
 /* function_commands.c: FCALL and FUNCTION. */
 #include "formats/rdb/rdb.h"
-#include "scripting/functions.h"
+#include "scripting/function_calls.h"
 #include "scripting/libraries.h"
 #include "scripting/run/flags.h"
 #include "scripting/run/runner.h"
@@ -12,13 +12,12 @@ static const char ENGINE[] = "LUA";
 
 static enum status call_function(struct client *client, struct args *args, struct reply *reply,
                                  bool read_only) {
-    const struct function *function = functions_find(args_next(args));
+    struct function *function = functions_find(args_next(args));
     if (!function) return reply_error(reply, "ERR Function not found");
     size_t key_count = runner_key_count(args, "ERR Bad number of keys provided");
     if (args_error(args)) return args_error(args);
-    struct run run = {RUN_FUNCTION,           function->code,          client, args, key_count,
-                      .name = function->name, .flags = function->flags};
-    return functions_call(&run, read_only, reply);
+    struct run run = {RUN_FUNCTION, .client = client, .args = args, .key_count = key_count};
+    return function_call(function, &run, read_only, reply);
 }
 
 static enum status cmd_fcall(struct client *client, struct args *args, struct reply *reply) {
@@ -44,12 +43,14 @@ static enum status cmd_load(struct db *db, struct args *args, struct reply *repl
     struct slice word = args_next(args);
     if (args_left(args))
         return reply_error(reply, "ERR Unknown option given: %.*s", SLICE_ARGS(word));
+    db_exclude_scripts(db);
     enum status status = libraries_load(word, replace, time_limit_ms(args), reply);
     if (status == STATUS_OK) db_count_changes(db, 1);
     return status;
 }
 
 static enum status cmd_delete(struct db *db, struct args *args, struct reply *reply) {
+    db_exclude_scripts(db);
     if (!libraries_delete(args_next(args))) return reply_error(reply, "ERR Library not found");
     db_count_changes(db, 1);
     return reply_ok(reply);
@@ -60,6 +61,7 @@ static enum status cmd_flush(struct db *db, struct args *args, struct reply *rep
     bool is_async = ARGS_PICK(args, "sync", "async") == 1;
     if (args_left(args))
         return reply_error(reply, "ERR FUNCTION FLUSH only supports SYNC|ASYNC option");
+    db_exclude_scripts(db);
     if (is_async)
         libraries_flush_in_background();
     else
@@ -105,6 +107,7 @@ static enum status cmd_restore(struct db *db, struct args *args, struct reply *r
                                   "APPEND or REPLACE.");
     struct rdb_reader *reader = rdb_reader_of_payload(payload);
     if (!reader) return reply_error(reply, "ERR DUMP payload version or checksum are wrong");
+    db_exclude_scripts(db);
     enum status status =
         libraries_restore(policy, load_all, &(struct payload){reader, time_limit_ms(args)}, reply);
     rdb_reader_close(reader);

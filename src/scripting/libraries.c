@@ -3,19 +3,19 @@
 #include "scripting/lua/convert.h"
 #include "scripting/registration.h"
 #include "scripting/run/flags.h"
-#include "scripting/run/runner.h"
 #include "store/keyspace/lock_rules.h"
+#include "store/optimistic.h"
 
 static const char BAD_NAME[] = "ERR Library names can only contain letters, numbers, or "
                                "underscores(_) and must be at least one character long";
 
-static struct vm functions_vm;
+static struct interpreters interpreters;
 static _Atomic int64_t library_count, function_count;
 static size_t total_bytes;
 static struct link all_libraries = LINK_LIST(all_libraries);
 
 static struct map libraries_by_name, functions_by_name; /* Both hold pointers. */
-static struct library *loading;
+static _Thread_local struct library *loading;
 static size_t loading_size;
 
 static bool is_valid_name(struct slice name) {
@@ -26,13 +26,19 @@ static bool is_valid_name(struct slice name) {
     return name.size > 0;
 }
 
-/* Valid until the next call. */
-static struct slice lower_case(struct slice name) {
-    static struct buffer lower;
-    if (lower.capacity > 1024) buffer_free(&lower);
-    lower.size = 0;
-    for (size_t i = 0; i < name.size; i++) buffer_append_byte(&lower, ascii_lower(name.data[i]));
-    return buffer_slice(&lower);
+/* Functions are listed by their names in lower case. The caller frees the buffer. */
+static struct slice lower_case(struct slice name, struct buffer *lower) {
+    for (size_t i = 0; i < name.size; i++) buffer_append_byte(lower, ascii_lower(name.data[i]));
+    return buffer_slice(lower);
+}
+
+static void *record_named(const struct map *map, struct slice name) {
+    void *record = map_get(map, name);
+    if (LIKELY(record)) return record;
+    struct buffer lower = {0};
+    record = map_get(map, lower_case(name, &lower));
+    buffer_free(&lower);
+    return record;
 }
 
 static void *pointer_in(const struct map *map, struct slice key) {
@@ -40,13 +46,13 @@ static void *pointer_in(const struct map *map, struct slice key) {
     return record ? *record : NULL;
 }
 
-const struct function *functions_find(struct slice name) {
-    ASSERT(thread_uses_token());
-    return pointer_in(&functions_by_name, lower_case(name));
+struct function *functions_find(struct slice name) {
+    struct function **record = record_named(&functions_by_name, name);
+    return record ? *record : NULL;
 }
 
-enum status functions_call(struct run *run, bool read_only, struct reply *reply) {
-    return runner_call(&functions_vm, run, read_only, reply);
+struct interpreters *functions_interpreters(void) {
+    return &interpreters;
 }
 
 const struct link *functions_libraries(void) {
@@ -59,10 +65,7 @@ size_t functions_bytes(void) {
     return total_bytes;
 }
 
-size_t functions_heap_bytes(void) {
-    ASSERT(thread_uses_token());
-    return functions_vm.used;
-}
+size_t functions_heap_bytes(void) { return interpreters_memory(&interpreters); }
 
 int64_t functions_count(void) { return function_count; }
 int64_t functions_library_count(void) { return library_count; }
@@ -79,7 +82,8 @@ static size_t size_of(const struct function *function) {
 
 static void release_function(void *record) {
     struct function *function = record;
-    runner_forget(&functions_vm, function->code);
+    interpreters_forget(&interpreters, function);
+    interpreters_forget(&interpreters, &function->upvalues);
     memory_free((void *)function->name.data);
     memory_free((void *)function->description.data);
 }
@@ -91,20 +95,60 @@ static void destroy(struct library *library) {
     memory_free(library);
 }
 
+static struct function *add_function(lua_State *lua, const struct function *given,
+                                     const struct function *namesake) {
+    if (!is_valid_name(given->name)) convert_raise(lua, BAD_NAME);
+    if (namesake) convert_raise(lua, "ERR Function already exists in the library");
+    vm_check_size(lua, loading_size += size_of(given));
+    struct buffer lower = {0};
+    struct function *function =
+        map_add(&loading->functions, lower_case(given->name, &lower), sizeof *function);
+    buffer_free(&lower);
+    *function =
+        (struct function){copy_of(given->name), copy_of(given->description), given->flags, loading};
+    return function;
+}
+
 static int register_function(lua_State *lua) {
     if (!loading)
         return convert_raise(
             lua, "ERR redis.register_function can only be called on FUNCTION LOAD command");
     struct function given = registration_read(lua);
-    if (!is_valid_name(given.name)) return convert_raise(lua, BAD_NAME);
-    struct slice key = lower_case(given.name);
-    if (map_get(&loading->functions, key))
-        return convert_raise(lua, "ERR Function already exists in the library");
-    vm_check_size(lua, loading_size += size_of(&given));
-    int code = luaL_ref(lua, LUA_REGISTRYINDEX);
-    *(struct function *)map_add(&loading->functions, key, sizeof given) = (struct function){
-        copy_of(given.name), copy_of(given.description), given.flags, code, loading};
+    struct function *function = record_named(&loading->functions, given.name);
+    if (!run_current()->is_repeat) function = add_function(lua, &given, function);
+    if (function) interpreter_keep(run_current()->interpreter, function);
     return 0;
+}
+
+/* Runs a library's code, and then notes what its functions can reach. */
+static bool run_code(struct interpreter *interpreter, struct library *library,
+                     int64_t time_limit_ms, struct reply *reply) {
+    loading = library;
+    bool succeeded = runner_compile(interpreter, library->source, "@user_function",
+                                    "ERR Error compiling function", reply) &&
+                     runner_load_library(interpreter, register_function, time_limit_ms, reply);
+    loading = NULL;
+    struct table_walk walk = {0};
+    for (struct function *function;
+         succeeded && (function = map_next(&library->functions, &walk));) {
+        if (!interpreter_push(interpreter, function)) return false;
+        enum upvalues upvalues = upvalues_note(interpreter->vm.lua);
+        interpreter_keep(interpreter, &function->upvalues);
+        if (interpreter_is_main(interpreter)) function->upvalues = upvalues;
+        if (upvalues == TOO_MANY_UPVALUES) library->variables = VARIABLES_CHANGED;
+    }
+    return succeeded;
+}
+
+/* It must not settle, since only a run that is still optimistic can turn to the main state. */
+bool functions_load_again(struct interpreter *interpreter, struct library *library) {
+    ASSERT(!interpreter_is_main(interpreter));
+    struct reply unwanted = {0};
+    db_forbid_settling(interpreter->db);
+    bool succeeded = run_code(interpreter, library, ACCEPTED_LIBRARY_TIME_MS, &unwanted);
+    buffer_free(&unwanted.bytes);
+    if (!succeeded) vm_close(&interpreter->vm);
+    return succeeded;
 }
 
 /* The set of libraries */
@@ -134,7 +178,7 @@ static void set_installed(struct library *library, bool is_installed) {
 }
 
 bool libraries_delete(struct slice name) {
-    ASSERT(thread_uses_token());
+    ASSERT(thread_excludes_scripts());
     struct library *library = pointer_in(&libraries_by_name, name);
     if (!library) return false;
     set_installed(library, false);
@@ -147,16 +191,16 @@ static void delete_all(void) {
 }
 
 void libraries_flush(void) {
-    ASSERT(thread_uses_token());
+    ASSERT(thread_excludes_scripts());
     delete_all();
-    vm_close(&functions_vm);
+    interpreters_close(&interpreters);
 }
 
 void libraries_flush_in_background(void) {
-    ASSERT(thread_uses_token());
+    ASSERT(thread_excludes_scripts());
     size_t count = map_count(&functions_by_name);
     delete_all();
-    vm_close_later(&functions_vm, count);
+    interpreters_close_later(&interpreters, count);
 }
 
 void libraries_each_code(void (*visit)(struct slice code, void *context), void *context) {
@@ -194,18 +238,11 @@ static enum status check_name_clashes(const struct library *library, struct repl
     return STATUS_OK;
 }
 
-static enum status collect_functions(struct library *library, struct slice source,
-                                     int64_t time_limit_ms, struct reply *reply) {
-    int code = runner_compile(&functions_vm, source, "@user_function",
-                              "ERR Error compiling function", reply);
-    if (code == LUA_NOREF) return STATUS_FAILED;
-    loading = library;
+static enum status collect_functions(struct library *library, int64_t time_limit_ms,
+                                     struct reply *reply) {
     loading_size = 0;
-    bool succeeded =
-        runner_load_library(&functions_vm, code, register_function, time_limit_ms, reply);
-    loading = NULL;
-    runner_forget(&functions_vm, code);
-    if (!succeeded) return STATUS_FAILED;
+    if (!run_code(interpreters_main(&interpreters), library, time_limit_ms, reply))
+        return STATUS_FAILED;
     if (map_is_empty(&library->functions)) return reply_error(reply, "ERR No functions registered");
     return check_name_clashes(library, reply);
 }
@@ -221,7 +258,8 @@ static enum status load(struct slice code, bool replace, int64_t time_limit_ms, 
         return reply_error(reply, "ERR Library '%.*s' already exists", SLICE_ARGS(name));
 
     struct library *library = NEW(struct library, copy_of(name), copy_of(code));
-    if (collect_functions(library, source, time_limit_ms, reply) != STATUS_OK) {
+    library->source = slice_skip(library->code, code.size - source.size);
+    if (collect_functions(library, time_limit_ms, reply) != STATUS_OK) {
         destroy(library);
         return STATUS_FAILED;
     }
@@ -232,7 +270,7 @@ static enum status load(struct slice code, bool replace, int64_t time_limit_ms, 
 
 enum status libraries_load(struct slice code, bool replace, int64_t time_limit_ms,
                            struct reply *reply) {
-    ASSERT(thread_uses_token());
+    ASSERT(thread_excludes_scripts());
     struct words shebang = {0};
     enum status status = load(code, replace, time_limit_ms, &shebang, reply);
     words_free(&shebang);
@@ -251,7 +289,7 @@ static enum status check_may_stay(const struct library *library, enum restore_po
 
 enum status libraries_restore(enum restore_policy policy, library_source *load_all, void *context,
                               struct reply *reply) {
-    ASSERT(thread_uses_token());
+    ASSERT(thread_excludes_scripts());
     struct link former = LINK_LIST(former);
     LINK_EACH (struct library, library, &all_libraries, link) {
         set_installed(library, false);

@@ -1,6 +1,6 @@
 /* libraries.h: loading, listing and deleting function libraries, for FUNCTION and for snapshots.
  * Contract: nothing here reaches the change log.
- * Threads:  hold the token. */
+ * Threads:  exclude scripts. The token is enough for libraries_each_code. */
 #pragma once
 #include "formats/resp/reply.h"
 

@@ -15,17 +15,11 @@ static enum status evaluate(struct client *client, struct args *args, struct rep
     size_t key_count = runner_key_count(args, NULL);
     if (args_error(args)) return args_error(args);
 
-    struct script *script = by_digest ? scripts_find(given) : scripts_add(given, false, reply);
+    struct script *script =
+        by_digest ? scripts_find(given) : scripts_add(client_db(client), given, false, reply);
     if (!script) return by_digest ? reply_no_script(reply) : STATUS_FAILED;
-    scripts_touch(script);
-    struct run run = {RUN_SCRIPT,
-                      script->code,
-                      client,
-                      args,
-                      key_count,
-                      .name = {script->digest, DIGEST_SIZE},
-                      .flags = script->flags};
-    return scripts_call(&run, read_only, reply);
+    struct run run = {RUN_SCRIPT, .client = client, .args = args, .key_count = key_count};
+    return scripts_call(script, &run, read_only, reply);
 }
 
 static enum status cmd_eval(struct client *client, struct args *args, struct reply *reply) {
@@ -45,10 +39,7 @@ static enum status cmd_evalsha_ro(struct client *client, struct args *args, stru
 }
 
 static bool text_only_reads(const struct slice *words) {
-    struct reply unwanted = {0};
-    const struct script *script = scripts_add(words[1], false, &unwanted);
-    buffer_free(&unwanted.bytes);
-    return script && script->flags & SCRIPT_NO_WRITES;
+    return scripts_flags_of(words[1]) & SCRIPT_NO_WRITES;
 }
 
 static bool digest_only_reads(const struct slice *words) {
@@ -57,7 +48,7 @@ static bool digest_only_reads(const struct slice *words) {
 }
 
 static enum status cmd_load(struct db *db, struct args *args, struct reply *reply) {
-    const struct script *script = scripts_add(args_next(args), true, reply);
+    const struct script *script = scripts_add(db, args_next(args), true, reply);
     return script ? reply_string(reply, (struct slice){script->digest, DIGEST_SIZE})
                   : STATUS_FAILED;
 }
@@ -72,7 +63,7 @@ static enum status cmd_flush(struct db *db, struct args *args, struct reply *rep
     bool is_async = ARGS_PICK(args, "sync", "async") == 1;
     if (args_left(args))
         return reply_error(reply, "ERR SCRIPT FLUSH only support SYNC|ASYNC option");
-    scripts_flush(is_async);
+    scripts_flush(db, is_async);
     return reply_ok(reply);
 }
 

@@ -1,19 +1,22 @@
 #include "scripting/scripts.h"
 
 #include "scripting/run/flags.h"
-#include "scripting/run/runner.h"
 #include "store/keyspace/lock_rules.h"
+#include "store/optimistic.h"
 #include "structures/tables/map.h"
+#include "sync/mutex.h"
 
 enum { MAX_UNPINNED = 500, HEAP_PARTS = 8 }; /* Their text may take 1/8 of lua-memory-limit. */
 
-static struct vm scripts_vm;
+static struct interpreters interpreters;
 static size_t cached_count, cached_bytes;
 static int64_t evictions;
 
 static struct map by_text, by_digest;              /* The second holds pointers into the first. */
 static struct link unpinned = LINK_LIST(unpinned); /* The least recently used comes first. */
 static size_t unpinned_count, unpinned_bytes;
+static uint64_t additions;
+static struct mutex recency_mutex = MUTEX(RANK_LEAF); /* Over `unpinned`, while scripts run. */
 
 static enum status parse_options(const slice_vector *words, unsigned *flags, struct reply *reply) {
     if (!slice_equal(words->items[0], S("#!lua")))
@@ -73,22 +76,36 @@ static void evict_oldest(void) {
     cached_count--;
     cached_bytes -= size_of(script);
     evictions++;
-    runner_forget(&scripts_vm, script->code);
+    interpreters_forget(&interpreters, script);
     void *pointer = map_get(&by_digest, (struct slice){script->digest, DIGEST_SIZE});
     if (pointer) map_remove(&by_digest, pointer);
     map_remove(&by_text, script);
 }
 
-static struct script *compile(struct slice text, struct reply *reply) {
+unsigned scripts_flags_of(struct slice text) {
+    struct reply unwanted = {0};
+    unsigned flags = 0;
+    take_flags(&text, &flags, &unwanted);
+    buffer_free(&unwanted.bytes);
+    return flags;
+}
+
+static bool compile(struct interpreter *interpreter, struct slice source, struct reply *reply) {
+    return runner_compile(interpreter, source, "@user_script",
+                          "ERR Error compiling script (new function)", reply);
+}
+
+static struct script *add(struct slice text, struct reply *reply) {
+    struct interpreter *interpreter = interpreters_main(&interpreters);
     struct slice source = text;
     unsigned flags = 0;
-    if (take_flags(&source, &flags, reply) != STATUS_OK) return NULL;
-    int code = runner_compile(&scripts_vm, source, "@user_script",
-                              "ERR Error compiling script (new function)", reply);
-    if (code == LUA_NOREF) return NULL;
+    if (take_flags(&source, &flags, reply) != STATUS_OK || !compile(interpreter, source, reply))
+        return NULL;
 
     struct script *script = map_add(&by_text, text, sizeof *script);
-    *script = (struct script){code, flags};
+    *script = (struct script){slice_skip(map_key(script), text.size - source.size), flags,
+                              .used_after = ++additions};
+    interpreter_keep(interpreter, script);
     struct slice digest = digest_of(text, script->digest);
     if (!map_get(&by_digest, digest)) /* SHA-1 has known collisions. */
         *(struct script **)map_add(&by_digest, digest, sizeof script) = script;
@@ -97,14 +114,18 @@ static struct script *compile(struct slice text, struct reply *reply) {
     return script;
 }
 
-struct script *scripts_add(struct slice text, bool pinned, struct reply *reply) {
-    ASSERT(thread_uses_token());
+struct script *scripts_add(struct db *db, struct slice text, bool pinned, struct reply *reply) {
     struct script *script = map_get(&by_text, text);
-    if (LIKELY(script)) {
-        if (pinned) pin(script);
+    if (LIKELY(script && !pinned)) return script;
+    if (!db_settle(db)) return NULL;
+    if (script) {
+        mutex_lock(&recency_mutex);
+        pin(script);
+        mutex_unlock(&recency_mutex);
         return script;
     }
-    script = compile(text, reply);
+    db_exclude_scripts(db);
+    script = add(text, reply);
     if (script && !pinned) {
         link_append(&unpinned, &script->recency);
         unpinned_count++;
@@ -115,7 +136,6 @@ struct script *scripts_add(struct slice text, bool pinned, struct reply *reply) 
 }
 
 struct script *scripts_find(struct slice digest) {
-    ASSERT(thread_uses_token());
     if (digest.size != DIGEST_SIZE) return NULL;
     char lower[DIGEST_SIZE];
     for (size_t i = 0; i < DIGEST_SIZE; i++) lower[i] = ascii_lower(digest.data[i]);
@@ -123,23 +143,47 @@ struct script *scripts_find(struct slice digest) {
     return script ? *script : NULL;
 }
 
-void scripts_touch(struct script *script) {
-    ASSERT(thread_uses_token());
-    if (!link_is_listed(&script->recency)) return;
-    link_remove(&script->recency);
-    link_append(&unpinned, &script->recency);
+/* Only adding a script evicts one, so one move between two additions is enough. */
+static void touch(struct script *script) {
+    if (LIKELY(script->used_after == additions)) return;
+    script->used_after = additions;
+    mutex_lock(&recency_mutex);
+    if (link_is_listed(&script->recency)) {
+        link_remove(&script->recency);
+        link_append(&unpinned, &script->recency);
+    }
+    mutex_unlock(&recency_mutex);
 }
 
-enum status scripts_call(struct run *run, bool read_only, struct reply *reply) {
-    return runner_call(&scripts_vm, run, read_only, reply);
+static bool push_code(struct interpreter *interpreter, const struct script *script,
+                      struct reply *reply) {
+    if (LIKELY(interpreter_push(interpreter, script))) return true;
+    if (!compile(interpreter, script->source, reply)) return false;
+    interpreter_keep(interpreter, script);
+    return interpreter_push(interpreter, script);
 }
 
-void scripts_flush(bool in_background) {
-    ASSERT(thread_uses_token());
+enum status scripts_call(struct script *script, struct run *run, bool read_only,
+                         struct reply *reply) {
+    struct db *db = client_db(run->client);
+    if (runner_expects_to_lose(db, &script->losses) && !db_settle(db)) return STATUS_DOOMED;
+    touch(script);
+    run->name = (struct slice){script->digest, DIGEST_SIZE};
+    run->flags = script->flags;
+    run->interpreter = interpreters_enter(&interpreters, db);
+    enum status status = push_code(run->interpreter, script, reply)
+                             ? runner_call(run, read_only, reply)
+                             : STATUS_FAILED;
+    runner_finish(run, &script->losses);
+    return status;
+}
+
+void scripts_flush(struct db *db, bool in_background) {
+    db_exclude_scripts(db);
     if (in_background)
-        vm_close_later(&scripts_vm, cached_count);
+        interpreters_close_later(&interpreters, cached_count);
     else
-        vm_close(&scripts_vm);
+        interpreters_close(&interpreters);
     map_clear(&by_digest, NULL);
     map_clear(&by_text, NULL);
     link_init_list(&unpinned);
@@ -148,7 +192,8 @@ void scripts_flush(bool in_background) {
 
 struct script_totals scripts_totals(void) {
     ASSERT(thread_uses_token());
-    return (struct script_totals){cached_count, cached_bytes, scripts_vm.used, evictions};
+    return (struct script_totals){cached_count, cached_bytes, interpreters_memory(&interpreters),
+                                  evictions};
 }
 
 void scripts_reset_evictions(void) {

@@ -3,8 +3,9 @@
 #include "memory/memory.h"
 #include "store/changelog/change_hooks.h"
 #include "store/changelog/effects.h"
+#include "store/fields.h"
 #include "store/key_ref.h"
-#include "store/keyspace/sizes.h"
+#include "store/keyspace/census.h"
 
 enum { RANDOM_TRIES = 100 };
 
@@ -24,38 +25,6 @@ size_t db_key_count(struct db *db) {
     size_t keys = 0;
     for (unsigned shard = 0; shard < SHARD_COUNT; shard++) keys += key_count(table_in(db, shard));
     return keys;
-}
-
-static int highest_db_id(void) {
-    int highest = 0;
-    for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
-        const struct keyspaces *list = &shard->keyspaces;
-        if (list->count) highest = MAX(highest, keyspace_db_id(&list->items[list->count - 1]));
-    }
-    return highest;
-}
-
-struct db_survey db_survey(struct db *db) {
-    db_lock_all(db);
-    size_t count = (size_t)highest_db_id() + 1;
-    struct db_survey survey = {memory_alloc_zeroed(count * sizeof *survey.items)};
-    for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++)
-        EACH_KEYSPACE (keyspace, &shard->keyspaces) {
-            struct db_totals *totals = &survey.items[keyspace_db_id(keyspace)];
-            totals->db_id = keyspace_db_id(keyspace);
-            totals->keys += table_count(keyspace->table);
-            totals->deadlines += keyspace->deadline_count;
-            totals->timed_hashes += keyspace->timed_hash_count;
-            totals->deadline_sum_ms += keyspace->deadline_sum_ms;
-        }
-    for (size_t i = 0; i < count; i++)
-        if (survey.items[i].keys) survey.items[survey.count++] = survey.items[i];
-    return survey;
-}
-
-int64_t db_mean_ttl_ms(const struct db *db, const struct db_totals *totals) {
-    if (totals->deadlines == 0) return 0;
-    return MAX((int64_t)(totals->deadline_sum_ms / totals->deadlines) - db->now_ms, 0);
 }
 
 size_t db_table_memory(struct db *db, int db_id) {
@@ -82,7 +51,7 @@ void db_swap(struct db *db, int db_id, int other_db_id) {
         put_keyspace(&shard->keyspaces, keyspaces_take(&shard->keyspaces, other_id), id);
         put_keyspace(&shard->keyspaces, first, other_id);
     }
-    sizes_swap(db_id, other_db_id);
+    census_swap(db, db_id, other_db_id);
     db_count_changes(db, 1);
     change_hooks_after_databases(db, change);
 }
@@ -96,6 +65,14 @@ const struct entry *db_stored_entry(struct db *db, int db_id, struct slice key) 
 bool db_has_live_key(struct db *db, int db_id, struct slice key) {
     const struct entry *entry = db_stored_entry(db, db_id, key);
     return entry && !entry_is_expired(entry, db);
+}
+
+bool db_read_may_expire(struct db *db, struct key key) {
+    ASSERT_HOLDS(db, key.shard);
+    if (LIKELY(shards[key.shard].keyspaces.due > table_due_at(db->now_ms))) return false;
+    const struct entry *entry = key_ref_locate(db, key.bytes).entry;
+    if (!entry || db->policy.expiry != EXPIRY_DELETE) return false;
+    return entry_is_expired(entry, db) || db_has_expired(db, entry_field_deadline(entry));
 }
 
 static struct entry *random_entry(struct db *db) {

@@ -3,25 +3,10 @@
 #include <stdatomic.h>
 
 #include "store/db.h"
+#include "store/keyspace/key.h"
 
-/* Counts of keys include expired ones that have not been reclaimed yet. */
+/* It holds every shard, so the count stands. One that need not stand is in keyspace/census.h. */
 size_t db_key_count(struct db *db);
-
-struct db_totals {
-    int db_id;
-    size_t keys, deadlines;
-    size_t timed_hashes; /* Those whose fields may have deadlines. */
-    __int128 deadline_sum_ms;
-};
-
-/* The databases that have keys, in order. The caller frees `items`. */
-struct db_survey {
-    struct db_totals *items;
-    size_t count;
-};
-
-struct db_survey db_survey(struct db *db);
-int64_t db_mean_ttl_ms(const struct db *db, const struct db_totals *totals);
 size_t db_table_memory(struct db *db, int db_id); /* Without the entries. */
 
 void db_swap(struct db *db, int db_id, int other_db_id);
@@ -29,6 +14,9 @@ void db_swap(struct db *db, int db_id, int other_db_id);
 /* These change nothing, and need only the key's shard. The first finds even an expired entry. */
 const struct entry *db_stored_entry(struct db *db, int db_id, struct slice key);
 bool db_has_live_key(struct db *db, int db_id, struct slice key);
+
+/* Whether a read of this key, in the selected database, might delete it or some of its fields. */
+bool db_read_may_expire(struct db *db, struct key key);
 
 const struct entry *db_random(struct db *db);
 

@@ -8,7 +8,7 @@
 #include "store/entries/record.h"
 #include "store/flush.h"
 #include "store/key_ref.h"
-#include "store/keyspace/sizes.h"
+#include "store/keyspace/census.h"
 #include "store/snapshot/preserve.h"
 
 enum {
@@ -37,7 +37,7 @@ struct dataset {
     int64_t now_ms;
     bool epoch;
     struct entry *duplicate;
-    sizes_ledger sizes;
+    census_vector censuses; /* By database. */
 };
 
 struct dataset *dataset_create(void) {
@@ -62,8 +62,12 @@ void dataset_add(struct dataset *dataset, int db_id, const struct rdb_key *recor
     ASSERT(db_id >= 0 && db_id < database_count());
     struct entry *entry = record_to_entry(record, dataset->now_ms);
     entry->epoch = dataset->epoch;
-    sizes_count_aside(&dataset->sizes, db_id, entry);
-    while (dataset->piles.count <= (size_t)db_id) VECTOR_PUSH(&dataset->piles, NULL);
+    entry_note_fields(entry);
+    while (dataset->piles.count <= (size_t)db_id) {
+        VECTOR_PUSH(&dataset->censuses, (struct census){(int)dataset->piles.count});
+        VECTOR_PUSH(&dataset->piles, NULL);
+    }
+    census_count_aside(&dataset->censuses.items[db_id], entry);
     struct pile **piles = &dataset->piles.items[db_id];
     if (!*piles) *piles = memory_alloc_zeroed(SHARD_COUNT * sizeof **piles);
     pile_add(&(*piles)[key_make(record->key).shard], entry);
@@ -71,12 +75,14 @@ void dataset_add(struct dataset *dataset, int db_id, const struct rdb_key *recor
 
 static void settle(struct dataset *dataset, struct keyspace *keyspace, struct entry *entry) {
     uint64_t hash = hash_of(entry_key(entry));
-    if (!table_get(keyspace->table, entry_key(entry), hash))
-        keyspace_add(keyspace, entry, hash);
-    else if (dataset->duplicate)
+    if (!table_get(keyspace->table, entry_key(entry), hash)) {
+        table_add(keyspace->table, entry, hash);
+        keyspace->deadline_count += entry->has_deadline;
+    } else if (dataset->duplicate) {
         entry_free(entry);
-    else
+    } else {
         dataset->duplicate = entry;
+    }
 }
 
 static void build(struct dataset *dataset, unsigned shard, int db_id, struct pile pile) {
@@ -111,7 +117,7 @@ void dataset_destroy(struct dataset *dataset) {
         keyspaces_free(&dataset->keyspaces[shard]);
     }
     if (dataset->duplicate) entry_free(dataset->duplicate);
-    sizes_discard(&dataset->sizes);
+    VECTOR_FREE(&dataset->censuses);
     memory_free(dataset);
 }
 
@@ -127,7 +133,9 @@ void dataset_install(struct db *db, struct dataset *dataset) {
     db_lock_all(db);
     change_hooks_before_databases(db, change);
     db_drop_all_keys(db);
-    sizes_adopt(&dataset->sizes);
+    for (size_t i = 0; i < dataset->censuses.count; i++)
+        census_adopt(db, &dataset->censuses.items[i]);
+    VECTOR_FREE(&dataset->censuses);
     for (unsigned number = 0; number < SHARD_COUNT; number++) {
         shards[number].keyspaces = dataset->keyspaces[number];
         if (dataset->epoch == snapshot_epoch()) continue;

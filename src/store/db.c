@@ -4,35 +4,42 @@
 #include "store/changelog/effects.h"
 #include "store/changelog/events.h"
 #include "store/entries/key_usage.h"
-#include "store/entries/reaper.h"
 #include "store/entries/record.h"
 #include "store/key_ref.h"
-#include "store/keyspace/sizes.h"
+#include "store/keyspace/census.h"
 #include "store/keyspace/statistics.h"
+#include "store/undo_log.h"
 #include "types/type.h"
 
 /* Reading */
 
-static struct entry *used(const struct db *db, struct entry *entry) {
-    if (entry && !db->policy.no_touch) entry_touch(entry, db->now_ms);
-    return entry;
+static void touch(const struct key_ref *ref) {
+    unsigned usage = entry_usage_after_use(ref->entry, ref->db->now_ms);
+    if (usage == entry_usage_bits(ref->entry)) return; /* That spares a clean cache line. */
+    undo_note_header(ref->db, ref->key, ref->entry);
+    entry_set_usage_bits(ref->entry, usage);
 }
 
-static struct entry *look_up(struct db *db, struct slice key) {
-    struct entry *entry = key_ref_to_read(db, key).entry;
-    store_count(entry ? STORE_HITS : STORE_MISSES, 1);
-    if (!entry) db_raise(db, EVENT_MISS, "keymiss", key);
-    return entry;
+static ALWAYS_INLINE struct entry *used(struct key_ref ref) {
+    if (ref.entry && !ref.db->policy.no_touch) touch(&ref);
+    return ref.entry;
+}
+
+static ALWAYS_INLINE struct key_ref look_up(struct db *db, struct slice key) {
+    struct key_ref ref = key_ref_to_read(db, key);
+    store_count(ref.entry ? STORE_HITS : STORE_MISSES, 1);
+    if (!ref.entry) db_raise(db, EVENT_MISS, "keymiss", key);
+    return ref;
 }
 
 FLATTEN const struct entry *db_read(struct db *db, struct slice key) {
-    return used(db, look_up(db, key));
+    return used(look_up(db, key));
 }
 
-const struct entry *db_peek(struct db *db, struct slice key) { return look_up(db, key); }
+const struct entry *db_peek(struct db *db, struct slice key) { return look_up(db, key).entry; }
 
 FLATTEN const struct entry *db_find(struct db *db, struct slice key) {
-    return used(db, key_ref_to_write(db, key).entry);
+    return used(key_ref_to_write(db, key));
 }
 
 const struct entry *db_inspect(struct db *db, struct slice key) {
@@ -40,9 +47,9 @@ const struct entry *db_inspect(struct db *db, struct slice key) {
 }
 
 bool db_touch(struct db *db, struct slice key) {
-    struct entry *entry = look_up(db, key);
-    if (entry) entry_touch(entry, db->now_ms);
-    return entry;
+    struct key_ref ref = look_up(db, key);
+    if (ref.entry) touch(&ref);
+    return ref.entry;
 }
 
 const union value *db_read_value(struct db *db, struct slice key, enum value_type type) {
@@ -74,7 +81,7 @@ static struct entry *created(const struct db *db, struct entry *entry) {
 }
 
 static void delete_entry(struct key_ref *ref) {
-    reaper_free_entry(key_ref_take(ref));
+    undo_keep_or_free(ref->db, ref->key, key_ref_take(ref));
     db_raise(ref->db, EVENT_GENERIC, "del", ref->key.bytes);
 }
 
@@ -85,9 +92,9 @@ static void put_entry(struct key_ref *ref, struct entry *entry) {
         key_ref_fill(ref, created(ref->db, entry));
         return;
     }
-    entry->usage = old->usage;
+    entry_set_usage_bits(entry, entry_usage_bits(old));
     key_ref_replace(ref, entry);
-    reaper_free_entry(old);
+    undo_keep_or_free(ref->db, ref->key, old);
 }
 
 /* What a key held before a whole new value took its place. */
@@ -112,15 +119,21 @@ union value *db_edit_value(struct db *db, struct slice key, enum value_type type
     struct key_ref ref = key_ref_to_write(db, key);
     ASSERT(db_may_write(db, ref.key));
     *edit = (struct edit){.db = db, .key = key, .type = type, .value = &edit->fresh};
-    if (!used(db, ref.entry)) return edit->value;
+    if (!used(ref)) return edit->value;
     if (entry_type(ref.entry) != type) return NULL;
+    edit->needs_inverses = undo_note_edit(db, ref.key, ref.entry);
     if (ref.entry->is_inline) {
         int64_t deadline_ms = entry_deadline(ref.entry);
         key_ref_update(&ref, entry_with_editable_string(ref.entry), deadline_ms);
     }
     edit->value = entry_value_to_edit(ref.entry);
-    edit->old_length = sizes_length(type, *edit->value);
+    edit->old_length = census_length(type, *edit->value);
     return edit->value;
+}
+
+void db_note_inverse(struct edit *edit, struct inverse inverse) {
+    ASSERT(edit->needs_inverses);
+    undo_note_inverse(edit->db, edit->key, edit->type, &inverse);
 }
 
 void db_commit(struct edit *edit, const char *event, size_t changes) {
@@ -133,7 +146,7 @@ void db_commit_always(struct edit *edit, const char *event, size_t changes) {
     if (empty && !existed) return;
     struct key_ref ref = key_ref_at(db, edit->key, existed ? entry_of_value(edit->value) : NULL);
     if (existed)
-        sizes_move(db->db_id, edit->type, edit->old_length, sizes_length(edit->type, *edit->value));
+        census_resize(db, edit->type, edit->old_length, census_length(edit->type, *edit->value));
     if (!existed)
         key_ref_fill(
             &ref, created(db, entry_create(ref.key.bytes, edit->type, edit->fresh, NO_DEADLINE)));
@@ -160,7 +173,7 @@ void db_store_value(struct db *db, struct slice key, enum value_type type, union
     }
     struct key_ref ref = key_ref_to_write(db, key);
     struct former former = former_of(&ref);
-    used(db, ref.entry);
+    used(ref);
     put_entry(&ref, entry_create(key, type, value, NO_DEADLINE));
     raise_overwrite(&ref, former);
     db_raise(db, type_of(type)->event_class, event, key);
@@ -172,8 +185,9 @@ static void put_string(struct key_ref *ref, struct slice string, int64_t deadlin
     int64_t old_deadline_ms = old ? entry_deadline(old) : NO_DEADLINE;
     if (deadline_ms == KEEP_DEADLINE) deadline_ms = old_deadline_ms;
     size_t old_size = old && old->is_inline ? entry_string(old).size : 0;
-    if (old && entry_try_overwrite(old, string, deadline_ms)) {
-        sizes_move(ref->db->db_id, TYPE_STRING, old_size, string.size);
+    if (old && !undo_is_needed(ref->db, ref->key) &&
+        entry_try_overwrite(old, string, deadline_ms)) {
+        census_resize(ref->db, TYPE_STRING, old_size, string.size);
         if (deadline_ms != old_deadline_ms) key_ref_update(ref, old, old_deadline_ms);
     } else {
         put_entry(ref, entry_create_string(ref->key.bytes, string, deadline_ms));
@@ -185,7 +199,7 @@ void db_set_string_quietly(struct db *db, struct slice key, struct slice string,
                            int64_t deadline_ms) {
     struct key_ref ref = key_ref_to_write(db, key);
     struct former former = former_of(&ref);
-    used(db, ref.entry);
+    used(ref);
     put_string(&ref, string, deadline_ms);
     raise_overwrite(&ref, former);
 }
@@ -223,6 +237,7 @@ bool db_has_passed(const struct db *db, int64_t deadline_ms) {
 
 static void change_deadline(struct key_ref *ref, int64_t deadline_ms, const char *event) {
     int64_t old_deadline_ms = entry_deadline(ref->entry);
+    undo_note_header(ref->db, ref->key, ref->entry);
     key_ref_update(ref, entry_with_deadline(ref->entry, deadline_ms), old_deadline_ms);
     key_ref_changed(ref, 1);
     db_raise(ref->db, EVENT_GENERIC, event, ref->key.bytes);
@@ -241,7 +256,7 @@ void db_set_deadline(struct db *db, struct slice key, int64_t deadline_ms) {
 
 bool db_persist(struct db *db, struct slice key) {
     struct key_ref ref = key_ref_to_write(db, key);
-    if (!used(db, ref.entry) || !ref.entry->has_deadline) return false;
+    if (!used(ref) || !ref.entry->has_deadline) return false;
     change_deadline(&ref, NO_DEADLINE, "persist");
     return true;
 }
@@ -250,6 +265,7 @@ bool db_persist(struct db *db, struct slice key) {
 
 static struct entry *take_away(struct db *db, struct slice key) {
     struct key_ref ref = key_ref_to_write(db, key);
+    undo_note_copy(db, ref.key, ref.entry);
     struct entry *entry = key_ref_take(&ref);
     key_ref_changed(&ref, 0);
     return entry;
@@ -263,7 +279,7 @@ static void arrive(struct db *db, struct entry *entry, int db_id, struct slice s
     db->db_id = db_id;
     struct key_ref ref = key_ref_to_write(db, entry_key(entry));
     struct former former = former_of(&ref);
-    if (ref.entry) reaper_free_entry(key_ref_take(&ref));
+    if (ref.entry) undo_keep_or_free(db, ref.key, key_ref_take(&ref));
     key_ref_fill(&ref, entry);
     key_ref_changed(&ref, 1);
     db->db_id = home;

@@ -6,6 +6,7 @@
  *            before its handler runs; touching any other key needs CMD_NEEDS_TOKEN. */
 #pragma once
 #include "store/entries/entry.h"
+#include "store/inverse.h"
 #include "store/keyspace/context.h"
 
 struct rdb_key;
@@ -42,12 +43,15 @@ struct edit {
     enum value_type type;
     union value *value;
     size_t old_length;
-    union value fresh; /* What `value` points to when the key is missing. */
+    bool needs_inverses; /* See inverse.h. */
+    union value fresh;   /* What `value` points to when the key is missing. */
 };
 
 union value *db_edit_value(struct db *db, struct slice key, enum value_type type,
                            struct edit *edit);
 static inline bool edit_key_existed(const struct edit *edit) { return edit->value != &edit->fresh; }
+
+void db_note_inverse(struct edit *edit, struct inverse inverse); /* Only if it `needs_inverses`. */
 
 /* Ends an edit: creates the key, or deletes it if its value is now empty, and raises `event` unless
  * it is NULL. With no `changes` it does nothing. */

@@ -4,8 +4,9 @@
 #include "store/changelog/events.h"
 #include "store/entries/reaper.h"
 #include "store/key_ref.h"
-#include "store/keyspace/sizes.h"
+#include "store/keyspace/census.h"
 #include "store/keyspace/statistics.h"
+#include "store/undo_log.h"
 
 enum { STEPS_FOR_A_READER = 8 };
 
@@ -18,7 +19,7 @@ static bool may_hold_expired(const struct db *db, const struct hash *hash) {
 }
 
 /* Readers can do without: they skip expired fields. */
-static bool may_purge(const struct db *db) { return db->policy.expiry == EXPIRY_DELETE; }
+static bool may_purge(const struct db *db) { return db_deletes_expired(db); }
 
 /* The removal of some expired fields from one hash. */
 struct purge {
@@ -31,6 +32,7 @@ struct purge {
 static struct purge purge_start(struct db *db, struct slice key) {
     struct purge purge = {.ref = key_ref_to_write(db, key)};
     if (!purge.ref.entry || entry_type(purge.ref.entry) != TYPE_HASH) return purge;
+    undo_note_copy(db, purge.ref.key, purge.ref.entry);
     purge.hash = &entry_value_to_edit(purge.ref.entry)->hash;
     return purge;
 }
@@ -49,8 +51,8 @@ static const struct hash *purge_finish(struct purge *purge) {
     static const struct hash empty;
     struct key_ref *ref = &purge->ref;
     if (purge->count) {
-        size_t length = sizes_length(TYPE_HASH, *entry_value(ref->entry));
-        sizes_move(ref->db->db_id, TYPE_HASH, length + purge->count, length);
+        size_t length = census_length(TYPE_HASH, *entry_value(ref->entry));
+        census_resize(ref->db, TYPE_HASH, length + purge->count, length);
         store_count(STORE_EXPIRED_FIELDS, (int64_t)purge->count);
         db_signal_change(ref->db, ref->key, false);
         db_raise(ref->db, EVENT_HASH, "hexpired", ref->key.bytes);

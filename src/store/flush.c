@@ -6,7 +6,7 @@
 #include "store/databases.h"
 #include "store/entries/reaper.h"
 #include "store/key_ref.h"
-#include "store/keyspace/sizes.h"
+#include "store/keyspace/census.h"
 #include "store/keyspace/statistics.h"
 #include "store/snapshot/preserve.h"
 
@@ -69,7 +69,7 @@ static struct dropped_keys *take_keys(struct db *db, int db_id) {
             if (taken.table) drop_table(keys, taken);
         }
     }
-    sizes_flush(db_id);
+    census_flush(db, db_id);
     return keys;
 }
 

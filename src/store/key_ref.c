@@ -5,10 +5,10 @@
 #include "store/changelog/effects.h"
 #include "store/changelog/events.h"
 #include "store/entries/key_usage.h"
-#include "store/entries/reaper.h"
-#include "store/keyspace/sizes.h"
+#include "store/keyspace/census.h"
 #include "store/keyspace/statistics.h"
 #include "store/snapshot/preserve.h"
+#include "store/undo_log.h"
 #include "types/hash/hash.h"
 
 static struct slice key_of(const void *entry) { return entry_key(entry); }
@@ -34,6 +34,10 @@ const struct table_traits entry_traits = {key_of, due_of};
 bool entry_is_expired(const struct entry *entry, const struct db *db) {
     return entry->has_deadline && entry_deadline(entry) < db->now_ms &&
            db->policy.expiry != EXPIRY_IGNORE;
+}
+
+bool db_deletes_expired(const struct db *db) {
+    return db->policy.expiry == EXPIRY_DELETE && !db->is_sharing;
 }
 
 /* Finding */
@@ -77,6 +81,7 @@ static bool is_unsaved(const struct entry *entry) {
 
 /* Lets a running snapshot and the change hooks see the key as it is. */
 static ALWAYS_INLINE void prepare_to_change(struct key_ref ref) {
+    ASSERT(db_owns(ref.db, ref.key.shard));
     if (UNLIKELY(is_unsaved(ref.entry))) preserve_entry(keyspace_of(&ref), ref.entry);
     change_hooks_before_key(ref.db, ref.key, ref.entry);
 }
@@ -85,8 +90,10 @@ static ALWAYS_INLINE void prepare_to_change(struct key_ref ref) {
 
 inline struct key_ref key_ref_to_read(struct db *db, struct slice key) {
     struct key_ref ref = key_ref_locate(db, key);
-    if (ref.entry && UNLIKELY(entry_is_expired(ref.entry, db))) {
-        if (db->policy.expiry == EXPIRY_DELETE) key_ref_expire((struct key_ref[]){ref});
+    if (!ref.entry || !(ref.entry->has_deadline || entry_has_timed_fields(ref.entry))) return ref;
+    if (db->is_sharing) db_go_by_time(db, ref.key.shard);
+    if (UNLIKELY(entry_is_expired(ref.entry, db))) {
+        if (db_deletes_expired(db)) key_ref_expire((struct key_ref[]){ref});
         ref.entry = NULL;
     }
     return ref;
@@ -117,37 +124,36 @@ static void note_due(const struct key_ref *ref, const struct table *table) {
     keyspaces_of(ref)->due = MIN(keyspaces_of(ref)->due, table_earliest_due(table));
 }
 
-static bool has_sound_counts(const struct keyspace *keyspace) {
-    size_t keys = table_count(keyspace->table);
-    return keyspace->deadline_count <= keys && keyspace->timed_hash_count <= keys &&
-           (keyspace->deadline_count > 0) == (keyspace->deadline_sum_ms > 0);
-}
-
-static void recount_deadline(struct keyspace *keyspace, int64_t old_ms, int64_t new_ms) {
+static void recount_deadline(const struct key_ref *ref, struct keyspace *keyspace, int64_t old_ms,
+                             int64_t new_ms) {
     if (old_ms == new_ms) return;
     keyspace->deadline_count += (size_t)((new_ms != NO_DEADLINE) - (old_ms != NO_DEADLINE));
-    keyspace->deadline_sum_ms += new_ms - old_ms;
+    ASSERT(keyspace->deadline_count <= table_count(keyspace->table));
+    census_move_deadline(ref->db, old_ms, new_ms);
     store_count(STORE_NEW_DEADLINES, old_ms == NO_DEADLINE);
 }
 
-void keyspace_add(struct keyspace *keyspace, struct entry *entry, uint64_t hash) {
-    if (entry_type(entry) == TYPE_HASH) {
-        entry_set_timed_fields(entry, entry_field_deadline(entry));
-        keyspace->timed_hash_count += entry_has_timed_fields(entry);
-    }
-    table_add(keyspace->table, entry, hash);
-    recount_deadline(keyspace, NO_DEADLINE, entry_deadline(entry));
+static void recount_entry(const struct key_ref *ref, const struct entry *entry, int keys) {
+    census_count(ref->db, entry, keys);
+    if (UNLIKELY(entry_has_timed_fields(entry))) census_add(ref->db, CENSUS_TIMED_HASHES, keys);
+}
+
+void entry_note_fields(struct entry *entry) {
+    if (entry_type(entry) == TYPE_HASH) entry_set_timed_fields(entry, entry_field_deadline(entry));
 }
 
 void key_ref_fill(struct key_ref *ref, struct entry *entry) {
     ASSERT(!shard_entry_for(ref->db->db_id, ref->key));
+    undo_note_missing(ref->db, ref->key);
     ref->db->found_in = NULL;
     entry->epoch = snapshot_epoch();
     struct keyspace *keyspace = keyspace_of(ref);
     if (UNLIKELY(!keyspace)) keyspace = open_keyspace(ref);
-    keyspace_add(keyspace, entry, ref->key.hash);
+    entry_note_fields(entry);
+    table_add(keyspace->table, entry, ref->key.hash);
     note_due(ref, keyspace->table);
-    sizes_count(ref->db->db_id, entry, 1);
+    recount_entry(ref, entry, 1);
+    recount_deadline(ref, keyspace, NO_DEADLINE, entry_deadline(entry));
     ref->entry = entry;
     db_raise(ref->db, EVENT_NEW, "new", ref->key.bytes);
 }
@@ -162,8 +168,7 @@ void key_ref_update(struct key_ref *ref, struct entry *successor, int64_t old_de
         table_replace(keyspace->table, ref->entry, successor, ref->key.hash);
         note_due(ref, keyspace->table);
     }
-    recount_deadline(keyspace, old_deadline_ms, deadline_ms);
-    ASSERT(has_sound_counts(keyspace));
+    recount_deadline(ref, keyspace, old_deadline_ms, deadline_ms);
     ref->entry = successor;
 }
 
@@ -172,7 +177,7 @@ void key_ref_note_fields(struct key_ref *ref) {
     bool timed = entry_field_deadline(entry), was_timed = entry_has_timed_fields(entry);
     if (LIKELY(!timed && !was_timed)) return;
     struct keyspace *keyspace = keyspace_of(ref);
-    keyspace->timed_hash_count += (size_t)(timed - was_timed);
+    census_add(ref->db, CENSUS_TIMED_HASHES, timed - was_timed);
     entry_set_timed_fields(entry, timed);
     table_replace(keyspace->table, entry, entry, ref->key.hash);
     note_due(ref, keyspace->table);
@@ -180,9 +185,8 @@ void key_ref_note_fields(struct key_ref *ref) {
 
 void key_ref_replace(struct key_ref *ref, struct entry *entry) {
     ASSERT(!is_unsaved(ref->entry));
-    keyspace_of(ref)->timed_hash_count -= entry_has_timed_fields(ref->entry);
-    sizes_count(ref->db->db_id, ref->entry, -1);
-    sizes_count(ref->db->db_id, entry, 1);
+    recount_entry(ref, ref->entry, -1);
+    recount_entry(ref, entry, 1);
     key_ref_update(ref, entry, entry_deadline(ref->entry));
     if (entry_type(entry) == TYPE_HASH) key_ref_note_fields(ref);
 }
@@ -194,10 +198,8 @@ struct entry *key_ref_take(struct key_ref *ref) {
     struct entry *entry = ref->entry;
     table_remove(keyspace->table, entry, ref->key.hash);
     if (table_count(keyspace->table) == 0) keyspaces_of(ref)->due = 0; /* The sweeper drops it. */
-    sizes_count(ref->db->db_id, entry, -1);
-    recount_deadline(keyspace, entry_deadline(entry), NO_DEADLINE);
-    keyspace->timed_hash_count -= entry_has_timed_fields(entry);
-    ASSERT(has_sound_counts(keyspace));
+    recount_entry(ref, entry, -1);
+    recount_deadline(ref, keyspace, entry_deadline(entry), NO_DEADLINE);
     ref->entry = NULL;
     return entry;
 }
@@ -214,7 +216,10 @@ static struct entry *discard(struct key_ref *ref, bool expired) {
     return entry; /* Not freed here, because the key's bytes may lie in the entry. */
 }
 
-NOT_INLINE void key_ref_expire(struct key_ref *ref) { reaper_free_entry(discard(ref, true)); }
+NOT_INLINE void key_ref_expire(struct key_ref *ref) {
+    undo_keep_or_free(ref->db, ref->key, discard(ref, true));
+}
+
 struct entry *key_ref_evict(struct key_ref *ref) {
     return discard(ref, false);
 }

@@ -22,10 +22,11 @@ struct key_ref key_ref_to_write(struct db *db, struct slice key); /* It comes be
 struct key_ref key_ref_at(struct db *db, struct slice key,
                           struct entry *entry); /* Already found. */
 
-void keyspace_add(struct keyspace *keyspace, struct entry *entry, uint64_t hash);
-
 bool entry_is_expired(const struct entry *entry, const struct db *db);
 int64_t entry_field_deadline(const struct entry *entry); /* A hash's hash_next_deadline. */
+void entry_note_fields(struct entry *entry); /* Call it before adding an entry to a table. */
+
+bool db_deletes_expired(const struct db *db); /* A reader that shares its shards only hides them. */
 
 /* Gives a missing key an entry, and raises "new". */
 void key_ref_fill(struct key_ref *ref, struct entry *entry);

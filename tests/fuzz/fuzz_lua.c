@@ -52,7 +52,7 @@ static const char properties[] =
     "  elseif choice then check_struct(format, data, choice:byte()) end\n"
     "end\n";
 
-static struct vm vm;
+static struct vm vm = {.allowance = SIZE_MAX};
 
 static void require_success(int failure) {
     if (failure) log_panic("%s", lua_tostring(vm.lua, -1));
@@ -74,7 +74,7 @@ static void start(void) {
 static void test(struct slice input) {
     lua_pushvalue(vm.lua, -1);
     vm_push(vm.lua, input);
-    require_success(lua_pcall(vm.lua, 1, 0, 0));
+    require_success(!vm_call(&vm, 0));
 }
 
 FUZZ(start, test)

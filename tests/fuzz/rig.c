@@ -25,6 +25,7 @@
 #include "store/entries/reaper.h"
 #include "store/entries/record.h"
 #include "store/flush.h"
+#include "store/keyspace/census.h"
 #include "text/glob.h"
 #include "values.h"
 
@@ -229,12 +230,12 @@ static void check_entry(const struct entry *entry, void *sum) {
 uint64_t rig_check_data(void) {
     uint64_t sum = 0;
     struct db *db = rig_lock();
-    struct db_survey survey = db_survey(db);
-    for (size_t i = 0; i < survey.count; i++) {
-        db_select(db, survey.items[i].db_id);
+    census_vector all = census_take(db);
+    for (size_t i = 0; i < all.count; i++) {
+        db_select(db, all.items[i].db_id);
         db_each(db, check_entry, &sum);
     }
-    memory_free(survey.items);
+    VECTOR_FREE(&all);
     db_unlock(db);
     return sum;
 }
@@ -261,7 +262,7 @@ void rig_reset(void) {
     rig_flush();
     if (now_ms != FIRST_INSTANT_MS) rewind_time();
     struct db *db = rig_lock();
-    scripts_flush(false);
+    scripts_flush(db, false);
     db_unlock(db);
     acl_setup_start();
     *rng_of_thread() = rng_create(0);

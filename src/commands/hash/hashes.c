@@ -1,6 +1,7 @@
 /* Reading and writing the fields of hashes. */
 #include <math.h>
 
+#include "commands/common/inverses.h"
 #include "commands/common/sampling.h"
 #include "commands/common/scan.h"
 #include "store/changelog/effects.h"
@@ -20,6 +21,7 @@ static enum status set_pairs(struct db *db, struct args *args, size_t *added) {
     size_t pairs = args_left(args) / 2;
     while (args_more(args)) {
         struct slice name = args_next(args);
+        invert_field(&edit, name);
         *added += hash_set(hash, name, args_next(args), NO_DEADLINE);
         db_note_field(name);
     }
@@ -44,6 +46,7 @@ static enum status cmd_hsetnx(struct db *db, struct args *args, struct reply *re
     struct hash *hash = db_edit_fields(db, key, one_field(&name), &edit);
     if (!hash) return ERR_WRONG_TYPE;
     if (hash_contains(hash, name)) return reply_int(reply, 0);
+    invert_field(&edit, name);
     hash_set(hash, name, args_next(args), NO_DEADLINE);
     db_note_field(name);
     db_commit(&edit, "hset", 1);
@@ -57,6 +60,7 @@ static enum status cmd_hdel(struct db *db, struct args *args, struct reply *repl
     size_t removed = 0;
     while (args_more(args)) {
         struct slice name = args_next(args);
+        invert_field(&edit, name);
         if (!hash_remove(hash, name)) continue;
         db_note_field(name);
         removed++;
@@ -73,6 +77,7 @@ static enum status cmd_hincrby(struct db *db, struct args *args, struct reply *r
     struct hash *hash = db_edit_fields(db, key, one_field(&name), &edit);
     if (!hash) return ERR_WRONG_TYPE;
 
+    invert_field(&edit, name);
     enum increment result = hash_increment(hash, name, step, &value);
     if (result == INCREMENT_NOT_INTEGER)
         return reply_error(reply, "ERR hash value is not an integer");
@@ -98,6 +103,7 @@ static enum status cmd_hincrbyfloat(struct db *db, struct args *args, struct rep
     if (!isfinite(value + step)) return ERR_NAN_OR_INFINITY;
 
     struct slice text = number_format_long_double(digits, value + step);
+    invert_field(&edit, name);
     hash_set(hash, name, text, KEEP_DEADLINE);
     db_note_field(name);
     db_commit(&edit, "hincrbyfloat", 1);
@@ -294,7 +300,8 @@ static enum status cmd_hrandfield(struct db *db, struct args *args, struct reply
 }
 
 #define READS(extra_flags, use) .flags = CMD_READONLY | (extra_flags), .keys = {KEY_AT(1, use)}
-#define ADDS(use) .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST, .keys = {KEY_AT(1, use)}
+#define ADDS(use)                                                                                  \
+    .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST | CMD_HAS_INVERSES, .keys = {KEY_AT(1, use)}
 
 // clang-format off
 const struct command hash_commands[] = {
@@ -312,7 +319,7 @@ const struct command hash_commands[] = {
     {"hincrbyfloat", cmd_hincrbyfloat, .arity = 4, ADDS(USE_READ_UPDATE), .member = 2,
      .syntax = "key field increment",
      .summary = "Adds to the decimal number in a field. A missing field counts as 0."},
-    {"hdel", cmd_hdel, .arity = -3, .flags = CMD_WRITE | CMD_FAST,
+    {"hdel", cmd_hdel, .arity = -3, .flags = CMD_WRITE | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_REMOVE)}, .member = 2, .syntax = "key field [field ...]",
      .summary = "Removes fields, and the key with the last of them."},
     {"hget", cmd_hget, .arity = 3, READS(CMD_FAST, USE_READ), .member = 2, .syntax = "key field",

@@ -7,6 +7,8 @@
 #include "settings/settings.h"
 #include "store/entries/reaper.h"
 #include "store/flush.h"
+#include "store/keyspace/census.h"
+#include "store/keyspace/lock_rules.h"
 #include "text/glob.h"
 #include "types/type.h"
 
@@ -18,7 +20,9 @@ static enum status cmd_select(struct db *db, struct args *args, struct reply *re
 }
 
 static enum status cmd_dbsize(struct db *db, struct args *args, struct reply *reply) {
-    return reply_count(reply, db_key_count(db));
+    bool must_stand = db_uses_token(db); /* The rest of a transaction or script may rely on it. */
+    return reply_count(reply,
+                       must_stand ? db_key_count(db) : census_key_count(db, db_selected(db)));
 }
 
 static enum status cmd_randomkey(struct db *db, struct args *args, struct reply *reply) {
@@ -90,9 +94,10 @@ static enum status cmd_swapdb(struct db *db, struct args *args, struct reply *re
 
 // clang-format off
 const struct command database_commands[] = {
-    {"select", cmd_select, .arity = 2, .flags = CMD_ANY_STATE | CMD_FAST, .acl = ACL_CONNECTION,
+    {"select", cmd_select, .arity = 2, .flags = CMD_ANY_STATE | CMD_FAST | CMD_HAS_INVERSES,
+     .acl = ACL_CONNECTION,
      .syntax = "index", .summary = "Switches this connection to another database."},
-    {"dbsize", cmd_dbsize, .arity = 1, .flags = CMD_READONLY | CMD_FAST | CMD_NEEDS_TOKEN,
+    {"dbsize", cmd_dbsize, .arity = 1, .flags = CMD_READONLY | CMD_FAST | CMD_COUNTS_KEYS,
      .acl = ACL_KEYSPACE, .summary = "Counts the keys in the database."},
     {"randomkey", cmd_randomkey, .arity = 1, .flags = CMD_READONLY | CMD_NEEDS_TOKEN, .acl = ACL_KEYSPACE,
      .summary = "Picks a key at random."},

@@ -89,7 +89,8 @@ static enum status cmd_persist(struct db *db, struct args *args, struct reply *r
 }
 
 #define CHANGE_ROW                                                                                 \
-    .flags = CMD_WRITE | CMD_FAST, .acl = ACL_KEYSPACE, .keys = {KEY_AT(1, USE_UPDATE)}
+    .flags = CMD_WRITE | CMD_FAST | CMD_HAS_INVERSES, .acl = ACL_KEYSPACE,                         \
+    .keys = {KEY_AT(1, USE_UPDATE)}
 #define TELL_ROW                                                                                   \
     .arity = 2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_KEYSPACE,                             \
     .keys = {KEY_AT(1, USE_READ)}, .syntax = "key"

@@ -128,10 +128,11 @@ static const struct command object_subcommands[] = {
 };
 
 const struct command key_commands[] = {
-    {"del", cmd_del, .arity = -2, .flags = CMD_WRITE, .acl = ACL_KEYSPACE,
+    {"del", cmd_del, .arity = -2, .flags = CMD_WRITE | CMD_HAS_INVERSES, .acl = ACL_KEYSPACE,
      .keys = {KEYS_IN(1, -1, 1, KEY_RM | KEY_DELETE)}, .syntax = "key [key ...]",
      .summary = "Deletes keys. Large values are freed in the background."},
-    {"unlink", cmd_del, .arity = -2, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_KEYSPACE,
+    {"unlink", cmd_del, .arity = -2, .flags = CMD_WRITE | CMD_FAST | CMD_HAS_INVERSES,
+     .acl = ACL_KEYSPACE,
      .keys = {KEYS_IN(1, -1, 1, KEY_RM | KEY_DELETE)}, .syntax = "key [key ...]",
      .summary = "The same as DEL."},
     {"exists", cmd_exists, .arity = -2, .flags = CMD_READONLY | CMD_FAST, .acl = ACL_KEYSPACE,

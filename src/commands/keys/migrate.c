@@ -171,7 +171,7 @@ static enum status cmd_migrate(struct db *db, struct args *args, struct reply *r
 }
 
 const struct command migrate_commands[] = {
-    {"migrate", cmd_migrate, .arity = -FIRST_OPTION, .flags = CMD_WRITE,
+    {"migrate", cmd_migrate, .arity = -FIRST_OPTION, .flags = CMD_WRITE | CMD_IRREVERSIBLE,
      .acl = ACL_KEYSPACE | ACL_DANGEROUS,
      .keys = {KEY_AT(KEY_WORD, KEY_USE), KEYS_AFTER("KEYS", -2, KEY_USE | KEY_INCOMPLETE)},
      .find_keys = find_keys,

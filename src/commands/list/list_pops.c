@@ -1,4 +1,5 @@
 /* Taking elements from the ends of lists. */
+#include "commands/common/inverses.h"
 #include "commands/common/multi_pop.h"
 #include "commands/list/list_replies.h"
 #include "engine/keywatch/key_blocking.h"
@@ -19,6 +20,7 @@ static enum end args_end(struct args *args) {
 
 static enum status pop_one(struct edit *edit, enum end end, struct reply *reply) {
     reply_element(reply, list_peek(&edit->value->list, end));
+    invert_drop(edit, end, 1);
     list_drop(&edit->value->list, end, 1);
     db_commit(edit, pop_event(end), 1);
     return STATUS_OK;
@@ -28,6 +30,7 @@ static enum status pop_array(struct edit *edit, enum end end, size_t most, struc
     struct list *list = &edit->value->list;
     size_t count = MIN(most, list_length(list));
     reply_elements(reply, list_walk(list, end, 0), count);
+    invert_drop(edit, end, count);
     list_drop(list, end, count);
     db_commit(edit, pop_event(end), count);
     if (count > 0)
@@ -118,7 +121,11 @@ static enum status move_one(struct edit *source, struct move move, struct reply 
     struct list *list = &source->value->list;
     if (slice_equal(move.source, move.destination)) {
         reply_element(reply, list_peek(list, move.from));
-        if (move.from != move.to) list_rotate(list, move.from);
+        if (move.from != move.to) {
+            invert_drop(source, move.from, 1);
+            invert_push(source, move.to, 1);
+            list_rotate(list, move.from);
+        }
         db_raise(source->db, EVENT_LIST, push_event(move.to), move.destination);
         db_commit(source, pop_event(move.from), 1);
         return STATUS_OK;
@@ -126,6 +133,7 @@ static enum status move_one(struct edit *source, struct move move, struct reply 
     struct edit edit;
     struct list *destination = db_edit_list(source->db, move.destination, &edit);
     if (!destination) return ERR_WRONG_TYPE;
+    invert_push(&edit, move.to, 1);
     list_push_element(destination, move.to, list_peek(list, move.from));
     db_commit_always(&edit, push_event(move.to), 0); /* A move counts as one change. */
     return pop_one(source, move.from, reply);
@@ -176,37 +184,40 @@ static enum status cmd_brpoplpush(struct db *db, struct args *args, struct reply
 
 // clang-format off
 const struct command list_pop_commands[] = {
-    {"lpop", cmd_lpop, .arity = -2, .flags = CMD_WRITE | CMD_FAST,
+    {"lpop", cmd_lpop, .arity = -2, .flags = CMD_WRITE | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_POP)}, .syntax = "key [count]",
      .summary = "Takes elements from the front of a list."},
-    {"rpop", cmd_rpop, .arity = -2, .flags = CMD_WRITE | CMD_FAST,
+    {"rpop", cmd_rpop, .arity = -2, .flags = CMD_WRITE | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_POP)}, .syntax = "key [count]",
      .summary = "Takes elements from the back of a list."},
-    {"lmpop", cmd_lmpop, .arity = -4, .flags = CMD_WRITE, .keys = {KEYS_COUNTED_AT(1, USE_POP)},
+    {"lmpop", cmd_lmpop, .arity = -4, .flags = CMD_WRITE | CMD_HAS_INVERSES,
+     .keys = {KEYS_COUNTED_AT(1, USE_POP)},
      .syntax = "numkeys key [key ...] <LEFT | RIGHT> [COUNT count]",
      .summary = "Takes elements from one end of the first list that has any."},
-    {"lmove", cmd_lmove, .arity = 5, .flags = CMD_WRITE | CMD_DENY_OOM,
+    {"lmove", cmd_lmove, .arity = 5, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_INSERT)},
      .syntax = "source destination <LEFT | RIGHT> <LEFT | RIGHT>",
      .summary = "Moves an element from an end of one list to an end of another, or of the same."},
-    {"rpoplpush", cmd_rpoplpush, .arity = 3, .flags = CMD_WRITE | CMD_DENY_OOM,
+    {"rpoplpush", cmd_rpoplpush, .arity = 3, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_INSERT)}, .syntax = "source destination",
      .summary = "An old form of LMOVE, from the right to the left."},
-    {"blpop", cmd_blpop, .arity = -3, .flags = CMD_WRITE | CMD_BLOCKING,
+    {"blpop", cmd_blpop, .arity = -3, .flags = CMD_WRITE | CMD_BLOCKING | CMD_HAS_INVERSES,
      .keys = {KEYS_IN(1, -2, 1, USE_POP)}, .syntax = "key [key ...] timeout",
      .summary = "Takes the front element of the first list that has one, waiting if none has."},
-    {"brpop", cmd_brpop, .arity = -3, .flags = CMD_WRITE | CMD_BLOCKING,
+    {"brpop", cmd_brpop, .arity = -3, .flags = CMD_WRITE | CMD_BLOCKING | CMD_HAS_INVERSES,
      .keys = {KEYS_IN(1, -2, 1, USE_POP)}, .syntax = "key [key ...] timeout",
      .summary = "Takes the back element of the first list that has one, waiting if none has."},
-    {"blmpop", cmd_blmpop, .arity = -5, .flags = CMD_WRITE | CMD_BLOCKING,
+    {"blmpop", cmd_blmpop, .arity = -5, .flags = CMD_WRITE | CMD_BLOCKING | CMD_HAS_INVERSES,
      .keys = {KEYS_COUNTED_AT(2, USE_POP)},
      .syntax = "timeout numkeys key [key ...] <LEFT | RIGHT> [COUNT count]",
      .summary = "Like LMPOP, but waits if every list is empty."},
-    {"blmove", cmd_blmove, .arity = 6, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_BLOCKING,
+    {"blmove", cmd_blmove, .arity = 6,
+     .flags = CMD_WRITE | CMD_DENY_OOM | CMD_BLOCKING | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_INSERT)},
      .syntax = "source destination <LEFT | RIGHT> <LEFT | RIGHT> timeout",
      .summary = "Like LMOVE, but waits if the source is empty."},
-    {"brpoplpush", cmd_brpoplpush, .arity = 4, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_BLOCKING,
+    {"brpoplpush", cmd_brpoplpush, .arity = 4,
+     .flags = CMD_WRITE | CMD_DENY_OOM | CMD_BLOCKING | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_INSERT)}, .syntax = "source destination timeout",
      .summary = "An old form of BLMOVE, from the right to the left."},
     {0},

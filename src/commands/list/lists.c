@@ -1,4 +1,5 @@
 /* Adding to lists, reading them and editing them in the middle. */
+#include "commands/common/inverses.h"
 #include "commands/common/ranges.h"
 #include "commands/list/list_replies.h"
 #include "engine/registry/command.h"
@@ -37,6 +38,7 @@ static enum status push(struct db *db, struct args *args, struct reply *reply, e
     struct list *list = db_edit_list(db, key, &edit);
     if (!list) return ERR_WRONG_TYPE;
     if (!may_create && !edit_key_existed(&edit)) return reply_count(reply, 0);
+    invert_push(&edit, end, count);
     for (size_t i = 0; i < count; i++) list_push(list, end, elements[i]);
     reply_count(reply, list_length(list));
     db_commit(&edit, end == FRONT ? "lpush" : "rpush", count);
@@ -181,6 +183,7 @@ static enum status cmd_lset(struct db *db, struct args *args, struct reply *repl
     struct slice element = args_element(args);
     if (span.count == 0) args_fail(args, "ERR index out of range");
     if (args_error(args)) return args_error(args);
+    invert_set_index(&edit, span.first);
     list_set(list, span.first, element);
     db_commit(&edit, "lset", 1);
     return reply_ok(reply);
@@ -195,7 +198,10 @@ static enum status cmd_lrem(struct db *db, struct args *args, struct reply *repl
     struct edit edit;
     struct list *list = db_edit_list(db, key, &edit);
     if (!list) return ERR_WRONG_TYPE;
-    size_t removed = list_remove_equal(list, origin, args_next(args), most ? most : SIZE_MAX);
+    struct slice text = args_next(args);
+    if (most == 0) most = SIZE_MAX;
+    invert_remove_equal(&edit, origin, text, most);
+    size_t removed = list_remove_equal(list, origin, text, most);
     db_commit(&edit, "lrem", removed);
     return reply_count(reply, removed);
 }
@@ -210,7 +216,9 @@ static enum status cmd_ltrim(struct db *db, struct args *args, struct reply *rep
     if (!list) return ERR_WRONG_TYPE;
     size_t length = list_length(list);
     struct span kept = span_of_indexes(start, stop, length);
+    invert_drop(&edit, BACK, length - kept.first - kept.count);
     list_drop(list, BACK, length - kept.first - kept.count);
+    invert_drop(&edit, FRONT, kept.first);
     list_drop(list, FRONT, kept.first);
     db_commit_always(&edit, "ltrim", length - kept.count);
     if (kept.count == length) db_effect_none(db);
@@ -221,16 +229,16 @@ enum { PUSH_FLAGS = CMD_WRITE | CMD_DENY_OOM | CMD_FAST };
 
 // clang-format off
 const struct command list_commands[] = {
-    {"lpush", cmd_lpush, .arity = -3, .flags = PUSH_FLAGS,
+    {"lpush", cmd_lpush, .arity = -3, .flags = PUSH_FLAGS | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_INSERT)}, .syntax = "key element [element ...]",
      .summary = "Adds elements to the front of a list, one after another."},
-    {"rpush", cmd_rpush, .arity = -3, .flags = PUSH_FLAGS,
+    {"rpush", cmd_rpush, .arity = -3, .flags = PUSH_FLAGS | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_INSERT)}, .syntax = "key element [element ...]",
      .summary = "Adds elements to the back of a list."},
-    {"lpushx", cmd_lpushx, .arity = -3, .flags = PUSH_FLAGS,
+    {"lpushx", cmd_lpushx, .arity = -3, .flags = PUSH_FLAGS | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_INSERT)}, .syntax = "key element [element ...]",
      .summary = "Adds elements to the front of a list, if it exists."},
-    {"rpushx", cmd_rpushx, .arity = -3, .flags = PUSH_FLAGS,
+    {"rpushx", cmd_rpushx, .arity = -3, .flags = PUSH_FLAGS | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_INSERT)}, .syntax = "key element [element ...]",
      .summary = "Adds elements to the back of a list, if it exists."},
     {"llen", cmd_llen, .arity = 2, .flags = CMD_READONLY | CMD_FAST,
@@ -248,13 +256,13 @@ const struct command list_commands[] = {
     {"linsert", cmd_linsert, .arity = 5, .flags = CMD_WRITE | CMD_DENY_OOM,
      .keys = {KEY_AT(1, USE_INSERT)}, .syntax = "key <BEFORE | AFTER> pivot element",
      .summary = "Adds an element beside the first occurrence of another."},
-    {"lset", cmd_lset, .arity = 4, .flags = CMD_WRITE | CMD_DENY_OOM,
+    {"lset", cmd_lset, .arity = 4, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_UPDATE)}, .syntax = "key index element",
      .summary = "Replaces the element at an index."},
-    {"lrem", cmd_lrem, .arity = 4, .flags = CMD_WRITE,
+    {"lrem", cmd_lrem, .arity = 4, .flags = CMD_WRITE | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_REMOVE)}, .syntax = "key count element",
      .summary = "Removes the first, the last or all occurrences of an element."},
-    {"ltrim", cmd_ltrim, .arity = 4, .flags = CMD_WRITE,
+    {"ltrim", cmd_ltrim, .arity = 4, .flags = CMD_WRITE | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_REMOVE)}, .syntax = "key start stop",
      .summary = "Keeps only the elements between two indexes, both included."},
     {0},

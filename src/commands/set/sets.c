@@ -1,4 +1,5 @@
 /* The commands on one set, and SMOVE. */
+#include "commands/common/inverses.h"
 #include "commands/common/sampling.h"
 #include "commands/common/scan.h"
 #include "store/changelog/effects.h"
@@ -8,7 +9,10 @@ static enum status cmd_sadd(struct db *db, struct args *args, struct reply *repl
     struct edit edit;
     struct set *set = db_edit_set(db, args_next(args), &edit);
     if (!set) return ERR_WRONG_TYPE;
-    size_t count = args_left(args), added = set_add_all(set, args_many(args, count), count);
+    size_t count = args_left(args);
+    const struct slice *members = args_many(args, count);
+    for (size_t i = 0; i < count; i++) invert_member(&edit, members[i]);
+    size_t added = set_add_all(set, members, count);
     db_commit(&edit, "sadd", added);
     return reply_count(reply, added);
 }
@@ -18,7 +22,11 @@ static enum status cmd_srem(struct db *db, struct args *args, struct reply *repl
     struct set *set = db_edit_set(db, args_next(args), &edit);
     if (!set) return ERR_WRONG_TYPE;
     size_t removed = 0;
-    while (args_more(args)) removed += set_remove(set, args_next(args));
+    while (args_more(args)) {
+        struct slice member = args_next(args);
+        invert_member(&edit, member);
+        removed += set_remove(set, member);
+    }
     db_commit(&edit, "srem", removed);
     return reply_count(reply, removed);
 }
@@ -32,6 +40,8 @@ static enum status cmd_smove(struct db *db, struct args *args, struct reply *rep
     if (!source || !destination) return ERR_WRONG_TYPE;
     if (source == destination) return reply_int(reply, set_contains(source, member));
 
+    invert_member(&from, member);
+    invert_member(&to, member);
     if (!set_remove(source, member)) return reply_int(reply, 0);
     db_commit(&from, "srem", 1);
     db_commit(&to, "sadd", set_add(destination, member));
@@ -186,13 +196,13 @@ static enum status cmd_srandmember(struct db *db, struct args *args, struct repl
 
 // clang-format off
 const struct command set_commands[] = {
-    {"sadd", cmd_sadd, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
+    {"sadd", cmd_sadd, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_INSERT)}, .member = 2, .syntax = "key member [member ...]",
      .summary = "Adds members to a set, and counts those that were new."},
-    {"srem", cmd_srem, .arity = -3, .flags = CMD_WRITE | CMD_FAST,
+    {"srem", cmd_srem, .arity = -3, .flags = CMD_WRITE | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_REMOVE)}, .member = 2, .syntax = "key member [member ...]",
      .summary = "Takes members out of a set, and counts those that it had."},
-    {"smove", cmd_smove, .arity = 4, .flags = CMD_WRITE | CMD_FAST,
+    {"smove", cmd_smove, .arity = 4, .flags = CMD_WRITE | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_INSERT)}, .member = 3,
      .syntax = "source destination member",
      .summary = "Takes a member out of one set and puts it in another."},

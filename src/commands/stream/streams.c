@@ -1,8 +1,10 @@
 /* Adding to a stream, trimming it and reading ranges of it. */
+#include "commands/common/inverses.h"
 #include "commands/stream/stream_args.h"
 #include "commands/stream/stream_replies.h"
 #include "store/changelog/effects.h"
 #include "store/changelog/events.h"
+#include "store/optimistic.h"
 
 /* Trimming */
 
@@ -76,16 +78,28 @@ static void log_exact_trim(struct db *db, const struct stream *stream,
     db_effect_add(db, UINT_SLICE(stream_length(stream)));
 }
 
+/* No inverse puts back what groups had pending. */
+static bool may_trim(struct db *db, const struct trim_options *options) {
+    return options->trim.references != DELETE_REFERENCES || db_settle(db);
+}
+
+static size_t trim_entries(struct edit *edit, struct stream_trim how) {
+    how.before_change = invert_block_change;
+    how.context = edit;
+    return stream_trim(&edit->value->stream, &how);
+}
+
 static enum status cmd_xtrim(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args);
     struct trim_options options = {0};
     while (take_trim_option(args, &options)) continue;
     if (!args_finish(args) || !finish_trim_options(args, &options, true)) return args_error(args);
+    if (!may_trim(db, &options)) return STATUS_DOOMED;
 
     struct edit edit;
     struct stream *stream = db_edit_stream(db, key, &edit);
     if (!stream) return ERR_WRONG_TYPE;
-    size_t trimmed = stream_exists(stream) ? stream_trim(stream, &options.trim) : 0;
+    size_t trimmed = stream_exists(stream) ? trim_entries(&edit, options.trim) : 0;
     db_commit(&edit, "xtrim", trimmed);
     if (trimmed && options.trim.whole_blocks) {
         DB_EFFECT(db, S("XTRIM"), key);
@@ -145,6 +159,7 @@ static enum status cmd_xadd(struct db *db, struct args *args, struct reply *repl
     if (word_count == 0 || word_count % 2) return ERR_ARITY;
     if (wanted.has_sequence && id_equal(wanted.id, ID_MIN))
         return args_fail(args, "ERR The ID specified in XADD must be greater than 0-0");
+    if (!may_trim(db, &options)) return STATUS_DOOMED;
 
     struct edit edit;
     struct stream *stream = db_edit_stream(db, key, &edit);
@@ -162,8 +177,9 @@ static enum status cmd_xadd(struct db *db, struct args *args, struct reply *repl
         return args_fail(args, "ERR Elements are too large to be stored");
 
     if (!stream_exists(stream)) *stream = stream_create();
+    invert_append(&edit);
     stream_append(stream, wanted.id, words, word_count / 2);
-    size_t trimmed = options.has_threshold ? stream_trim(stream, &options.trim) : 0;
+    size_t trimmed = options.has_threshold ? trim_entries(&edit, options.trim) : 0;
     db_commit(&edit, "xadd", 1);
     if (trimmed) db_raise(db, EVENT_STREAM, "xtrim", key);
 
@@ -254,13 +270,14 @@ static enum status cmd_xrevrange(struct db *db, struct args *args, struct reply 
 
 // clang-format off
 const struct command stream_commands[] = {
-    {"xadd", cmd_xadd, .arity = -5, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
+    {"xadd", cmd_xadd, .arity = -5, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_UPDATE)},
      .syntax = "key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] "
                "[<MAXLEN | MINID> [= | ~] threshold [LIMIT count]] <* | id> "
                "field value [field value ...]",
      .summary = "Appends an entry to a stream, and may trim its oldest ones."},
-    {"xtrim", cmd_xtrim, .arity = -4, .flags = CMD_WRITE, .keys = {KEY_AT(1, USE_REMOVE)},
+    {"xtrim", cmd_xtrim, .arity = -4, .flags = CMD_WRITE | CMD_HAS_INVERSES,
+     .keys = {KEY_AT(1, USE_REMOVE)},
      .syntax = "key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [KEEPREF | DELREF | ACKED]",
      .summary = "Removes a stream's oldest entries, down to a length or up to an ID."},
     {"xsetid", cmd_xsetid, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,

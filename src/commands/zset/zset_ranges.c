@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "commands/common/inverses.h"
 #include "commands/zset/zset_replies.h"
 #include "engine/registry/command.h"
 #include "text/number.h"
@@ -110,6 +111,7 @@ static enum status remove_range(struct db *db, struct args *args, struct reply *
     if (!zset) return ERR_WRONG_TYPE;
 
     struct span ranks = ranks_in(zset, &range);
+    invert_remove_ranks(&edit, ranks.first, ranks.count);
     zset_remove_ranks(zset, ranks.first, ranks.count);
     db_commit(&edit, args->command, ranks.count); /* The event has the command's name. */
     return reply_count(reply, ranks.count);
@@ -253,13 +255,13 @@ const struct command zset_range_commands[] = {
     {"zlexcount", cmd_zlexcount, .arity = 4, .flags = CMD_READONLY | CMD_FAST,
      .keys = {KEY_AT(1, USE_READ)}, .syntax = "key min max",
      .summary = "Counts the members between two strings, where all scores are equal."},
-    {"zremrangebyrank", cmd_zremrangebyrank, .arity = 4, .flags = CMD_WRITE,
+    {"zremrangebyrank", cmd_zremrangebyrank, .arity = 4, .flags = CMD_WRITE | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_REMOVE)}, .syntax = "key start stop",
      .summary = "Removes the members between two positions."},
-    {"zremrangebyscore", cmd_zremrangebyscore, .arity = 4, .flags = CMD_WRITE,
+    {"zremrangebyscore", cmd_zremrangebyscore, .arity = 4, .flags = CMD_WRITE | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_REMOVE)}, .syntax = "key min max",
      .summary = "Removes the members between two scores."},
-    {"zremrangebylex", cmd_zremrangebylex, .arity = 4, .flags = CMD_WRITE,
+    {"zremrangebylex", cmd_zremrangebylex, .arity = 4, .flags = CMD_WRITE | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_REMOVE)}, .syntax = "key min max",
      .summary = "Removes the members between two strings, where all scores are equal."},
     {"zrange", cmd_zrange, .arity = -4, .flags = CMD_READONLY, .keys = {KEY_AT(1, USE_READ)},

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "commands/common/inverses.h"
 #include "commands/common/sampling.h"
 #include "commands/common/scan.h"
 #include "commands/zset/zset_replies.h"
@@ -63,7 +64,10 @@ static enum status add_all(struct db *db, struct slice key, struct scored *eleme
     if (edit_key_existed(&edit) || !(options & ADD_XX)) zset_expect(zset, count);
 
     size_t tally[OUTCOME_COUNT] = {0};
-    for (size_t i = 0; i < count; i++) tally[add_one(zset, &elements[i], options)]++;
+    for (size_t i = 0; i < count; i++) {
+        invert_score(&edit, elements[i].member);
+        tally[add_one(zset, &elements[i], options)]++;
+    }
     db_commit(&edit, options & ADD_INCR ? "zincr" : "zadd", tally[ADDED] + tally[UPDATED]);
 
     if (!(options & ADD_INCR))
@@ -105,7 +109,11 @@ static enum status cmd_zrem(struct db *db, struct args *args, struct reply *repl
     struct zset *zset = db_edit_zset(db, args_next(args), &edit);
     if (!zset) return ERR_WRONG_TYPE;
     size_t removed = 0;
-    while (args_more(args)) removed += zset_remove(zset, args_next(args));
+    while (args_more(args)) {
+        struct slice member = args_next(args);
+        invert_score(&edit, member);
+        removed += zset_remove(zset, member);
+    }
     db_commit(&edit, "zrem", removed);
     return reply_count(reply, removed);
 }
@@ -237,14 +245,15 @@ static enum status cmd_zscan(struct db *db, struct args *args, struct reply *rep
 
 // clang-format off
 const struct command zset_commands[] = {
-    {"zadd", cmd_zadd, .arity = -4, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
+    {"zadd", cmd_zadd, .arity = -4, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_UPDATE)}, .member = 3,
      .syntax = "key [NX | XX] [GT | LT] [CH] [INCR] score member [score member ...]",
      .summary = "Adds members to a sorted set, or changes their scores."},
-    {"zincrby", cmd_zincrby, .arity = 4, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
+    {"zincrby", cmd_zincrby, .arity = 4,
+     .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_READ_UPDATE)}, .member = 3, .syntax = "key increment member",
      .summary = "Adds to a member's score, which starts from zero."},
-    {"zrem", cmd_zrem, .arity = -3, .flags = CMD_WRITE | CMD_FAST,
+    {"zrem", cmd_zrem, .arity = -3, .flags = CMD_WRITE | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_REMOVE)}, .member = 2, .syntax = "key member [member ...]",
      .summary = "Removes members from a sorted set."},
     {"zcard", cmd_zcard, .arity = 2, .flags = CMD_READONLY | CMD_FAST,

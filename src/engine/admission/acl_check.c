@@ -2,6 +2,7 @@
 
 #include "engine/admission/acl_log.h"
 #include "engine/client/client_list.h"
+#include "store/optimistic.h"
 
 /* Signing in */
 
@@ -110,8 +111,9 @@ static NOT_INLINE bool examine_own(struct client *client, const struct request *
     if (!verdict.denial) return true;
     enum refusal_context context = occasion == ON_SCRIPT_CALL ? IN_SCRIPT : context_of(client);
     client_publish_facts(client);
-    acl_log_add((struct refusal){verdict.denial, context, object_of(request, verdict), user->name,
-                                 client->id});
+    if (occasion != ON_SCRIPT_CALL || db_settle(client_db(client)))
+        acl_log_add((struct refusal){verdict.denial, context, object_of(request, verdict),
+                                     user->name, client->id});
     explain_refusal(user, request, verdict, occasion, error);
     return false;
 }

@@ -5,6 +5,7 @@
 #include "engine/admission/memory_limit.h"
 #include "engine/admission/pause.h"
 #include "engine/stats/statistics.h"
+#include "store/optimistic.h"
 
 enum { QUOTED_LIMIT = 128 }; /* How much of a client's text an error repeats. */
 
@@ -113,8 +114,9 @@ static bool passes_gates(const struct client *client, const struct known_command
 }
 
 /* A refused EXEC also says that its transaction is over. */
-static COLD enum admission refuse(const struct request *request, enum occasion occasion,
-                                  struct buffer *error, struct reply *reply) {
+static COLD enum admission refuse(const struct client *client, const struct request *request,
+                                  enum occasion occasion, struct buffer *error,
+                                  struct reply *reply) {
     const char *text = buffer_text(error), *opening = "";
     if (occasion != ON_SCRIPT_CALL && request->command &&
         request->command->row.flags & CMD_RUNS_QUEUE) {
@@ -123,7 +125,8 @@ static COLD enum admission refuse(const struct request *request, enum occasion o
     }
     size_t mark = reply_mark(reply);
     reply_error(reply, "%s%s", opening, text);
-    statistics_count_rejection(request->command, reply, mark);
+    if (occasion != ON_SCRIPT_CALL || db_settle(client_db(client)))
+        statistics_count_rejection(request->command, reply, mark);
     buffer_free(error);
     return REFUSED;
 }
@@ -143,7 +146,7 @@ static ALWAYS_INLINE enum admission judge(struct client *client, const struct re
         (checks & CHECK_ACL && !acl_allows(client, request, occasion, &error)) ||
         (checks & CHECK_CONTEXT && !suits_context(client, command, script, &error)) ||
         (checks & CHECK_GATES && !passes_gates(client, command, script, &error)))
-        return refuse(request, occasion, &error, reply);
+        return refuse(client, request, occasion, &error, reply);
 
     if (checks & CHECK_PAUSE && pause_holds(client, request)) return POSTPONED;
     if (checks & CHECK_LINK && UNLIKELY(client->link_ops) && client->killed) return POSTPONED;

@@ -3,6 +3,7 @@
 #include "engine/client/client.h"
 #include "engine/client/client_wait.h"
 #include "store/keyspace/policy.h"
+#include "store/optimistic.h"
 #include "sync/mutex.h"
 
 static _Atomic int strongest_level;
@@ -65,11 +66,12 @@ static void withdraw(struct client *client) {
     mutex_unlock(&mutex);
 }
 
-/* Whether a script may write is in its flags, which can be read only with the token. */
+/* Whether a script may write is in its flags, which can be read only once it has locked. */
 static bool may_write(const struct client *client, const struct request *request) {
     const struct command *row = &request->command->row;
     if (!row->only_reads) return row->flags & (CMD_WRITE | CMD_MAY_REPLICATE);
-    return db_uses_token(client_db(client)) && !row->only_reads(request->words);
+    const struct db *db = client_db(client);
+    return (db_uses_token(db) || db_is_optimistic(db)) && !row->only_reads(request->words);
 }
 
 /* The lightest pause that holds the command. */

@@ -13,6 +13,7 @@
 
 enum topic_kind { TOPIC_CHANNEL, TOPIC_PATTERN, TOPIC_SHARD_CHANNEL, TOPIC_KINDS };
 enum reply_mode { REPLY_ON, REPLY_OFF, REPLY_SKIP_NEXT, REPLY_SKIP_THIS };
+enum restart { NO_RESTART, RESTART, RESTART_AS_BUSY };
 
 /* What CLIENT LIST shows of a client that may be running on another thread. */
 struct client_facts {
@@ -81,6 +82,7 @@ struct client {
     int db_id;
     struct link parked_link; /* In its worker's `parked`. */
     unsigned lock_failures;  /* In a row, for its next command. */
+    enum restart restart;    /* Whether that is a script that has been undone. */
 
     struct transaction transaction;
     VECTOR(struct key_waiter *) watches;

@@ -13,6 +13,7 @@ static struct worker *workers[MAX_WORKERS];
 static unsigned worker_count, cpu_count;
 
 unsigned workers_count(void) { return worker_count; }
+unsigned workers_with_spares(void) { return worker_count; }
 unsigned workers_with_a_cpu(void) { return MIN(worker_count, cpu_count); }
 struct worker *worker_at(unsigned id) {
     return workers[id];
@@ -48,11 +49,15 @@ void worker_trim(struct worker *worker) {
     buffer_reserve(&scratch->input, READ_SIZE);
 }
 
-void worker_prefetch(struct worker *worker, int db_id) {
+size_t worker_prefetch(struct worker *worker, int db_id, struct request *requests, size_t count) {
     db_select(worker->db, db_id);
-    batch_prefetch(&worker->scratch->batch, &worker->scratch->plan, worker->db, worker_count == 1);
+    size_t done =
+        requests_prefetch(requests, count, &worker->scratch->plan, worker->db, workers_run_alone());
     worker->ticks = clock_ticks();
+    return done;
 }
+
+bool workers_run_alone(void) { return worker_count == 1; }
 
 struct worker *worker_create(void) {
     struct worker *worker = memory_alloc_lines(sizeof *worker);

@@ -47,6 +47,7 @@ void worker_destroy(struct worker *worker);
 /* The server's own. exec/worker_loop.h runs them. */
 void workers_create(unsigned count);
 unsigned workers_count(void);
+unsigned workers_with_spares(void);
 unsigned workers_with_a_cpu(void); /* How many of them can run at once. */
 struct worker *worker_at(unsigned id);
 
@@ -55,7 +56,10 @@ bool worker_is_current(const struct worker *worker); /* Whether the caller is it
 void worker_swap_scratch(struct worker *worker); /* And its db. */
 void worker_trim(struct worker *worker); /* Lets go of what large frames and replies have needed. */
 
-void worker_prefetch(struct worker *worker, int db_id); /* For its batch. */
+bool workers_run_alone(void); /* Whether only one of them is running commands at present. */
+
+/* Returns how many of the requests it has prefetched for. */
+size_t worker_prefetch(struct worker *worker, int db_id, struct request *requests, size_t count);
 
 /* The date as of `worker->ticks`, to within 50 microseconds. It seldom has to read the clock. */
 int64_t worker_now_ms(struct worker *worker);

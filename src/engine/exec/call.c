@@ -1,6 +1,7 @@
 #include "engine/exec/call.h"
 
 #include "engine/client/client_list.h"
+#include "engine/exec/optimism.h"
 #include "engine/keywatch/tracking.h"
 #include "engine/pubsub/monitors.h"
 #include "engine/stats/command_listeners.h"
@@ -8,6 +9,7 @@
 #include "engine/stats/slowlog.h"
 #include "engine/stats/statistics.h"
 #include "store/changelog/effects.h"
+#include "store/optimistic.h"
 
 static _Thread_local const struct known_command *running; /* The innermost. */
 
@@ -98,6 +100,21 @@ static COLD void announce(struct client *client, const struct request *request, 
     client->worker->ticks = clock_ticks(); /* The next command is not to pay for this. */
 }
 
+/* An optimistic script ends here. One of its commands that has failed or was slow must be counted
+ * or logged, for which the script settles. Returns false if the script is doomed. */
+static NOT_INLINE bool survives(struct client *client, const struct known_command *command,
+                                enum status status, int64_t ticks) {
+    if (command->row.flags & CMD_RUNS_SCRIPT) return optimism_end(client);
+    struct db *db = client_db(client);
+    return status == STATUS_OK && !slowlog_is_slow(ticks) ? !db_is_doomed(db) : db_settle(db);
+}
+
+static COLD enum status abandon(struct db *db, struct reply *reply, size_t mark) {
+    reply_rewind(reply, mark);
+    if (IS_CHECKED) db_restrict_writes(db, NULL);
+    return STATUS_DOOMED;
+}
+
 enum status call(struct client *client, const struct request *request, struct reply *reply) {
     const struct known_command *command = request->command;
     struct worker *worker = client->worker;
@@ -109,9 +126,13 @@ enum status call(struct client *client, const struct request *request, struct re
 
     size_t mark = reply_mark(reply), size_before = reply_size(reply);
     int64_t start = worker->ticks;
+    unsigned listeners = command_listeners();
+    if (UNLIKELY(listeners) && !db_settle(db)) {
+        survives(client, command, STATUS_DOOMED, 0);
+        return STATUS_DOOMED;
+    }
     const struct known_command *outer = running;
     running = command;
-    unsigned listeners = command_listeners();
     if (UNLIKELY(listeners & LISTENER_MONITORS)) monitors_before(client, request);
     db_select(db, client->db_id);
     restrict_writes(db, request);
@@ -123,14 +144,20 @@ enum status call(struct client *client, const struct request *request, struct re
     } else {
         status = command->row.run_for_client(client, &args, reply);
     }
+    worker->ticks = clock_ticks();
+    int64_t ticks = MAX(worker->ticks - start, 0);
+    running = outer;
+    if (UNLIKELY(db_is_optimistic(db)) && !survives(client, command, status, ticks))
+        return abandon(db, reply, mark);
     conclude(db, request, status, &args, reply, mark);
+    if (UNLIKELY(db_is_optimistic(db))) {
+        optimism_hold_call(client, command, ticks);
+        return status;
+    }
     if (UNLIKELY(status != STATUS_OK) && client->link_ops && client->link_ops->note_failure)
         client->link_ops->note_failure(client, request,
                                        slice_skip(buffer_slice(&reply->bytes), mark));
     if (UNLIKELY(client->flags & CLIENT_TRACKING)) tracking_note_reads(client, request);
-    worker->ticks = clock_ticks();
-    running = outer;
-    int64_t ticks = MAX(worker->ticks - start, 0);
     if (LIKELY(!(client->flags & CLIENT_BLOCKED))) statistics_count_call(command, ticks);
     if (UNLIKELY(listeners || slowlog_is_slow(ticks)))
         announce(client, request, listeners, ticks, reply_size(reply) - size_before);

@@ -2,7 +2,8 @@
 #pragma once
 #include "engine/client/client.h"
 
-/* Runs it in the client's database, writes its reply or error, logs it and counts it. */
+/* Runs it in the client's database, writes its reply or error, logs it and counts it. A doomed
+ * script, and any command of one, gives STATUS_DOOMED and does none of that. */
 enum status call(struct client *client, const struct request *request, struct reply *reply);
 
 /* The same from inside EXEC or a script, where nothing may block. */

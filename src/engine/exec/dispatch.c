@@ -6,7 +6,7 @@
 #include "engine/exec/locking.h"
 #include "engine/exec/transaction.h"
 #include "engine/stats/statistics.h"
-#include "store/keyspace/policy.h"
+#include "store/optimistic.h"
 #include "sync/pause_point.h"
 
 void dispatch_error(struct client *client, const char *format, ...) {
@@ -48,22 +48,14 @@ static COLD enum outcome turn_away(struct client *client, const struct request *
     return OUTCOME_FAILED;
 }
 
-static struct db_policy policy_for(const struct client *client) {
-    enum expiry_policy usual = expiry_is_held() ? EXPIRY_HIDE : EXPIRY_DELETE;
-    return (struct db_policy){
-        .expiry = client->flags & CLIENT_REPLAYING ? EXPIRY_IGNORE : usual,
-        .no_touch = client->flags & CLIENT_NO_TOUCH,
-        .client_id = client->id,
-    };
-}
-
-static enum outcome run_locked(struct client *client, const struct request *request,
-                               int64_t now_ms) {
+static enum outcome run_locked(struct client *client, const struct request *request) {
     enum admission admission = admit(client, request, ON_LOCKING, &client->reply);
-    if (UNLIKELY(admission != ADMITTED)) return turn_away(client, request, admission);
-    db_set_time(client_db(client), now_ms);
-    db_set_policy(client_db(client), policy_for(client));
+    if (UNLIKELY(admission != ADMITTED)) {
+        db_end_optimism(client_db(client));
+        return turn_away(client, request, admission);
+    }
     enum status status = call(client, request, &client->reply);
+    if (UNLIKELY(status == STATUS_DOOMED)) return OUTCOME_LATER;
     if (UNLIKELY(client->link_ops) && client->link_ops->before_unlock)
         client->link_ops->before_unlock(client);
     return status == STATUS_OK ? OUTCOME_DONE : OUTCOME_FAILED;
@@ -72,12 +64,12 @@ static enum outcome run_locked(struct client *client, const struct request *requ
 static enum outcome lock_and_run(struct client *client, const struct request *request) {
     int64_t now_ms = worker_now_ms(client->worker);
     PAUSE_POINT("admitted", request->command->full_name);
-    if (UNLIKELY(!locking_try(client, request))) {
+    if (UNLIKELY(!locking_try(client, request, now_ms))) {
         PAUSE_POINT("locked-out", request->command->full_name);
         return OUTCOME_LATER;
     }
     PAUSE_POINT("locked", request->command->full_name);
-    enum outcome outcome = run_locked(client, request, now_ms);
+    enum outcome outcome = run_locked(client, request);
     db_unlock(client_db(client));
     return outcome;
 }
@@ -109,8 +101,9 @@ FLATTEN enum outcome dispatch(struct client *client, const struct request *reque
     size_t mark = reply_mark(&client->reply);
     PUBLISH_FACT(client, last_command, request->command);
     enum outcome outcome = queue_or_run(client, request);
-    if (UNLIKELY(client->reply_mode != REPLY_ON || client->flags & CLIENT_CACHING_CHOICE) &&
-        outcome != OUTCOME_LATER)
+    if (UNLIKELY(outcome == OUTCOME_LATER)) return outcome;
+    client->restart = NO_RESTART;
+    if (UNLIKELY(client->reply_mode != REPLY_ON || client->flags & CLIENT_CACHING_CHOICE))
         age_one_shot_modes(client, request->command, mark);
     return outcome;
 }

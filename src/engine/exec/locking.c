@@ -1,10 +1,13 @@
 #include "engine/exec/locking.h"
 
 #include "engine/admission/gates.h"
+#include "engine/exec/optimism.h"
 #include "engine/keywatch/key_blocking.h"
 #include "engine/keywatch/watches.h"
+#include "store/databases.h"
+#include "store/optimistic.h"
 
-enum { LOSSES_BEFORE_TOKEN = 3 };
+enum { LOSSES_BEFORE_TOKEN = 3, NESTED_WITH_TOKEN = CMD_COUNTS_KEYS | CMD_RUNS_SCRIPT };
 
 static bool is_exec(const struct request *request) {
     return request->command->row.flags & CMD_RUNS_QUEUE;
@@ -30,12 +33,20 @@ static bool is_starving(const struct client *client, size_t key_count) {
            !gate_is_closed(GATE_BUSY);
 }
 
-static NOT_INLINE bool try_lock_planned(struct client *client, const struct request *request) {
-    if (request->command->row.flags & CMD_NEEDS_TOKEN) return db_try_take_token(client_db(client));
+static NOT_INLINE bool try_lock_planned(struct client *client, const struct request *request,
+                                        enum lock_mode mode) {
+    struct db *db = client_db(client);
+    unsigned flags = request->command->row.flags;
+    if (flags & CMD_NEEDS_TOKEN || (flags & CMD_RUNS_SCRIPT && !optimism_suits(client)))
+        return db_try_take_token(db);
     struct plan *plan = plan_for(client, request);
     size_t watched = is_exec(request) ? client->watches.count : 0;
-    plan->needs_token |= is_starving(client, plan->keys.count + watched);
-    return plan_try_lock(plan, client_db(client), client->db_id);
+    plan->needs_token |= is_starving(client, plan->keys.count + watched) ||
+                         (is_exec(request) && client->transaction.any_flags & NESTED_WITH_TOKEN);
+    if (!plan_try_lock(plan, db, client->db_id, mode)) return false;
+    if (!(flags & CMD_RUNS_SCRIPT) || db_uses_token(db) || db_begin_optimism(db)) return true;
+    db_unlock(db);
+    return db_try_take_token(db);
 }
 
 /* A push can wake a BLMOVE, whose destination we have not locked. That needs the token. */
@@ -49,16 +60,52 @@ static NOT_INLINE bool might_wake_move(struct client *client, const struct reque
     return false;
 }
 
-bool locking_try(struct client *client, const struct request *request) {
-    /* Other clients get BUSY. A master's command cannot be refused, so it waits for the script. */
-    if (UNLIKELY(client->flags & CLIENT_REPLAYING) && gate_is_closed(GATE_BUSY)) return false;
+static struct db_policy policy_for(const struct client *client) {
+    enum expiry_policy usual = expiry_is_held() ? EXPIRY_HIDE : EXPIRY_DELETE;
+    return (struct db_policy){
+        .expiry = client->flags & CLIENT_REPLAYING ? EXPIRY_IGNORE : usual,
+        .no_touch = client->flags & CLIENT_NO_TOUCH,
+        .client_id = client->id,
+    };
+}
+
+static bool try_lock(struct client *client, const struct request *request, enum lock_mode mode,
+                     int64_t now_ms) {
     struct db *db = client_db(client);
     bool locked = request_has_lone_key(request)
-                      ? db_try_lock_key(db, request->lone_key, request->hint)
-                      : try_lock_planned(client, request);
+                      ? db_try_lock_key(db, request->lone_key, request->hint, mode)
+                      : try_lock_planned(client, request, mode);
     if (UNLIKELY(blocking_has_moves()) && locked && might_wake_move(client, request)) {
         db_unlock(db);
         locked = db_try_take_token(db);
+    }
+    if (UNLIKELY(!locked)) return false;
+    db_set_time(db, now_ms);
+    db_set_policy(db, policy_for(client));
+    return true;
+}
+
+/* A read deletes what it finds expired, and for that it must own the shard. */
+static bool read_may_write(struct client *client, const struct request *request) {
+    struct db *db = client_db(client);
+    db_select(db, client->db_id);
+    if (LIKELY(request_has_lone_key(request))) return db_read_may_expire(db, request->lone_key);
+    const struct plan *plan = &client->worker->scratch->plan;
+    for (size_t i = 0; !db_uses_token(db) && i < plan->keys.count; i++)
+        if (db_read_may_expire(db, plan->keys.items[i].key)) return true;
+    return false;
+}
+
+bool locking_try(struct client *client, const struct request *request, int64_t now_ms) {
+    /* Other clients get BUSY. A master's command cannot be refused, so it waits for the script. */
+    if (UNLIKELY(client->flags & CLIENT_REPLAYING) && gate_is_closed(GATE_BUSY)) return false;
+    struct db *db = client_db(client);
+    enum lock_mode mode = request->command->is_pure_read ? LOCK_SHARED : LOCK_EXCLUSIVE;
+    bool locked;
+    while ((locked = try_lock(client, request, mode, now_ms)) && mode == LOCK_SHARED &&
+           UNLIKELY(read_may_write(client, request))) {
+        db_unlock(db);
+        mode = LOCK_EXCLUSIVE;
     }
     db_return_token(db); /* One kept from the last command, if this one does not use it. */
     client->lock_failures = locked ? 0 : client->lock_failures + 1;

@@ -2,4 +2,5 @@
 #pragma once
 #include "engine/client/client.h"
 
-bool locking_try(struct client *client, const struct request *request); /* All, or nothing. */
+/* All, or nothing. On success the db has its time, from `now_ms` on, and the client's policy. */
+bool locking_try(struct client *client, const struct request *request, int64_t now_ms);

@@ -10,6 +10,7 @@
 #include "engine/exec/disconnect.h"
 #include "engine/exec/dispatch.h"
 #include "engine/exec/durability.h"
+#include "engine/exec/transaction.h"
 #include "engine/stats/statistics.h"
 
 enum {
@@ -45,8 +46,11 @@ static bool run_request(struct client *client, const struct request *request, st
 /* Consumes the input of the commands that it runs. */
 static void run_batch(struct client *client, struct slice *input, int64_t turn_end) {
     struct worker *worker = client->worker;
-    const struct batch *batch = &worker->scratch->batch;
-    for (size_t i = 0; i < batch->count && can_run(client); i++) {
+    struct batch *batch = &worker->scratch->batch;
+    for (size_t i = 0, fetched = 0; i < batch->count && can_run(client); i++) {
+        if (i == fetched)
+            fetched +=
+                worker_prefetch(worker, client->db_id, batch->requests + i, batch->count - i);
         struct slice frame = {input->data, (size_t)(batch->ends[i] - input->data)};
         if (!run_request(client, &batch->requests[i], frame)) {
             bool is_paused = client->flags & CLIENT_BLOCKED;
@@ -80,7 +84,7 @@ static void run_input(struct client *client, struct slice *input) {
         enum resp_result result = batch_parse(batch, &client->parser, *input);
         if (result == RESP_MALFORMED) refuse_frame(client);
         if (result != RESP_COMPLETE) break;
-        worker_prefetch(worker, client->db_id);
+        if (UNLIKELY(client->flags & CLIENT_IN_MULTI)) transaction_prefetch(client, batch);
         run_batch(client, input, turn_end);
     }
     db_keep_token(worker->db, false);

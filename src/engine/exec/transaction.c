@@ -19,6 +19,19 @@ NOT_INLINE void transaction_queue(struct client *client, const struct request *r
     limits_check_input(client);
 }
 
+static bool has_exec(const struct batch *batch) {
+    for (const struct request *at = batch->requests; at < batch->requests + batch->count; at++)
+        if (at->count && at->command && at->command->row.flags & CMD_RUNS_QUEUE) return true;
+    return false;
+}
+
+void transaction_prefetch(struct client *client, const struct batch *batch) {
+    struct request *queue = client->transaction.requests.items;
+    size_t count = has_exec(batch) ? client->transaction.requests.count : 0;
+    for (size_t done = 0; done < count;)
+        done += worker_prefetch(client->worker, client->db_id, queue + done, count - done);
+}
+
 static void free_requests(struct transaction *transaction) {
     for (size_t i = 0; i < transaction->requests.count; i++)
         memory_free((void *)transaction->requests.items[i].words);

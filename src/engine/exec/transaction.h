@@ -4,3 +4,6 @@
 
 void transaction_queue(struct client *client, const struct request *request);
 void transaction_discard(struct client *client); /* Also forgets its watches. */
+
+/* Prefetches for the commands that earlier batches queued, if this one has their EXEC. */
+void transaction_prefetch(struct client *client, const struct batch *batch);

@@ -46,11 +46,12 @@ enum status block_on_keys(struct args *args, const struct key_wait *wait) {
         .is_ready = wait->is_ready,
         .key_count = wait->key_count};
     move_count += wait->has_destination;
+    bool minds_removal = wait->is_ready && wait->is_ready(NULL, wait->keys[0], &blocked->request);
     wait_begin(client, &kind, blocked, wait->timeout_ms);
     for (size_t i = 0; i < wait->key_count; i++) {
         struct key key = key_make(wait->keys[i]);
         ASSERT_HOLDS(client_db(client), key.shard);
-        blocked->waiters[i] = key_waiters_add(&waiters, client, client->db_id, key);
+        blocked->waiters[i] = key_waiters_add(&waiters, client, client->db_id, key, minds_removal);
     }
     return STATUS_OK;
 }
@@ -138,26 +139,9 @@ const struct request *blocking_request_of(const struct client *claimed) {
 
 /* INFO */
 
-struct key_tally {
-    const struct waiter_queue *latest_queue;
-    int64_t keys;
-};
-
-/* Counts each key once, if its removal would wake anyone. */
-static bool count_if_woken_by_removal(struct key_waiter *waiter, void *context) {
-    struct key_tally *tally = context;
-    const struct blocked_command *blocked = blocked_command_of(waiter->client);
-    if (waiter->queue != tally->latest_queue && blocked->is_ready &&
-        blocked->is_ready(NULL, key_waiter_key(waiter), &blocked->request))
-        *tally = (struct key_tally){waiter->queue, tally->keys + 1};
-    return false;
-}
-
 static void write_info(struct info *info) {
     info_int(info, "total_blocking_keys", (int64_t)key_waiters_key_count(&waiters));
-    struct key_tally tally = {0};
-    key_waiters_visit_all(&waiters, count_if_woken_by_removal, &tally);
-    info_int(info, "total_blocking_keys_on_nokey", tally.keys);
+    info_int(info, "total_blocking_keys_on_nokey", (int64_t)waiters.minded_keys);
 }
 
 const struct info_part blocking_info[] = {{INFO_CLIENTS, write_info}, {0}};

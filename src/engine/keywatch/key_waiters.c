@@ -6,12 +6,14 @@
 struct waiter_queue {
     struct link members;
     struct link *bookmark; /* Where key_waiters_take left off. */
+    size_t minders;
 };
 
 struct key_waiter *key_waiters_add(struct key_waiters *waiters, struct client *client, int db_id,
-                                   struct key key) {
+                                   struct key key, bool minds_removal) {
     unsigned shard = key.shard;
-    struct key_waiter *waiter = NEW(struct key_waiter, client, db_id, shard);
+    struct key_waiter *waiter =
+        NEW(struct key_waiter, client, db_id, shard, .minds_removal = minds_removal);
     struct map *queues = &waiters->parts[shard].queues;
     mutex_lock(&waiters->parts[shard].mutex);
     waiter->queue = map_get(queues, key.bytes);
@@ -22,6 +24,7 @@ struct key_waiter *key_waiters_add(struct key_waiters *waiters, struct client *c
         waiters->key_counts[shard]++;
     }
     link_append(&waiter->queue->members, &waiter->link);
+    if (minds_removal && waiter->queue->minders++ == 0) waiters->minded_keys++;
     mutex_unlock(&waiters->parts[shard].mutex);
     return waiter;
 }
@@ -31,6 +34,7 @@ static void unlist(struct key_waiters *waiters, struct key_waiter *waiter) {
     struct waiter_queue *queue = waiter->queue;
     if (queue->bookmark == &waiter->link) queue->bookmark = waiter->link.next;
     link_remove(&waiter->link);
+    if (waiter->minds_removal && --queue->minders == 0) waiters->minded_keys--;
     waiter->queue = NULL;
     if (!link_list_is_empty(&queue->members)) return;
     map_remove(&waiters->parts[waiter->shard].queues, queue);

@@ -16,6 +16,7 @@ struct key_waiter {
     int db_id;
     unsigned shard;
     bool key_existed;
+    bool minds_removal; /* It is blocked, and removing the key would wake it. */
 
     struct link link;
     struct waiter_queue *queue; /* The key's, which is a record in a map. NULL once taken. */
@@ -23,6 +24,7 @@ struct key_waiter {
 
 struct key_waiters {
     atomic_size_t key_counts[SHARD_COUNT];
+    atomic_size_t minded_keys; /* Those that have a waiter who minds their removal. */
     struct {
         struct mutex mutex;
         struct map queues;
@@ -34,7 +36,7 @@ struct key_waiters {
 // clang-format on
 
 struct key_waiter *key_waiters_add(struct key_waiters *waiters, struct client *client, int db_id,
-                                   struct key key);
+                                   struct key key, bool minds_removal);
 void key_waiters_remove(struct key_waiters *waiters, struct key_waiter *waiter);
 
 static inline struct slice key_waiter_key(const struct key_waiter *waiter) {

@@ -165,6 +165,8 @@ static void note_for_broadcast(struct db *db, struct slice key, uint64_t writer)
     if (!known_writer) *(uint64_t *)map_add(keys, key, sizeof writer) = writer;
 }
 
+bool tracking_is_in_use(void) { return tracking_clients > 0; }
+
 void tracking_key_changed(struct db *db, struct key key, bool expired) {
     if (LIKELY(tracking_clients == 0)) return;
     uint64_t writer = expired ? NOBODY : db_policy(db).client_id;

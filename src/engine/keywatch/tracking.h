@@ -15,6 +15,7 @@ void tracking_note_reads(struct client *client, const struct request *request);
 void tracking_note_served_reads(const struct client *client, const struct request *request);
 
 /* For the store's observer. */
+bool tracking_is_in_use(void);
 void tracking_key_changed(struct db *db, struct key key, bool expired);
 void tracking_broadcast(struct before_unlock *pending);
 void tracking_forget_all(void);

@@ -14,7 +14,7 @@ void watches_add(struct client *client, struct slice key) {
     if (key_waiters_visit_key(&watches, client->db_id, watched, is_clients, client)) return;
     bool exists = db_inspect(client_db(client), key); /* If it has expired, it goes first. */
     ASSERT_HOLDS(client_db(client), watched.shard);
-    struct key_waiter *waiter = key_waiters_add(&watches, client, client->db_id, watched);
+    struct key_waiter *waiter = key_waiters_add(&watches, client, client->db_id, watched, false);
     waiter->key_existed = exists;
     watching_clients += client->watches.count == 0;
     client->watched_bytes += sizeof *waiter + key.size;
@@ -51,6 +51,8 @@ static bool break_watch(struct key_waiter *waiter, void *expired) {
     if (waiter->key_existed || !*(bool *)expired) waiter->client->watch_broken = true;
     return false;
 }
+
+bool watches_any_in_shard(unsigned shard) { return key_waiters_in_shard(&watches, shard); }
 
 void watches_key_changed(struct db *db, struct key key, bool expired) {
     if (UNLIKELY(key_waiters_in_shard(&watches, key.shard)))

@@ -10,5 +10,6 @@ void watches_clear(struct client *client);
 void watches_add_shards(const struct client *client, struct shard_set *shards);
 bool watches_are_intact(struct client *client); /* With those shards held. */
 
+bool watches_any_in_shard(unsigned shard); /* With that shard held. */
 void watches_key_changed(struct db *db, struct key key, bool expired);
 void watches_databases_changing(struct db *db, struct database_change change);

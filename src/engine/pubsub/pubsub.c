@@ -4,6 +4,7 @@
 #include "engine/client/client_list.h"
 #include "engine/client/inbox.h"
 #include "engine/registry/info.h"
+#include "store/optimistic.h"
 #include "sync/mutex.h"
 #include "text/glob.h"
 
@@ -138,7 +139,8 @@ void pubsub_publish_later(struct db *db, bool sharded, struct slice channel, str
     struct pending_message copy = {sharded, words_copy((struct slice[]){channel, message}, 2)};
     VECTOR_PUSH(&pending->messages, copy);
     pending->message_bytes += memory_size(copy.words);
-    if (pending->message_bytes > PENDING_MESSAGE_BYTES) pubsub_post_pending(pending);
+    if (pending->message_bytes > PENDING_MESSAGE_BYTES && db_settle(db))
+        pubsub_post_pending(pending);
 }
 
 void pubsub_post_pending(struct before_unlock *pending) {

@@ -37,6 +37,9 @@ enum command_flag {
     CMD_REPLIES_BY_PUSH = 1 << 25,  /* So CLIENT REPLY does not silence it. */
     CMD_RUNS_SCRIPT = 1 << 26,
     CMD_EDITS_READ_KEYS = 1 << 27, /* It changes keys that ACL rules count as only read. */
+    CMD_COUNTS_KEYS = 1 << 28,     /* It needs the token, but only in a transaction or script. */
+    CMD_HAS_INVERSES = 1 << 29,    /* An optimistic script can undo it with no copy of a value. */
+    CMD_IRREVERSIBLE = 1 << 30,    /* It has keys, and yet does something outside the store. */
 
     CMD_ANY_STATE = CMD_LOADING | CMD_STALE,
 };
@@ -145,6 +148,7 @@ struct command {
     /* For a value that leads to other keys, in a command that never blocks. It is shown the entry
      * of each key that the words name, and calls plan_add_further_key. */
     void (*further_keys)(const struct entry *entry, struct plan *plan);
-    /* With the token: whether the code that it would run has promised not to write. */
+    /* With the token or the script lock: whether the code that it would run has promised not to
+     * write. */
     bool (*only_reads)(const struct slice *words);
 };

@@ -91,6 +91,11 @@ static uint8_t lone_key_of(const struct command *row) {
     return is_lone && !may_reach_others ? (uint8_t)spec->first : 0;
 }
 
+/* PFCOUNT is read-only to clients, but keeps its answer in the key. */
+static bool is_pure_read(const struct command *row) {
+    return (row->flags & (CMD_READONLY | CMD_MAY_REPLICATE | CMD_RUNS_SCRIPT)) == CMD_READONLY;
+}
+
 static struct known_command *add_row(struct family family, const struct command *row,
                                      struct known_command *parent) {
     REQUIRE(command_count < MAX_COMMANDS && row->summary);
@@ -102,6 +107,7 @@ static struct known_command *add_row(struct family family, const struct command 
                                       .categories = categories_of(row) |
                                                     (row->subcommands ? 0 : family.category),
                                       .prefetches_value = family.prefetches_value,
+                                      .is_pure_read = is_pure_read(row),
                                       .lone_key = lone_key_of(row),
                                       .parent = parent};
     snprintf(command->full_name, sizeof command->full_name, "%s%s%s",

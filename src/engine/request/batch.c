@@ -42,11 +42,27 @@ FLATTEN enum resp_result batch_parse(struct batch *batch, struct resp_parser *pa
     return RESP_COMPLETE;
 }
 
+/* Prefetching */
+
 struct targets {
+    struct db *db;
+    bool alone, has_overflowed;
     size_t count;
     struct prefetch_target items[PREFETCH_LIMIT];
     struct key keys[PREFETCH_LIMIT]; /* For the targets of commands with several. */
 };
+
+static void fetch_targets(struct targets *targets) {
+    if (targets->count > 1)
+        db_prefetch(targets->db, targets->items, targets->count, targets->alone);
+    targets->count = 0;
+}
+
+static void make_room(struct targets *targets) {
+    if (LIKELY(targets->count < PREFETCH_LIMIT)) return;
+    fetch_targets(targets);
+    targets->has_overflowed = true;
+}
 
 static void add_target(struct targets *targets, const struct request *request,
                        const struct key *key, struct lookup_hint *hint) {
@@ -55,32 +71,41 @@ static void add_target(struct targets *targets, const struct request *request,
     targets->items[targets->count++] = (struct prefetch_target){
         .key = key,
         .hint = hint,
+        .is_written = !command->is_pure_read,
         .into_value = command->prefetches_value,
         .member = member && member < request->count ? request->words[member] : (struct slice){0}};
 }
 
-static void add_planned_targets(struct targets *targets, const struct request *request,
-                                struct plan *plan) {
+static void add_targets(struct targets *targets, struct request *request, struct plan *plan) {
+    if (request_has_lone_key(request)) {
+        make_room(targets);
+        add_target(targets, request, &request->lone_key, &request->hint);
+        return;
+    }
     plan_make(plan, request);
-    for (size_t i = 0; i < plan->keys.count && targets->count < PREFETCH_LIMIT; i++) {
+    for (size_t i = 0; i < plan->keys.count; i++) {
+        make_room(targets);
         targets->keys[targets->count] = plan->keys.items[i].key;
         add_target(targets, request, &targets->keys[targets->count], NULL);
     }
 }
 
-void batch_prefetch(struct batch *batch, struct plan *plan, struct db *db, bool alone) {
+size_t requests_prefetch(struct request *requests, size_t count, struct plan *plan, struct db *db,
+                         bool alone) {
     struct targets targets;
+    targets.db = db;
+    targets.alone = alone;
+    targets.has_overflowed = false;
     targets.count = 0;
-    for (size_t i = 0; i < batch->count && targets.count < PREFETCH_LIMIT; i++) {
-        struct request *request = &batch->requests[i];
+    size_t done = 0;
+    while (done < count && targets.count < PREFETCH_LIMIT && !targets.has_overflowed) {
+        struct request *request = &requests[done++];
         const struct known_command *command = request->command;
-        if (!request->count || !command || !command_arity_allows(command, request->count)) continue;
-        if (request_has_lone_key(request))
-            add_target(&targets, request, &request->lone_key, &request->hint);
-        else
-            add_planned_targets(&targets, request, plan);
+        if (request->count && command && command_arity_allows(command, request->count))
+            add_targets(&targets, request, plan);
     }
-    if (targets.count > 1) db_prefetch(db, targets.items, targets.count, alone);
+    fetch_targets(&targets);
+    return done;
 }
 
 void batch_trim(struct batch *batch) {

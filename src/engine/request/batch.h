@@ -21,7 +21,10 @@ enum resp_result batch_parse(struct batch *batch, struct resp_parser *parser, st
 /* Completes a batch that was filled by hand with `words` and the `count` of each request. */
 void batch_resolve(struct batch *batch);
 
-/* Call it with nothing locked. It overwrites `plan`. See db_prefetch for `alone`. */
-void batch_prefetch(struct batch *batch, struct plan *plan, struct db *db, bool alone);
+/* Prefetches every key of the first few requests, as many as the cache will keep until they run,
+ * and returns how many requests that is. Call it with nothing locked. It overwrites `plan`. See
+ * db_prefetch for `alone`. */
+size_t requests_prefetch(struct request *requests, size_t count, struct plan *plan, struct db *db,
+                         bool alone);
 
 void batch_trim(struct batch *batch); /* Lets go of memory that a huge command needed. */

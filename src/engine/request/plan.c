@@ -1,7 +1,6 @@
 #include "engine/request/plan.h"
 
 #include "store/databases.h"
-#include "store/locks/locks.h"
 #include "text/number.h"
 
 enum {
@@ -97,9 +96,9 @@ void plan_look_further(struct plan *plan, struct db *db, int db_id) {
     }
 }
 
-bool plan_try_lock(struct plan *plan, struct db *db, int db_id) {
+bool plan_try_lock(struct plan *plan, struct db *db, int db_id, enum lock_mode mode) {
     for (unsigned looks = 0; !plan->needs_token && looks < MOST_LOOKS; looks++) {
-        if (!db_try_lock_shards(db, &plan->shards)) return false;
+        if (!db_try_lock_shards(db, &plan->shards, mode)) return false;
         if (LIKELY(!plan->further_keys)) return true;
         struct shard_set locked = plan->shards;
         plan_look_further(plan, db, db_id);

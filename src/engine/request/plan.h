@@ -4,6 +4,7 @@
  * Threads:   no locking inside. */
 #pragma once
 #include "engine/request/request.h"
+#include "store/locks/locks.h"
 
 struct planned_key {
     struct key key;
@@ -31,7 +32,7 @@ void plan_free(struct plan *plan);
 
 /* Tries for all the shards that the plan needs in a database, or else for the token. If a value
  * leads to further keys, it adds their shards and starts again. */
-bool plan_try_lock(struct plan *plan, struct db *db, int db_id);
+bool plan_try_lock(struct plan *plan, struct db *db, int db_id, enum lock_mode mode);
 
 /* A further key is locked, and may be written. ACL rules and tracking go by named keys alone. */
 void plan_add_further_key(struct plan *plan, struct slice key);

@@ -177,6 +177,12 @@ static const struct {
     {"rejected_connections", &counters[ENGINE_REJECTED_CONNECTIONS]},
     {"client_query_buffer_limit_disconnections", &counters[ENGINE_INPUT_LIMIT_DISCONNECTIONS]},
     {"client_output_buffer_limit_disconnections", &counters[ENGINE_OUTPUT_LIMIT_DISCONNECTIONS]},
+    {"script_runs", &counters[ENGINE_SCRIPT_RUNS]},
+    {"script_runs_with_token", &counters[ENGINE_SCRIPT_RUNS_WITH_TOKEN]},
+    {"script_restarts", &counters[ENGINE_SCRIPT_RESTARTS]},
+    {"script_undos", &counters[ENGINE_SCRIPT_UNDOS]},
+    {"moved_connections", &counters[ENGINE_MOVED_CONNECTIONS]},
+    {"relieved_workers", &counters[ENGINE_RELIEVED_WORKERS]},
 };
 
 static void write_totals(struct info *info) {

@@ -5,6 +5,7 @@ enum status {
     STATUS_OK,
     STATUS_FAILED,  /* The handler wrote its own error, with reply_error. */
     STATUS_RELAYED, /* The same, but it is an inner command's error, which is already counted. */
+    STATUS_DOOMED,  /* It is part of a script that is to start again, and has no reply. */
     ERR_ARGUMENTS,  /* The argument cursor holds the error. */
     ERR_ARITY,      /* The engine adds the command's name. */
     ERR_SUBCOMMAND, /* It was misused. The engine names it, and points to HELP. */

@@ -100,7 +100,9 @@ bool aof_replay(struct slice file, size_t start, size_t loaded_before, struct bu
     struct batch *batch = &worker->scratch->batch;
     bool is_good = true;
     for (size_t batches = 0; is_good && fill_batch(batch, &replay->rest); batches++) {
-        worker_prefetch(worker, replay->client.db_id);
+        for (size_t done = 0; done < batch->count;)
+            done += worker_prefetch(worker, replay->client.db_id, batch->requests + done,
+                                    batch->count - done);
         for (size_t i = 0; is_good && i < batch->count; i++)
             is_good = run_one(replay, &batch->requests[i], batch->ends[i], error);
         if (batches % BATCHES_PER_REPORT == 0)

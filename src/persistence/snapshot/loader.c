@@ -11,6 +11,7 @@
 #include "store/keyspace/policy.h"
 #include "store/keyspace/statistics.h"
 #include "text/words.h"
+#include "store/locks/script_lock.h"
 
 enum { KEYS_PER_REPORT = 4096, LOG_PERIOD_MS = 2000, SHOWN_KEY_BYTES = 100 };
 
@@ -148,6 +149,7 @@ static bool install_libraries(struct load *load) {
 bool load_install(struct load *load, struct db *db) {
     ASSERT(db_uses_token(db));
     ASSERT(load->dataset && !load->error.size);
+    db_exclude_scripts(db);
     if (!install_libraries(load)) return false;
     dataset_install(db, load->dataset);
     load->dataset = NULL;

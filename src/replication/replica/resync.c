@@ -13,7 +13,7 @@
 #include "replication/state/local_log.h"
 #include "replication/state/role.h"
 #include "settings/settings.h"
-#include "store/databases.h"
+#include "store/keyspace/census.h"
 #include "store/keyspace/lock_rules.h"
 
 enum { MARK_SIZE = 40 };
@@ -124,9 +124,9 @@ static bool rescue_if_needed(struct master_socket *master, struct db *db, struct
                              size_t keys) {
     size_t old_keys = 0;
     db_take_token(db);
-    struct db_survey survey = db_survey(db);
-    for (size_t i = 0; i < survey.count; i++) old_keys += survey.items[i].keys;
-    memory_free(survey.items);
+    census_vector all = census_take(db);
+    for (size_t i = 0; i < all.count; i++) old_keys += (size_t)all.items[i].figures[CENSUS_KEYS];
+    VECTOR_FREE(&all);
     bool is_related = strcmp(psync.id.text, history_ids()->id.text) == 0;
     db_unlock(db);
     return is_related || keys * 2 >= old_keys || !saves_rescue_files || *master->cancelled ||

@@ -11,22 +11,28 @@ enum { STEPS_PER_HOOK = 256, KEPT_TEXT_CAPACITY = 64 * 1024 };
 
 static _Atomic int64_t memory_limit = 1024L * 1024 * 1024;
 
-static struct buffer text;
+static _Thread_local struct buffer *text; /* That of the vm in vm_call. */
 
 size_t vm_memory_limit(void) { return (size_t)memory_limit; }
+
+static NOT_INLINE bool finds_room(struct vm *vm, size_t used) {
+    if (vm->raise_allowance) vm->raise_allowance(vm);
+    return used <= vm->allowance;
+}
 
 /* Lua's heap is mostly garbage, which must not evict keys, so it stays out of memory_used. */
 static void *allocate(void *context, void *block, size_t old_size, size_t size) {
     struct vm *vm = context;
-    size_t used = vm->used - old_size + size;
+    size_t used = atomic_load_explicit(&vm->used, memory_order_relaxed) - old_size + size;
     if (size == 0) {
         if (block) free(block);
-        vm->used = used;
+        atomic_store_explicit(&vm->used, used, memory_order_relaxed);
         return NULL;
     }
-    if (UNLIKELY(used > vm_memory_limit()) && size > old_size && vm->limited) return NULL;
+    if (UNLIKELY(used > vm->allowance) && size > old_size && vm->limited && !finds_room(vm, used))
+        return NULL;
     block = block ? realloc(block, size) : malloc(size);
-    if (block) vm->used = used;
+    if (block) atomic_store_explicit(&vm->used, used, memory_order_relaxed);
     return block;
 }
 
@@ -38,9 +44,16 @@ void vm_open(struct vm *vm) {
     lua_atpanic(vm->lua, panic);
 }
 
+static void forget_state(struct vm *vm) {
+    vm->lua = NULL;
+    vm->used = vm->used_after_collection = 0;
+    buffer_free(&vm->text);
+}
+
 void vm_close(struct vm *vm) {
-    if (vm->lua) lua_close(vm->lua);
-    *vm = (struct vm){0};
+    if (!vm->lua) return;
+    lua_close(vm->lua);
+    forget_state(vm);
 }
 
 static void close_orphan(void *orphan) {
@@ -53,7 +66,7 @@ void vm_close_later(struct vm *vm, size_t contents) {
     if (!vm->lua) return;
     struct vm *orphan = NEW(struct vm, .lua = vm->lua, .used = vm->used);
     lua_setallocf(orphan->lua, allocate, orphan);
-    *vm = (struct vm){0};
+    forget_state(vm);
     reaper_defer(close_orphan, orphan, 1 + contents);
 }
 
@@ -84,9 +97,10 @@ bool vm_compile(lua_State *lua, struct slice source, const char *chunk_name) {
 
 bool vm_call(struct vm *vm, int handler_at) {
     vm->limited = true;
-    int failure = lua_pcall(vm->lua, 0, 0, handler_at);
+    text = &vm->text;
+    int failure = lua_pcall(vm->lua, 1, 0, handler_at);
     vm->limited = false;
-    if (UNLIKELY(text.capacity > KEPT_TEXT_CAPACITY)) buffer_free(&text);
+    if (UNLIKELY(text->capacity > KEPT_TEXT_CAPACITY)) buffer_free(text);
     return !failure;
 }
 
@@ -97,19 +111,19 @@ void vm_check_size(lua_State *lua, size_t size) {
 }
 
 void vm_step(lua_State *lua) {
-    static unsigned steps;
+    static _Thread_local unsigned steps;
     if (UNLIKELY(++steps % STEPS_PER_HOOK == 0)) lua_gethook(lua)(lua, NULL);
 }
 
-void vm_text_start(void) { text.size = 0; }
+void vm_text_start(void) { text->size = 0; }
 
 void vm_text_add(lua_State *lua, struct slice bytes) {
-    vm_check_size(lua, text.size + bytes.size);
-    buffer_append(&text, bytes);
+    vm_check_size(lua, text->size + bytes.size);
+    buffer_append(text, bytes);
 }
 
-size_t vm_text_size(void) { return text.size; }
-void vm_text_push(lua_State *lua) { vm_push(lua, buffer_slice(&text)); }
+size_t vm_text_size(void) { return text->size; }
+void vm_text_push(lua_State *lua) { vm_push(lua, buffer_slice(text)); }
 
 bool vm_push_field(lua_State *lua, const char *name, int type) {
     lua_pushstring(lua, name);
@@ -121,6 +135,7 @@ bool vm_push_field(lua_State *lua, const char *name, int type) {
 
 const struct setting vm_settings[] = {
     {"lua-memory-limit", SETTING_BYTES, &memory_limit, 1024L * 1024, INT64_MAX,
-     .summary = "The most memory for scripts, and again for functions. Passing it is an error."},
+     .summary =
+         "The most memory for all scripts, and again for functions. Passing it is an error."},
     {0},
 };

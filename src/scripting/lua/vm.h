@@ -1,6 +1,6 @@
 /* vm.h: a Lua state whose memory is counted and limited, and helpers for code that runs in one.
  * Contract: the limit holds only in vm_compile and vm_call, where passing it is a Lua error.
- * Threads:  hold the token, as for everything in this layer that does not say otherwise. */
+ * Threads:  one at a time for each vm, though any may read `used`. */
 #pragma once
 #include <lauxlib.h>
 #include <stdatomic.h>
@@ -10,11 +10,15 @@
 
 struct vm {
     lua_State *lua; /* NULL while it is closed. */
-    size_t used, used_after_collection;
+    atomic_size_t used;
+    size_t used_after_collection;
     bool limited;
+    size_t allowance;                       /* How much it may use, which its owner sets. */
+    void (*raise_allowance)(struct vm *vm); /* It may do that when the allowance runs out. */
+    struct buffer text;
 };
 
-size_t vm_memory_limit(void); /* lua-memory-limit, which applies to each vm. */
+size_t vm_memory_limit(void); /* lua-memory-limit. */
 
 void vm_open(struct vm *vm); /* With no libraries. */
 void vm_close(struct vm *vm);
@@ -23,7 +27,7 @@ void vm_close_later(struct vm *vm, size_t contents);
 
 /* Pushes the function for some source text, never bytecode. On failure, pushes the message. */
 bool vm_compile(lua_State *lua, struct slice source, const char *chunk_name);
-bool vm_call(struct vm *vm, int handler_at); /* lua_pcall, with no arguments or results. */
+bool vm_call(struct vm *vm, int handler_at); /* lua_pcall, with one argument and no result. */
 
 /* Raises an error if a result that is being built outside Lua's heap has passed the limit. */
 void vm_check_size(lua_State *lua, size_t size);

@@ -9,6 +9,7 @@
 #include "scripting/run/bridge.h"
 #include "scripting/run/run.h"
 #include "store/changelog/effects.h"
+#include "store/optimistic.h"
 
 enum { REPL_NONE, REPL_AOF, REPL_REPLICA, REPL_ALL };
 
@@ -20,6 +21,9 @@ static int write_log(lua_State *lua) {
     int64_t level = vm_truncate(lua_tonumber(lua, 1));
     if (level < LOG_DEBUG || level > LOG_WARNING)
         return convert_raise(lua, "ERR Invalid log level.");
+    const struct run *run = run_current();
+    if (level < log_threshold || run->is_repeat) return 0;
+    if (run->client && !db_settle(client_db(run->client))) return 0;
     vm_text_start();
     for (int at = 2; at <= count; at++) {
         if (at > 2 && lua_isstring(lua, at)) vm_text_add(lua, S(" "));

@@ -3,18 +3,16 @@
 #include "engine/admission/acl_check.h"
 #include "engine/admission/admission.h"
 #include "engine/exec/call.h"
+#include "engine/exec/optimism.h"
 #include "engine/stats/statistics.h"
 #include "scripting/lua/convert.h"
 #include "scripting/run/flags.h"
 #include "scripting/run/watchdog.h"
 #include "store/changelog/effects.h"
+#include "store/optimistic.h"
 #include "text/number.h"
 
 enum { KEPT_REPLY_CAPACITY = 64 * 1024 };
-
-/* No command runs Lua code, so one of each is enough. */
-static slice_vector words;
-static struct reply scratch;
 
 /* Lua's own conversion would keep only 14 digits. */
 static void format_number(lua_State *lua, int at) {
@@ -29,17 +27,19 @@ static void format_number(lua_State *lua, int at) {
 static const char *read_request(lua_State *lua, struct request *request) {
     int count = lua_gettop(lua);
     if (!count) return "ERR Please specify at least one argument for this redis lib call";
-    words.count = 0;
+    slice_vector *words = &run_current()->interpreter->words;
+    words->count = 0;
     for (int at = 1; at <= count; at++) {
         int type = lua_type(lua, at);
         if (type == LUA_TNUMBER)
             format_number(lua, at);
         else if (type != LUA_TSTRING)
             return "ERR Lua redis lib command arguments must be strings or integers";
-        VECTOR_PUSH(&words, vm_slice(lua, at));
+        VECTOR_PUSH(words, vm_slice(lua, at));
     }
-    *request =
-        (struct request){words.items, words.count, registry_resolve(words.items, words.count)};
+    request->words = words->items;
+    request->count = words->count;
+    request_set_command(request, registry_resolve(words->items, words->count));
     return NULL;
 }
 
@@ -51,29 +51,38 @@ static struct script_terms terms_of(const struct run *run) {
     return (struct script_terms){run->flags & SCRIPT_NO_WRITES, waived};
 }
 
-/* Returns whether the command may run. If not, the error is in `scratch`. */
-static bool read_and_admit(lua_State *lua, const struct run *run, struct request *request) {
+/* Returns whether the command may run. If not, the error is in `reply`. */
+static bool read_and_admit(lua_State *lua, const struct run *run, struct request *request,
+                           struct reply *reply) {
     const char *error = read_request(lua, request);
-    if (!error) return admit_script_call(run->client, request, terms_of(run), &scratch) == ADMITTED;
-    reply_error(&scratch, "%s", error);
-    statistics_count_error(&scratch, 0);
+    if (!error) return admit_script_call(run->client, request, terms_of(run), reply) == ADMITTED;
+    reply_error(reply, "%s", error);
+    if (db_settle(client_db(run->client))) statistics_count_error(reply, 0);
     return false;
+}
+
+static bool call_command(struct run *run, const struct request *request, struct reply *reply) {
+    struct db *db = client_db(run->client);
+    db_mute_streams(db, run->muted_streams);
+    bool is_good = optimism_prepare(run->client, request) &&
+                   call_nested(run->client, request, reply) == STATUS_OK;
+    db_mute_streams(db, 0);
+    db_set_lone_key(db, (struct key){0}, (struct lookup_hint){0});
+    return is_good;
 }
 
 /* Pushes the reply, and returns whether the command succeeded. */
 static bool run_command(lua_State *lua) {
     struct run *run = run_current();
+    struct reply *reply = &run->interpreter->reply;
     struct request request;
-    reply_rewind(&scratch, 0);
-    scratch.resp3 = run->resp3;
-    bool is_good = read_and_admit(lua, run, &request);
+    reply_rewind(reply, 0);
+    reply->resp3 = run->resp3;
+    bool is_good = read_and_admit(lua, run, &request, reply);
     watchdog_check(lua, run, is_good && request.command->row.flags & CMD_WRITE);
-    if (LIKELY(is_good)) {
-        db_mute_streams(client_db(run->client), run->muted_streams);
-        is_good = call_nested(run->client, &request, &scratch) == STATUS_OK;
-        db_mute_streams(client_db(run->client), 0);
-    }
-    convert_from_reply(lua, buffer_slice(&scratch.bytes));
+    is_good = is_good && call_command(run, &request, reply);
+    if (UNLIKELY(!is_good) && db_is_doomed(client_db(run->client))) watchdog_check(lua, run, false);
+    convert_from_reply(lua, buffer_slice(&reply->bytes));
     vm_step(lua);
     return is_good;
 }
@@ -97,6 +106,7 @@ int bridge_check_command(lua_State *lua) {
     return 1;
 }
 
-void bridge_trim(void) {
-    if (UNLIKELY(scratch.bytes.capacity > KEPT_REPLY_CAPACITY)) buffer_free(&scratch.bytes);
+void bridge_trim(struct interpreter *interpreter) {
+    struct buffer *bytes = &interpreter->reply.bytes;
+    if (UNLIKELY(bytes->capacity > KEPT_REPLY_CAPACITY)) buffer_free(bytes);
 }

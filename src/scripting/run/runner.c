@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "engine/admission/gates.h"
+#include "engine/stats/statistics.h"
 #include "scripting/lua/convert.h"
 #include "scripting/lua/guards.h"
 #include "scripting/lua/sandbox.h"
@@ -10,7 +11,7 @@
 #include "scripting/run/bridge.h"
 #include "scripting/run/flags.h"
 #include "scripting/run/watchdog.h"
-#include "store/keyspace/lock_rules.h"
+#include "store/optimistic.h"
 
 /* These stay at the bottom of a state's stack. */
 enum { GLOBALS_AT = 1, ERROR_HANDLER_AT, BODY_AT, LIBRARY_GLOBALS_AT, STACK_BASE = 4 };
@@ -19,14 +20,10 @@ enum {
     FIRST_KEY = 3,
     LARGE_GROWTH = 4 * 1024 * 1024, /* A run that adds this much may be worth cleaning up after. */
     ERROR_TEXT_LIMIT = 1024 * 1024,
+    PLACE_SIZE = LUA_IDSIZE + 16,
+    LOSS_WEIGHT = 4, /* One restart outweighs this many runs without one. */
+    MOST_LOSSES = 16 * LOSS_WEIGHT,
 };
-
-static struct {
-    struct reply *reply;
-    bool returns_error;
-    bool relays_error;           /* It returned an error that a command gave it. */
-    char place[LUA_IDSIZE + 16]; /* Where it failed, if that is known. */
-} outcome;
 
 /* Inside the protected call */
 
@@ -35,7 +32,7 @@ static int note_place(lua_State *lua) {
     for (int level = 1; level <= 2 && lua_getstack(lua, level, &frame); level++) {
         lua_getinfo(lua, "Sl", &frame);
         if (frame.currentline < 0) continue;
-        snprintf(outcome.place, sizeof outcome.place, "%.*s:%d", LUA_IDSIZE, frame.source,
+        snprintf(run_current()->place, PLACE_SIZE, "%.*s:%d", LUA_IDSIZE, frame.source,
                  frame.currentline);
         break;
     }
@@ -58,10 +55,9 @@ static void pass_words(lua_State *lua, int name_upvalue, const struct slice *wor
     if (is_global) lua_rawset(lua, lua_upvalueindex(1));
 }
 
-/* Its upvalues are the globals, "KEYS" and "ARGV". */
+/* Its argument is the code, and its upvalues are the globals, "KEYS" and "ARGV". */
 static int run_body(lua_State *lua) {
     struct run *run = run_current();
-    lua_rawgeti(lua, LUA_REGISTRYINDEX, run->code);
     if (run->kind == RUN_LIBRARY) {
         lua_call(lua, 0, 0);
         return 0;
@@ -71,14 +67,15 @@ static int run_body(lua_State *lua) {
     pass_words(lua, 3, keys + run->key_count, run->args->count - FIRST_KEY - run->key_count);
     lua_call(lua, lua_gettop(lua) - 1, 1);
     watchdog_check(lua, run, false);
-    outcome.relays_error = convert_is_counted_error(lua);
-    outcome.returns_error = convert_to_reply(lua, outcome.reply, run->resp3);
+    run->relays_error = convert_is_counted_error(lua);
+    run->returns_error = convert_to_reply(lua, run->reply, run->resp3);
     return 0;
 }
 
 /* Around it */
 
-lua_State *runner_state(struct vm *vm) {
+/* The state is opened and given its sandbox at first use. */
+static lua_State *state_of(struct vm *vm) {
     if (LIKELY(vm->lua)) return vm->lua;
     vm_open(vm);
     lua_State *lua = vm->lua;
@@ -96,18 +93,15 @@ lua_State *runner_state(struct vm *vm) {
     return lua;
 }
 
-int runner_compile(struct vm *vm, struct slice code, const char *chunk_name, const char *complaint,
-                   struct reply *reply) {
-    ASSERT(thread_uses_token());
-    lua_State *lua = runner_state(vm);
+bool runner_compile(struct interpreter *interpreter, struct slice code, const char *chunk_name,
+                    const char *complaint, struct reply *reply) {
+    lua_State *lua = state_of(&interpreter->vm);
     lua_gc(lua, LUA_GCSTEP, 2); /* Compiling leaves more garbage than code. */
-    if (vm_compile(lua, code, chunk_name)) return luaL_ref(lua, LUA_REGISTRYINDEX);
+    if (vm_compile(lua, code, chunk_name)) return true;
     reply_error(reply, "%s: %s", complaint, lua_tostring(lua, -1));
     lua_pop(lua, 1);
-    return LUA_NOREF;
+    return false;
 }
-
-void runner_forget(struct vm *vm, int code) { luaL_unref(vm->lua, LUA_REGISTRYINDEX, code); }
 
 size_t runner_key_count(struct args *args, const char *error_if_not_integer) {
     int64_t count = args_int_in(args, INT64_MIN, INT64_MAX, error_if_not_integer);
@@ -135,16 +129,16 @@ static void reply_failure(lua_State *lua, const struct run *run, struct reply *r
     struct buffer text = {0};
     if (run->kind == RUN_LIBRARY) buffer_append(&text, S("ERR Error registering functions: "));
     describe_error(lua, &text);
-    if (run->kind != RUN_LIBRARY && *outcome.place)
-        buffer_printf(&text, " script: %.*s, on %s.", SLICE_ARGS(run->name), outcome.place);
+    if (run->kind != RUN_LIBRARY && *run->place)
+        buffer_printf(&text, " script: %.*s, on %s.", SLICE_ARGS(run->name), run->place);
     reply_error(reply, "%s", buffer_text(&text));
     buffer_free(&text);
 }
 
 /* Lua's collector runs only as scripts allocate, so force it to free a large run's garbage. */
-static void collect_after(struct vm *vm, size_t used_before) {
+static void collect_after(struct vm *vm, size_t used_before, size_t allowance) {
     bool has_grown = vm->used > used_before + MAX(used_before / 2, LARGE_GROWTH);
-    bool nears_limit = vm->used > (vm->used_after_collection + vm_memory_limit()) / 2;
+    bool nears_limit = vm->used > (vm->used_after_collection + allowance) / 2;
     if (LIKELY(!has_grown && !nears_limit)) return;
     lua_pushnil(vm->lua);
     lua_setfield(vm->lua, GLOBALS_AT, "KEYS");
@@ -158,29 +152,33 @@ static void collect_after(struct vm *vm, size_t used_before) {
     vm->used_after_collection = vm->used;
 }
 
-static enum status execute(struct vm *vm, struct run *run, struct reply *reply) {
+static enum status execute(struct run *run, struct reply *reply) {
+    struct vm *vm = &run->interpreter->vm;
+    size_t allowance = interpreter_is_main(run->interpreter) ? vm_memory_limit() : vm->allowance;
     lua_State *lua = vm->lua;
     size_t mark = reply_mark(reply), used_before = vm->used;
-    outcome.reply = reply;
-    outcome.returns_error = false;
-    *outcome.place = '\0';
+    char place[PLACE_SIZE];
+    *place = '\0';
+    run->place = place;
+    run->reply = reply;
     run_set_current(run);
     lua_pushvalue(lua, BODY_AT);
+    lua_insert(lua, -2);
     bool succeeded = vm_call(vm, ERROR_HANDLER_AT);
     run_set_current(NULL);
     watchdog_release(run);
 
     if (UNLIKELY(!succeeded)) {
-        outcome.relays_error = convert_is_counted_error(lua);
+        run->relays_error = convert_is_counted_error(lua);
         reply_rewind(reply, mark);
         reply_failure(lua, run, reply);
         lua_settop(lua, STACK_BASE);
     }
     sandbox_restore(lua);
-    bridge_trim();
-    collect_after(vm, used_before);
-    if (LIKELY(succeeded && !outcome.returns_error)) return STATUS_OK;
-    return outcome.relays_error ? STATUS_RELAYED : STATUS_FAILED;
+    bridge_trim(run->interpreter);
+    collect_after(vm, used_before, allowance);
+    if (LIKELY(succeeded && !run->returns_error)) return STATUS_OK;
+    return run->relays_error ? STATUS_RELAYED : STATUS_FAILED;
 }
 
 /* A script's declared flags are checked against the gates before it starts, as a command's are.
@@ -195,18 +193,42 @@ static const char *refusal_of(const struct run *run, bool read_only) {
     return gates_refusal(run->client, flags, flags);
 }
 
-enum status runner_call(struct vm *vm, struct run *run, bool read_only, struct reply *reply) {
-    ASSERT(thread_uses_token());
+bool runner_expects_to_lose(struct db *db, losses *record) {
+    if (!db_is_optimistic(db) || LIKELY(*record < MOST_LOSSES)) return false;
+    --*record;
+    return true;
+}
+
+/* A script that never loses only reads its record, which all workers share. */
+static void count_run(struct db *db, losses *record) {
+    if (db_is_doomed(db)) {
+        *record = MIN(*record, 2 * MOST_LOSSES) + LOSS_WEIGHT;
+        return;
+    }
+    if (db_is_optimistic(db) && UNLIKELY(*record > 0)) --*record;
+    statistics_add(ENGINE_SCRIPT_RUNS, 1);
+    statistics_add(ENGINE_SCRIPT_RUNS_WITH_TOKEN, !db_is_optimistic(db) && !workers_run_alone());
+}
+
+enum status runner_call(struct run *run, bool read_only, struct reply *reply) {
     const char *refusal = refusal_of(run, read_only);
-    if (UNLIKELY(refusal)) return reply_error(reply, "%s", refusal);
-    if (read_only) run->flags |= SCRIPT_NO_WRITES;
     struct client *client = run->client;
+    if (UNLIKELY(refusal)) {
+        lua_pop(run->interpreter->vm.lua, 1);
+        return reply_error(reply, "%s", refusal);
+    }
+    if (read_only) run->flags |= SCRIPT_NO_WRITES;
     run->start_ticks = client->worker->ticks;
     int db_id = client->db_id;
-    enum status status = execute(vm, run, reply);
+    enum status status = execute(run, reply);
     client->db_id = db_id;
     db_select(client_db(client), db_id);
     return status;
+}
+
+void runner_finish(struct run *run, losses *record) {
+    count_run(client_db(run->client), record);
+    interpreters_leave(run->interpreter);
 }
 
 static void make_library_globals(lua_State *lua, lua_CFunction register_function) {
@@ -221,15 +243,14 @@ static void make_library_globals(lua_State *lua, lua_CFunction register_function
     lua_replace(lua, LIBRARY_GLOBALS_AT);
 }
 
-bool runner_load_library(struct vm *vm, int code, lua_CFunction register_function,
+bool runner_load_library(struct interpreter *interpreter, lua_CFunction register_function,
                          int64_t time_limit_ms, struct reply *reply) {
-    ASSERT(thread_uses_token());
-    lua_State *lua = vm->lua;
+    lua_State *lua = interpreter->vm.lua;
     if (lua_isnil(lua, LIBRARY_GLOBALS_AT)) make_library_globals(lua, register_function);
     sandbox_use_globals(lua, LIBRARY_GLOBALS_AT);
-    struct run run = {RUN_LIBRARY, code, .time_limit_ms = time_limit_ms,
-                      .start_ticks = clock_ticks()};
-    enum status status = execute(vm, &run, reply);
+    struct run run = {RUN_LIBRARY, interpreter, .time_limit_ms = time_limit_ms,
+                      .is_repeat = !interpreter_is_main(interpreter), .start_ticks = clock_ticks()};
+    enum status status = execute(&run, reply);
     sandbox_use_globals(lua, GLOBALS_AT);
     return status == STATUS_OK;
 }

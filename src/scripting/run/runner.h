@@ -3,24 +3,25 @@
 #include "scripting/lua/vm.h"
 #include "scripting/run/run.h"
 
-/* The state of a vm, which is opened and given its sandbox at first use. */
-lua_State *runner_state(struct vm *vm);
-
-/* Compiles some code, and returns a reference to it. On failure returns LUA_NOREF, having written
- * an error that starts with `complaint`. */
-int runner_compile(struct vm *vm, struct slice code, const char *chunk_name, const char *complaint,
-                   struct reply *reply);
-void runner_forget(struct vm *vm, int code);
+/* Pushes the function for some code. On failure writes an error that starts with `complaint`. */
+bool runner_compile(struct interpreter *interpreter, struct slice code, const char *chunk_name,
+                    const char *complaint, struct reply *reply);
 
 /* Reads the count of keys, and rejects one that the arguments after it cannot match. */
 size_t runner_key_count(struct args *args, const char *error_if_not_integer);
 
-/* Runs a script or a function, if its flags allow that now. */
-enum status runner_call(struct vm *vm, struct run *run, bool read_only, struct reply *reply);
+/* How often some code has lately had to start again. Code that keeps losing is better off taking
+ * the token at once, though it tries without now and then. */
+typedef _Atomic int losses;
+bool runner_expects_to_lose(struct db *db, losses *record);
 
-/* Runs the code of a library, which sees only `redis` and may call `register_function` in it.
- * Writes a reply only if it fails. */
-bool runner_load_library(struct vm *vm, int code, lua_CFunction register_function,
+/* Pops a script or a function, and runs it if its flags allow that now. The second call follows. */
+enum status runner_call(struct run *run, bool read_only, struct reply *reply);
+void runner_finish(struct run *run, losses *record);
+
+/* Pops and runs the code of a library, which sees only `redis` and may call `register_function` in
+ * it. Writes a reply only if it fails. */
+bool runner_load_library(struct interpreter *interpreter, lua_CFunction register_function,
                          int64_t time_limit_ms, struct reply *reply);
 
 /* The row of a command that runs code. */
@@ -28,7 +29,7 @@ bool runner_load_library(struct vm *vm, int code, lua_CFunction register_functio
     {                                                                                              \
         name, .run_for_client = handler, .arity = -3,                                              \
               .flags = CMD_NO_SCRIPT | CMD_STALE | CMD_SKIP_MONITOR | CMD_NO_MANDATORY_KEYS |      \
-                       CMD_RUNS_SCRIPT | CMD_NEEDS_TOKEN | (extra_flags),                          \
+                       CMD_RUNS_SCRIPT | (extra_flags),                                            \
               .acl = ACL_SCRIPTING, .keys = {KEYS_COUNTED_AT(2, use)},                             \
               .syntax = first_word " numkeys [key ...] [arg ...]", __VA_ARGS__                     \
     }

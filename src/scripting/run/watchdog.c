@@ -8,6 +8,7 @@
 #include "scripting/lua/convert.h"
 #include "scripting/lua/sandbox.h"
 #include "settings/settings.h"
+#include "store/optimistic.h"
 #include "sync/mutex.h"
 
 enum { INSTRUCTIONS_PER_HOOK = 10000 };
@@ -35,7 +36,13 @@ static void publish(struct run *run) {
     mutex_unlock(&busy_mutex);
 }
 
+/* Only the token's holder is ever busy. A script that cannot settle may be what that holder awaits,
+ * so it gives way, and is busy as soon as it starts again. */
 static void become_busy(struct run *run) {
+    if (!db_settle(client_db(run->client))) {
+        run->client->restart = RESTART_AS_BUSY;
+        return;
+    }
     log_write(LOG_WARNING, "Slow script detected: %.*s is still running after %" PRId64 " ms",
               SLICE_ARGS(run->name), elapsed_ms(run));
     run->is_busy = true;
@@ -56,7 +63,8 @@ static void on_hook(lua_State *lua, lua_Debug *unused) {
         if (elapsed_ms(run) >= run->time_limit_ms) run->stop_reason = "ERR FUNCTION LOAD timeout";
     } else {
         int64_t threshold_ms = busy_threshold_ms;
-        if (!run->is_busy && threshold_ms && elapsed_ms(run) >= threshold_ms) become_busy(run);
+        bool is_slow = run->client->restart == RESTART_AS_BUSY || elapsed_ms(run) >= threshold_ms;
+        if (!run->is_busy && threshold_ms && is_slow) become_busy(run);
         if (run->is_busy && !run->stop_reason) pipeline_serve_others(run->client);
     }
     watchdog_check(lua, run, false);
@@ -68,6 +76,8 @@ void watchdog_attach(lua_State *lua) {
 }
 
 void watchdog_check(lua_State *lua, struct run *run, bool will_write) {
+    if (run->client && UNLIKELY(db_is_doomed(client_db(run->client))))
+        run->stop_reason = "ERR The script is to start again";
     if (will_write) {
         if (UNLIKELY(run->is_busy)) mutex_lock(&busy_mutex);
         if (!run->stop_reason) run->has_written = true;

@@ -7,8 +7,8 @@
 void watchdog_attach(lua_State *lua);
 void watchdog_release(struct run *run); /* Call it when the run ends. */
 
-/* Raises an error if the run has been told to stop. Once a call with `will_write` has returned, the
- * run can no longer be killed. */
+/* Raises an error if the run has been told to stop, or is doomed. Once a call with `will_write` has
+ * returned, the run can no longer be killed. */
 void watchdog_check(lua_State *lua, struct run *run, bool will_write);
 
 enum status watchdog_kill(enum run_kind kind, struct reply *reply);

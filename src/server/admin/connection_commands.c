@@ -98,9 +98,11 @@ enum {
 
 // clang-format off
 const struct command connection_commands[] = {
-    {"ping", .run_for_client = cmd_ping, .arity = -1, .flags = CMD_FAST | CMD_WHILE_SUBSCRIBED,
+    {"ping", .run_for_client = cmd_ping, .arity = -1,
+     .flags = CMD_FAST | CMD_WHILE_SUBSCRIBED | CMD_HAS_INVERSES,
      .acl = ACL_CONNECTION, .syntax = "[message]", .summary = "Answers PONG, or repeats a message."},
-    {"echo", cmd_echo, .arity = 2, .flags = CMD_ANY_STATE | CMD_FAST, .acl = ACL_CONNECTION,
+    {"echo", cmd_echo, .arity = 2, .flags = CMD_ANY_STATE | CMD_FAST | CMD_HAS_INVERSES,
+     .acl = ACL_CONNECTION,
      .syntax = "message", .summary = "Repeats a message."},
     {"hello", .run_for_client = cmd_hello, .arity = -1, .flags = HANDSHAKE, .acl = ACL_CONNECTION,
      .syntax = "[protover [AUTH username password] [SETNAME clientname]]",

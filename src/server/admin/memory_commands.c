@@ -6,6 +6,7 @@
 #include "memory/memory.h"
 #include "server/admin/status.h"
 #include "store/databases.h"
+#include "store/keyspace/census.h"
 
 static enum status cmd_usage(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args);
@@ -43,11 +44,11 @@ static enum status cmd_stats(struct db *db, struct args *args, struct reply *rep
     reply_count(figure(&figures, "startup.allocated"), startup);
     reply_count(figure(&figures, "clients.slaves"), replicas);
     reply_count(figure(&figures, "clients.normal"), others);
-    struct db_survey survey = db_survey(db);
-    for (size_t i = 0; i < survey.count; i++) {
-        int db_id = survey.items[i].db_id;
+    census_vector all = census_take(db);
+    for (size_t i = 0; i < all.count; i++) {
+        int db_id = all.items[i].db_id;
         size_t table_bytes = db_table_memory(db, db_id);
-        keys += survey.items[i].keys;
+        keys += (size_t)all.items[i].figures[CENSUS_KEYS];
         overhead += table_bytes;
         char name[16];
         snprintf(name, sizeof name, "db.%d", db_id);
@@ -57,7 +58,7 @@ static enum status cmd_stats(struct db *db, struct args *args, struct reply *rep
         reply_text(reply, "overhead.hashtable.expires");
         reply_count(reply, 0); /* Deadlines have no table of their own. */
     }
-    memory_free(survey.items);
+    VECTOR_FREE(&all);
     size_t dataset = used - MIN(used, overhead);
     reply_count(figure(&figures, "overhead.total"), overhead);
     reply_count(figure(&figures, "keys.count"), keys);

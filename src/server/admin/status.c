@@ -13,9 +13,8 @@
 #include "engine/registry/info.h"
 #include "server/config/config_file.h"
 #include "server/listen/listeners.h"
-#include "store/databases.h"
 #include "store/entries/reaper.h"
-#include "store/keyspace/sizes.h"
+#include "store/keyspace/census.h"
 #include "store/keyspace/statistics.h"
 
 enum { RUN_ID_DIGITS = 40, SECONDS_PER_DAY = 24 * 60 * 60, RECENT_SECONDS = 8 };
@@ -152,11 +151,16 @@ static void write_cpu(struct info *info) {
 static void write_cluster(struct info *info) { info_int(info, "cluster_enabled", 0); }
 
 static void write_keyspace(struct info *info) {
-    struct db_survey survey = db_survey(info->db);
-    for (const struct db_totals *at = survey.items; at < survey.items + survey.count; at++)
-        info_line(info, "db%d:keys=%zu,expires=%zu,avg_ttl=%" PRId64 ",subexpiry=%zu", at->db_id,
-                  at->keys, at->deadlines, db_mean_ttl_ms(info->db, at), at->timed_hashes);
-    memory_free(survey.items);
+    census_vector all = census_take(info->db);
+    for (size_t i = 0; i < all.count; i++) {
+        const struct census *census = &all.items[i];
+        info_line(
+            info,
+            "db%d:keys=%" PRId64 ",expires=%" PRId64 ",avg_ttl=%" PRId64 ",subexpiry=%" PRId64,
+            census->db_id, census->figures[CENSUS_KEYS], census->figures[CENSUS_DEADLINES],
+            census_mean_ttl_ms(census, db_now_ms(info->db)), census->figures[CENSUS_TIMED_HASHES]);
+    }
+    VECTOR_FREE(&all);
 }
 
 /* Such as "0=3,1=20,4K=1": how many keys have a length from each power of two. */
@@ -176,19 +180,18 @@ static void write_keysizes(struct info *info) {
                                                    [TYPE_SET] = "sets_items",
                                                    [TYPE_ZSET] = "zsets_items",
                                                    [TYPE_HASH] = "hashes_items"};
-    struct db_survey survey = db_survey(info->db);
-    for (size_t i = 0; i < survey.count; i++) {
-        int db_id = survey.items[i].db_id;
-        struct sizes sizes = sizes_of_database(db_id);
+    census_vector all = census_take(info->db);
+    for (size_t i = 0; i < all.count; i++) {
+        int db_id = all.items[i].db_id;
         for (int type = 0; type < SIZED_TYPES; type++) {
             struct buffer text = {0};
-            describe_sizes(&text, sizes.keys[type]);
+            describe_sizes(&text, census_sizes(&all.items[i], type));
             if (text.size)
                 info_line(info, "db%d_distrib_%s:%s", db_id, names[type], buffer_text(&text));
             buffer_free(&text);
         }
     }
-    memory_free(survey.items);
+    VECTOR_FREE(&all);
 }
 
 const struct info_part status_info[] = {
@@ -220,7 +223,7 @@ static enum status cmd_time(struct db *db, struct args *args, struct reply *repl
 const struct command status_commands[] = {
     {"info", cmd_info, .arity = -1, .flags = CMD_ANY_STATE | CMD_NEEDS_TOKEN, .acl = ACL_DANGEROUS,
      .syntax = "[section ...]", .summary = "Reports the server's state and counters."},
-    {"time", cmd_time, .arity = 1, .flags = CMD_ANY_STATE | CMD_FAST,
+    {"time", cmd_time, .arity = 1, .flags = CMD_ANY_STATE | CMD_FAST | CMD_HAS_INVERSES,
      .summary = "Tells the server's Unix time, as seconds and microseconds."},
     {0},
 };

@@ -2,6 +2,7 @@
 
 #include "formats/resp/resp.h"
 #include "store/changelog/change_hooks.h"
+#include "store/keyspace/census.h"
 #include "store/keyspace/context_layout.h"
 #include "store/keyspace/statistics.h"
 
@@ -108,17 +109,27 @@ static void hand_to_sinks(struct db *db, enum effect_stream stream) {
         if (sink->stream == stream && sink->is_attached) sink->take(db, &unit);
 }
 
-static NOT_INLINE void hand_over(struct db *db) {
-    struct effects *effects = &db->effects;
-    hand_to_sinks(db, STREAM_FOR_LOG);
-    hand_to_sinks(db, STREAM_FOR_REPLICAS);
+static void clear_drafts(struct effects *effects) {
     if (effects->parted) buffer_free(&effects->drafts[1].bytes);
     if (effects->drafts[0].bytes.capacity > KEPT_CAPACITY) buffer_free(&effects->drafts[0].bytes);
     effects->drafts[0].count = effects->drafts[0].bytes.size = 0;
     effects->parted = false;
 }
 
+void effects_discard(struct db *db) {
+    clear_drafts(&db->effects);
+    db->effects.changed = db->effects.stated = false;
+}
+
+static NOT_INLINE void hand_over(struct db *db) {
+    hand_to_sinks(db, STREAM_FOR_LOG);
+    hand_to_sinks(db, STREAM_FOR_REPLICAS);
+    clear_drafts(&db->effects);
+}
+
 void db_end_unit(struct db *db) {
+    ASSERT(db->optimism == CERTAIN);
+    census_publish(db);
     if (db->effects.drafts[0].count || db->effects.parted) hand_over(db);
 }
 

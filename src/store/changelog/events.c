@@ -31,3 +31,7 @@ void db_signal_unlock(struct db *db) {
     engine.unlocking(db, db->unlock_note);
     db->unlock_note = NULL;
 }
+
+void db_signal_run_ended(struct db *db, bool is_kept) {
+    if (engine.run_ended) engine.run_ended(db, is_kept);
+}

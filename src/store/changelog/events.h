@@ -34,6 +34,9 @@ struct db_observer {
     void (*key_event)(struct db *db, enum event_class class, const char *event, struct slice key);
     void (*field_changed)(struct slice name);
 
+    /* An optimistic run has become certain, or has been undone. See store/optimistic.h. */
+    void (*run_ended)(struct db *db, bool is_kept);
+
     /* Called before an unlock for which a note was left. It may still read and write. */
     void (*unlocking)(struct db *db, void *note);
 };
@@ -49,3 +52,4 @@ void db_note_field(struct slice name); /* For each that changes, before raising 
 /* For the store alone. */
 void db_signal_change(struct db *db, struct key key, bool expired);
 void db_signal_unlock(struct db *db);
+void db_signal_run_ended(struct db *db, bool is_kept);

@@ -13,14 +13,26 @@
 enum { USAGE_BITS = 22 };
 
 struct __attribute__((packed)) entry {
-    unsigned key_size : 6;
-    unsigned is_inline : 1;
-    unsigned has_deadline : 1;
-    unsigned string_size : 6;
-    unsigned : 3;
-    unsigned epoch : 1;          /* Says whether a running snapshot has saved it. */
-    unsigned usage : USAGE_BITS; /* When or how often it was used: see key_usage.c. */
+    uint8_t key_size : 6;
+    uint8_t is_inline : 1;
+    uint8_t has_deadline : 1;
+    uint8_t string_size : 6;
+    uint8_t epoch : 1; /* Says whether a running snapshot has saved it. */
+    uint8_t usage[3];  /* When or how often it was used: see key_usage.c. */
 };
+
+/* Readers that share a shard may note uses at once, so each byte is atomic. A mix of two nearly
+ * equal records is good enough, and the next use mends it. */
+static inline unsigned entry_usage_bits(const struct entry *entry) {
+    unsigned bits = 0;
+    for (unsigned i = 0; i < sizeof entry->usage; i++)
+        bits |= (unsigned)__atomic_load_n(&entry->usage[i], __ATOMIC_RELAXED) << 8 * i;
+    return bits;
+}
+static inline void entry_set_usage_bits(struct entry *entry, unsigned bits) {
+    for (unsigned i = 0; i < sizeof entry->usage; i++)
+        __atomic_store_n(&entry->usage[i], (uint8_t)(bits >> 8 * i), __ATOMIC_RELAXED);
+}
 
 /* Whether it is a hash whose fields may have deadlines, as key_ref_note_fields last saw. */
 static inline bool entry_has_timed_fields(const struct entry *entry) {
@@ -40,7 +52,7 @@ size_t entry_blocks(const struct entry *entry); /* Roughly the work of freeing i
 union value *entry_value_to_edit(struct entry *entry); /* Not for an inline string. */
 struct entry *entry_of_value(union value *value);      /* The reverse. */
 void entry_note_creation(struct entry *entry, int64_t now_ms);
-void entry_touch(struct entry *entry, int64_t now_ms); /* Notes one use. */
+unsigned entry_usage_after_use(const struct entry *entry, int64_t now_ms); /* As usage bits. */
 
 /* Puts a new string in an inline entry, if that needs about the same room. */
 bool entry_try_overwrite(struct entry *entry, struct slice string, int64_t deadline_ms);

@@ -38,17 +38,19 @@ static unsigned time_since(unsigned use, unsigned now, unsigned mask, unsigned a
 }
 
 static unsigned idle_minutes(const struct entry *entry, int64_t now_ms) {
-    return time_since(entry->usage >> FREQUENCY_BITS, minutes_of(now_ms), MINUTES_MASK,
+    return time_since(entry_usage_bits(entry) >> FREQUENCY_BITS, minutes_of(now_ms), MINUTES_MASK,
                       MINUTES_AHEAD);
 }
 
 int64_t entry_idle_seconds(const struct entry *entry, int64_t now_ms) {
     if (usage_counts_frequency()) return idle_minutes(entry, now_ms) * 60L;
-    return time_since(entry->usage, seconds_of(now_ms), SECONDS_MASK, MINUTES_AHEAD * 60);
+    return time_since(entry_usage_bits(entry), seconds_of(now_ms), SECONDS_MASK,
+                      MINUTES_AHEAD * 60);
 }
 
 unsigned entry_frequency(const struct entry *entry, int64_t now_ms) {
-    unsigned frequency = entry->usage & MAX_FREQUENCY, idle = idle_minutes(entry, now_ms);
+    unsigned frequency = entry_usage_bits(entry) & MAX_FREQUENCY,
+             idle = idle_minutes(entry, now_ms);
     unsigned period = (unsigned)decay_minutes;
     unsigned decay = idle && period ? idle / period : 0;
     return frequency - MIN(frequency, decay);
@@ -63,15 +65,14 @@ static NOT_INLINE unsigned after_one_more_use(const struct entry *entry, int64_t
 }
 
 void entry_note_creation(struct entry *entry, int64_t now_ms) {
-    entry->usage =
-        usage_counts_frequency() ? with_frequency(FIRST_FREQUENCY, now_ms) : seconds_of(now_ms);
+    entry_set_usage_bits(entry, usage_counts_frequency() ? with_frequency(FIRST_FREQUENCY, now_ms)
+                                                         : seconds_of(now_ms));
 }
 
-void entry_touch(struct entry *entry, int64_t now_ms) {
-    if (UNLIKELY(usage_counts_only_changes())) return;
-    unsigned usage =
-        UNLIKELY(usage_counts_frequency()) ? after_one_more_use(entry, now_ms) : seconds_of(now_ms);
-    if (entry->usage != usage) entry->usage = usage; /* Spare a clean cache line. */
+unsigned entry_usage_after_use(const struct entry *entry, int64_t now_ms) {
+    if (UNLIKELY(usage_counts_only_changes())) return entry_usage_bits(entry);
+    return UNLIKELY(usage_counts_frequency()) ? after_one_more_use(entry, now_ms)
+                                              : seconds_of(now_ms);
 }
 
 static bool usage_counts_time(void) {
@@ -80,8 +81,8 @@ static bool usage_counts_time(void) {
 }
 
 void entry_backdate(struct entry *entry, int64_t now_ms) {
-    if (usage_counts_time() && entry->usage == seconds_of(now_ms))
-        entry->usage = seconds_of(now_ms - 1000);
+    if (usage_counts_time() && entry_usage_bits(entry) == seconds_of(now_ms))
+        entry_set_usage_bits(entry, seconds_of(now_ms - 1000));
 }
 
 struct rdb_usage entry_usage(const struct entry *entry) {
@@ -96,9 +97,10 @@ void entry_set_usage(struct entry *entry, struct rdb_usage usage, int64_t now_ms
     if (usage.kind != (usage_counts_frequency() ? USAGE_FREQUENCY : USAGE_IDLE_SECONDS))
         entry_note_creation(entry, now_ms);
     else if (usage.kind == USAGE_FREQUENCY)
-        entry->usage = with_frequency((unsigned)usage.amount, now_ms);
+        entry_set_usage_bits(entry, with_frequency((unsigned)usage.amount, now_ms));
     else
-        entry->usage = (seconds_of(now_ms) - MIN(usage.amount, LONGEST_GIVEN_IDLE)) & SECONDS_MASK;
+        entry_set_usage_bits(entry, (seconds_of(now_ms) - MIN(usage.amount, LONGEST_GIVEN_IDLE)) &
+                                        SECONDS_MASK);
 }
 
 const struct setting usage_settings[] = {

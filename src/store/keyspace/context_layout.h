@@ -1,6 +1,7 @@
 /* context_layout.h: what lies behind `struct db`. For the store alone. */
 #pragma once
 #include "memory/buffer.h"
+#include "memory/vector.h"
 #include "store/keyspace/context.h"
 #include "store/keyspace/key.h"
 #include "structures/tables/map.h"
@@ -20,6 +21,12 @@ struct effects {
     unsigned muted;
 };
 
+/* A change to one figure of census.h, which is yet to be published. */
+struct census_change {
+    uint16_t db_id, figure;
+    int64_t amount;
+};
+
 struct db {
     int db_id;
     int64_t now_ms;
@@ -32,14 +39,21 @@ struct db {
     struct entry *found;
 
     unsigned held_count;
-    bool uses_token;
+    bool is_sharing;         /* It holds its shards as a reader. */
+    struct shard_set shared; /* Those shards. */
+    bool uses_token, excludes_scripts;
     bool has_token, keeps_token; /* Between commands it may have it unused. */
     bool has_asked;              /* For the token, since db_end_idle_wait last looked. */
     uint64_t place;              /* Among those who wait for the token, or 0. */
     uint64_t waker_bit;
 
+    enum optimism { CERTAIN, OPTIMISTIC, DOOMED } optimism; /* See store/optimistic.h. */
+    bool may_settle;
+    struct undo_log *undo; /* Made on first use, by a worker, which is never destroyed. */
+
     void *unlock_note;
     struct effects effects;
+    VECTOR(struct census_change) census;
     struct map changing_keys;         /* Those whose `after_key` hooks are still to be called. */
     const struct shard_set *writable; /* In a checked build: see db_restrict_writes. */
     uint8_t held[SHARD_COUNT];

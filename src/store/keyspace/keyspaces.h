@@ -10,8 +10,7 @@ struct keyspace {
     struct table *table;
     int id;        /* Orders the tables of a shard, and says which keys this one has. */
     unsigned part; /* Its number in the running snapshot, if it was there at the cut. */
-    size_t deadline_count, timed_hash_count;
-    __int128 deadline_sum_ms;
+    size_t deadline_count;
 };
 
 /* Only these convert between ids and database numbers. A database has one table in each shard. */

@@ -3,16 +3,24 @@
 #include "store/keyspace/context_layout.h"
 #include "store/keyspace/shard.h"
 
-static _Thread_local int shards_held, tokens_used;
+static _Thread_local int shards_held, tokens_used, exclusions;
 
-bool db_holds(const struct db *db, unsigned shard) {
+bool db_owns(const struct db *db, unsigned shard) {
     return atomic_load_explicit(&shards[shard].owner, memory_order_relaxed) == db;
 }
 
-bool db_holds_all(const struct db *db) { return db->uses_token && db->held_count == SHARD_COUNT; }
+bool db_holds(const struct db *db, unsigned shard) {
+    return db->is_sharing ? shard_set_has(&db->shared, shard) : db_owns(db, shard);
+}
+
+bool db_holds_all(const struct db *db) {
+    return db->excludes_scripts && db->held_count == SHARD_COUNT;
+}
+
 bool db_uses_token(const struct db *db) { return db->uses_token; }
 
 bool thread_uses_token(void) { return tokens_used; }
+bool thread_excludes_scripts(void) { return exclusions; }
 bool thread_holds_all(void) { return tokens_used && shards_held == SHARD_COUNT; }
 bool thread_holds_a_shard(void) { return shards_held; }
 
@@ -21,7 +29,7 @@ void db_restrict_writes(struct db *db, const struct shard_set *writable) {
 }
 
 bool db_may_write(const struct db *db, struct key key) {
-    return !db->writable || shard_set_has(db->writable, key.shard);
+    return !db->is_sharing && (!db->writable || shard_set_has(db->writable, key.shard));
 }
 
 void lock_rules_count_shards(int change) {
@@ -30,4 +38,8 @@ void lock_rules_count_shards(int change) {
 
 void lock_rules_count_token(int change) {
     if (IS_CHECKED) tokens_used += change;
+}
+
+void lock_rules_count_exclusion(int change) {
+    if (IS_CHECKED) exclusions += change;
 }

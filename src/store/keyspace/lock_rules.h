@@ -7,7 +7,8 @@
 
 struct db;
 
-bool db_holds(const struct db *db, unsigned shard);
+bool db_holds(const struct db *db, unsigned shard); /* As its owner, or as a reader. */
+bool db_owns(const struct db *db, unsigned shard);
 bool db_holds_all(const struct db *db); /* The token and every shard. */
 bool db_uses_token(const struct db *db);
 
@@ -15,6 +16,7 @@ bool db_uses_token(const struct db *db);
 
 /* The same for code that has no db. Only a checked build knows, so use them inside ASSERT. */
 bool thread_uses_token(void);
+bool thread_excludes_scripts(void);
 bool thread_holds_all(void);
 bool thread_holds_a_shard(void);
 
@@ -26,3 +28,4 @@ bool db_may_write(const struct db *db, struct key key);
 /* For store/locks, as this thread takes (1) and releases (-1) them. */
 void lock_rules_count_shards(int change);
 void lock_rules_count_token(int change);
+void lock_rules_count_exclusion(int change);

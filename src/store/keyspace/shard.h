@@ -4,18 +4,24 @@
 #include <stdatomic.h>
 
 #include "store/keyspace/keyspaces.h"
+#include "sync/thread_slot.h"
 
 struct db;
 
 struct shard {
     alignas(CACHE_LINE) struct db *_Atomic owner;
-    atomic_bool wanted;        /* By the token's holder, so nobody else may take it. */
-    _Atomic uint64_t sleepers; /* A bit for each waker that failed to get it. */
+    _Atomic uint64_t sleepers;                   /* A bit for each waker that failed to get it. */
+    _Atomic uint32_t readers[THREAD_SLOTS / 32]; /* See store/locks/readers.h. */
+    _Atomic uint16_t writer_asked_ms;            /* Likewise. */
+    atomic_bool wanted; /* By the token's holder, so nobody else may take it. */
 
-    /* The lock guards the rest. */
-    int64_t last_ms; /* The latest time of any command that has held it. */
+    /* The lock guards the rest. Readers that share it may raise `last_ms`. */
+    _Atomic int64_t last_ms; /* The latest time that a command has gone by in it. */
+    uint64_t last_unit;      /* The number of the latest unit of effects that it was held for. */
     struct keyspaces keyspaces;
 };
+
+_Static_assert(sizeof(struct shard) == CACHE_LINE, "locking a shard fetches one line");
 
 extern struct shard shards[SHARD_COUNT];
 

@@ -1,6 +1,7 @@
 /* statistics.h: what the store counts.
  * Threads: any. Counting writes only the calling thread's own memory. */
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 enum store_counter {
@@ -18,3 +19,7 @@ enum store_counter {
 void store_count(enum store_counter counter, int64_t amount);
 int64_t store_total(enum store_counter counter);
 void store_reset_total(enum store_counter counter);
+
+/* Between these, what this thread counts is set aside, to be kept or forgotten. */
+void store_hold_back_counts(void);
+void store_release_counts(bool are_kept);

@@ -6,16 +6,25 @@
 #pragma once
 #include "store/keyspace/context.h"
 #include "store/keyspace/lock_rules.h"
+#include "store/locks/script_lock.h"
 #include "store/locks/token.h"
 #include "store/locks/wakers.h"
 #include "structures/tables/table.h"
 
-/* Each of these starts with no shard, spins only briefly, and holds none if it fails. */
-bool db_try_lock_key(struct db *db, struct key key, struct lookup_hint hint); /* It keeps `key`. */
-bool db_try_lock_shard(struct db *db, unsigned shard);
-bool db_try_lock_shards(struct db *db, const struct shard_set *set);
+/* A shard has one owner, or any number of readers, who must change nothing. */
+enum lock_mode { LOCK_EXCLUSIVE, LOCK_SHARED };
 
-void db_lock_all(struct db *db); /* For the token's holder. */
+/* Each of these starts with no shard, spins only briefly, and holds none if it fails. A writer that
+ * fails holds new readers back, so it should try again soon. */
+bool db_try_lock_key(struct db *db, struct key key, struct lookup_hint hint, enum lock_mode mode);
+bool db_try_lock_shard(struct db *db, unsigned shard);
+bool db_try_lock_shards(struct db *db, const struct shard_set *set, enum lock_mode mode);
+
+/* Names the running command's only key, as db_try_lock_key does, so that it is hashed and searched
+ * for once. Its bytes must last until the next call, or the unlock. A zeroed key names none. */
+void db_set_lone_key(struct db *db, struct key key, struct lookup_hint hint);
+
+void db_lock_all(struct db *db); /* For the token's holder. It also excludes scripts. */
 
 /* Fixes the time, after locking. It never runs back past what the held shards have seen, unless the
  * system's clock has been set back by over a second. */
@@ -29,6 +38,12 @@ void db_unlock(struct db *db);
 /* Returns a shard that is held, first waiting for it if this is the token's holder. */
 struct shard *db_shard(struct db *db, unsigned number);
 
-/* For a look at some shards that changes nothing. These neither spin nor log. */
-bool db_try_hold_shard(struct db *db, unsigned number);
+/* Tries briefly to own one more shard, and keeps the others either way. It holds nobody back. */
+bool db_try_add_shard(struct db *db, unsigned shard);
+
+/* A reader leaves a shard's clock alone, until it meets a deadline there and calls this. */
+void db_go_by_time(struct db *db, unsigned shard);
+
+/* For a look at some shards. These neither spin nor log. Release even after a failure. */
+bool db_try_share_shard(struct db *db, unsigned number);
 void db_release_shards(struct db *db);

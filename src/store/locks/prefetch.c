@@ -27,9 +27,15 @@ static bool advance(const struct table *table, const struct prefetch_target *tar
     return ops->prefetch(*entry_value(entry), target->member, round - ROUND_INSIDE);
 }
 
-/* Whichever worker last took a lock has its line, and fetching those one by one is slow. */
+/* Whichever worker last owned a lock has its line, and fetching those one by one is slow. */
 static void fetch_locks(const struct prefetch_target *targets, size_t count) {
-    for (size_t i = 0; i < count; i++) cache_fetch_to_write(&shards[targets[i].key->shard]);
+    for (size_t i = 0; i < count; i++) {
+        const struct shard *shard = &shards[targets[i].key->shard];
+        if (targets[i].is_written)
+            cache_fetch_to_write(shard);
+        else
+            cache_fetch(shard);
+    }
 }
 
 FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count, bool alone) {
@@ -39,8 +45,9 @@ FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t 
         size_t kept = 0;
         for (size_t i = 0; i < count; i++) {
             unsigned number = targets[i].key->shard;
-            if (!db_holds(db, number) && !db_try_hold_shard(db, number)) continue;
-            const struct table *table = shard_table_for(db->db_id, *targets[i].key);
+            bool is_held = db_holds(db, number) || db_try_share_shard(db, number);
+            const struct table *table =
+                is_held ? shard_table_for(db->db_id, *targets[i].key) : NULL;
             bool wants_more = table && advance(table, &targets[i], round);
             if (!alone) db_release_shards(db);
             if (wants_more) targets[kept++] = targets[i];

@@ -9,6 +9,7 @@
 
 struct prefetch_target {
     const struct key *key;    /* In the selected database. */
+    bool is_written;          /* Whether the command will own the shard. */
     bool into_value;          /* Whether to go on past the entry. */
     struct slice member;      /* What the command will look for there, if it names anything. */
     struct lookup_hint *hint; /* Where to note the likely entry, or NULL. */

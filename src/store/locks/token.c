@@ -73,8 +73,14 @@ static void wake_one(const struct db *db) {
 
 static bool use_if_taken(struct db *db) {
     ASSERT(!db->uses_token && db->held_count == 0 && mutex_none_held());
-    if (!db->has_token && !try_take(db)) return false;
+    if (!db_try_add_token(db)) return false;
     if (UNLIKELY(db->place)) stop_waiting(db);
+    return true;
+}
+
+bool db_try_add_token(struct db *db) {
+    ASSERT(!db->uses_token && !db->is_sharing);
+    if (!db->has_token && !try_take(db)) return false;
     lock_rules_count_token(1);
     return db->uses_token = true;
 }

@@ -10,6 +10,9 @@ struct db;
 bool db_try_take_token(struct db *db);
 void db_take_token(struct db *db); /* Waits. */
 
+/* One try, which takes no place in line, and so is safe with shards held. */
+bool db_try_add_token(struct db *db);
+
 /* Ends a wait for the token, if there has been no try since the last call. Keep calling it, until
  * it says that there is no wait. */
 bool db_end_idle_wait(struct db *db);

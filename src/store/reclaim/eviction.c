@@ -116,7 +116,7 @@ static bool sample(struct db *db, struct search *search) {
     bool has_skipped = false;
     for (unsigned tried = 0; tried < SHARD_COUNT && taken < wanted; tried++) {
         unsigned number = shortlist.next_shard++ % SHARD_COUNT;
-        if (db_try_lock_shard(db, number)) {
+        if (db_try_add_shard(db, number)) {
             taken += sample_shard(search, &shards[number], wanted - taken);
             db_unlock(db);
         } else {
@@ -158,7 +158,7 @@ enum eviction_result eviction_evict_one(struct db *db, int64_t now_ms, size_t *f
     bool is_done = false;
     while (!is_done && shortlist.count) {
         struct candidate best = shortlist.candidates[--shortlist.count];
-        if (!db_try_lock_shard(db, best.key.shard)) continue;
+        if (!db_try_add_shard(db, best.key.shard)) continue;
         db_set_time(db, search.now_ms);
         db->db_id = best.db_id;
         is_done =

@@ -109,13 +109,22 @@ static void reckon_debt(struct sweeper *sweeper) {
     sweeper->is_in_pass = true;
 }
 
-/* A busy shard is skipped until the next pass. But if a hash in it is half swept, its writers may
- * be adding the very fields that we must keep up with, so we try harder. */
+/* A shard that is busy in two runs is skipped until the next pass. But if a hash in it is half
+ * swept, its writers may be adding the very fields that we must keep up with, so we try harder. */
 static bool try_lock(const struct sweeper *sweeper, struct db *db, unsigned shard) {
     unsigned tries = sweeper->hashes.keys.count && sweeper->owed > 0 ? INSISTENT_TRIES : 1;
     while (tries--)
         if (db_try_lock_shard(db, shard)) return true;
     return false;
+}
+
+/* Looking as a reader disturbs no other reader. */
+static bool may_have_work(const struct sweeper *sweeper, struct db *db, unsigned shard,
+                          int64_t now_ms) {
+    bool is_idle = db_try_share_shard(db, shard) && !sweeper->hashes.keys.count &&
+                   shards[shard].keyspaces.due > table_due_at(now_ms);
+    db_release_shards(db);
+    return !is_idle;
 }
 
 bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
@@ -129,8 +138,10 @@ bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
             sweeper->is_in_pass = false;
             return true;
         }
-        bool has_more = try_lock(sweeper, db, number);
-        if (!has_more && sweeper->hashes.keys.count) return false;
+        bool has_work = may_have_work(sweeper, db, number, now_ms);
+        bool has_more = has_work && try_lock(sweeper, db, number);
+        sweeper->is_retrying = has_work && !has_more && !sweeper->is_retrying;
+        if (!has_more && (sweeper->is_retrying || sweeper->hashes.keys.count)) return false;
         if (has_more) {
             db_set_time(db, now_ms);
             if (expiry_is_held()) forget_hashes(sweeper);

@@ -12,6 +12,7 @@ struct sweeper {
     unsigned shards_done;
     int keyspace_id;
     uint32_t cursor;
+    bool is_retrying; /* The last run found its shard busy. */
     bool is_in_pass;
     int64_t deadlines_seen; /* The store's count of new ones, as of the last run. */
     int64_t owed;           /* Keys and fields that this run has still to look at. */

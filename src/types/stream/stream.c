@@ -234,13 +234,41 @@ size_t stream_trim(struct stream *stream, const struct stream_trim *trim) {
         struct stream_id base = block->base;
         struct stream_id last = block_id_at(block, block_before(block, block->end));
         bool ignores_groups = trim->references == KEEP_REFERENCES;
-        if (ignores_groups && is_surplus(body, trim, block->live, last))
+        bool goes_whole = ignores_groups && is_surplus(body, trim, block->live, last);
+        if (!goes_whole && ignores_groups && trim->whole_blocks) break;
+        if (trim->before_change) trim->before_change((struct stream_block *)block, trim->context);
+        if (goes_whole)
             drop_block(body, block);
-        else if ((ignores_groups && trim->whole_blocks) || !trim_within(stream, block, trim))
+        else if (!trim_within(stream, block, trim))
             break;
         block = block_of(id_map_after(&body->blocks, base));
     }
     return old_length - body->length;
+}
+
+/* Undoing */
+
+void stream_take_back_last(struct stream *stream) {
+    struct stream_body *body = stream->body;
+    const struct stream_block *last = block_of(id_map_last(&body->blocks));
+    if (last->live == 1) {
+        drop_block(body, last);
+        return;
+    }
+    struct stream_block *owned = body_change_block(body, last->base, block_own);
+    owned->end = (uint32_t)block_before(owned, owned->end);
+    owned->live--;
+    owned->total--;
+    body->length--;
+}
+
+void stream_put_block_back(struct stream *stream, struct stream_block *block) {
+    struct stream_body *body = stream->body;
+    const struct stream_block *changed = block_of(id_map_at_most(&body->blocks, block->base));
+    if (changed && id_equal(changed->base, block->base)) drop_block(body, changed);
+    id_map_add(&body->blocks, &(struct block_ref){block->base, block}, sizeof(struct block_ref));
+    body->length += block->live;
+    body->block_bytes += block_footprint(block);
 }
 
 /* Checking */

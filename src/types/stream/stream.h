@@ -58,9 +58,18 @@ struct stream_trim {
     bool whole_blocks; /* Stop short rather than remove part of a block. */
     size_t limit;      /* Stop before a block that could take the total past this, unless 0. */
     enum reference_policy references;
+
+    /* Optional. It is shown each block that may be about to change or go, and may share it. */
+    void (*before_change)(struct stream_block *block, void *context);
+    void *context;
 };
 
 size_t stream_trim(struct stream *stream, const struct stream_trim *trim); /* How many went. */
+
+/* These undo an append, apart from its history, and a trim's change to a block that was shared
+ * before it. Every later change must have been undone. The stream takes over the share. */
+void stream_take_back_last(struct stream *stream);
+void stream_put_block_back(struct stream *stream, struct stream_block *block);
 
 /* Walking the entries from `low` to `high`, both included, while no entry is added or removed:
  *

@@ -58,20 +58,20 @@ static void test_it_locks_the_keys_that_a_value_leads_to(void **state) {
 
     CHECK(db_try_lock_shard(rival, shard_of("b")));
     plan_make(&plan, &REQUEST(follow, S("a")));
-    CHECK(!plan_try_lock(&plan, db, 0) && !db_holds(db, shard_of("a")));
+    CHECK(!plan_try_lock(&plan, db, 0, LOCK_EXCLUSIVE) && !db_holds(db, shard_of("a")));
     plan_make(&plan, &REQUEST(follow, S("a")));
-    CHECK(plan_try_lock(&plan, db, 1)); /* That database has no such key. */
+    CHECK(plan_try_lock(&plan, db, 1, LOCK_EXCLUSIVE)); /* That database has no such key. */
     db_unlock(db);
     db_unlock(rival);
 
     plan_make(&plan, &REQUEST(follow, S("a")));
-    CHECK(plan_try_lock(&plan, db, 0) && !db_uses_token(db));
+    CHECK(plan_try_lock(&plan, db, 0, LOCK_EXCLUSIVE) && !db_uses_token(db));
     CHECK(db_holds(db, shard_of("a")) && db_holds(db, shard_of("b")));
     db_unlock(db);
 
     plan_make_for_all(
         &plan, (struct request[]){REQUEST(copy, S("c"), S("a")), REQUEST(follow, S("a"))}, 2);
-    CHECK(plan_try_lock(&plan, db, 0) && db_uses_token(db));
+    CHECK(plan_try_lock(&plan, db, 0, LOCK_EXCLUSIVE) && db_uses_token(db));
     db_flush(db, ALL_DATABASES, FREE_NOW);
     db_unlock(db);
     plan_free(&plan);

@@ -27,7 +27,7 @@ static struct effect_sink sinks[] = {{STREAM_FOR_LOG, take_first},
                                      {STREAM_FOR_REPLICAS, take_third}};
 
 static void log_a_write_and_a_message(struct db *db, const struct shard_set *shards) {
-    CHECK(db_try_lock_shards(db, shards));
+    CHECK(db_try_lock_shards(db, shards, LOCK_EXCLUSIVE));
     DB_EFFECT(db, S("DEL"), S("key"));
     db_effect_for_replicas(db, (struct slice[]){S("PUBLISH"), S("channel"), S("message")}, 3);
     db_unlock(db);

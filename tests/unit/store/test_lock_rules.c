@@ -3,7 +3,6 @@
 #include "all_types.h"
 #include "dies.h"
 #include "store/db.h"
-#include "store/keyspace/sizes.h"
 #include "store/locks/locks.h"
 #include "sync/mutex.h"
 
@@ -36,7 +35,7 @@ static struct db *with_token(void) {
 static void take_token_under_a_mutex(void) { mutex_lock(&inner), with_token(); }
 static void take_token_under_a_shard(void) { db_take_token(locked_for_key()); }
 static void try_for_a_second_shard(void) {
-    db_try_lock_shards(locked_for_key(), &(struct shard_set){0});
+    db_try_lock_shards(locked_for_key(), &(struct shard_set){0}, LOCK_EXCLUSIVE);
 }
 
 static void await_a_shard_under_a_mutex(void) {
@@ -54,8 +53,12 @@ static void write_locked_key(void) {
     db_set_string(locked_for_key(), S("key"), S("v"), NO_DEADLINE);
 }
 static void write_unlocked_key(void) { db_set_string(db_create(), S("key"), S("v"), NO_DEADLINE); }
-static void sum_sizes_with_the_token_alone(void) { with_token(), sizes_of_database(0); }
-static void sum_sizes_with_every_shard(void) { db_lock_all(with_token()), sizes_of_database(0); }
+
+static void write_shared_key(void) {
+    struct db *db = db_create();
+    db_try_lock_key(db, key_make(S("key")), (struct lookup_hint){0}, LOCK_SHARED);
+    db_set_string(db, S("key"), S("v"), NO_DEADLINE);
+}
 
 static void write_key_planned_as_read(void) {
     struct db *db = locked_for_key();
@@ -64,9 +67,9 @@ static void write_key_planned_as_read(void) {
 }
 
 static void test_data_is_used_only_under_its_locks(void **state) {
-    CHECK(!dies(write_locked_key) && !dies(sum_sizes_with_every_shard));
+    CHECK(!dies(write_locked_key));
     CHECK(dies(write_unlocked_key) && dies(write_key_planned_as_read));
-    CHECK(dies(sum_sizes_with_the_token_alone));
+    CHECK(dies(write_shared_key));
 }
 
 RUN_TESTS(TEST(test_mutexes_are_taken_in_order_of_rank),

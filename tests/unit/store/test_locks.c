@@ -29,9 +29,10 @@ static void test_a_failed_try_holds_nothing(void **state) {
     shard_set_add(&both, 1);
     shard_set_add(&both, 200);
     CHECK(db_try_lock_shard(dbs[0], 200));
-    CHECK(!db_try_lock_shards(dbs[1], &both) && !db_holds(dbs[1], 1) && !is_woken[1]);
+    CHECK(!db_try_lock_shards(dbs[1], &both, LOCK_EXCLUSIVE) && !db_holds(dbs[1], 1) &&
+          !is_woken[1]);
     db_unlock(dbs[0]);
-    CHECK(is_woken[1] && db_try_lock_shards(dbs[1], &both));
+    CHECK(is_woken[1] && db_try_lock_shards(dbs[1], &both, LOCK_EXCLUSIVE));
     db_unlock(dbs[1]);
     dismiss_players();
 }
