@@ -7,6 +7,7 @@
 
 #include "base/rng.h"
 #include "scripting/lua/guards.h"
+#include "scripting/lua/interning.h"
 #include "scripting/lua/modules.h"
 
 enum { MAX_PATTERN_DEPTH = 5000 };
@@ -258,6 +259,7 @@ static void disguise_metatable(lua_State *lua, const char *global) {
 }
 
 void sandbox_open(lua_State *lua) {
+    interning_check_layout(lua);
     push_base_library(lua);
     add_libraries(lua);
     lua_pushvalue(lua, -1);
