@@ -26,8 +26,10 @@ target_include_directories(common INTERFACE src)
 target_include_directories(common SYSTEM INTERFACE ${LUA_HEADERS})
 target_link_libraries(common INTERFACE Threads::Threads liblua5.1-cjson.a liblua5.1-bitop.a
                                        liblua5.1.a ssl crypto lzf m)
-# src/scripting/lua/interning.c stands in for this.
-target_link_options(common INTERFACE LINKER:--wrap=luaS_newlstr)
+# interning.c and json_buffer.c, in src/scripting/lua/, stand in for these.
+target_link_options(common INTERFACE
+                    LINKER:--wrap=luaS_newlstr,--wrap=strbuf_new,--wrap=strbuf_init
+                    LINKER:--wrap=strbuf_resize,--wrap=strbuf_append_string,--wrap=strbuf_free)
 
 add_library(cinnabar STATIC ${library_sources})
 target_link_libraries(cinnabar PUBLIC common)

@@ -3,7 +3,8 @@
 #include "scripting/lua/vm.h"
 
 int json_open(lua_State *lua);
-void json_restore(lua_State *lua); /* Undoes any changes to its settings. */
+void json_restore(
+    lua_State *lua); /* Undoes any changes to its settings, and frees a large buffer. */
 
 int msgpack_open(lua_State *lua);
 int struct_open(lua_State *lua);
