@@ -6,11 +6,14 @@
 #include <stdlib.h>
 
 #include "base/rng.h"
+#include "scripting/lua/c_stack.h"
 #include "scripting/lua/guards.h"
 #include "scripting/lua/interning.h"
 #include "scripting/lua/modules.h"
 
 enum { MAX_PATTERN_DEPTH = 5000 };
+
+#define STACK_OVERFLOW "C stack overflow" /* As Lua words it. */
 
 /* What the running script has changed. */
 static struct {
@@ -57,6 +60,7 @@ static int load_string(lua_State *lua) {
 static int load_pieces(lua_State *lua) {
     const char *chunk_name = luaL_optstring(lua, 2, "=(load)");
     luaL_checktype(lua, 1, LUA_TFUNCTION);
+    if (!c_stack_has_room()) return luaL_error(lua, STACK_OVERFLOW);
     luaL_Buffer source;
     luaL_buffinit(lua, &source);
     for (;;) {
@@ -83,6 +87,10 @@ static int guard_pcall(lua_State *lua) {
 
 static int handle_error(lua_State *lua) {
     if (changes.skips_handlers) return 1;
+    if (!c_stack_has_room()) {
+        lua_pushliteral(lua, STACK_OVERFLOW);
+        return 1;
+    }
     lua_pushvalue(lua, lua_upvalueindex(1));
     lua_insert(lua, 1);
     lua_call(lua, 1, 1);
@@ -121,6 +129,10 @@ static int guard_pattern(lua_State *lua) {
     if (pattern.size > MAX_PATTERN_DEPTH)
         for (size_t i = 0; i < pattern.size; i++) depth += !!strchr("?*+-()", pattern.data[i]);
     return depth > MAX_PATTERN_DEPTH ? luaL_error(lua, "pattern too complex") : guards_proceed(lua);
+}
+
+static int guard_gsub(lua_State *lua) {
+    return c_stack_has_room() ? guard_pattern(lua) : luaL_error(lua, STACK_OVERFLOW);
 }
 
 static int guard_find(lua_State *lua) {
@@ -220,7 +232,7 @@ static void add_libraries(lua_State *lua) {
     add_library(lua, "table", luaopen_table, GUARDS({"insert", guards_refuse_view}));
     add_library(lua, "string", luaopen_string,
                 GUARDS({"find", guard_find}, {"match", guard_pattern}, {"gmatch", guard_pattern},
-                       {"gfind", guard_pattern}, {"gsub", guard_pattern}, {"rep", guard_rep}));
+                       {"gfind", guard_pattern}, {"gsub", guard_gsub}, {"rep", guard_rep}));
     add_library(lua, "math", luaopen_math,
                 GUARDS({"random", draw_random}, {"randomseed", seed_random}));
     add_library(lua, "bit", luaopen_bit, GUARDS({"tohex", guard_tohex}));
