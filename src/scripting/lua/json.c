@@ -22,7 +22,7 @@ static const char restorer_source[] =
     " json.encode_invalid_numbers(false) json.decode_invalid_numbers(true)"
     " json.encode_keep_buffer(true) end";
 
-static bool needs_restoring;
+static _Thread_local bool needs_restoring; /* This thread's script has changed a setting. */
 
 /* Adds to `*total` an estimate of the JSON size of the value on top. A small table that holds
  * another many times over can ask for any amount, and SCRIPT KILL cannot stop cjson itself. */

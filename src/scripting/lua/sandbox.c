@@ -3,7 +3,6 @@
 #include <lua-bitop.h>
 #include <lualib.h>
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/rng.h"
 #include "scripting/lua/c_stack.h"
@@ -15,10 +14,10 @@ enum { MAX_PATTERN_DEPTH = 5000 };
 
 #define STACK_OVERFLOW "C stack overflow" /* As Lua words it. */
 
-/* What the running script has changed. */
-static struct {
+/* What this thread's running script has changed. */
+static _Thread_local struct {
     bool collector, seeded, skips_handlers;
-    unsigned short seed[3];
+    uint64_t seed;
 } changes;
 
 /* Reading through a view */
@@ -168,15 +167,19 @@ static int guard_collectgarbage(lua_State *lua) {
 
 /* A seed gives the sequence of srand48, as it does in Redis. */
 static int seed_random(lua_State *lua) {
-    uint32_t seed = (uint32_t)luaL_checkint(lua, 1);
-    memcpy(changes.seed, (unsigned short[]){0x330e, seed & 0xffff, seed >> 16},
-           sizeof changes.seed);
+    changes.seed = (uint64_t)(uint32_t)luaL_checkint(lua, 1) << 16 | 0x330e;
     changes.seeded = true;
     return 0;
 }
 
+/* The step that POSIX gives for lrand48. The C library's nrand48 shares state between threads. */
+static uint64_t next_seeded(void) {
+    changes.seed = changes.seed * 0x5deece66d + 11;
+    return changes.seed >> 17 & INT32_MAX;
+}
+
 static int draw_random(lua_State *lua) {
-    uint64_t bits = changes.seeded ? (uint64_t)nrand48(changes.seed) : rng_next(rng_of_thread());
+    uint64_t bits = changes.seeded ? next_seeded() : rng_next(rng_of_thread());
     double fraction = (double)(bits % INT32_MAX) / INT32_MAX;
     int count = lua_gettop(lua);
     if (count > 2) return luaL_error(lua, "wrong number of arguments");

@@ -1,6 +1,8 @@
 /* sandbox.h: the globals that scripts see.
  * Contract: they reach no file, process or bytecode, and nothing that one script does to them is
- *           seen by the next. */
+ *           seen by the next.
+ * Threads:  each may run a script in a state of its own. It must call sandbox_restore on that state
+ *           before it runs a script in another, and before another thread uses the state. */
 #pragma once
 #include "scripting/lua/vm.h"
 
