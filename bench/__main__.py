@@ -7,12 +7,13 @@ from .durability import durability, huge
 from .engine import engine
 from .limits import limits
 from .memory import memory
+from .queues import queues
 from .replication import replication
 from .scale import scale
 from .speed import commands, cores, latency, shapes, stock
 from .stalls import stalls
 
-SPEED = [commands, shapes, latency, stock, cores, engine]
+SPEED = [commands, shapes, latency, stock, cores, queues, engine]
 OTHERS = [memory, limits, durability, huge, replication, scale, stalls]
 PARTS = {part.__name__: part for part in SPEED + OTHERS}
 
