@@ -1,6 +1,7 @@
 """Scripts that try to exhaust a worker's C stack. Each must end, and leave the server running."""
 
 import itertools
+from pathlib import Path
 
 import pytest
 
@@ -28,16 +29,23 @@ NESTINGS = {
 }
 
 
-@pytest.mark.parametrize("failure", DEEP_FAILURES)
-def test_a_handler_that_fails_again(client, failure):
-    script = f"local function f() {DEEP_FAILURES[failure]} end return {{xpcall(f, f)}}"
-    assert client("EVAL", script, 0)[0] is None
+@pytest.fixture
+def failures(server):
+    """ThreadSanitizer keeps each allocation's stack, which for nested cmsgpack takes gigabytes."""
+    has_tsan = "libtsan" in Path(f"/proc/{server.process.pid}/maps").read_text()
+    return [code for name, code in DEEP_FAILURES.items() if not (has_tsan and name == "msgpack")]
+
+
+def test_a_handler_that_fails_again(client, failures):
+    for failure in failures:
+        script = f"local function f() {failure} end return {{xpcall(f, f)}}"
+        assert client("EVAL", script, 0)[0] is None, failure
 
 
 @pytest.mark.parametrize("nesting", NESTINGS)
-def test_a_deep_failure_at_the_end_of_nested_calls(client, nesting):
+def test_a_deep_failure_at_the_end_of_nested_calls(client, failures, nesting):
     """Handlers first use some of the stack, and nested calls then take more."""
-    for failure in DEEP_FAILURES.values():
+    for failure in failures:
         script = f"""
             local handlers, levels = tonumber(ARGV[1]), tonumber(ARGV[2])
             local function fail() {failure} end
@@ -47,15 +55,15 @@ def test_a_deep_failure_at_the_end_of_nested_calls(client, nesting):
             end
             local function handle()
                 handlers = handlers - 1
-                if handlers < 0 then f() else fail() end
+                if handlers >= 0 then fail() elseif handlers == -1 then f() end
             end
             xpcall(handle, handle) return 1"""
         for handlers, levels in itertools.product([0, 1, 2, 10], [50, 95, 150, 190, 220]):
             assert client("EVAL", script, 0, handlers, levels) == 1
 
 
-def test_handlers_still_run_after_a_deep_failure(client):
-    for failure in DEEP_FAILURES.values():
+def test_handlers_still_run_after_a_deep_failure(client, failures):
+    for failure in failures:
         script = f"return select(2, xpcall(function() {failure} end, function() return 7 end))"
         assert client("EVAL", script, 0) == 7, failure
 
