@@ -1,6 +1,7 @@
 #include "scripting/lua/c_stack.h"
 
 #include <pthread.h>
+#include <setjmp.h>
 #include <stdint.h>
 
 #include "base/macros.h"
@@ -24,3 +25,10 @@ bool c_stack_has_room(void) {
     if (UNLIKELY(!lowest_frame)) lowest_frame = find_stack_end() + ROOM;
     return (uintptr_t)__builtin_frame_address(0) >= lowest_frame;
 }
+
+#ifdef __SANITIZE_THREAD__
+/* Lua raises errors with the fortified longjmp, which GCC's ThreadSanitizer does not see. Its own
+ * record of the stack would keep the frames of each error, until it overflowed. */
+void visible_longjmp(jmp_buf place, int value) __asm__("__longjmp_chk");
+void visible_longjmp(jmp_buf place, int value) { longjmp(place, value); }
+#endif
