@@ -19,6 +19,7 @@
 #include "rounds.h"
 #include "server/config/acl_setup.h"
 #include "server/lifecycle/server.h"
+#include "settings/settings.h"
 #include "store/entries/reaper.h"
 #include "store/locks/locks.h"
 
@@ -50,6 +51,7 @@ static void run_batch(struct driver *driver, struct slice *input) {
 
 static void drive(struct task *task) {
     struct driver *driver = CONTAINER_OF(task, struct driver, client.task);
+    driver->client.worker = driver->client.reactor->worker;
     for (struct slice input = buffer_slice(&driver->input);
          driver->end_us ? clock_steady_us() < driver->end_us : input.size > 0;) {
         if (input.size == 0) input = buffer_slice(&driver->input);
@@ -60,7 +62,7 @@ static void drive(struct task *task) {
 
 static struct driver *driver_create(unsigned id, const char *template, int64_t rounds) {
     struct driver *driver = memory_alloc_lines(sizeof *driver);
-    client_init(&driver->client, worker_at(id));
+    client_init(&driver->client, reactor_at(id));
     driver->client.task.run = drive;
     acl_begin_as_default(&driver->client);
     driver->client.parser.max_bulk_size = INT32_MAX;
@@ -90,6 +92,7 @@ int main(int argc, char **argv) {
     slowlog_set_alarm();
     sem_init(&finished, 0, 0);
     reaper_start();
+    setting_parse(settings_find(S("worker-placement")), S("even"));
     workers_start(threads);
     client_wake(&driver_create(0, argv[3], atol(argv[2]))->client);
     sem_wait(&finished);

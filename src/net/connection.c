@@ -1,6 +1,7 @@
 #include "net/connection.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -54,6 +55,10 @@ ssize_t connection_write_pieces(struct connection *connection, const struct slic
         vectors[i] = (struct iovec){(char *)pieces[i].data, pieces[i].size};
     struct msghdr message = {.msg_iov = vectors, .msg_iovlen = count};
     return outcome(sendmsg(connection->watch.fd, &message, MSG_NOSIGNAL));
+}
+
+bool connection_has_hung_up(const struct connection *connection) {
+    return poll(&(struct pollfd){connection->watch.fd, POLLRDHUP}, 1, 0) > 0;
 }
 
 void connection_shutdown(const struct connection *connection) {

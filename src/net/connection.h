@@ -1,5 +1,5 @@
 /* connection.h: a byte stream to one peer, plain or inside TLS, which never blocks.
- * Threads: one thread at a time, except for connection_shutdown. */
+ * Threads: one thread at a time, unless a call says otherwise. */
 #pragma once
 #include <sys/types.h>
 
@@ -43,6 +43,9 @@ static inline size_t connection_least_read(const struct connection *connection) 
 static inline unsigned connection_events_for(const struct connection *connection, unsigned wanted) {
     return connection->tls ? tls_events_for(connection->tls, wanted) : wanted;
 }
+
+/* Whether the peer has closed its end, even if that is yet to be read. For any thread. */
+bool connection_has_hung_up(const struct connection *connection);
 
 /* Ends the stream at once, as the peer sees it. Any thread may call it until the close. */
 void connection_shutdown(const struct connection *connection);

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "memory/vector.h"
+#include "sync/counter.h"
 #include "sync/mutex.h"
 
 enum { EVENTS_PER_TURN = 256 };
@@ -20,6 +21,10 @@ struct loop {
     int epoll_fd;
     struct watch wake_watch;
     atomic_bool sleeping, woken;
+
+    /* Twice the ticks spent waiting. During a wait it is odd, and lacks the present time. */
+    _Atomic int64_t idleness;
+    _Atomic int64_t turns;
 
     /* A nested turn overwrites these. Readiness is level-triggered, so nothing is lost. */
     struct epoll_event events[EVENTS_PER_TURN];
@@ -120,11 +125,21 @@ void loop_cancel_timer(struct loop *loop, struct timer *timer) {
     timer->place = 0;
 }
 
-void loop_set_timer(struct loop *loop, struct timer *timer, int64_t delay_ms) {
-    loop_cancel_timer(loop, timer);
+void timer_aim(struct timer *timer, int64_t delay_ms) {
+    ASSERT(!timer->place);
     timer->due_us = clock_steady_us() + MIN(delay_ms, LONGEST_DELAY_MS) * 1000;
+}
+
+void loop_start_timer(struct loop *loop, struct timer *timer) {
+    if (timer->place) return;
     VECTOR_PUSH(&loop->timers, timer);
     settle_timer(loop, timer, loop->timers.count);
+}
+
+void loop_set_timer(struct loop *loop, struct timer *timer, int64_t delay_ms) {
+    loop_cancel_timer(loop, timer);
+    timer_aim(timer, delay_ms);
+    loop_start_timer(loop, timer);
 }
 
 static void fire_timers(struct loop *loop) {
@@ -180,10 +195,25 @@ static void run_tasks(struct loop *loop) {
     }
 }
 
+/* Turning */
+
+struct loop_load loop_load(const struct loop *loop) {
+    int64_t idleness = loop->idleness;
+    return (struct loop_load){(idleness >> 1) + (idleness & 1 ? clock_ticks() : 0), loop->turns};
+}
+
+static int await_events(struct loop *loop, int wait_ms) {
+    tally_add(&loop->turns, 1);
+    tally_add(&loop->idleness, 1 - 2 * clock_ticks());
+    int count = epoll_wait(loop->epoll_fd, loop->events, EVENTS_PER_TURN, wait_ms);
+    tally_add(&loop->idleness, 2 * clock_ticks() - 1);
+    return count;
+}
+
 void loop_turn(struct loop *loop, int wait_ms) {
     loop->sleeping = true;
     wait_ms = loop->woken || loop->task_count ? 0 : wait_until_timer(loop, wait_ms);
-    int count = epoll_wait(loop->epoll_fd, loop->events, EVENTS_PER_TURN, wait_ms);
+    int count = await_events(loop, wait_ms);
     loop->sleeping = false;
     loop->woken = false;
     loop->event_count = MAX(count, 0);

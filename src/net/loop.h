@@ -1,7 +1,8 @@
 /* loop.h: one thread's event loop, with descriptors, timers and a mailbox of tasks.
  * Ownership: watches, timers and tasks live inside their owners, start zeroed but for their
  *            callback, and must be withdrawn before they are freed.
- * Threads:   loop_post and loop_wake are for any thread. The rest is for the loop's own. */
+ * Threads:   loop_post and loop_wake are for any thread. The rest is for the loop's own,
+ *            which may change even in the middle of a turn, if that turn never goes on. */
 #pragma once
 #include <stdint.h>
 
@@ -16,6 +17,12 @@ void loop_destroy(struct loop *loop);
  * callback may call loop_turn again. */
 void loop_turn(struct loop *loop, int wait_ms);
 void loop_wake(struct loop *loop);
+
+/* For any thread: how long it has spent waiting so far, and how often it has waited. */
+struct loop_load {
+    int64_t idle_ticks, turns;
+};
+struct loop_load loop_load(const struct loop *loop);
 
 enum { WATCH_READ = 1, WATCH_WRITE = 2, WATCH_HANGUP = 4 };
 
@@ -38,6 +45,11 @@ struct timer {
 
 void loop_set_timer(struct loop *loop, struct timer *timer, int64_t delay_ms); /* Fires once. */
 void loop_cancel_timer(struct loop *loop, struct timer *timer);
+
+/* loop_set_timer in two steps. A timer keeps its aim when it is cancelled, even for another loop.
+ */
+void timer_aim(struct timer *timer, int64_t delay_ms);
+void loop_start_timer(struct loop *loop, struct timer *timer);
 
 struct task {
     void (*run)(struct task *task);

@@ -41,8 +41,8 @@ static void *run_in_slot(void *argument) {
     return NULL;
 }
 
-int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *context),
-                     void *context) {
+static int try_start(pthread_t *thread, const char *name, void (*run)(void *context), void *context,
+                     size_t stack_size) {
     struct slot *slot = claim_slot();
     if (!slot) return EAGAIN;
     slot->name = name;
@@ -50,18 +50,32 @@ int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *cont
     slot->context = context;
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
+    pthread_attr_setstacksize(&attributes, stack_size);
     int failure = pthread_create(thread, &attributes, run_in_slot, slot);
     pthread_attr_destroy(&attributes);
     if (failure) slot->taken = false;
     return failure;
 }
 
-pthread_t thread_start(const char *name, void (*run)(void *context), void *context) {
+int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *context),
+                     void *context) {
+    return try_start(thread, name, run, context, THREAD_STACK_SIZE);
+}
+
+static pthread_t start(const char *name, void (*run)(void *context), void *context,
+                       size_t stack_size) {
     pthread_t thread;
-    int failure = thread_try_start(&thread, name, run, context);
+    int failure = try_start(&thread, name, run, context, stack_size);
     if (failure) log_panic("cannot start the %s thread: %s", name, strerror(failure));
     return thread;
+}
+
+pthread_t thread_start(const char *name, void (*run)(void *context), void *context) {
+    return start(name, run, context, THREAD_STACK_SIZE);
+}
+
+void thread_start_service(const char *name, void (*run)(void *context), void *context) {
+    pthread_detach(start(name, run, context, THREAD_STACK_SIZE / (IS_SANITIZED ? 2 : 8)));
 }
 
 unsigned thread_cpu_count(void) {

@@ -6,8 +6,8 @@
 
 enum { SIGNAL_STACK_SIZE = 64 * 1024 };
 
-/* A script at Lua's limits needs 2.6 MB: 225 nested calls of gsub, and the deepest pattern. */
-enum { THREAD_STACK_SIZE = (IS_SANITIZED ? 8 : 3) * 1024 * 1024 };
+/* Room for Lua's 225 nested calls of gsub, and for what scripting/lua/c_stack.h keeps free. */
+enum { THREAD_STACK_SIZE = (IS_SANITIZED ? 8192 : 3712) * 1024 };
 
 /* Starts a thread, to be joined with pthread_join. `name` is a literal of at most 15 bytes.
  * thread_start aborts if the system refuses, so it is only for the start of the server.
@@ -15,6 +15,9 @@ enum { THREAD_STACK_SIZE = (IS_SANITIZED ? 8 : 3) * 1024 * 1024 };
 pthread_t thread_start(const char *name, void (*run)(void *context), void *context);
 int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *context),
                      void *context);
+
+/* As thread_start, for a thread that never ends and runs no Lua, and so has a small stack. */
+void thread_start_service(const char *name, void (*run)(void *context), void *context);
 
 /* Gives the calling thread a sigaltstack, so that a stack overflow can be reported. Threads from
  * thread_start already have one. */

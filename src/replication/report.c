@@ -8,6 +8,7 @@
 #include "replication/replica/upstream.h"
 #include "replication/state/role.h"
 #include "settings/settings.h"
+#include "store/changelog/journal.h"
 
 /* Settings that do nothing here but show in INFO, where Sentinel reads them. */
 static _Atomic int64_t priority = 100, is_announced = true;
@@ -31,6 +32,7 @@ static enum status reply_as_replica(struct reply *reply) {
 
 static enum status cmd_role(struct db *db, struct args *args, struct reply *reply) {
     if (role_is_replica()) return reply_as_replica(reply);
+    journal_merge();
     reply_array(reply, 3);
     reply_text(reply, "master");
     reply_int(reply, backlog_end());

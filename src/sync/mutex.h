@@ -19,6 +19,7 @@ enum lock_rank {
     RANK_PAUSE,             /* The pauses in force, and the clients that they hold. */
     RANK_HOT_KEY_SESSION,   /* What HOTKEYS is collecting. */
     RANK_HOT_KEY_STRIPE,    /* The tallies of some keys. */
+    RANK_JOURNAL,           /* Merging units of effects, and their sinks. */
     RANK_LOG_SYNC,          /* One sync of the append-only log at a time. */
     RANK_LOG_FILE,          /* The log's open file. */
     RANK_LOG_TAIL,          /* Appended bytes not yet taken for writing. */

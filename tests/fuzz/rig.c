@@ -110,7 +110,7 @@ void rig_start(void) {
     clock_calibrate();
 
     reaper_start();
-    worker = worker_create();
+    worker = reactor_create()->worker;
     rig_reset();
 }
 
@@ -151,7 +151,8 @@ static size_t take_output(struct client *client) {
 static struct client *open_client(void) {
     struct client *client = memory_alloc_zeroed(sizeof *client);
     client->connection.watch.fd = -1;
-    client_init(client, worker);
+    client_init(client, worker->reactor);
+    client->worker = worker;
     acl_begin_as_default(client);
     client_list_add(client);
     return client;
@@ -212,7 +213,7 @@ void rig_run_lines(struct slice text) {
 
 void rig_pass_time(int64_t ms, bool sweeps) {
     worker->now_ms = now_ms += ms;
-    while (sweeps && !sweeper_run(&worker->sweeper, worker->db, SWEEP_US)) continue;
+    while (sweeps && !sweeper_run(&worker->reactor->sweeper, worker->db, SWEEP_US)) continue;
 }
 
 struct db *rig_lock(void) {

@@ -44,7 +44,8 @@ class CheckedServer(Server):
         """`points` is an empty folder, with a path that is short enough for a socket's."""
         self.points = Path(points)
         environment = {"CINNABAR_PAUSE_POINTS": str(points)}
-        super().__init__(folder, CHECKED, environment=environment, threads=8, **settings)
+        settings = {"threads": 8, "worker_placement": "even"} | settings
+        super().__init__(folder, CHECKED, environment=environment, **settings)
 
     def paused_at(self, name, subject):
         return Pause(self.points / f"{name}.{subject}")

@@ -14,7 +14,7 @@ from support.resp import Connection, Error
 ROOT = Path(__file__).parents[2]
 BUILD = Path(os.environ.get("CINNABAR_BUILD", ROOT / "build"))
 CINNABAR = BUILD / "cinnabar-server"
-WORKERS = 4
+WORKERS = 4  # Connections are dealt to them evenly, so that even a light test runs on them all.
 PEER_VERSIONS = {"redis": "8.8.0", "valkey": "9.1.0"}
 
 
@@ -72,7 +72,7 @@ class Server:
         self.port = settings.get("port") or free_port()
         self.settings = {"port": self.port, "bind": "127.0.0.1", "dir": folder, "save": ""}
         if binary == CINNABAR:
-            self.settings["threads"] = WORKERS
+            self.settings |= {"threads": WORKERS, "worker_placement": "even"}
         self.settings |= settings
         self.log_path = folder / f"output-{self.port}.log"
         self.process = None

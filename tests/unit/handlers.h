@@ -24,11 +24,11 @@ static void flatten(struct buffer *out, struct slice resp) {
     }
 }
 
-static void on_unit(struct db *source, const struct effect_unit *unit) {
-    flatten(&logged, unit->commands);
+static void on_units(const struct effect_unit *units, size_t count) {
+    for (size_t i = 0; i < count; i++) flatten(&logged, units[i].commands);
 }
 
-static struct effect_sink sink = {STREAM_FOR_LOG, on_unit};
+static struct effect_sink sink = {STREAM_FOR_LOG, on_units};
 
 static void on_event(struct db *source, enum event_class class, const char *event,
                      struct slice key) {

@@ -2,23 +2,26 @@
 
 #include "engine/acl/acl_directory.h"
 
-static void assign(struct client *client, struct worker *worker) {
-    client->worker = worker;
-    worker->client_count++;
-    PUBLISH_FACT(client, worker_id, worker->id);
+static void assign(struct client *client, struct reactor *reactor) {
+    client->reactor = reactor;
+    reactor->client_count++;
+    PUBLISH_FACT(client, worker_id, reactor->id);
 }
 
-void client_init(struct client *client, struct worker *worker) {
+void client_init(struct client *client, struct reactor *reactor) {
     client->task_mutex = (struct mutex)MUTEX(RANK_CLIENT_TASK);
     client->inbox.mutex = (struct mutex)MUTEX(RANK_INBOX);
     client->references = 1;
-    assign(client, worker);
+    assign(client, reactor);
 }
 
-void client_move(struct client *client, struct worker *to) {
-    ASSERT_SERVES(client);
-    struct worker *from = client->worker;
+void client_move(struct client *client, struct reactor *to) {
+    struct reactor *from = client->reactor;
+    ASSERT(worker_is_current(from->worker) && !client->is_running);
+    ASSERT(!link_is_listed(&client->parked_link) && !link_is_listed(&client->held_link));
     loop_watch(from->loop, &client->connection.watch, 0);
+    loop_cancel_timer(from->loop, &client->wait.timer);
+    link_remove(&client->reactor_link);
     from->client_count--;
     client_retain(client); /* Its new worker may free it as soon as the task is posted. */
     mutex_lock(&client->task_mutex);
@@ -71,7 +74,7 @@ void client_publish_facts(struct client *client) {
 
 void client_wake(struct client *client) {
     mutex_lock(&client->task_mutex);
-    loop_post(client->worker->loop, &client->task);
+    loop_post(client->reactor->loop, &client->task);
     mutex_unlock(&client->task_mutex);
 }
 

@@ -1,11 +1,11 @@
 /* client.h: one connection and what its commands have set.
- * Ownership: its worker creates its buffers, serves it and frees it.
+ * Ownership: the worker that runs its reactor serves it and frees it.
  * Threads:   fields belong to that worker, unless they say otherwise. Another thread may reach a
  *            client only through a registry that it is in, while holding that registry's lock. */
 #pragma once
 #include "engine/client/client_parts.h"
 #include "engine/client/link_ops.h"
-#include "engine/client/worker.h"
+#include "engine/client/reactor.h"
 #include "net/connection.h"
 #include "net/socket.h"
 #include "structures/tables/map.h"
@@ -39,7 +39,7 @@ enum client_flag {
     CLIENT_BLOCKED = 1 << 10,
     CLIENT_TRACKING = 1 << 11,
     CLIENT_CACHING_CHOICE = 1 << 12, /* CLIENT CACHING came just before. */
-    CLIENT_HOLDS_WORKER = 1 << 13,   /* Its slow script is letting other clients have turns. */
+    CLIENT_PARKED = 1 << 13,         /* Its next command could not get a lock. */
     CLIENT_NO_EVICT = 1 << 14,
     CLIENT_MONITOR = 1 << 15,
 };
@@ -54,10 +54,17 @@ static inline enum client_kind client_kind(int64_t flags) {
 
 struct client {
     struct connection connection;
-    struct worker *worker;
+    struct reactor *reactor;
+    struct worker *worker;   /* The one that is giving it a turn, or that last did. */
     struct task task;        /* Gives it a turn. */
-    struct mutex task_mutex; /* Over posting that, and over changing `worker`. */
-    struct pace pace;
+    struct mutex task_mutex; /* Over posting that, and over changing `reactor`. */
+
+    /* Its reactor's, even while that has gone on without it. */
+    bool is_running;        /* A worker is inside its commands, so it gets no other turn. */
+    struct task homecoming; /* That worker has finished them, but has been relieved meanwhile. */
+    struct link reactor_link, parked_link, held_link;
+    unsigned shedding_seen;
+
     unsigned flags;
     atomic_bool killed; /* By any thread. */
     _Atomic unsigned references;
@@ -75,14 +82,14 @@ struct client {
     bool has_reserved;          /* It has grown since `maxmemory-clients` was last checked. */
     size_t orphaned_bytes;      /* Of shared strings in its reply that no key holds any more. */
     struct inbox inbox;
-    struct link held_link; /* In its worker's `held`. */
-    unsigned ran_flags;    /* Those of any command that it has run since output was last sent. */
+    struct burst burst;
+    uint64_t seen_units; /* Its output may tell of this many units of effects. */
+    unsigned ran_flags;  /* Those of any command that it has run since output was last sent. */
     struct link_ops *link_ops; /* NULL for an ordinary client. */
 
     int db_id;
-    struct link parked_link; /* In its worker's `parked`. */
-    unsigned lock_failures;  /* In a row, for its next command. */
-    enum restart restart;    /* Whether that is a script that has been undone. */
+    unsigned lock_failures; /* In a row, for its next command. */
+    enum restart restart;   /* Whether that is a script that has been undone. */
 
     struct transaction transaction;
     VECTOR(struct key_waiter *) watches;
@@ -109,10 +116,10 @@ struct client {
     char *name, *library_name, *library_version;
 };
 
-void client_init(struct client *client, struct worker *worker); /* For a zeroed one. */
+void client_init(struct client *client, struct reactor *reactor); /* For a zeroed one. */
 
-/* For its worker, when it has nothing to run or send and waits for nothing. */
-void client_move(struct client *client, struct worker *to);
+/* Between its turns, unless it is parked or held. */
+void client_move(struct client *client, struct reactor *to);
 
 /* Keep its memory, though not its connection, for another thread. */
 void client_retain(struct client *client);

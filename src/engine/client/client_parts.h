@@ -13,6 +13,13 @@ struct inbox {
     size_t answer_at; /* How much came before the claim of the client's wait. */
     bool closed;
     atomic_bool has_mail;
+    bool is_woken, is_in_burst; /* Since it was last drained. */
+};
+
+/* The subscribers that a pipelining publisher has yet to wake. */
+struct burst {
+    VECTOR(struct client *) receivers;
+    int64_t since_ticks;
 };
 
 /* client_wait.h */
@@ -26,12 +33,6 @@ struct wait {
     bool resp3, silent;
     struct timer timer;
     int64_t ticks; /* The time that serving it took, set by whoever has the claim. */
-};
-
-/* placement.h: how many turns a client has had lately. It starts zeroed. */
-struct pace {
-    int64_t since_ms;
-    unsigned turns;
 };
 
 /* admission/acl_check.h */

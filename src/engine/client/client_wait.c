@@ -20,7 +20,7 @@ static void prepare(struct client *client, const struct wait_kind *kind, void *d
     wait->resp3 = client->reply.resp3;
     wait->silent = client->reply_mode != REPLY_ON;
     wait->timer.on_due = timeout_ms == NO_TIMEOUT ? NULL : time_out;
-    if (wait->timer.on_due) loop_set_timer(client->worker->loop, &wait->timer, timeout_ms);
+    if (wait->timer.on_due) timer_aim(&wait->timer, timeout_ms);
     client->flags |= CLIENT_BLOCKED;
     client_publish_facts(client);
 }
@@ -85,9 +85,14 @@ bool wait_give_up(struct client *client, const char *error) {
     return true;
 }
 
+void wait_start_timer(struct client *client) {
+    if (client->wait.state == WAIT_OPEN && client->wait.timer.on_due)
+        loop_start_timer(client->reactor->loop, &client->wait.timer);
+}
+
 static void end_wait(struct client *client) {
     ASSERT_SERVES(client);
-    loop_cancel_timer(client->worker->loop, &client->wait.timer);
+    loop_cancel_timer(client->reactor->loop, &client->wait.timer);
     if (client->wait.kind) client->wait.kind->withdraw(client);
     client->flags &= ~(unsigned)CLIENT_BLOCKED;
 }

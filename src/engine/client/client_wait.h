@@ -31,5 +31,6 @@ void wait_refuse(struct client *client, struct reply *error); /* Likewise, but c
 bool wait_give_up(struct client *client, const char *error);  /* NULL gives the timeout's reply. */
 
 /* For the client's worker. */
+void wait_start_timer(struct client *client); /* After each turn, as a handler has no reactor. */
 void wait_resume_if_answered(struct client *client);
 void wait_abandon(struct client *client);

@@ -5,11 +5,18 @@
 #include "engine/client/limits.h"
 #include "sync/mutex.h"
 
+enum { BURST_US_PER_RECEIVER = 30 }; /* A few times what sending to one costs. */
+
+static _Thread_local struct burst *open_burst;
+
 static void insert_mail(struct buffer *mail, size_t offset, struct slice bytes) {
     size_t capacity = mail->capacity;
     buffer_reserve(mail, bytes.size);
     client_memory_count_mail(capacity, mail->capacity);
-    buffer_insert(mail, offset, bytes);
+    if (LIKELY(offset == mail->size))
+        buffer_append(mail, bytes);
+    else
+        buffer_insert(mail, offset, bytes);
 }
 
 static void free_mail(struct buffer *mail) {
@@ -18,16 +25,57 @@ static void free_mail(struct buffer *mail) {
     client_memory_count_mail(capacity, 0);
 }
 
+static void wake(struct client *client) {
+    ASSERT(mutex_is_held(&client->inbox.mutex));
+    if (!client->inbox.is_woken && !client->inbox.closed) client_wake(client);
+    client->inbox.is_woken = true;
+}
+
+static void join_burst(struct client *client, struct burst *burst) {
+    if (client->inbox.is_woken || client->inbox.is_in_burst) return;
+    client->inbox.is_in_burst = true;
+    if (burst->receivers.count == 0) burst->since_ticks = clock_ticks();
+    client_retain(client);
+    VECTOR_PUSH(&burst->receivers, client);
+}
+
 void inbox_post(struct client *client, struct slice bytes) {
     struct inbox *inbox = &client->inbox;
     mutex_lock(&inbox->mutex);
     if (!inbox->closed && !client->killed) {
         insert_mail(&inbox->bytes, inbox->bytes.size, bytes);
         limits_check_mail(client, inbox->bytes.size);
-        if (!atomic_exchange(&inbox->has_mail, true)) client_wake(client);
+        if (!inbox->has_mail) inbox->has_mail = true;
+        if (open_burst)
+            join_burst(client, open_burst);
+        else
+            wake(client);
     }
     mutex_unlock(&inbox->mutex);
 }
+
+/* Bursts */
+
+void inbox_post_in_burst(struct client *sender) { open_burst = sender ? &sender->burst : NULL; }
+
+bool inbox_burst_is_due(const struct client *sender) {
+    int64_t patience_us = (int64_t)sender->burst.receivers.count * BURST_US_PER_RECEIVER;
+    return clock_ticks() - sender->burst.since_ticks >= patience_us * clock_ticks_per_us();
+}
+
+void inbox_end_burst(struct client *sender) {
+    for (size_t i = 0; i < sender->burst.receivers.count; i++) {
+        struct client *client = sender->burst.receivers.items[i];
+        mutex_lock(&client->inbox.mutex);
+        if (client->inbox.has_mail) wake(client);
+        client->inbox.is_in_burst = false;
+        mutex_unlock(&client->inbox.mutex);
+        client_release(client);
+    }
+    VECTOR_FREE(&sender->burst.receivers);
+}
+
+/* Answers */
 
 void inbox_expect_answer(struct client *client) {
     mutex_lock(&client->inbox.mutex);
@@ -59,8 +107,9 @@ void inbox_drain(struct client *client) {
     }
     struct buffer mail = inbox->bytes;
     inbox->bytes = (struct buffer){0};
-    inbox->has_mail = false;
+    inbox->has_mail = inbox->is_woken = false;
     mutex_unlock(&inbox->mutex);
+    client->seen_units = UINT64_MAX;
     if (!(client->flags & CLIENT_CLOSING)) {
         if (mail.size > READ_SIZE) client_memory_reserve(client, &client->reply.bytes, mail.size);
         buffer_append(&client->reply.bytes, buffer_slice(&mail));

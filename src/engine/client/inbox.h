@@ -6,6 +6,14 @@
 
 void inbox_post(struct client *client, struct slice bytes);
 
+/* While a sender has more commands to run, those that this thread posts to are woken only when its
+ * burst ends, and so get many messages in one send. NULL makes posts wake them at once again.
+ * The more receivers a burst has, the longer it may last before it is due. For the sender's worker.
+ */
+void inbox_post_in_burst(struct client *sender);
+bool inbox_burst_is_due(const struct client *sender);
+void inbox_end_burst(struct client *sender);
+
 /* Whoever claims a blocked client's wait calls the first, which reserves the reply's place. The
  * second puts the reply there, and marks the wait answered. Mail that was posted in between, such
  * as an invalidation that serving the client caused, thus follows the reply. */

@@ -1,16 +1,23 @@
-/* placement.h: which worker serves a connection.
+/* placement.h: which reactor serves a connection.
  *
- * A new one goes to the worker with the fewest. Workers beyond the number of CPUs can only take
- * turns with the others, at a context switch for nearly every command. So they keep the quiet
- * connections, which they shield from others' slow commands, and pass the busy ones on.
- * Threads: choosing is for any, and the rest for the client's worker. */
+ * Only the first few reactors are in use, and a quiet server uses one. So it runs commands in the
+ * order in which they came, and wakes one thread for them all. exec/overseer.h decides how many are
+ * in use, and which are to shed load. A connection moves only between its turns.
+ * Threads: any, unless a call says otherwise. */
 #pragma once
-#include <stdint.h>
+#include "engine/client/client.h"
 
-struct client;
-struct worker;
+void placement_start(void); /* Once the reactors exist. */
+bool placement_follows_load(void);
 
-struct worker *placement_choose(void);
+struct reactor *placement_choose(void); /* For a new connection. */
 
-/* Call it when a client's turn has left it nothing to run or send. It may be another's after. */
+/* For one thread. The first gathers the clients of the reactors that it leaves out. */
+void placement_use(unsigned reactor_count);
+/* Has a reactor pass on a percentage of its busy clients, to some of the reactors with these bits.
+ */
+void placement_shed(struct reactor *reactor, unsigned percent, uint64_t takers);
+
+/* For its worker, at the end of a turn that leaves it neither parked nor held. It may be another's
+ * after. */
 void placement_review(struct client *client);

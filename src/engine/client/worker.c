@@ -1,7 +1,6 @@
 #include "engine/client/worker.h"
 
 #include "memory/memory.h"
-#include "os/thread.h"
 #include "sync/thread_slot.h"
 
 enum {
@@ -9,15 +8,19 @@ enum {
     KEPT_BUFFER = READ_SIZE * 3 / 2,
 };
 
-static struct worker *workers[MAX_WORKERS];
-static unsigned worker_count, cpu_count;
+static unsigned worker_count, spare_count;
+static _Atomic int extra_workers;
+
+void workers_set_count(unsigned count, unsigned spares) {
+    worker_count = count;
+    spare_count = spares;
+}
 
 unsigned workers_count(void) { return worker_count; }
-unsigned workers_with_spares(void) { return worker_count; }
-unsigned workers_with_a_cpu(void) { return MIN(worker_count, cpu_count); }
-struct worker *worker_at(unsigned id) {
-    return workers[id];
-}
+unsigned workers_with_spares(void) { return worker_count + spare_count; }
+
+bool workers_run_alone(void) { return !atomic_load_explicit(&extra_workers, memory_order_relaxed); }
+void workers_count_extra(int change) { extra_workers += change; }
 
 bool worker_is_current(const struct worker *worker) {
     return !worker->thread_slot || worker->thread_slot == thread_slot;
@@ -39,6 +42,7 @@ void worker_swap_scratch(struct worker *worker) {
     worker->scratch = worker->other_scratch;
     worker->other_db = db;
     worker->other_scratch = scratch;
+    worker->serves_others = !worker->serves_others;
 }
 
 void worker_trim(struct worker *worker) {
@@ -57,16 +61,10 @@ size_t worker_prefetch(struct worker *worker, int db_id, struct request *request
     return done;
 }
 
-bool workers_run_alone(void) { return worker_count == 1; }
-
 struct worker *worker_create(void) {
     struct worker *worker = memory_alloc_lines(sizeof *worker);
-    worker->loop = loop_create();
     worker->db = db_create();
     worker->scratch = memory_alloc_zeroed(sizeof *worker->scratch);
-    worker->sweeper.stride = 1;
-    link_init_list(&worker->parked);
-    link_init_list(&worker->held);
     return worker;
 }
 
@@ -75,22 +73,5 @@ void worker_destroy(struct worker *worker) {
     plan_free(&worker->scratch->plan);
     memory_free(worker->scratch);
     db_destroy(worker->db);
-    loop_destroy(worker->loop);
     memory_free(worker);
-}
-
-static void wake(void *loop) { loop_wake(loop); }
-
-void workers_create(unsigned count) {
-    worker_count = count;
-    cpu_count = thread_cpu_count();
-    for (unsigned id = 0; id < count; id++) {
-        struct worker *worker = workers[id] = worker_create();
-        worker->id = id;
-        worker->other_db = db_create();
-        worker->other_scratch = memory_alloc_zeroed(sizeof *worker->other_scratch);
-        worker->sweeper = (struct sweeper){.first_shard = id, .stride = count};
-        db_set_waker(worker->db, id, wake, worker->loop);
-        worker_trim(worker);
-    }
 }

@@ -23,16 +23,18 @@ void client_reset(struct client *client) {
 }
 
 void client_free(struct client *client) {
-    struct worker *worker = client->worker;
+    struct reactor *reactor = client->reactor;
     if (client->link_ops) client->link_ops->end(client);
+    inbox_end_burst(client);
     wait_abandon(client);
     client_reset(client);
     client_list_remove(client);
     inbox_close(client); /* Now nothing can wake it again. */
-    loop_cancel_task(worker->loop, &client->task);
+    loop_cancel_task(reactor->loop, &client->task);
+    link_remove(&client->reactor_link);
     link_remove(&client->parked_link);
     link_remove(&client->held_link);
-    connection_close(&client->connection, worker->loop);
+    connection_close(&client->connection, reactor->loop);
     buffer_free(&client->input);
     buffer_free(&client->reply.bytes);
     splices_free(&client->reply.splices);
@@ -40,5 +42,5 @@ void client_free(struct client *client) {
     memory_free(client->library_name);
     memory_free(client->library_version);
     client_release(client);
-    worker->client_count--;
+    reactor->client_count--;
 }

@@ -6,6 +6,7 @@
 #include "engine/exec/locking.h"
 #include "engine/exec/transaction.h"
 #include "engine/stats/statistics.h"
+#include "store/changelog/effects.h"
 #include "store/optimistic.h"
 #include "sync/pause_point.h"
 
@@ -56,6 +57,10 @@ static enum outcome run_locked(struct client *client, const struct request *requ
     }
     enum status status = call(client, request, &client->reply);
     if (UNLIKELY(status == STATUS_DOOMED)) return OUTCOME_LATER;
+    if (db_is_logging()) {
+        uint64_t seen_units = db_units_seen(client_db(client));
+        client->seen_units = MAX(client->seen_units, seen_units);
+    }
     if (UNLIKELY(client->link_ops) && client->link_ops->before_unlock)
         client->link_ops->before_unlock(client);
     return status == STATUS_OK ? OUTCOME_DONE : OUTCOME_FAILED;

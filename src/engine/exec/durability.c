@@ -4,10 +4,11 @@
 #include <stdatomic.h>
 
 #include "base/macros.h"
+#include "store/changelog/journal.h"
 
 static struct {
     alignas(CACHE_LINE) _Atomic uint64_t appended;
-    _Atomic uint64_t safe;
+    _Atomic uint64_t safe, safe_units;
     bool (*make_safe)(void);
 } positions;
 
@@ -16,10 +17,20 @@ uint64_t durability_safe(void) { return positions.safe; }
 
 uint64_t durability_lag(void) {
     uint64_t safe = positions.safe; /* First, or it could pass the `appended` that we read. */
-    return positions.appended - safe;
+    return positions.appended - safe + journal_own_bytes();
 }
 
-bool durability_make_safe(void) { return !durability_lag() || positions.make_safe(); }
+bool durability_covers(uint64_t units) {
+    return !(journal_streams() >> STREAM_FOR_LOG & 1) || units <= positions.safe_units;
+}
+
+bool durability_make_safe(void) {
+    uint64_t units = journal_merge(), safe = positions.safe;
+    if (safe < positions.appended && !positions.make_safe()) return false;
+    for (uint64_t known = positions.safe_units; known < units;)
+        if (atomic_compare_exchange_weak(&positions.safe_units, &known, units)) break;
+    return true;
+}
 
 void durability_set_flusher(bool (*make_safe)(void)) { positions.make_safe = make_safe; }
 

@@ -1,18 +1,21 @@
 /* durability.h: keeps replies back until the append-only log covers what they tell of.
  *
- * While the log is behind, a client's turn ends without sending. When its worker has given every
- * ready client a turn, it makes the log safe once and sends all their output.
+ * A client's turn ends without sending if the log lacks a unit of effects that the client has made
+ * or seen. When its worker has given every ready client a turn, it makes the log safe once and
+ * sends all their output.
  * Contract: positions are in bytes and only grow, and safe <= appended. With no log they are equal.
  * Threads:  any may read. The log's writer moves each position under a lock of its own. */
 #pragma once
 #include <stdbool.h>
 #include <stdint.h>
 
-uint64_t durability_appended(void); /* A write is appended before its shards are unlocked. */
+uint64_t durability_appended(void); /* A write is appended when the journal is merged. */
 uint64_t durability_safe(void);
-uint64_t durability_lag(void);
+uint64_t durability_lag(void); /* It counts this thread's unmerged bytes too. */
 
-/* Waits until all that was appended is safe, or returns false if the disk has failed. */
+bool durability_covers(uint64_t units); /* Whether that many are known to be safe. */
+
+/* Waits until every unit so far is safe, or returns false if the disk has failed. */
 bool durability_make_safe(void);
 
 /* For the log's writer. Set the function, which must need no shard, before the first append. */

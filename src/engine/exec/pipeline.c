@@ -12,6 +12,7 @@
 #include "engine/exec/durability.h"
 #include "engine/exec/transaction.h"
 #include "engine/stats/statistics.h"
+#include "store/changelog/journal.h"
 
 enum {
     TURN_US = 500,
@@ -22,10 +23,10 @@ enum {
     LOG_BACKLOG_LIMIT = 1024 * 1024,
 };
 
-static bool is_parked(const struct client *client) { return link_is_listed(&client->parked_link); }
+static bool is_parked(const struct client *client) { return client->flags & CLIENT_PARKED; }
 
 static bool can_run(const struct client *client) {
-    return !(client->flags & (CLIENT_CLOSING | CLIENT_BLOCKED)) && !is_parked(client) &&
+    return !(client->flags & (CLIENT_CLOSING | CLIENT_BLOCKED | CLIENT_PARKED)) &&
            !atomic_load_explicit(&client->killed, memory_order_relaxed);
 }
 
@@ -52,9 +53,10 @@ static void run_batch(struct client *client, struct slice *input, int64_t turn_e
             fetched +=
                 worker_prefetch(worker, client->db_id, batch->requests + i, batch->count - i);
         struct slice frame = {input->data, (size_t)(batch->ends[i] - input->data)};
+        inbox_post_in_burst(frame.size < input->size ? client : NULL);
         if (!run_request(client, &batch->requests[i], frame)) {
             bool is_paused = client->flags & CLIENT_BLOCKED;
-            if (!is_paused) link_append(&worker->parked, &client->parked_link);
+            if (!is_paused) client->flags |= CLIENT_PARKED;
             return;
         }
         *input = slice_skip(*input, frame.size);
@@ -87,6 +89,7 @@ static void run_input(struct client *client, struct slice *input) {
         if (UNLIKELY(client->flags & CLIENT_IN_MULTI)) transaction_prefetch(client, batch);
         run_batch(client, input, turn_end);
     }
+    inbox_post_in_burst(NULL);
     db_keep_token(worker->db, false);
     PUBLISH_FACT(client, last_active_ms, worker_now_ms(worker));
     batch_trim(batch);
@@ -182,6 +185,7 @@ static unsigned input_events(const struct client *client) {
 }
 
 static void send_and_watch(struct client *client) {
+    client->worker = client->reactor->worker;
     link_remove(&client->held_link);
     if (!(client->flags & CLIENT_BLOCKED)) client->ran_flags = 0;
     client_publish_state(client);
@@ -194,22 +198,26 @@ static void send_and_watch(struct client *client) {
         return;
     }
     unsigned wanted = input_events(client) | (has_output ? WATCH_WRITE : 0U);
-    if (!loop_watch(client->worker->loop, &client->connection.watch,
+    if (!loop_watch(client->reactor->loop, &client->connection.watch,
                     connection_events_for(&client->connection, wanted)))
         client_kill(client);
     client_publish_buffers(client);
     client_memory_end_turn(client);
-    if (!has_commands && !has_output) placement_review(client);
+    if (!is_parked(client)) placement_review(client);
 }
 
-/* If the disk has failed, a write has happened but may not last. Neither OK nor an error would be
- * true, so its client is disconnected. */
-void pipeline_release_held(struct worker *worker) {
-    if (link_list_is_empty(&worker->held)) return;
+/* Replies that tell of nothing unlogged leave first. If the disk has failed, a write has happened
+ * but may not last. Neither OK nor an error would be true, so its client is disconnected. */
+void pipeline_release_held(struct reactor *reactor) {
+    LINK_EACH (struct client, client, &reactor->held, held_link) {
+        if (client->is_running) /* It is in the middle of a new turn. */
+            link_remove(&client->held_link);
+        else if (durability_covers(client->seen_units))
+            send_and_watch(client);
+    }
+    if (link_list_is_empty(&reactor->held)) return;
     bool is_safe = durability_make_safe();
-    for (struct link *link; (link = link_pop(&worker->held));) {
-        struct client *client = CONTAINER_OF(link, struct client, held_link);
-        if (client->flags & CLIENT_HOLDS_WORKER) continue; /* It is in the middle of a new turn. */
+    LINK_EACH (struct client, client, &reactor->held, held_link) {
         if (!is_safe && client->ran_flags & CMD_WRITE && client->reply.bytes.size &&
             !(client->flags & CLIENT_REPLAYING))
             client_kill(client);
@@ -218,71 +226,125 @@ void pipeline_release_held(struct worker *worker) {
 }
 
 static void hold_output(struct client *client) {
-    struct worker *worker = client->worker;
-    if (link_list_is_empty(&worker->held)) worker->held_since = worker->ticks;
-    if (!link_is_listed(&client->held_link)) link_append(&worker->held, &client->held_link);
+    struct reactor *reactor = client->reactor;
+    if (link_list_is_empty(&reactor->held)) reactor->held_since = client->worker->ticks;
+    if (!link_is_listed(&client->held_link)) link_append(&reactor->held, &client->held_link);
     output_set_aside(client);
 }
 
 /* Output waits for the end of the loop's turn if the log has still to cover it. So does small
  * output, briefly: a peer with many connections is then woken once for them all. */
-static void end_turn(struct client *client) {
-    struct worker *worker = client->worker;
-    inbox_drain(client);
-    limits_check_output(client);
-    uint64_t backlog = durability_lag();
+static void send_or_hold(struct client *client) {
+    struct reactor *reactor = client->reactor;
+    if (client->seen_units == UINT64_MAX) client->seen_units = journal_units();
+    bool awaits_log = !durability_covers(client->seen_units);
     size_t size = reply_size(&client->reply);
-    if (!backlog && (size == 0 || size > SMALL_OUTPUT || client->link_ops)) {
+    if (!awaits_log && (size == 0 || size > SMALL_OUTPUT || client->link_ops)) {
         send_and_watch(client);
         return;
     }
     hold_output(client);
-    bool is_due = backlog ? backlog > LOG_BACKLOG_LIMIT
-                          : worker->ticks - worker->held_since > HOLD_US * clock_ticks_per_us();
-    if (is_due || has_left(client)) pipeline_release_held(worker);
+    int64_t held_ticks = client->worker->ticks - reactor->held_since;
+    bool is_due = awaits_log ? durability_lag() > LOG_BACKLOG_LIMIT
+                             : held_ticks > HOLD_US * clock_ticks_per_us();
+    if (is_due || has_left(client)) pipeline_release_held(reactor);
 }
 
-static void take_turn(struct client *client, bool readable) {
-    ASSERT_SERVES(client);
-    if (client->flags & CLIENT_HOLDS_WORKER) return;
-    output_borrow(client);
-    if (client->flags & CLIENT_BLOCKED) wait_resume_if_answered(client);
+static void end_turn(struct client *client) {
+    if (UNLIKELY(is_parked(client)) && !link_is_listed(&client->parked_link))
+        link_append(&client->reactor->parked, &client->parked_link);
+    if (UNLIKELY(client->flags & CLIENT_BLOCKED)) wait_start_timer(client);
+    if (UNLIKELY(client->burst.receivers.count) &&
+        (!(client->flags & CLIENT_BACKLOGGED) || inbox_burst_is_due(client)))
+        inbox_end_burst(client);
+    inbox_drain(client);
+    limits_check_output(client);
+    send_or_hold(client);
+}
+
+static void come_home(struct task *task) {
+    struct client *client = CONTAINER_OF(task, struct client, homecoming);
+    client->is_running = false;
+    pipeline_on_task(&client->task);
+}
+
+/* The reactor has gone on under a spare, so nothing of it that is on this stack may be touched. */
+static COLD _Noreturn void leave_reactor(struct client *client) {
+    struct worker *worker = client->worker;
+    client->homecoming.run = come_home;
+    loop_post(client->reactor->loop, &client->homecoming);
+    longjmp(worker->on_relief, 1);
+}
+
+static void read_and_run(struct client *client, bool readable) {
+    struct worker *worker = client->worker;
+    client->is_running = true;
+    if (!worker->serves_others) reactor_lend(client->reactor, client, clock_ticks());
     if (readable && kept_input(client).size <= SMALL_LEFTOVER) {
         run_fresh_input(client);
-    } else if (client->input.size) {
+    } else {
         if (readable) receive_more(client);
         run_kept_input(client);
     }
+    if (!worker->serves_others && UNLIKELY(!reactor_reclaim(worker, client))) leave_reactor(client);
+    client->is_running = false;
+}
+
+static void take_turn(struct client *client, bool readable) {
+    struct reactor *reactor = client->reactor;
+    client->worker = reactor->worker;
+    ASSERT_SERVES(client);
+    if (UNLIKELY(!link_is_listed(&client->reactor_link)))
+        link_append(&reactor->clients, &client->reactor_link);
+    tally_add(&reactor->client_turns, 1);
+    output_borrow(client);
+    if (client->flags & CLIENT_BLOCKED) wait_resume_if_answered(client);
+    if (readable || client->input.size) read_and_run(client, readable);
     end_turn(client);
 }
 
 void pipeline_on_ready(struct watch *watch, unsigned events) {
     struct client *client = CONTAINER_OF(watch, struct client, connection.watch);
-    if (client->flags & CLIENT_BACKLOGGED) return; /* Its task gives it one turn a round. */
+    if (client->is_running || client->flags & CLIENT_BACKLOGGED) return; /* It has a task. */
     take_turn(client, events & connection_events_for(&client->connection, input_events(client)));
 }
 
 void pipeline_on_task(struct task *task) {
     struct client *client = CONTAINER_OF(task, struct client, task);
+    if (client->is_running) return;
     client->flags &= ~(unsigned)CLIENT_BACKLOGGED;
     take_turn(client, false);
 }
 
-void pipeline_retry_parked(struct worker *worker) {
+void pipeline_retry_parked(struct reactor *reactor) {
     size_t count = 0;
-    for (struct link *at = worker->parked.next; at != &worker->parked; at = at->next) count++;
-    for (struct link *link; count-- > 0 && (link = link_pop(&worker->parked));)
-        take_turn(CONTAINER_OF(link, struct client, parked_link), false);
+    for (struct link *at = reactor->parked.next; at != &reactor->parked; at = at->next) count++;
+    for (struct link *link; count-- > 0 && (link = link_pop(&reactor->parked));) {
+        struct client *client = CONTAINER_OF(link, struct client, parked_link);
+        client->flags &= ~(unsigned)CLIENT_PARKED;
+        take_turn(client, false);
+    }
+}
+
+/* Slow commands */
+
+/* A client that was parked has been relieved while it only read. Its homecoming parks it again. */
+void pipeline_go_on_without(struct client *slow) {
+    loop_watch(slow->reactor->loop, &slow->connection.watch, 0);
+    link_remove(&slow->held_link);
+    link_remove(&slow->parked_link);
 }
 
 void pipeline_serve_others(struct client *client) {
     struct worker *worker = client->worker;
-    client->flags |= CLIENT_HOLDS_WORKER;
+    struct reactor *reactor = client->reactor;
+    if (!reactor_reclaim(worker, client)) return;
+    inbox_post_in_burst(NULL);
     worker_swap_scratch(worker);
-    loop_turn(worker->loop, 0);
-    pipeline_retry_parked(worker);
-    pipeline_release_held(worker);
+    loop_turn(reactor->loop, 0);
+    pipeline_retry_parked(reactor);
+    pipeline_release_held(reactor);
     worker_swap_scratch(worker);
-    client->flags &= ~(unsigned)CLIENT_HOLDS_WORKER;
+    reactor_lend(reactor, client, reactor->lent_ticks);
     client_wake(client); /* In case a turn was skipped meanwhile. */
 }

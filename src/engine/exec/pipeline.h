@@ -5,9 +5,11 @@
 
 void pipeline_on_ready(struct watch *watch, unsigned events);
 void pipeline_on_task(struct task *task);
-void pipeline_retry_parked(struct worker *worker);
-void pipeline_release_held(struct worker *worker); /* Call it before the loop sleeps. */
+void pipeline_retry_parked(struct reactor *reactor);
+void pipeline_release_held(struct reactor *reactor); /* Call it before the loop sleeps. */
+
+void pipeline_go_on_without(struct client *slow); /* For a spare that has taken over its reactor. */
 
 /* From inside the client's own slow command, with GATE_BUSY closed: gives the other clients of its
- * worker a turn. The command keeps its locks. */
+ * reactor a turn, unless a spare is doing that. The command keeps its locks. */
 void pipeline_serve_others(struct client *client);

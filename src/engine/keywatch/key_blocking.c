@@ -115,6 +115,12 @@ struct offer {
     struct client *taker;
 };
 
+/* Its own worker may not have seen the hang-up yet, and what it was served would be lost. A lone
+ * worker sees hang-ups and writes in the order in which they came. */
+static bool has_gone(const struct client *client) {
+    return !workers_run_alone() && connection_has_hung_up(&client->connection);
+}
+
 static bool claim_if_ready(struct key_waiter *waiter, void *context) {
     struct offer *offer = context;
     if (!wait_is_open(waiter->client)) return false;
@@ -123,7 +129,7 @@ static bool claim_if_ready(struct key_waiter *waiter, void *context) {
                         ? blocked->is_ready(offer->entry, key_waiter_key(waiter), &blocked->request)
                         : offer->entry && entry_type(offer->entry) == blocked->type;
     offer->taker = waiter->client;
-    return is_ready && wait_claim(waiter->client);
+    return is_ready && !has_gone(waiter->client) && wait_claim(waiter->client);
 }
 
 struct client *blocking_claim(struct db *db, struct slice key, bool resumes) {

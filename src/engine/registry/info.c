@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "memory/vector.h"
+#include "store/changelog/journal.h"
 #include "store/keyspace/lock_rules.h"
 
 static const struct {
@@ -67,6 +68,7 @@ static bool is_wanted(enum info_section section, const struct slice *names, size
 
 void info_write(struct info *info, const struct slice *names, size_t count) {
     ASSERT(db_uses_token(info->db));
+    journal_merge(); /* So that offsets and sizes count the writes just before. */
     for (enum info_section section = 0; section < INFO_SECTION_COUNT; section++) {
         if (!is_wanted(section, names, count)) continue;
         if (info->text.size) buffer_append(&info->text, S("\r\n"));

@@ -42,6 +42,8 @@ void statistics_count_call(const struct known_command *command, int64_t ticks) {
     counter_add(&all_calls, 1);
 }
 
+int64_t statistics_calls(void) { return counter_read(&all_calls); }
+
 static void write_commands(struct info *info) {
     struct buffer slow_calls = {0};
     for (unsigned id = 0; id < registry_count(); id++) {

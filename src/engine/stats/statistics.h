@@ -26,6 +26,7 @@ enum engine_counter {
 void statistics_add(enum engine_counter counter, int64_t amount);
 
 void statistics_count_call(const struct known_command *command, int64_t ticks);
+int64_t statistics_calls(void); /* Since the last reset. */
 void statistics_count_relayed_failure(const struct known_command *command);
 
 /* In each of these the error line is in the reply, at the mark. */

@@ -29,7 +29,8 @@ static void do_nothing(struct task *task) {}
 
 static struct replay *replay_create(struct slice file, size_t start) {
     struct replay *replay = memory_alloc_lines(sizeof *replay);
-    client_init(&replay->client, worker_create());
+    client_init(&replay->client, reactor_create());
+    replay->client.worker = replay->client.reactor->worker;
     replay->client.worker->scratch->batch.is_logged = true;
     replay->client.flags = CLIENT_REPLAYING;
     replay->client.task.run = do_nothing;
@@ -39,8 +40,8 @@ static struct replay *replay_create(struct slice file, size_t start) {
 }
 
 static void replay_destroy(struct replay *replay) {
-    loop_cancel_task(replay->client.worker->loop, &replay->client.task);
-    worker_destroy(replay->client.worker);
+    loop_cancel_task(replay->client.reactor->loop, &replay->client.task);
+    reactor_destroy(replay->client.reactor);
     buffer_free(&replay->client.reply.bytes);
     memory_free(replay);
 }

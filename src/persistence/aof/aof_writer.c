@@ -15,7 +15,7 @@
 #include "persistence/aof/aof_format.h"
 #include "persistence/snapshot/saver.h"
 #include "settings/settings.h"
-#include "store/changelog/effects.h"
+#include "store/changelog/journal.h"
 #include "store/keyspace/lock_rules.h"
 #include "sync/mutex.h"
 
@@ -129,19 +129,20 @@ static void stamp_time(int64_t second) {
     buffer_printf(&tail.bytes, "#TS:%" PRId64 "\r\n", second);
 }
 
-static void append_unit(struct db *db, const struct effect_unit *unit) {
-    ASSERT(unit->shard_count || db_uses_token(db)); /* So no cut falls inside it. */
+static void append_units(const struct effect_unit *units, size_t count) {
     mutex_lock(&tail.mutex);
     size_t before = tail.bytes.size;
-    if (UNLIKELY(writes_timestamps)) stamp_time(db_now_ms(db) / 1000);
-    effect_unit_write(&tail.bytes, unit, &tail.selected);
+    for (const struct effect_unit *unit = units; unit < units + count; unit++) {
+        if (UNLIKELY(writes_timestamps)) stamp_time(unit->time_ms / 1000);
+        effect_unit_write(&tail.bytes, unit, &tail.selected);
+    }
     durability_note_appended(tail.bytes.size - before);
     if (UNLIKELY(health == BROKEN)) tail.bytes.size = 0;
     memory_exempt_share(&tail.exempt_bytes, tail.bytes.capacity);
     mutex_unlock(&tail.mutex);
 }
 
-static struct effect_sink sink = {STREAM_FOR_LOG, append_unit};
+static struct effect_sink sink = {STREAM_FOR_LOG, append_units};
 
 /* Changes of health */
 
@@ -285,6 +286,7 @@ static void end_syncing(uint64_t durable_before) {
 
 /* Group commit: a thread that waited for sync_mutex often finds its bytes synced already. */
 bool aof_writer_sync(void) {
+    journal_merge();
     uint64_t goal = durability_appended(), durable = begin_syncing();
     bool is_synced = (health == HEALTHY && synced_end >= goal) || sync_everything();
     end_syncing(durable);

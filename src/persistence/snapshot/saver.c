@@ -136,7 +136,7 @@ static void run(void *context) {
     }
 }
 
-void saver_start(void) { pthread_detach(thread_start("saver", run, NULL)); }
+void saver_start(void) { thread_start_service("saver", run, NULL); }
 
 void saver_submit(struct save_job *job) {
     mutex_lock(&mutex);

@@ -3,9 +3,10 @@
 #include "base/rng.h"
 #include "replication/state/backlog.h"
 #include "replication/state/role.h"
-#include "store/changelog/effects.h"
+#include "store/changelog/journal.h"
 #include "store/databases.h"
 #include "store/keyspace/lock_rules.h"
+#include "text/number.h"
 
 enum { NO_DB = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
 
@@ -45,17 +46,18 @@ static struct history_id new_id(void) {
 
 /* Adding */
 
-static void add_unit(struct db *db, const struct effect_unit *unit) {
+static void add_units(const struct effect_unit *units, size_t count) {
     backlog_lock();
     if (LIKELY(source == OWN_WRITES)) {
-        size_t size = unit->commands.size + FRAMING_SIZE;
-        effect_unit_write(backlog_tail(size), unit, &selected);
-        atomic_store_explicit(&latest_write, backlog_publish(), memory_order_release);
+        for (const struct effect_unit *unit = units; unit < units + count; unit++) {
+            effect_unit_write(backlog_tail(unit->commands.size + FRAMING_SIZE), unit, &selected);
+            atomic_store_explicit(&latest_write, backlog_publish(), memory_order_release);
+        }
     }
     backlog_unlock();
 }
 
-static struct effect_sink sink = {STREAM_FOR_REPLICAS, add_unit};
+static struct effect_sink sink = {STREAM_FOR_REPLICAS, add_units};
 
 static int64_t add_bytes(struct slice bytes) {
     buffer_append(backlog_tail(bytes.size), bytes);
@@ -84,7 +86,10 @@ void history_ask_for_acks(void) {
     backlog_unlock();
 }
 
-int64_t history_latest_write(void) { return latest_write; }
+int64_t history_latest_write(void) {
+    journal_merge();
+    return latest_write;
+}
 
 int history_selected_db(void) {
     backlog_lock();

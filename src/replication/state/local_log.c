@@ -4,11 +4,17 @@
 #include "persistence/aof/aof.h"
 #include "persistence/aof/aof_rewrite.h"
 #include "persistence/aof/aof_writer.h"
+#include "store/changelog/journal.h"
 #include "store/keyspace/lock_rules.h"
 
 bool local_log_is_on(void) { return aof_is_wanted(); }
-uint64_t local_log_position(void) { return durability_appended(); }
+
 void local_log_listen(void (*on_synced)(void)) { aof_writer_set_listener(on_synced); }
+
+uint64_t local_log_position(void) {
+    journal_merge();
+    return durability_appended();
+}
 
 bool local_log_has_synced(uint64_t position) {
     return aof_is_complete() && aof_writer_synced_position() >= position;

@@ -71,6 +71,7 @@ void server_register(void) {
     REGISTER_COMMANDS("server", aof_commands);
 
     REGISTER_SETTINGS(process_settings);
+    REGISTER_SETTINGS(placement_settings);
     REGISTER_SETTINGS(keyspace_settings);
     REGISTER_SETTINGS(privilege_settings);
     REGISTER_SETTINGS(daemon_settings);

@@ -88,7 +88,7 @@ const struct setting process_settings[] = {
      .summary = "The working folder, where data files go."},
     {"threads", SETTING_INT, &threads, 0, MAX_WORKERS, .flags = SETTING_FIXED,
      .summary = "How many workers run commands. 0 means one for each CPU that affinity and "
-                "any cgroup quota allow, or fewer under a low address limit. Workers beyond the CPUs pass their busy connections to the others."},
+                "any cgroup quota allow, or fewer under a low address limit. Unless `worker-placement` is `even`, no more are used than there are CPUs."},
     {"disable-thp", SETTING_BOOL, &forgoes_huge_pages, .flags = SETTING_FIXED,
      .summary = "Whether to do without transparent huge pages, which speed up small values."},
     {"logfile", SETTING_TEXT, .text = &log_path, .flags = SETTING_FIXED,

@@ -4,26 +4,12 @@
 #include "store/changelog/change_hooks.h"
 #include "store/keyspace/census.h"
 #include "store/keyspace/context_layout.h"
+#include "store/keyspace/shard.h"
 #include "store/keyspace/statistics.h"
 
 enum { KEPT_CAPACITY = 64 * 1024 };
 
-static struct effect_sink *_Atomic sinks; /* All that have ever been attached. */
-static _Atomic unsigned wanted_streams;
-
-void effect_sink_attach(struct effect_sink *sink, bool is_attached) {
-    const struct effect_sink *listed = sinks;
-    while (listed && listed != sink) listed = listed->next;
-    if (!listed) sink->next = sinks, sinks = sink;
-    sink->is_attached = is_attached;
-
-    unsigned wanted = 0;
-    for (listed = sinks; listed; listed = listed->next)
-        wanted |= (unsigned)listed->is_attached << listed->stream;
-    wanted_streams = wanted;
-}
-
-bool db_is_logging(void) { return atomic_load_explicit(&wanted_streams, memory_order_relaxed); }
+bool db_is_logging(void) { return journal_streams(); }
 
 /* One draft */
 
@@ -87,7 +73,7 @@ void db_effect_add(struct db *db, struct slice word) {
 }
 
 void db_effect_for_replicas(struct db *db, const struct slice *words, size_t count) {
-    if (wanted_streams >> STREAM_FOR_REPLICAS & 1)
+    if (journal_streams() >> STREAM_FOR_REPLICAS & 1)
         record(db, db->effects.muted | 1U << STREAM_FOR_LOG, words, count);
 }
 
@@ -101,12 +87,12 @@ void db_command_ended(struct db *db, const struct slice *words, size_t count) {
     change_hooks_after_keys(db);
 }
 
-static void hand_to_sinks(struct db *db, enum effect_stream stream) {
-    const struct draft *draft = &db->effects.drafts[db->effects.parted ? stream : 0];
-    struct effect_unit unit = {buffer_slice(&draft->bytes), draft->count, draft->first_db_id,
-                               draft->last_db_id,           db->held,     db->held_count};
-    for (const struct effect_sink *sink = sinks; sink && unit.count; sink = sink->next)
-        if (sink->stream == stream && sink->is_attached) sink->take(db, &unit);
+static void add_to_journal(struct db *db, const struct draft *draft, unsigned streams) {
+    if (!draft->count) return;
+    uint64_t units = journal_add(&(struct effect_unit){
+        streams, buffer_slice(&draft->bytes), draft->count, draft->first_db_id, draft->last_db_id,
+        db->now_ms, db->held, db->held_count});
+    for (unsigned i = 0; i < db->held_count; i++) shards[db->held[i]].last_unit = units;
 }
 
 static void clear_drafts(struct effects *effects) {
@@ -122,9 +108,15 @@ void effects_discard(struct db *db) {
 }
 
 static NOT_INLINE void hand_over(struct db *db) {
-    hand_to_sinks(db, STREAM_FOR_LOG);
-    hand_to_sinks(db, STREAM_FOR_REPLICAS);
-    clear_drafts(&db->effects);
+    struct effects *effects = &db->effects;
+    unsigned for_log = 1U << STREAM_FOR_LOG, for_replicas = 1U << STREAM_FOR_REPLICAS;
+    ASSERT(!db->is_sharing);
+    /* A unit for the log holds a lock, so that no snapshot's cut falls inside it. */
+    ASSERT(!effects->drafts[0].count || db->held_count || db->uses_token);
+    add_to_journal(db, &effects->drafts[0], effects->parted ? for_log : for_log | for_replicas);
+    if (effects->parted) add_to_journal(db, &effects->drafts[1], for_replicas);
+    clear_drafts(effects);
+    if (!effects->defers_merging || db->excludes_scripts) journal_merge();
 }
 
 void db_end_unit(struct db *db) {
@@ -133,12 +125,13 @@ void db_end_unit(struct db *db) {
     if (db->effects.drafts[0].count || db->effects.parted) hand_over(db);
 }
 
-void effect_unit_write(struct buffer *out, const struct effect_unit *unit, int *selected) {
-    if (*selected != unit->first_db_id) write_select(out, unit->first_db_id);
-    *selected = unit->last_db_id;
-    if (unit->count > 1) buffer_append(out, S("*1\r\n$5\r\nMULTI\r\n"));
-    buffer_append(out, unit->commands);
-    if (unit->count > 1) buffer_append(out, S("*1\r\n$4\r\nEXEC\r\n"));
+void db_defer_merging(struct db *db) { db->effects.defers_merging = true; }
+
+uint64_t db_units_seen(const struct db *db) {
+    if (!db->is_sharing || db->held_count == 0) return UINT64_MAX;
+    uint64_t units = 0;
+    for (unsigned i = 0; i < db->held_count; i++) units = MAX(units, shards[db->held[i]].last_unit);
+    return units;
 }
 
 void db_count_changes(struct db *db, size_t changes) {

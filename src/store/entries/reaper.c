@@ -41,7 +41,7 @@ static void reap(void *context) {
     }
 }
 
-void reaper_start(void) { pthread_detach(thread_start("reaper", reap, NULL)); }
+void reaper_start(void) { thread_start_service("reaper", reap, NULL); }
 
 void reaper_defer(void (*release)(void *thing), void *thing, size_t objects) {
     struct job *job =

@@ -19,6 +19,7 @@ struct effects {
     bool parted;
     bool changed, stated; /* What the running command has done so far. */
     unsigned muted;
+    bool defers_merging;
 };
 
 /* A change to one figure of census.h, which is yet to be published. */

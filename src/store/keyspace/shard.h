@@ -17,7 +17,7 @@ struct shard {
 
     /* The lock guards the rest. Readers that share it may raise `last_ms`. */
     _Atomic int64_t last_ms; /* The latest time that a command has gone by in it. */
-    uint64_t last_unit;      /* The number of the latest unit of effects that it was held for. */
+    uint64_t last_unit;      /* How many units of effects there were, as of its latest. */
     struct keyspaces keyspaces;
 };
 

@@ -220,6 +220,7 @@ struct shard *db_shard(struct db *db, unsigned number) {
 void db_lock_all(struct db *db) {
     db_exclude_scripts(db);
     for (unsigned number = 0; number < SHARD_COUNT; number++) db_shard(db, number);
+    journal_merge();
 }
 
 /* Time */

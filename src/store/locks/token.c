@@ -41,6 +41,13 @@ static uint64_t waker_bit_of(uint64_t place) {
     return number ? 1ULL << (number - 1) : 0;
 }
 
+void db_use_waker(struct db *db, unsigned id) {
+    ASSERT(!db->place);
+    db->waker_bit = 1ULL << id;
+    uint64_t heir = token.heir;
+    if (waker_bit_of(heir) == db->waker_bit) atomic_compare_exchange_strong(&token.heir, &heir, 0);
+}
+
 static bool try_take(struct db *db) {
     uint64_t heir = token.heir;
     if ((heir && heir != db->place) || token.is_taken || atomic_exchange(&token.is_taken, true))

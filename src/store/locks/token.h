@@ -4,6 +4,10 @@
 
 struct db;
 
+/* Says who is to be woken when this db has failed to get the token or a shard. Any db that had the
+ * same waker is busy with something else, and loses its claim to be next. */
+void db_use_waker(struct db *db, unsigned id);
+
 /* Start these with no shard held. db_unlock gives the token back.
  * After a millisecond, threads get the token in the order of their first try. One that failed holds
  * its place, so it must try again soon, or end its wait. */

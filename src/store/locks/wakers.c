@@ -3,8 +3,8 @@
 #include <sched.h>
 #include <unistd.h>
 
+#include "base/macros.h"
 #include "os/thread.h"
-#include "store/keyspace/context_layout.h"
 
 enum { YIELDS = 64, NAP_US = 50 };
 
@@ -13,10 +13,9 @@ static struct {
     void *context;
 } wakers[MAX_WAKERS];
 
-void db_set_waker(struct db *db, unsigned id, void (*wake)(void *context), void *context) {
+void wakers_set(unsigned id, void (*wake)(void *context), void *context) {
     wakers[id].wake = wake;
     wakers[id].context = context;
-    db->waker_bit = 1ULL << id;
 }
 
 NOT_INLINE void wakers_wake(uint64_t waker_bits) {

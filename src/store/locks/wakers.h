@@ -2,13 +2,11 @@
 #pragma once
 #include <stdint.h>
 
-struct db;
-
 enum { MAX_WAKERS = 64 };
 
 /* After a failed try, `wake` is called from another thread once it is worth trying again. A wake-up
- * can be lost to a race, so also try again every millisecond. Each db needs its own `id`. */
-void db_set_waker(struct db *db, unsigned id, void (*wake)(void *context), void *context);
+ * can be lost to a race, so also try again every millisecond. See db_use_waker. */
+void wakers_set(unsigned id, void (*wake)(void *context), void *context);
 
 /* For the store alone. */
 

@@ -172,26 +172,3 @@ def test_one_reply_stops_growing_at_the_limit(start, limit):
     assert int(status.partition("VmHWM:")[2].split()[0]) < 400_000
 
 
-def test_busy_connections_leave_the_workers_that_have_no_cpu(start):
-    cpu = str(min(os.sched_getaffinity(0)))
-    server = start(threads=4, launcher=["taskset", "-c", cpu])
-    publisher, subscriber = server.connect(), server.connect(3)
-    subscriber("SUBSCRIBE", "news")
-    quiet, busy = ([server.connect() for _ in range(4)] for _ in range(2))
-    counts = dict.fromkeys(busy, 0)
-
-    def worker_of(client):
-        return int(client("CLIENT", "INFO").split(b"io-thread=")[1].split()[0])
-
-    def have_gathered():
-        for client in busy:
-            for _ in range(40):
-                counts[client] += 1
-                assert client("INCR", id(client)) == counts[client]
-        for number in range(40):
-            assert publisher("PUBLISH", "news", number) == 1
-            assert subscriber.read() == [b"message", b"news", b"%d" % number]
-        return {worker_of(client) for client in [*busy, subscriber]} == {0}
-
-    wait_until(have_gathered)
-    assert len({worker_of(client) for client in quiet}) > 1

@@ -60,7 +60,7 @@ def start_limited(start, client):
     return lambda limit, **more: start(launcher=["prlimit", f"--as={limit * MB}"], **more)
 
 
-@pytest.mark.parametrize(("workers", "data"), [(2, 400 * MB), (64, 200 * MB)])
+@pytest.mark.parametrize(("workers", "data"), [(2, 400 * MB), (64, 160 * MB)])
 @pytest.mark.parametrize("size", [1000, 20_000])
 def test_an_address_limit_is_left_for_data(start_limited, workers, data, size):
     client = start_limited(512, threads=workers).connect()

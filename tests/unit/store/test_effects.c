@@ -13,14 +13,14 @@ static void note(struct seen *sink, const struct effect_unit *unit) {
     for (size_t i = 0; i < unit->shard_count; i++) shard_set_add(&sink->shards, unit->shards[i]);
 }
 
-static void take_first(struct db *db, const struct effect_unit *unit) { note(&seen[0], unit); }
+static void take_first(const struct effect_unit *unit, size_t count) { note(&seen[0], unit); }
 
-static void take_second(struct db *db, const struct effect_unit *unit) {
+static void take_second(const struct effect_unit *unit, size_t count) {
     CHECK(seen[0].commands == 1); /* The log has had it first. */
     note(&seen[1], unit);
 }
 
-static void take_third(struct db *db, const struct effect_unit *unit) { note(&seen[2], unit); }
+static void take_third(const struct effect_unit *unit, size_t count) { note(&seen[2], unit); }
 
 static struct effect_sink sinks[] = {{STREAM_FOR_LOG, take_first},
                                      {STREAM_FOR_REPLICAS, take_second},
