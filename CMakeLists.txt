@@ -26,8 +26,9 @@ target_include_directories(common INTERFACE src)
 target_include_directories(common SYSTEM INTERFACE ${LUA_HEADERS})
 target_link_libraries(common INTERFACE Threads::Threads liblua5.1-cjson.a liblua5.1-bitop.a
                                        liblua5.1.a ssl crypto lzf m)
-# interning.c and json_buffer.c, in src/scripting/lua/, stand in for these.
+# interning.c, numerals.c and json_buffer.c, in src/scripting/lua/, stand in for these.
 target_link_options(common INTERFACE
+                    LINKER:--wrap=__sprintf_chk,--undefined=__wrap___sprintf_chk
                     LINKER:--wrap=luaS_newlstr,--wrap=strbuf_new,--wrap=strbuf_init
                     LINKER:--wrap=strbuf_resize,--wrap=strbuf_append_string,--wrap=strbuf_free)
 

@@ -185,8 +185,8 @@ static void put_string(struct key_ref *ref, struct slice string, int64_t deadlin
     int64_t old_deadline_ms = old ? entry_deadline(old) : NO_DEADLINE;
     if (deadline_ms == KEEP_DEADLINE) deadline_ms = old_deadline_ms;
     size_t old_size = old && old->is_inline ? entry_string(old).size : 0;
-    if (old && !undo_is_needed(ref->db, ref->key) &&
-        entry_try_overwrite(old, string, deadline_ms)) {
+    if (old && old->is_inline) undo_note_copy(ref->db, ref->key, old);
+    if (old && entry_try_overwrite(old, string, deadline_ms)) {
         census_resize(ref->db, TYPE_STRING, old_size, string.size);
         if (deadline_ms != old_deadline_ms) key_ref_update(ref, old, old_deadline_ms);
     } else {

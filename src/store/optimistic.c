@@ -61,7 +61,7 @@ static bool roll_back(struct db *db) {
         db->db_id = step->db_id;
         has_written |= step->kind != STEP_HEADER;
         switch (step->kind) {
-        case STEP_ENTRY: put_entry_back(db, key, step->entry); break;
+        case STEP_ENTRY: put_entry_back(db, key, undo_step_entry(db, step)); break;
         case STEP_HEADER: put_header_back(db, key, step); break;
         case STEP_INVERSE: apply_inverse(db, key, step);
         }

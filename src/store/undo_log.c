@@ -83,12 +83,22 @@ static NOT_INLINE void add_entry(struct db *db, struct key key, struct entry *en
     step->kind = STEP_ENTRY;
     step->hash = key.hash;
     step->entry = entry;
+    step->image_size = 0;
     step->shard = key.shard;
     step->earlier = db->undo->latest_entry[key.shard];
     db->undo->latest_entry[key.shard] = (uint32_t)db->undo->steps.count;
 }
 
+/* An inline entry points to nothing, so its bytes are a copy that needs no allocation. */
 static NOT_INLINE void add_copy(struct db *db, struct key key, const struct entry *entry) {
+    if (entry->is_inline) {
+        struct slice string = entry_string(entry);
+        size_t size = (size_t)(string.data + string.size - (const char *)entry);
+        add_entry(db, key, NULL);
+        db->undo->steps.items[db->undo->steps.count - 1].image_size = size;
+        buffer_append(&db->undo->bytes, (struct slice){(const char *)entry, size});
+        return;
+    }
     db->undo->copied_bytes += entry_memory(entry);
     add_entry(db, key, entry_copy(entry, key.bytes));
 }
@@ -162,4 +172,9 @@ struct inverse undo_step_inverse(const struct db *db, const struct undo_step *st
     if (inverse.name.data) inverse.name.data = at;
     if (inverse.text.data) inverse.text.data = at + inverse.name.size;
     return inverse;
+}
+
+struct entry *undo_step_entry(const struct db *db, const struct undo_step *step) {
+    if (!step->image_size) return step->entry;
+    return memory_copy(undo_step_key(db, step).data + step->key_size, step->image_size);
 }

@@ -15,7 +15,8 @@ struct undo_step {
     size_t key_at, key_size; /* In the log's bytes. An inverse's name and text follow the key. */
     union {
         struct {
-            struct entry *entry; /* NULL if the key was missing. */
+            struct entry *entry; /* NULL if the key was missing, or if there is an image. */
+            size_t image_size;   /* Of an inline entry, whose bytes follow the key. */
             unsigned shard;
             uint32_t earlier; /* The shard's previous STEP_ENTRY, counting from 1. */
         };
@@ -57,3 +58,4 @@ void undo_keep_or_free(struct db *db, struct key key, struct entry *entry);
 const struct undo_step *undo_log_pop(struct db *db);
 struct slice undo_step_key(const struct db *db, const struct undo_step *step);
 struct inverse undo_step_inverse(const struct db *db, const struct undo_step *step);
+struct entry *undo_step_entry(const struct db *db, const struct undo_step *step); /* Or NULL. */

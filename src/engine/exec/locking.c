@@ -37,15 +37,28 @@ static NOT_INLINE bool try_lock_planned(struct client *client, const struct requ
                                         enum lock_mode mode) {
     struct db *db = client_db(client);
     unsigned flags = request->command->row.flags;
-    if (flags & CMD_NEEDS_TOKEN || (flags & CMD_RUNS_SCRIPT && !optimism_suits(client)))
-        return db_try_take_token(db);
+    if (flags & CMD_NEEDS_TOKEN) return db_try_take_token(db);
     struct plan *plan = plan_for(client, request);
     size_t watched = is_exec(request) ? client->watches.count : 0;
     plan->needs_token |= is_starving(client, plan->keys.count + watched) ||
                          (is_exec(request) && client->transaction.any_flags & NESTED_WITH_TOKEN);
-    if (!plan_try_lock(plan, db, client->db_id, mode)) return false;
-    if (!(flags & CMD_RUNS_SCRIPT) || db_uses_token(db) || db_begin_optimism(db)) return true;
-    db_unlock(db);
+    return plan_try_lock(plan, db, client->db_id, mode);
+}
+
+static bool try_lock_keys(struct client *client, const struct request *request,
+                          enum lock_mode mode) {
+    return request_has_lone_key(request)
+               ? db_try_lock_key(client_db(client), request->lone_key, request->hint, mode)
+               : try_lock_planned(client, request, mode);
+}
+
+static NOT_INLINE bool try_lock_for_script(struct client *client, const struct request *request) {
+    struct db *db = client_db(client);
+    if (optimism_suits(client)) {
+        if (!try_lock_keys(client, request, LOCK_EXCLUSIVE)) return false;
+        if (db_uses_token(db) || db_begin_optimism(db)) return true;
+        db_unlock(db);
+    }
     return db_try_take_token(db);
 }
 
@@ -72,9 +85,9 @@ static struct db_policy policy_for(const struct client *client) {
 static bool try_lock(struct client *client, const struct request *request, enum lock_mode mode,
                      int64_t now_ms) {
     struct db *db = client_db(client);
-    bool locked = request_has_lone_key(request)
-                      ? db_try_lock_key(db, request->lone_key, request->hint, mode)
-                      : try_lock_planned(client, request, mode);
+    bool locked = request->command->row.flags & CMD_RUNS_SCRIPT
+                      ? try_lock_for_script(client, request)
+                      : try_lock_keys(client, request, mode);
     if (UNLIKELY(blocking_has_moves()) && locked && might_wake_move(client, request)) {
         db_unlock(db);
         locked = db_try_take_token(db);

@@ -83,12 +83,18 @@ static unsigned categories_of(const struct command *row) {
     return acl | (flags & CMD_FAST ? ACL_FAST : ACL_SLOW);
 }
 
-static uint8_t lone_key_of(const struct command *row) {
+static void describe_lone_key(struct known_command *command) {
+    const struct command *row = &command->row;
     const struct key_spec *spec = row->keys;
-    bool is_lone = spec->last == spec->first && !spec[1].use && !(spec->use & KEY_NOT_KEY);
-    bool may_reach_others =
-        row->flags & CMD_NEEDS_TOKEN || row->needs_token_with || row->further_keys;
-    return is_lone && !may_reach_others ? (uint8_t)spec->first : 0;
+    bool is_single = spec->last == spec->first;
+    if (spec[1].use || spec->use & KEY_NOT_KEY || row->flags & CMD_NEEDS_TOKEN ||
+        row->needs_token_with || row->further_keys)
+        return;
+    if (!is_single && (row->find_keys || !(spec->counted || spec->last == -1))) return;
+    command->lone_key = (uint8_t)(spec->first + spec->counted);
+    command->loneness = is_single       ? ALWAYS_LONE
+                        : spec->counted ? LONE_IF_COUNT_IS_ONE
+                                        : LONE_IF_LAST;
 }
 
 /* PFCOUNT is read-only to clients, but keeps its answer in the key. */
@@ -108,8 +114,8 @@ static struct known_command *add_row(struct family family, const struct command 
                                                     (row->subcommands ? 0 : family.category),
                                       .prefetches_value = family.prefetches_value,
                                       .is_pure_read = is_pure_read(row),
-                                      .lone_key = lone_key_of(row),
                                       .parent = parent};
+    describe_lone_key(command);
     snprintf(command->full_name, sizeof command->full_name, "%s%s%s",
              parent ? parent->row.name : "", parent ? "|" : "", row->name);
     REQUIRE(!registry_find_full(slice_of(command->full_name)));

@@ -14,7 +14,8 @@ struct known_command {
     uint64_t categories;   /* Those of the row, and those that its flags and its type imply. */
     bool prefetches_value; /* Its type can say what to fetch inside a value. */
     bool is_pure_read;     /* It changes no key, so it can share its shards. */
-    uint8_t lone_key;      /* The key's position, if there is always exactly one. */
+    uint8_t lone_key;      /* The key's position, if a request may have exactly one. */
+    enum { ALWAYS_LONE, LONE_IF_LAST, LONE_IF_COUNT_IS_ONE } loneness;
     const struct known_command *parent;
     VECTOR(struct known_command *) children;
 };

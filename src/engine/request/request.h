@@ -18,10 +18,19 @@ static inline bool request_has_lone_key(const struct request *request) {
     return request->lone_key.bytes.data;
 }
 
+static inline bool names_one_key(const struct request *request) {
+    const struct known_command *command = request->command;
+    if (!command || !command->lone_key || command->lone_key >= request->count) return false;
+    if (LIKELY(command->loneness == ALWAYS_LONE)) return true;
+    return command->loneness == LONE_IF_LAST
+               ? request->count == command->lone_key + 1U
+               : slice_equal(request->words[command->lone_key - 1], S("1"));
+}
+
 static inline void request_set_command(struct request *request,
                                        const struct known_command *command) {
     request->command = command;
-    if (command && command->lone_key && command->lone_key < request->count)
+    if (names_one_key(request))
         request->lone_key = key_make(request->words[command->lone_key]);
     else
         request->lone_key.bytes.data = NULL;

@@ -7,7 +7,12 @@
 #include "settings/settings.h"
 #include "store/entries/reaper.h"
 
-enum { STEPS_PER_HOOK = 256, KEPT_TEXT_CAPACITY = 64 * 1024 };
+enum {
+    STEPS_PER_HOOK = 256,
+    KEPT_TEXT_CAPACITY = 64 * 1024,
+    CLASS_STEP = 16,
+    MOST_SPARES = IS_SANITIZED ? 0 : 512, /* In each class. */
+};
 
 static _Atomic int64_t memory_limit = 1024L * 1024 * 1024;
 
@@ -20,18 +25,47 @@ static NOT_INLINE bool finds_room(struct vm *vm, size_t used) {
     return used <= vm->allowance;
 }
 
+/* The collector frees small blocks by the hundred, and the next scripts need as many. So a vm keeps
+ * some, by size class. */
+
+static size_t class_of(size_t size) { return (size - 1) / CLASS_STEP; }
+
+static size_t rounded(size_t size) {
+    return !IS_SANITIZED && class_of(size) < VM_SIZE_CLASSES ? (class_of(size) + 1) * CLASS_STEP
+                                                             : size;
+}
+
+static void *take_block(struct vm *vm, size_t size) {
+    if (class_of(size) >= VM_SIZE_CLASSES || !vm->spares[class_of(size)].count)
+        return malloc(rounded(size));
+    struct spare_blocks *spares = &vm->spares[class_of(size)];
+    void **block = spares->first;
+    *spares = (struct spare_blocks){*block, spares->count - 1};
+    return block;
+}
+
+static void give_block(struct vm *vm, void **block, size_t size) {
+    if (class_of(size) >= VM_SIZE_CLASSES || vm->spares[class_of(size)].count == MOST_SPARES) {
+        free(block);
+        return;
+    }
+    struct spare_blocks *spares = &vm->spares[class_of(size)];
+    *block = spares->first;
+    *spares = (struct spare_blocks){block, spares->count + 1};
+}
+
 /* Lua's heap is mostly garbage, which must not evict keys, so it stays out of memory_used. */
 static void *allocate(void *context, void *block, size_t old_size, size_t size) {
     struct vm *vm = context;
     size_t used = atomic_load_explicit(&vm->used, memory_order_relaxed) - old_size + size;
     if (size == 0) {
-        if (block) free(block);
+        if (block) give_block(vm, block, old_size);
         atomic_store_explicit(&vm->used, used, memory_order_relaxed);
         return NULL;
     }
     if (UNLIKELY(used > vm->allowance) && size > old_size && vm->limited && !finds_room(vm, used))
         return NULL;
-    block = block ? realloc(block, size) : malloc(size);
+    block = block ? realloc(block, rounded(size)) : take_block(vm, size);
     if (block) atomic_store_explicit(&vm->used, used, memory_order_relaxed);
     return block;
 }
@@ -48,6 +82,8 @@ static void forget_state(struct vm *vm) {
     vm->lua = NULL;
     vm->used = vm->used_after_collection = 0;
     buffer_free(&vm->text);
+    for (size_t class = 0; class < VM_SIZE_CLASSES; class ++)
+        while (vm->spares[class].count) free(take_block(vm, (class + 1) * CLASS_STEP));
 }
 
 void vm_close(struct vm *vm) {

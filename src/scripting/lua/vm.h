@@ -8,6 +8,8 @@
 
 #include "memory/buffer.h"
 
+enum { VM_SIZE_CLASSES = 8 };
+
 struct vm {
     lua_State *lua; /* NULL while it is closed. */
     atomic_size_t used;
@@ -16,6 +18,10 @@ struct vm {
     size_t allowance;                       /* How much it may use, which its owner sets. */
     void (*raise_allowance)(struct vm *vm); /* It may do that when the allowance runs out. */
     struct buffer text;
+    struct spare_blocks {
+        void *first; /* Each starts with a pointer to the next. */
+        size_t count;
+    } spares[VM_SIZE_CLASSES];
 };
 
 size_t vm_memory_limit(void); /* lua-memory-limit. */

@@ -6,6 +6,7 @@
 #include "engine/stats/statistics.h"
 #include "scripting/lua/convert.h"
 #include "scripting/lua/guards.h"
+#include "scripting/lua/plain_list.h"
 #include "scripting/lua/sandbox.h"
 #include "scripting/run/api.h"
 #include "scripting/run/bridge.h"
@@ -15,6 +16,8 @@
 
 /* These stay at the bottom of a state's stack. */
 enum { GLOBALS_AT = 1, ERROR_HANDLER_AT, BODY_AT, LIBRARY_GLOBALS_AT, STACK_BASE = 4 };
+
+enum body_upvalue { GLOBALS = 1, KEYS_NAME, KEYS_LIST, ARGV_NAME, ARGV_LIST };
 
 enum {
     FIRST_KEY = 3,
@@ -39,23 +42,40 @@ static int note_place(lua_State *lua) {
     return 1;
 }
 
-static void push_words(lua_State *lua, const struct slice *words, size_t count) {
-    lua_createtable(lua, (int)count, 0);
+static void fill(lua_State *lua, const struct slice *words, size_t count) {
     for (size_t i = 0; i < count; i++) {
         vm_push(lua, words[i]);
         lua_rawseti(lua, -2, (int)i + 1);
     }
 }
 
-/* A script gets its arguments as globals, and a function as parameters. */
-static void pass_words(lua_State *lua, int name_upvalue, const struct slice *words, size_t count) {
-    bool is_global = run_current()->kind == RUN_SCRIPT;
-    if (is_global) lua_pushvalue(lua, lua_upvalueindex(name_upvalue));
-    push_words(lua, words, count);
-    if (is_global) lua_rawset(lua, lua_upvalueindex(1));
+/* A script has nowhere to keep a table, so the last one's will often do again. */
+static void set_global(lua_State *lua, int name_upvalue, const struct slice *words, size_t count) {
+    int list_at = lua_upvalueindex(name_upvalue + 1);
+    lua_pushvalue(lua, list_at);
+    if (!plain_list_has_room_for(lua, count)) {
+        lua_createtable(lua, (int)count, 0);
+        lua_pushvalue(lua, lua_upvalueindex(name_upvalue));
+        lua_pushvalue(lua, -2);
+        lua_rawset(lua, lua_upvalueindex(GLOBALS));
+        lua_pushvalue(lua, -1);
+        lua_replace(lua, list_at);
+    }
+    fill(lua, words, count);
+    lua_settop(lua, 1);
 }
 
-/* Its argument is the code, and its upvalues are the globals, "KEYS" and "ARGV". */
+/* A script gets its arguments as globals, and a function as parameters. */
+static void pass_words(lua_State *lua, int name_upvalue, const struct slice *words, size_t count) {
+    if (run_current()->kind == RUN_SCRIPT) {
+        set_global(lua, name_upvalue, words, count);
+        return;
+    }
+    lua_createtable(lua, (int)count, 0);
+    fill(lua, words, count);
+}
+
+/* Its argument is the code, and its upvalues are as in `enum body_upvalue`. */
 static int run_body(lua_State *lua) {
     struct run *run = run_current();
     if (run->kind == RUN_LIBRARY) {
@@ -63,8 +83,9 @@ static int run_body(lua_State *lua) {
         return 0;
     }
     const struct slice *keys = run->args->words + FIRST_KEY;
-    pass_words(lua, 2, keys, run->key_count);
-    pass_words(lua, 3, keys + run->key_count, run->args->count - FIRST_KEY - run->key_count);
+    pass_words(lua, KEYS_NAME, keys, run->key_count);
+    pass_words(lua, ARGV_NAME, keys + run->key_count,
+               run->args->count - FIRST_KEY - run->key_count);
     lua_call(lua, lua_gettop(lua) - 1, 1);
     watchdog_check(lua, run, false);
     run->relays_error = convert_is_counted_error(lua);
@@ -79,6 +100,7 @@ static lua_State *state_of(struct vm *vm) {
     if (LIKELY(vm->lua)) return vm->lua;
     vm_open(vm);
     lua_State *lua = vm->lua;
+    plain_list_check_layout(lua);
     sandbox_open(lua);
     api_push_whole(lua);
     guards_seal(lua);
@@ -86,8 +108,10 @@ static lua_State *state_of(struct vm *vm) {
     lua_pushcfunction(lua, note_place);
     lua_pushvalue(lua, GLOBALS_AT);
     lua_pushliteral(lua, "KEYS");
+    lua_pushnil(lua);
     lua_pushliteral(lua, "ARGV");
-    lua_pushcclosure(lua, run_body, 3);
+    lua_pushnil(lua);
+    lua_pushcclosure(lua, run_body, ARGV_LIST);
     lua_pushnil(lua); /* Until a library is loaded. */
     watchdog_attach(lua);
     return lua;
@@ -135,15 +159,20 @@ static void reply_failure(lua_State *lua, const struct run *run, struct reply *r
     buffer_free(&text);
 }
 
+static void forget_list(lua_State *lua, const char *global, enum body_upvalue list) {
+    lua_pushnil(lua);
+    lua_setfield(lua, GLOBALS_AT, global);
+    lua_pushnil(lua);
+    lua_setupvalue(lua, BODY_AT, list);
+}
+
 /* Lua's collector runs only as scripts allocate, so force it to free a large run's garbage. */
 static void collect_after(struct vm *vm, size_t used_before, size_t allowance) {
     bool has_grown = vm->used > used_before + MAX(used_before / 2, LARGE_GROWTH);
     bool nears_limit = vm->used > (vm->used_after_collection + allowance) / 2;
     if (LIKELY(!has_grown && !nears_limit)) return;
-    lua_pushnil(vm->lua);
-    lua_setfield(vm->lua, GLOBALS_AT, "KEYS");
-    lua_pushnil(vm->lua);
-    lua_setfield(vm->lua, GLOBALS_AT, "ARGV");
+    forget_list(vm->lua, "KEYS", KEYS_LIST);
+    forget_list(vm->lua, "ARGV", ARGV_LIST);
     /* Each collection only halves Lua's scratch space and its table of strings. */
     for (size_t used = SIZE_MAX; vm->used < used - used / 8;) {
         used = vm->used;

@@ -34,6 +34,7 @@ void census_add(struct db *db, enum census_figure figure, int64_t amount) {
         struct census_change *change = &db->census.items[i - 1];
         if (change->figure != figure || change->db_id != db->db_id) continue;
         change->amount += amount;
+        if (change->amount == 0) *change = db->census.items[--db->census.count];
         return;
     }
     append(db, db->db_id, figure, amount);

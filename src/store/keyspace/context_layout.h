@@ -40,8 +40,7 @@ struct db {
     struct entry *found;
 
     unsigned held_count;
-    bool is_sharing;         /* It holds its shards as a reader. */
-    struct shard_set shared; /* Those shards. */
+    bool is_sharing; /* It holds its shards as a reader. */
     bool uses_token, excludes_scripts;
     bool has_token, keeps_token; /* Between commands it may have it unused. */
     bool has_asked;              /* For the token, since db_end_idle_wait last looked. */

@@ -9,8 +9,12 @@ bool db_owns(const struct db *db, unsigned shard) {
     return atomic_load_explicit(&shards[shard].owner, memory_order_relaxed) == db;
 }
 
+static bool is_shared(const struct db *db, unsigned shard) {
+    return memchr(db->held, (int)shard, db->held_count);
+}
+
 bool db_holds(const struct db *db, unsigned shard) {
-    return db->is_sharing ? shard_set_has(&db->shared, shard) : db_owns(db, shard);
+    return db->is_sharing ? is_shared(db, shard) : db_owns(db, shard);
 }
 
 bool db_holds_all(const struct db *db) {

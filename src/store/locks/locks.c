@@ -61,12 +61,13 @@ static void release_held(struct db *db) {
     bool is_owner = !db->is_sharing;
     if (db->is_sharing) {
         readers_withdraw();
-        db->shared = (struct shard_set){0};
         db->is_sharing = false;
     }
-    lock_rules_count_shards(-(int)db->held_count);
-    while (db->held_count) {
-        struct shard *shard = &shards[db->held[--db->held_count]];
+    unsigned count = db->held_count;
+    lock_rules_count_shards(-(int)count);
+    db->held_count = 0;
+    while (count) {
+        struct shard *shard = &shards[db->held[--count]];
         if (is_owner) disown(shard);
         wake_sleepers(shard);
     }
@@ -101,16 +102,20 @@ static enum attempt try_own(struct db *db, unsigned number) {
 static enum attempt try_share(struct db *db, unsigned number) {
     ASSERT(db->is_sharing);
     if (!readers_admit(number)) return IS_OWNED;
-    shard_set_add(&db->shared, number);
     note_held(db, number);
     return GOT_IT;
 }
 
-bool db_try_share_shard(struct db *db, unsigned number) {
-    ASSERT(db->is_sharing || db->held_count == 0);
+static enum attempt try_once(struct db *db, unsigned number, enum lock_mode mode) {
+    ASSERT(db->held_count == 0);
+    if (mode == LOCK_EXCLUSIVE) return try_own(db, number);
     db->is_sharing = true;
     readers_announce(number);
-    return try_share(db, number) == GOT_IT;
+    return try_share(db, number);
+}
+
+bool db_try_glance(struct db *db, unsigned shard, enum lock_mode mode) {
+    return try_once(db, shard, mode) == GOT_IT;
 }
 
 /* Several tries */
@@ -133,11 +138,8 @@ static NOT_INLINE bool await_briefly(struct db *db, unsigned number, enum attemp
 }
 
 static bool try_lock_one(struct db *db, unsigned number, enum lock_mode mode) {
-    ASSERT(db->held_count == 0);
     for (unsigned spins = 0;;) {
-        enum attempt attempt = mode == LOCK_EXCLUSIVE           ? try_own(db, number)
-                               : db_try_share_shard(db, number) ? GOT_IT
-                                                                : IS_OWNED;
+        enum attempt attempt = try_once(db, number, mode);
         if (LIKELY(attempt == GOT_IT)) return true;
         release_held(db);
         if (!await_briefly(db, number, attempt, &spins)) return false;
@@ -183,6 +185,10 @@ static enum attempt try_all(struct db *db, const struct shard_set *set, enum loc
     return GOT_IT;
 }
 
+bool db_try_glance_at_all(struct db *db, const struct shard_set *set) {
+    return try_all(db, set, LOCK_SHARED, &(unsigned){0}) == GOT_IT;
+}
+
 bool db_try_lock_shards(struct db *db, const struct shard_set *set, enum lock_mode mode) {
     ASSERT(db->held_count == 0);
     unsigned spins = 0, busy = 0;
@@ -213,7 +219,10 @@ static NOT_INLINE void seize(struct db *db, unsigned number) {
 }
 
 struct shard *db_shard(struct db *db, unsigned number) {
-    if (UNLIKELY(!db_holds(db, number))) seize(db, number);
+    if (db->is_sharing)
+        ASSERT_HOLDS(db, number);
+    else if (UNLIKELY(!db_owns(db, number)))
+        seize(db, number);
     return &shards[number];
 }
 

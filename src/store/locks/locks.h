@@ -44,6 +44,8 @@ bool db_try_add_shard(struct db *db, unsigned shard);
 /* A reader leaves a shard's clock alone, until it meets a deadline there and calls this. */
 void db_go_by_time(struct db *db, unsigned shard);
 
-/* For a look at some shards. These neither spin nor log. Release even after a failure. */
-bool db_try_share_shard(struct db *db, unsigned number);
+/* For a look at some shards, with none held. These try once, and do not log. The second shares.
+ * Release even after a failure. */
+bool db_try_glance(struct db *db, unsigned shard, enum lock_mode mode);
+bool db_try_glance_at_all(struct db *db, const struct shard_set *set);
 void db_release_shards(struct db *db);

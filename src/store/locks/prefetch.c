@@ -10,8 +10,10 @@
 enum { ROUND_BUCKET, ROUND_ENTRY, ROUND_BODY, ROUND_INSIDE };
 
 /* Returns whether the target needs another round. */
-static bool advance(const struct table *table, const struct prefetch_target *target,
-                    unsigned round) {
+static bool advance(const struct db *db, const struct prefetch_target *target, unsigned round) {
+    ASSERT_HOLDS(db, target->key->shard);
+    const struct table *table = shard_table_for(db->db_id, *target->key);
+    if (!table) return false;
     if (round == ROUND_BUCKET) {
         table_prefetch_bucket(table, target->key->hash);
         return true;
@@ -38,21 +40,35 @@ static void fetch_locks(const struct prefetch_target *targets, size_t count) {
     }
 }
 
-FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count, bool alone) {
-    ASSERT(db->held_count == 0);
-    for (unsigned round = 0; count > 0; round++) {
-        if (!alone) fetch_locks(targets, count);
-        size_t kept = 0;
+/* Other workers are kept out of a shard for only one step. One that is to be written is owned, as
+ * a reader would have to be struck off its list. */
+static void prefetch_among_others(struct db *db, struct prefetch_target *targets, size_t count) {
+    fetch_locks(targets, count);
+    for (unsigned round = 0, kept = 0; count > 0; round++, count = kept, kept = 0)
         for (size_t i = 0; i < count; i++) {
-            unsigned number = targets[i].key->shard;
-            bool is_held = db_holds(db, number) || db_try_share_shard(db, number);
-            const struct table *table =
-                is_held ? shard_table_for(db->db_id, *targets[i].key) : NULL;
-            bool wants_more = table && advance(table, &targets[i], round);
-            if (!alone) db_release_shards(db);
+            enum lock_mode mode = targets[i].is_written ? LOCK_EXCLUSIVE : LOCK_SHARED;
+            bool wants_more =
+                db_try_glance(db, targets[i].key->shard, mode) && advance(db, &targets[i], round);
+            db_release_shards(db);
             if (wants_more) targets[kept++] = targets[i];
         }
-        count = kept;
-    }
+}
+
+/* Sharing all the shards at once takes one atomic step for all the rounds. */
+static void prefetch_alone(struct db *db, struct prefetch_target *targets, size_t count) {
+    struct shard_set set = {0};
+    for (size_t i = 0; i < count; i++) shard_set_add(&set, targets[i].key->shard);
+    if (!db_try_glance_at_all(db, &set)) count = 0;
+    for (unsigned round = 0, kept = 0; count > 0; round++, count = kept, kept = 0)
+        for (size_t i = 0; i < count; i++)
+            if (advance(db, &targets[i], round)) targets[kept++] = targets[i];
     db_release_shards(db);
+}
+
+FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count, bool alone) {
+    ASSERT(db->held_count == 0);
+    if (alone)
+        prefetch_alone(db, targets, count);
+    else
+        prefetch_among_others(db, targets, count);
 }

@@ -121,7 +121,7 @@ static bool try_lock(const struct sweeper *sweeper, struct db *db, unsigned shar
 /* Looking as a reader disturbs no other reader. */
 static bool may_have_work(const struct sweeper *sweeper, struct db *db, unsigned shard,
                           int64_t now_ms) {
-    bool is_idle = db_try_share_shard(db, shard) && !sweeper->hashes.keys.count &&
+    bool is_idle = db_try_glance(db, shard, LOCK_SHARED) && !sweeper->hashes.keys.count &&
                    shards[shard].keyspaces.due > table_due_at(now_ms);
     db_release_shards(db);
     return !is_idle;
