@@ -114,8 +114,8 @@ static void raise_overwrite(const struct key_ref *ref, struct former former) {
         db_raise(ref->db, EVENT_TYPE_CHANGED, "type_changed", ref->key.bytes);
 }
 
-union value *db_edit_value(struct db *db, struct slice key, enum value_type type,
-                           struct edit *edit) {
+FLATTEN union value *db_edit_value(struct db *db, struct slice key, enum value_type type,
+                                   struct edit *edit) {
     struct key_ref ref = key_ref_to_write(db, key);
     ASSERT(db_may_write(db, ref.key));
     *edit = (struct edit){.db = db, .key = key, .type = type, .value = &edit->fresh};
@@ -140,7 +140,7 @@ void db_commit(struct edit *edit, const char *event, size_t changes) {
     if (changes > 0) db_commit_always(edit, event, changes);
 }
 
-void db_commit_always(struct edit *edit, const char *event, size_t changes) {
+FLATTEN void db_commit_always(struct edit *edit, const char *event, size_t changes) {
     struct db *db = edit->db;
     bool existed = edit_key_existed(edit), empty = !edit->value->body;
     if (empty && !existed) return;
@@ -195,8 +195,8 @@ static void put_string(struct key_ref *ref, struct slice string, int64_t deadlin
     key_ref_changed(ref, 1);
 }
 
-void db_set_string_quietly(struct db *db, struct slice key, struct slice string,
-                           int64_t deadline_ms) {
+FLATTEN void db_set_string_quietly(struct db *db, struct slice key, struct slice string,
+                                   int64_t deadline_ms) {
     struct key_ref ref = key_ref_to_write(db, key);
     struct former former = former_of(&ref);
     used(ref);
@@ -214,14 +214,14 @@ void db_update_string(struct db *db, struct slice key, struct slice string, cons
     db_update_string_until(db, key, string, KEEP_DEADLINE, event);
 }
 
-void db_update_string_until(struct db *db, struct slice key, struct slice string,
-                            int64_t deadline_ms, const char *event) {
+FLATTEN void db_update_string_until(struct db *db, struct slice key, struct slice string,
+                                    int64_t deadline_ms, const char *event) {
     struct key_ref ref = key_ref_to_write(db, key);
     put_string(&ref, string, deadline_ms);
     db_raise(db, EVENT_STRING, event, key);
 }
 
-bool db_delete(struct db *db, struct slice key) {
+FLATTEN bool db_delete(struct db *db, struct slice key) {
     struct key_ref ref = key_ref_to_write(db, key);
     if (!ref.entry) return false;
     delete_entry(&ref);

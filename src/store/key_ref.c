@@ -142,7 +142,7 @@ void entry_note_fields(struct entry *entry) {
     if (entry_type(entry) == TYPE_HASH) entry_set_timed_fields(entry, entry_field_deadline(entry));
 }
 
-void key_ref_fill(struct key_ref *ref, struct entry *entry) {
+NOT_INLINE void key_ref_fill(struct key_ref *ref, struct entry *entry) {
     ASSERT(!shard_entry_for(ref->db->db_id, ref->key));
     undo_note_missing(ref->db, ref->key);
     ref->db->found_in = NULL;
@@ -183,7 +183,7 @@ void key_ref_note_fields(struct key_ref *ref) {
     note_due(ref, keyspace->table);
 }
 
-void key_ref_replace(struct key_ref *ref, struct entry *entry) {
+NOT_INLINE void key_ref_replace(struct key_ref *ref, struct entry *entry) {
     ASSERT(!is_unsaved(ref->entry));
     recount_entry(ref, ref->entry, -1);
     recount_entry(ref, entry, 1);
@@ -191,7 +191,7 @@ void key_ref_replace(struct key_ref *ref, struct entry *entry) {
     if (entry_type(entry) == TYPE_HASH) key_ref_note_fields(ref);
 }
 
-struct entry *key_ref_take(struct key_ref *ref) {
+NOT_INLINE struct entry *key_ref_take(struct key_ref *ref) {
     prepare_to_change(*ref);
     ref->db->found_in = NULL;
     struct keyspace *keyspace = keyspace_of(ref);

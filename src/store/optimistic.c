@@ -127,7 +127,7 @@ static bool is_too_large_to_copy(struct db *db, struct key key, enum intent inte
     return is_copied && entry_memory(entry) > COPIED_BYTES && undo_is_needed(db, key);
 }
 
-bool db_prepare_undo(struct db *db, struct key key, enum intent intent) {
+FLATTEN bool db_prepare_undo(struct db *db, struct key key, enum intent intent) {
     if (db->optimism == CERTAIN) return true;
     undo_log_expect_inverses(db, intent == INTENT_WRITE_WITH_INVERSES);
     bool is_costly = undo_log_size(db) > LOGGED_BYTES || is_too_large_to_copy(db, key, intent);

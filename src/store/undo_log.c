@@ -46,7 +46,7 @@ static bool is_recording(const struct db *db) {
     return UNLIKELY(db->optimism != CERTAIN) && db->undo->is_recording;
 }
 
-static bool has_entry_of(const struct db *db, struct key key) {
+static NOT_INLINE bool has_entry_of(const struct db *db, struct key key) {
     const struct undo_log *log = db->undo;
     for (uint32_t at = log->latest_entry[key.shard]; at; at = log->steps.items[at - 1].earlier) {
         const struct undo_step *step = &log->steps.items[at - 1];

@@ -12,9 +12,12 @@ enum {
     LONGEST_PAUSE_US = 640 * 1000,
 };
 
-static const double FULL = 0.9, QUIET = 0.5;
-static const double LEAST_GAIN = 0.2; /* Of what the added workers could add at best. */
-static const double NEWS = 0.3;       /* The weight of a window in the running mean. */
+static const double FULL = 0.9, QUIET = 0.25;
+static const double ANOTHER_LOAD = 1.5; /* A capacity that differs by this factor is another's. */
+static const double NEWS = 0.3;         /* The weight of a window in the running means. */
+
+/* Added workers must repay this much of the time that they spend, and of all that they have. */
+static const double LEAST_RETURN = 0.3, LEAST_GAIN = 0.1;
 
 static unsigned workers_at(const struct scaling *scaling, unsigned level) {
     unsigned workers = 1;
@@ -32,37 +35,52 @@ static void enter(struct scaling *scaling, unsigned level) {
 }
 
 static bool pays(const struct scaling *scaling) {
-    double growth = (double)scaling_workers(scaling) / workers_at(scaling, scaling->level - 1) - 1;
-    return scaling->rate >= scaling->capacity[scaling->level - 1] * (1 + growth * LEAST_GAIN);
+    double growth = (double)scaling_workers(scaling) / workers_at(scaling, scaling->level - 1);
+    double gain = MAX((growth * scaling->busy - 1) * LEAST_RETURN, (growth - 1) * LEAST_GAIN);
+    return scaling->rate >= scaling->capacity[scaling->level - 1] * (1 + gain);
 }
 
-static void step_down(struct scaling *scaling) {
+/* A load that has merely ended says nothing against the workers that it had. */
+static void step_down(struct scaling *scaling, bool has_ended) {
     int64_t longer = MIN(MAX(2 * scaling->pause_us, FIRST_PAUSE_US), LONGEST_PAUSE_US);
-    scaling->pause_us = scaling->windows < PROVEN_WINDOWS ? longer : 0;
-    scaling->paused_for_us = 0;
+    if (scaling->windows >= PROVEN_WINDOWS)
+        scaling->pause_us = 0;
+    else if (!has_ended)
+        scaling->pause_us = longer;
+    scaling->full_for_us = 0;
+    scaling->failed_capacity = scaling->capacity[scaling->level - 1];
     enter(scaling, scaling->level - 1);
 }
 
 /* Noise mostly slows a window, so the capacity rises to a good one at once, and sinks slowly. */
-static void note_full(struct scaling *scaling, double rate) {
+static void note_full(struct scaling *scaling, double rate, int64_t length_us) {
     double *capacity = &scaling->capacity[scaling->level];
-    *capacity =
-        scaling->full_windows++ ? MAX(rate, *capacity + (rate - *capacity) * NEWS / 4) : rate;
+    double sunk = *capacity + (rate - *capacity) * NEWS / 4;
+    *capacity = scaling->full_windows++ ? MAX(rate, sunk) : rate;
+    scaling->full_for_us += length_us;
+}
+
+static bool is_due_for_trial(const struct scaling *scaling) {
+    double change = scaling->capacity[scaling->level] / MAX(scaling->failed_capacity, 1);
+    return scaling->full_windows >= FULL_WINDOWS && scaling_workers(scaling) < scaling->most &&
+           (scaling->full_for_us >= scaling->pause_us || change > ANOTHER_LOAD ||
+            change < 1 / ANOTHER_LOAD);
 }
 
 void scaling_note(struct scaling *scaling, struct window window) {
     double rate = 1e6 * (double)window.commands / (double)window.length_us;
-    scaling->rate = ++scaling->windows <= 2 ? rate : scaling->rate + (rate - scaling->rate) * NEWS;
-    scaling->paused_for_us += window.length_us;
+    double weight = ++scaling->windows <= 2 ? 1 : NEWS;
+    scaling->rate += (rate - scaling->rate) * weight;
+    scaling->busy += (window.busy - scaling->busy) * weight;
     if (window.busy >= FULL)
-        note_full(scaling, rate);
+        note_full(scaling, rate, window.length_us);
     else
         scaling->full_windows = 0;
 
-    if (scaling->level > 0 && scaling->windows < TRIAL_WINDOWS && window.busy >= QUIET / 4) return;
+    bool has_ended = window.busy < QUIET;
+    if (scaling->level > 0 && scaling->windows < TRIAL_WINDOWS && !has_ended) return;
     if (scaling->level > 0 && !pays(scaling))
-        step_down(scaling);
-    else if (scaling->full_windows >= FULL_WINDOWS && scaling_workers(scaling) < scaling->most &&
-             scaling->paused_for_us >= scaling->pause_us)
+        step_down(scaling, has_ended);
+    else if (is_due_for_trial(scaling))
         enter(scaling, scaling->level + 1);
 }
