@@ -1,8 +1,10 @@
+import tempfile
 from contextlib import ExitStack, closing
 
 import pytest
 
 from support.cli import OURS, Cli
+from support.races import CheckedServer
 from support.server import Server, peer_program
 
 
@@ -36,6 +38,24 @@ def server(start):
 @pytest.fixture
 def client(server):
     return server.connect()
+
+
+@pytest.fixture
+def start_checked(tmp_path):
+    with ExitStack() as stack:
+
+        def start_server(**settings):
+            points = stack.enter_context(tempfile.TemporaryDirectory())
+            server = CheckedServer(tmp_path / "checked", points, **settings)
+            stack.callback(server.stop)
+            return server.start()
+
+        yield start_server
+
+
+@pytest.fixture
+def checked(start_checked):
+    return start_checked()
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import re
 import threading
 import time
@@ -15,6 +16,7 @@ PATIENCE = 120  # Seconds without an answer that count as a hang.
 SANITIZERS = {"TSAN_OPTIONS": "halt_on_error=1 atexit_sleep_ms=0"}
 SETTINGS = {
     "appendonly": "yes",
+    "worker_placement": os.environ.get("PLACEMENT", "even"),
     "auto_aof_rewrite_min_size": "16mb",
     "notify_keyspace_events": "KEA",
     "latency_tracking": "no",  # Its tables come with each first use, which would look like a leak.

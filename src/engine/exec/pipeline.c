@@ -13,6 +13,7 @@
 #include "engine/exec/transaction.h"
 #include "engine/stats/statistics.h"
 #include "store/changelog/journal.h"
+#include "sync/pause_point.h"
 
 enum {
     TURN_US = 500,
@@ -305,6 +306,7 @@ static void take_turn(struct client *client, bool readable) {
 
 void pipeline_on_ready(struct watch *watch, unsigned events) {
     struct client *client = CONTAINER_OF(watch, struct client, connection.watch);
+    PAUSE_POINT("ready", "client");
     if (client->is_running || client->flags & CLIENT_BACKLOGGED) return; /* It has a task. */
     take_turn(client, events & connection_events_for(&client->connection, input_events(client)));
 }

@@ -10,8 +10,8 @@
 #include "store/keyspace/lock_rules.h"
 #include "store/keyspace/policy.h"
 #include "store/keyspace/statistics.h"
-#include "text/words.h"
 #include "store/locks/script_lock.h"
+#include "text/words.h"
 
 enum { KEYS_PER_REPORT = 4096, LOG_PERIOD_MS = 2000, SHOWN_KEY_BYTES = 100 };
 

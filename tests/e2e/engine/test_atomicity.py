@@ -116,3 +116,18 @@ def test_transfers_by_watch(server, client):
 
     in_parallel(*(lambda seed=seed: transfer(seed) for seed in range(4)))
     check_balances(client("MGET", *KEYS))
+
+
+def test_dbsize_sees_whole_transactions_and_scripts(server, client):
+    script = "for i = 1, 4 do redis.call(ARGV[1], ARGV[2] .. i, unpack(ARGV, 3)) end"
+
+    def churn(name):
+        keys = [f"{name}{i}" for i in range(1, 5)]
+        adding = [("MULTI",), *(("SET", key, 1) for key in keys), ("EXEC",)]
+        scripts = [("EVAL", script, 0, "SET", name, 1), ("DEL", *keys)]
+        server.connect().pipeline([*adding, ("EVAL", script, 0, "UNLINK", name), *scripts] * 500)
+
+    def count():
+        return set(client.pipeline([("DBSIZE",)] * 5000))
+
+    assert in_parallel(count, lambda: churn("a"), lambda: churn("b"))[0] <= {0, 4, 8}

@@ -1,33 +1,13 @@
 """Each test stops a thread inside the race that one rule closes, and fails without that rule."""
 
 import socket
-import tempfile
-from contextlib import ExitStack
 
 import pytest
 
-from support.races import CheckedServer
 from support.replication import follow, settle
 from support.resp import Error
-from support.server import wait_until
-
-
-@pytest.fixture
-def start_checked(tmp_path):
-    with ExitStack() as stack:
-
-        def start_server(**settings):
-            points = stack.enter_context(tempfile.TemporaryDirectory())
-            server = CheckedServer(tmp_path / "checked", points, **settings)
-            stack.callback(server.stop)
-            return server.start()
-
-        yield start_server
-
-
-@pytest.fixture
-def checked(start_checked):
-    return start_checked()
+from support.server import free_port, wait_until
+from support.web import fetch, samples
 
 
 @pytest.fixture
@@ -237,3 +217,73 @@ def test_a_value_changed_before_the_saver_reaches_it_is_saved_as_it_was(checked,
         assert client("LPOP", "list") == b"0"
     wait_until(lambda: not client.info("persistence")["rdb_bgsave_in_progress"])
     assert after_a_crash(checked)("LRANGE", "list", 0, -1) == elements
+
+
+# Readers share a shard, and counting keys needs none.
+
+
+@pytest.mark.parametrize("read", [["GET", "k"], ["MGET", "k", "other"]])
+def test_a_key_is_read_while_another_read_of_it_is_held_up(checked, read):
+    stalled, reader, writer = clients(checked, 3)
+    assert writer("SET", "k", "old", "EX", 3600) == "OK"
+    with checked.paused_at("locked", "getrange") as locked:
+        stalled.send("GETRANGE", "k", 0, -1)
+        locked.reached()
+        assert reader(*read) in (b"old", [b"old", None])
+        with checked.paused_at("locked-out", "set") as locked_out:
+            writer.send("SET", "k", "new")
+            locked_out.reached()
+    assert [stalled.read(), writer.read(), reader("GET", "k")] == [b"old", "OK", b"new"]
+
+
+def test_keys_are_counted_while_a_writer_holds_its_shard(start_checked):
+    port = free_port()
+    server = start_checked(metrics_port=port)
+    writer, monitor = clients(server, 2)
+    assert writer("SET", "k", "v") == "OK"
+    with server.paused_at("locked", "del") as locked:
+        writer.send("DEL", "k")
+        locked.reached()
+        assert monitor("DBSIZE") == 1
+        assert monitor.info("everything")["db0"].startswith("keys=1,")
+        assert samples(fetch(port, "/metrics")[1])['cinnabar_keys{db="0"}'] == 1
+    assert [writer.read(), monitor("DBSIZE")] == [1, 0]
+
+
+def test_a_write_that_was_read_survives_a_crash(logged):
+    writer, reader = clients(logged, 2)
+    with logged.paused_at("locked", "echo") as pause:
+        writer.send_all([("SET", "k", "v"), ("ECHO", "the turn goes on")])
+        pause.reached()
+        assert reader("GET", "k") == b"v"
+        assert after_a_crash(logged)("GET", "k") == b"v"
+
+
+# Workers
+
+
+def test_a_job_is_not_given_to_a_client_whose_hang_up_its_worker_has_yet_to_see(checked):
+    producer, consumer = clients(checked, 2)
+    consumer.send("BRPOP", "jobs", 0)
+    wait_until(lambda: producer.info("clients")["blocked_clients"])
+    with checked.paused_at("ready", "client") as pause:
+        consumer.close()
+        pause.reached()
+        assert producer("LPUSH", "jobs", "job") == 1
+        assert producer("LLEN", "jobs") == 1
+
+
+def test_a_spare_serves_the_clients_of_a_worker_that_a_slow_command_holds(start_checked):
+    server = start_checked(worker_placement="load")
+    slow, reader, sleeper, subscriber = (server.connect() for _ in range(4))
+    subscriber("SUBSCRIBE", "news")
+    for _ in range(4):  # More often than there are spares.
+        with server.paused_at("locked", "echo") as pause:
+            slow.send_all([("ECHO", "first"), ("PING", "second")])
+            pause.reached()
+            slow.send("PING", "third")
+            assert reader("PUBLISH", "news", "hello") == 1
+            assert subscriber.read() == [b"message", b"news", b"hello"]
+            assert sleeper("BLPOP", "nothing", 0.01) is None
+        assert [slow.read() for _ in range(3)] == [b"first", b"second", b"third"]
+    assert reader.info("stats")["relieved_workers"] >= 4

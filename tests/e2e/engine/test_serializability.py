@@ -1,14 +1,19 @@
 """A random mix of multi-key commands, transactions and scripts has one serial order."""
 
+import json
 import os
 import random
 import threading
 import time
+from collections import ChainMap
+from functools import partial
 
 import pytest
 
+from support.dataset import contents
 from support.history import Operation, check_strictly_serializable
 from support.server import in_parallel, wait_until
+from support.writes import LARGE, LOW_LIMITS, SMALL, WRITES, filling, instance, templates
 
 SEED = int(os.environ.get("SEED", "1"))
 CLIENTS, ROUNDS, DEPTH, KEYS_PER_ROUND = 6, 30, 100, 24
@@ -86,6 +91,72 @@ def test_history_is_strictly_serializable(server, client):
     keys = [key for round_number in range(ROUNDS) for key in keys_of(round_number)]
     final = dict(zip(keys, map(tokens, client("MGET", *keys)), strict=True))
     check_strictly_serializable(sessions, final)
+
+
+# Scripts that write one undeclared key and then reach for another, in opposite orders. Each ends by
+# signing a list, so a server with one worker can run them again in the order that they claim.
+CROSSING = """
+local replies = {}
+for i, words in ipairs(cjson.decode(ARGV[2])) do
+  replies[i] = redis.pcall(unpack(words)) or 'nothing'
+  for _ = 1, 1000 do end
+end
+redis.call('APPEND', 'order', ARGV[1] .. ' ')
+return replies
+"""
+CROSSERS, CROSSINGS, LEAST_UNDOS = 4, 12, 100
+
+
+def crossing(rng, kind, keys):
+    """Mostly writes to one key and then to the other."""
+    own = templates(WRITES[kind])
+    alone = [template for template in own if "other" not in template]
+    first = [instance(rng, each, *keys) for each in rng.choices(alone, k=2)]
+    return json.dumps(first + [instance(rng, each, *keys[::-1]) for each in rng.choices(own, k=2)])
+
+
+def cross(client, digest, calls):
+    """Returns each call as an operation, and the replies by their tokens."""
+    sent = time.monotonic_ns()
+    replies = client.pipeline(("EVALSHA", digest, 0, *call) for call in calls.items())
+    answered = time.monotonic_ns()
+    operations = [Operation({"order": token}, sent=sent, answered=answered) for token in calls]
+    return operations, dict(zip(calls, replies, strict=True))
+
+
+@pytest.mark.parametrize("kind", WRITES)
+def test_scripts_that_cross_are_undone_into_a_serial_order(start, kind):
+    server, model = start(**LOW_LIMITS), start(threads=1, **LOW_LIMITS)
+    admin, serial, rng = server.connect(), model.connect(), random.Random(f"{SEED} {kind}")
+    clients = [server.connect() for _ in range(CROSSERS)]
+    digest = serial("SCRIPT", "LOAD", CROSSING)
+
+    def has_undone_enough():
+        size = rng.choice([SMALL, LARGE, LARGE])
+        keys = [f"{rng.random()}" for _ in range(2)]
+        for client in admin, serial:  # The flush also forgets that the script keeps losing.
+            client.pipeline([("FLUSHALL",), ("SCRIPT", "FLUSH"), ("SCRIPT", "LOAD", CROSSING)])
+            client.pipeline([*filling(kind, keys[0], size), *filling(kind, keys[1], size)])
+        plans = [
+            {f"{n}.{i}": crossing(rng, kind, keys[:: (-1) ** n]) for i in range(CROSSINGS)}
+            for n in range(CROSSERS)
+        ]
+        jobs = [
+            partial(cross, *job) for job in zip(clients, [digest] * CROSSERS, plans, strict=True)
+        ]
+        sessions, answers = zip(*in_parallel(*jobs), strict=True)
+
+        order = tokens(admin("GET", "order"))
+        check_strictly_serializable(sessions, {"order": order})
+        calls, replies = ChainMap(*plans), ChainMap(*answers)
+        expected = serial.pipeline(("EVALSHA", digest, 0, token, calls[token]) for token in order)
+        assert [replies[token] for token in order] == expected
+        assert contents(server) == contents(model)
+        return admin.info("stats")["script_undos"] >= LEAST_UNDOS
+
+    wait_until(has_undone_enough, timeout=300)
+    stats = admin.info("stats")
+    assert stats["script_runs"] > stats["script_runs_with_token"] >= stats["script_restarts"] > 0
 
 
 @pytest.mark.parametrize(

@@ -170,3 +170,24 @@ def test_large_scripts_make_room_for_one_another(start):
     client = start(lua_memory_limit="8mb").connect()
     for i in range(120):
         assert client("EVAL", f"return #'{i:0100000}'", 0) == 100_000
+
+
+def test_a_script_gets_fresh_arguments_whatever_the_last_did_to_its_own(client):
+    count = "local n = 0 for _ in pairs(KEYS) do n = n + 1 end return {n, KEYS[1], KEYS[2], KEYS.x}"
+    for spoil in [
+        "KEYS.x = 1",
+        "KEYS[2] = 1",
+        "KEYS[1] = nil",
+        "setmetatable(KEYS, {__index = {7, 8}})",
+    ]:
+        assert client("EVAL", spoil, 1, "old") is None
+        assert client("EVAL", count, 1, "new") == [1, b"new"]
+
+
+def test_numbers_become_text_as_in_stock_lua(client):
+    numbers = ["0", "-7", "99999999999999", "1e14", "-1e14", "0.5", "2^63", "1/0", "-1/(1/0)"]
+    texts = "0 -7 99999999999999 1e+14 -1e+14 0.5 9.2233720368548e+18 inf -0"
+    assert (
+        client("EVAL", "return table.concat({%s}, ' ')" % ", ".join(numbers), 0) == texts.encode()
+    )
+    assert client("EVAL", "return string.format('%5d %.14g %x', 42, 42, 42)", 0) == b"   42 42 2a"

@@ -170,5 +170,3 @@ def test_one_reply_stops_growing_at_the_limit(start, limit):
     assert greedy.is_closed()
     status = Path(f"/proc/{server.process.pid}/status").read_text()
     assert int(status.partition("VmHWM:")[2].split()[0]) < 400_000
-
-

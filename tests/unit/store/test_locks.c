@@ -15,7 +15,8 @@ static void seat_players(void) {
     for (unsigned i = 0; i < PLAYERS; i++) {
         dbs[i] = db_create();
         is_woken[i] = false;
-        wakers_set(i, wake, &is_woken[i]), db_use_waker(dbs[i], i);
+        wakers_set(i, wake, &is_woken[i]);
+        db_use_waker(dbs[i], i);
     }
 }
 
