@@ -16,7 +16,8 @@ SMALL, LARGE = 3, 40
 # `key` and `other` hold the type, `name` may be an element, `n` is a number and `few` a small one.
 WRITES = {
     "string": """SET key name; SET key name PXAT far; APPEND key name; SETRANGE key few name;
-        SETBIT key n 1; GETSET key name; MSET key name other n; GETEX key PXAT far; INCR counter""",
+        SETBIT key n 1; GETSET key name; MSET key name other n; GETEX key PXAT far; INCR counter;
+        DEL counter; PERSIST key""",
     "list": """LPUSH key name n; RPUSH key name name; LPOP key; RPOP key few; LPUSHX key name;
         LMOVE key other LEFT RIGHT; RPOPLPUSH key key; LSET key few name; LREM key 0 name;
         LREM key -1 name; LTRIM key 1 -1; LTRIM key 0 -2; LINSERT key BEFORE name n;

@@ -1,6 +1,7 @@
 #include "engine/admission/gates.h"
 
 #include "engine/client/client.h"
+#include "store/optimistic.h"
 
 static const struct {
     unsigned refused, exempt;
@@ -26,7 +27,8 @@ bool gate_is_closed(enum gate gate) { return closed_gates >> gate & 1; }
 const char *gates_refusal(const struct client *client, unsigned any_flags, unsigned all_flags) {
     unsigned closed = closed_gates;
     if (LIKELY(!closed) || client->flags & CLIENT_REPLAYING) return NULL;
-    if (db_uses_token(client_db(client))) all_flags |= CMD_ALLOW_BUSY;
+    const struct db *db = client_db(client);
+    if (db_uses_token(db) || db_is_optimistic(db)) all_flags |= CMD_ALLOW_BUSY;
     for (enum gate gate = 0; gate < GATE_COUNT; gate++)
         if (closed >> gate & 1 &&
             (any_flags & rules[gate].refused || ~all_flags & rules[gate].exempt))

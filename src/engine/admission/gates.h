@@ -24,6 +24,6 @@ void gate_open(enum gate gate);
 bool gate_is_closed(enum gate gate);
 
 /* The error for running some commands now, or NULL. `any_flags` are those that any of them has,
- * and `all_flags` those that they all have. A replaying client is never refused, and a script is
- * not refused for being busy itself. */
+ * and `all_flags` those that they all have. A replaying client is never refused, and a script
+ * that has its locks is not refused because it, or another, is busy. */
 const char *gates_refusal(const struct client *client, unsigned any_flags, unsigned all_flags);

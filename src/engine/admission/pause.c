@@ -103,6 +103,8 @@ static NOT_INLINE bool block_if_paused(struct client *client, const struct reque
     return left_ms > 0;
 }
 
+bool pause_is_on(void) { return strongest_level; }
+
 bool pause_holds(struct client *client, const struct request *request) {
     return UNLIKELY(atomic_load_explicit(&strongest_level, memory_order_relaxed)) &&
            block_if_paused(client, request);

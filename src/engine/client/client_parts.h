@@ -13,7 +13,8 @@ struct inbox {
     size_t answer_at; /* How much came before the claim of the client's wait. */
     bool closed;
     atomic_bool has_mail;
-    bool is_woken, is_in_burst; /* Since it was last drained. */
+    bool is_woken;                 /* Since it was last drained. */
+    const struct burst *bursts[3]; /* Those that will wake it as they end. */
 };
 
 /* The subscribers that a pipelining publisher has yet to wake. */

@@ -31,9 +31,21 @@ static void wake(struct client *client) {
     client->inbox.is_woken = true;
 }
 
+static const struct burst **place_of(struct inbox *inbox, const struct burst *burst) {
+    for (size_t i = 0; i < COUNT_OF(inbox->bursts); i++)
+        if (inbox->bursts[i] == burst) return &inbox->bursts[i];
+    return NULL;
+}
+
+/* Each burst wakes its own receivers, since another's sender may be held up. */
 static void join_burst(struct client *client, struct burst *burst) {
-    if (client->inbox.is_woken || client->inbox.is_in_burst) return;
-    client->inbox.is_in_burst = true;
+    if (client->inbox.is_woken || place_of(&client->inbox, burst)) return;
+    const struct burst **place = place_of(&client->inbox, NULL);
+    if (!place) {
+        wake(client);
+        return;
+    }
+    *place = burst;
     if (burst->receivers.count == 0) burst->since_ticks = clock_ticks();
     client_retain(client);
     VECTOR_PUSH(&burst->receivers, client);
@@ -68,7 +80,7 @@ void inbox_end_burst(struct client *sender) {
         struct client *client = sender->burst.receivers.items[i];
         mutex_lock(&client->inbox.mutex);
         if (client->inbox.has_mail) wake(client);
-        client->inbox.is_in_burst = false;
+        *place_of(&client->inbox, &sender->burst) = NULL;
         mutex_unlock(&client->inbox.mutex);
         client_release(client);
     }

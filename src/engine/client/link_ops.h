@@ -16,4 +16,7 @@ struct link_ops {
     /* Writes to the connection once earlier replies have left. Returns whether more is to come. */
     bool (*send)(struct client *client);
     void (*end)(struct client *client);
+    /* It may run many commands from the start of the input at once, before any is parsed
+     * for `run`. Returns the size of those that it ran. */
+    size_t (*run_many)(struct client *client, struct slice input);
 };

@@ -174,18 +174,39 @@ enum status call_nested(struct client *client, const struct request *request, st
     return status;
 }
 
-int64_t call_again(struct db *db, const struct client *client, const struct request *request,
-                   struct reply *reply) {
+/* Runs a command on a thread that is not its client's. `*ticks` goes from its start to its end. */
+static enum status call_elsewhere(struct db *db, const struct client *client,
+                                  const struct request *request, struct args *args,
+                                  struct reply *reply, int64_t *ticks) {
     const struct known_command *outer = running;
     running = request->command;
-    int64_t start = clock_ticks();
+    restrict_writes(db, request);
+    enum status status = request->command->row.run(db, args, reply);
+    conclude(db, request, status, args, reply, 0);
+    running = outer;
+    int64_t start = *ticks;
+    *ticks = clock_ticks();
+    if (slowlog_is_slow(*ticks - start)) note_slow_call(client, request, *ticks - start);
+    return status;
+}
+
+int64_t call_again(struct db *db, const struct client *client, const struct request *request,
+                   struct reply *reply) {
     struct args args;
     start_args(&args, request);
     args.is_second_run = true;
-    restrict_writes(db, request);
-    conclude(db, request, request->command->row.run(db, &args, reply), &args, reply, 0);
-    running = outer;
-    int64_t ticks = clock_ticks() - start;
-    if (slowlog_is_slow(ticks)) note_slow_call(client, request, ticks);
-    return ticks;
+    int64_t start = clock_ticks(), end = start;
+    call_elsewhere(db, client, request, &args, reply, &end);
+    return end - start;
+}
+
+enum status call_as_deputy(struct db *deputy, const struct client *client,
+                           const struct request *request, struct reply *reply, int64_t *ticks) {
+    struct args args;
+    start_args(&args, request);
+    db_set_lone_key(deputy, request->lone_key, request->hint);
+    int64_t start = *ticks;
+    enum status status = call_elsewhere(deputy, client, request, &args, reply, ticks);
+    statistics_count_call(request->command, MAX(*ticks - start, 0));
+    return status;
 }

@@ -67,6 +67,15 @@ static void run_batch(struct client *client, struct slice *input, int64_t turn_e
     }
 }
 
+static bool run_many(struct client *client, struct slice *input) {
+    size_t size = client->link_ops->run_many ? client->link_ops->run_many(client, *input) : 0;
+    if (size == 0) return false;
+    *input = slice_skip(*input, size);
+    resp_parser_reset(&client->parser);
+    client->worker->ticks = clock_ticks();
+    return true;
+}
+
 static void run_input(struct client *client, struct slice *input) {
     struct worker *worker = client->worker;
     struct batch *batch = &worker->scratch->batch;
@@ -84,6 +93,7 @@ static void run_input(struct client *client, struct slice *input) {
         client->parser.max_bulk_size = limits_bulk_size(client);
         client->parser.small_frames = client_needs_password(client);
         batch->is_logged = client->flags & CLIENT_REPLAYING;
+        if (UNLIKELY(client->link_ops) && run_many(client, input)) continue;
         enum resp_result result = batch_parse(batch, &client->parser, *input);
         if (result == RESP_MALFORMED) refuse_frame(client);
         if (result != RESP_COMPLETE) break;
@@ -237,7 +247,8 @@ static void hold_output(struct client *client) {
  * output, briefly: a peer with many connections is then woken once for them all. */
 static void send_or_hold(struct client *client) {
     struct reactor *reactor = client->reactor;
-    if (client->seen_units == UINT64_MAX) client->seen_units = journal_units();
+    if (client->seen_units == UINT64_MAX || client->flags & CLIENT_REPLICA)
+        client->seen_units = journal_units();
     bool awaits_log = !durability_covers(client->seen_units);
     size_t size = reply_size(&client->reply);
     if (!awaits_log && (size == 0 || size > SMALL_OUTPUT || client->link_ops)) {
@@ -342,6 +353,7 @@ void pipeline_serve_others(struct client *client) {
     struct reactor *reactor = client->reactor;
     if (!reactor_reclaim(worker, client)) return;
     inbox_post_in_burst(NULL);
+    journal_try_merge();
     worker_swap_scratch(worker);
     loop_turn(reactor->loop, 0);
     pipeline_retry_parked(reactor);

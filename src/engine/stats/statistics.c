@@ -185,6 +185,7 @@ static const struct {
     {"script_undos", &counters[ENGINE_SCRIPT_UNDOS]},
     {"moved_connections", &counters[ENGINE_MOVED_CONNECTIONS]},
     {"relieved_workers", &counters[ENGINE_RELIEVED_WORKERS]},
+    {"replica_parallel_writes", &counters[ENGINE_PARALLEL_WRITES]},
 };
 
 static void write_totals(struct info *info) {

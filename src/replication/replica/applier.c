@@ -3,6 +3,7 @@
 #include "engine/client/client_list.h"
 #include "engine/exec/connect.h"
 #include "engine/exec/dispatch.h"
+#include "replication/replica/crew.h"
 #include "replication/state/backlog.h"
 #include "replication/state/history.h"
 #include "replication/state/local_log.h"
@@ -107,7 +108,7 @@ static void end(struct client *client) {
 void applier_start(struct master_socket *master) {
     ASSERT(thread_holds_all() && master->is_open);
     ASSERT(!applier_status().is_running && !transaction.size && !unsent_ack.size);
-    static struct link_ops link_ops = {run, note_failure, relay, send_ack, end};
+    static struct link_ops link_ops = {run, note_failure, relay, send_ack, end, crew_apply};
     struct client *client = client_create(master->connection);
     client->flags |= CLIENT_MASTER | CLIENT_REPLAYING;
     client->link_ops = &link_ops;

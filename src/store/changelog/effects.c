@@ -107,6 +107,18 @@ void effects_discard(struct db *db) {
     db->effects.changed = db->effects.stated = false;
 }
 
+void effects_take_from(struct db *db, struct db *deputy) {
+    struct draft *draft = &db->effects.drafts[0];
+    const struct draft *more = &deputy->effects.drafts[0];
+    ASSERT(!db->effects.parted && !deputy->effects.parted);
+    if (!more->count) return;
+    ASSERT(more->first_db_id == db->db_id && more->last_db_id == db->db_id);
+    draft->first_db_id = draft->last_db_id = db->db_id;
+    draft->count += more->count;
+    buffer_append(&draft->bytes, buffer_slice(&more->bytes));
+    clear_drafts(&deputy->effects);
+}
+
 static NOT_INLINE void hand_over(struct db *db) {
     struct effects *effects = &db->effects;
     unsigned for_log = 1U << STREAM_FOR_LOG, for_replicas = 1U << STREAM_FOR_REPLICAS;
@@ -121,8 +133,8 @@ static NOT_INLINE void hand_over(struct db *db) {
 
 void db_end_unit(struct db *db) {
     ASSERT(db->optimism == CERTAIN);
-    census_publish(db);
     if (db->effects.drafts[0].count || db->effects.parted) hand_over(db);
+    census_publish(db); /* Second, so that a reply with the new count waits for the log. */
 }
 
 void db_defer_merging(struct db *db) { db->effects.defers_merging = true; }

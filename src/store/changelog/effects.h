@@ -48,3 +48,4 @@ void db_mute_streams(struct db *db, unsigned muted);
 /* For the store alone: adds to the unit without counting as the running command's own effect. */
 void effects_record(struct db *db, const struct slice *words, size_t count);
 void effects_discard(struct db *db); /* The whole unit so far. */
+void effects_take_from(struct db *db, struct db *deputy);

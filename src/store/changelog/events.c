@@ -10,6 +10,7 @@ static _Atomic unsigned wanted_classes;
 
 void db_set_observer(struct db_observer observer) { engine = observer; }
 void db_want_events(unsigned classes) { wanted_classes = classes; }
+bool db_wants_events(void) { return wanted_classes; }
 void **db_unlock_note(struct db *db) { return &db->unlock_note; }
 
 void db_raise(struct db *db, enum event_class class, const char *event, struct slice key) {

@@ -43,6 +43,7 @@ struct db_observer {
 
 void db_set_observer(struct db_observer observer); /* Before any thread starts. */
 void db_want_events(unsigned classes);
+bool db_wants_events(void);
 void **db_unlock_note(struct db *db); /* Where the observer leaves that note. It starts NULL. */
 
 /* For a handler that raises more events than its write call does. */

@@ -28,7 +28,7 @@ static void append(struct db *db, int db_id, unsigned figure, int64_t amount) {
 
 /* A long script changes the same few figures again and again, so recent changes are merged. */
 void census_add(struct db *db, enum census_figure figure, int64_t amount) {
-    ASSERT(db->held_count && !db->is_sharing);
+    ASSERT((db->held_count || db->principal) && !db->is_sharing);
     size_t count = amount ? db->census.count : 0;
     for (size_t i = count; i > count - MIN(count, MERGED_CHANGES); i--) {
         struct census_change *change = &db->census.items[i - 1];

@@ -39,6 +39,7 @@ struct db {
     const struct table *found_in; /* NULL before the search, and after any change to a table. */
     struct entry *found;
 
+    const struct db *principal; /* Whose locks it works under, if it is a deputy. */
     unsigned held_count;
     bool is_sharing; /* It holds its shards as a reader. */
     bool uses_token, excludes_scripts;

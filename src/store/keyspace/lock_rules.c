@@ -6,7 +6,8 @@
 static _Thread_local int shards_held, tokens_used, exclusions;
 
 bool db_owns(const struct db *db, unsigned shard) {
-    return atomic_load_explicit(&shards[shard].owner, memory_order_relaxed) == db;
+    const struct db *owner = atomic_load_explicit(&shards[shard].owner, memory_order_relaxed);
+    return owner == db || (UNLIKELY(db->principal) && owner == db->principal);
 }
 
 static bool is_shared(const struct db *db, unsigned shard) {

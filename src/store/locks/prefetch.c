@@ -54,20 +54,25 @@ static void prefetch_among_others(struct db *db, struct prefetch_target *targets
         }
 }
 
+static void prefetch_held(const struct db *db, struct prefetch_target *targets, size_t count) {
+    for (unsigned round = 0, kept = 0; count > 0; round++, count = kept, kept = 0)
+        for (size_t i = 0; i < count; i++)
+            if (advance(db, &targets[i], round)) targets[kept++] = targets[i];
+}
+
 /* Sharing all the shards at once takes one atomic step for all the rounds. */
 static void prefetch_alone(struct db *db, struct prefetch_target *targets, size_t count) {
     struct shard_set set = {0};
     for (size_t i = 0; i < count; i++) shard_set_add(&set, targets[i].key->shard);
-    if (!db_try_glance_at_all(db, &set)) count = 0;
-    for (unsigned round = 0, kept = 0; count > 0; round++, count = kept, kept = 0)
-        for (size_t i = 0; i < count; i++)
-            if (advance(db, &targets[i], round)) targets[kept++] = targets[i];
+    if (db_try_glance_at_all(db, &set)) prefetch_held(db, targets, count);
     db_release_shards(db);
 }
 
 FLATTEN void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count, bool alone) {
     ASSERT(db->held_count == 0);
-    if (alone)
+    if (UNLIKELY(db->principal))
+        prefetch_held(db, targets, count);
+    else if (alone)
         prefetch_alone(db, targets, count);
     else
         prefetch_among_others(db, targets, count);

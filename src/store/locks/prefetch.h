@@ -1,7 +1,7 @@
 /* prefetch.h: overlaps the cache misses of a batch of commands, before any of them runs.
  * Each round takes every target one pointer further: to its bucket, its entry, and then into its
  * value. Nothing depends on it: a busy shard is skipped, and a hint is checked before use.
- * Threads: call it with nothing locked. */
+ * Threads: call it with nothing locked, or for a deputy with its own keys. */
 #pragma once
 #include "store/keyspace/context.h"
 #include "store/keyspace/key.h"

@@ -130,6 +130,18 @@ def test_an_element_that_woke_a_client_is_not_handed_out_again_after_a_crash(log
         assert after_a_crash(logged)("LRANGE", "jobs", 0, -1) == [b"b"]
 
 
+def test_a_write_that_a_replica_has_survives_a_crash_of_its_master(logged, server):
+    settle(logged, follow(server, logged))
+    logged.disconnect_all()
+    writer, monitor = clients(logged, 2)
+    with logged.paused_at("locked", "echo") as pause:
+        writer.send_all([("SET", "k", "v"), ("ECHO", "the turn goes on")])
+        pause.reached()
+        monitor.send("ROLE")  # It merges the journal, which wakes the replica's link.
+        wait_until(lambda replica=server.connect(): replica("GET", "k"))
+        assert after_a_crash(logged)("GET", "k") == b"v"
+
+
 # A shard's clock never runs back.
 
 
@@ -287,3 +299,13 @@ def test_a_spare_serves_the_clients_of_a_worker_that_a_slow_command_holds(start_
             assert sleeper("BLPOP", "nothing", 0.01) is None
         assert [slow.read() for _ in range(3)] == [b"first", b"second", b"third"]
     assert reader.info("stats")["relieved_workers"] >= 4
+
+
+def test_a_publisher_that_is_held_up_keeps_back_no_other_publishers_message(checked):
+    stalled, other, subscriber = clients(checked, 3)
+    subscriber("SUBSCRIBE", "news")
+    with checked.paused_at("locked", "echo") as pause:
+        stalled.send_all([("PUBLISH", "news", "first"), ("ECHO", "slow")])
+        pause.reached()
+        assert other.pipeline([("PUBLISH", "news", "second"), ("PING",)]) == [1, "PONG"]
+        assert [subscriber.read()[2] for _ in range(2)] == [b"first", b"second"]

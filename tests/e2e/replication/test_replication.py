@@ -307,3 +307,13 @@ def test_redis_cli_fetches_a_backup(start, server, client, tmp_path):
     subprocess.run(command, check=True, capture_output=True, timeout=60)
     assert contents(start(folder=tmp_path / "copy")) == contents(server)
     assert info(server)["repl_backlog_active"] == 0
+
+
+def test_a_write_just_before_a_busy_script_reaches_the_replica(start):
+    master = start(threads=1, busy_reply_threshold=1)
+    replica = follow(start(), master)
+    settle(master, replica)
+    killer, reader = master.connect(), replica.connect()
+    master.connect().send_all([("SET", "k", "v"), ("EVAL", "while true do end", 0)])
+    wait_until(lambda: reader("GET", "k"))
+    wait_until(lambda: killer("SCRIPT", "KILL") == "OK")

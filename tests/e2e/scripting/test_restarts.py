@@ -285,3 +285,17 @@ def test_a_call_that_was_undone_has_not_changed_a_variable(stage):
     assert stage.client("FUNCTION", "LOAD", code) == b"lib"
     assert stage.undo("FCALL", "count", 0) == 1
     assert stage.client("GET", "calls") == b"1"
+
+
+def test_a_script_that_has_begun_is_not_refused_because_another_becomes_busy(stage):
+    twice = "return redis.call('INCR', 'k') + redis.call('INCR', 'k')"
+    digests = [stage.client("SCRIPT", "LOAD", text) for text in [twice, "while true do end"]]
+    stage.client("CONFIG", "SET", "busy-reply-threshold", 1)
+    with stage.server.paused_at("locked", "evalsha") as pause:
+        stage.runner.send("EVALSHA", digests[0], 0)
+        pause.reached()
+        stage.holder.send("EVALSHA", digests[1], 0)
+        wait_until(lambda: isinstance(stage.client("PING"), Error))
+    assert stage.runner.read() == 3
+    assert stage.client("SCRIPT", "KILL") == "OK"
+    assert "killed" in stage.holder.read().text
