@@ -3,6 +3,7 @@
 import resource
 import sys
 
+from .defaults import defaults
 from .durability import durability, huge
 from .engine import engine
 from .limits import limits
@@ -13,7 +14,7 @@ from .scale import scale
 from .speed import commands, cores, latency, shapes, stock
 from .stalls import stalls
 
-SPEED = [commands, shapes, latency, stock, cores, queues, engine]
+SPEED = [defaults, queues, cores, engine, commands, shapes, latency, stock]
 OTHERS = [memory, limits, durability, huge, replication, scale, stalls]
 PARTS = {part.__name__: part for part in SPEED + OTHERS}
 

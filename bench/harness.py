@@ -34,6 +34,7 @@ class Run(NamedTuple):
     ns: float  # For each command.
     p999_us: int
     worst_us: int
+    commands: int
 
 
 def peer_program(peer: str, program: str = "server") -> Path:

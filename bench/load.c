@@ -132,8 +132,9 @@ int main(int argc, char **argv) {
     load.end_us = is_timed ? load.start_us + (int64_t)(atof(argv[4]) * 1e6) : INT64_MAX;
     run(&load);
     int64_t elapsed_us = clock_steady_us() - load.start_us;
-    printf("{\"ns\": %.1f, \"p999_us\": %d, \"worst_us\": %d}\n",
+    printf("{\"ns\": %.1f, \"p999_us\": %d, \"worst_us\": %d, \"commands\": %.0f}\n",
            1e3 * (double)elapsed_us / (double)(load.sent * rounds_commands(load.rounds)),
-           percentile_us(.999), percentile_us(1));
+           percentile_us(.999), percentile_us(1),
+           (double)(load.sent * rounds_commands(load.rounds)));
     return 0;
 }

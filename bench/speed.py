@@ -42,6 +42,14 @@ LOCK_AND_UNLOCK = (
     "SET lock:{k:100000} me NX PX 9000 ; EVAL if(redis.call('get',KEYS[1])==ARGV[1])then\t"
     "return(redis.call('del',KEYS[1]))end\treturn(0) 1 lock:{k:100000} me"
 )
+THINK = "local\tx=0\tfor\ti=1,3000\tdo\tx=x+i\tend\t"
+COUNT_SCRIPT = "EVAL %sreturn(redis.call('incr',KEYS[1])) 1 n:{r:100000}"
+JOB_SCRIPT = (  # As job queues do, it works out a job's key after its first write.
+    "EVAL local\tid=redis.call('incr',KEYS[1]..':id')\t"
+    "redis.call('hset',KEYS[1]..':'..id,'data',ARGV[1],'tries',0)\t"
+    "redis.call('lpush',KEYS[1],id)\tredis.call('del',KEYS[1]..':'..redis.call('rpop',KEYS[1]))\t"
+    "%sreturn(id) 1 queue:{r:1000} {v:64}"
+)
 
 NOTHING = Fill(1, "PING")
 STRINGS = Fill(2_000_000, "SET key:{i:2000000} {v:32}")
@@ -89,6 +97,9 @@ SHAPES = [
 HEAVY = [
     Row("SINTERCARD", SETS, 16, f"SINTERCARD 2 {TAGS} {TAGS}"),
     Row("SINTERSTORE", SETS, 16, f"SINTERSTORE both:{{r:1000}} {TAGS} {TAGS}"),
+    Row("SINTERCARD of the same two keys", SETS, 16, "SINTERCARD 2 tags:00000001 tags:00000002"),
+    Row("Counting script with a loop", SETS, 16, COUNT_SCRIPT % THINK),
+    Row("Job script with a loop", SETS, 16, JOB_SCRIPT % THINK),
 ]
 
 

@@ -17,11 +17,12 @@ enum { MOST_REPEATS = 600 }; /* In one sequence. Enough to split a table's segme
 static struct buffer log_bytes;
 static int logged_db_id;
 
-static void log_unit(struct db *db, const struct effect_unit *unit) {
-    effect_unit_write(&log_bytes, unit, &logged_db_id);
+static void log_units(const struct effect_unit *units, size_t count) {
+    for (const struct effect_unit *unit = units; unit < units + count; unit++)
+        effect_unit_write(&log_bytes, unit, &logged_db_id);
 }
 
-static struct effect_sink sink = {STREAM_FOR_LOG, log_unit};
+static struct effect_sink sink = {STREAM_FOR_LOG, log_units};
 
 static void repeat(unsigned client, const slice_vector *pattern, uint64_t times) {
     slice_vector words = {0};

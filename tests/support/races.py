@@ -1,6 +1,7 @@
 """A checked server whose threads a test can stop at the pause points of src/sync/pause_point.h."""
 
 import socket
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from support.resp import Connection
@@ -62,6 +63,29 @@ class CheckedServer(Server):
 
         self.connections.append(wait_until(attempt))
         return self.connections[-1]
+
+    def connect_beside(self, other):
+        """A connection on the same reactor as another."""
+        wanted, tries = worker_of(other), []
+        while not tries or worker_of(tries[-1]) != wanted:
+            tries.append(Connection(self.port))
+        for client in tries[:-1]:
+            client.close()
+        self.connections.append(tries[-1])
+        return tries[-1]
+
+    @contextmanager
+    def spares_taken(self):
+        """Meanwhile no stopped worker is relieved, since each spare has relieved one already."""
+        with ExitStack() as stack:
+            for command in ["echo", "select"]:
+                slow = self.connect_alone()
+                beside = self.connect_beside(slow)
+                pause = stack.enter_context(self.paused_at("locked", command))
+                slow.send(command, 0)
+                pause.reached()
+                assert beside("PING") == "PONG"
+            yield
 
 
 def worker_of(client):

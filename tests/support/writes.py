@@ -2,7 +2,7 @@
 
 from support.dataset import FAR
 
-# With these, a few dozen elements make a large value, which is undone by inverses and not by a copy.
+# With these, a few dozen elements make a large value, which is undone by inverses, not by a copy.
 LOW_LIMITS = {
     "hash_max_listpack_entries": 8,
     "set_max_listpack_entries": 8,

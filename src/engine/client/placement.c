@@ -10,7 +10,7 @@ enum { FOLLOW_LOAD, DEAL_EVENLY };
 static _Atomic int64_t policy = FOLLOW_LOAD;
 
 static _Atomic unsigned in_use = 1;
-static _Atomic uint64_t takers;
+static _Atomic uint64_t latest_takers;
 static _Atomic unsigned turn; /* Goes round the reactors. */
 
 bool placement_follows_load(void) { return policy == FOLLOW_LOAD; }
@@ -57,15 +57,15 @@ void placement_start(void) {
 
 /* Shedding */
 
-void placement_shed(struct reactor *reactor, unsigned percent, uint64_t to) {
+void placement_shed(struct reactor *reactor, unsigned percent, uint64_t takers) {
     static unsigned orders;
-    if (percent) takers = to;
+    if (percent) latest_takers = takers;
     if (percent || reactor->shedding)
         reactor->shedding = percent ? ++orders * ORDER_STEP + percent : 0;
 }
 
 static struct reactor *next_taker(void) {
-    uint64_t all = takers;
+    uint64_t all = latest_takers;
     for (unsigned skipped = turn++ % (unsigned)__builtin_popcountll(all); skipped > 0; skipped--)
         all &= all - 1;
     return reactor_at((unsigned)__builtin_ctzll(all));

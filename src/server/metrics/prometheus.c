@@ -54,6 +54,9 @@ static const struct metric metrics[] = {
      "command", "p50", .is_in_us = true},
     {"command_p99_seconds", "latency_percentiles_usec_", "A time that 99% of calls stayed within.",
      "command", "p99", .is_in_us = true},
+    {"script_runs_total", "script_runs", "Scripts and functions that have run."},
+    {"script_runs_with_token_total", "script_runs_with_token", "Runs that could not be parallel."},
+    {"script_restarts_total", "script_restarts", "Runs that were undone and started again."},
     {"errors_total", "errorstat_", "Error replies, by their first word.", "code", "count"},
 
     {"loading", "loading", "Whether data is being loaded."},

@@ -123,7 +123,9 @@ static uint64_t merge(const struct effect_unit *last) {
     }
     if (last) give_to_sinks(last, 1);
     for (size_t i = 0; i < source_count; i++) recycle(&sources[i]);
-    return merged.count = end + (last != NULL);
+    end += last != NULL;
+    merged.count = end;
+    return end;
 }
 
 static uint64_t lock_and_merge(const struct effect_unit *last) {

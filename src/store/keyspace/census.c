@@ -83,35 +83,6 @@ void census_count_aside(struct census *census, const struct entry *entry) {
     if ((int)entry_type(entry) < SIZED_TYPES) figures[size_figure_of(entry)]++;
 }
 
-static void append_all(struct db *db, int db_id, const struct census *census, int sign) {
-    ASSERT(db_holds_all(db));
-    for (unsigned figure = 0; figure < CENSUS_FIGURES; figure++)
-        append(db, db_id, figure, sign * census->figures[figure]);
-}
-
-void census_adopt(struct db *db, const struct census *census) {
-    append_all(db, census->db_id, census, 1);
-}
-
-void census_flush(struct db *db, int db_id) {
-    census_vector all = census_take(db);
-    for (size_t i = 0; i < all.count; i++)
-        if (db_id == ALL_DATABASES || all.items[i].db_id == db_id)
-            append_all(db, all.items[i].db_id, &all.items[i], -1);
-    VECTOR_FREE(&all);
-}
-
-void census_swap(struct db *db, int db_id, int other_db_id) {
-    census_vector all = census_take(db);
-    for (size_t i = 0; i < all.count; i++) {
-        int from = all.items[i].db_id;
-        if (from != db_id && from != other_db_id) continue;
-        append_all(db, from, &all.items[i], -1);
-        append_all(db, from == db_id ? other_db_id : db_id, &all.items[i], 1);
-    }
-    VECTOR_FREE(&all);
-}
-
 /* Publishing */
 
 static int64_t *page_in(const struct ledger *ledger, size_t db_id) {
@@ -146,18 +117,23 @@ static void release_all(void) {
     for (unsigned slot = 0; slot < THREAD_SLOTS; slot++) latch_release(&ledgers[slot].latch);
 }
 
-size_t census_key_count(const struct db *db, int db_id) {
-    int64_t keys = 0;
+/* Sums the first few figures of one database. */
+static void sum_database(const struct db *db, int db_id, int64_t *figures, unsigned count) {
     latch_all();
     for (unsigned slot = 0; slot < THREAD_SLOTS; slot++) {
         const int64_t *page = page_in(&ledgers[slot], (size_t)db_id);
-        if (page) keys += page[CENSUS_KEYS];
+        for (unsigned figure = 0; page && figure < count; figure++) figures[figure] += page[figure];
     }
     release_all();
     for (size_t i = 0; i < db->census.count; i++) {
         struct census_change change = db->census.items[i];
-        if (change.db_id == db_id && change.figure == CENSUS_KEYS) keys += change.amount;
+        if (change.db_id == db_id && change.figure < count) figures[change.figure] += change.amount;
     }
+}
+
+size_t census_key_count(const struct db *db, int db_id) {
+    int64_t keys = 0;
+    sum_database(db, db_id, &keys, CENSUS_KEYS + 1);
     return (size_t)keys;
 }
 
@@ -196,8 +172,9 @@ static void gather(struct ledger *own) {
 }
 
 void census_publish(struct db *db) {
-    if (db->census.count) publish(db);
-    if (LIKELY(!db->excludes_scripts) || !db_holds_all(db)) return;
+    if (!db->census.count) return;
+    publish(db);
+    if (LIKELY(!db_holds_all(db))) return;
     latch_all(); /* It may have been a flush, which is to give all memory back. */
     gather(&ledgers[thread_slot]);
     release_all();
@@ -231,4 +208,39 @@ int64_t census_mean_ttl_ms(const struct census *census, int64_t now_ms) {
     if (figures[CENSUS_DEADLINES] == 0) return 0;
     __int128 sum = ((__int128)figures[CENSUS_DEADLINE_HIGH] << 32) + figures[CENSUS_DEADLINE_LOW];
     return MAX((int64_t)(sum / figures[CENSUS_DEADLINES]) - now_ms, 0);
+}
+
+/* Whole databases */
+
+static void append_all(struct db *db, int db_id, const struct census *census, int sign) {
+    ASSERT(db_holds_all(db));
+    for (unsigned figure = 0; figure < CENSUS_FIGURES; figure++)
+        append(db, db_id, figure, sign * census->figures[figure]);
+}
+
+void census_adopt(struct db *db, const struct census *census) {
+    append_all(db, census->db_id, census, 1);
+}
+
+static struct census remove_database(struct db *db, int db_id) {
+    struct census census = {db_id};
+    sum_database(db, db_id, census.figures, CENSUS_FIGURES);
+    append_all(db, db_id, &census, -1);
+    return census;
+}
+
+void census_flush(struct db *db, int db_id) {
+    if (db_id != ALL_DATABASES) {
+        remove_database(db, db_id);
+        return;
+    }
+    census_vector all = census_take(db);
+    for (size_t i = 0; i < all.count; i++) append_all(db, all.items[i].db_id, &all.items[i], -1);
+    VECTOR_FREE(&all);
+}
+
+void census_swap(struct db *db, int db_id, int other_db_id) {
+    struct census first = remove_database(db, db_id), second = remove_database(db, other_db_id);
+    append_all(db, other_db_id, &first, 1);
+    append_all(db, db_id, &second, 1);
 }

@@ -28,7 +28,8 @@ void db_exclude_scripts(struct db *db) {
     REQUIRE(db->uses_token);
     ASSERT(mutex_none_held() && !sharing[thread_slot].is_set);
     if (db->excludes_scripts) return;
-    db->excludes_scripts = excluding.is_set = true;
+    db->excludes_scripts = true;
+    excluding.is_set = true;
     lock_rules_count_exclusion(1);
     for (unsigned slot = 0; slot < THREAD_SLOTS; slot++)
         for (unsigned attempt = 0; sharing[slot].is_set; attempt++) {
@@ -40,5 +41,6 @@ void db_exclude_scripts(struct db *db) {
 void script_lock_release(struct db *db) {
     if (!db->excludes_scripts) return;
     lock_rules_count_exclusion(-1);
-    db->excludes_scripts = excluding.is_set = false;
+    db->excludes_scripts = false;
+    excluding.is_set = false;
 }

@@ -134,11 +134,12 @@ def test_a_write_that_a_replica_has_survives_a_crash_of_its_master(logged, serve
     settle(logged, follow(server, logged))
     logged.disconnect_all()
     writer, monitor = clients(logged, 2)
+    replica = server.connect()
     with logged.paused_at("locked", "echo") as pause:
         writer.send_all([("SET", "k", "v"), ("ECHO", "the turn goes on")])
         pause.reached()
         monitor.send("ROLE")  # It merges the journal, which wakes the replica's link.
-        wait_until(lambda replica=server.connect(): replica("GET", "k"))
+        wait_until(lambda: replica("GET", "k"))
         assert after_a_crash(logged)("GET", "k") == b"v"
 
 
@@ -200,7 +201,7 @@ def test_a_watch_that_has_had_to_take_the_token_sees_the_next_write(checked):
 def test_a_command_that_has_long_awaited_the_token_is_not_overtaken(checked):
     holder, waiter, newcomer = clients(checked, 3)
     assert holder("SET", "k", "v") == "OK"
-    with checked.paused_at("overdue", "token") as overdue:
+    with checked.spares_taken(), checked.paused_at("overdue", "token") as overdue:
         with checked.paused_at("locked", "randomkey") as locked:
             holder.send("RANDOMKEY")
             locked.reached()

@@ -251,7 +251,8 @@ def library(body):
         "local n = 0 local function step() n = n + 1 return n end",
         "local t = {{n = 0}} local function step() t[1].n = t[1].n + 1 return t[1].n end",
         "local t = {} local function step() t[#t + 1] = true return #t end",
-        "local t = {} for i = 1, 999 do t[i] = 0 end local function step() t[9] = t[9] + 1 return t[9] end",
+        "local t = {} for i = 1, 999 do t[i] = 0 end "
+        "local function step() t[9] = t[9] + 1 return t[9] end",
     ],
 )
 def test_a_variable_of_a_library_is_one_for_all_workers(server, client, body):

@@ -187,7 +187,6 @@ def test_a_script_gets_fresh_arguments_whatever_the_last_did_to_its_own(client):
 def test_numbers_become_text_as_in_stock_lua(client):
     numbers = ["0", "-7", "99999999999999", "1e14", "-1e14", "0.5", "2^63", "1/0", "-1/(1/0)"]
     texts = "0 -7 99999999999999 1e+14 -1e+14 0.5 9.2233720368548e+18 inf -0"
-    assert (
-        client("EVAL", "return table.concat({%s}, ' ')" % ", ".join(numbers), 0) == texts.encode()
-    )
+    script = "return table.concat({" + ", ".join(numbers) + "}, ' ')"
+    assert client("EVAL", script, 0) == texts.encode()
     assert client("EVAL", "return string.format('%5d %.14g %x', 42, 42, 42)", 0) == b"   42 42 2a"

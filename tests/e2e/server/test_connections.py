@@ -1,6 +1,5 @@
 """Where the server listens, and its limits on clients."""
 
-import os
 import resource
 import socket
 import struct
