@@ -63,14 +63,23 @@ void loop_destroy(struct loop *loop) {
 
 /* Descriptors */
 
-bool loop_watch(struct loop *loop, struct watch *watch, unsigned events) {
-    if (events == watch->events) return true;
+static bool tell_epoll(struct loop *loop, int operation, struct watch *watch, unsigned events) {
     struct epoll_event request = {.data.ptr = watch};
     if (events & WATCH_READ) request.events |= EPOLLIN;
     if (events & WATCH_WRITE) request.events |= EPOLLOUT;
     if (events & WATCH_HANGUP) request.events |= EPOLLRDHUP;
+    return epoll_ctl(loop->epoll_fd, operation, watch->fd, &request) == 0;
+}
+
+void loop_offer_watch(struct loop *loop, struct watch *watch, unsigned events) {
+    watch->events = events; /* First, since it is the loop's as soon as epoll has it. */
+    if (!tell_epoll(loop, EPOLL_CTL_ADD, watch, events)) watch->events = 0;
+}
+
+bool loop_watch(struct loop *loop, struct watch *watch, unsigned events) {
+    if (events == watch->events) return true;
     int operation = !events ? EPOLL_CTL_DEL : watch->events ? EPOLL_CTL_MOD : EPOLL_CTL_ADD;
-    if (epoll_ctl(loop->epoll_fd, operation, watch->fd, &request) != 0) {
+    if (!tell_epoll(loop, operation, watch, events)) {
         REQUIRE(events);
         log_write(LOG_WARNING, "Cannot watch a connection: %s", strerror(errno));
         return false;

@@ -37,6 +37,9 @@ struct watch {
  * nothing and returns false. */
 bool loop_watch(struct loop *loop, struct watch *watch, unsigned events);
 
+/* For any thread: starts watching one that is not watched yet, if epoll allows. */
+void loop_offer_watch(struct loop *loop, struct watch *watch, unsigned events);
+
 struct timer {
     void (*on_due)(struct timer *timer);
     int64_t due_us;

@@ -133,7 +133,10 @@ static bool run_code(struct interpreter *interpreter, struct library *library,
          succeeded && (function = map_next(&library->functions, &walk));) {
         if (!interpreter_push(interpreter, function)) return false;
         enum upvalues upvalues = upvalues_note(interpreter->vm.lua);
-        interpreter_keep(interpreter, &function->upvalues);
+        if (upvalues == FEW_UPVALUES)
+            interpreter_keep(interpreter, &function->upvalues);
+        else
+            lua_pop(interpreter->vm.lua, 1);
         if (interpreter_is_main(interpreter)) function->upvalues = upvalues;
         if (upvalues == TOO_MANY_UPVALUES) library->variables = VARIABLES_CHANGED;
     }

@@ -20,7 +20,11 @@ void client_list_add(struct client *client) {
     if (!by_id) by_id = table_create(&traits);
     table_add(by_id, client, hash_of(key_of(client)));
     client_count++;
-    client_wake(client); /* Under the lock, or a kill could free it first. */
+    /* Under the lock, or it could be freed first. Watching it from here spares its first command
+     * a turn of the loop, in which a later one on another connection could pass it. */
+    loop_offer_watch(client->reactor->loop, &client->connection.watch,
+                     connection_events_for(&client->connection, WATCH_READ));
+    client_wake(client);
     mutex_unlock(&mutex);
 }
 

@@ -10,6 +10,8 @@ enum {
 
 static unsigned worker_count, spare_count;
 static _Atomic int extra_workers;
+static clockid_t cpu_clocks[THREAD_SLOTS];
+static unsigned clock_count;
 
 void workers_set_count(unsigned count, unsigned spares) {
     worker_count = count;
@@ -18,6 +20,20 @@ void workers_set_count(unsigned count, unsigned spares) {
 
 unsigned workers_count(void) { return worker_count; }
 unsigned workers_with_spares(void) { return worker_count + spare_count; }
+
+void workers_add_thread(pthread_t thread) {
+    pthread_getcpuclockid(thread, &cpu_clocks[clock_count++]);
+}
+
+int64_t workers_cpu_us(void) {
+    int64_t sum = 0;
+    for (unsigned i = 0; i < clock_count; i++) {
+        struct timespec used = {0};
+        clock_gettime(cpu_clocks[i], &used);
+        sum += used.tv_sec * 1000000 + used.tv_nsec / 1000;
+    }
+    return sum;
+}
 
 bool workers_run_alone(void) { return !atomic_load_explicit(&extra_workers, memory_order_relaxed); }
 void workers_count_extra(int change) { extra_workers += change; }

@@ -1,6 +1,7 @@
 /* worker.h: a thread that runs commands, and what it needs for that.
  * Threads: a worker's fields belong to its thread. */
 #pragma once
+#include <pthread.h>
 #include <setjmp.h>
 #include <stdatomic.h>
 
@@ -50,6 +51,9 @@ int64_t worker_now_ms(struct worker *worker);
 void workers_set_count(unsigned count, unsigned spares);
 unsigned workers_count(void);
 unsigned workers_with_spares(void);
+
+void workers_add_thread(pthread_t thread); /* Each, before anyone asks for the next. */
+int64_t workers_cpu_us(void);
 
 /* Whether only one of them has commands to run at present. It is a hint, which may be stale. */
 bool workers_run_alone(void);

@@ -28,7 +28,7 @@ static struct scaling scaling;
 
 /* Totals so far. */
 static struct sample {
-    int64_t ticks, commands;
+    int64_t ticks, commands, cpu_us;
     struct {
         struct loop_load loop;
         int64_t client_turns;
@@ -84,6 +84,8 @@ static bool follow_load(void) {
     if (window.length_us < BUSY_PERIOD_US || (is_busy && window.commands < LEAST_COMMANDS * count &&
                                               window.length_us < LONGEST_WINDOW_US))
         return is_busy;
+    now.cpu_us = workers_cpu_us();
+    window.cpus = (double)(now.cpu_us - window_start.cpu_us) / (double)window.length_us;
     scaling_note(&scaling, window);
     if (scaling_workers(&scaling) != count) placement_use(scaling_workers(&scaling));
     if (scaling_workers(&scaling) >= count) even_out(scaling_workers(&scaling));

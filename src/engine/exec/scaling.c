@@ -12,7 +12,7 @@ enum {
     LONGEST_PAUSE_US = 640 * 1000,
 };
 
-static const double FULL = 0.9, QUIET = 0.25;
+static const double FULL = 0.9, QUIET = 0.25, LEAST_CPU_SHARE = 0.5;
 static const double ANOTHER_LOAD = 1.5; /* A capacity that differs by this factor is another's. */
 static const double NEWS = 0.3;         /* The weight of a window in the running means. */
 
@@ -52,12 +52,16 @@ static void step_down(struct scaling *scaling, bool has_ended) {
     enter(scaling, scaling->level - 1);
 }
 
-/* Noise mostly slows a window, so the capacity rises to a good one at once, and sinks slowly. */
-static void note_full(struct scaling *scaling, double rate, int64_t length_us) {
+/* Noise mostly slows a window, so the capacity rises to a good one at once, and sinks slowly. A
+ * worker that has just woken often shares its client's CPU for a while, and can do more than that.
+ */
+static void note_full(struct scaling *scaling, double rate, struct window window) {
+    double cpu_share = window.cpus / (scaling_workers(scaling) * window.busy);
+    double able = rate / MAX(MIN(cpu_share, 1), LEAST_CPU_SHARE);
     double *capacity = &scaling->capacity[scaling->level];
-    double sunk = *capacity + (rate - *capacity) * NEWS / 4;
-    *capacity = scaling->full_windows++ ? MAX(rate, sunk) : rate;
-    scaling->full_for_us += length_us;
+    double sunk = *capacity + (able - *capacity) * NEWS / 4;
+    *capacity = scaling->full_windows++ ? MAX(able, sunk) : able;
+    scaling->full_for_us += window.length_us;
 }
 
 static bool is_due_for_trial(const struct scaling *scaling) {
@@ -73,7 +77,7 @@ void scaling_note(struct scaling *scaling, struct window window) {
     scaling->rate += (rate - scaling->rate) * weight;
     scaling->busy += (window.busy - scaling->busy) * weight;
     if (window.busy >= FULL)
-        note_full(scaling, rate, window.length_us);
+        note_full(scaling, rate, window);
     else
         scaling->full_windows = 0;
 

@@ -26,6 +26,7 @@ struct scaling {
 struct window {
     int64_t length_us, commands;
     double busy; /* Their mean, from 0 to 1. */
+    double cpus; /* How many CPUs' time they got. */
 };
 
 unsigned scaling_workers(const struct scaling *scaling);

@@ -104,7 +104,7 @@ static void start_thread(struct worker *worker) {
     worker->other_scratch = memory_alloc_zeroed(sizeof *worker->other_scratch);
     db_defer_merging(worker->db);
     worker_trim(worker);
-    pthread_detach(thread_start("worker", work, worker));
+    workers_add_thread(thread_start("worker", work, worker));
 }
 
 void workers_start(unsigned count) {

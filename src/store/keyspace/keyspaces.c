@@ -19,10 +19,16 @@ struct keyspace *keyspaces_from(const struct keyspaces *list, int id) {
     return rank < list->count ? &list->items[rank] : NULL;
 }
 
+/* Every command reads the list, so it has whole cache lines, and shares none with an entry. */
+static void resize(struct keyspaces *list, int count) {
+    size_t lines = ((size_t)count * sizeof *list->items + CACHE_LINE - 1) / CACHE_LINE;
+    list->items = memory_resize(list->items, lines * CACHE_LINE);
+}
+
 struct keyspace *keyspaces_add(struct keyspaces *list, struct keyspace keyspace) {
     ASSERT(keyspace.table && !keyspaces_find(list, keyspace.id));
     int rank = rank_of(list, keyspace.id);
-    list->items = memory_resize(list->items, (size_t)(list->count + 1) * sizeof keyspace);
+    resize(list, list->count + 1);
     struct keyspace *place = &list->items[rank];
     memmove(place + 1, place, (size_t)(list->count++ - rank) * sizeof keyspace);
     *place = keyspace;
@@ -39,7 +45,7 @@ struct keyspace keyspaces_take(struct keyspaces *list, int id) {
     if (list->count == 0)
         keyspaces_free(list);
     else
-        list->items = memory_resize(list->items, (size_t)list->count * sizeof taken);
+        resize(list, list->count);
     return taken;
 }
 

@@ -17,8 +17,8 @@ static double share_within(struct scaling *scaling, struct load load, unsigned l
         unsigned workers = scaling_workers(scaling);
         double able = MIN(workers, load.parallel), done = MIN(load.offered, able);
         double noise = 1 - 0.002 * (double)rng_below(rng_of_thread(), 100);
-        scaling_note(scaling,
-                     (struct window){WINDOW_US, (int64_t)(10000 * done * noise), done / able});
+        scaling_note(scaling, (struct window){WINDOW_US, (int64_t)(10000 * done * noise),
+                                              done / able, workers * done / able});
         within += workers >= low && workers <= high;
     }
     return (double)within / WINDOWS;
