@@ -37,7 +37,11 @@ static void enter(struct scaling *scaling, unsigned level) {
 static bool pays(const struct scaling *scaling) {
     double growth = (double)scaling_workers(scaling) / workers_at(scaling, scaling->level - 1);
     double gain = MAX((growth * scaling->busy - 1) * LEAST_RETURN, (growth - 1) * LEAST_GAIN);
-    return scaling->rate >= scaling->capacity[scaling->level - 1] * (1 + gain);
+    /* The load may have become lighter. Fewer workers do at least as much with each CPU. */
+    double per_cpu = scaling->rate / MAX(scaling->cpus, LEAST_CPU_SHARE);
+    double capacity = MAX(scaling->capacity[scaling->level - 1],
+                          per_cpu * workers_at(scaling, scaling->level - 1));
+    return scaling->rate >= capacity * (1 + gain);
 }
 
 /* A load that has merely ended says nothing against the workers that it had. */
@@ -76,6 +80,7 @@ void scaling_note(struct scaling *scaling, struct window window) {
     double weight = ++scaling->windows <= 2 ? 1 : NEWS;
     scaling->rate += (rate - scaling->rate) * weight;
     scaling->busy += (window.busy - scaling->busy) * weight;
+    scaling->cpus += (window.cpus - scaling->cpus) * weight;
     if (window.busy >= FULL)
         note_full(scaling, rate, window);
     else

@@ -14,7 +14,7 @@ struct scaling {
 
     unsigned level;
     double capacity[SCALING_LEVELS]; /* Commands a second at each level, when it was last full. */
-    double rate, busy;               /* Running means, at this level. */
+    double rate, busy, cpus;         /* Running means, at this level. */
     unsigned windows, full_windows;  /* At this level, and in a row. */
 
     /* After a trial has failed, the same load gets another once it has been full for so long. */
