@@ -8,15 +8,35 @@ A replica with a core of its own keeps up if it needs less CPU for each write th
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-from .harness import HOST, LOAD_CPU, Server, contestants, running, seconds_until
+from .harness import (
+    CINNABAR,
+    CPUS,
+    Fill,
+    in_turns,
+    HOST,
+    LOAD_CPU,
+    Server,
+    contestants,
+    running,
+    seconds_until,
+)
 from .speed import SET, STRINGS
-from .table import Table
+from .table import Comparison, Table
 
 WRITES = 2_000_000
 # A peer must neither idle before a sync nor drop the replica that is stopped on purpose.
 FLAGS = ["--repl-diskless-sync-delay", "0", "--client-output-buffer-limit", "replica 0 0 0"]
+PILES = [
+    ("SET", STRINGS, SET),
+    (
+        "ZINCRBY, on 1,000 sorted sets",
+        Fill(1_000_000, "ZADD z:{r:1000} 1{r:1000} m{r:1000}"),
+        "ZINCRBY z:{r:1000} {r:100} m{r:1000}",
+    ),
+]
 
 
 def offset(server: Server) -> int:
@@ -43,22 +63,42 @@ def follow(master: Server, replica: Server) -> dict[str, float]:
     }
 
 
+def piled_up_ns(master: Server, replica: Server, template: str) -> float:
+    seconds_until(lambda: offset(replica) == offset(master))
+    replica.process.send_signal(signal.SIGSTOP)
+    master.load(50, 32, WRITES, template)
+    replica.process.send_signal(signal.SIGCONT)
+    return seconds_until(lambda: offset(replica) == offset(master)) / WRITES * 1e9
+
+
+def attach(replica: Server, master: Server) -> float:
+    replica.ask(f"REPLICAOF {HOST} {master.port}")
+    return seconds_until(lambda: replica.field("replication", "master_link_status") == "up")
+
+
 def measure(program: Path) -> dict[str, float]:
     with running(program, *FLAGS) as master, running(program, *FLAGS, cpus=LOAD_CPU) as replica:
         master.fill(STRINGS)
-        replica.ask(f"REPLICAOF {HOST} {master.port}")
-        sync = seconds_until(lambda: replica.field("replication", "master_link_status") == "up")
+        sync = attach(replica, master)
         figures = {"Full sync of 2M keys, ms": sync * 1e3, **follow(master, replica)}
-
-        replica.process.send_signal(signal.SIGSTOP)
-        write(master)
-        replica.process.send_signal(signal.SIGCONT)
-        catching_up = seconds_until(lambda: offset(replica) == offset(master))
-        figures["A piled-up SET on the replica, ns"] = catching_up / WRITES * 1e9
+        figures["A piled-up SET on the replica, ns"] = piled_up_ns(master, replica, SET)
         figures["Full syncs"] = int(master.field("stats", "sync_full"))
         return figures
+
+
+def catch_up_ns(threads: int, fill: Fill, template: str) -> float:
+    with (
+        running(CINNABAR) as master,
+        running(CINNABAR, "--threads", threads, cpus=CPUS) as replica,
+    ):
+        master.fill(fill)
+        attach(replica, master)
+        return in_turns([partial(piled_up_ns, master, replica, template)], rounds=3)[0]
 
 
 def replication() -> None:
     """A full sync, and a replica under full SET load."""
     Table("Figure").add_columns([measure(program) for program in contestants()])
+    table = Comparison("ns a piled-up write", ["Two workers", "One worker"])
+    for name, fill, template in PILES:
+        table.add(name, [catch_up_ns(threads, fill, template) for threads in (2, 1)])

@@ -2,6 +2,7 @@
 #pragma once
 #include <stdatomic.h>
 
+#include "engine/client/mail_page.h"
 #include "engine/request/request.h"
 #include "net/loop.h"
 #include "sync/mutex.h"
@@ -10,7 +11,8 @@
 struct inbox {
     struct mutex mutex;
     struct buffer bytes;
-    size_t answer_at; /* How much came before the claim of the client's wait. */
+    struct mail_span shared; /* It follows `bytes`. */
+    size_t answer_at;        /* How much came before the claim of the client's wait. */
     bool closed;
     atomic_bool has_mail;
     bool is_woken;                 /* Since it was last drained. */

@@ -19,6 +19,13 @@ static void insert_mail(struct buffer *mail, size_t offset, struct slice bytes) 
         buffer_insert(mail, offset, bytes);
 }
 
+static void unshare_mail(struct inbox *inbox) {
+    if (!inbox->shared.page) return;
+    insert_mail(&inbox->bytes, inbox->bytes.size, inbox->shared.bytes);
+    mail_page_release(inbox->shared.page);
+    inbox->shared = (struct mail_span){0};
+}
+
 static void free_mail(struct buffer *mail) {
     size_t capacity = mail->capacity;
     buffer_free(mail);
@@ -51,17 +58,40 @@ static void join_burst(struct client *client, struct burst *burst) {
     VECTOR_PUSH(&burst->receivers, client);
 }
 
+static void announce_mail(struct client *client) {
+    struct inbox *inbox = &client->inbox;
+    limits_check_mail(client, inbox->bytes.size + inbox->shared.bytes.size);
+    if (!inbox->has_mail) inbox->has_mail = true;
+    if (open_burst)
+        join_burst(client, open_burst);
+    else
+        wake(client);
+}
+
 void inbox_post(struct client *client, struct slice bytes) {
     struct inbox *inbox = &client->inbox;
     mutex_lock(&inbox->mutex);
     if (!inbox->closed && !client->killed) {
+        unshare_mail(inbox);
         insert_mail(&inbox->bytes, inbox->bytes.size, bytes);
-        limits_check_mail(client, inbox->bytes.size);
-        if (!inbox->has_mail) inbox->has_mail = true;
-        if (open_burst)
-            join_burst(client, open_burst);
-        else
-            wake(client);
+        announce_mail(client);
+    }
+    mutex_unlock(&inbox->mutex);
+}
+
+void inbox_post_shared(struct client *client, struct mail_span span) {
+    struct inbox *inbox = &client->inbox;
+    struct slice *shared = &inbox->shared.bytes;
+    mutex_lock(&inbox->mutex);
+    if (!inbox->closed && !client->killed) {
+        if (inbox->shared.page == span.page && shared->data + shared->size == span.bytes.data) {
+            shared->size += span.bytes.size;
+        } else {
+            unshare_mail(inbox);
+            mail_page_retain(span.page);
+            inbox->shared = span;
+        }
+        announce_mail(client);
     }
     mutex_unlock(&inbox->mutex);
 }
@@ -91,6 +121,7 @@ void inbox_end_burst(struct client *sender) {
 
 void inbox_expect_answer(struct client *client) {
     mutex_lock(&client->inbox.mutex);
+    unshare_mail(&client->inbox);
     client->inbox.answer_at = client->inbox.bytes.size;
     mutex_unlock(&client->inbox.mutex);
 }
@@ -118,20 +149,25 @@ void inbox_drain(struct client *client) {
         return;
     }
     struct buffer mail = inbox->bytes;
+    struct mail_span shared = inbox->shared;
     inbox->bytes = (struct buffer){0};
+    inbox->shared = (struct mail_span){0};
     inbox->has_mail = inbox->is_woken = false;
     mutex_unlock(&inbox->mutex);
     client->seen_units = UINT64_MAX;
     if (!(client->flags & CLIENT_CLOSING)) {
         if (mail.size > READ_SIZE) client_memory_reserve(client, &client->reply.bytes, mail.size);
         buffer_append(&client->reply.bytes, buffer_slice(&mail));
+        if (shared.page) buffer_append(&client->reply.bytes, shared.bytes);
     }
+    mail_page_release(shared.page);
     free_mail(&mail);
 }
 
 void inbox_close(struct client *client) {
     mutex_lock(&client->inbox.mutex);
     client->inbox.closed = true;
+    unshare_mail(&client->inbox);
     free_mail(&client->inbox.bytes);
     mutex_unlock(&client->inbox.mutex);
 }

@@ -5,6 +5,7 @@
 #include "engine/client/client.h"
 
 void inbox_post(struct client *client, struct slice bytes);
+void inbox_post_shared(struct client *client, struct mail_span span); /* It needs no copy. */
 
 /* While a sender has more commands to run, those that this thread posts to are woken only when its
  * burst ends, and so get many messages in one send. NULL makes posts wake them at once again.

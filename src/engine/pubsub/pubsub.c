@@ -10,6 +10,8 @@
 
 enum { PENDING_MESSAGE_BYTES = 1024 * 1024 }; /* A script that publishes more sends them early. */
 
+enum { LEAST_SHARERS = 8 };
+
 struct topic {
     struct link subscriptions;
     size_t count;
@@ -24,6 +26,7 @@ struct subscription {
 
 static struct mutex mutex = MUTEX(RANK_PUBSUB);
 static struct map topics[TOPIC_KINDS];
+static struct mail_page *pages[2]; /* For RESP2 and RESP3. */
 static _Atomic int64_t subscribed_clients;
 
 /* Subscribing */
@@ -90,9 +93,17 @@ void pubsub_unsubscribe_all(struct client *client) {
 static size_t deliver(struct topic *topic, const struct slice *words, size_t count) {
     struct buffer frame = {0};
     resp_write_command(&frame, words, count);
+    bool is_shared = topic->count >= LEAST_SHARERS && frame.size <= MAIL_PAGE_BYTES / 4;
+    struct mail_span spans[COUNT_OF(pages)] = {0};
     LINK_EACH (struct subscription, subscription, &topic->subscriptions, link) {
-        frame.data[0] = subscription->client->facts.protocol == 3 ? '>' : '*';
-        inbox_post(subscription->client, buffer_slice(&frame));
+        bool resp3 = subscription->client->facts.protocol == 3;
+        frame.data[0] = resp3 ? '>' : '*';
+        if (!is_shared) {
+            inbox_post(subscription->client, buffer_slice(&frame));
+            continue;
+        }
+        if (!spans[resp3].page) spans[resp3] = mail_page_add(&pages[resp3], buffer_slice(&frame));
+        inbox_post_shared(subscription->client, spans[resp3]);
     }
     buffer_free(&frame);
     return topic->count;

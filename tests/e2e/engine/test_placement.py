@@ -47,7 +47,7 @@ def test_busy_connections_spread_out_and_come_back_whatever_they_wait_for(server
 
 def test_a_burst_of_messages_reaches_each_subscriber_in_few_sends(start):
     server = start()
-    publisher, subscribers = server.connect(), [server.connect() for _ in range(300)]
+    publisher, subscribers = server.connect(), [server.connect(2 + i % 2) for i in range(300)]
     for subscriber in subscribers:
         subscriber("SUBSCRIBE", "news")
 

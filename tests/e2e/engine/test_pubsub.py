@@ -128,3 +128,16 @@ def test_hash_events_name_only_the_fields_that_changed(start):
     for command, messages in steps.items():
         client(*command.split())
         assert [listener.read()[2] for _ in messages] == messages
+
+
+def test_many_subscribers_get_their_own_mix_of_channels_and_sizes_in_order(server, client):
+    subscribers = [server.connect(2 + number % 2) for number in range(30)]
+    wanted = [{b"all", b"third%d" % (number % 3)} for number in range(30)]
+    for subscriber, channels in zip(subscribers, wanted, strict=True):
+        subscriber.pipeline(("SUBSCRIBE", channel) for channel in channels)
+    sizes, channels = [1, 100, 5000, 9000, 7], [b"all", b"all", b"third0", b"third1"]
+    messages = [[channels[i % 4], b"%d" % i + b"x" * sizes[i % 5]] for i in range(100)]
+    client.pipeline(("PUBLISH", *message) for message in messages)
+    for subscriber, channels in zip(subscribers, wanted, strict=True):
+        own = [message for message in messages if message[0] in channels]
+        assert [subscriber.read()[1:] for _ in own] == own
