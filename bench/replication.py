@@ -14,12 +14,12 @@ from pathlib import Path
 from .harness import (
     CINNABAR,
     CPUS,
-    Fill,
-    in_turns,
     HOST,
     LOAD_CPU,
+    Fill,
     Server,
     contestants,
+    in_turns,
     running,
     seconds_until,
 )

@@ -25,8 +25,8 @@ LAYERS = """
     extensions/*
     commands/geo commands/keys commands/string commands/list commands/set commands/zset
     commands/hash commands/stream commands/common
-    engine/exec engine/keywatch engine/pubsub engine/admission engine/client engine/stats
-    engine/acl engine/request engine/registry
+    engine/workers engine/exec engine/keywatch engine/pubsub engine/admission engine/client
+    engine/stats engine/acl engine/request engine/registry
     store/reclaim store store/snapshot store/locks store/changelog store/keyspace store/entries
     net
     formats formats/rdb formats/resp

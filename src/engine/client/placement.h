@@ -1,9 +1,9 @@
 /* placement.h: which reactor serves a connection.
  *
  * Only the first few reactors are in use, and a quiet server uses one. So it runs commands in the
- * order in which they came, and wakes one thread for them all. exec/overseer.h decides how many are
- * in use, and which are to shed load. A connection moves only between its turns.
- * Threads: any, unless a call says otherwise. */
+ * order in which they came, and wakes one thread for them all. workers/overseer.h decides how many
+ * are in use, and which are to shed load. A connection moves only between its turns. Threads: any,
+ * unless a call says otherwise. */
 #pragma once
 #include "engine/client/client.h"
 

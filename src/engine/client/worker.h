@@ -47,7 +47,7 @@ size_t worker_prefetch(struct worker *worker, int db_id, struct request *request
 /* The date as of `worker->ticks`, to within 50 microseconds. It seldom has to read the clock. */
 int64_t worker_now_ms(struct worker *worker);
 
-/* The server's own workers, which exec/worker_loop.h starts. These are for any thread. */
+/* The server's own workers, which workers/worker_loop.h starts. These are for any thread. */
 void workers_set_count(unsigned count, unsigned spares);
 unsigned workers_count(void);
 unsigned workers_with_spares(void);

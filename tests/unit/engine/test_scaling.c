@@ -1,7 +1,7 @@
 /* A made-up machine runs a made-up load, window by window. */
 #include "base/macros.h"
 #include "check.h"
-#include "engine/exec/scaling.h"
+#include "engine/workers/scaling.h"
 
 enum { WINDOW_US = 5000, WINDOWS = 2000, MOST = 32 };
 

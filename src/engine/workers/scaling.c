@@ -1,4 +1,4 @@
-#include "engine/exec/scaling.h"
+#include "engine/workers/scaling.h"
 
 #include <stdbool.h>
 

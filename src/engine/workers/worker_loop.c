@@ -1,13 +1,13 @@
-#include "engine/exec/worker_loop.h"
+#include "engine/workers/worker_loop.h"
 
 #include <semaphore.h>
 
 #include "engine/admission/memory_limit.h"
 #include "engine/client/placement.h"
-#include "engine/exec/overseer.h"
 #include "engine/exec/pipeline.h"
 #include "engine/stats/latency.h"
 #include "engine/stats/statistics.h"
+#include "engine/workers/overseer.h"
 #include "os/thread.h"
 #include "store/changelog/effects.h"
 #include "store/reclaim/compactor.h"

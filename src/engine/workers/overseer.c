@@ -1,10 +1,10 @@
-#include "engine/exec/overseer.h"
+#include "engine/workers/overseer.h"
 
 #include <unistd.h>
 
 #include "engine/client/placement.h"
-#include "engine/exec/scaling.h"
 #include "engine/stats/statistics.h"
+#include "engine/workers/scaling.h"
 #include "os/thread.h"
 
 enum {
