@@ -1,5 +1,6 @@
 #include "scripting/lua/json_buffer.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 enum { FIRST_CAPACITY = 1024, KEPT_CAPACITY = 64 * 1024 };
@@ -27,6 +28,13 @@ void json_buffer_free(struct strbuf *buffer) INSTEAD_OF(free);
 static _Thread_local struct strbuf block;
 static _Thread_local lua_State *encoder;
 
+/* A thread that loads libraries ends afterwards, and its block must go with it. */
+static pthread_key_t at_thread_exit;
+
+__attribute__((constructor)) static void create_key(void) {
+    pthread_key_create(&at_thread_exit, free);
+}
+
 void json_buffer_check_layout(void) {
     struct strbuf *buffer = stock_new(100);
     stock_append(buffer, "ab");
@@ -45,6 +53,7 @@ void json_buffer_trim(void) {
     if (LIKELY(block.capacity <= KEPT_CAPACITY)) return;
     free(block.data);
     block = (struct strbuf){0};
+    pthread_setspecific(at_thread_exit, NULL);
 }
 
 /* Like Lua's heap, the block must not evict keys, so it stays out of memory_used. */
@@ -53,6 +62,7 @@ static void reserve(int size) {
     block.capacity = MAX(size + 1, FIRST_CAPACITY);
     block.data = realloc(block.data, (size_t)block.capacity);
     REQUIRE(block.data);
+    pthread_setspecific(at_thread_exit, block.data);
 }
 
 struct strbuf *json_buffer_new(int size) {
