@@ -38,9 +38,17 @@ enum status reply_int(struct reply *reply, int64_t value) {
 
 enum status reply_count(struct reply *reply, size_t count) { return header(reply, ':', count); }
 
+/* Many workers may be building replies at once, so even a middling one's growth is made known. */
+static bool may_add(struct reply *reply, size_t extra) {
+    const struct buffer *bytes = &reply->bytes;
+    bool is_notable = bytes->size + extra > LARGE_REPLY || bytes->capacity - bytes->size <= extra;
+    return !is_notable || !reply->try_grow || reply->try_grow(reply, extra);
+}
+
 enum status reply_string(struct reply *reply, struct slice bytes) {
-    if (UNLIKELY(reply->bytes.size + bytes.size > LARGE_REPLY) && reply->try_grow &&
-        !reply->try_grow(reply, RESP_HEADER_LIMIT + bytes.size + 2))
+    enum { MIDDLING_REPLY = 64 * 1024 };
+    if (UNLIKELY(reply->bytes.size + bytes.size > MIDDLING_REPLY) &&
+        !may_add(reply, RESP_HEADER_LIMIT + bytes.size + 2))
         reply->is_cut = true;
     else
         resp_write_bulk(&reply->bytes, bytes);
