@@ -2,6 +2,7 @@
 
 import json
 import random
+import select
 from contextlib import contextmanager
 
 import pytest
@@ -205,22 +206,23 @@ def test_a_pause_waits_for_a_script_that_holds_no_shard_yet(stage):
     assert [stage.runner.read(), stage.client.read()] == ["OK", "OK"]
 
 
-def test_of_two_endless_scripts_one_is_busy_and_the_other_is_told_so(start):
+def test_two_endless_scripts_can_both_be_stopped(start):
     server = start(busy_reply_threshold=20)
     client, first, second = (server.connect() for _ in range(3))
     digest = client("SCRIPT", "LOAD", "redis.call('GET', ARGV[1]) while true do end")
     first.send("EVALSHA", digest, 0, "a")
     second.send("EVALSHA", digest, 0, "b")
 
-    def is_stopped(runner):
-        return runner.read().text.split()[0] in {"ERR", "BUSY"}
+    def have_both_ended():
+        """The one that gave way may start again only after the first is killed."""
+        client("SCRIPT", "KILL")
+        return len(select.select([first.socket, second.socket], [], [], 0)[0]) == 2
 
-    def kill_until_idle():
-        wait_until(lambda: client("SCRIPT", "KILL") == "OK")
-        wait_until(lambda: client("SCRIPT", "KILL") and client("MGET", "a", "b") == [None, None])
-        return True
-
-    assert all(in_parallel(lambda: is_stopped(first), lambda: is_stopped(second), kill_until_idle))
+    wait_until(have_both_ended)
+    errors = [first.read().text, second.read().text]
+    assert any("killed" in error for error in errors)
+    assert all("killed" in error or error.startswith("BUSY") for error in errors)
+    assert client("PING") == "PONG"
 
 
 def test_workers_share_the_memory_limit(start):
