@@ -84,7 +84,6 @@ void server_register(void) {
     REGISTER_SETTINGS(acl_log_settings);
     REGISTER_SETTINGS(accept_policy_settings);
     REGISTER_SETTINGS(tls_settings);
-    REGISTER_SETTINGS(foreign_settings);
     REGISTER_SETTINGS(limit_settings);
     REGISTER_SETTINGS(memory_limit_settings);
     REGISTER_SETTINGS(eviction_settings);
@@ -97,6 +96,7 @@ void server_register(void) {
     REGISTER_SETTINGS(tracking_settings);
     REGISTER_SETTINGS(dump_file_settings);
     aof_register_settings();
+    REGISTER_SETTINGS(foreign_settings);
 
     REGISTER_INFO(statistics_info);
     REGISTER_INFO(memory_limit_info);
