@@ -41,7 +41,7 @@ static bool can_go_on(struct exchange *exchange, ssize_t moved, unsigned wanted,
 
 static int connect_to_any(const char *host, int port, int timeout_ms) {
     for (unsigned choice = 0;; choice++) {
-        int fd = socket_connect(host, port, choice);
+        int fd = socket_connect_unrouted(host, port, choice);
         if (fd < 0 && errno == ENOENT) return -1;
         if (fd < 0) continue;
         if (wait_for(fd, WATCH_WRITE, clock_steady_ms() + timeout_ms) && !socket_error(fd))

@@ -10,9 +10,18 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "base/macros.h"
+#include "base/log.h"
+#include "sync/mutex.h"
 
 enum { KEEP_ALIVE_PROBES = 3, LOOPBACK_NETWORK = 127 };
+
+struct route {
+    char source[NI_MAXHOST];
+    bool is_multipath;
+};
+
+static struct mutex mutex = MUTEX(RANK_LEAF); /* Over `chosen_route`. */
+static struct route chosen_route;
 
 static void set_option(int fd, int level, int name, int value) {
     setsockopt(fd, level, name, &value, sizeof value);
@@ -25,16 +34,27 @@ static int abandon(int fd) {
     return -1;
 }
 
-static int listen_at(const struct addrinfo *where, int backlog) {
-    int fd = socket(where->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+static int open_tcp(int family, bool is_multipath) {
+    int type = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC;
+    int fd = socket(family, type, is_multipath ? IPPROTO_MPTCP : 0), cause = errno;
+    if (fd >= 0 || !is_multipath) return fd;
+    fd = socket(family, type, 0);
+    if (fd >= 0) log_write(LOG_WARNING, "Going without Multipath TCP: %s", strerror(cause));
+    return fd;
+}
+
+static int listen_at(const struct addrinfo *where, struct listening how) {
+    int fd = open_tcp(where->ai_family, how.is_multipath);
     if (fd < 0) return -1;
+    if (how.mark && setsockopt(fd, SOL_SOCKET, SO_MARK, &how.mark, sizeof how.mark) != 0)
+        log_write(LOG_WARNING, "Cannot mark a listening socket: %s", strerror(errno));
     set_option(fd, SOL_SOCKET, SO_REUSEADDR, 1);
     if (where->ai_family == AF_INET6) set_option(fd, IPPROTO_IPV6, IPV6_V6ONLY, 1);
-    if (bind(fd, where->ai_addr, where->ai_addrlen) == 0 && listen(fd, backlog) == 0) return fd;
+    if (bind(fd, where->ai_addr, where->ai_addrlen) == 0 && listen(fd, how.backlog) == 0) return fd;
     return abandon(fd);
 }
 
-int socket_listen(const char *host, int port, int backlog) {
+int socket_listen(const char *host, int port, struct listening how) {
     struct addrinfo *found, hints = {.ai_family = strchr(host, ':') ? AF_INET6 : AF_INET,
                                      .ai_socktype = SOCK_STREAM,
                                      .ai_flags = AI_PASSIVE};
@@ -45,14 +65,15 @@ int socket_listen(const char *host, int port, int backlog) {
         errno = EADDRNOTAVAIL;
         return -1;
     }
-    int fd = listen_at(found, backlog);
+    int fd = listen_at(found, how);
     freeaddrinfo(found);
     return fd;
 }
 
 static bool is_left_over(const struct sockaddr_un *address) {
     struct stat file;
-    if (lstat(address->sun_path, &file) != 0 || !S_ISSOCK(file.st_mode)) return false;
+    if (lstat(address->sun_path, &file) != 0) return false;
+    if (!S_ISSOCK(file.st_mode)) return S_ISREG(file.st_mode) && file.st_size == 0; /* By mktemp. */
     int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (probe < 0) return false;
     bool is_dead = connect(probe, address, sizeof *address) != 0 && errno == ECONNREFUSED;
@@ -69,14 +90,16 @@ static int open_unix(const char *path, struct sockaddr_un *address) {
     return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
 }
 
-int socket_listen_unix(const char *path, unsigned mode, int backlog) {
+int socket_listen_unix(const char *path, mode_t mode, gid_t group, int backlog) {
     struct sockaddr_un address = {AF_UNIX};
     int fd = open_unix(path, &address);
     if (fd < 0) return -1;
     if (is_left_over(&address)) unlink(path);
-    /* Nobody can connect before the listen, so the chmod is not too late. */
-    bool is_bound = bind(fd, &address, sizeof address) == 0 && (!mode || chmod(path, mode) == 0);
-    return is_bound && listen(fd, backlog) == 0 ? fd : abandon(fd);
+    if (bind(fd, &address, sizeof address) != 0) return abandon(fd);
+    /* Nobody can connect before the listen, so these are not too late. */
+    bool is_guarded = (group == SOCKET_OWN_GROUP || lchown(path, (uid_t)-1, group) == 0) &&
+                      (!mode || chmod(path, mode) == 0);
+    return is_guarded && listen(fd, backlog) == 0 ? fd : abandon(fd);
 }
 
 int socket_accept(int listener) {
@@ -85,24 +108,59 @@ int socket_accept(int listener) {
     return fd;
 }
 
-static int connect_to(const struct addrinfo *where) {
-    int fd = socket(where->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+static bool bind_source(int fd, int family, const char *source) {
+    struct addrinfo *found, hints = {.ai_family = family, .ai_socktype = SOCK_STREAM};
+    if (getaddrinfo(source, NULL, &hints, &found) != 0) return false;
+    bool is_bound = bind(fd, found->ai_addr, found->ai_addrlen) == 0;
+    freeaddrinfo(found);
+    return is_bound;
+}
+
+static int connect_from(const char *source, const struct addrinfo *where, bool is_multipath) {
+    int fd = open_tcp(where->ai_family, is_multipath);
     if (fd < 0) return -1;
     set_option(fd, IPPROTO_TCP, TCP_NODELAY, 1);
+    if (*source && !bind_source(fd, where->ai_family, source)) return abandon(fd);
     if (connect(fd, where->ai_addr, where->ai_addrlen) == 0 || errno == EINPROGRESS) return fd;
     return abandon(fd);
 }
 
-int socket_connect(const char *host, int port, unsigned choice) {
+static int connect_to(const struct addrinfo *where, const struct route *route) {
+    int fd = connect_from(route->source, where, route->is_multipath);
+    if (fd >= 0 || !*route->source) return fd;
+    log_write(LOG_WARNING, "Cannot connect from %s, so the kernel picks the address",
+              route->source);
+    return connect_from("", where, route->is_multipath);
+}
+
+static int connect_by(const struct route *route, const char *host, int port, unsigned choice) {
     struct addrinfo *found = NULL, hints = {.ai_socktype = SOCK_STREAM};
     char service[8];
     snprintf(service, sizeof service, "%d", port);
     const struct addrinfo *where = getaddrinfo(host, service, &hints, &found) == 0 ? found : NULL;
     for (; where && choice > 0; choice--) where = where->ai_next;
-    int fd = where ? connect_to(where) : -1, cause = where ? errno : ENOENT;
+    int fd = where ? connect_to(where, route) : -1, cause = where ? errno : ENOENT;
     if (found) freeaddrinfo(found);
     errno = cause;
     return fd;
+}
+
+void socket_set_route(const char *source, bool is_multipath) {
+    mutex_lock(&mutex);
+    snprintf(chosen_route.source, sizeof chosen_route.source, "%s", source);
+    chosen_route.is_multipath = is_multipath;
+    mutex_unlock(&mutex);
+}
+
+int socket_connect(const char *host, int port, unsigned choice) {
+    mutex_lock(&mutex);
+    struct route route = chosen_route;
+    mutex_unlock(&mutex);
+    return connect_by(&route, host, port, choice);
+}
+
+int socket_connect_unrouted(const char *host, int port, unsigned choice) {
+    return connect_by(&(struct route){0}, host, port, choice);
 }
 
 int socket_connect_unix(const char *path) {

@@ -3,6 +3,7 @@
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 #include <stdio.h>
 
 #include "base/log.h"
@@ -14,12 +15,15 @@
 struct tls_session {
     SSL *ssl;
     unsigned read_awaits, write_awaits;
+    enum tls_user_field user_field; /* TLS_NO_USER once the names are taken. */
     bool has_ended; /* The next read says so, though the socket may have nothing to report. */
     bool has_failed;
 };
 
-static struct mutex mutex = MUTEX(RANK_LEAF); /* Over `contexts`. */
+static struct mutex mutex = MUTEX(RANK_LEAF); /* Over these two. */
 static SSL_CTX *contexts[TLS_ROLES];
+static enum tls_user_field user_field;
+
 static char complaint[512];
 
 const char *tls_take_cause(void) {
@@ -144,6 +148,7 @@ const char *tls_configure(const struct tls_options *options) {
         SSL_CTX_free(contexts[role]); /* Its sessions hold their own references. */
         contexts[role] = role == TLS_SERVER ? server : client;
     }
+    user_field = (enum tls_user_field)options->user_field;
     mutex_unlock(&mutex);
     return NULL;
 }
@@ -153,10 +158,11 @@ const char *tls_configure(const struct tls_options *options) {
 struct tls_session *tls_start(int fd, enum tls_role role) {
     mutex_lock(&mutex);
     SSL *ssl = SSL_new(contexts[role]);
+    enum tls_user_field field = role == TLS_SERVER ? user_field : TLS_NO_USER;
     mutex_unlock(&mutex);
     REQUIRE(ssl && SSL_set_fd(ssl, fd));
     (role == TLS_SERVER ? SSL_set_accept_state : SSL_set_connect_state)(ssl);
-    return NEW(struct tls_session, ssl, WATCH_READ, WATCH_WRITE);
+    return NEW(struct tls_session, ssl, WATCH_READ, WATCH_WRITE, field);
 }
 
 void tls_end(struct tls_session *session) {
@@ -214,4 +220,42 @@ unsigned tls_events_for(const struct tls_session *session, unsigned wanted) {
     if (session->has_ended && wanted & WATCH_READ) return wanted | WATCH_WRITE; /* Fires at once. */
     return (wanted & WATCH_READ ? session->read_awaits : 0) |
            (wanted & WATCH_WRITE ? session->write_awaits : 0) | (wanted & WATCH_HANGUP);
+}
+
+/* The users that a certificate names */
+
+/* A name with a NUL in it is left out, or it would pass for a shorter one. */
+static void add_name(struct buffer *names, const ASN1_STRING *name) {
+    unsigned char *text = NULL;
+    int size = ASN1_STRING_to_UTF8(&text, name);
+    if (size > 0 && !memchr(text, '\0', (size_t)size)) {
+        buffer_append(names, (struct slice){(char *)text, (size_t)size});
+        buffer_append_byte(names, '\0');
+    }
+    OPENSSL_free(text);
+}
+
+static void add_common_name(struct buffer *names, const X509 *certificate) {
+    const X509_NAME *subject = X509_get_subject_name(certificate);
+    int first = X509_NAME_get_index_by_NID(subject, NID_commonName, -1);
+    if (first >= 0) add_name(names, X509_NAME_ENTRY_get_data(X509_NAME_get_entry(subject, first)));
+}
+
+static void add_uris(struct buffer *names, const X509 *certificate) {
+    GENERAL_NAMES *all = X509_get_ext_d2i(certificate, NID_subject_alt_name, NULL, NULL);
+    for (int i = 0; i < sk_GENERAL_NAME_num(all); i++) {
+        const GENERAL_NAME *name = sk_GENERAL_NAME_value(all, i);
+        if (name->type == GEN_URI) add_name(names, name->d.uniformResourceIdentifier);
+    }
+    GENERAL_NAMES_free(all);
+}
+
+bool tls_take_user_names(struct tls_session *session, struct buffer *names) {
+    if (session->user_field == TLS_NO_USER || !SSL_is_init_finished(session->ssl)) return false;
+    const X509 *certificate = SSL_get0_peer_certificate(session->ssl);
+    if (certificate && SSL_get_verify_result(session->ssl) == X509_V_OK)
+        (session->user_field == TLS_USER_IN_CN ? add_common_name : add_uris)(names, certificate);
+    session->user_field = TLS_NO_USER;
+    ERR_clear_error();
+    return names->size > 0;
 }

@@ -6,11 +6,12 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/slice.h"
+#include "memory/buffer.h"
 
 enum { TLS_RECORD_SIZE = 16 * 1024 };
 enum tls_role { TLS_SERVER, TLS_CLIENT, TLS_ROLES };
 enum tls_client_check { TLS_CHECK_NOBODY, TLS_CHECK_EVERYBODY, TLS_CHECK_IF_OFFERED };
+enum tls_user_field { TLS_USER_IN_CN, TLS_USER_IN_URI, TLS_NO_USER };
 
 /* Empty text means none, or OpenSSL's default. */
 struct tls_options {
@@ -19,7 +20,7 @@ struct tls_options {
     } identities[TLS_ROLES]; /* A client without one shows the server's. */
     const char *authority_file, *authority_folder, *dh_file;
     const char *protocols, *ciphers, *cipher_suites;
-    _Atomic int64_t client_check, prefers_own_ciphers;
+    _Atomic int64_t client_check, user_field, prefers_own_ciphers;
     _Atomic int64_t caches_sessions, cache_size, cache_seconds;
 };
 
@@ -39,6 +40,10 @@ void tls_end(struct tls_session *session);
 /* As connection_read and connection_write. The handshake happens inside them. */
 ssize_t tls_read(struct tls_session *session, char *bytes, size_t size);
 ssize_t tls_write(struct tls_session *session, struct slice bytes);
+
+/* Appends the users that a client's verified certificate names, each with a NUL after it. Only the
+ * first call after the handshake does, and only then, if there are any, does it return true. */
+bool tls_take_user_names(struct tls_session *session, struct buffer *names);
 
 /* The socket events to watch for. During a handshake a read may need to write, and the reverse. */
 unsigned tls_events_for(const struct tls_session *session, unsigned wanted);

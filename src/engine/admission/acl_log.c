@@ -15,10 +15,11 @@ enum {
 };
 
 enum { OBJECT, USER_NAME, CLIENT_LINE, TEXTS };
+enum { DENIED_CERTIFICATE = DENIALS, REASONS }; /* A reason is this or an enum denial. */
 
 struct log_entry {
     struct link link;
-    enum denial denial;
+    int reason;
     enum refusal_context context;
     struct slice *texts; /* From words_copy. */
     int64_t id, count, created_ms, updated_ms;
@@ -29,10 +30,14 @@ static _Atomic int64_t max_entries = 128;
 static struct mutex mutex = MUTEX(RANK_LEAF);
 static struct link entries = LINK_LIST(entries); /* The oldest first. */
 static int64_t entry_count, next_id;
-static _Atomic int64_t totals[DENIALS];
+static _Atomic int64_t totals[REASONS];
 
 static struct log_entry *entry_at(struct link *link) {
     return CONTAINER_OF(link, struct log_entry, link);
+}
+
+static int reason_for(const struct refusal *refusal) {
+    return refusal->is_of_certificate ? DENIED_CERTIFICATE : (int)refusal->denial;
 }
 
 static void trim(int64_t limit) {
@@ -48,7 +53,7 @@ static struct log_entry *find_similar(const struct refusal *refusal, int64_t now
     struct link *at = entries.previous;
     for (int depth = 0; depth < MERGE_DEPTH && at != &entries; depth++, at = at->previous) {
         struct log_entry *entry = entry_at(at);
-        if (entry->denial == refusal->denial && entry->context == refusal->context &&
+        if (entry->reason == reason_for(refusal) && entry->context == refusal->context &&
             now_ms - entry->updated_ms <= MERGE_WINDOW_MS &&
             slice_equal(entry->texts[OBJECT], refusal->object) &&
             slice_equal(entry->texts[USER_NAME], refusal->user_name))
@@ -58,7 +63,7 @@ static struct log_entry *find_similar(const struct refusal *refusal, int64_t now
 }
 
 void acl_log_add(struct refusal refusal) {
-    totals[refusal.denial]++;
+    totals[reason_for(&refusal)]++;
     refusal.object = slice_head(refusal.object, TEXT_LIMIT);
     refusal.user_name = slice_head(refusal.user_name, TEXT_LIMIT);
     struct buffer line = {0};
@@ -69,7 +74,7 @@ void acl_log_add(struct refusal refusal) {
     mutex_lock(&mutex);
     struct log_entry *entry = find_similar(&refusal, now_ms);
     if (!entry) {
-        entry = NEW(struct log_entry, .denial = refusal.denial, .context = refusal.context,
+        entry = NEW(struct log_entry, .reason = reason_for(&refusal), .context = refusal.context,
                     .id = next_id++, .created_ms = now_ms);
         entry_count++;
     }
@@ -94,13 +99,14 @@ static void reply_entry(struct reply *reply, const struct log_entry *entry) {
     static const char *const reasons[] = {[DENIED_COMMAND] = "command",
                                           [DENIED_KEY] = "key",
                                           [DENIED_CHANNEL] = "channel",
-                                          [DENIED_AUTH] = "auth"};
+                                          [DENIED_AUTH] = "auth",
+                                          [DENIED_CERTIFICATE] = "tls-cert"};
     static const char *const contexts[] = {
         [AT_TOP_LEVEL] = "toplevel", [IN_TRANSACTION] = "multi", [IN_SCRIPT] = "lua"};
     double age_seconds = (double)(clock_unix_ms() - entry->updated_ms) / 1000;
     reply_map(reply, 10);
     reply_text(reply, "count"), reply_int(reply, entry->count);
-    reply_text(reply, "reason"), reply_text(reply, reasons[entry->denial]);
+    reply_text(reply, "reason"), reply_text(reply, reasons[entry->reason]);
     reply_text(reply, "context"), reply_text(reply, contexts[entry->context]);
     reply_text(reply, "object"), reply_string(reply, entry->texts[OBJECT]);
     reply_text(reply, "username"), reply_string(reply, entry->texts[USER_NAME]);
@@ -126,10 +132,11 @@ static void write_info(struct info *info) {
     info_int(info, "acl_access_denied_cmd", totals[DENIED_COMMAND]);
     info_int(info, "acl_access_denied_key", totals[DENIED_KEY]);
     info_int(info, "acl_access_denied_channel", totals[DENIED_CHANNEL]);
+    info_int(info, "acl_access_denied_tls_cert", totals[DENIED_CERTIFICATE]);
 }
 
 static void reset_info(void) {
-    for (size_t i = 0; i < DENIALS; i++) totals[i] = 0;
+    for (size_t i = 0; i < REASONS; i++) totals[i] = 0;
 }
 
 const struct info_part acl_log_info[] = {{INFO_STATS, write_info, reset_info}, {0}};

@@ -11,6 +11,7 @@ struct refusal {
     struct slice object; /* The command, key or channel. */
     struct slice user_name;
     uint64_t client_id;
+    bool is_of_certificate; /* With DENIED_AUTH: a certificate named the user, not a command. */
 };
 
 void acl_log_add(struct refusal refusal);

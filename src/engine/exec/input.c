@@ -1,6 +1,7 @@
 #include "engine/exec/input.h"
 
 #include "base/log.h"
+#include "engine/admission/acl_certificate.h"
 #include "engine/client/client_memory.h"
 #include "engine/client/inbox.h"
 #include "engine/client/limits.h"
@@ -98,6 +99,7 @@ static void run_input(struct client *client, struct slice *input) {
 
 static size_t receive(struct client *client, char *bytes, size_t room) {
     ssize_t size = connection_read(&client->connection, bytes, room);
+    if (UNLIKELY(client->connection.tls)) acl_sign_in_by_certificate(client);
     if (size == CONNECTION_ENDED) client->flags |= CLIENT_INPUT_ENDED;
     if (size <= 0) return 0;
     tally_add(&client->facts.bytes_in, size);

@@ -29,6 +29,7 @@
 #include "server/lifecycle/shutdown.h"
 #include "server/lifecycle/startup.h"
 #include "server/listen/listeners.h"
+#include "server/listen/tls_reload.h"
 #include "server/process/crash.h"
 #include "server/process/daemon.h"
 #include "server/process/process.h"
@@ -71,6 +72,11 @@ void server_register(void) {
     REGISTER_COMMANDS("server", aof_commands);
 
     REGISTER_SETTINGS(process_settings);
+    REGISTER_SETTINGS(log_settings);
+    REGISTER_SETTINGS(title_settings);
+    REGISTER_SETTINGS(crash_settings);
+    REGISTER_SETTINGS(oom_score_settings);
+    REGISTER_SETTINGS(cpu_list_settings);
     REGISTER_SETTINGS(placement_settings);
     REGISTER_SETTINGS(keyspace_settings);
     REGISTER_SETTINGS(privilege_settings);
@@ -79,11 +85,13 @@ void server_register(void) {
     REGISTER_SETTINGS(system_log_settings);
     REGISTER_SETTINGS(renaming_settings);
     REGISTER_SETTINGS(listener_settings);
+    REGISTER_SETTINGS(unix_socket_settings);
     REGISTER_SETTINGS(acl_settings);
     REGISTER_SETTINGS(selector_settings);
     REGISTER_SETTINGS(acl_log_settings);
     REGISTER_SETTINGS(accept_policy_settings);
     REGISTER_SETTINGS(tls_settings);
+    REGISTER_SETTINGS(tls_reload_settings);
     REGISTER_SETTINGS(limit_settings);
     REGISTER_SETTINGS(memory_limit_settings);
     REGISTER_SETTINGS(eviction_settings);
@@ -98,6 +106,8 @@ void server_register(void) {
     aof_register_settings();
     REGISTER_SETTINGS(foreign_settings);
 
+    REGISTER_INFO(daemon_info);
+    REGISTER_INFO(listener_info);
     REGISTER_INFO(statistics_info);
     REGISTER_INFO(memory_limit_info);
     REGISTER_INFO(client_memory_info);
@@ -164,6 +174,8 @@ static void do_chores(struct timer *timer) {
     status_sample_clients();
     memory_trim();
     pause_end_if_due();
+    process_do_chores();
+    tls_reload_if_due();
     if (dump_file_is_due() || shutdown_is_wanted()) loop_set_timer(main_loop, &token_chores, 0);
     loop_set_timer(main_loop, timer, CHORE_PERIOD_MS);
 }
@@ -185,7 +197,7 @@ void server_run(void) {
     status_note_start();
     reaper_start();
     saver_start();
-    workers_start(process_worker_count());
+    workers_start(process_choose_workers());
     log_write(LOG_NOTICE, "Cinnabar %s, with %u worker%s, on port %d", CINNABAR_VERSION,
               workers_count(), workers_count() == 1 ? "" : "s", listeners_port());
     startup_load();

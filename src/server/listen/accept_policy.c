@@ -15,9 +15,13 @@ bool accept_policy_shuts_out(int fd) {
     return protected_mode && !directory_default_has_password() && !socket_peer_address(fd).is_local;
 }
 
+static const char too_many[] = "-ERR max number of clients reached\r\n";
+static const char no_room[] = "-ERR max number of clients reached: out of file descriptors\r\n";
+
+static bool is_full(void) { return (int64_t)client_list_count() >= limits_max_clients(); }
+
 static const char *reason_to_refuse(int fd) {
-    if ((int64_t)client_list_count() >= limits_max_clients())
-        return "-ERR max number of clients reached\r\n";
+    if (is_full()) return too_many;
     if (accept_policy_shuts_out(fd))
         return "-DENIED Cinnabar is running in protected mode: it has no password, so it serves "
                "loopback connections only. Set a password, or, on a network that you trust, set "
@@ -25,16 +29,20 @@ static const char *reason_to_refuse(int fd) {
     return NULL;
 }
 
-void accept_policy_refuse(int fd, bool is_secure, const char *error) {
+static void refuse(int fd, bool is_secure, const char *error) {
     statistics_add(ENGINE_REJECTED_CONNECTIONS, 1);
     if (!is_secure) (void)!write(fd, error, strlen(error)); /* It is closed regardless. */
     close(fd);
 }
 
+void accept_policy_refuse_for_room(int fd, bool is_secure) {
+    refuse(fd, is_secure, is_full() ? too_many : no_room);
+}
+
 void accept_policy_consider(int fd, bool is_secure) {
     const char *refusal = reason_to_refuse(fd);
     if (refusal) {
-        accept_policy_refuse(fd, is_secure, refusal);
+        refuse(fd, is_secure, refusal);
         return;
     }
     statistics_add(ENGINE_CONNECTIONS, 1);

@@ -8,5 +8,6 @@ bool accept_policy_shuts_out(int fd); /* Whether protected mode refuses this pee
 /* Makes a client of an accepted socket, or refuses it. */
 void accept_policy_consider(int fd, bool is_secure);
 
-/* Closes the socket. Only a peer that does not expect TLS can be told the error line first. */
-void accept_policy_refuse(int fd, bool is_secure, const char *error);
+/* Closes a socket whose descriptor cannot be spared. Only a peer that does not expect TLS can be
+ * told why. */
+void accept_policy_refuse_for_room(int fd, bool is_secure);

@@ -1,50 +1,34 @@
 #include "server/listen/listeners.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdlib.h>
-#include <sys/socket.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/log.h"
+#include "engine/registry/info.h"
 #include "memory/vector.h"
 #include "net/connection.h"
 #include "net/socket.h"
-#include "server/listen/accept_policy.h"
+#include "server/listen/acceptor.h"
 #include "server/listen/tls_settings.h"
-#include "server/metrics/metrics.h"
+#include "server/listen/unix_socket.h"
 #include "server/process/process.h"
+#include "server/process/title.h"
 #include "settings/settings.h"
 
-enum { MAX_ADDRESSES = 16, ACCEPTS_PER_TURN = 1000, EXHAUSTED_PAUSE_MS = 100 };
+enum { MAX_ADDRESSES = 16 };
 
-enum protocol { PROTOCOL_RESP, PROTOCOL_TLS, PROTOCOL_HTTP };
-
-/* Any thread may open or retire one. The main loop watches it, and frees it. */
-struct listener {
-    struct watch watch;
-    enum protocol protocol;
-    struct task start, stop;
-    struct timer resume;
-};
-
-/* One port on all the bound addresses, or the Unix socket. */
+/* One port on all the bound addresses. */
 struct service {
     _Atomic int64_t port;
     enum protocol protocol;
-    VECTOR(struct listener *) listeners;
-    struct buffer opened_as; /* The port and addresses of those listeners. */
+    VECTOR(struct acceptor *) acceptors;
+    struct buffer opened_as; /* The port and addresses that were asked for. */
+    struct buffer bound;     /* The addresses of the acceptors, as INFO lists them. */
 };
 
 static struct service plain = {6379}, secure = {.protocol = PROTOCOL_TLS},
-                      metrics = {.protocol = PROTOCOL_HTTP}, local;
-static _Atomic int64_t backlog = 511;
-static const char *addresses = "* -::*", *unix_path = "";
-static mode_t unix_mode;
-
-static struct loop *accept_loop;
-static int spare_fd = -1;
+                      metrics = {.protocol = PROTOCOL_HTTP};
+static _Atomic int64_t backlog = 511, mark, is_multipath, replicates_multipath;
+static const char *addresses = "* -::*", *source_address = "";
 static struct buffer complaint;
 
 int listeners_port(void) { return (int)plain.port; }
@@ -54,85 +38,30 @@ int listeners_replication_port(void) {
                                                                          : plain.port);
 }
 
-/* Accepting */
-
-static void reserve_spare(void) { spare_fd = open("/dev/null", O_RDONLY | O_CLOEXEC); }
-
-/* With no descriptor to accept into, a client would hang and the loop would spin. So a spare one
- * makes room to refuse it, and if another thread takes that first, the listener rests. */
-static void turn_away(struct listener *listener) {
-    if (spare_fd >= 0) close(spare_fd);
-    int fd = socket_accept(listener->watch.fd);
-    if (fd >= 0) {
-        accept_policy_refuse(fd, listener->protocol != PROTOCOL_RESP,
-                             "-ERR max number of clients reached: out of file descriptors\r\n");
-    } else if (errno != EAGAIN) {
-        log_write(LOG_WARNING, "Cannot accept connections: %s", strerror(errno));
-        loop_watch(accept_loop, &listener->watch, 0);
-        loop_set_timer(accept_loop, &listener->resume, EXHAUSTED_PAUSE_MS);
-    }
-    reserve_spare();
-}
-
-static void accept_clients(struct watch *watch, unsigned events) {
-    struct listener *listener = CONTAINER_OF(watch, struct listener, watch);
-    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        int fd = socket_accept(watch->fd);
-        if (fd < 0) {
-            if (errno == EMFILE || errno == ENFILE) turn_away(listener);
-            return;
-        }
-        if (listener->protocol == PROTOCOL_HTTP)
-            metrics_adopt(accept_loop, fd, !accept_policy_shuts_out(fd));
-        else
-            accept_policy_consider(fd, listener->protocol == PROTOCOL_TLS);
-    }
-}
-
-/* One listener */
-
-static void on_resume(struct timer *timer) {
-    if (!loop_watch(accept_loop, &CONTAINER_OF(timer, struct listener, resume)->watch, WATCH_READ))
-        loop_set_timer(accept_loop, timer, EXHAUSTED_PAUSE_MS);
-}
-
-static void on_start(struct task *task) {
-    on_resume(&CONTAINER_OF(task, struct listener, start)->resume);
-}
-
-static void on_stop(struct task *task) {
-    struct listener *listener = CONTAINER_OF(task, struct listener, stop);
-    loop_cancel_timer(accept_loop, &listener->resume);
-    loop_watch(accept_loop, &listener->watch, 0);
-    close(listener->watch.fd);
-    memory_free(listener);
-}
-
-static struct listener *listener_start(int fd, enum protocol protocol) {
-    struct listener *listener =
-        NEW(struct listener, {fd, accept_clients}, protocol, {on_start}, {on_stop}, {on_resume});
-    loop_post(accept_loop, &listener->start);
-    return listener;
-}
-
-static void listener_retire(struct listener *listener) {
-    shutdown(listener->watch.fd, SHUT_RDWR); /* Frees its address at once, for a successor. */
-    loop_post(accept_loop, &listener->stop);
-}
-
 /* Ports */
 
-/* An address that starts with "-" may be one that this machine lacks. */
+/* An address that starts with "-" may be one that this machine lacks. Any may be of a family that
+ * the kernel lacks, as "::1" is where IPv6 is turned off. */
+static bool may_go_without(bool is_optional, int cause) {
+    if (cause == EAFNOSUPPORT || cause == EPROTONOSUPPORT) return true;
+    return is_optional && cause != EADDRINUSE && cause != EACCES;
+}
+
 static const char *listen_on(struct service *service, struct slice address) {
-    bool optional = slice_starts_with(address, S("-"));
-    char *host = memory_copy_text(slice_skip(address, optional));
-    int port = (int)service->port, fd = socket_listen(host, port, (int)backlog);
+    bool is_optional = slice_starts_with(address, S("-"));
+    char *host = memory_copy_text(slice_skip(address, is_optional));
+    struct listening how = {(int)backlog, (uint32_t)mark, is_multipath};
+    int port = (int)service->port, fd = socket_listen(host, port, how), cause = errno;
     complaint.size = 0;
-    if (fd >= 0)
-        VECTOR_PUSH(&service->listeners, listener_start(fd, service->protocol));
-    else if (!optional || errno == EADDRINUSE || errno == EACCES)
+    if (fd >= 0) {
+        VECTOR_PUSH(&service->acceptors, acceptor_start(fd, service->protocol));
+        buffer_printf(&service->bound, "bind=%.*s,", SLICE_ARGS(address));
+    } else if (!may_go_without(is_optional, cause)) {
         buffer_printf(&complaint, "Unable to listen on this port at %s:%d: %s", host, port,
-                      strerror(errno));
+                      strerror(cause));
+    } else if (!is_optional) {
+        log_write(LOG_WARNING, "Not listening on %s: %s", host, strerror(cause));
+    }
     memory_free(host);
     return complaint.size ? buffer_text(&complaint) : NULL;
 }
@@ -145,14 +74,16 @@ static const char *reopen(struct service *service) {
     service->opened_as = wanted;
     if (is_current) return NULL;
 
-    while (service->listeners.count)
-        listener_retire(service->listeners.items[--service->listeners.count]);
+    while (service->acceptors.count)
+        acceptor_retire(service->acceptors.items[--service->acceptors.count]);
+    service->bound.size = 0;
     const char *failure = NULL;
     for (struct slice rest = slice_of(addresses); service->port && rest.size && !failure;) {
         struct slice address = slice_split(&rest, ' ');
         if (address.size) failure = listen_on(service, address);
     }
     if (failure) service->opened_as.size = 0;
+    title_refresh();
     return failure;
 }
 
@@ -177,39 +108,46 @@ static const char *check_addresses(struct slice text) {
     return count > MAX_ADDRESSES ? "Too many bind addresses specified." : NULL;
 }
 
-/* The Unix socket */
-
-static void remove_unix_socket(void) { unlink(unix_path); }
-
-static void open_unix_socket(void) {
-    int fd = socket_listen_unix(unix_path, unix_mode, (int)backlog);
-    if (fd < 0) process_fail("cannot listen on %s: %s", unix_path, strerror(errno));
-    VECTOR_PUSH(&local.listeners, listener_start(fd, PROTOCOL_RESP));
-    atexit(remove_unix_socket);
-}
-
-static const char *parse_mode(struct slice text) {
-    mode_t mode = 0;
-    size_t at = 0;
-    for (; at < text.size && text.data[at] >= '0' && text.data[at] <= '7' && mode <= ACCESSPERMS;)
-        mode = mode * 8 + (mode_t)(text.data[at++] - '0');
-    if (at == 0 || at < text.size || mode > ACCESSPERMS)
-        return "argument must be an octal number up to 777";
-    unix_mode = mode;
+static const char *apply_route(void) {
+    socket_set_route(source_address, replicates_multipath);
     return NULL;
 }
 
-static void format_mode(struct buffer *out) { buffer_printf(out, "%o", unix_mode); }
-
 void listeners_open(struct loop *loop) {
-    accept_loop = loop;
-    reserve_spare();
+    acceptors_prepare(loop);
+    apply_route();
     const char *failure = reopen_all();
     if (failure) process_fail("%s", failure);
-    if (*unix_path) open_unix_socket();
-    if (plain.listeners.count + secure.listeners.count + local.listeners.count == 0)
+    if (*unix_socket_path())
+        acceptor_start(unix_socket_open((int)backlog), PROTOCOL_RESP);
+    else if (plain.acceptors.count + secure.acceptors.count == 0)
         process_fail("nothing to listen on: set a port and a bind address, or a unixsocket");
 }
+
+/* The last line is for launchers that were written for Redis 3. */
+void listeners_log_ready(void) {
+    if (plain.port) log_write(LOG_NOTICE, "Ready to accept connections tcp");
+    if (*unix_socket_path()) log_write(LOG_NOTICE, "Ready to accept connections unix");
+    if (secure.port) log_write(LOG_NOTICE, "Ready to accept connections tls");
+    if (plain.port)
+        log_write(LOG_NOTICE, "The server is now ready to accept connections on port %d",
+                  (int)plain.port);
+    else if (*unix_socket_path())
+        log_write(LOG_NOTICE, "The server is now ready to accept connections at %s",
+                  unix_socket_path());
+}
+
+/* Each kind has the number that Redis gives it. */
+static void write_info(struct info *info) {
+    if (plain.acceptors.count)
+        info_line(info, "listener0:name=tcp,%sport=%d", buffer_text(&plain.bound), (int)plain.port);
+    if (*unix_socket_path()) info_line(info, "listener1:name=unix,bind=%s", unix_socket_path());
+    if (secure.acceptors.count)
+        info_line(info, "listener2:name=tls,%sport=%d", buffer_text(&secure.bound),
+                  (int)secure.port);
+}
+
+const struct info_part listener_info[] = {{INFO_SERVER, write_info}, {0}};
 
 // clang-format off
 const struct setting listener_settings[] = {
@@ -222,12 +160,16 @@ const struct setting listener_settings[] = {
     {"bind", SETTING_TEXT, .text = &addresses, .flags = SETTING_MANY_WORDS,
      .parse = check_addresses, .apply = reopen_all,
      .summary = "The addresses to listen on. One that starts with - may be missing."},
-    {"unixsocket", SETTING_TEXT, .text = &unix_path, .flags = SETTING_FIXED,
-     .summary = "The path of a Unix socket to listen on."},
-    {"unixsocketperm", SETTING_CUSTOM, .parse = parse_mode, .format = format_mode,
-     .flags = SETTING_FIXED, .summary = "That socket's mode, in octal. 0 leaves it to the umask."},
     {"tcp-backlog", SETTING_INT, &backlog, 0, INT32_MAX, .flags = SETTING_FIXED,
      .summary = "How many connections may wait to be accepted."},
+    {"socket-mark-id", SETTING_INT, &mark, 0, UINT32_MAX, .flags = SETTING_FIXED,
+     .summary = "The firewall mark of listening sockets and their connections. 0 means none."},
+    {"mptcp", SETTING_BOOL, &is_multipath, .flags = SETTING_FIXED,
+     .summary = "Whether clients may connect with Multipath TCP."},
+    {"repl-mptcp", SETTING_BOOL, &replicates_multipath, .flags = SETTING_FIXED,
+     .summary = "Whether a replica connects to its master with Multipath TCP."},
+    {"bind-source-addr", SETTING_TEXT, .text = &source_address, .apply = apply_route,
+     .summary = "The address that a replica connects to its master from. Empty means any."},
     {0},
 };
 // clang-format on

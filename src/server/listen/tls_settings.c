@@ -1,5 +1,9 @@
 #include "server/listen/tls_settings.h"
 
+#include <glob.h>
+#include <sys/stat.h>
+
+#include "base/hashing.h"
 #include "net/connection.h"
 #include "settings/settings.h"
 
@@ -12,12 +16,45 @@ static struct tls_options options = {
     .ciphers = "",
     .cipher_suites = "",
     .client_check = TLS_CHECK_EVERYBODY,
+    .user_field = TLS_NO_USER,
     .caches_sessions = true,
     .cache_size = 20L * 1024,
     .cache_seconds = 300,
 };
 
 static _Atomic int64_t link_wants_tls[LINK_PURPOSES];
+static uint64_t loaded_stamp; /* Of the files as they were loaded, or 0 while nothing uses TLS. */
+
+/* A number that changes whenever the file is written or replaced. */
+static uint64_t stamp_file(uint64_t stamp, const char *path) {
+    struct stat file = {0};
+    stat(path, &file);
+    uint64_t facts[] = {stamp, file.st_ino, (uint64_t)file.st_size, (uint64_t)file.st_ctim.tv_sec,
+                        (uint64_t)file.st_ctim.tv_nsec};
+    return hash_of((struct slice){(char *)facts, sizeof facts});
+}
+
+static uint64_t stamp_folder(uint64_t stamp, const char *path) {
+    struct buffer pattern = {0};
+    buffer_printf(&pattern, "%s/*", path);
+    glob_t found = {0};
+    glob(buffer_text(&pattern), 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) stamp = stamp_file(stamp, found.gl_pathv[i]);
+    globfree(&found);
+    buffer_free(&pattern);
+    return stamp;
+}
+
+static uint64_t stamp_files(void) {
+    uint64_t stamp = stamp_file(stamp_file(0, options.authority_file), options.dh_file);
+    for (int role = 0; role < TLS_ROLES; role++) {
+        stamp = stamp_file(stamp, options.identities[role].certificate_file);
+        stamp = stamp_file(stamp, options.identities[role].key_file);
+    }
+    return *options.authority_folder ? stamp_folder(stamp, options.authority_folder) : stamp;
+}
+
+bool tls_settings_are_stale(void) { return loaded_stamp && loaded_stamp != stamp_files(); }
 
 static const char *load(bool has_links) {
     const struct tls_identity *own = &options.identities[TLS_SERVER];
@@ -32,10 +69,14 @@ static const char *load(bool has_links) {
 const char *tls_settings_apply(void) {
     bool has_links = link_wants_tls[FOR_REPLICATION] || link_wants_tls[FOR_MIGRATION];
     bool has_port = *settings_find(S("tls-port"))->number != 0;
-    const char *failure = has_links || has_port ? load(has_links) : NULL;
-    for (int purpose = 0; !failure && purpose < LINK_PURPOSES; purpose++)
+    bool is_used = has_links || has_port;
+    uint64_t stamp = is_used ? stamp_files() : 0; /* First, so that no change is missed. */
+    const char *failure = is_used ? load(has_links) : NULL;
+    if (failure) return failure;
+    loaded_stamp = stamp;
+    for (int purpose = 0; purpose < LINK_PURPOSES; purpose++)
         connection_require_tls(purpose, link_wants_tls[purpose]);
-    return failure;
+    return NULL;
 }
 
 static const char *check_protocols(struct slice names) {
@@ -43,6 +84,7 @@ static const char *check_protocols(struct slice names) {
 }
 
 static const char *const client_checks[] = {"no", "yes", "optional", NULL};
+static const char *const user_fields[] = {"CN", "URI", "off", NULL};
 
 #define TLS_TEXT(field) SETTING_TEXT, .text = &options.field, .apply = tls_settings_apply
 
@@ -74,6 +116,9 @@ const struct setting tls_settings[] = {
      .apply = tls_settings_apply, .summary = "Whether the server's order of ciphers wins."},
     {"tls-auth-clients", SETTING_CHOICE, &options.client_check, .choices = client_checks,
      .apply = tls_settings_apply, .summary = "Whether clients must show a trusted certificate."},
+    {"tls-auth-clients-user", SETTING_CHOICE, &options.user_field, .choices = user_fields,
+     .apply = tls_settings_apply,
+     .summary = "Which field of a client's certificate names the user that it is signed in as."},
     {"tls-session-caching", SETTING_BOOL, &options.caches_sessions, .apply = tls_settings_apply,
      .summary = "Whether clients may resume sessions."},
     {"tls-session-cache-size", SETTING_INT, &options.cache_size, 0, INT32_MAX,

@@ -9,9 +9,11 @@
 #include "base/version.h"
 #include "engine/exec/call.h"
 #include "os/thread.h"
+#include "settings/settings.h"
 
 enum { FRAME_LIMIT = 64, REPORT_SECONDS = 5 };
 
+static _Atomic int64_t is_reported = true;
 static _Atomic int fatal_signal;
 
 static void die(int unused) {
@@ -38,6 +40,7 @@ static void log_backtrace(void) {
 static void on_fatal_signal(int number) {
     if (!atomic_compare_exchange_strong(&fatal_signal, &(int){0}, number))
         for (;;) pause(); /* The first to fail is reporting. */
+    if (!is_reported) die(number);
 
     /* The report may need a lock that the crash left held. */
     signal(SIGALRM, die);
@@ -58,3 +61,11 @@ void crash_install_handlers(void) {
     struct sigaction action = {.sa_handler = on_fatal_signal, .sa_flags = SA_ONSTACK};
     for (size_t i = 0; i < COUNT_OF(signals); i++) sigaction(signals[i], &action, NULL);
 }
+
+// clang-format off
+const struct setting crash_settings[] = {
+    {"crash-log-enabled", SETTING_BOOL, &is_reported,
+     .summary = "Whether a crash logs the running command's name and a backtrace."},
+    {0},
+};
+// clang-format on

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/socket.h>
@@ -9,25 +10,38 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "engine/registry/info.h"
 #include "memory/memory.h"
+#include "server/process/alias.h"
 #include "server/process/process.h"
 #include "server/process/system_log.h"
 #include "settings/settings.h"
 
-enum { UNSUPERVISED, BY_SYSTEMD, BY_WHOEVER_ASKS };
-static const char *const supervisors[] = {"no", "systemd", "auto", NULL};
+enum supervisor { BY_UPSTART, BY_SYSTEMD, BY_WHOEVER_ASKS, UNSUPERVISED };
+static const char *const supervisors[] = {"upstart", "systemd", "auto", "no", NULL};
 
-static _Atomic int64_t daemonize, supervisor;
+static _Atomic int64_t daemonize, expected_supervisor = UNSUPERVISED;
+static enum supervisor supervisor = UNSUPERVISED; /* The one that was found. */
 static const char *pid_path = "";
 static int ready_fd = -1; /* The first process waits for a byte on this. */
 
-static const char *notice_path(void) {
-    return supervisor == UNSUPERVISED ? NULL : getenv("NOTIFY_SOCKET");
+/* Each init system shows itself by a variable in the environment. */
+static enum supervisor find_supervisor(void) {
+    static const char *const signs[] = {
+        [BY_UPSTART] = "UPSTART_JOB", [BY_SYSTEMD] = "NOTIFY_SOCKET"};
+    for (enum supervisor one = BY_UPSTART; one <= BY_SYSTEMD; one++) {
+        if (expected_supervisor != one && expected_supervisor != BY_WHOEVER_ASKS) continue;
+        if (getenv(signs[one])) return one;
+        if (expected_supervisor == one)
+            log_write(LOG_WARNING, "supervised is %s, but %s is not set", supervisors[one],
+                      signs[one]);
+    }
+    return UNSUPERVISED;
 }
 
 /* systemd's protocol: one datagram, to a path or, after an @, an abstract name. */
 static void notify(const char *state) {
-    const char *path = notice_path();
+    const char *path = supervisor == BY_SYSTEMD ? getenv("NOTIFY_SOCKET") : NULL;
     struct sockaddr_un address = {AF_UNIX};
     if (!path || strlen(path) >= sizeof address.sun_path) return;
     snprintf(address.sun_path, sizeof address.sun_path, "%s", path);
@@ -76,9 +90,14 @@ static void announce_stopping(void) { notify("STOPPING=1\n"); }
 
 void daemon_start(void) {
     system_log_start();
-    if (supervisor == BY_SYSTEMD && !notice_path())
-        log_write(LOG_WARNING, "supervised is systemd, but NOTIFY_SOCKET is not set");
-    if (daemonize && !notice_path()) go_into_background();
+    supervisor = find_supervisor();
+    if (supervisor == BY_UPSTART) {
+        log_write(LOG_NOTICE, "Stopping until upstart continues this process");
+        raise(SIGSTOP); /* What its `expect stop` waits for. */
+    }
+    if (!daemonize || supervisor != UNSUPERVISED) return;
+    if (!*pid_path) setting_parse(settings_find(S("pidfile")), slice_of(alias_pid_path()));
+    go_into_background();
 }
 
 void daemon_announce_ready(void) {
@@ -87,14 +106,21 @@ void daemon_announce_ready(void) {
     if (ready_fd >= 0) leave_terminal();
 }
 
+static void write_info(struct info *info) {
+    info_line(info, "process_supervised:%s", supervisors[supervisor]);
+}
+
+const struct info_part daemon_info[] = {{INFO_SERVER, write_info}, {0}};
+
 // clang-format off
 const struct setting daemon_settings[] = {
     {"daemonize", SETTING_BOOL, &daemonize, .flags = SETTING_FIXED,
-     .summary = "Whether to go into the background, unless systemd supervises."},
+     .summary = "Whether to go into the background, unless an init system supervises."},
     {"pidfile", SETTING_TEXT, .text = &pid_path, .flags = SETTING_FIXED,
-     .summary = "A file that holds the process id while the server runs."},
-    {"supervised", SETTING_CHOICE, &supervisor, .choices = supervisors, .flags = SETTING_FIXED,
-     .summary = "Whether to tell systemd when the server is ready."},
+     .summary = "A file that holds the process id while the server runs. With `daemonize`, "
+                "empty means /var/run/redis.pid."},
+    {"supervised", SETTING_CHOICE, &expected_supervisor, .choices = supervisors,
+     .flags = SETTING_FIXED, .summary = "Which init system to tell that the server has started."},
     {0},
 };
 // clang-format on

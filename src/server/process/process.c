@@ -1,24 +1,21 @@
 #include "server/process/process.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/log.h"
-#include "engine/client/limits.h"
 #include "engine/client/worker.h"
 #include "memory/footprint.h"
 #include "os/thread.h"
+#include "server/process/cpu_lists.h"
+#include "server/process/descriptors.h"
+#include "server/process/oom_score.h"
 #include "settings/settings.h"
 #include "store/databases.h"
-
-/* For listeners, data files and each worker's loop. */
-enum { RESERVED_DESCRIPTORS = 32 + 2 * MAX_WORKERS };
 
 static _Atomic int64_t threads, forgoes_huge_pages;
 static const char *log_path = "";
@@ -42,29 +39,25 @@ static unsigned most_workers(void) {
     return (unsigned)MIN(MAX(stacks, 1), MAX_WORKERS);
 }
 
-unsigned process_worker_count(void) {
-    if (threads) return (unsigned)threads;
+unsigned process_choose_workers(void) {
+    if (threads) return descriptors_share_out((unsigned)threads, (unsigned)threads);
     unsigned cpus = thread_cpu_count(), most = most_workers();
-    return MIN(cpus, most);
-}
-
-static void fit_descriptor_limit(void) {
-    struct rlimit files;
-    getrlimit(RLIMIT_NOFILE, &files);
-    files.rlim_cur = files.rlim_max;
-    setrlimit(RLIMIT_NOFILE, &files);
-    int64_t room = (int64_t)MIN(files.rlim_cur, UINT32_MAX) - RESERVED_DESCRIPTORS;
-    if (!limits_fit_clients(MAX(room, 1))) return;
-    log_write(LOG_WARNING, "maxclients is lowered to %" PRId64 " to fit the limit on open files",
-              limits_max_clients());
+    return descriptors_share_out(1, MIN(cpus, most));
 }
 
 void process_prepare(void) {
     if (!log_use_file(log_path))
         process_fail("cannot open the log file %s: %s", log_path, strerror(errno));
-    fit_descriptor_limit();
+    descriptors_raise_limit();
+    cpu_lists_start();
+    oom_score_update();
     if (forgoes_huge_pages && prctl(PR_SET_THP_DISABLE, 1L, 0L, 0L, 0L) != 0)
         process_fail("cannot disable transparent huge pages: %s", strerror(errno));
+}
+
+void process_do_chores(void) {
+    cpu_lists_pin_new_threads();
+    oom_score_update();
 }
 
 static const char *change_folder(struct slice path) {
@@ -79,8 +72,6 @@ static void format_folder(struct buffer *out) {
     if (getcwd(path, sizeof path)) buffer_append(out, slice_of(path));
 }
 
-static const char *const log_levels[] = {"debug", "verbose", "notice", "warning", "nothing", NULL};
-
 // clang-format off
 const struct setting process_settings[] = {
     {"dir", SETTING_CUSTOM, .parse = change_folder, .format = format_folder,
@@ -88,13 +79,11 @@ const struct setting process_settings[] = {
      .summary = "The working folder, where data files go."},
     {"threads", SETTING_INT, &threads, 0, MAX_WORKERS, .flags = SETTING_FIXED,
      .summary = "How many workers run commands. 0 means one for each CPU that affinity and "
-                "any cgroup quota allow, or fewer under a low address limit. Unless `worker-placement` is `even`, no more are used than there are CPUs."},
+                "any cgroup quota allow, or fewer under a low limit on addresses or open files. Unless `worker-placement` is `even`, no more are used than there are CPUs."},
     {"disable-thp", SETTING_BOOL, &forgoes_huge_pages, .flags = SETTING_FIXED,
      .summary = "Whether to do without transparent huge pages, which speed up small values."},
     {"logfile", SETTING_TEXT, .text = &log_path, .flags = SETTING_FIXED,
      .summary = "The log's path. Empty means standard output."},
-    {"loglevel", SETTING_CHOICE, &log_threshold, .choices = log_levels,
-     .summary = "The least important messages that are logged."},
     {0},
 };
 // clang-format on

@@ -62,12 +62,12 @@ def test_rewritten_text_stays_text(start, config):
     assert setting(client, "maxclients") != "1"
 
 
-@pytest.mark.parametrize("words", [" 0 200 800", "0 200 800 "])
+@pytest.mark.parametrize("words", [" 127.0.0.1", "127.0.0.1 "])
 def test_rewritten_words_keep_their_spaces(start, config, words):
     config.write_text("")
-    commands = [["CONFIG", "SET", "oom-score-adj-values", words], ["CONFIG", "REWRITE"]]
+    commands = [["CONFIG", "SET", "bind", words], ["CONFIG", "REWRITE"]]
     assert start(config=config).connect().pipeline(commands) == ["OK", "OK"]
-    assert setting(start(config=config).connect(), "oom-score-adj-values") == words
+    assert setting(start(config=config, bind=None).connect(), "bind") == words
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,13 @@
 """TLS, with certificates made for the occasion."""
 
 import os
+import shutil
 import ssl
 import subprocess
 
 import pytest
 
-from support.resp import Connection, encode
+from support.resp import Connection, Error, encode
 from support.server import free_port, wait_until
 
 
@@ -19,6 +20,8 @@ def keys(tmp_path_factory):
         command += f" -keyout {name}.key "
         command += "-passout pass:sesame" if name == "renewed" else "-noenc"
         command += "" if name in ("ca", "stranger") else " -CA ca.crt -CAkey ca.key"
+        if name == "client":
+            command += " -addext subjectAltName=URI:id://first,DNS:host,URI:id://second"
         subprocess.run(command.split(), cwd=folder, check=True, capture_output=True)
     return folder
 
@@ -87,6 +90,83 @@ def test_nothing_stays_inside_the_library(start_secure, dial):
 def test_client_certificates(start_secure, dial, policy, served):
     server = start_secure(tls_auth_clients=policy)
     assert [is_served(dial, server, name) for name in ["client", None, "stranger"]] == served
+
+
+def refusals(client):
+    return [(entry[b"reason"], entry[b"username"]) for entry in client("ACL", "LOG")]
+
+
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_a_certificate_signs_in_the_user_that_it_names(start_secure, dial, version):
+    def who(name="client"):
+        return dial(server, name, version)("ACL", "WHOAMI")
+
+    server = start_secure(tls_auth_clients="optional", tls_auth_clients_user="cn")
+    admin = server.connect(3)
+    assert who() == b"default"
+    admin("ACL", "SETUSER", "client", "off", ">secret", "+@all", "~own:*")
+    admin("CONFIG", "SET", "requirepass", "secret")
+    assert who() == Error("NOAUTH Authentication required.")
+    admin("ACL", "SETUSER", "client", "on")
+    assert who() == b"client"
+    assert who(None) == Error("NOAUTH Authentication required.")
+    assert refusals(admin) == [(b"tls-cert", b"client")]
+    counts = admin.info("stats")
+    assert (counts["acl_access_denied_tls_cert"], counts["acl_access_denied_auth"]) == (2, 0)
+
+    client = dial(server, version=version)
+    assert client("GET", "other").text.startswith("NOPERM")
+    assert client("RESET") == "RESET"
+    assert client("GET", "own:k").text.startswith("NOAUTH")
+    for change in [
+        ("tls-auth-clients", "no"),
+        ("tls-auth-clients", "yes", "tls-auth-clients-user", "off"),
+    ]:
+        assert admin("CONFIG", "SET", *change) == "OK"
+        assert who() == Error("NOAUTH Authentication required.")
+
+
+def test_the_first_uri_that_names_an_enabled_user_wins(start_secure, dial):
+    server = start_secure(tls_auth_clients_user="URI")
+    admin = server.connect(3)
+    for name in ["client", "host"]:
+        admin("ACL", "SETUSER", name, "on", "+@all")
+    assert dial(server)("ACL", "WHOAMI") == b"default"
+    for name in [b"id://second", b"id://first"]:
+        admin("ACL", "SETUSER", name, "on", "+@all")
+        assert dial(server)("ACL", "WHOAMI") == name
+    assert refusals(admin) == [(b"tls-cert", b"id://second")]
+
+
+@pytest.mark.parametrize(("hides", "shown"), [("no", "client"), ("yes", "*redacted*")])
+def test_the_log_can_hide_who_signed_in(start_secure, dial, hides, shown):
+    server = start_secure(
+        tls_auth_clients_user="CN", hide_user_data_from_log=hides, loglevel="verbose"
+    )
+    server.connect()("ACL", "SETUSER", "client", "on", "+@all")
+    dial(server)("PING")
+    assert f" signs it in as {shown}\n" in server.log()
+
+
+def test_changed_files_are_reloaded_once_they_are_usable(start_secure, dial, keys, tmp_path):
+    def subject():
+        return dial(server).socket.getpeercert()["subject"][0][0][1]
+
+    certificate, key = (shutil.copy(keys / f"server.{kind}", tmp_path) for kind in ["crt", "key"])
+    server = start_secure(tls_cert_file=certificate, tls_key_file=key, tls_key_file_pass="sesame")
+    shutil.copy(keys / "renewed.crt", certificate)
+    assert server.connect()("CONFIG", "SET", "tls-auto-reload-interval", 1) == "OK"
+    wait_until(lambda: "not reloaded: cannot use the key" in server.log())
+    assert subject() == "server"
+    shutil.copy(keys / "renewed.key", key)
+    wait_until(lambda: "Reloaded the TLS files" in server.log())
+    assert subject() == "renewed"
+
+
+def test_info_lists_the_tls_listener(start_secure):
+    server = start_secure()
+    expected = f"name=tls,bind=127.0.0.1,port={server.settings['tls_port']}"
+    assert server.connect().info("server")["listener2"] == expected
 
 
 def test_plain_text_on_the_tls_port_is_dropped(start_secure, dial):
