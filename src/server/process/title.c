@@ -78,7 +78,7 @@ static bool add_variable(struct buffer *out, struct slice name) {
     return true;
 }
 
-/* "{{" stands for "{". Fails on an unknown variable, and if nothing but spaces comes out. */
+/* "{{" stands for "{". Fails on an unknown variable. Spaces at either end are dropped. */
 static bool expand(struct slice text, struct buffer *out) {
     while (text.size) {
         char byte = text.data[0];
@@ -95,12 +95,12 @@ static bool expand(struct slice text, struct buffer *out) {
     }
     buffer_drop_front(out, strspn(buffer_text(out), " "));
     while (out->size && out->data[out->size - 1] == ' ') out->size--;
-    return out->size > 0;
+    return true;
 }
 
 void title_refresh(void) {
     struct buffer title = {0};
-    if (is_wanted && expand(slice_of(template), &title))
+    if (is_wanted && expand(slice_of(template), &title) && title.size)
         command_line_show_title(buffer_slice(&title));
     buffer_free(&title);
 }
@@ -110,9 +110,12 @@ void title_start(const char *config_file_path) {
     title_refresh();
 }
 
+/* A title may not be empty. But {unixsocket} passes, since a later line of the file may set it. */
 static const char *check_template(struct slice text) {
     struct buffer title = {0};
-    bool is_valid = expand(text, &title);
+    struct slice socket = S("{unixsocket}");
+    bool is_valid = expand(text, &title) &&
+                    (title.size || memmem(text.data, text.size, socket.data, socket.size));
     buffer_free(&title);
     return is_valid ? NULL : "template format is invalid or contains unknown variables";
 }

@@ -77,6 +77,10 @@ def test_the_title_follows_its_template_and_the_address(start, tmp_path):
         assert "is invalid" in client("CONFIG", "SET", "proc-title-template", wrong).text
 
 
+def test_a_title_may_name_a_socket_that_is_set_later(start):
+    assert title(start(proc_title_template="{unixsocket}", unixsocket="s")) == "s"
+
+
 def test_a_title_longer_than_the_arguments_spares_the_environment(start):
     server = start(environment={"TZ": "XXX-5:30"})
     client = server.connect()
@@ -230,6 +234,15 @@ def test_a_low_file_limit_serves_as_many_as_redis_and_still_saves(start, tmp_pat
     assert rewrite(client) == "ok"
     wait_until(lambda: replica("GET", "n") == b"%d" % (most - 1))
     assert "Too many open files" not in (tmp_path / "log").read_text()
+
+
+def test_maxclients_can_follow_a_limit_that_is_raised_from_outside(start):
+    server = start(launcher=under_file_limit(128))
+    try:
+        resource.prlimit(server.process.pid, resource.RLIMIT_NOFILE, (256, 256))
+    except PermissionError:
+        pytest.skip("raising a hard limit needs a privilege")
+    assert server.connect()("CONFIG", "SET", "maxclients", 200) == "OK"
 
 
 def test_connections_never_get_the_last_descriptors(server, client):
