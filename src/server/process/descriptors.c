@@ -10,7 +10,6 @@
 
 #include "base/log.h"
 #include "engine/client/limits.h"
-#include "server/process/process.h"
 
 enum {
     FOR_OVERSEER = 2, /* An event loop: an epoll and an eventfd. */
@@ -52,10 +51,7 @@ unsigned descriptors_share_out(unsigned least, unsigned most) {
     reserved = count_open(limit) + FOR_OVERSEER + PER_WORKER * workers + LASTING + PASSING;
     for (; workers > least && limit - reserved < clients; workers--) reserved -= PER_WORKER;
 
-    if (limit <= reserved)
-        process_fail("the limit on open files is %" PRId64 ", and one client needs %" PRId64
-                     ": raise ulimit -n",
-                     limit, reserved + 1);
+    if (limit <= reserved) return 0;
     if (limits_fit_clients(limit - reserved))
         log_write(LOG_WARNING,
                   "maxclients is lowered to %" PRId64 " to fit the limit on open files",

@@ -7,7 +7,7 @@ void descriptors_raise_limit(void); /* As far as this process may. */
 
 /* Call it once all else is open, just before the workers start. Returns how many to start: `most`,
  * or as few as `least` if they would cost clients that Redis serves. It lowers maxclients to fit,
- * or refuses to start. */
+ * or returns 0 if not even one client would. */
 unsigned descriptors_share_out(unsigned least, unsigned most);
 
 /* Whether a connection may keep the descriptor that it was accepted with. */

@@ -40,9 +40,11 @@ static unsigned most_workers(void) {
 }
 
 unsigned process_choose_workers(void) {
-    if (threads) return descriptors_share_out((unsigned)threads, (unsigned)threads);
-    unsigned cpus = thread_cpu_count(), most = most_workers();
-    return descriptors_share_out(1, MIN(cpus, most));
+    unsigned cpus = thread_cpu_count(), most = most_workers(), asked = (unsigned)threads;
+    unsigned count =
+        asked ? descriptors_share_out(asked, asked) : descriptors_share_out(1, MIN(cpus, most));
+    if (!count) process_fail("the limit on open files leaves none for clients: raise ulimit -n");
+    return count;
 }
 
 void process_prepare(void) {
