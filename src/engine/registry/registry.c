@@ -4,7 +4,7 @@
 
 #include "settings/settings.h"
 
-enum { INDEX_SIZE = 2 * MAX_COMMANDS, LONGEST_NAME = 256 };
+enum { INDEX_SIZE = 2 * MAX_COMMANDS, LONGEST_NAME = 256, MOST_NEW_NAMES = MAX_COMMANDS - 1 };
 
 static const char *category_names[MAX_ACL_CATEGORIES + 1] = {
     "keyspace", "read",   "write",       "set",       "sortedset",  "list",        "hash",
@@ -14,11 +14,12 @@ static const char *category_names[MAX_ACL_CATEGORIES + 1] = {
 static struct known_command commands[MAX_COMMANDS];
 static unsigned command_count;
 
-/* Open addressing, for top-level commands. A renamed one keeps its own name here, withdrawn. */
+/* Open addressing, for the names of top-level commands. Only `rename-command` makes a name's two
+ * commands differ, or leaves it without either. */
 static struct place {
     const char *name;
-    struct known_command *command;
-    bool is_withdrawn;
+    struct known_command *called; /* What a client gets by this name. */
+    struct known_command *original;
     uint64_t tag;
 } by_name[INDEX_SIZE];
 
@@ -44,10 +45,6 @@ static struct place *place_of(struct slice name) {
         if (LIKELY(place->tag == tag) && name.size <= LONGEST_TAGGED) return place;
         if (!place->name || (place->tag == tag && slice_is(name, place->name))) return place;
     }
-}
-
-static struct place place_for(const char *name, struct known_command *command) {
-    return (struct place){name, command, .tag = tag_of(slice_of(name))};
 }
 
 const char *const *acl_category_names(void) { return category_names; }
@@ -122,7 +119,8 @@ static struct known_command *add_row(struct family family, const struct command 
     if (parent)
         VECTOR_PUSH(&parent->children, command);
     else
-        *place_of(slice_of(row->name)) = place_for(command->full_name, command);
+        *place_of(slice_of(row->name)) =
+            (struct place){command->full_name, command, command, tag_of(slice_of(row->name))};
     return command;
 }
 
@@ -159,7 +157,7 @@ static void add_subcommands(struct family family, struct known_command *parent) 
 static void add_rows(struct family family, const struct command *rows) {
     for (const struct command *row = rows; row->name; row++) {
         struct known_command *parent =
-            row->parent ? place_of(slice_of(row->parent))->command : NULL;
+            row->parent ? place_of(slice_of(row->parent))->original : NULL;
         struct known_command *command = add_row(family, row, parent);
         if (row->subcommands) add_subcommands(family, command);
     }
@@ -177,21 +175,37 @@ void registry_add_type(struct type_descriptor *type) {
 }
 
 const char *registry_rename(struct slice old_name, struct slice new_name) {
+    static unsigned new_names;
     struct place *old = place_of(old_name), *new = place_of(new_name);
-    if (!old->name || old->is_withdrawn) return "there is no such command";
-    if (old->name != old->command->full_name) return "a command can be renamed only once";
-    if (new->name) return "the new name belongs to a command";
+    struct known_command *command = old->called;
+    if (!command) return "there is no such command";
+    if (new->called &&new != old) return "the new name belongs to a command";
     if (new_name.size > LONGEST_NAME) return "the new name is longer than 256 bytes";
-    old->is_withdrawn = true;
-    if (new_name.size) *new = place_for(memory_copy_text(new_name), old->command);
+    /* block_on_keys finds a waiting command again with registry_find, by the name that was sent. */
+    if (command->row.flags & CMD_BLOCKING && new->original &&new->original != command)
+        return "a blocking command cannot take another command's original name";
+    if (new_name.size && !new->name) {
+        if (new_names == MOST_NEW_NAMES) return "there are more than 1023 new names";
+        *new = (struct place){memory_copy_text(new_name), .tag = tag_of(new_name)};
+        new_names++;
+    }
+    old->called = NULL;
+    if (new_name.size) new->called = command;
+    command->is_withdrawn = new_name.size == 0;
     return NULL;
+}
+
+bool registry_is_withdrawn(const struct known_command *command) {
+    return (command->parent ? command->parent : command)->is_withdrawn;
 }
 
 unsigned registry_count(void) { return command_count; }
 const struct known_command *registry_at(unsigned id) { return &commands[id]; }
 
 const struct known_command *registry_find(struct slice name) {
-    return name.size <= LONGEST_NAME ? place_of(name)->command : NULL;
+    if (name.size > LONGEST_NAME) return NULL;
+    const struct place *place = place_of(name);
+    return place->original ? place->original : place->called;
 }
 
 const struct known_command *registry_find_child(const struct known_command *parent,
@@ -201,11 +215,24 @@ const struct known_command *registry_find_child(const struct known_command *pare
     return NULL;
 }
 
-const struct known_command *registry_find_full(struct slice full_name) {
+static const struct known_command *find_called(struct slice name) {
+    return name.size <= LONGEST_NAME ? place_of(name)->called : NULL;
+}
+
+static const struct known_command *find_full(const struct known_command *(*find)(struct slice),
+                                             struct slice full_name) {
     size_t size = full_name.size;
     struct slice name = slice_split(&full_name, '|');
-    const struct known_command *command = registry_find(name);
+    const struct known_command *command = find(name);
     return command && name.size < size ? registry_find_child(command, full_name) : command;
+}
+
+const struct known_command *registry_find_full(struct slice full_name) {
+    return find_full(registry_find, full_name);
+}
+
+const struct known_command *registry_resolve_full(struct slice full_name) {
+    return find_full(find_called, full_name);
 }
 
 static const struct known_command *descend(const struct known_command *command,
@@ -215,11 +242,10 @@ static const struct known_command *descend(const struct known_command *command,
 }
 
 const struct known_command *registry_resolve(const struct slice *words, size_t count) {
-    if (words[0].size > LONGEST_NAME) return NULL;
-    const struct place *place = place_of(words[0]);
-    return place->is_withdrawn ? NULL : descend(place->command, words, count);
+    return descend(find_called(words[0]), words, count);
 }
 
 const struct known_command *registry_resolve_logged(const struct slice *words, size_t count) {
-    return descend(registry_find(words[0]), words, count);
+    const struct known_command *called = find_called(words[0]);
+    return descend(LIKELY(called) ? called : registry_find(words[0]), words, count);
 }

@@ -14,6 +14,7 @@ struct known_command {
     uint64_t categories;   /* Those of the row, and those that its flags and its type imply. */
     bool prefetches_value; /* Its type can say what to fetch inside a value. */
     bool is_pure_read;     /* It changes no key, so it can share its shards. */
+    bool is_withdrawn;     /* Ask registry_is_withdrawn, which covers subcommands. */
     uint8_t lone_key;      /* The key's position, if a request may have exactly one. */
     enum { ALWAYS_LONE, LONE_IF_LAST, LONE_IF_COUNT_IS_ONE } loneness;
     const struct known_command *parent;
@@ -30,21 +31,25 @@ void registry_add_type(struct type_descriptor *type); /* With its commands and s
         registry_add(group, table);                                                                \
     } while (0)
 
-/* Clients must then use the new name, or if it is empty cannot call the command. The server itself
- * knows it by both. Returns NULL, or why not. */
+/* Clients must then use the new name, or if it is empty cannot call the command, which is then
+ * withdrawn. The old name is free for another. Returns NULL, or why not. */
 const char *registry_rename(struct slice old_name, struct slice new_name);
+bool registry_is_withdrawn(const struct known_command *command);
 
 unsigned registry_count(void);
 const struct known_command *registry_at(unsigned id);
 
-/* These ignore letter case, and return NULL for an unknown name. */
+/* These ignore letter case, and return NULL for an unknown name. They know a renamed command by its
+ * original name, and by its new one unless that was another's. */
 const struct known_command *registry_find(struct slice name);
 const struct known_command *registry_find_child(const struct known_command *parent,
                                                 struct slice name);
 const struct known_command *registry_find_full(struct slice full_name);
 
-/* The command or subcommand that these words call: a client's, or those of a log or a master. */
+/* The command or subcommand that a client calls by these words, or means by "client|list". */
 const struct known_command *registry_resolve(const struct slice *words, size_t count);
+const struct known_command *registry_resolve_full(struct slice full_name);
+/* A log or a master may also use a command's original name, unless another has taken it. */
 const struct known_command *registry_resolve_logged(const struct slice *words, size_t count);
 
 #define ARITY_ERROR "ERR wrong number of arguments for '%s' command"
