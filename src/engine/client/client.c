@@ -58,6 +58,17 @@ void client_publish_state(struct client *client) {
     PUBLISH_FACT(client, watches, client->watches.count);
     PUBLISH_FACT(client, queued_commands, client->transaction.requests.count);
     PUBLISH_FACT(client, queued_bytes, client->transaction.bytes);
+    PUBLISH_FACT(client, word_bytes, client->wait.details ? memory_size(client->wait.details) : 0);
+}
+
+static COLD void publish_splices(struct client *client) {
+    const struct splices *splices = &client->reply.splices;
+    size_t orphaned = atomic_exchange(&client->facts.wants_orphans_counted, false)
+                          ? splices_orphaned_bytes(splices)
+                          : MIN((size_t)client->facts.orphaned_size, splices->unsent_bytes);
+    PUBLISH_FACT(client, shared_strings, splices->list.count - splices->first);
+    PUBLISH_FACT(client, shared_size, splices->unsent_bytes);
+    PUBLISH_FACT(client, orphaned_size, orphaned);
 }
 
 void client_publish_buffers(struct client *client) {
@@ -65,6 +76,8 @@ void client_publish_buffers(struct client *client) {
     PUBLISH_FACT(client, input_capacity, client->input.capacity);
     PUBLISH_FACT(client, output_size, client_output_size(client));
     PUBLISH_FACT(client, output_capacity, client->reply.bytes.capacity);
+    if (UNLIKELY(client->reply.splices.unsent_bytes || client->facts.shared_size))
+        publish_splices(client);
 }
 
 void client_publish_facts(struct client *client) {
@@ -76,6 +89,12 @@ void client_wake(struct client *client) {
     mutex_lock(&client->task_mutex);
     loop_post(client->reactor->loop, &client->task);
     mutex_unlock(&client->task_mutex);
+}
+
+void client_review_shared_output(struct client *client) {
+    if (!client->facts.shared_size) return;
+    client->facts.wants_orphans_counted = true;
+    client_wake(client);
 }
 
 void client_kill(struct client *client) {

@@ -21,7 +21,12 @@ struct client_facts {
     _Atomic int64_t last_active_ms;
     _Atomic int64_t db_id, protocol, flags, worker_id;
     _Atomic int64_t input_size, input_capacity, output_size, output_capacity, output_peak;
+    _Atomic int64_t running_input; /* What its turn had left to run, as the latest batch began. */
+    _Atomic int64_t word_bytes;    /* Of a command that is blocked, or that asks for these facts. */
+    _Atomic int64_t shared_strings, shared_size, orphaned_size; /* Its output's splices. */
+    atomic_bool wants_orphans_counted;                          /* By any thread. */
     _Atomic int64_t bytes_in, bytes_out, reads, commands, memory;
+    _Atomic int64_t batches, batched_requests;
     _Atomic int64_t subscriptions[TOPIC_KINDS], watches, queued_commands, queued_bytes;
 };
 
@@ -42,6 +47,7 @@ enum client_flag {
     CLIENT_PARKED = 1 << 13,         /* Its next command could not get a lock. */
     CLIENT_NO_EVICT = 1 << 14,
     CLIENT_MONITOR = 1 << 15,
+    CLIENT_FOLLOWS_REDIRECTS = 1 << 16, /* CLIENT CAPA redirect. RESET leaves it. */
 };
 
 enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };
@@ -129,6 +135,10 @@ void client_release(struct client *client);
 void client_publish_state(struct client *client);
 void client_publish_buffers(struct client *client);
 void client_publish_facts(struct client *client); /* Both. */
+
+/* From any thread. Finding the shared strings that no key holds any more takes a pass over them
+ * all, so `facts.orphaned_size` is brought up to date only in the turn after this call. */
+void client_review_shared_output(struct client *client);
 
 /* From any thread: gives the client a turn, or disconnects it at once. */
 void client_wake(struct client *client);

@@ -33,11 +33,12 @@ static bool run_request(struct client *client, const struct request *request, st
     return !request->count || dispatch(client, request) != OUTCOME_LATER;
 }
 
-/* Consumes the input of the commands that it runs. */
-static void run_batch(struct client *client, struct slice *input, int64_t turn_end) {
+/* Consumes the input of the commands that it runs, and returns how many those are. */
+static size_t run_batch(struct client *client, struct slice *input, int64_t turn_end) {
     struct worker *worker = client->worker;
     struct batch *batch = &worker->scratch->batch;
-    for (size_t i = 0, fetched = 0; i < batch->count && can_run(client); i++) {
+    size_t i = 0;
+    for (size_t fetched = 0; i < batch->count && can_run(client); i++) {
         if (i == fetched)
             fetched +=
                 worker_prefetch(worker, client->db_id, batch->requests + i, batch->count - i);
@@ -46,13 +47,14 @@ static void run_batch(struct client *client, struct slice *input, int64_t turn_e
         if (!run_request(client, &batch->requests[i], frame)) {
             bool is_paused = client->flags & CLIENT_BLOCKED;
             if (!is_paused) client->flags |= CLIENT_PARKED;
-            return;
+            return i;
         }
         *input = slice_skip(*input, frame.size);
         if (UNLIKELY(client->reply.bytes.size > READ_SIZE)) client_memory_recount(client);
-        if (!can_run(client) || worker->ticks >= turn_end) return;
+        if (!can_run(client) || worker->ticks >= turn_end) return i + 1;
         inbox_drain(client);
     }
+    return i;
 }
 
 static bool run_many(struct client *client, struct slice *input) {
@@ -86,8 +88,12 @@ static void run_input(struct client *client, struct slice *input) {
         if (result == RESP_MALFORMED) refuse_frame(client);
         if (result != RESP_COMPLETE) break;
         if (UNLIKELY(client->flags & CLIENT_IN_MULTI)) transaction_prefetch(client, batch);
-        run_batch(client, input, turn_end);
+        PUBLISH_FACT(client, running_input, input->size);
+        size_t count = run_batch(client, input, turn_end);
+        tally_add(&client->facts.batches, count > 0);
+        tally_add(&client->facts.batched_requests, (int64_t)count);
     }
+    PUBLISH_FACT(client, running_input, 0);
     inbox_post_in_burst(NULL);
     db_keep_token(worker->db, false);
     PUBLISH_FACT(client, last_active_ms, worker_now_ms(worker));

@@ -1,13 +1,11 @@
 /* CLIENT: naming, listing and killing connections. */
-
-#include <inttypes.h>
-
-#include "engine/admission/acl_check.h"
 #include "engine/client/client_description.h"
 #include "engine/client/client_list.h"
 #include "engine/client/client_wait.h"
 #include "engine/keywatch/tracking.h"
+#include "server/admin/client_filter.h"
 #include "server/admin/client_labels.h"
+#include "text/number.h"
 
 static enum status cmd_id(struct client *client, struct args *args, struct reply *reply) {
     return reply_count(reply, client->id);
@@ -57,140 +55,105 @@ static enum status cmd_no_evict(struct client *client, struct args *args, struct
     return switch_flag(client, args, reply, CLIENT_NO_EVICT);
 }
 
-/* Choosing clients */
-
-enum { ANY_KIND = -1 };
-
-struct filter {
-    uint64_t id; /* 0, and in the slices NULL, match any client. */
-    struct slice address, local_address, user;
-    int kind;
-    int64_t min_age_seconds;
-    const struct client *spared;
-};
-
-static int args_kind(struct args *args) {
-    int kind = ARGS_PICK(args, [KIND_NORMAL] = "normal", [KIND_REPLICA] = "replica",
-                         [KIND_PUBSUB] = "pubsub", [KIND_MASTER] = "master");
-    if (kind >= 0) return kind;
-    if (args_take(args, "slave")) return KIND_REPLICA;
-    args_fail(args, "ERR Unknown client type '%.*s'", SLICE_ARGS(args->words[args->next]));
-    return ANY_KIND;
+/* Unknown capabilities are ignored, so that a newer client can name all of its own. */
+static enum status cmd_capa(struct client *client, struct args *args, struct reply *reply) {
+    while (args_more(args))
+        if (slice_is(args_next(args), "redirect")) client->flags |= CLIENT_FOLLOWS_REDIRECTS;
+    return reply_ok(reply);
 }
 
-static bool address_matches(struct slice wanted, const struct address *address) {
-    return !wanted.data || slice_equal(wanted, slice_of(address->text));
-}
+/* Listing and killing */
 
-static bool filter_matches(const struct filter *filter, const struct client *client) {
-    return client != filter->spared && (!filter->id || filter->id == client->id) &&
-           address_matches(filter->address, &client->address) &&
-           address_matches(filter->local_address, &client->local_address) &&
-           (!filter->user.data || slice_equal(filter->user, slice_of(client_user_name(client)))) &&
-           (filter->kind == ANY_KIND || filter->kind == (int)client_kind(client->facts.flags)) &&
-           client_age_seconds(client) >= filter->min_age_seconds;
-}
-
-/* Listing */
-
-struct listing {
-    struct filter filter;
-    struct buffer text;
-};
-
-static void list_client(struct client *client, void *context) {
-    struct listing *listing = context;
-    if (!filter_matches(&listing->filter, client)) return;
-    client_describe(client, &listing->text);
-    buffer_append_byte(&listing->text, '\n');
-}
-
-static struct listing listing_start(struct client *caller) {
+/* The caller's facts are otherwise those of its last turn. */
+static void publish_caller(struct client *caller, const struct args *args) {
+    size_t word_bytes = 0;
+    for (size_t i = 0; i < args->count; i++) word_bytes += args->words[i].size;
     client_publish_facts(caller);
+    PUBLISH_FACT(caller, word_bytes, word_bytes);
     PUBLISH_FACT(caller, last_active_ms, clock_unix_ms());
-    return (struct listing){.filter.kind = ANY_KIND};
+}
+
+static void list_client(struct client *client, void *text) {
+    client_describe(client, text);
+    buffer_append_byte(text, '\n');
+    client_review_shared_output(client);
+}
+
+struct selection {
+    const struct client_filter *filter;
+    client_visitor *visit;
+    void *context;
+};
+
+static void visit_if_chosen(struct client *client, void *context) {
+    const struct selection *selection = context;
+    if (client_filter_matches(selection->filter, client))
+        selection->visit(client, selection->context);
+}
+
+/* Visits the clients that the rest of the words choose, or none if those have an error. */
+static void visit_chosen(struct args *args, const struct client *caller,
+                         enum filter_purpose purpose, client_visitor *visit, void *context) {
+    struct client_filter *filter = client_filter_read(args, caller, purpose);
+    if (!args_error(args))
+        client_list_each(visit_if_chosen, &(struct selection){filter, visit, context});
+    client_filter_free(filter);
 }
 
 static enum status cmd_info(struct client *client, struct args *args, struct reply *reply) {
-    struct listing listing = listing_start(client);
-    client_list_visit(client->id, list_client, &listing);
-    return reply_report(reply, &listing.text);
+    struct buffer text = {0};
+    publish_caller(client, args);
+    client_list_visit(client->id, list_client, &text);
+    return reply_report(reply, &text);
+}
+
+static bool take_only_ids(struct args *args) {
+    for (size_t i = args->next + 1; i < args->count; i++)
+        if (!number_parse_int(args->words[i], &(int64_t){0})) return false;
+    return args_take_with(args, "ID", 1);
 }
 
 static enum status cmd_list(struct client *client, struct args *args, struct reply *reply) {
-    struct listing listing = listing_start(client);
-    if (args_take_with(args, "ID", 1)) {
-        while (args_more(args)) {
-            int64_t id = args_int_in(args, INT64_MIN, INT64_MAX, "ERR Invalid client ID");
-            client_list_visit((uint64_t)id, list_client, &listing);
-        }
-    } else {
-        if (args_left(args) == 2 && args_take(args, "TYPE")) listing.filter.kind = args_kind(args);
-        if (args_finish(args)) client_list_each(list_client, &listing);
-    }
-    reply_report(reply, &listing.text);
+    struct buffer text = {0};
+    publish_caller(client, args);
+    if (take_only_ids(args)) /* Redis lists these in the order given. */
+        while (args_more(args)) client_list_visit((uint64_t)args_int(args), list_client, &text);
+    else
+        visit_chosen(args, client, FILTER_TO_LIST, list_client, &text);
+    reply_report(reply, &text);
     return args_error(args);
 }
 
-/* Killing */
-
-struct kill_request {
-    struct filter filter;
+struct killing {
     struct client *caller;
-    size_t killed;
+    struct slice address; /* For kill_if_at_address. */
+    size_t count;
 };
 
 static void kill_client(struct client *client, void *context) {
-    struct kill_request *request = context;
-    if (!filter_matches(&request->filter, client)) return;
-    if (client == request->caller)
+    struct killing *killing = context;
+    if (client == killing->caller)
         client->flags |= CLIENT_CLOSING; /* It still gets this reply. */
     else
         client_kill(client);
-    request->killed++;
+    killing->count++;
 }
 
-static void args_filter_option(struct args *args, struct kill_request *request) {
-    struct filter *filter = &request->filter;
-    if (args_take_with(args, "ID", 1)) {
-        filter->id =
-            (uint64_t)args_int_in(args, 1, INT64_MAX, "ERR client-id should be greater than 0");
-    } else if (args_take_with(args, "MAXAGE", 1)) {
-        filter->min_age_seconds =
-            args_int_in(args, INT64_MIN, INT64_MAX, "ERR maxage is not an integer or out of range");
-        if (filter->min_age_seconds <= 0) args_fail(args, "ERR maxage should be greater than 0");
-    } else if (args_take_with(args, "TYPE", 1)) {
-        filter->kind = args_kind(args);
-    } else if (args_take_with(args, "ADDR", 1)) {
-        filter->address = args_next(args);
-    } else if (args_take_with(args, "LADDR", 1)) {
-        filter->local_address = args_next(args);
-    } else if (args_take_with(args, "USER", 1)) {
-        filter->user = args_next(args);
-        struct user *user = directory_find(filter->user);
-        if (!user) args_fail(args, "ERR No such user '%.*s'", SLICE_ARGS(filter->user));
-        user_release(user);
-    } else {
-        int skip = args_take_with(args, "SKIPME", 1) ? ARGS_PICK(args, "NO", "YES") : -1;
-        if (skip < 0) args_reject(args, ERR_SYNTAX);
-        filter->spared = skip ? request->caller : NULL;
-    }
+static void kill_if_at_address(struct client *client, void *context) {
+    const struct killing *killing = context;
+    if (slice_equal(killing->address, slice_of(client->address.text))) kill_client(client, context);
 }
 
 static enum status cmd_kill(struct client *client, struct args *args, struct reply *reply) {
-    struct kill_request request = {.filter.kind = ANY_KIND, .caller = client};
-    bool by_address_alone = args_left(args) == 1;
-    if (by_address_alone)
-        request.filter.address = args_next(args);
-    else
-        request.filter.spared = client;
-    while (args_more(args)) args_filter_option(args, &request);
-    if (args_error(args)) return args_error(args);
-
-    client_publish_facts(client);
-    client_list_each(kill_client, &request);
-    if (!by_address_alone) return reply_count(reply, request.killed);
-    return request.killed ? reply_ok(reply) : reply_error(reply, "ERR No such client");
+    struct killing killing = {client};
+    if (args_left(args) == 1) {
+        killing.address = args_next(args);
+        client_list_each(kill_if_at_address, &killing);
+        return killing.count ? reply_ok(reply) : reply_error(reply, "ERR No such client");
+    }
+    publish_caller(client, args);
+    visit_chosen(args, client, FILTER_TO_KILL, kill_client, &killing);
+    return args_error(args) ? args_error(args) : reply_count(reply, killing.count);
 }
 
 struct unblocking {
@@ -229,6 +192,10 @@ static const struct command subcommands[] = {
     {"setinfo", .run_for_client = cmd_setinfo, .arity = 4, OWN_ROW,
      .syntax = "<LIB-NAME name | LIB-VER version>",
      .summary = "Records which client library this connection uses."},
+    {"capa", .run_for_client = cmd_capa, .arity = -3,
+     .flags = CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_ALLOW_BUSY, .acl = ACL_CONNECTION,
+     .syntax = "capability [capability ...]",
+     .summary = "Records what this connection's client can handle, such as `redirect`."},
     {"reply", .run_for_client = cmd_reply, .arity = 3, OWN_ROW, .syntax = "<ON | OFF | SKIP>",
      .summary = "Turns this connection's replies on or off, or drops the next one."},
     {"no-touch", .run_for_client = cmd_no_touch, .arity = 3, OWN_ROW, .syntax = "<ON | OFF>",
@@ -238,11 +205,9 @@ static const struct command subcommands[] = {
     {"info", .run_for_client = cmd_info, .arity = 2, OWN_ROW,
      .summary = "Describes this connection."},
     {"list", .run_for_client = cmd_list, .arity = -2, ADMIN_ROW,
-     .syntax = "[TYPE <NORMAL | MASTER | REPLICA | PUBSUB> | ID client-id [client-id ...]]",
-     .summary = "Describes connections, one on each line."},
-    {"kill", .run_for_client = cmd_kill, .arity = -3, ADMIN_ROW,
-     .syntax = "[ID client-id] [TYPE <NORMAL | MASTER | REPLICA | PUBSUB>] [USER username] "
-               "[ADDR ip:port] [LADDR ip:port] [SKIPME <YES | NO>] [MAXAGE seconds]",
+     .syntax = CLIENT_FILTER_SYNTAX,
+     .summary = "Describes the connections that match every filter, one on each line."},
+    {"kill", .run_for_client = cmd_kill, .arity = -3, ADMIN_ROW, .syntax = CLIENT_FILTER_SYNTAX,
      .summary = "Closes the connections that match every filter."},
     {"unblock", .run_for_client = cmd_unblock, .arity = -3, ADMIN_ROW,
      .syntax = "client-id [TIMEOUT | ERROR]", .summary = "Ends another connection's blocking command."},

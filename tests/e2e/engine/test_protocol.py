@@ -75,7 +75,7 @@ def test_declared_lengths_allocate_nothing(server, client):
     before = client.info("memory")["used_memory"]
     for frame in (b"*2000000000\r\n$1\r\n", b"*1\r\n$500000000\r\nsome"):
         server.connect().socket.sendall(frame)
-    wait_until(lambda: client("CLIENT", "LIST").count(b"qbuf=0 ") == 1)
+    wait_until(lambda: b"qbuf=0 " not in client("CLIENT", "LIST"))
     assert client.info("memory")["used_memory"] - before < 100_000
 
 
