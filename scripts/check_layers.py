@@ -17,7 +17,8 @@ MOST_FILES = 30
 LAYERS = """
     programs
     cli/jobs cli/interface cli/connection cli/terminal
-    server/lifecycle server/admin server/listen server/metrics server/config server/process
+    server/lifecycle server/admin server/reference server/listen server/metrics server/config
+    server/process
     replication replication/replica replication/master replication/state
     persistence/aof persistence/snapshot
     scripting scripting/run scripting/lua

@@ -164,7 +164,7 @@ def test_help_from_the_server(cli):
     assert "  MSET key value [key value ...]\n" in cli.output("HELP", "MSET")
     assert "LINSERT key <BEFORE | AFTER> pivot element\n" in cli.output("help", "@list")
     assert re.findall(r"  (CONFIG\b.*)", cli.output("help", "config", "get")) == [
-        "CONFIG GET pattern [pattern ...]"
+        "CONFIG GET parameter [parameter ...]"
     ]
     assert "no such command" in cli.failure("help", "nosuch")
 

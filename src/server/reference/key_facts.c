@@ -1,0 +1,77 @@
+/* Facts about the commands for keys of any type. */
+#include "server/reference/facts.h"
+
+// clang-format off
+const struct command_facts key_facts[] = {
+    {"copy", "6.2.0", "O(N) for N elements; O(1) for a string",
+     .arguments = "source#0 destination#1 [DB destination-db:int] [REPLACE]"},
+    {"del", "1.0.0", "O(N) for N keys: O(1) per string, O(M) per collection of M",
+     .tips = {SPLIT_BY_KEY, MERGE_BY_SUM}},
+    {"dump", "2.6.0", "O(1) + O(N*M) for N elements of M bytes", .tips = {OUTPUT_VARIES}},
+    {"exists", "1.0.0", "O(N) for N keys", .tips = {SPLIT_BY_KEY, MERGE_BY_SUM},
+     HISTORY("3.0.3 Takes many keys.")},
+    {"expire", "1.0.0", "O(1)", .arguments = "key seconds:int condition=[NX | XX | GT | LT]@7.0.0",
+     HISTORY("7.0.0 Takes NX, XX, GT and LT.")},
+    {"expireat", "1.2.0", "O(1)",
+     .arguments = "key unix-time-seconds:time condition=[NX | XX | GT | LT]@7.0.0",
+     HISTORY("7.0.0 Takes NX, XX, GT and LT.")},
+    {"expiretime", "7.0.0", "O(1)"},
+    {"keys", "1.0.0", "O(N) for a database of N keys", .arguments = "pattern:pattern",
+     .tips = {TO_ALL_SHARDS, ORDER_VARIES}},
+    {"migrate", "2.6.0", "O(N) for N bytes sent",
+     .arguments = "host port:int key-selector=<key | empty-string=\"\"> destination-db:int "
+                  "timeout:int [COPY]@3.0.0 [REPLACE]@3.0.0 "
+                  "authentication=[AUTH auth=password@4.0.7 | "
+                  "auth2=<AUTH2 username password>@6.0.0] [KEYS keys=key#1...]@3.0.6",
+     .tips = {OUTPUT_VARIES},
+     HISTORY("3.0.0 Takes COPY and REPLACE.", "3.0.6 Takes KEYS.", "4.0.7 Takes AUTH.",
+             "6.0.0 Takes AUTH2.")},
+    {"move", "1.0.0", "O(1)", .arguments = "key db:int"},
+    {"object", "2.2.3", "That of the subcommand"},
+    {"object|encoding", "2.2.3", "O(1)", .tips = {OUTPUT_VARIES}},
+    {"object|freq", "4.0.0", "O(1)", .tips = {OUTPUT_VARIES}},
+    {"object|help", "6.2.0", "O(1)"},
+    {"object|idletime", "2.2.3", "O(1)", .tips = {OUTPUT_VARIES}},
+    {"object|refcount", "2.2.3", "O(1)", .tips = {OUTPUT_VARIES}},
+    {"persist", "2.2.0", "O(1)"},
+    {"pexpire", "2.6.0", "O(1)",
+     .arguments = "key milliseconds:int condition=[NX | XX | GT | LT]@7.0.0",
+     HISTORY("7.0.0 Takes NX, XX, GT and LT.")},
+    {"pexpireat", "2.6.0", "O(1)",
+     .arguments = "key unix-time-milliseconds:time condition=[NX | XX | GT | LT]@7.0.0",
+     HISTORY("7.0.0 Takes NX, XX, GT and LT.")},
+    {"pexpiretime", "7.0.0", "O(1)"},
+    {"pttl", "2.6.0", "O(1)", .tips = {OUTPUT_VARIES}, HISTORY("2.8.0 A missing key gives -2.")},
+    {"randomkey", "1.0.0", "O(1)", .tips = {TO_ALL_SHARDS, OWN_MERGING, OUTPUT_VARIES}},
+    {"rename", "1.0.0", "O(1)", .arguments = "key newkey#1"},
+    {"renamenx", "1.0.0", "O(1)", .arguments = "key newkey#1",
+     HISTORY("3.2.0 The two names may be equal.")},
+    {"restore", "2.6.0", "O(1) + O(N*M) for N elements of M bytes; O(N*M*log(N)) if sorted",
+     .arguments = "key ttl:int serialized-value [REPLACE]@3.0.0 [ABSTTL]@5.0.0 "
+                  "[IDLETIME seconds:int]@5.0.0 [FREQ frequency:int]@5.0.0",
+     HISTORY("3.0.0 Takes REPLACE.", "5.0.0 Takes ABSTTL.", "5.0.0 Takes IDLETIME and FREQ.")},
+    {"scan", "2.8.0", "O(1) per call; O(N) to visit all N",
+     .arguments = "cursor:int [MATCH pattern:pattern] [COUNT count:int] [TYPE type]@6.0.0",
+     .tips = {OUTPUT_VARIES, OWN_ROUTING, OWN_MERGING}, HISTORY("6.0.0 Takes TYPE.")},
+    {"sort", "1.0.0", "O(N+M*log(M)) to give M of N elements; O(N) with nosort",
+     .arguments = "key [BY by-pattern=pattern:pattern#1] limit=[LIMIT offset:int count:int] "
+                  "[GET get-pattern=pattern:pattern#1]... order=[ASC | DESC] [sorting=ALPHA] "
+                  "[STORE destination#2]",
+     .key_notes = {NULL, "BY and GET make names from the elements.",
+                   "STORE has no fixed position."}},
+    {"sort_ro", "7.0.0", "O(N+M*log(M)) to give M of N elements; O(N) with nosort",
+     .arguments = "key [BY by-pattern=pattern:pattern#1] limit=[LIMIT offset:int count:int] "
+                  "[GET get-pattern=pattern:pattern#1]... order=[ASC | DESC] [sorting=ALPHA]",
+     .key_notes = {NULL, "BY and GET make names from the elements."}},
+    {"touch", "3.2.1", "O(N) for N keys", .tips = {SPLIT_BY_KEY, MERGE_BY_SUM}},
+    {"ttl", "1.0.0", "O(1)", .tips = {OUTPUT_VARIES}, HISTORY("2.8.0 A missing key gives -2.")},
+    {"type", "1.0.0", "O(1)"},
+    {"unlink", "4.0.0", "O(1) per key, then O(N) for N blocks in the background",
+     .tips = {SPLIT_BY_KEY, MERGE_BY_SUM}},
+    {"wait", "3.0.0", "O(1)", .arguments = "numreplicas:int timeout:int",
+     .tips = {TO_ALL_SHARDS, MERGE_BY_MIN}},
+    {"waitaof", "7.2.0", "O(1)", .arguments = "numlocal:int numreplicas:int timeout:int",
+     .tips = {TO_ALL_SHARDS, MERGE_BY_MIN}},
+    {0},
+};
+// clang-format on

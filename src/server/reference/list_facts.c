@@ -1,0 +1,45 @@
+/* Facts about the commands for lists. */
+#include "server/reference/facts.h"
+
+// clang-format off
+const struct command_facts list_facts[] = {
+    {"blmove", "6.2.0", "O(1)",
+     .arguments = "source#0 destination#1 wherefrom=<LEFT | RIGHT> whereto=<LEFT | RIGHT> "
+                  "timeout:double"},
+    {"blmpop", "7.0.0", "O(N+M) for N keys and M elements",
+     .arguments = "timeout:double numkeys:int key... where=<LEFT | RIGHT> [COUNT count:int]"},
+    {"blpop", "2.0.0", "O(N) for N keys", .arguments = "key... timeout:double",
+     HISTORY("6.0.0 The timeout may have a fraction.")},
+    {"brpop", "2.0.0", "O(N) for N keys", .arguments = "key... timeout:double",
+     HISTORY("6.0.0 The timeout may have a fraction.")},
+    {"brpoplpush", "2.2.0", "O(1)", .arguments = "source#0 destination#1 timeout:double",
+     DEPRECATED("6.2.0", "`BLMOVE RIGHT LEFT`"), HISTORY("6.0.0 The timeout may have a fraction.")},
+    {"lindex", "1.0.0", "O(N) for N elements passed; O(1) at an end", .arguments = "key index:int"},
+    {"linsert", "2.2.0", "O(N) for N elements passed; O(1) at an end",
+     .arguments = "key where=<BEFORE | AFTER> pivot element"},
+    {"llen", "1.0.0", "O(1)"},
+    {"lmove", "6.2.0", "O(1)",
+     .arguments = "source#0 destination#1 wherefrom=<LEFT | RIGHT> whereto=<LEFT | RIGHT>"},
+    {"lmpop", "7.0.0", "O(N+M) for N keys and M elements",
+     .arguments = "numkeys:int key... where=<LEFT | RIGHT> [COUNT count:int]"},
+    {"lpop", "1.0.0", "O(N) for N elements", .arguments = "key [count:int]@6.2.0",
+     HISTORY("6.2.0 Takes a count.")},
+    {"lpos", "6.0.6", "O(N) for N elements compared",
+     .arguments = "key element [RANK rank:int] [COUNT num-matches:int] [MAXLEN len:int]"},
+    {"lpush", "1.0.0", "O(1) per element, so O(N) for N", HISTORY("2.4.0 Takes many elements.")},
+    {"lpushx", "2.2.0", "O(1) per element, so O(N) for N", HISTORY("4.0.0 Takes many elements.")},
+    {"lrange", "1.0.0", "O(S+N) to skip S elements and give N",
+     .arguments = "key start:int stop:int"},
+    {"lrem", "1.0.0", "O(N+M) to remove M of N elements", .arguments = "key count:int element"},
+    {"lset", "1.0.0", "O(N) for N elements passed; O(1) at an end",
+     .arguments = "key index:int element"},
+    {"ltrim", "1.0.0", "O(N) to remove N elements", .arguments = "key start:int stop:int"},
+    {"rpop", "1.0.0", "O(N) for N elements", .arguments = "key [count:int]@6.2.0",
+     HISTORY("6.2.0 Takes a count.")},
+    {"rpoplpush", "1.2.0", "O(1)", .arguments = "source#0 destination#1",
+     DEPRECATED("6.2.0", "`LMOVE RIGHT LEFT`")},
+    {"rpush", "1.0.0", "O(1) per element, so O(N) for N", HISTORY("2.4.0 Takes many elements.")},
+    {"rpushx", "2.2.0", "O(1) per element, so O(N) for N", HISTORY("4.0.0 Takes many elements.")},
+    {0},
+};
+// clang-format on
