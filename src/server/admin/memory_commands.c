@@ -4,9 +4,10 @@
 #include "engine/client/client_memory.h"
 #include "engine/registry/command.h"
 #include "memory/memory.h"
+#include "server/admin/memory_breakdown.h"
 #include "server/admin/status.h"
+#include "server/reference/fields.h"
 #include "store/databases.h"
-#include "store/keyspace/census.h"
 
 static enum status cmd_usage(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args);
@@ -18,58 +19,77 @@ static enum status cmd_usage(struct db *db, struct args *args, struct reply *rep
     return entry ? reply_count(reply, entry_memory(entry)) : reply_null(reply);
 }
 
-struct figures {
-    struct reply *reply;
-    size_t count;
-};
-
-static struct reply *figure(struct figures *figures, const char *name) {
-    figures->count++;
-    reply_text(figures->reply, name);
-    return figures->reply;
-}
-
 static double ratio(size_t part, size_t whole) { return (double)part / (double)MAX(whole, 1); }
 
-static enum status cmd_stats(struct db *db, struct args *args, struct reply *reply) {
-    size_t used = memory_used(), resident = memory_resident(), startup = status_startup_memory();
-    size_t peak = MAX(status_peak_memory(), used), grown = used - MIN(used, startup);
-    size_t replicas = (size_t)client_memory_total(true),
-           others = (size_t)client_memory_total(false);
-    size_t mark = reply_mark(reply), overhead = startup + replicas + others, keys = 0;
-    struct figures figures = {reply};
+static void add_overheads(struct fields *fields, const struct memory_breakdown *parts) {
+    reply_count(field(fields, "startup.allocated"), parts->startup);
+    reply_count(field(fields, "replication.backlog"), parts->backlog);
+    /* The master keeps the stream until a replica has loaded its snapshot. */
+    reply_count(field(fields, "replica.fullsync.buffer"), 0);
+    reply_count(field(fields, "clients.slaves"), parts->replicas);
+    reply_count(field(fields, "clients.normal"), parts->clients);
+    reply_count(field(fields, "clients.normal.shared"), parts->shared_output);
+    reply_count(field(fields, "clients.normal.unshared"), parts->orphaned_output);
+    reply_count(field(fields, "cluster.links"), 0);
+    reply_count(field(fields, "aof.buffer"), parts->log_buffer);
+    reply_count(field(fields, "lua.caches"), parts->scripts);
+    reply_count(field(fields, "functions.caches"), parts->functions);
+    reply_count(field(fields, "script.VMs"), parts->lua_heaps);
+}
 
-    reply_count(figure(&figures, "peak.allocated"), peak);
-    reply_count(figure(&figures, "total.allocated"), used);
-    reply_count(figure(&figures, "startup.allocated"), startup);
-    reply_count(figure(&figures, "clients.slaves"), replicas);
-    reply_count(figure(&figures, "clients.normal"), others);
-    census_vector all = census_take(db);
-    for (size_t i = 0; i < all.count; i++) {
-        int db_id = all.items[i].db_id;
-        size_t table_bytes = db_table_memory(db, db_id);
-        keys += (size_t)all.items[i].figures[CENSUS_KEYS];
-        overhead += table_bytes;
+/* Deadlines have no table of their own, and no table is ever left half resized. */
+static void add_tables(struct fields *fields, const struct memory_breakdown *parts) {
+    for (size_t i = 0; i < parts->databases.count; i++) {
         char name[16];
-        snprintf(name, sizeof name, "db.%d", db_id);
-        reply_map(figure(&figures, name), 2);
-        reply_text(reply, "overhead.hashtable.main");
-        reply_count(reply, table_bytes);
-        reply_text(reply, "overhead.hashtable.expires");
-        reply_count(reply, 0); /* Deadlines have no table of their own. */
+        snprintf(name, sizeof name, "db.%d", parts->databases.items[i].db_id);
+        struct fields tables = fields_begin(field(fields, name));
+        reply_count(field(&tables, "overhead.hashtable.main"), parts->databases.items[i].table);
+        reply_count(field(&tables, "overhead.hashtable.expires"), 0);
+        fields_end(&tables);
     }
-    VECTOR_FREE(&all);
-    size_t dataset = used - MIN(used, overhead);
-    reply_count(figure(&figures, "overhead.total"), overhead);
-    reply_count(figure(&figures, "keys.count"), keys);
-    reply_count(figure(&figures, "keys.bytes-per-key"), keys ? grown / keys : 0);
-    reply_count(figure(&figures, "dataset.bytes"), dataset);
-    reply_double(figure(&figures, "dataset.percentage"), 100 * ratio(dataset, grown));
-    reply_double(figure(&figures, "peak.percentage"), 100 * ratio(used, peak));
-    reply_count(figure(&figures, "allocator-fragmentation.bytes"), memory_slack());
-    reply_double(figure(&figures, "fragmentation"), ratio(resident, used));
-    reply_int(figure(&figures, "fragmentation.bytes"), (int64_t)resident - (int64_t)used);
-    return reply_map_at(reply, mark, figures.count);
+    reply_count(field(fields, "overhead.db.hashtable.lut"), parts->tables);
+    reply_count(field(fields, "overhead.db.hashtable.rehashing"), 0);
+    reply_count(field(fields, "overhead.total"), parts->overhead);
+    reply_count(field(fields, "db.dict.rehashing.count"), 0);
+}
+
+static void add_excess(struct fields *fields, const char *ratio_name, const char *bytes_name,
+                       size_t held, size_t needed) {
+    reply_double(field(fields, ratio_name), ratio(held, needed));
+    reply_int(field(fields, bytes_name), (int64_t)held - (int64_t)needed);
+}
+
+static void add_allocator(struct fields *fields, struct allocator_memory allocator, size_t used) {
+    size_t resident = memory_resident();
+    reply_count(field(fields, "allocator.allocated"), allocator.allocated);
+    reply_count(field(fields, "allocator.active"), allocator.active);
+    reply_count(field(fields, "allocator.resident"), allocator.resident);
+    reply_count(field(fields, "allocator.muzzy"), allocator.muzzy);
+    add_excess(fields, "allocator-fragmentation.ratio", "allocator-fragmentation.bytes",
+               allocator.allocated + memory_slack(), allocator.allocated);
+    add_excess(fields, "allocator-rss.ratio", "allocator-rss.bytes", allocator.resident,
+               allocator.active);
+    add_excess(fields, "rss-overhead.ratio", "rss-overhead.bytes", resident, allocator.resident);
+    add_excess(fields, "fragmentation", "fragmentation.bytes", resident, used);
+}
+
+static enum status cmd_stats(struct db *db, struct args *args, struct reply *reply) {
+    struct memory_breakdown parts = memory_breakdown_take(db);
+    size_t peak = MAX(status_peak_memory(), parts.used);
+    size_t grown = parts.used - MIN(parts.used, parts.startup);
+    struct fields fields = fields_begin(reply);
+    reply_count(field(&fields, "peak.allocated"), peak);
+    reply_count(field(&fields, "total.allocated"), parts.used);
+    add_overheads(&fields, &parts);
+    add_tables(&fields, &parts);
+    reply_count(field(&fields, "keys.count"), parts.keys);
+    reply_count(field(&fields, "keys.bytes-per-key"), parts.keys ? parts.dataset / parts.keys : 0);
+    reply_count(field(&fields, "dataset.bytes"), parts.dataset);
+    reply_double(field(&fields, "dataset.percentage"), 100 * ratio(parts.dataset, grown));
+    reply_double(field(&fields, "peak.percentage"), 100 * ratio(parts.used, peak));
+    add_allocator(&fields, parts.allocator, parts.used);
+    memory_breakdown_free(&parts);
+    return fields_end(&fields);
 }
 
 static enum status cmd_purge(struct db *db, struct args *args, struct reply *reply) {

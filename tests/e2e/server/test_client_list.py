@@ -103,6 +103,8 @@ def test_output_that_shares_a_value_is_measured(server, client):
     assert output()["oll"] >= 3 and output()["omem-unshared"] == 0
     client("DEL", "k")
     wait_until(lambda: output()["omem-unshared"] > 2 * size)
+    stats = server.connect(3)("MEMORY", "STATS")
+    assert min(stats[b"clients.normal.shared"], stats[b"clients.normal.unshared"]) > 2 * size
     assert [len(reader.read()) for _ in range(4)] == [size] * 4
     fields = "obl", "oll", "omem", "omem-shared", "omem-unshared"
     wait_until(lambda: not any(map(output().get, fields)))
