@@ -3,10 +3,11 @@ from support.resp import Typed
 
 key = keys_named("stream", 3)
 LARGEST = 2**64 - 1
+FUTURE = 10**13  # After an entry of this time, * gives the same ID everywhere, and nothing lapses.
 
 # These depend on the clock, or on how a server lays a stream out.
 UNSHARED = {b"idle", b"inactive", b"seen-time", b"active-time", b"radix-tree-keys"}
-UNSHARED |= {b"radix-tree-nodes", b"idmp-duration", b"idmp-maxsize"}
+UNSHARED |= {b"radix-tree-nodes"}
 
 
 def entry_id(rng):
@@ -61,6 +62,7 @@ def timeless(reply):
 POLICY = "[KEEPREF | DELREF | ACKED]"
 TRIM = "<MAXLEN [=] length | MINID [=] id>"
 CLAIM = "IDLE long-ago | TIME 5 | RETRYCOUNT count | FORCE | FORCE | JUSTID | LASTID id"
+IDMP = "<IDMP producer iid | IDMPAUTO producer>"
 
 FAMILY = Family(
     words={
@@ -75,12 +77,29 @@ FAMILY = Family(
         "consumer": lambda rng: rng.choice(["ann", "bob", ""]),
         "min-idle": lambda rng: rng.choice([0, 0, 10**8]),
         "long-ago": lambda rng: 10**9,
+        "future-key": lambda rng: "future",
+        "future-id": lambda rng: f"{FUTURE}-{rng.choice([0, 1, rng.randrange(300)])}",
+        "producer": lambda rng: rng.choices(["p", "q", 7, ""], [9, 9, 3, 1])[0],
+        "iid": lambda rng: rng.choice(["", *range(12)]),
+        "few-fields": lambda rng: rng.choices("ab", k=rng.choice([2, 4])),
         "streams": streams_from("$", "+", 0),
         "group-streams": streams_from(">", ">", ">", 0),
     },
     patterns=[
         Pattern("XADD key new-id fields", weight=14),
         Pattern(f"XADD key [NOMKSTREAM] {POLICY} {TRIM} new-id fields"),
+        # Damage could send * to a stream where the clock decides what it means.
+        Pattern(
+            f"XADD future-key {FUTURE}-* few-fields ; "
+            f"XADD future-key {IDMP} [MAXLEN length] <* | * | * | id> few-fields",
+            weight=3,
+            sturdy=True,
+        ),
+        "XIDMPRECORD future-key producer iid future-id",
+        Pattern(
+            "XCFGSET <key | future-key> [IDMP-DURATION count] [IDMP-MAXSIZE count]", weight=0.3
+        ),
+        Pattern("XINFO STREAM future-key", timeless, 0.5),
         Pattern(f"XTRIM key {TRIM} {POLICY}", weight=0.5),
         Pattern("XSETID key id [ENTRIESADDED length] [MAXDELETEDID id]", weight=0.5),
         Pattern("DEL key", weight=0.3),
@@ -103,6 +122,13 @@ FAMILY = Family(
         # Damage could ask for an idle time so short that the answer depends on the clock.
         Pattern(
             f"XCLAIM key group consumer min-idle <id ...> [{CLAIM} ...]", weight=2, sturdy=True
+        ),
+        Pattern(
+            "XREADGROUP GROUP group consumer [COUNT count] CLAIM min-idle [NOACK] "
+            "STREAMS group-streams",
+            timeless,
+            weight=2,
+            sturdy=True,
         ),
         Pattern("XAUTOCLAIM key group consumer min-idle bound [COUNT count] [JUSTID]", sturdy=True),
         Pattern("XINFO STREAM key [FULL [COUNT count]]", timeless, 2),

@@ -38,14 +38,6 @@ def test_released_entries_go_both_ways(start):
     carry(ours, theirs, ["stream"])
 
 
-def test_producers_are_left_behind_with_a_warning(start):
-    server, theirs = start(), start("redis").connect(3)
-    for producer, message in ("pa", "pb", "qa"):
-        theirs("XADD", "stream", "IDMP", producer, message, "*", "f", "v")
-    carry(theirs, server.connect(3), ["stream"])
-    assert "IDMP" in server.log()
-
-
 def test_the_oldest_streams_are_read_as_redis_reads_them(start):
     clients = start().connect(3), start("redis").connect(3)
     assert [client("RESTORE", "s", 0, oldest_stream()) for client in clients] == ["OK", "OK"]

@@ -25,12 +25,14 @@ def start_peer(start, tmp_path):
 
 
 def replicated(server):
-    """Less the count of consumers: Redis tells no replica of one that claimed nothing."""
+    """Less the counts of consumers and of deliveries. Redis tells no replica of a consumer that
+    claimed nothing, nor that one has read its history."""
     data = contents(server)
     for key, value in data.items():
         if key != "libraries" and value[0] == "stream":
             groups = value[2][2]
-            groups |= {name: (last_id, owners) for name, (last_id, _, owners) in groups.items()}
+            for name, (last_id, _, owners) in groups.items():
+                groups[name] = last_id, [owner[:2] for owner in owners]
     return data
 
 

@@ -1,5 +1,6 @@
 #include "commands/common/inverses.h"
 
+#include "memory/memory.h"
 #include "types/hash/hash.h"
 #include "types/set/set.h"
 #include "types/stream/stream.h"
@@ -139,4 +140,42 @@ void invert_block_change(struct stream_block *block, void *edit) {
     block_share(block);
     db_note_inverse(edit,
                     (struct inverse){put_block_back, .thing = block, .release = release_block});
+}
+
+static void put_totals(union value *value, const struct inverse *inverse) {
+    struct producer_totals totals;
+    memcpy(&totals, inverse->text.data, sizeof totals);
+    producers_set_totals(stream_producers_to_edit(&value->stream), totals);
+}
+
+void invert_producer_totals(struct edit *edit) {
+    if (LIKELY(!edit->needs_inverses)) return;
+    struct producer_totals totals = producers_totals(stream_producers(&edit->value->stream));
+    db_note_inverse(edit,
+                    (struct inverse){put_totals, .text = {(const char *)&totals, sizeof totals}});
+}
+
+static void put_message_back(union value *value, const struct inverse *inverse) {
+    struct message *message = inverse->thing;
+    message->name = (struct message_name){inverse->name, inverse->text};
+    producers_put_back(stream_producers_to_edit(&value->stream), message);
+    memory_free(message);
+}
+
+void invert_message_drop(const struct message *message, void *edit) {
+    if (LIKELY(!((struct edit *)edit)->needs_inverses)) return;
+    db_note_inverse(edit,
+                    (struct inverse){put_message_back, message->name.producer, message->name.iid,
+                                     .thing = memory_copy(message, sizeof *message),
+                                     .release = memory_free});
+}
+
+static void take_back_message(union value *value, const struct inverse *inverse) {
+    producers_take_back(stream_producers_to_edit(&value->stream),
+                        (struct message_name){inverse->name, inverse->text});
+}
+
+void invert_added_message(struct edit *edit, struct message_name name) {
+    if (LIKELY(!edit->needs_inverses)) return;
+    db_note_inverse(edit, (struct inverse){take_back_message, name.producer, name.iid});
 }

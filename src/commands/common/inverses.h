@@ -3,6 +3,7 @@
 #pragma once
 #include "store/db.h"
 #include "types/list/list.h"
+#include "types/stream/stream_producers.h"
 
 void invert_push(struct edit *edit, enum end end, size_t count);
 void invert_drop(struct edit *edit, enum end end, size_t count);
@@ -20,3 +21,8 @@ struct stream_block;
 
 void invert_append(struct edit *edit);
 void invert_block_change(struct stream_block *block, void *edit); /* For stream_trim. */
+
+void invert_producer_totals(struct edit *edit);
+void invert_message_drop(const struct message *message, void *edit); /* For a message_witness. */
+void invert_added_message(struct edit *edit,
+                          struct message_name name); /* Just after, not before. */

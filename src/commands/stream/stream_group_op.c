@@ -1,5 +1,6 @@
 #include "commands/stream/stream_group_op.h"
 
+#include "engine/keywatch/key_blocking.h"
 #include "store/changelog/effects.h"
 
 bool group_op_begin(struct group_op *op, struct db *db, struct slice key, struct slice group) {
@@ -37,15 +38,18 @@ static void log_claim(const struct group_op *op, const struct stream_pending *pe
 
 void group_op_deliver(struct group_op *op, struct stream_id id, int64_t delivered_ms,
                       int64_t deliveries) {
-    struct stream_pending *pending = group_assign(op->group, id, op->consumer);
-    pending->delivered_ms = delivered_ms;
-    pending->deliveries = deliveries;
-    log_claim(op, pending);
+    struct stream_pending pending = {id, op->consumer, delivered_ms, deliveries};
+    group_deliver(op->group, pending);
+    log_claim(op, &pending);
 }
 
 void group_op_forget(struct group_op *op, struct stream_pending pending) {
     group_acknowledge(op->group, pending.id);
     log_claim(op, &pending);
+}
+
+void group_op_wake_readers(const struct group_op *op) {
+    blocking_key_changed(op->edit.db, key_make(op->edit.key));
 }
 
 void group_op_log_position(const struct group_op *op) {

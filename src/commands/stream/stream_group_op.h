@@ -29,6 +29,8 @@ void group_op_deliver(struct group_op *op, struct stream_id id, int64_t delivere
 /* Drops a pending entry that the stream no longer has, and logs that. */
 void group_op_forget(struct group_op *op, struct stream_pending pending);
 void group_op_log_position(const struct group_op *op);
+/* For a change that may give a blocked XREADGROUP something to read, or to claim. */
+void group_op_wake_readers(const struct group_op *op);
 
 static inline int64_t one_more_delivery(int64_t deliveries) {
     return deliveries + (deliveries < INT64_MAX);

@@ -1,7 +1,6 @@
 /* XGROUP: making and removing a stream's groups and their consumers. */
 #include "commands/stream/stream_args.h"
 #include "commands/stream/stream_group_op.h"
-#include "engine/keywatch/key_blocking.h"
 
 enum { KEY_WORD = 2, GROUP_WORD, ID_WORD, OPTION_WORDS };
 
@@ -20,10 +19,6 @@ static enum status begin_in_group(struct group_op *op, struct db *db, struct arg
     enum status status = begin(op, db, args, true);
     if (status != STATUS_OK || op->group) return status;
     return reply_no_group(reply, args->words[KEY_WORD], args->words[GROUP_WORD]);
-}
-
-static void wake_readers(struct db *db, struct slice key) {
-    blocking_key_changed(db, key_make(key));
 }
 
 /* A group's last delivered ID */
@@ -85,7 +80,7 @@ static enum status cmd_setid(struct db *db, struct args *args, struct reply *rep
     op.group->last_id = id;
     op.group->entries_read = at_most_added(op.stream, entries_read);
     db_commit_quietly(&op.edit, "xgroup-setid", 1);
-    wake_readers(db, op.edit.key);
+    group_op_wake_readers(&op);
     return reply_ok(reply);
 }
 
@@ -96,7 +91,7 @@ static enum status cmd_destroy(struct db *db, struct args *args, struct reply *r
     if (!op.group) return reply_int(reply, 0);
     stream_remove_group(op.stream, op.group);
     db_commit_quietly(&op.edit, "xgroup-destroy", 1);
-    wake_readers(db, op.edit.key);
+    group_op_wake_readers(&op);
     return reply_int(reply, 1);
 }
 

@@ -109,13 +109,24 @@ static void describe_group_fully(struct report report, const void *record) {
 
 /* Streams */
 
+static void describe_producers(struct report report) {
+    struct reply *reply = report.reply;
+    const struct producers *producers = stream_producers(report.stream);
+    struct producer_census census = producers_census(producers, report.now_ms);
+    reply_int(field(reply, "idmp-duration"), producers_limits(producers).seconds);
+    reply_int(field(reply, "idmp-maxsize"), producers_limits(producers).messages);
+    reply_count(field(reply, "pids-tracked"), census.producers);
+    reply_count(field(reply, "iids-tracked"), census.messages);
+    reply_int(field(reply, "iids-added"), (int64_t)producers_totals(producers).added);
+    reply_int(field(reply, "iids-duplicates"), (int64_t)producers_totals(producers).duplicates);
+}
+
 /* Starts the map, with room for `more_fields`. */
-static void describe_stream(struct reply *reply, const struct stream *stream, size_t more_fields) {
-    /* XADD's IDMP option is not supported, but clients expect its fields, so they are all 0. */
-    static const char *const idempotence[] = {"idmp-duration", "idmp-maxsize", "pids-tracked",
-                                              "iids-tracked",  "iids-added",   "iids-duplicates"};
+static void describe_stream(struct report report, size_t more_fields) {
+    struct reply *reply = report.reply;
+    const struct stream *stream = report.stream;
     struct stream_history history = stream_history(stream);
-    reply_map(reply, 7 + COUNT_OF(idempotence) + more_fields);
+    reply_map(reply, 13 + more_fields);
     reply_count(field(reply, "length"), stream_length(stream));
     reply_count(field(reply, "radix-tree-keys"), stream_block_count(stream));
     reply_count(field(reply, "radix-tree-nodes"), stream_index_node_count(stream));
@@ -123,7 +134,7 @@ static void describe_stream(struct reply *reply, const struct stream *stream, si
     reply_id(field(reply, "max-deleted-entry-id"), history.max_deleted_id);
     reply_int(field(reply, "entries-added"), (int64_t)history.entries_added);
     reply_id(field(reply, "recorded-first-entry-id"), stream_first_id(stream));
-    for (size_t i = 0; i < COUNT_OF(idempotence); i++) reply_int(field(reply, idempotence[i]), 0);
+    describe_producers(report);
 }
 
 static enum status reply_outer_entry(struct reply *reply, const struct stream *stream, bool last) {
@@ -148,7 +159,7 @@ static enum status cmd_stream(struct db *db, struct args *args, struct reply *re
     if (status != STATUS_OK) return status;
     const struct stream *stream = report.stream;
     if (!args_more(args)) {
-        describe_stream(reply, stream, 3);
+        describe_stream(report, 3);
         reply_count(field(reply, "groups"), map_count(stream_groups(stream)));
         reply_outer_entry(field(reply, "first-entry"), stream, false);
         return reply_outer_entry(field(reply, "last-entry"), stream, true);
@@ -160,7 +171,7 @@ static enum status cmd_stream(struct db *db, struct args *args, struct reply *re
     int64_t count = has_count ? args_int(args) : DEFAULT_COUNT;
     if (args_error(args)) return args_error(args);
     report.most = count < 0 ? DEFAULT_COUNT : count == 0 ? SIZE_MAX : (size_t)count;
-    describe_stream(reply, stream, 2);
+    describe_stream(report, 2);
     reply_entries(field(reply, "entries"), stream_walk(stream, ID_MIN, ID_MAX, false), report.most);
     field(reply, "groups");
     return describe_each(report, stream_groups(stream), describe_group_fully);

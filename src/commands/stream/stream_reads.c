@@ -11,7 +11,8 @@ struct read {
     size_t key_count, most;
     struct slice group, consumer; /* Their data is NULL for XREAD. */
     int64_t timeout_ms;
-    bool blocks, no_ack;
+    int64_t min_idle_ms; /* For CLAIM. */
+    bool blocks, no_ack, claims;
 };
 
 static bool is_symbol(struct slice id, char symbol) { return id.size == 1 && id.data[0] == symbol; }
@@ -41,6 +42,12 @@ static bool parse_read(struct args *args, int64_t now_ms, bool grouped, struct r
             read->consumer = args_next(args);
         } else if (take_group_option(args, "NOACK", 0, grouped)) {
             read->no_ack = true;
+        } else if (take_group_option(args, "CLAIM", 1, grouped)) {
+            read->min_idle_ms = args_int_in(args, INT64_MIN, INT64_MAX,
+                                            "ERR min-idle-time is not an integer or out of range");
+            if (read->min_idle_ms < 0)
+                args_fail(args, "ERR min-idle-time must be a positive integer");
+            read->claims = true;
         } else {
             args_reject(args, ERR_SYNTAX);
         }
@@ -132,15 +139,58 @@ static struct stream_walk walk_above(const struct stream *stream, struct stream_
     return stream_walk(stream, id, ID_MAX, false);
 }
 
+/* What may be claimed */
+
+/* How much longer a pending entry must lie idle. It is 0 or less once it may be claimed. */
+static int64_t time_to_claim(const struct stream_pending *pending, const struct read *read,
+                             int64_t now_ms) {
+    int64_t left_ms;
+    bool overflows =
+        __builtin_sub_overflow(read->min_idle_ms, now_ms - pending->delivered_ms, &left_ms);
+    return overflows ? INT64_MAX : left_ms;
+}
+
+static const struct stream_pending *next_to_claim(struct group_op *op, const struct read *read) {
+    const struct stream_pending *pending =
+        read->claims ? group_idlest_in(op->group, op->stream) : NULL;
+    return pending && time_to_claim(pending, read, op->now_ms) <= 0 ? pending : NULL;
+}
+
+/* Waking */
+
+static bool is_idlest_claimable(const struct stream *stream, const struct stream_group *group,
+                                const struct read *read, int64_t now_ms) {
+    const struct stream_pending *pending = read->claims ? group_idlest(group) : NULL;
+    struct stream_entry entry;
+    return pending && time_to_claim(pending, read, now_ms) <= 0 &&
+           stream_get(stream, pending->id, &entry);
+}
+
+/* Nothing tells a reader of deliveries to others, of XCLAIM's backdating or that the idlest entry
+ * has been deleted. So it looks again now and then. */
+static int64_t time_to_next_look(struct db *db, struct slice key, const struct request *request) {
+    enum { SHORTEST_MS = 100, LONGEST_MS = 1000 };
+    struct read read;
+    parse_words(request->words, request->count, &read);
+    struct group_op op;
+    if (!group_op_begin(&op, db, key, read.group)) return LONGEST_MS;
+    const struct stream_pending *pending = group_idlest_in(op.group, op.stream);
+    int64_t left_ms =
+        pending ? time_to_claim(pending, &read, op.now_ms) : MAX(read.min_idle_ms, SHORTEST_MS);
+    return MIN(left_ms, LONGEST_MS);
+}
+
 /* A group's reader also wakes to be told that its stream or its group is gone. */
-static bool is_ready(const struct entry *entry, struct slice key, const struct request *request) {
+static bool is_ready(const struct entry *entry, struct slice key, const struct request *request,
+                     int64_t now_ms) {
     struct read read;
     parse_words(request->words, request->count, &read);
     if (!entry || entry_type(entry) != TYPE_STREAM) return read.group.data;
     const struct stream *stream = &entry_value(entry)->stream;
     if (read.group.data) {
         const struct stream_group *group = stream_group(stream, read.group);
-        return !group || has_entry_above(stream, group->last_id);
+        return !group || has_entry_above(stream, group->last_id) ||
+               is_idlest_claimable(stream, group, &read, now_ms);
     }
     for (size_t i = 0; i < read.key_count; i++)
         if (slice_equal(read.keys[i], key) &&
@@ -165,16 +215,49 @@ static bool serve_alone(struct db *db, struct reply *reply, const struct read *r
     return true;
 }
 
-static size_t deliver_new(struct group_op *op, struct reply *reply, const struct read *read) {
+/* With CLAIM, each entry also says how long it had been idle, and how often it had been given. */
+static void reply_delivery(struct reply *reply, const struct read *read, struct stream_entry *entry,
+                           int64_t idle_ms, int64_t deliveries) {
+    reply_array(reply, read->claims ? 4 : 2);
+    reply_id_and_fields(reply, entry);
+    if (read->claims) reply_int(reply, idle_ms), reply_int(reply, deliveries);
+}
+
+/* With no least idle time, an entry could be claimed again at once. Its turn tells it apart. */
+static size_t deliver_idle(struct group_op *op, struct reply *reply, const struct read *read) {
+    uint64_t last_turn = op->group->turns;
+    size_t count = 0;
+    for (const struct stream_pending *pending;
+         count < read->most && (pending = next_to_claim(op, read)) && pending->turn <= last_turn;
+         count++) {
+        struct stream_entry entry;
+        stream_get(op->stream, pending->id, &entry);
+        reply_delivery(reply, read, &entry, op->now_ms - pending->delivered_ms,
+                       pending->deliveries);
+        group_op_deliver(op, entry.id, op->now_ms, one_more_delivery(pending->deliveries));
+        op->consumer->active_ms = op->now_ms;
+    }
+    return count;
+}
+
+static size_t deliver_new(struct group_op *op, struct reply *reply, const struct read *read,
+                          size_t most) {
+    if (most == 0 || !has_entry_above(op->stream, op->group->last_id)) return 0;
     struct stream_walk walk = walk_above(op->stream, op->group->last_id);
     size_t count = 0;
-    for (struct stream_entry entry; count < read->most && stream_next(&walk, &entry); count++) {
-        reply_entry(reply, &entry);
+    for (struct stream_entry entry; count < most && stream_next(&walk, &entry); count++) {
+        reply_delivery(reply, read, &entry, 0, 0);
         stream_advance_group(op->stream, op->group, entry.id);
         if (!read->no_ack) group_op_deliver(op, entry.id, op->now_ms, 1);
     }
     if (!read->no_ack) op->consumer->active_ms = op->now_ms;
     group_op_log_position(op);
+    return count;
+}
+
+static size_t deliver_next(struct group_op *op, struct reply *reply, const struct read *read) {
+    size_t count = deliver_idle(op, reply, read);
+    count += deliver_new(op, reply, read, read->most - count);
     db_commit_quietly(&op->edit, NULL, 1);
     return count;
 }
@@ -198,17 +281,19 @@ static size_t deliver_again(struct group_op *op, struct reply *reply, struct str
     return count;
 }
 
-static bool serve_in_group(struct db *db, struct reply *reply, const struct read *read, size_t i) {
+static bool serve_in_group(struct db *db, struct reply *reply, struct read *read, size_t i) {
     struct group_op op;
     group_op_begin_reading(&op, db, read->keys[i], read->group);
     group_op_set_consumer(&op, read->consumer);
     struct stream_id after = starting_point(op.stream, read->ids[i]);
     bool wants_new = id_equal(after, ID_MAX);
-    if (wants_new && !has_entry_above(op.stream, op.group->last_id)) return false;
+    if (!wants_new) read->claims = false; /* As in Redis, for the keys after this one too. */
+    if (wants_new && !has_entry_above(op.stream, op.group->last_id) && !next_to_claim(&op, read))
+        return false;
     reply_key(reply, read->keys[i]);
     size_t mark = reply_mark(reply);
     reply_array_at(reply, mark,
-                   wants_new ? deliver_new(&op, reply, read)
+                   wants_new ? deliver_next(&op, reply, read)
                              : deliver_again(&op, reply, after, read->most));
     return true;
 }
@@ -225,8 +310,9 @@ static enum status wait_for_entries(struct db *db, struct args *args, const stru
                            entry ? stream_history(&entry_value(entry)->stream).last_id : ID_MIN);
     }
     enum status status = block_on_keys(
-        args, &(struct key_wait){read->keys, read->key_count, TYPE_STREAM, read->timeout_ms,
-                                 .is_ready = is_ready, .words = words});
+        args, &(struct key_wait){
+                  read->keys, read->key_count, TYPE_STREAM, read->timeout_ms, .is_ready = is_ready,
+                  .time_to_next_look = read->claims ? time_to_next_look : NULL, .words = words});
     memory_free(texts);
     memory_free(words);
     return status;
@@ -243,7 +329,8 @@ static enum status read_streams(struct db *db, struct args *args, struct reply *
     size_t mark = reply_mark(reply), served = 0;
     for (size_t i = 0; i < read.key_count; i++)
         if (blocking_considers(db, args, read.keys[i]))
-            served += (grouped ? serve_in_group : serve_alone)(db, reply, &read, i);
+            served +=
+                grouped ? serve_in_group(db, reply, &read, i) : serve_alone(db, reply, &read, i);
     db_effect_none(db);
     if (served) return (reply->resp3 ? reply_map_at : reply_array_at)(reply, mark, served);
     return read.blocks && args->blocker ? wait_for_entries(db, args, &read)
@@ -267,8 +354,8 @@ const struct command stream_read_commands[] = {
     {"xreadgroup", cmd_xreadgroup, .arity = -7,
      .flags = CMD_WRITE | CMD_BLOCKING | CMD_EDITS_READ_KEYS,
      .keys = {KEYS_AFTER("STREAMS", 4, USE_READ)}, .find_keys = find_stream_keys,
-     .syntax = "GROUP group consumer [COUNT count] [BLOCK milliseconds] [NOACK] "
-               "STREAMS key [key ...] id [id ...]",
+     .syntax = "GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] "
+               "[NOACK] STREAMS key [key ...] id [id ...]",
      .summary = "Gives a consumer entries that its group has not seen, or its own pending ones."},
     {0},
 };

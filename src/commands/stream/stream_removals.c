@@ -162,19 +162,18 @@ static bool parse_release(struct args *args, struct release *release) {
     return !args_error(args);
 }
 
+static int64_t deliveries_after(const struct release *release, int64_t deliveries) {
+    if (release->deliveries != UNKNOWN_COUNT) return release->deliveries;
+    if (release->mode == RELEASE_FATAL) return INT64_MAX;
+    return deliveries - (release->mode == RELEASE_SILENT && deliveries > 0);
+}
+
 static bool release_entry(struct group_op *op, struct stream_id id, const struct release *release) {
+    const struct stream_pending *pending = id_map_get(&op->group->pending, id);
     struct stream_entry entry;
-    if (!id_map_get(&op->group->pending, id) &&
-        !(release->force && stream_get(op->stream, id, &entry)))
-        return false;
-    struct stream_pending *pending = group_assign(op->group, id, NULL);
-    pending->delivered_ms = 0;
-    if (release->deliveries != UNKNOWN_COUNT)
-        pending->deliveries = release->deliveries;
-    else if (release->mode == RELEASE_FATAL)
-        pending->deliveries = INT64_MAX;
-    else if (release->mode == RELEASE_SILENT && pending->deliveries > 0)
-        pending->deliveries--;
+    if (!pending && !(release->force && stream_get(op->stream, id, &entry))) return false;
+    int64_t deliveries = deliveries_after(release, pending ? pending->deliveries : 0);
+    group_deliver(op->group, (struct stream_pending){id, .deliveries = deliveries});
     return true;
 }
 
@@ -188,7 +187,10 @@ static enum status cmd_xnack(struct db *db, struct args *args, struct reply *rep
     size_t released = 0;
     for (size_t i = 0; i < release.ids.count; i++)
         released += release_entry(&op, args_id(args), &release);
-    if (released) db_commit_quietly(&op.edit, NULL, released);
+    if (released) {
+        db_commit_quietly(&op.edit, NULL, released);
+        group_op_wake_readers(&op);
+    }
     return reply_count(reply, released);
 }
 

@@ -4,8 +4,7 @@
 
 #include "memory/memory.h"
 
-void reply_entry(struct reply *reply, struct stream_entry *entry) {
-    reply_array(reply, 2);
+void reply_id_and_fields(struct reply *reply, struct stream_entry *entry) {
     reply_id(reply, entry->id);
     reply_array(reply, 2 * entry->field_count);
     for (size_t i = 0; i < entry->field_count; i++) {
@@ -13,6 +12,11 @@ void reply_entry(struct reply *reply, struct stream_entry *entry) {
         reply_string(reply, field.name);
         reply_string(reply, field.value);
     }
+}
+
+void reply_entry(struct reply *reply, struct stream_entry *entry) {
+    reply_array(reply, 2);
+    reply_id_and_fields(reply, entry);
 }
 
 enum status reply_entries(struct reply *reply, struct stream_walk walk, size_t most) {

@@ -8,6 +8,7 @@ static inline enum status reply_id(struct reply *reply, struct stream_id id) {
 }
 
 void reply_entry(struct reply *reply, struct stream_entry *entry);
+void reply_id_and_fields(struct reply *reply, struct stream_entry *entry); /* In no array. */
 enum status reply_entries(struct reply *reply, struct stream_walk walk, size_t most);
 
 /* A released entry's owner has an empty name. */

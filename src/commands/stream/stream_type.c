@@ -5,8 +5,9 @@
 #include "types/stream/stream.h"
 #include "types/type.h"
 
-extern const struct command stream_commands[], stream_removal_commands[], stream_read_commands[],
-    stream_claim_commands[], stream_group_commands[], stream_info_commands[];
+extern const struct command stream_commands[], stream_trim_commands[], stream_removal_commands[],
+    stream_read_commands[], stream_claim_commands[], stream_group_commands[],
+    stream_info_commands[], stream_idempotence_commands[];
 extern const struct setting stream_settings[];
 
 struct type_descriptor stream_type = {
@@ -16,8 +17,10 @@ struct type_descriptor stream_type = {
     .event_class = EVENT_STREAM,
     .group = "stream",
     .acl_category = "stream",
-    .commands = (const struct command *const[]){stream_commands, stream_removal_commands,
-                                                stream_read_commands, stream_claim_commands,
-                                                stream_group_commands, stream_info_commands, NULL},
+    .commands =
+        (const struct command *const[]){stream_commands, stream_trim_commands,
+                                        stream_removal_commands, stream_read_commands,
+                                        stream_claim_commands, stream_group_commands,
+                                        stream_info_commands, stream_idempotence_commands, NULL},
     .settings = stream_settings,
 };

@@ -1,112 +1,10 @@
-/* Adding to a stream, trimming it and reading ranges of it. */
+/* Adding to a stream, and reading ranges of it. */
 #include "commands/common/inverses.h"
-#include "commands/stream/stream_args.h"
+#include "commands/stream/stream_idempotence.h"
 #include "commands/stream/stream_replies.h"
+#include "commands/stream/stream_trimming.h"
 #include "store/changelog/effects.h"
 #include "store/changelog/events.h"
-#include "store/optimistic.h"
-
-/* Trimming */
-
-struct trim_options {
-    struct stream_trim trim;
-    struct policy_option references;
-    bool has_threshold, has_limit;
-};
-
-static void parse_threshold(struct args *args, struct trim_options *options, bool by_id) {
-    if (options->has_threshold)
-        args_fail(args,
-                  "ERR syntax error, MAXLEN and MINID options at the same time are not compatible");
-    options->has_threshold = true;
-    options->trim.by_id = by_id;
-    options->trim.whole_blocks = args_take_with(args, "~", 1);
-    if (!options->trim.whole_blocks) args_take_with(args, "=", 1);
-    if (by_id) {
-        options->trim.min_id = args_id(args);
-        return;
-    }
-    int64_t length = args_int(args);
-    if (length < 0) args_fail(args, "ERR The MAXLEN argument must be >= 0.");
-    options->trim.max_length = (size_t)length;
-}
-
-static bool take_trim_option(struct args *args, struct trim_options *options) {
-    if (args_take_with(args, "MAXLEN", 1)) {
-        parse_threshold(args, options, false);
-    } else if (args_take_with(args, "MINID", 1)) {
-        parse_threshold(args, options, true);
-    } else if (args_take_with(args, "LIMIT", 1)) {
-        int64_t limit = args_int(args);
-        if (limit < 0) args_fail(args, "ERR The LIMIT argument must be >= 0.");
-        options->trim.limit = (size_t)limit;
-        options->has_limit = true;
-    } else {
-        return args_take_policy(args, &options->references);
-    }
-    return true;
-}
-
-/* An approximate trim does a bounded amount of work, unless it is told otherwise. */
-static size_t default_trim_limit(void) {
-    enum { BLOCKS = 100, USUAL_BLOCK = 100, LARGEST_BLOCK = 10000 };
-    int64_t block = stream_block_entry_limit();
-    return BLOCKS * (size_t)(block ? MIN(block, LARGEST_BLOCK) : USUAL_BLOCK);
-}
-
-static bool finish_trim_options(struct args *args, struct trim_options *options, bool required) {
-    struct stream_trim *trim = &options->trim;
-    if (trim->limit && !options->has_threshold)
-        args_fail(args,
-                  "ERR syntax error, LIMIT cannot be used without specifying a trimming strategy");
-    if (required && !options->has_threshold)
-        args_fail(args, "ERR syntax error, XTRIM must be called with a trimming strategy");
-    if (options->has_limit && !trim->whole_blocks)
-        args_fail(args, "ERR syntax error, LIMIT cannot be used without the special ~ option");
-    if (trim->whole_blocks && !options->has_limit) trim->limit = default_trim_limit();
-    trim->references = options->references.policy;
-    return !args_error(args);
-}
-
-/* Where blocks end differs between servers, so the log gets the length that a trim left. */
-static void log_exact_trim(struct db *db, const struct stream *stream,
-                           const struct stream_trim *trim) {
-    if (trim->references == DELETE_REFERENCES) db_effect_add(db, S("DELREF"));
-    if (trim->references == SPARE_REFERENCED) db_effect_add(db, S("ACKED"));
-    db_effect_add(db, S("MAXLEN"));
-    db_effect_add(db, S("="));
-    db_effect_add(db, UINT_SLICE(stream_length(stream)));
-}
-
-/* No inverse puts back what groups had pending. */
-static bool may_trim(struct db *db, const struct trim_options *options) {
-    return options->trim.references != DELETE_REFERENCES || db_settle(db);
-}
-
-static size_t trim_entries(struct edit *edit, struct stream_trim how) {
-    how.before_change = invert_block_change;
-    how.context = edit;
-    return stream_trim(&edit->value->stream, &how);
-}
-
-static enum status cmd_xtrim(struct db *db, struct args *args, struct reply *reply) {
-    struct slice key = args_next(args);
-    struct trim_options options = {0};
-    while (take_trim_option(args, &options)) continue;
-    if (!args_finish(args) || !finish_trim_options(args, &options, true)) return args_error(args);
-    if (!may_trim(db, &options)) return STATUS_DOOMED;
-
-    struct edit edit;
-    struct stream *stream = db_edit_stream(db, key, &edit);
-    if (!stream) return ERR_WRONG_TYPE;
-    size_t trimmed = stream_exists(stream) ? trim_entries(&edit, options.trim) : 0;
-    db_commit(&edit, "xtrim", trimmed);
-    if (trimmed && options.trim.whole_blocks) {
-        DB_EFFECT(db, S("XTRIM"), key);
-        log_exact_trim(db, stream, &options.trim);
-    }
-    return reply_count(reply, trimmed);
-}
 
 /* Adding */
 
@@ -116,7 +14,6 @@ struct new_id {
 };
 
 static struct new_id args_new_id(struct args *args) {
-    if (args_take(args, "*")) return (struct new_id){0};
     struct slice text = args_next(args), sequence = text, ms = slice_split(&sequence, '-');
     struct new_id wanted = {.has_ms = true, .has_sequence = !slice_equal(sequence, S("*"))};
     if (!id_parse(wanted.has_sequence ? text : ms, 0, &wanted.id)) args_reject_id(args);
@@ -140,56 +37,110 @@ static size_t total_size(const struct slice *words, size_t count) {
     return size;
 }
 
-static enum status cmd_xadd(struct db *db, struct args *args, struct reply *reply) {
-    struct slice key = args_next(args);
-    struct trim_options options = {0};
-    struct new_id wanted = {0};
-    bool may_create = true;
-    while (args_more(args)) {
+struct addition {
+    struct slice key;
+    bool may_create;
+    struct trim_options trimming;
+    struct idempotence idempotence;
+    struct new_id wanted;
+    const struct slice *words; /* A name and a value for each field. */
+    size_t word_count;
+};
+
+static enum status parse_addition(struct db *db, struct args *args, struct addition *add) {
+    *add = (struct addition){args_next(args), .may_create = true};
+    while (args_more(args) && !args_take(args, "*")) {
         if (args_take(args, "NOMKSTREAM")) {
-            may_create = false;
-        } else if (!take_trim_option(args, &options)) {
-            wanted = args_new_id(args);
+            add->may_create = false;
+        } else if (!take_trim_option(args, &add->trimming) &&
+                   !args_take_idempotence(args, &add->idempotence)) {
+            add->wanted = args_new_id(args);
+            if (add->idempotence.mode && !is_replayed(db))
+                args_fail(args, "ERR syntax error, IDMP/IDMPAUTO can be used only with "
+                                "auto-generated IDs");
             break;
         }
     }
-    if (!finish_trim_options(args, &options, false)) return args_error(args);
-    size_t word_count = args_left(args);
-    const struct slice *words = args_many(args, word_count);
-    if (word_count == 0 || word_count % 2) return ERR_ARITY;
-    if (wanted.has_sequence && id_equal(wanted.id, ID_MIN))
+    if (!finish_trim_options(args, &add->trimming, false)) return args_error(args);
+    add->word_count = args_left(args);
+    add->words = args_many(args, add->word_count);
+    if (add->word_count == 0 || add->word_count % 2) return ERR_ARITY;
+    if (add->wanted.has_sequence && id_equal(add->wanted.id, ID_MIN))
         return args_fail(args, "ERR The ID specified in XADD must be greater than 0-0");
-    if (!may_trim(db, &options)) return STATUS_DOOMED;
+    idempotence_see_fields(&add->idempotence, add->words, add->word_count);
+    return STATUS_OK;
+}
+
+/* `trimmed` is the stream, or NULL to leave trimming out. */
+static void log_addition(struct db *db, const struct addition *add, struct slice id,
+                         const struct stream *trimmed) {
+    if (!db_is_logging()) return;
+    DB_EFFECT(db, S("XADD"), add->key);
+    idempotence_log(db, &add->idempotence);
+    if (trimmed) log_exact_trim(db, trimmed, &add->trimming.trim);
+    db_effect_add(db, id);
+    for (size_t i = 0; i < add->word_count; i++) db_effect_add(db, add->words[i]);
+}
+
+/* A duplicate is replayed with "*" if it comes from Redis, and with its first ID if from us. */
+static bool is_duplicate(struct db *db, const struct stream *stream, const struct addition *add,
+                         struct stream_id *first) {
+    bool is_known =
+        producers_find(stream_producers(stream), add->idempotence.name, db_now_ms(db), first);
+    if (!is_replayed(db)) return is_known;
+    if (add->wanted.has_ms || !is_known) *first = add->wanted.id;
+    return stream_exists(stream) &&
+           (!add->wanted.has_ms || !id_below(stream_history(stream).last_id, *first));
+}
+
+/* The log gets a duplicate so that it is counted. Since its ID is not above the stream's last, even
+ * a server that has forgotten the message cannot add it again. */
+static enum status answer_duplicate(struct edit *edit, struct reply *reply,
+                                    const struct addition *add, struct stream_id first) {
+    idempotence_count_duplicate(edit);
+    db_commit_quietly(edit, NULL, 1);
+    db_effect_none(edit->db);
+    if (id_below(ID_MIN, first) && !id_below(stream_history(&edit->value->stream).last_id, first))
+        log_addition(edit->db, add, ID_SLICE(first), NULL);
+    return reply_id(reply, first);
+}
+
+static enum status cmd_xadd(struct db *db, struct args *args, struct reply *reply) {
+    struct addition add;
+    enum status status = parse_addition(db, args, &add);
+    if (status != STATUS_OK) return status;
+    if (!may_trim(db, &add.trimming)) return STATUS_DOOMED;
 
     struct edit edit;
-    struct stream *stream = db_edit_stream(db, key, &edit);
+    struct stream *stream = db_edit_stream(db, add.key, &edit);
     if (!stream) return ERR_WRONG_TYPE;
-    if (!stream_exists(stream) && !may_create) return reply_null(reply);
-    struct stream_id last = stream_history(stream).last_id;
+    if (!stream_exists(stream) && !add.may_create) return reply_null(reply);
+    struct stream_id first, last = stream_history(stream).last_id;
+    if (add.idempotence.mode && is_duplicate(db, stream, &add, &first))
+        return answer_duplicate(&edit, reply, &add, first);
     if (id_equal(last, ID_MAX))
         return args_fail(
             args, "ERR The stream has exhausted the last possible ID, unable to add more items");
-    if (!complete_id(&wanted, last, db_now_ms(db)))
+    if (!complete_id(&add.wanted, last, db_now_ms(db)))
         return args_fail(
             args,
             "ERR The ID specified in XADD is equal or smaller than the target stream top item");
-    if (total_size(words, word_count) > STREAM_ENTRY_BYTE_LIMIT)
+    if (total_size(add.words, add.word_count) > STREAM_ENTRY_BYTE_LIMIT)
         return args_fail(args, "ERR Elements are too large to be stored");
 
     if (!stream_exists(stream)) *stream = stream_create();
     invert_append(&edit);
-    stream_append(stream, wanted.id, words, word_count / 2);
-    size_t trimmed = options.has_threshold ? trim_entries(&edit, options.trim) : 0;
+    stream_append(stream, add.wanted.id, add.words, add.word_count / 2);
+    idempotence_sweep(&edit);
+    if (add.idempotence.mode) idempotence_remember(&edit, add.idempotence.name, add.wanted.id);
+    bool trims = add.trimming.has_threshold;
+    size_t trimmed = trims ? trim_entries(&edit, add.trimming.trim) : 0;
     db_commit(&edit, "xadd", 1);
-    if (trimmed) db_raise(db, EVENT_STREAM, "xtrim", key);
+    if (trimmed) db_raise(db, EVENT_STREAM, "xtrim", add.key);
 
-    struct slice id = ID_SLICE(wanted.id);
-    if (db_is_logging() && (!wanted.has_sequence || options.trim.whole_blocks)) {
-        DB_EFFECT(db, S("XADD"), key);
-        if (options.has_threshold) log_exact_trim(db, stream, &options.trim);
-        db_effect_add(db, id);
-        for (size_t i = 0; i < word_count; i++) db_effect_add(db, words[i]);
-    }
+    struct slice id = ID_SLICE(add.wanted.id);
+    if (!add.wanted.has_sequence || add.trimming.trim.whole_blocks)
+        log_addition(db, &add, id, trims ? stream : NULL);
     return reply_string(reply, id);
 }
 
@@ -273,13 +224,10 @@ const struct command stream_commands[] = {
     {"xadd", cmd_xadd, .arity = -5, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST | CMD_HAS_INVERSES,
      .keys = {KEY_AT(1, USE_UPDATE)},
      .syntax = "key [NOMKSTREAM] [KEEPREF | DELREF | ACKED] "
+               "[IDMPAUTO producer | IDMP producer iid] "
                "[<MAXLEN | MINID> [= | ~] threshold [LIMIT count]] <* | id> "
                "field value [field value ...]",
      .summary = "Appends an entry to a stream, and may trim its oldest ones."},
-    {"xtrim", cmd_xtrim, .arity = -4, .flags = CMD_WRITE | CMD_HAS_INVERSES,
-     .keys = {KEY_AT(1, USE_REMOVE)},
-     .syntax = "key <MAXLEN | MINID> [= | ~] threshold [LIMIT count] [KEEPREF | DELREF | ACKED]",
-     .summary = "Removes a stream's oldest entries, down to a length or up to an ID."},
     {"xsetid", cmd_xsetid, .arity = -3, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
      .keys = {KEY_AT(1, USE_UPDATE)},
      .syntax = "key last-id [ENTRIESADDED entries-added] [MAXDELETEDID max-deleted-id]",

@@ -1,5 +1,7 @@
 #include "engine/keywatch/key_blocking.h"
 
+#include "engine/admission/gates.h"
+#include "engine/admission/pause.h"
 #include "engine/client/client_wait.h"
 #include "engine/keywatch/key_waiters.h"
 #include "engine/registry/info.h"
@@ -9,7 +11,11 @@ struct blocked_command {
     struct request request;
     enum value_type type;
     bool has_destination;
-    bool (*is_ready)(const struct entry *entry, struct slice key, const struct request *request);
+    bool (*is_ready)(const struct entry *entry, struct slice key, const struct request *request,
+                     int64_t now_ms);
+    int64_t (*time_to_next_look)(struct db *db, struct slice key, const struct request *request);
+    int64_t timeout_ms, began_ms; /* These three are only for looking. */
+    size_t first_key;
     size_t key_count;
     struct key_waiter *waiters[];
 };
@@ -17,11 +23,62 @@ struct blocked_command {
 static struct key_waiters waiters = NO_KEY_WAITERS;
 static _Atomic int64_t move_count; /* Blocked commands that have a destination. */
 
-/* Blocking */
-
 static struct blocked_command *blocked_command_of(const struct client *client) {
     return client->wait.details;
 }
+
+/* Keys that time makes ready */
+
+static bool writes_are_stopped(void) {
+    for (enum gate gate = 0; gate < GATE_COUNT; gate++)
+        if (gate != GATE_MEMORY && gate_is_closed(gate)) return true;
+    return pause_is_on();
+}
+
+/* Serves a key's clients if it is ready, as a writer would. Returns when to look again. */
+static int64_t look_at(struct client *client, struct slice name) {
+    enum { SOON_MS = 1, WHILE_WRITES_STOP_MS = 100 };
+    const struct blocked_command *blocked = blocked_command_of(client);
+    struct db *db = client->reactor->worker->db;
+    struct key key = key_make(name);
+    if (!db_try_lock_shard(db, key.shard)) return SOON_MS;
+    db_select(db, client->db_id);
+    db_set_time(db, clock_unix_ms());
+    struct db_policy policy = {expiry_is_held() ? EXPIRY_HIDE : EXPIRY_DELETE, .no_touch = true};
+    db_set_policy(db, policy);
+    int64_t delay_ms = writes_are_stopped()
+                           ? WHILE_WRITES_STOP_MS
+                           : blocked->time_to_next_look(db, name, &blocked->request);
+    if (delay_ms <= 0) blocking_key_changed(db, key);
+    db_set_policy(db, (struct db_policy){policy.expiry}); /* Being served is a use of the key. */
+    db_unlock(db);
+    return MAX(delay_ms, SOON_MS);
+}
+
+/* This runs on the wait's own timer, which follows the client from one worker to another. So it
+ * also sees to the timeout. */
+static void look_again(struct timer *timer) {
+    struct client *client = CONTAINER_OF(timer, struct client, wait.timer);
+    const struct blocked_command *blocked = blocked_command_of(client);
+    int64_t delay_ms = INT64_MAX;
+    if (blocked->timeout_ms != NO_TIMEOUT)
+        delay_ms = blocked->timeout_ms - (clock_steady_ms() - blocked->began_ms);
+    if (delay_ms < 0) wait_give_up(client, NULL);
+    for (size_t i = 0; i < blocked->key_count && wait_is_open(client); i++) {
+        int64_t key_delay_ms = look_at(client, blocked->request.words[blocked->first_key + i]);
+        delay_ms = MIN(delay_ms, key_delay_ms);
+    }
+    if (wait_is_open(client)) loop_set_timer(client->reactor->loop, timer, MAX(delay_ms, 1));
+}
+
+static void begin_looking(struct client *client, const struct wait_kind *kind,
+                          struct blocked_command *blocked) {
+    blocked->began_ms = clock_steady_ms();
+    wait_begin(client, kind, blocked, 1);
+    client->wait.timer.on_due = look_again;
+}
+
+/* Blocking */
 
 static void reply_timeout(struct client *client, struct reply *reply) { reply_null_array(reply); }
 
@@ -44,10 +101,17 @@ enum status block_on_keys(struct args *args, const struct key_wait *wait) {
         .type = wait->type,
         .has_destination = wait->has_destination,
         .is_ready = wait->is_ready,
+        .time_to_next_look = wait->time_to_next_look,
+        .timeout_ms = wait->timeout_ms,
+        .first_key = wait->time_to_next_look ? (size_t)(wait->keys - args->words) : 0,
         .key_count = wait->key_count};
     move_count += wait->has_destination;
-    bool minds_removal = wait->is_ready && wait->is_ready(NULL, wait->keys[0], &blocked->request);
-    wait_begin(client, &kind, blocked, wait->timeout_ms);
+    bool minds_removal =
+        wait->is_ready && wait->is_ready(NULL, wait->keys[0], &blocked->request, 0);
+    if (wait->time_to_next_look)
+        begin_looking(client, &kind, blocked);
+    else
+        wait_begin(client, &kind, blocked, wait->timeout_ms);
     for (size_t i = 0; i < wait->key_count; i++) {
         struct key key = key_make(wait->keys[i]);
         ASSERT_HOLDS(client_db(client), key.shard);
@@ -112,6 +176,7 @@ bool blocking_considers(struct db *db, const struct args *args, struct slice key
 
 struct offer {
     const struct entry *entry;
+    int64_t now_ms;
     struct client *taker;
 };
 
@@ -125,15 +190,15 @@ static bool claim_if_ready(struct key_waiter *waiter, void *context) {
     struct offer *offer = context;
     if (!wait_is_open(waiter->client)) return false;
     const struct blocked_command *blocked = blocked_command_of(waiter->client);
-    bool is_ready = blocked->is_ready
-                        ? blocked->is_ready(offer->entry, key_waiter_key(waiter), &blocked->request)
-                        : offer->entry && entry_type(offer->entry) == blocked->type;
+    bool is_ready = blocked->is_ready ? blocked->is_ready(offer->entry, key_waiter_key(waiter),
+                                                          &blocked->request, offer->now_ms)
+                                      : offer->entry && entry_type(offer->entry) == blocked->type;
     offer->taker = waiter->client;
     return is_ready && !has_gone(waiter->client) && wait_claim(waiter->client);
 }
 
 struct client *blocking_claim(struct db *db, struct slice key, bool resumes) {
-    struct offer offer = {db_inspect(db, key)};
+    struct offer offer = {db_inspect(db, key), db_now_ms(db)};
     bool is_taken =
         key_waiters_take(&waiters, db_selected(db), key_make(key), resumes, claim_if_ready, &offer);
     return is_taken ? offer.taker : NULL;

@@ -21,7 +21,11 @@ struct key_wait {
     bool has_destination; /* Serving it writes to another key. */
 
     /* Optional, in place of `type`. `entry` is NULL if the key is gone. It must only read. */
-    bool (*is_ready)(const struct entry *entry, struct slice key, const struct request *request);
+    bool (*is_ready)(const struct entry *entry, struct slice key, const struct request *request,
+                     int64_t now_ms);
+    /* Optional, if time alone can make a key ready: in how many milliseconds to ask this again, or
+     * at most 0 if it is ready now. It may tidy the value. `keys` must lie among the words. */
+    int64_t (*time_to_next_look)(struct db *db, struct slice key, const struct request *request);
     /* Optional: as many words to run it with next time, such as with "$" made definite. */
     const struct slice *words;
 };

@@ -8,6 +8,9 @@
  *   or:        | flags | ms | sequence | count | name | value | ... | elements so far |
  *   group:     | name | last ID | read (19) | pending | consumers | released IDs (27) |
  *   consumer:  | name | seen | active (21) | pending IDs |
+ *   producers: | seconds | most messages | each producer | messages added | duplicates |
+ *   producer:  | name | messages, the oldest first |
+ *   message:   | iid | its entry's ID |
  *
  * A number in brackets is the first type with that part. Plurals start with their count. */
 #pragma once

@@ -1,4 +1,3 @@
-#include "base/log.h"
 #include "formats/rdb/rdb_packed.h"
 #include "formats/rdb/rdb_stream.h"
 #include "text/words.h"
@@ -140,11 +139,12 @@ static void read_history(struct rdb_in *in, struct stream *stream, enum rdb_code
 static void read_pending(struct rdb_in *in, struct stream_group *group) {
     struct stream_id id = get_raw_id(in);
     if (!rdb_check(in, !id_map_get(&group->pending, id), "an ID is pending twice")) return;
-    struct stream_pending *pending = group_assign(group, id, NULL);
-    pending->delivered_ms = (int64_t)rdb_get_fixed(in, 8);
-    pending->deliveries = (int64_t)rdb_get_length(in);
-    rdb_check(in, pending->delivered_ms >= 0 && pending->deliveries >= 0,
-              "a delivery's time or count is negative");
+    struct stream_pending pending = {id};
+    pending.delivered_ms = (int64_t)rdb_get_fixed(in, 8);
+    pending.deliveries = (int64_t)rdb_get_length(in);
+    if (rdb_check(in, pending.delivered_ms >= 0 && pending.deliveries >= 0,
+                  "a delivery's time or count is negative"))
+        group_deliver(group, pending);
 }
 
 static bool check_unowned(struct rdb_in *in, struct stream_group *group, struct stream_id id) {
@@ -163,19 +163,21 @@ static size_t read_consumer(struct rdb_in *in, struct stream_group *group, enum 
     consumer->active_ms = active_ms;
     for (uint64_t left = rdb_get_length(in); one_more(in, &left);) {
         struct stream_id id = get_raw_id(in);
-        if (check_unowned(in, group, id)) group_assign(group, id, consumer);
+        if (check_unowned(in, group, id)) group_set_owner(group, id, consumer);
     }
     return consumer->pending.count;
 }
 
-/* Reads the IDs that XNACK released, and returns how many. They are already pending, and need only
- * stay without an owner. */
+/* Reads the IDs that XNACK released, and returns how many. They are already pending, and have no
+ * owner, but must take their turns in this order. */
 static size_t read_released(struct rdb_in *in, struct stream_group *group) {
     struct id_map released = {0};
     for (uint64_t left = rdb_get_length(in); one_more(in, &left);) {
         struct stream_id id = get_raw_id(in);
         rdb_check(in, !id_map_get(&released, id), "an ID is released twice");
-        if (check_unowned(in, group, id)) id_map_add(&released, &id, sizeof id);
+        if (!check_unowned(in, group, id)) break;
+        id_map_add(&released, &id, sizeof id);
+        group_deliver(group, *(const struct stream_pending *)id_map_get(&group->pending, id));
     }
     size_t count = released.count;
     id_map_clear(&released);
@@ -208,23 +210,53 @@ static void read_group(struct rdb_in *in, struct stream *stream, enum rdb_code c
     rdb_check(in, placed == group->pending.count, "a pending ID has no consumer");
 }
 
-/* Redis remembers for a while which messages each producer has sent, for XADD's IDMP option. That
- * option is refused here, so nothing could ask. The entries themselves are in the stream. */
-static void skip_producers(struct rdb_in *in) {
-    rdb_get_length(in); /* For how long, */
-    rdb_get_length(in); /* and how many of each. */
-    uint64_t count = rdb_get_length(in);
-    for (uint64_t left = count; one_more(in, &left);) {
-        rdb_get_string(in, &in->scratch[0]);
-        for (uint64_t messages = rdb_get_length(in); one_more(in, &messages);) {
-            rdb_get_string(in, &in->scratch[0]);
-            get_id(in);
-        }
-    }
-    rdb_get_length(in); /* How many were added, */
-    rdb_get_length(in); /* and how many were repeats. */
-    if (count > 0 && rdb_ok(in))
-        log_write(LOG_WARNING, "A stream was loaded without its record of IDMP producers");
+/* Producers */
+
+static int64_t get_limit(struct rdb_in *in, uint64_t most) {
+    uint64_t limit = rdb_get_length(in);
+    return rdb_check(in, limit >= 1 && limit <= most, "an IDMP limit is out of range")
+               ? (int64_t)limit
+               : 1;
+}
+
+/* Redis writes limits for every stream. Those that need not have come from XCFGSET are not taken as
+ * the stream's own, so that it is still written in a form that older servers read. */
+static void read_limits(struct rdb_in *in, struct producers *producers) {
+    struct producer_limits limits;
+    limits.seconds = get_limit(in, MOST_PRODUCER_SECONDS);
+    limits.messages = get_limit(in, MOST_PRODUCER_MESSAGES);
+    *producers = producers_create(limits);
+    if (!producer_limits_equal(limits, USUAL_PRODUCER_LIMITS) &&
+        !producer_limits_equal(limits, stream_default_producer_limits()))
+        producers_set_limits(producers, limits);
+}
+
+struct message_list {
+    struct rdb_in *in;
+    uint64_t left;
+};
+
+static bool get_message(void *context, struct slice *iid, struct stream_id *entry) {
+    struct message_list *list = context;
+    if (!one_more(list->in, &list->left)) return false;
+    *iid = rdb_get_string(list->in, &list->in->scratch[1]);
+    *entry = get_id(list->in);
+    return rdb_ok(list->in);
+}
+
+static void read_producer(struct rdb_in *in, struct producers *producers) {
+    struct slice name = rdb_get_string(in, &in->scratch[0]);
+    struct message_list list = {in, rdb_get_length(in)};
+    rdb_check(in, producers_load(producers, name, get_message, &list), "a producer appears twice");
+}
+
+static void read_producers(struct rdb_in *in, struct producers *producers) {
+    read_limits(in, producers);
+    for (uint64_t left = rdb_get_length(in); one_more(in, &left);) read_producer(in, producers);
+    struct producer_totals totals;
+    totals.added = rdb_get_length(in);
+    totals.duplicates = rdb_get_length(in);
+    if (totals.added || totals.duplicates) producers_set_totals(producers, totals);
 }
 
 struct stream rdb_get_stream(struct rdb_in *in, enum rdb_code code) {
@@ -232,6 +264,6 @@ struct stream rdb_get_stream(struct rdb_in *in, enum rdb_code code) {
     read_nodes(in, &stream);
     read_history(in, &stream, code);
     for (uint64_t left = rdb_get_length(in); one_more(in, &left);) read_group(in, &stream, code);
-    if (code >= RDB_STREAM_PRODUCERS) skip_producers(in);
+    if (code >= RDB_STREAM_PRODUCERS) read_producers(in, stream_producers_to_edit(&stream));
     return stream;
 }

@@ -5,7 +5,9 @@
 #include "types/stream/stream_group.h"
 
 /* Redis's defaults. */
-enum { NODE_ENTRIES = 100, NODE_BYTES = 4096, PRODUCER_SECONDS = 100, PRODUCER_IDS = 100 };
+enum { NODE_ENTRIES = 100, NODE_BYTES = 4096 };
+
+enum { RDB_WITH_PRODUCERS = 13 };
 
 static void put_id(struct rdb_out *out, struct stream_id id) {
     rdb_put_length(out, id.ms);
@@ -114,7 +116,7 @@ enum rdb_code rdb_stream_code(const struct stream *stream, bool exact) {
         if (group_released_count(group) > 0) return RDB_STREAM_RELEASED;
         if (exact && needs_active_times(group)) code = RDB_STREAM_ACTIVE_TIMES;
     }
-    return code;
+    return producers_are_unused(stream_producers(stream)) ? code : RDB_STREAM_PRODUCERS;
 }
 
 static void put_consumer(struct rdb_out *out, const struct stream_consumer *consumer,
@@ -124,6 +126,18 @@ static void put_consumer(struct rdb_out *out, const struct stream_consumer *cons
     if (code >= RDB_STREAM_ACTIVE_TIMES) rdb_put_fixed(out, 8, (uint64_t)consumer->active_ms);
     rdb_put_length(out, consumer->pending.count);
     ID_MAP_EACH (const struct stream_id, id, &consumer->pending) put_raw_id(out, *id);
+}
+
+/* In the order in which they were released, and so will be claimed. */
+static void put_released(struct rdb_out *out, const struct stream_group *group) {
+    struct id_map queue = {0};
+    ID_MAP_EACH (const struct stream_pending, pending, &group->pending) {
+        struct stream_delivery delivery = {{0, pending->turn}, pending->id};
+        if (!pending->owner) id_map_add(&queue, &delivery, sizeof delivery);
+    }
+    rdb_put_length(out, queue.count);
+    ID_MAP_EACH (const struct stream_delivery, delivery, &queue) put_raw_id(out, delivery->id);
+    id_map_clear(&queue);
 }
 
 static void put_group(struct rdb_out *out, const struct stream_group *group, enum rdb_code code) {
@@ -140,15 +154,33 @@ static void put_group(struct rdb_out *out, const struct stream_group *group, enu
     struct table_walk walk = {0};
     for (const struct stream_consumer *consumer; (consumer = map_next(&group->consumers, &walk));)
         put_consumer(out, consumer, code);
-    if (code < RDB_STREAM_RELEASED) return;
-    rdb_put_length(out, group_released_count(group));
-    ID_MAP_EACH (const struct stream_pending, pending, &group->pending) {
-        if (!pending->owner) put_raw_id(out, pending->id);
+    if (code >= RDB_STREAM_RELEASED) put_released(out, group);
+}
+
+/* Producers */
+
+static void put_producers(struct rdb_out *out, const struct producers *producers) {
+    rdb_put_length(out, (uint64_t)producers_limits(producers).seconds);
+    rdb_put_length(out, (uint64_t)producers_limits(producers).messages);
+    rdb_put_length(out, producers_census(producers, 0).producers);
+    struct message_walk walk = {producers};
+    size_t left = 0;
+    for (struct message message; producers_next(&walk, &message); left--) {
+        if (left == 0) {
+            left = walk.producer_size;
+            rdb_put_string(out, message.name.producer);
+            rdb_put_length(out, left);
+        }
+        rdb_put_string(out, message.name.iid);
+        put_id(out, message.entry);
     }
+    rdb_put_length(out, producers_totals(producers).added);
+    rdb_put_length(out, producers_totals(producers).duplicates);
 }
 
 void rdb_put_stream(struct rdb_out *out, const struct stream *stream, enum rdb_code code) {
     rdb_need_version(out, code == RDB_STREAM_RELEASED       ? RDB_WITH_RELEASED_ENTRIES
+                          : code == RDB_STREAM_PRODUCERS    ? RDB_WITH_PRODUCERS
                           : code == RDB_STREAM_ACTIVE_TIMES ? RDB_WITH_ACTIVE_TIMES
                                                             : RDB_WITH_STREAM_HISTORY);
     struct stream_history history = stream_history(stream);
@@ -164,7 +196,5 @@ void rdb_put_stream(struct rdb_out *out, const struct stream *stream, enum rdb_c
     for (const struct stream_group *group; (group = map_next(stream_groups(stream), &walk));)
         put_group(out, group, code);
 
-    if (code < RDB_STREAM_PRODUCERS) return;
-    static const uint64_t no_producers[] = {PRODUCER_SECONDS, PRODUCER_IDS, 0, 0, 0};
-    for (size_t i = 0; i < COUNT_OF(no_producers); i++) rdb_put_length(out, no_producers[i]);
+    if (code >= RDB_STREAM_PRODUCERS) put_producers(out, stream_producers(stream));
 }

@@ -7,8 +7,13 @@
 
 /* The most that a block holds, unless it is a single entry. 0 means no limit. */
 static _Atomic int64_t block_entry_limit = 100, block_byte_limit = 4096;
+static _Atomic int64_t producer_seconds = 100, producer_messages = 100;
 
 int64_t stream_block_entry_limit(void) { return block_entry_limit; }
+
+struct producer_limits stream_default_producer_limits(void) {
+    return (struct producer_limits){producer_seconds, producer_messages};
+}
 
 /* The index of blocks. References to a block are held by the index's leaves, which a twin may
  * share. So a block's reference count shows that a twin has it only after id_map_edit has unshared
@@ -41,7 +46,8 @@ struct stream_block *body_change_block(struct stream_body *body, struct stream_i
 /* The whole stream */
 
 struct stream stream_create(void) {
-    return (struct stream){NEW(struct stream_body, .blocks.traits = &ref_traits)};
+    return (struct stream){NEW(struct stream_body, .blocks.traits = &ref_traits,
+                               .producers = producers_create(stream_default_producer_limits()))};
 }
 
 size_t stream_length(const struct stream *stream) { return body_to_read(stream)->length; }
@@ -70,6 +76,14 @@ struct stream_history stream_history(const struct stream *stream) {
 
 void stream_set_history(struct stream *stream, struct stream_history history) {
     stream->body->history = history;
+}
+
+const struct producers *stream_producers(const struct stream *stream) {
+    return &body_to_read(stream)->producers;
+}
+
+struct producers *stream_producers_to_edit(struct stream *stream) {
+    return &stream->body->producers;
 }
 
 /* Appending */
@@ -296,7 +310,8 @@ bool stream_is_valid(const struct stream *stream) {
     return length == body->length && bytes == body->block_bytes &&
            !id_below(body->history.last_id, previous) &&
            (!body->tail || body->tail == block_of(id_map_last(&body->blocks))) &&
-           id_map_is_valid(&body->blocks) && groups_are_valid(body->groups);
+           id_map_is_valid(&body->blocks) && groups_are_valid(body->groups) &&
+           producers_are_valid(&body->producers);
 }
 
 const struct setting stream_settings[] = {
@@ -304,5 +319,9 @@ const struct setting stream_settings[] = {
      .summary = "The most entries in one block of a stream, or 0 for no limit."},
     {"stream-node-max-bytes", SETTING_BYTES, &block_byte_limit, 0, INT64_MAX,
      .summary = "The most bytes in one block of a stream, or 0 for no limit."},
+    {"stream-idmp-duration", SETTING_INT, &producer_seconds, 1, MOST_PRODUCER_SECONDS,
+     .summary = "For how many seconds a new stream remembers a message added with XADD's IDMP."},
+    {"stream-idmp-maxsize", SETTING_INT, &producer_messages, 1, MOST_PRODUCER_MESSAGES,
+     .summary = "How many such messages a new stream remembers for each producer."},
     {0},
 };

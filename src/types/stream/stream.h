@@ -1,5 +1,5 @@
 /* stream.h: a log of entries in rising order of ID, each a list of fields. Its consumer groups are
- * in stream_group.h.
+ * in stream_group.h, and its idempotent producers in stream_producers.h.
  * Contract:  finding an ID takes O(log n) and a scan of one block; appending takes amortised O(1).
  *            A stream with no entries still exists. A zeroed handle is a missing key: it reads as
  *            an empty stream, and needs stream_create before any change.
@@ -10,11 +10,13 @@
 #pragma once
 
 #include "types/stream/stream_block.h"
+#include "types/stream/stream_producers.h"
 #include "types/value.h"
 
 extern const struct value_ops stream_ops;
 
 int64_t stream_block_entry_limit(void); /* stream-node-max-entries. 0 means no limit. */
+struct producer_limits stream_default_producer_limits(void); /* What a new stream takes. */
 
 enum { STREAM_ENTRY_BYTE_LIMIT = 1 << 30 }; /* For the names and values of one entry together. */
 
@@ -35,6 +37,8 @@ struct stream_id stream_first_id(const struct stream *stream); /* ID_MIN if ther
 struct stream_id stream_top_id(const struct stream *stream);   /* The last entry's, or ID_MIN. */
 struct stream_history stream_history(const struct stream *stream);
 void stream_set_history(struct stream *stream, struct stream_history history);
+const struct producers *stream_producers(const struct stream *stream);
+struct producers *stream_producers_to_edit(struct stream *stream);
 
 /* `id` must be above the history's last_id. `words` holds a name and a value for each field. */
 void stream_append(struct stream *stream, struct stream_id id, const struct slice *words,

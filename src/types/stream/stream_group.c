@@ -36,6 +36,15 @@ static void clear(struct stream_group *group, struct id_map *map) {
     id_map_clear(map);
 }
 
+static struct stream_id time_and_turn(const struct stream_pending *pending) {
+    return (struct stream_id){(uint64_t)pending->delivered_ms, pending->turn};
+}
+
+static void remove_pending(struct stream_group *group, const struct stream_pending *pending) {
+    remove_from(group, &group->by_time, time_and_turn(pending));
+    remove_from(group, &group->pending, pending->id);
+}
+
 /* Groups */
 
 const struct map *stream_groups(const struct stream *stream) {
@@ -65,6 +74,7 @@ struct stream_group *stream_add_group(struct stream *stream, struct slice name,
 static void release_group(void *record) {
     struct stream_group *group = record;
     clear(group, &group->pending);
+    clear(group, &group->by_time);
     EACH_NAMED (struct stream_consumer, consumer, &group->consumers)
         clear(group, &consumer->pending);
     group->set->consumer_count -= map_count(&group->consumers);
@@ -97,7 +107,7 @@ struct stream_consumer *group_add_consumer(struct stream_group *group, struct sl
 
 void group_remove_consumer(struct stream_group *group, struct stream_consumer *consumer) {
     ID_MAP_EACH (const struct stream_id, id, &consumer->pending)
-        remove_from(group, &group->pending, *id);
+        remove_pending(group, id_map_get(&group->pending, *id));
     clear(group, &consumer->pending);
     size_t before = group->consumers.bytes;
     map_remove(&group->consumers, consumer);
@@ -107,17 +117,45 @@ void group_remove_consumer(struct stream_group *group, struct stream_consumer *c
 
 /* Pending entries */
 
-struct stream_pending *group_assign(struct stream_group *group, struct stream_id id,
-                                    struct stream_consumer *owner) {
-    struct stream_pending *pending = id_map_edit(&group->pending, id);
-    if (!pending) {
-        add_to(group, &group->pending, &(struct stream_pending){id}, sizeof *pending);
-        pending = id_map_edit(&group->pending, id);
+static void hand_over(struct stream_group *group, struct stream_id id, struct stream_consumer *from,
+                      struct stream_consumer *to) {
+    if (from == to) return;
+    if (from) remove_from(group, &from->pending, id);
+    if (to) add_to(group, &to->pending, &id, sizeof id);
+}
+
+void group_deliver(struct stream_group *group, struct stream_pending pending) {
+    pending.turn = ++group->turns;
+    struct stream_pending *old = id_map_edit(&group->pending, pending.id);
+    hand_over(group, pending.id, old ? old->owner : NULL, pending.owner);
+    if (old) {
+        remove_from(group, &group->by_time, time_and_turn(old));
+        *old = pending;
+    } else {
+        add_to(group, &group->pending, &pending, sizeof pending);
     }
-    if (pending->owner == owner) return pending;
-    if (pending->owner) remove_from(group, &pending->owner->pending, id);
-    if (owner) add_to(group, &owner->pending, &id, sizeof id);
+    struct stream_delivery delivery = {time_and_turn(&pending), pending.id};
+    add_to(group, &group->by_time, &delivery, sizeof delivery);
+}
+
+void group_set_owner(struct stream_group *group, struct stream_id id,
+                     struct stream_consumer *owner) {
+    struct stream_pending *pending = id_map_edit(&group->pending, id);
+    hand_over(group, id, pending->owner, owner);
     pending->owner = owner;
+}
+
+const struct stream_pending *group_idlest(const struct stream_group *group) {
+    const struct stream_delivery *first = id_map_first(&group->by_time);
+    return first ? id_map_get(&group->pending, first->id) : NULL;
+}
+
+const struct stream_pending *group_idlest_in(struct stream_group *group,
+                                             const struct stream *stream) {
+    const struct stream_pending *pending;
+    struct stream_entry entry;
+    while ((pending = group_idlest(group)) && !stream_get(stream, pending->id, &entry))
+        remove_from(group, &group->by_time, time_and_turn(pending));
     return pending;
 }
 
@@ -133,7 +171,7 @@ bool group_acknowledge(struct stream_group *group, struct stream_id id) {
     const struct stream_pending *pending = id_map_get(&group->pending, id);
     if (!pending) return false;
     if (pending->owner) remove_from(group, &pending->owner->pending, id);
-    remove_from(group, &group->pending, id);
+    remove_pending(group, pending);
     return true;
 }
 
@@ -164,8 +202,12 @@ static struct group_set *duplicate(const struct group_set *groups,
     struct group_set *set = NEW(struct group_set, .pending_bytes = groups->pending_bytes);
     EACH_NAMED (const struct stream_group, group, &groups->by_name) {
         struct stream_group *copy = map_add(&set->by_name, map_key(group), sizeof *copy);
-        *copy = (struct stream_group){group->last_id, group->entries_read,
-                                      duplicate_map(&group->pending), .set = set};
+        *copy = (struct stream_group){group->last_id,
+                                      group->entries_read,
+                                      duplicate_map(&group->pending),
+                                      duplicate_map(&group->by_time),
+                                      group->turns,
+                                      .set = set};
         EACH_NAMED (const struct stream_consumer, consumer, &group->consumers)
             *add_consumer(copy, map_key(consumer)) = (struct stream_consumer){
                 consumer->seen_ms, consumer->active_ms, duplicate_map(&consumer->pending)};
@@ -211,15 +253,19 @@ static bool group_is_valid(const struct stream_group *group, struct group_set *t
         if (pending->owner && !id_map_get(&pending->owner->pending, pending->id)) return false;
         owned += pending->owner != NULL;
     }
+    ID_MAP_EACH (const struct stream_delivery, delivery, &group->by_time) {
+        const struct stream_pending *pending = id_map_get(&group->pending, delivery->id);
+        if (!pending || !id_equal(time_and_turn(pending), delivery->time_and_turn)) return false;
+    }
     EACH_NAMED (const struct stream_consumer, consumer, &group->consumers) {
         if (!id_map_is_valid(&consumer->pending)) return false;
         owned -= consumer->pending.count;
         totals->pending_bytes += consumer->pending.bytes;
     }
-    totals->pending_bytes += group->pending.bytes;
+    totals->pending_bytes += group->pending.bytes + group->by_time.bytes;
     totals->consumer_bytes += group->consumers.bytes;
     totals->consumer_count += map_count(&group->consumers);
-    return owned == 0 && id_map_is_valid(&group->pending);
+    return owned == 0 && id_map_is_valid(&group->pending) && id_map_is_valid(&group->by_time);
 }
 
 bool groups_are_valid(const struct group_set *groups) {

@@ -17,6 +17,8 @@ struct stream_group {
     struct stream_id last_id; /* The last that was delivered. */
     int64_t entries_read;     /* Or UNKNOWN_COUNT. */
     struct id_map pending;    /* Of struct stream_pending. */
+    struct id_map by_time;    /* Of struct stream_delivery. */
+    uint64_t turns;           /* How many deliveries there have been. */
     struct map consumers;     /* Of struct stream_consumer. */
     struct group_set *set;    /* All of the stream's groups. */
 };
@@ -29,8 +31,15 @@ struct stream_consumer {
 
 struct stream_pending {
     struct stream_id id;
-    struct stream_consumer *owner; /* Set by group_assign. NULL if it has been released. */
+    struct stream_consumer *owner; /* NULL if it has been released. */
     int64_t delivered_ms, deliveries;
+    uint64_t turn; /* Orders those that have the same time. Set by group_deliver. */
+};
+
+/* There is one for each pending entry, until the stream is found to have lost that entry. */
+struct stream_delivery {
+    struct stream_id time_and_turn;
+    struct stream_id id;
 };
 
 /* Groups. map_key gives the name of a group or a consumer, and map_next walks them. */
@@ -53,11 +62,20 @@ void group_remove_consumer(struct stream_group *group, struct stream_consumer *c
 
 /* Pending entries */
 
-/* Makes an ID pending for `owner`, which may be NULL. A new one has its time and count at 0. */
-struct stream_pending *group_assign(struct stream_group *group, struct stream_id id,
-                                    struct stream_consumer *owner);
+/* Makes an ID pending, in place of whatever it was. Its time must not be negative. */
+void group_deliver(struct stream_group *group, struct stream_pending pending);
+/* For an ID that is pending. It keeps its time and its turn. */
+void group_set_owner(struct stream_group *group, struct stream_id id,
+                     struct stream_consumer *owner);
 bool group_acknowledge(struct stream_group *group, struct stream_id id); /* Was it pending? */
 size_t group_released_count(const struct stream_group *group);           /* Those with no owner. */
+
+/* The pending entry that was delivered the longest ago, or NULL. The stream may have lost it. */
+const struct stream_pending *group_idlest(const struct stream_group *group);
+/* The same among those that the stream still has. Each of the others is passed over only once, and
+ * is then out of the running until it is delivered again. */
+const struct stream_pending *group_idlest_in(struct stream_group *group,
+                                             const struct stream *stream);
 
 /* Whether any group has this ID pending, or has yet to read it. */
 bool stream_is_referenced(const struct stream *stream, struct stream_id id);

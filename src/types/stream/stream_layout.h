@@ -9,6 +9,7 @@ struct stream_body {
     struct id_map blocks; /* Of struct block_ref. Each block has a live entry. */
     size_t block_bytes;
     struct group_set *groups; /* NULL until the first is added. */
+    struct producers producers;
 };
 
 struct block_ref {

@@ -86,6 +86,17 @@ def test_every_write_is_undone(stage, kind, size):
     assert client.info("stats")["script_undos"] > len(scripts) // 2
 
 
+def test_a_large_stream_gets_its_producers_back(stage):
+    client = stage.client
+    client.pipeline([*filling("stream", "k", LARGE), ("XCFGSET", "k", "IDMP-MAXSIZE", 2)])
+    client.pipeline([("XADD", "k", "IDMP", "p", iid, "*", "f", "v" * 20000) for iid in "ab"])
+    before = client("DUMP", "k")
+    commands = [f"XADD k IDMP {name} * f v".split() for name in ("p a", "p c", "p a", "q a")]
+    stage.undo_script(RUN_ALL, json.dumps([*commands, ["XIDMPRECORD", "k", "p", "d", "1-1"]]))
+    assert client("DUMP", "k") == before
+    assert client.info("stats")["script_undos"] == 1
+
+
 def test_a_large_value_that_was_emptied_comes_back_with_its_deadline(stage):
     for kind, emptying in [("list", "'LTRIM', 'k', 1, 0"), ("zset", "'ZPOPMIN', 'k', 999")]:
         stage.client.pipeline([*filling(kind, "k", LARGE), ("PEXPIREAT", "k", FAR)])

@@ -49,8 +49,11 @@ static struct stream sample_stream(int64_t size) {
         stream_append(&stream, (struct stream_id){i / 2, i}, words, 2);
     }
     struct stream_group *group = stream_add_group(&stream, S("g"), stream_top_id(&stream), size);
-    group_assign(group, stream_first_id(&stream), group_add_consumer(group, S("c"), 1000));
-    group_assign(group, stream_top_id(&stream), NULL);
+    group_deliver(group, (struct stream_pending){stream_first_id(&stream),
+                                                 group_add_consumer(group, S("c"), 1000)});
+    group_deliver(group, (struct stream_pending){stream_top_id(&stream)});
+    producers_add(stream_producers_to_edit(&stream), (struct message_name){S("p"), S("i")},
+                  stream_top_id(&stream), 0, (struct message_witness){0});
     return stream;
 }
 

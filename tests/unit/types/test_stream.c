@@ -92,7 +92,8 @@ static void change_pending(struct stream_group *group, struct model_entry *entry
     }
     entry->owner = rng_below(rng, 2) ? S("ann") : S("bob");
     group_add_consumer(group, entry->owner, 0);
-    group_assign(group, entry->id, map_get(&group->consumers, entry->owner));
+    group_deliver(group,
+                  (struct stream_pending){entry->id, map_get(&group->consumers, entry->owner)});
 }
 
 static void check_whole(const struct stream *stream) {

@@ -71,9 +71,11 @@ static void change_group(struct stream *stream, struct rng *rng) {
     struct stream_id id = some_id(stream, rng);
     uint64_t choice = rng_below(rng, 5000);
     if (choice < 3000) {
-        struct stream_pending *pending = group_assign(group, id, choice < 100 ? NULL : consumer);
-        pending->delivered_ms = consumer->active_ms = now_ms;
-        pending->deliveries++;
+        group_deliver(group, (struct stream_pending){id, choice < 100 ? NULL : consumer, now_ms,
+                                                     (int64_t)choice});
+        consumer->active_ms = now_ms;
+    } else if (choice < 3100) {
+        group_idlest_in(group, stream);
     } else if (choice < 4500) {
         const struct stream_pending *pending = id_map_at_least(&group->pending, id);
         group_acknowledge(group, pending ? pending->id : id);
@@ -88,9 +90,24 @@ static void change_group(struct stream *stream, struct rng *rng) {
     }
 }
 
+static void change_producers(struct stream *stream, struct rng *rng) {
+    struct producers *producers = stream_producers_to_edit(stream);
+    struct message_name name = {UINT_SLICE(rng_below(rng, 30)), UINT_SLICE(rng_below(rng, 50))};
+    uint64_t choice = rng_below(rng, 1000);
+    if (choice < 990)
+        producers_add(producers, name, some_id(stream, rng), 0, (struct message_witness){0});
+    else if (choice < 998)
+        producers_sweep(producers, INT64_MAX, (struct message_witness){0});
+    else
+        producers_set_limits(producers,
+                             (struct producer_limits){1, 1 + (int64_t)rng_below(rng, 20)});
+}
+
 static void change(union value *value, struct rng *rng) {
     for (size_t left = rng_below(rng, rng_below(rng, 2) ? 4 : 800); left > 0; left--) {
-        if (rng_below(rng, 2))
+        if (rng_below(rng, 8) == 0)
+            change_producers(&value->stream, rng);
+        else if (rng_below(rng, 2))
             change_entries(value, rng);
         else
             change_group(&value->stream, rng);
@@ -169,7 +186,7 @@ static union value all_pending(struct rng *rng) {
     struct stream_consumer *consumer = group_add_consumer(group, S("c"), 0);
     for (size_t i = 0; i < ENTRIES; i++) {
         append(&value.stream, rng);
-        group_assign(group, stream_top_id(&value.stream), consumer);
+        group_deliver(group, (struct stream_pending){stream_top_id(&value.stream), consumer});
     }
     return value;
 }
@@ -219,7 +236,8 @@ static void test_size_counts_one_large_group_among_many(void **state) {
     for (uint64_t i = 0; i < GROUPS; i++)
         group = stream_add_group(&value.stream, UINT_SLICE(i), ID_MIN, UNKNOWN_COUNT);
     struct stream_consumer *consumer = group_add_consumer(group, S("c"), 0);
-    for (uint64_t i = 0; i < ENTRIES; i++) group_assign(group, id_at(i), consumer);
+    for (uint64_t i = 0; i < ENTRIES; i++)
+        group_deliver(group, (struct stream_pending){id_at(i), consumer});
     check_size(value, ENTRIES / 25);
     group_remove_consumer(group, consumer);
     for (uint64_t i = 0; i < CONSUMERS; i++) group_add_consumer(group, UINT_SLICE(i), 0);
