@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/hashing.h"
+#include "base/log.h"
 
 int files_write_all(int fd, struct slice bytes) {
     while (bytes.size) {
@@ -25,6 +26,12 @@ static struct slice folder_of(const char *path) {
     return (struct slice){path, slash ? (size_t)(slash - path) + 1 : 0};
 }
 
+/* How a filesystem says that it lacks a call, as CIFS, VirtualBox's shares and some FUSE do. */
+static bool is_unsupported(int failure) {
+    return failure == EINVAL || failure == ENOTSUP || failure == ENOSYS || failure == ENOLCK ||
+           failure == EBADF;
+}
+
 int files_sync_folder_of(const char *path) {
     struct path folder;
     snprintf(folder.text, sizeof folder.text, "%.*s.", SLICE_ARGS(folder_of(path)));
@@ -32,7 +39,14 @@ int files_sync_folder_of(const char *path) {
     if (fd < 0) return errno;
     int failure = fsync(fd) == 0 ? 0 : errno;
     close(fd);
-    return failure;
+    if (!is_unsupported(failure)) return failure;
+    static atomic_flag was_logged = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&was_logged))
+        log_write(LOG_WARNING,
+                  "This filesystem cannot sync a folder (%s), so a power cut may undo the latest "
+                  "creation or renaming of a file",
+                  strerror(failure));
+    return 0;
 }
 
 int files_rename(const char *from, const char *to) {
@@ -83,19 +97,21 @@ int files_open_nameless(void) {
     return fd;
 }
 
+/* A claim is a lock on one byte, chosen by the name, and so it ends with the process. */
+
+#define LOCK_FILE ".cinnabar-locks"
+
 static int working_folder;
 
 static void open_working_folder(void) {
     working_folder = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 }
 
-/* A claim is a lock on one byte of the folder itself, chosen by the name, so it leaves no file
- * behind and ends with the process. A folder can only be read-locked, so we take a read lock, and
- * then look for anybody else's. */
-int files_claim(const char *name) {
+/* Locking the folder itself leaves no file behind. A folder can only be read-locked, so we take a
+ * read lock, and then look for anybody else's. */
+static int lock_in_folder(off_t byte) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, open_working_folder);
-    off_t byte = (off_t)(hash_unseeded(slice_of(name)) >> 2);
     struct flock own = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
     struct flock other = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
     if (fcntl(working_folder, F_OFD_SETLK, &own) != 0 ||
@@ -105,6 +121,32 @@ int files_claim(const char *name) {
     own.l_type = F_UNLCK;
     fcntl(working_folder, F_OFD_SETLK, &own);
     return EBUSY;
+}
+
+/* More filesystems have the older kind of lock, on a plain file. Closing any descriptor of that
+ * file would release them all, so none is closed. */
+static int lock_in_file(off_t byte) {
+    static _Atomic int lock_file = -1;
+    int fd = lock_file >= 0 ? lock_file : open(LOCK_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (fd < 0) return errno == EACCES || errno == EROFS ? ENOLCK : errno;
+    lock_file = fd;
+    struct flock own = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
+    if (fcntl(fd, F_SETLK, &own) == 0) return 0;
+    return errno == EAGAIN || errno == EACCES ? EBUSY : errno;
+}
+
+int files_claim(const char *name) {
+    off_t byte = (off_t)(hash_unseeded(slice_of(name)) >> 2);
+    int in_folder = lock_in_folder(byte);
+    if (!is_unsupported(in_folder)) return in_folder;
+    int in_file = lock_in_file(byte);
+    static atomic_flag was_logged = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&was_logged))
+        log_write(LOG_WARNING, "This filesystem cannot lock a folder (%s), so %s",
+                  strerror(in_folder),
+                  is_unsupported(in_file) ? "nothing keeps another server from using the same files"
+                                          : "the file " LOCK_FILE " is locked instead");
+    return is_unsupported(in_file) ? 0 : in_file;
 }
 
 const char *files_describe(int failure) {

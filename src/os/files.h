@@ -1,5 +1,6 @@
 /* files.h: writing files so that a crash leaves the old one or the new one, never a mixture.
- * Each call that can fail returns 0 or an errno. Paths are relative to the working folder. */
+ * Each call that can fail returns 0 or an errno. Paths are relative to the working folder.
+ * Where a filesystem cannot sync a folder, or has no locks, these do without and log that once. */
 #pragma once
 #include <limits.h>
 

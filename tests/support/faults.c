@@ -8,16 +8,21 @@
  *
  * No thread can be started while the file that THREAD_FAULT_FILE names exists, and no
  * descriptor watched while that of WATCH_FAULT_FILE does.
+ *
+ * Each sync of a folder fails with the errno in FOLDER_SYNC_ERRNO, each lock of an open file
+ * description with that in OFD_LOCK_ERRNO, and each other lock with that in PLAIN_LOCK_ERRNO.
  */
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/file.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -50,6 +55,12 @@ static bool is_raised(const char *variable) {
     return path && access(path, F_OK) == 0;
 }
 
+static bool sets_errno(const char *variable) {
+    const char *number = getenv(variable);
+    if (number) errno = (int)strtol(number, NULL, 10);
+    return number;
+}
+
 static void pass_saver_gate(void) {
     const char *path = getenv("SAVER_GATE_FILE");
     char name[16];
@@ -65,12 +76,31 @@ ssize_t write(int fd, const void *bytes, size_t size) {
     return is_data_file(fd) && should_fail() ? -1 : syscall(SYS_write, fd, bytes, size);
 }
 
-int fsync(int fd) { return should_fail() ? -1 : (int)syscall(SYS_fsync, fd); }
+int fsync(int fd) {
+    if (!is_data_file(fd) && sets_errno("FOLDER_SYNC_ERRNO")) return -1;
+    return should_fail() ? -1 : (int)syscall(SYS_fsync, fd);
+}
 
 int fdatasync(int fd) { return should_fail() ? -1 : (int)syscall(SYS_fdatasync, fd); }
 
 int rename(const char *from, const char *to) {
     return should_fail() ? -1 : renameat(AT_FDCWD, from, AT_FDCWD, to);
+}
+
+int fcntl(int fd, int command, ...) {
+    va_list values;
+    va_start(values, command);
+    void *argument = va_arg(values, void *);
+    va_end(values);
+    if ((command == F_OFD_SETLK || command == F_OFD_GETLK) && sets_errno("OFD_LOCK_ERRNO"))
+        return -1;
+    if (command == F_SETLK && sets_errno("PLAIN_LOCK_ERRNO")) return -1;
+    __typeof__(fcntl) *real = dlsym(RTLD_NEXT, "fcntl");
+    return real(fd, command, argument);
+}
+
+int flock(int fd, int operation) {
+    return sets_errno("PLAIN_LOCK_ERRNO") ? -1 : (int)syscall(SYS_flock, fd, operation);
 }
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),

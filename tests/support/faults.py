@@ -10,6 +10,11 @@ PRELOAD = {
 }
 
 
+def filesystem(**errors):
+    """The environment in which each folder_sync, ofd_lock or plain_lock fails with its errno."""
+    return PRELOAD | {f"{call.upper()}_ERRNO": str(error) for call, error in errors.items()}
+
+
 class Shortage:
     """Makes the system refuse a new "thread", or a new "watch" on a descriptor."""
 
