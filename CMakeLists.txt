@@ -17,7 +17,7 @@ add_compile_definitions(_GNU_SOURCE)
 
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
-list(FILTER library_sources EXCLUDE REGEX "/src/(programs|cli)/")
+list(FILTER library_sources EXCLUDE REGEX "/src/(programs|cli|check)/")
 find_path(LUA_HEADERS lua-cjson.h PATH_SUFFIXES lua5.1 REQUIRED)
 
 # What every build of the library shares.
@@ -78,7 +78,8 @@ add_executable(cinnabar-server src/programs/server_main.c)
 target_link_libraries(cinnabar-server cinnabar)
 target_link_options(cinnabar-server PRIVATE ${program_link_options})
 
-add_executable(cinnabar-check src/programs/check_main.c)
+file(GLOB check_sources CONFIGURE_DEPENDS src/check/*.c)
+add_executable(cinnabar-check src/programs/check_main.c ${check_sources})
 target_link_libraries(cinnabar-check cinnabar)
 target_link_options(cinnabar-check PRIVATE -fno-lto)
 

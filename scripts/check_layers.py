@@ -16,6 +16,7 @@ MOST_FILES = 30
 # From the top down. Folders that match one `*` may not include each other.
 LAYERS = """
     programs
+    check
     cli/jobs cli/interface cli/connection cli/terminal
     server/lifecycle server/admin server/reference server/listen server/metrics server/config
     server/process

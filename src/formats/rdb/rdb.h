@@ -61,7 +61,8 @@ enum rdb_kind {
     RDB_RECORD_KEY,
     RDB_RECORD_AUX,
     RDB_RECORD_FUNCTION,
-    RDB_RECORD_END, /* The checksum was right, or the file has none. */
+    RDB_RECORD_FOREIGN, /* Well-formed data of a type or a module that this server lacks. */
+    RDB_RECORD_END,     /* The checksum was right, or the file has none. */
     RDB_RECORD_ERROR,
 };
 
@@ -71,7 +72,9 @@ struct rdb_record {
     int db_id;                /* KEY: its database, which is not negative. */
     struct rdb_key key;       /* KEY */
     struct slice name, value; /* AUX. A FUNCTION has its code in `value`. */
-    const char *error;        /* ERROR: one printable line. */
+    const char *error;        /* ERROR and FOREIGN: one printable line. */
+    const char *lacked;       /* FOREIGN: what it needs. `key.key` is set if it is a key's value. */
+    bool is_unknown_form; /* ERROR: at a version, type or opcode that a later Redis may write. */
 };
 
 struct rdb_reader;
@@ -81,7 +84,8 @@ struct rdb_reader *rdb_reader_open(int fd);
 struct rdb_reader *rdb_reader_of(struct slice bytes); /* They must outlast the reader. */
 void rdb_reader_close(struct rdb_reader *reader);
 
-/* Returns the record's kind. END and ERROR repeat for ever. Empty collections are skipped. */
+/* Returns the record's kind. END and ERROR repeat for ever. Empty collections are skipped, and so
+ * are modules' aux records that hold nothing. */
 enum rdb_kind rdb_read(struct rdb_reader *reader, struct rdb_record *record);
 uint64_t rdb_reader_offset(const struct rdb_reader *reader); /* The bytes consumed so far. */
 

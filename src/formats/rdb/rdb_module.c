@@ -2,8 +2,8 @@
 
 #include "types/type.h"
 
-enum tag { TAG_END = 0, TAG_UNSIGNED = 2, TAG_DOUBLE = 4, TAG_STRING = 5 };
-enum { NAME_SIZE = 9, LETTER_BITS = 6, VERSION_BITS = 10 };
+enum tag { TAG_END, TAG_SIGNED, TAG_UNSIGNED, TAG_FLOAT, TAG_DOUBLE, TAG_STRING };
+enum { NAME_SIZE = RDB_MODULE_NAME_SIZE, LETTER_BITS = 6, VERSION_BITS = 10 };
 
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
@@ -16,12 +16,11 @@ uint64_t rdb_module_id(enum value_type type) {
     return id << VERSION_BITS | (uint64_t)type_of(type)->codec->module_version;
 }
 
-void rdb_refuse_module(struct rdb_in *in, uint64_t id) {
-    char name[NAME_SIZE + 1] = {0};
+struct rdb_module rdb_module_of(uint64_t id) {
+    struct rdb_module module = {.version = (int)(id % (1 << VERSION_BITS))};
     for (int i = 0; i < NAME_SIZE; i++)
-        name[i] = letters[id << LETTER_BITS * i >> (64 - LETTER_BITS)];
-    rdb_fail(in, "module type %s, version %d, is not supported", name,
-             (int)(id % (1 << VERSION_BITS)));
+        module.name[i] = letters[id << LETTER_BITS * i >> (64 - LETTER_BITS)];
+    return module;
 }
 
 /* Writing */
@@ -69,3 +68,19 @@ struct slice rdb_get_module_string(struct rdb_in *in, struct buffer *scratch) {
 }
 
 void rdb_get_module_end(struct rdb_in *in) { after(in, TAG_END); }
+
+bool rdb_skip_module_fields(struct rdb_in *in) {
+    bool holds_data = false;
+    while (rdb_ok(in)) {
+        switch (rdb_get_length(in)) {
+        case TAG_END: return holds_data;
+        case TAG_SIGNED:
+        case TAG_UNSIGNED: holds_data |= rdb_get_length(in) != 0; break;
+        case TAG_FLOAT: holds_data |= rdb_get_fixed(in, sizeof(float)) != 0; break;
+        case TAG_DOUBLE: holds_data |= rdb_get_fixed(in, sizeof(double)) != 0; break;
+        case TAG_STRING: holds_data |= rdb_get_string(in, &in->scratch[0]).size != 0; break;
+        default: rdb_fail(in, "a module's value is corrupt");
+        }
+    }
+    return holds_data;
+}

@@ -19,5 +19,17 @@ struct slice rdb_get_module_string(struct rdb_in *in, struct buffer *scratch);
 void rdb_get_module_end(struct rdb_in *in);
 
 /* For the reader. */
+
+enum { RDB_MODULE_NAME_SIZE = 9 };
+
+struct rdb_module {
+    char name[RDB_MODULE_NAME_SIZE + 1];
+    int version;
+};
+
 uint64_t rdb_module_id(enum value_type type);
-void rdb_refuse_module(struct rdb_in *in, uint64_t id); /* Fails, naming the module's type. */
+struct rdb_module rdb_module_of(uint64_t id);
+
+/* Consumes fields and their end tag. Returns whether any was more than a zero or an empty string.
+ */
+bool rdb_skip_module_fields(struct rdb_in *in);

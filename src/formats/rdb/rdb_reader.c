@@ -1,6 +1,8 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "base/log.h"
+#include "formats/rdb/rdb_foreign.h"
 #include "formats/rdb/rdb_module.h"
 #include "text/number.h"
 #include "text/words.h"
@@ -10,10 +12,11 @@ enum { PAYLOAD_END_SIZE = 2 + RDB_CHECKSUM_SIZE, LONGEST_KEY_SHOWN = 128 };
 
 struct rdb_reader {
     struct rdb_in in;
-    bool is_payload, has_ended;
+    bool is_payload, has_ended, met_unknown_form;
     int db_id;
     struct buffer name;    /* Scratch for a key, or for an auxiliary field's name. */
     struct buffer culprit; /* Describes the key that could not be read. */
+    struct buffer lacked;  /* Not empty if this record is foreign. */
     struct buffer message;
 };
 
@@ -46,13 +49,20 @@ void rdb_reader_close(struct rdb_reader *reader) {
     rdb_in_free(&reader->in);
     buffer_free(&reader->name);
     buffer_free(&reader->culprit);
+    buffer_free(&reader->lacked);
     buffer_free(&reader->message);
     memory_free(reader);
 }
 
 uint64_t rdb_reader_offset(const struct rdb_reader *reader) { return rdb_in_offset(&reader->in); }
 
-static void read_header(struct rdb_in *in) {
+static void fail_at_unknown(struct rdb_reader *reader, const char *what, uint64_t number) {
+    reader->met_unknown_form |= rdb_ok(&reader->in);
+    rdb_fail(&reader->in, "RDB %s %" PRIu64 " is not supported", what, number);
+}
+
+static void read_header(struct rdb_reader *reader) {
+    struct rdb_in *in = &reader->in;
     struct slice header = rdb_get_bytes(in, RDB_HEADER_SIZE, &in->scratch[0]);
     struct slice magic = slice_starts_with(header, S("VALKEY")) ? S("VALKEY") : S("REDIS");
     uint64_t version;
@@ -60,7 +70,7 @@ static void read_header(struct rdb_in *in) {
         !number_parse_uint(slice_skip(header, magic.size), &version))
         rdb_fail(in, "this is not an RDB file");
     else if (!is_known(version))
-        rdb_fail(in, "RDB version %" PRIu64 " is not supported", version);
+        fail_at_unknown(reader, "version", version);
     else
         in->version = (int)version;
 }
@@ -80,25 +90,30 @@ void rdb_key_free(struct rdb_key *key) {
     key->value.body = NULL;
 }
 
-/* Fails, and gives NULL, if no type has this code. For a module's value it first reads the id. */
-static const struct type_descriptor *find_type(struct rdb_in *in, enum rdb_code code) {
-    uint64_t module_id = code == RDB_MODULE ? rdb_get_length(in) : 0;
+static const struct type_descriptor *find_type(enum rdb_code code, uint64_t module_id) {
     for (enum value_type id = 0; id < type_count() && code < 64; id++)
         if (type_of(id)->codec->codes & RDB_CODE_BIT(code) &&
             (code != RDB_MODULE || rdb_module_id(id) == module_id))
             return type_of(id);
-    if (code == RDB_MODULE) rdb_refuse_module(in, module_id);
-    rdb_fail(in, "this type is not supported");
     return NULL;
 }
 
-/* Returns the type, if it is known. After a failure the key holds nothing to free. */
-static const struct type_descriptor *read_value(struct rdb_in *in, enum rdb_code code,
+/* Returns the type, if this server has it. If not, or after a failure, there is nothing to free. */
+static const struct type_descriptor *read_value(struct rdb_reader *reader, enum rdb_code code,
                                                 struct rdb_key *key) {
-    const struct type_descriptor *type = find_type(in, code);
+    struct rdb_in *in = &reader->in;
+    uint64_t module_id = code == RDB_MODULE ? rdb_get_length(in) : 0;
+    const struct type_descriptor *type = find_type(code, module_id);
     key->type = type ? type->id : TYPE_STRING;
     key->value.body = NULL;
-    if (type) type->codec->get(in, code, key);
+    if (type)
+        type->codec->get(in, code, key);
+    else if (code == RDB_MODULE)
+        rdb_skip_module_value(in, module_id, &reader->lacked);
+    else if (code == RDB_ARRAY)
+        rdb_skip_array(in, &reader->lacked);
+    else
+        fail_at_unknown(reader, "type", code);
     if (!rdb_ok(in)) rdb_key_free(key);
     return type;
 }
@@ -107,12 +122,17 @@ static void read_key(struct rdb_reader *reader, enum rdb_code code, struct rdb_k
     struct rdb_in *in = &reader->in;
     key->key = rdb_get_string(in, &reader->name);
     if (!rdb_ok(in)) return;
-    const struct type_descriptor *type = read_value(in, code, key);
-    if (rdb_ok(in)) return;
+    const struct type_descriptor *type = read_value(reader, code, key);
+    if (type && rdb_ok(in)) return;
     buffer_append(&reader->culprit, S(", in key "));
     words_quote(&reader->culprit, slice_head(key->key, LONGEST_KEY_SHOWN));
-    buffer_printf(&reader->culprit, " of RDB type %d", code);
-    if (type) buffer_printf(&reader->culprit, " (%s)", type->ops->name);
+    if (type) buffer_printf(&reader->culprit, " of RDB type %d (%s)", code, type->ops->name);
+}
+
+static void read_module_aux(struct rdb_reader *reader) {
+    if (rdb_skip_module_aux(&reader->in, &reader->lacked) || !rdb_ok(&reader->in)) return;
+    log_write(LOG_VERBOSE, "Skipping an empty record of %s", buffer_text(&reader->lacked));
+    reader->lacked.size = 0;
 }
 
 /* A time at or before 1970 has passed like any other, but must not read as NO_DEADLINE. */
@@ -147,8 +167,7 @@ static void read_prefix(struct rdb_reader *reader, enum rdb_code code, struct rd
         break;
     case RDB_DATABASE_SIZES: skip_lengths(in, 2); break;
     case RDB_SLOT_SIZES: skip_lengths(in, 3); break;
-    case RDB_MODULE_AUX: rdb_refuse_module(in, rdb_get_length(in)); break;
-    default: rdb_fail(in, "opcode 0x%02x is not supported", code);
+    default: fail_at_unknown(reader, "opcode", code);
     }
 }
 
@@ -172,12 +191,17 @@ static enum rdb_kind read_record(struct rdb_reader *reader, struct rdb_record *r
         } else if (code < RDB_FIRST_OPCODE) {
             read_key(reader, code, &record->key);
             record->db_id = reader->db_id;
+            if (reader->lacked.size) return RDB_RECORD_FOREIGN;
             if (!is_empty(&record->key)) return RDB_RECORD_KEY;
             forget_prefixes(record);
         } else if (code == RDB_AUX) {
             record->name = rdb_get_string(in, &reader->name);
             record->value = rdb_get_string(in, &in->scratch[0]);
             return RDB_RECORD_AUX;
+        } else if (code == RDB_MODULE_AUX) {
+            record->key.key = (struct slice){0};
+            read_module_aux(reader);
+            if (reader->lacked.size) return RDB_RECORD_FOREIGN;
         } else if (code == RDB_END) {
             read_checksum(in);
             reader->has_ended = true;
@@ -188,25 +212,36 @@ static enum rdb_kind read_record(struct rdb_reader *reader, struct rdb_record *r
     return RDB_RECORD_END;
 }
 
+static const char *explain(struct rdb_reader *reader) {
+    struct buffer *message = &reader->message;
+    message->size = 0;
+    if (rdb_ok(&reader->in))
+        buffer_printf(message, "%s is not supported", buffer_text(&reader->lacked));
+    else
+        buffer_append(message, buffer_slice(&reader->in.problem));
+    if (!reader->is_payload)
+        buffer_printf(message, " at offset %" PRIu64 "%s", rdb_reader_offset(reader),
+                      buffer_text(&reader->culprit));
+    return buffer_text(message);
+}
+
 enum rdb_kind rdb_read(struct rdb_reader *reader, struct rdb_record *record) {
     struct rdb_in *in = &reader->in;
     rdb_in_trim(in);
-    if (!in->version) read_header(in);
+    if (!in->version) read_header(reader);
+    if (rdb_ok(in)) reader->lacked.size = reader->culprit.size = 0;
     record->key = (struct rdb_key){0};
     forget_prefixes(record);
     record->kind = read_record(reader, record);
-    if (LIKELY(rdb_ok(in))) return record->kind;
+    if (LIKELY(rdb_ok(in) && record->kind != RDB_RECORD_FOREIGN)) return record->kind;
 
-    reader->message.size = 0;
-    buffer_append(&reader->message, buffer_slice(&in->problem));
-    if (!reader->is_payload)
-        buffer_printf(&reader->message, " at offset %" PRIu64 "%s", rdb_in_offset(in),
-                      buffer_text(&reader->culprit));
-    record->error = buffer_text(&reader->message);
-    return record->kind = RDB_RECORD_ERROR;
+    record->error = explain(reader);
+    record->lacked = buffer_text(&reader->lacked);
+    record->is_unknown_form = reader->met_unknown_form;
+    return record->kind = rdb_ok(in) ? RDB_RECORD_FOREIGN : RDB_RECORD_ERROR;
 }
 
 bool rdb_read_payload_value(struct rdb_reader *reader, struct rdb_key *key) {
-    read_value(&reader->in, rdb_get_byte(&reader->in), key);
-    return rdb_ok(&reader->in) && !is_empty(key);
+    return read_value(reader, rdb_get_byte(&reader->in), key) && rdb_ok(&reader->in) &&
+           !is_empty(key);
 }

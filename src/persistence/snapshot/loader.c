@@ -101,6 +101,7 @@ bool load_read(struct load *load, struct rdb_reader *reader) {
         case RDB_RECORD_FUNCTION:
             VECTOR_PUSH(&load->libraries, words_copy(&record.value, 1));
             break;
+        case RDB_RECORD_FOREIGN:
         case RDB_RECORD_ERROR: buffer_printf(&load->error, "%s", record.error); return false;
         case RDB_RECORD_END: {
             struct slice duplicate = dataset_seal(load->dataset);

@@ -198,13 +198,28 @@ static void test_errors_say_what_and_where(void **state) {
     check_error(S("*1\r\n$4\r\nPING"), "this is not an RDB file at offset 9");
     check_error(S("REDIS0015"), "RDB version 15 is not supported at offset 9");
     check_error(S("VALKEY080\xff\1\0\0\0\0\0\0\0"), "the checksum is wrong at offset 18");
-    check_error(S("REDIS0014\x1c\2k\n"),
-                "this type is not supported at offset 13, in key \"k\\n\" of RDB type 28");
+    check_error(S("REDIS0014\x3c\2k\n"),
+                "RDB type 60 is not supported at offset 13, in key \"k\\n\"");
     check_error(S("REDIS0009\2\1k\2\1m\1m"),
                 "a member appears twice at offset 17, in key \"k\" of RDB type 2 (set)");
-    check_error(S("REDIS0009\7\1k\x81\x30\x16\xe5\xa2\x89\x82\x14\x04"),
-                "module type MBbloomCF, version 4, is not supported at offset 21, in key \"k\" of "
-                "RDB type 7");
+}
+
+static void test_reading_goes_on_after_foreign_records(void **state) {
+    /* A cuckoo filter with a deadline and a field of each kind, an array, and then a string. */
+    struct rdb_reader *reader =
+        rdb_reader_of(S("REDIS0004\xfd\1\0\0\0\7\1k\x81\x30\x16\xe5\xa2\x89\x82\x14\x04"
+                        "\1\1\2\2\3four\4eight...\5\1s\0"
+                        "\x1c\1a\3\1\2\0\0\1x\1\1eight...\2\3\0"
+                        "\0\1s\1v\xff"));
+    struct rdb_record record;
+    CHECK(rdb_read(reader, &record) == RDB_RECORD_FOREIGN);
+    assert_string_equal(record.error, "module type MBbloomCF version 4 (cuckoo filters) is not "
+                                      "supported at offset 48, in key \"k\"");
+    CHECK(rdb_read(reader, &record) == RDB_RECORD_FOREIGN);
+    assert_string_equal(record.error, "the array type is not supported at offset 71, in key \"a\"");
+    CHECK(rdb_read(reader, &record) == RDB_RECORD_KEY && record.key.deadline_ms == NO_DEADLINE);
+    CHECK(rdb_read(reader, &record) == RDB_RECORD_END);
+    rdb_reader_close(reader);
 }
 
 /* The packed forms, which the writer never uses. */
@@ -282,4 +297,5 @@ static void test_damaged_files_are_survived(void **state) {
 RUN_TESTS(TEST(test_checksum_matches_its_definition),
           TEST(test_a_file_reads_back_from_a_descriptor),
           TEST(test_huge_values_are_drained_in_pieces), TEST(test_prefixes_apply_to_one_key),
-          TEST(test_errors_say_what_and_where), TEST(test_damaged_files_are_survived))
+          TEST(test_errors_say_what_and_where), TEST(test_reading_goes_on_after_foreign_records),
+          TEST(test_damaged_files_are_survived))
