@@ -3,9 +3,10 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "base/version.h"
+#include "base/log.h"
 #include "cli/jobs/jobs.h"
 #include "cli/terminal/console.h"
+#include "programs/link_name.h"
 
 enum outcome { GOOD, BAD, MISUSED }; /* The exit status. */
 
@@ -25,10 +26,18 @@ static job *choose_job(const struct options *options) {
     }
 }
 
+/* Scripts that run redis-cli read the second word, to learn which Redis they have. */
+static void print_version(void) {
+    const char *version = link_version("cli");
+    if (version)
+        console_print("%s %s\n", LINK_NAME, version);
+    else
+        console_print("cinnabar-cli " CINNABAR_VERSION "\n");
+}
+
 static bool run(const struct options *options) {
     if (options->mode == MODE_HELP) return options_print_help(), true;
-    if (options->mode == MODE_VERSION)
-        return console_print("cinnabar-cli " CINNABAR_VERSION "\n"), true;
+    if (options->mode == MODE_VERSION) return print_version(), true;
     struct session *session = session_open(&options->endpoint);
     if (!session) return false;
     bool is_good = choose_job(options)(session, options);
@@ -39,6 +48,7 @@ static bool run(const struct options *options) {
 int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "C.UTF-8"); /* Whatever LANG says: containers seldom set it. */
     signal(SIGPIPE, SIG_IGN);
+    log_threshold = LOG_NOTHING; /* It would mix with the output. */
     const struct options *options = options_read(argv + (argc > 0));
     if (!options) return MISUSED;
     bool is_good = run(options);

@@ -107,6 +107,7 @@ static const struct flag flags[] = {
      .text = &options.rdb_path, .mode = MODE_RDB},
     {"--help", NULL, "Print this.", .mode = MODE_HELP},
     {"--version", NULL, "Print the version.", .mode = MODE_VERSION},
+    {"-v", NULL, "The same.", .mode = MODE_VERSION},
 };
 // clang-format on
 

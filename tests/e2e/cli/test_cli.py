@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from support.cli import STOCK
+from support.cli import OURS, STOCK
 from support.server import ROOT, free_port, in_parallel
 
 EVERY_SHAPE = r"""
@@ -287,3 +287,11 @@ def test_the_manual_page_has_every_option(cli_for):
     page = (ROOT / "packaging/man/cinnabar-cli.1").read_text().replace("\\-", "-")
     described = set(re.findall(r"(?<= )--?\w[\w-]*", page)) - {"-1"}
     assert set(re.findall(r"^  (-\S+)", cli.output("--help"), re.MULTILINE)) == described
+
+
+@pytest.mark.parametrize("name", ["redis-cli", "valkey-cli"])
+def test_through_a_link_the_version_has_that_tools_form(cli_for, tmp_path, name):
+    (tmp_path / name).symlink_to(OURS)
+    for flag in ("--version", "-v"):
+        version = cli_for(free_port(), tmp_path / name).output(flag)
+        assert re.fullmatch(rf"{name} [7-9]\.\d+\.\d+\n", version)
