@@ -14,6 +14,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-g -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wno-unused-parameter -Wno-missing-field-initializers)
 add_compile_definitions(_GNU_SOURCE)
+# A fused multiply-add, as on arm64, rounds once and not twice. That moves GEO's coordinates.
+add_compile_options(-ffp-contract=off)
 
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
@@ -52,7 +54,12 @@ else()
   find_library(JEMALLOC libjemalloc_pic.a REQUIRED)
   target_compile_definitions(common INTERFACE USE_JEMALLOC)
   target_link_libraries(common INTERFACE ${JEMALLOC} m)
-  target_compile_options(cinnabar PUBLIC -O3 -fno-plt)
+  target_compile_options(cinnabar PUBLIC -O3 -fno-plt -fPIE -fstack-protector-strong)
+  target_link_options(cinnabar PUBLIC -pie LINKER:-z,relro,-z,now,--build-id)
+  if(NOT COVERAGE)
+    # It needs optimisation. Some compilers come with a level of their own.
+    target_compile_options(cinnabar PUBLIC -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+  endif()
   if(LTO)
     # Fat objects let the small programs link without it.
     target_compile_options(cinnabar PRIVATE -flto -ffat-lto-objects)

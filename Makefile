@@ -5,19 +5,21 @@ CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
 PREFIX ?= /usr/local
 
-BUILD_PACKAGES = gcc libc6-dev cmake ninja-build libjemalloc-dev libxxhash-dev liblzf-dev
-BUILD_PACKAGES += liblua5.1-0-dev lua-cjson-dev lua-bitop-dev libssl-dev libedit-dev
+LIBRARY_PACKAGES = libc6-dev libjemalloc-dev libxxhash-dev liblzf-dev libssl-dev libedit-dev
+LIBRARY_PACKAGES += liblua5.1-0-dev lua-cjson-dev lua-bitop-dev
+BUILD_PACKAGES = gcc cmake ninja-build $(LIBRARY_PACKAGES)
 TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis redis-tools openssl
 LINT_PACKAGES = clang-format clang-tidy mypy python3-typeshed git libcmocka-dev
 FUZZ_PACKAGES = clang libclang-rt-dev llvm python3
+ARM64_PACKAGES = cmake ninja-build gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
 # Debian's Python modules belong to Debian's interpreter, whatever comes first on PATH.
 # ThreadSanitizer would otherwise sleep for a second each time that a server exits.
 PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) TSAN_OPTIONS=atexit_sleep_ms=0 \
 	/usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
 
-.PHONY: all configure run try-replication install deb docs test test-asan test-tsan test-peers
-.PHONY: coverage bench fuzz soak lint format clean
+.PHONY: all configure run try-replication install install-links deb docs
+.PHONY: test test-asan test-tsan test-peers test-arm64 coverage bench fuzz soak lint format clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -34,6 +36,9 @@ run: all
 
 install: all
 	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" packaging/install $(BUILD)
+
+install-links: install
+	@PREFIX="$(PREFIX)" DESTDIR="$(DESTDIR)" packaging/install-links
 
 deb: all
 	@packaging/make-deb $(BUILD)
@@ -54,8 +59,16 @@ test-tsan:
 	$(MAKE) test BUILD=$(BUILD)/tsan CMAKE_FLAGS=-DSANITIZE=thread
 
 test-peers: all
-	@scripts/need-packages $(TEST_PACKAGES) git adduser
+	@scripts/need-packages $(TEST_PACKAGES) git adduser lintian
 	$(PYTEST) tests/peers tests/examples
+
+test-arm64:
+	@scripts/need-packages $(ARM64_PACKAGES)
+	@sysroot=$$(scripts/debian-sysroot arm64 $(LIBRARY_PACKAGES) libcmocka-dev) && \
+		cmake -S . -B $(BUILD)/arm64 -G Ninja --toolchain $(CURDIR)/scripts/arm64.cmake \
+		-DCMAKE_SYSROOT="$$sysroot"
+	@cmake --build $(BUILD)/arm64 --target unit-tests
+	ctest --test-dir $(BUILD)/arm64 --output-on-failure -j 2
 
 # Threads that run on while a server exits can leave a branch count negative, which gcovr cannot parse.
 coverage:

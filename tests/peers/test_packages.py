@@ -1,9 +1,11 @@
-"""`make install` and the Debian package, away from the checkout."""
+"""`make install` and the Debian packages, away from the checkout."""
 
 import os
 import re
 import shutil
+import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,8 @@ import pytest
 from support.server import BUILD, ROOT, Server, free_port, wait_until
 
 PROGRAMS = ["cinnabar-check", "cinnabar-cli", "cinnabar-server"]
+TOOLS = ["check-aof", "check-rdb", "cli", "server"]
+LINKS = [f"{maker}-{tool}" for maker in ("redis", "valkey") for tool in TOOLS]
 SYSTEMD = ["systemd", "libsystemd-shared", "libkmod2", "libip4tc2", "libapparmor1"]
 
 
@@ -90,6 +94,53 @@ def test_unusable_prefix_is_refused(tmp_path, prefix):
     assert not list(tmp_path.iterdir())
 
 
+def test_links_run_the_programs_and_replace_nobody_elses(tmp_path):
+    programs = tmp_path / "bin"
+    programs.mkdir()
+    (programs / "redis-cli").write_text("Redis's own")
+    with pytest.raises(AssertionError, match="redis-cli is not Cinnabar's"):
+        make("install-links", PREFIX=tmp_path)
+    assert sorted(os.listdir(programs)) == [*PROGRAMS, "redis-cli"]
+    (programs / "redis-cli").unlink()
+
+    for _ in range(2):
+        make("install-links", PREFIX=tmp_path)
+    assert sorted(os.listdir(programs)) == PROGRAMS + LINKS
+    assert all(path.exists() for path in tmp_path.rglob("*"))
+    server = Installed(
+        tmp_path, [programs / "redis-server"], tmp_path / "etc/cinnabar/cinnabar.conf"
+    )
+    with server:
+        assert run(programs / "valkey-cli", "-p", server.port, "SAVE") == "OK\n"
+    assert "looks OK" in run(programs / "redis-check-rdb", tmp_path / "var/lib/cinnabar/dump.rdb")
+
+
+def prose_of(page):
+    return re.sub(r"(?ms)^ *```.*?^ *```", "", page.read_text())
+
+
+def anchors_of(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose_of(page))
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_installed_manual_has_no_dead_links(tmp_path):
+    make("install", PREFIX=tmp_path)
+    links = [
+        (page, link)
+        for page in (tmp_path / "share/doc/cinnabar").glob("*.md")
+        for link in re.findall(r"\]\((?!\w+:)([^)]+)\)", re.sub(r"`[^`\n]*`", "", prose_of(page)))
+    ]
+
+    def is_alive(page, link):
+        path, _, anchor = link.partition("#")
+        target = page.parent / (path or page.name)
+        return target.exists() and (not anchor or anchor in anchors_of(target))
+
+    assert len(links) > 50
+    assert [(page.name, link) for page, link in links if not is_alive(page, link)] == []
+
+
 def test_every_suggestion_in_the_config_file_works(tmp_path, start):
     make("install", PREFIX=tmp_path)
     config = tmp_path / "etc/cinnabar/cinnabar.conf"
@@ -121,11 +172,29 @@ def test_unit_is_valid_and_hardened(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def package(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("package")
+def packages(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("packages")
     run(ROOT / "packaging/make-deb", BUILD, folder)
-    (archive,) = folder.iterdir()
-    return archive
+    return {archive.name.partition("_")[0]: archive for archive in folder.iterdir()}
+
+
+@pytest.fixture
+def package(packages):
+    return packages["cinnabar"]
+
+
+def test_lintian_finds_no_fault(packages):
+    assert sorted(packages) == ["cinnabar", "cinnabar-dbgsym", "cinnabar-redis-compat"]
+    run("lintian", "--allow-root", "--fail-on=error,warning", *packages.values())
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_programs_are_hardened(program):
+    if "COVERAGE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text():
+        pytest.skip("fortifying needs optimisation")
+    elf = run("readelf", "--wide", "--segments", "--dynamic", "--dyn-syms", BUILD / program)
+    for sign in ("GNU_RELRO", "NOW PIE", "__stack_chk_fail", "__vsnprintf_chk"):
+        assert sign in elf
 
 
 def test_unpacked_package_serves_saves_and_restarts(tmp_path, package):
@@ -157,13 +226,43 @@ def spare_root(tmp_path):
         yield Path(f"/proc/{holder.pid}/root{tmp_path}/layer/root")
 
 
-def test_package_keeps_data_from_installation_to_purge(tmp_path, package, spare_root):
-    def dpkg(*arguments):
-        """With a database of its own, which knows of no other package."""
-        run("chroot", spare_root, "dpkg", "--admindir=/run/dpkg", "--force-depends", *arguments)
-
+@pytest.fixture
+def dpkg(spare_root, packages):
+    """With a database of its own, which knows of no other package. Archives are /run/NAME.deb."""
     (spare_root / "run/dpkg").mkdir()
-    (spare_root / "run/cinnabar.deb").write_bytes(package.read_bytes())
+    for name, archive in packages.items():
+        shutil.copy(archive, spare_root / f"run/{name}.deb")
+    return partial(run, "chroot", spare_root, "dpkg", "--admindir=/run/dpkg", "--force-depends")
+
+
+def test_a_crash_report_leads_to_lines_of_source(tmp_path, spare_root, dpkg):
+    dpkg("--install", "/run/cinnabar.deb")
+    launcher = ["prlimit", "--core=0", "chroot", spare_root, "/usr/bin/cinnabar-server"]
+    server = Installed(tmp_path, launcher, "/etc/cinnabar/cinnabar.conf").start()
+    server.process.send_signal(signal.SIGSEGV)
+    server.process.wait(60)
+    offsets = re.findall(r"#\d+ /usr/bin/cinnabar-server (0x\w+)", server.log())
+    recipe = ["chroot", spare_root, "addr2line", "-fie", "/usr/bin/cinnabar-server", *offsets]
+    assert offsets and ".c:" not in run(*recipe)
+    dpkg("--install", "/run/cinnabar-dbgsym.deb")
+    assert re.search(r"on_fatal_signal\n.*src/server/process/crash\.c:\d+", run(*recipe))
+
+
+def test_the_links_package_takes_the_place_of_debians_redis(tmp_path, spare_root, dpkg):
+    (tmp_path / "other/DEBIAN").mkdir(parents=True)
+    control = (
+        "Package: redis-tools\nVersion: 5:7\nArchitecture: all\nMaintainer: x\nDescription: x\n"
+    )
+    (tmp_path / "other/DEBIAN/control").write_text(control)
+    run("dpkg-deb", "--build", tmp_path / "other", spare_root / "run/other.deb")
+    dpkg("--install", "/run/other.deb", "/run/cinnabar.deb")
+    assert "will remove redis-tools" in dpkg("--install", "/run/cinnabar-redis-compat.deb")
+    for link in LINKS:
+        assert (spare_root / "usr/bin" / link).readlink().name in PROGRAMS
+        assert (spare_root / f"usr/share/man/man1/{link}.1.gz").exists()
+
+
+def test_package_keeps_data_from_installation_to_purge(tmp_path, spare_root, dpkg):
     launcher = ["chroot", "--userspec=cinnabar:cinnabar", spare_root, "/usr/bin/cinnabar-server"]
     server = Installed(tmp_path, launcher, "/etc/cinnabar/cinnabar.conf")
     config = spare_root / "etc/cinnabar/cinnabar.conf"

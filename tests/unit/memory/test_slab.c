@@ -107,7 +107,7 @@ static void test_a_strangers_mapping_in_the_range_is_left_alone(void **state) {
     static struct held held[BLOCKS];
     struct rng rng = seeded_rng();
     pages_trim(true);
-    char *stranger = mmap(page_address(40), PAGE_BYTES, PROT_NONE,
+    char *stranger = mmap(page_address(40), PAGE_BYTES, PROT_READ,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
     CHECK(stranger == page_address(40));
     for (size_t i = 0; i < BLOCKS; i++) held[i] = hold(SLAB_MAX_SIZE, &rng);

@@ -104,5 +104,27 @@ static void test_a_score_keeps_its_position(void **state) {
     for (size_t i = 0; i < COUNT_OF(odd); i++) CHECK(geo_is_on_map(geo_position(odd[i])));
 }
 
-RUN_TESTS(TEST(test_cover_holds_every_point_of_an_area), TEST(test_cover_reaches_the_edge),
+/* As Redis gives them on x86-64. A fused multiply-add changes the last digits. */
+static void test_positions_are_the_same_on_every_processor(void **state) {
+    static const struct {
+        double score;
+        struct geo_point point;
+    } places[] = {
+        {3479099956230698, {13.361389338970184, 38.1155563954963}},
+        {3479447370796909, {15.087267458438873, 37.50266842333162}},
+        {1367952638197536, {-122.27652043104172, 37.80518485897756}},
+        {3252046221964352, {151.2092998623848, -33.86880091934156}},
+        {3663832779122514, {2.35219806432724, 48.8565995303493}},
+        {1008484280450656, {-43.17289799451828, -22.906801071586663}},
+        {4171231230197045, {139.691701233387, 35.68950126697937}},
+    };
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        struct geo_point point = geo_position(places[i].score);
+        CHECK(point.longitude == places[i].point.longitude);
+        CHECK(point.latitude == places[i].point.latitude);
+    }
+}
+
+RUN_TESTS(TEST(test_positions_are_the_same_on_every_processor),
+          TEST(test_cover_holds_every_point_of_an_area), TEST(test_cover_reaches_the_edge),
           TEST(test_cover_is_in_proportion_to_the_area), TEST(test_a_score_keeps_its_position))
