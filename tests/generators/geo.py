@@ -45,6 +45,7 @@ FAMILY = Family(
         Pattern(f"GEOSEARCH key {SEARCH} {ORDER} {DETAILS}", sturdy=True),
         f"GEOSEARCHSTORE result key {SEARCH} [{ORDER}] [STOREDIST]",
         Pattern(f"<{NEAR}> size {UNIT} [{ORDER}] <STORE | STOREDIST> result", sturdy=True),
+        Pattern(f"GEOSEARCH key {SEARCH} COUNT count ANY", sturdy=True),
         "ZRANGE result 0 -1 WITHSCORES",
     ],
     dumps={"zset": "ZRANGE key 0 -1 WITHSCORES"},

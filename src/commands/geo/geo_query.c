@@ -6,7 +6,7 @@ struct parser {
     struct args *args;
     const struct zset *places;
     struct geo_query *query;
-    bool from_member, from_point, by_radius, by_box;
+    bool from_member, from_point, by_radius, by_box, by_polygon;
 };
 
 static double args_size(struct args *args, const char *name) {
@@ -31,6 +31,17 @@ static void parse_box(struct args *args, struct geo_query *query) {
     query->area.height_m = height * query->unit_m;
 }
 
+static void parse_polygon(struct args *args, struct geo_query *query) {
+    int64_t count = args_int_in(args, INT32_MIN, INT32_MAX, "ERR invalid number of vertices");
+    if (count < 3 || (size_t)count > args_left(args) / 2)
+        args_fail(args, "ERR GEOSEARCH BYPOLYGON must have at least 3 vertices");
+    query->vertices.count = 0;
+    while (count-- > 0 && args_more(args)) VECTOR_PUSH(&query->vertices, args_point(args));
+    if (args_error(args)) return;
+    query->area = geo_polygon(query->vertices.items, query->vertices.count);
+    query->unit_m = 1;
+}
+
 /* An unknown member is an error, unless the key itself is missing. */
 static void parse_member(struct parser *parser) {
     if (!find_place(parser->places, args_next(parser->args), &parser->query->area.center) &&
@@ -50,7 +61,7 @@ static void parse_leading_circle(struct parser *parser, enum geo_dialect dialect
     parse_radius(parser->args, parser->query);
 }
 
-static bool take_search_option(struct parser *parser) {
+static bool take_center_or_size(struct parser *parser) {
     struct args *args = parser->args;
     struct geo_query *query = parser->query;
     if (!parser->from_point && args_take_with(args, "FROMMEMBER", 1)) {
@@ -68,6 +79,20 @@ static bool take_search_option(struct parser *parser) {
     if (!parser->by_radius && args_take_with(args, "BYBOX", 3)) {
         parse_box(args, query);
         return parser->by_box = true;
+    }
+    return false;
+}
+
+/* A polygon stands for both a center and a size. */
+static bool take_search_option(struct parser *parser) {
+    struct args *args = parser->args;
+    struct geo_query *query = parser->query;
+    if (!parser->by_polygon && take_center_or_size(parser)) return true;
+    bool has_part =
+        parser->from_member || parser->from_point || parser->by_radius || parser->by_box;
+    if (!has_part && args_take_with(args, "BYPOLYGON", 2)) {
+        parse_polygon(args, query);
+        return parser->by_polygon = true;
     }
     if (!query->destination.data || !args_take(args, "STOREDIST")) return false;
     return query->stores_distances = true;
@@ -105,10 +130,11 @@ static void check_combination(const struct parser *parser, bool is_search) {
         (query->with_distance || query->with_score || query->with_position))
         args_fail(args, "ERR %s is not compatible with WITHDIST, WITHHASH and WITHCOORD options",
                   is_search ? "GEOSEARCHSTORE" : "STORE option in GEORADIUS");
-    if (is_search && !parser->from_member && !parser->from_point)
+    bool needs_parts = is_search && !parser->by_polygon;
+    if (needs_parts && !parser->from_member && !parser->from_point)
         args_fail(args, "ERR exactly one of FROMMEMBER or FROMLONLAT can be specified for %.*s",
                   SLICE_ARGS(args->words[0]));
-    if (is_search && !parser->by_radius && !parser->by_box)
+    if (needs_parts && !parser->by_radius && !parser->by_box)
         args_fail(args, "ERR exactly one of BYRADIUS and BYBOX can be specified for %.*s",
                   SLICE_ARGS(args->words[0]));
     if (query->takes_any && query->limit == SIZE_MAX)

@@ -1,11 +1,13 @@
 /* geo_query.h: parses GEOSEARCH and the older GEORADIUS commands into one kind of query. */
 #pragma once
 #include "commands/geo/geo_places.h"
+#include "memory/vector.h"
 
 enum geo_dialect { DIALECT_RADIUS, DIALECT_RADIUS_BY_MEMBER, DIALECT_SEARCH };
 
 struct geo_query {
     struct geo_area area;
+    VECTOR(struct geo_point) vertices; /* Of a polygon. The caller frees them, even on failure. */
     double unit_m;
     int direction;  /* 1 for the nearest first, -1 for the farthest first, 0 for any order. */
     size_t limit;   /* SIZE_MAX without COUNT. */

@@ -1,4 +1,4 @@
-/* Finding the places within a circle or a box. */
+/* Finding the places within a circle, a box or a polygon. */
 #include <stdlib.h>
 
 #include "commands/geo/geo_query.h"
@@ -35,7 +35,7 @@ static int compare_matches(const void *left, const void *right, void *direction)
 static match_vector find_matches(const struct zset *places, const struct geo_query *query,
                                  struct text_arena *arena) {
     match_vector matches = {0};
-    struct geo_cover cover = geo_cover(&query->area);
+    struct geo_cover cover = (query->takes_any ? geo_cover_as_redis : geo_cover)(&query->area);
     size_t enough = query->takes_any ? query->limit : SIZE_MAX;
     for (size_t i = 0; i < cover.count; i++) {
         struct geo_range range = cover.ranges[(cover.central + i) % cover.count];
@@ -88,25 +88,30 @@ static void store_matches(struct db *db, const match_vector *matches, const stru
     db_count_changes(db, matches->count - 1);
 }
 
+static void answer(struct db *db, const struct zset *places, const struct geo_query *query,
+                   const char *event, struct reply *reply) {
+    struct text_arena arena = {0};
+    match_vector matches = find_matches(places, query, &arena);
+    if (query->destination.data) {
+        store_matches(db, &matches, query, event);
+        reply_count(reply, matches.count);
+    } else {
+        reply_matches(reply, &matches, query);
+    }
+    VECTOR_FREE(&matches);
+    text_arena_free(&arena);
+}
+
 static enum status search(struct db *db, struct args *args, struct reply *reply,
                           enum geo_dialect dialect, bool may_store, struct slice destination) {
     const struct zset *places = db_read_zset(db, args_next(args));
     if (!places) return ERR_WRONG_TYPE;
     struct geo_query query = {.destination = destination};
-    if (!args_geo_query(args, places, dialect, may_store, &query)) return args_error(args);
-
-    struct text_arena arena = {0};
-    match_vector matches = find_matches(places, &query, &arena);
-    if (query.destination.data) {
-        store_matches(db, &matches, &query,
-                      dialect == DIALECT_SEARCH ? "geosearchstore" : "georadiusstore");
-        reply_count(reply, matches.count);
-    } else {
-        reply_matches(reply, &matches, &query);
-    }
-    VECTOR_FREE(&matches);
-    text_arena_free(&arena);
-    return STATUS_OK;
+    const char *event = dialect == DIALECT_SEARCH ? "geosearchstore" : "georadiusstore";
+    if (args_geo_query(args, places, dialect, may_store, &query))
+        answer(db, places, &query, event, reply);
+    VECTOR_FREE(&query.vertices);
+    return args_error(args);
 }
 
 static enum status cmd_geosearch(struct db *db, struct args *args, struct reply *reply) {
@@ -153,18 +158,19 @@ static bool find_radius_keys(const struct slice *words, size_t count, key_vector
 #define RADIUS_SYNTAX " radius <" UNIT_SYNTAX ">" DETAIL_SYNTAX ORDER_SYNTAX
 #define STORE_SYNTAX " [STORE key | STOREDIST key]"
 #define SEARCH_SYNTAX                                                                              \
-    " <FROMMEMBER member | FROMLONLAT longitude latitude> <BYRADIUS radius <" UNIT_SYNTAX          \
-    "> | BYBOX width height <" UNIT_SYNTAX ">>" ORDER_SYNTAX
+    " <<FROMMEMBER member | FROMLONLAT longitude latitude> <BYRADIUS radius <" UNIT_SYNTAX         \
+    "> | BYBOX width height <" UNIT_SYNTAX                                                         \
+    ">> | BYPOLYGON num-vertices longitude latitude [longitude latitude ...]>" ORDER_SYNTAX
 
 // clang-format off
 const struct command geo_search_commands[] = {
     {"geosearch", cmd_geosearch, .arity = -7, READING_ROW,
      .syntax = "key" SEARCH_SYNTAX DETAIL_SYNTAX,
-     .summary = "Finds the places within a circle or a box."},
+     .summary = "Finds the places within a circle, a box or a polygon."},
     {"geosearchstore", cmd_geosearchstore, .arity = -8, .flags = CMD_WRITE | CMD_DENY_OOM,
      .acl = ACL_GEO, .keys = {KEY_AT(1, USE_OVERWRITE), KEY_AT(2, USE_READ)},
      .syntax = "destination source" SEARCH_SYNTAX " [STOREDIST]",
-     .summary = "Stores the places within a circle or a box as a sorted set."},
+     .summary = "Stores the places within a circle, a box or a polygon as a sorted set."},
     {"georadius", cmd_georadius, .arity = -6, RADIUS_ROW(6),
      .syntax = "key longitude latitude" RADIUS_SYNTAX STORE_SYNTAX,
      .summary = "Finds or stores the places near a point. GEOSEARCH is the newer form."},

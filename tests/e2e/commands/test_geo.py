@@ -55,3 +55,17 @@ def test_searches_cross_the_date_line_and_the_pole(client):
     client("GEOADD", "g", 180, 0, "on", -179.999, 0, "east", 179.998, 0, "west", -100, 85, "beyond")
     assert client("GEORADIUS", "g", -180, 0, 1, "km", "ASC") == [b"on", b"east", b"west"]
     assert client("GEORADIUS", "g", 80, 85, 1200, "km") == [b"beyond"]
+
+
+def test_polygons(client):
+    west, all_of_it = [3, 12, 37, 15, 37, 13, 39], [4, 12, 37, 16, 37, 16, 39, 12, 39]
+    notched = [5, 12, 37, 16, 37, 16, 39, 13.4, 37.5, 12, 39]
+    assert client("GEOSEARCH", "g", "BYPOLYGON", *west) == [PALERMO]
+    assert client("GEOSEARCH", "g", "BYPOLYGON", *notched) == [CATANIA]
+    assert client("GEOSEARCH", "g", "BYPOLYGON", *all_of_it, "DESC") == [CATANIA, PALERMO]
+    assert client("GEOSEARCHSTORE", "near", "g", "BYPOLYGON", *all_of_it, "COUNT", 1) == 1
+    assert client("ZRANGE", "near", 0, -1) == [PALERMO]
+    assert "at least 3 vertices" in client("GEOSEARCH", "g", "BYPOLYGON", 10**9, *west[1:]).text
+    assert client("GEOSEARCH", "g", "FROMMEMBER", PALERMO, "BYPOLYGON", *west) == Error(
+        "ERR syntax error"
+    )

@@ -49,6 +49,7 @@ static void test_cover_holds_every_point_of_an_area(void **state) {
         struct geo_area area = {any_point(&rng), round % 2, any_size_m(&rng), any_size_m(&rng),
                                 any_size_m(&rng)};
         struct geo_cover cover = geo_cover(&area);
+        struct geo_cover loose = geo_cover_as_redis(&area);
         struct geo_range central = cover.ranges[cover.central];
         CHECK(central.first <= geo_score(area.center) && geo_score(area.center) < central.end);
         for (size_t i = 1; i < cover.count; i++)
@@ -57,7 +58,7 @@ static void test_cover_holds_every_point_of_an_area(void **state) {
             double distance_m,
                 score = geo_score(i % 4 ? point_near(&rng, area.center) : any_point(&rng));
             if (!geo_contains(&area, geo_position(score), &distance_m)) continue;
-            CHECK(covers(&cover, score));
+            CHECK(covers(&cover, score) && covers(&loose, score));
             inside++;
         }
     }
