@@ -30,6 +30,7 @@ void catalog_register(void) {
     REGISTER_COMMANDS("generic", dump_commands);
     REGISTER_COMMANDS("generic", migrate_commands);
     REGISTER_SETTINGS(database_settings);
+    REGISTER_SETTINGS(collation_settings);
     REGISTER_SETTINGS(rdb_settings);
     REGISTER_SETTINGS(dump_settings);
 

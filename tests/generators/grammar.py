@@ -55,6 +55,7 @@ class Pattern:
     diverges: bool = False  # It writes by chance, so its keys are deleted afterwards.
     timed: bool = False  # Damage could give it a short life, so then its keys are deleted too.
     sturdy: bool = False  # Never damage it.
+    unless: Callable | None = None  # Picks out forms that Cinnabar takes only because Valkey does.
 
 
 @dataclass
@@ -150,6 +151,8 @@ def generate(families, rng, count):
         damaged = not pattern.sturdy and rng.random() < 0.15
         if damaged:
             command = damage(command, rng)
+        if pattern.unless and pattern.unless(command):
+            continue
         for is_break, words in itertools.groupby(command, lambda word: word == ";"):
             if not is_break:
                 yield list(words), pattern.view

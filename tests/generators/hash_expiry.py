@@ -23,6 +23,15 @@ def roughly(reply):
     ]
 
 
+def having(*options):
+    wanted = set(options)
+    return lambda words: wanted <= {str(word).upper() for word in words}
+
+
+def has_stray_nx(words):
+    return b"NX" in words
+
+
 ABSOLUTE = "EXAT unix-seconds | PXAT unix-ms"
 RELATIVE = "EX seconds | PX long-ms"
 
@@ -42,6 +51,7 @@ FAMILY = Family(
             "<HEXPIREAT key unix-seconds | HPEXPIREAT key unix-ms> [NX | XX | GT | LT]"
             " FIELDS fields [NX | GT]",
             weight=3,
+            unless=having("XX", "GT"),
         ),
         Pattern("<HEXPIRE key seconds | HPEXPIRE key long-ms> [NX | XX] FIELDS fields", timed=True),
         Pattern("<HEXPIRE | HPEXPIRE> key <0 | -1> [XX | LT] FIELDS fields", timed=True),
@@ -50,8 +60,11 @@ FAMILY = Family(
         "<HPERSIST | HGETDEL> key FIELDS fields",
         f"HGETEX key [{ABSOLUTE} | PERSIST] FIELDS fields [PERSIST]",
         Pattern(f"HGETEX key FIELDS fields <{RELATIVE}>", timed=True),
-        f"HSETEX key [FNX | FXX] [{ABSOLUTE} | KEEPTTL] FIELDS pairs [FXX | KEEPTTL]",
-        Pattern(f"HSETEX key <{RELATIVE}> FIELDS pairs", timed=True),
+        Pattern(
+            f"HSETEX key [FNX | FXX] [{ABSOLUTE} | KEEPTTL] FIELDS pairs [FXX | KEEPTTL]",
+            unless=has_stray_nx,
+        ),
+        Pattern(f"HSETEX key <{RELATIVE}> FIELDS pairs", timed=True, unless=has_stray_nx),
         Pattern("HGETALL key", unordered_pairs),
     ],
     settings=HASHES.settings,

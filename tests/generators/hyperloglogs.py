@@ -11,7 +11,7 @@ FAMILY = Family(
         "PFMERGE key [key ...]",
         Pattern("DEL <key ...>", weight=1.5),
         "GET key",
-        Pattern("PFDEBUG <ENCODING | TODENSE> key", weight=0.2),
+        Pattern("PFDEBUG <ENCODING | DECODE | TODENSE> key", weight=0.2),
     ],
     settings={"hll-sparse-max-bytes": 300},
 )

@@ -37,6 +37,8 @@ bool scan_parse_options(struct scan *scan, struct args *args, enum scan_extras e
             scan->no_values = true;
             if (extras != SCAN_WITH_NOVALUES)
                 args_fail(args, "ERR NOVALUES option can only be used in HSCAN");
+        } else if (extras == SCAN_WITH_NOSCORES && args_take(args, "NOSCORES")) {
+            scan->no_values = true;
         } else {
             break;
         }

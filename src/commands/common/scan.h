@@ -11,12 +11,12 @@
 #pragma once
 #include "engine/registry/command.h"
 
-enum scan_extras { SCAN_PLAIN, SCAN_WITH_TYPE, SCAN_WITH_NOVALUES };
+enum scan_extras { SCAN_PLAIN, SCAN_WITH_TYPE, SCAN_WITH_NOVALUES, SCAN_WITH_NOSCORES };
 
 struct scan {
     uint64_t cursor;
     struct slice pattern, type; /* Their data is NULL when not given. */
-    bool no_values;
+    bool no_values;             /* Or no scores. */
 
     struct reply *reply;
     size_t mark, emitted;

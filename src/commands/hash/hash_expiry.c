@@ -1,11 +1,14 @@
 /* Hash commands that take a FIELDS list, nearly all of them for the deadlines of fields. */
 #include "commands/common/deadline.h"
+#include "commands/common/replay.h"
 #include "store/changelog/effects.h"
 #include "store/changelog/events.h"
 #include "store/fields.h"
 #include "text/words.h"
 
+/* Redis 8.8 takes deadlines up to the first, and its files hold them up to the second. */
 static const int64_t LATEST_DEADLINE_MS = (INT64_C(1) << 46) - 1;
+static const int64_t LATEST_STORED_MS = (INT64_C(1) << 48) - 1;
 
 /* What is answered for each field. */
 enum { NO_SUCH_FIELD = -2, HAS_NO_DEADLINE = -1, UNCHANGED, CHANGED, DELETED };
@@ -13,16 +16,16 @@ enum { NO_SUCH_FIELD = -2, HAS_NO_DEADLINE = -1, UNCHANGED, CHANGED, DELETED };
 /* Arguments. Redis words the same mistakes differently from one command to the next. */
 
 static int64_t args_field_deadline(struct args *args, enum time_form form, int64_t now_ms) {
-    int64_t time = args_int(args), deadline_ms = 0;
+    int64_t time = args_int(args), deadline_ms;
+    if (!time_to_deadline(form, time, now_ms, &deadline_ms)) deadline_ms = INT64_MAX;
     if (time < 0) args_fail(args, "ERR invalid expire time, must be >= 0");
-    if (!time_to_deadline(form, time, now_ms, &deadline_ms) || deadline_ms > LATEST_DEADLINE_MS)
-        fail_invalid_time(args);
-    return MAX(deadline_ms, 1);
+    if (deadline_ms > LATEST_DEADLINE_MS && !args_are_replayed(args)) fail_invalid_time(args);
+    return MIN(MAX(deadline_ms, 1), LATEST_STORED_MS);
 }
 
 /* FIELDS count field ..., with nothing else before or after. */
 static struct field_names args_only_fields(struct args *args) {
-    if (!args_take(args, "FIELDS"))
+    if (!slice_is(args_next(args), "FIELDS") && !args_are_replayed(args))
         args_fail(args, "ERR Mandatory argument FIELDS is missing or not at the right position");
     int64_t count =
         args_int_in(args, 1, INT64_MAX, "ERR Number of fields must be a positive integer");
@@ -55,15 +58,16 @@ static void fail_unknown_argument(struct args *args) {
 struct options {
     struct field_names names;
     int64_t deadline_ms;
-    bool plain; /* PERSIST or KEEPTTL. */
-    bool only_new, only_existing;
+    bool plain;                           /* PERSIST or KEEPTTL. */
+    bool only_new, only_existing;         /* FNX and FXX. */
+    bool only_new_key, only_existing_key; /* NX and XX. */
 };
 
 static bool args_take_time(struct args *args, const char *plain_word, int64_t now_ms,
                            struct options *options) {
     int form = ARGS_PICK(args, "EX", "PX", "EXAT", "PXAT", plain_word);
     if (form < 0) return false;
-    if (options->deadline_ms || options->plain)
+    if ((options->deadline_ms || options->plain) && !args_are_replayed(args))
         args_fail(args, "ERR Only one of EX, PX, EXAT, PXAT or %s arguments can be specified",
                   plain_word);
     options->plain = form > TIME_PXAT;
@@ -74,9 +78,11 @@ static bool args_take_time(struct args *args, const char *plain_word, int64_t no
 }
 
 static bool args_take_presence(struct args *args, struct options *options) {
+    if (!options->only_existing_key && args_take(args, "NX")) return options->only_new_key = true;
+    if (!options->only_new_key && args_take(args, "XX")) return options->only_existing_key = true;
     int choice = ARGS_PICK(args, "FNX", "FXX");
     if (choice < 0) return false;
-    if (options->only_new || options->only_existing)
+    if ((options->only_new || options->only_existing) && !args_are_replayed(args))
         args_fail(args, "ERR Only one of FXX or FNX arguments can be specified");
     *(choice == 0 ? &options->only_new : &options->only_existing) = true;
     return true;
@@ -95,18 +101,22 @@ static struct options args_options(struct args *args, bool sets, int64_t now_ms)
     return options;
 }
 
-enum condition { ALWAYS = -1, IF_NONE, IF_ANY, IF_LATER, IF_EARLIER };
+/* The conditions of HEXPIRE and its kin are a set of bits, in the order of their words. */
+enum { ALWAYS = 0, IF_NONE = 1 << 0, IF_ANY = 1 << 1, IF_LATER = 1 << 2, IF_EARLIER = 1 << 3 };
 static const char *const condition_words[] = {"NX", "XX", "GT", "LT", NULL};
 
-/* The options of HEXPIRE and its kin. */
-static enum condition args_condition(struct args *args, struct field_names *names) {
-    enum condition condition = ALWAYS;
-    bool conflict = false;
+/* As in Valkey, XX may come with GT or LT. */
+static bool conditions_conflict(unsigned conditions) {
+    return (conditions & IF_NONE && conditions != IF_NONE) ||
+           (conditions & IF_LATER && conditions & IF_EARLIER);
+}
+
+static unsigned args_conditions(struct args *args, struct field_names *names) {
+    unsigned conditions = ALWAYS;
     while (args_more(args)) {
-        enum condition given = args_pick(args, condition_words);
-        if (given != ALWAYS) {
-            conflict |= condition != ALWAYS && condition != given;
-            condition = given;
+        int given = args_pick(args, condition_words);
+        if (given >= 0) {
+            conditions |= 1U << given;
         } else if (args_take_fields_word(args, names)) {
             if (args_left(args) < 2)
                 args_fail(args, "ERR FIELDS requires at least numfields and one field argument");
@@ -116,8 +126,8 @@ static enum condition args_condition(struct args *args, struct field_names *name
         }
     }
     if (!names->words) args_fail(args, "ERR missing FIELDS argument");
-    if (conflict) args_fail(args, "ERR Multiple condition flags specified");
-    return condition;
+    if (conditions_conflict(conditions)) args_fail(args, "ERR Multiple condition flags specified");
+    return conditions;
 }
 
 /* For the commands in which Redis reports WRONGTYPE ahead of an error in the arguments. */
@@ -131,7 +141,7 @@ static enum status type_or_args_error(struct db *db, struct slice key, struct ar
 /* Gives fields one deadline, or NO_DEADLINE. One that has passed removes them instead. */
 struct retiming {
     int64_t deadline_ms;
-    enum condition condition;
+    unsigned conditions;
 
     struct edit edit;
     struct hash *hash;
@@ -147,14 +157,9 @@ static bool retiming_start(struct retiming *retiming, struct db *db, struct slic
     return retiming->hash;
 }
 
-static bool condition_holds(enum condition condition, int64_t old_ms, int64_t new_ms) {
-    switch (condition) {
-    case IF_NONE: return !old_ms;
-    case IF_ANY: return old_ms;
-    case IF_LATER: return old_ms && new_ms > old_ms;
-    case IF_EARLIER: return !old_ms || new_ms < old_ms;
-    default: return true;
-    }
+static unsigned conditions_met(int64_t old_ms, int64_t new_ms) {
+    if (!old_ms) return IF_NONE | IF_EARLIER;
+    return IF_ANY | (new_ms > old_ms ? IF_LATER : 0) | (new_ms < old_ms ? IF_EARLIER : 0);
 }
 
 static int retime(struct retiming *retiming, struct slice name) {
@@ -162,7 +167,7 @@ static int retime(struct retiming *retiming, struct slice name) {
     struct field field = hash_get(retiming->hash, name, digits);
     if (!field.value.data) return NO_SUCH_FIELD;
     if (!field.deadline_ms && !retiming->deadline_ms) return HAS_NO_DEADLINE;
-    if (!condition_holds(retiming->condition, field.deadline_ms, retiming->deadline_ms))
+    if (retiming->conditions & ~conditions_met(field.deadline_ms, retiming->deadline_ms))
         return UNCHANGED;
     if (retiming->removes)
         hash_remove(retiming->hash, name);
@@ -193,8 +198,9 @@ static void log_retiming(const struct retiming *retiming) {
         DB_EFFECT(db, S("HPEXPIREAT"), key, INT_SLICE(retiming->deadline_ms));
     else
         DB_EFFECT(db, S("HPERSIST"), key);
-    if (retiming->condition != ALWAYS)
-        db_effect_add(db, slice_of(condition_words[retiming->condition]));
+    /* Redis takes only one. Any will do, since the fields that are named met them all. */
+    if (retiming->conditions)
+        db_effect_add(db, slice_of(condition_words[__builtin_ctz(retiming->conditions)]));
     log_fields(db, names);
 }
 
@@ -219,7 +225,7 @@ static enum status expire(struct db *db, struct args *args, struct reply *reply,
     struct slice key = args_next(args);
     struct field_names names = {.stride = 1};
     struct retiming retiming = {.deadline_ms = args_field_deadline(args, form, db_now_ms(db))};
-    retiming.condition = args_condition(args, &names);
+    retiming.conditions = args_conditions(args, &names);
     if (args_error(args)) return type_or_args_error(db, key, args);
     return retime_each(db, key, names, &retiming, reply);
 }
@@ -332,6 +338,7 @@ static enum status cmd_hgetdel(struct db *db, struct args *args, struct reply *r
 }
 
 static bool presence_allows(const struct hash *hash, const struct options *options) {
+    if (hash_count(hash) ? options->only_new_key : options->only_existing_key) return false;
     if (!options->only_new && !options->only_existing) return true;
     for (size_t i = 0; i < options->names.count; i++) {
         bool exists = hash_contains(hash, field_name(options->names, i));
@@ -379,6 +386,10 @@ static enum status cmd_hsetex(struct db *db, struct args *args, struct reply *re
         db_raise(db, EVENT_HASH, "hexpire", key);
         DB_EFFECT(db, S("HSETEX"), key, S("PXAT"), INT_SLICE(options.deadline_ms));
         log_fields(db, names);
+    } else if (options.only_new_key || options.only_existing_key) { /* Redis has no such options. */
+        DB_EFFECT(db, S("HSETEX"), key);
+        if (options.plain) db_effect_add(db, S("KEEPTTL"));
+        log_fields(db, names);
     }
     return reply_int(reply, 1);
 }
@@ -421,7 +432,7 @@ const struct command hash_expiry_commands[] = {
      .summary = "Gets the values of fields and removes them."},
     {"hsetex", cmd_hsetex, .arity = -6, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_FAST,
      .keys = {KEY_AT(1, USE_UPDATE)},
-     .syntax = "key [FNX | FXX] [" TIMES " | KEEPTTL] "
+     .syntax = "key [NX | XX] [FNX | FXX] [" TIMES " | KEEPTTL] "
                "FIELDS numfields field value [field value ...]",
      .summary = "Stores fields and sets when they expire."},
     {0},

@@ -1,7 +1,10 @@
 /* SORT: the elements of a list, a set or a sorted set, ordered by themselves or by other keys. */
+#include <math.h>
 #include <stdlib.h>
 
+#include "commands/common/collation.h"
 #include "commands/common/ranges.h"
+#include "commands/common/replay.h"
 #include "commands/keys/sort_pattern.h"
 #include "engine/admission/acl_check.h"
 #include "engine/registry/command.h"
@@ -25,9 +28,10 @@ struct sort {
     struct sort_pattern by;
     VECTOR(struct sort_pattern) gets;
     int64_t offset, limit;
-    bool descending, alphabetical, keeps_order;
+    bool descending, alphabetical, keeps_order, is_replayed;
     struct slice destination; /* Its data is NULL without STORE. */
 
+    locale_t locale;   /* NULL to order text by its bytes. */
     bool has_no_order; /* The source is a set, so the order of arrival differs between servers. */
     VECTOR(struct item) items;
     struct text_arena arena; /* Holds the elements and weights that are not stored as text. */
@@ -136,6 +140,27 @@ static bool gather(struct sort *sort, const struct entry *entry, bool must_repea
 
 /* Ordering */
 
+static const char *with_nul(struct sort *sort, struct slice weight) {
+    sort->key.size = 0;
+    buffer_append(&sort->key, weight);
+    return buffer_text(&sort->key);
+}
+
+/* Keeps a weight for compare_texts. strcoll_l needs a NUL after it. */
+static struct slice keep_text(struct sort *sort, struct slice weight) {
+    if (!sort->locale || !weight.data) return text_arena_keep(&sort->arena, weight, sort->digits);
+    return text_arena_copy(&sort->arena, (struct slice){with_nul(sort, weight), weight.size + 1});
+}
+
+/* Older masters take an empty weight as zero, skip spaces before one, and stop at a NUL. */
+static bool parse_weight(struct sort *sort, struct slice weight, double *number) {
+    if (number_parse_double(weight, number)) return true;
+    if (!sort->is_replayed) return false;
+    char *end;
+    *number = strtod(with_nul(sort, weight), &end);
+    return !*end && !isnan(*number);
+}
+
 /* Fails if a weight should be a number and is not. A missing one counts as zero. */
 static bool weigh(struct sort *sort) {
     bool all_numbers = true;
@@ -144,21 +169,22 @@ static bool weigh(struct sort *sort) {
         struct slice weight =
             sort_pattern_look_up(sort->db, &sort->by, item->element, &sort->key, sort->digits);
         if (sort->alphabetical)
-            item->text = text_arena_keep(&sort->arena, weight, sort->digits);
+            item->text = keep_text(sort, weight);
         else if (weight.data)
-            all_numbers &= number_parse_double(weight, &item->number);
+            all_numbers &= parse_weight(sort, weight, &item->number);
     }
     return all_numbers;
 }
 
-static int compare_texts(struct slice a, struct slice b) {
-    return a.data && b.data ? slice_compare(a, b) : !b.data - !a.data;
+static int compare_texts(struct slice a, struct slice b, locale_t locale) {
+    if (!a.data || !b.data) return !b.data - !a.data;
+    return locale ? strcoll_l(a.data, b.data, locale) : slice_compare(a, b);
 }
 
 static int compare_items(const void *left, const void *right, void *context) {
     const struct sort *sort = context;
     const struct item *a = sort->descending ? right : left, *b = sort->descending ? left : right;
-    int order = sort->alphabetical ? compare_texts(a->text, b->text)
+    int order = sort->alphabetical ? compare_texts(a->text, b->text, sort->locale)
                                    : (a->number > b->number) - (a->number < b->number);
     if (order) return order;
     if (!sort->alphabetical || sort->has_no_order) return slice_compare(a->element, b->element);
@@ -203,6 +229,8 @@ static enum status run(struct sort *sort, struct args *args, struct reply *reply
     size_t count = sort->items.count;
     if (sort->keeps_order) return deliver(sort, (struct span){0, count}, reply);
 
+    /* What is stored must not depend on the locale either, since a replica's may differ. */
+    if (!sort->destination.data) sort->locale = collation_locale();
     if (!weigh(sort))
         return args_fail(args, "ERR One or more scores can't be converted into double");
     if (count > 1) qsort_r(sort->items.items, count, sizeof(struct item), compare_items, sort);
@@ -210,7 +238,8 @@ static enum status run(struct sort *sort, struct args *args, struct reply *reply
 }
 
 static enum status sort_key(struct db *db, struct args *args, struct reply *reply, bool may_store) {
-    struct sort sort = {.db = db, .by = the_element, .limit = -1};
+    struct sort sort = {
+        .db = db, .by = the_element, .limit = -1, .is_replayed = args_are_replayed(args)};
     enum status status = run(&sort, args, reply, may_store);
     VECTOR_FREE(&sort.gets);
     VECTOR_FREE(&sort.items);

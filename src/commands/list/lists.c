@@ -1,6 +1,7 @@
 /* Adding to lists, reading them and editing them in the middle. */
 #include "commands/common/inverses.h"
 #include "commands/common/ranges.h"
+#include "commands/common/replay.h"
 #include "commands/list/list_replies.h"
 #include "engine/registry/command.h"
 #include "store/changelog/effects.h"
@@ -14,9 +15,10 @@ static struct slice args_element(struct args *args) {
 
 /* Reads a signed count, as in LREM. Returns its magnitude, and a negative one sets BACK. */
 static size_t args_amount_from(struct args *args, enum end *origin) {
-    int64_t number = args_int_in(args, -INT64_MAX, INT64_MAX, NULL);
+    int64_t number =
+        args_int_in(args, args_are_replayed(args) ? INT64_MIN : -INT64_MAX, INT64_MAX, NULL);
     *origin = number < 0 ? BACK : FRONT;
-    return (size_t)(number < 0 ? -number : number);
+    return number < 0 ? -(size_t)number : (size_t)number;
 }
 
 static struct span args_index(struct args *args, const struct list *list) {

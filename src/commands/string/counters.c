@@ -1,6 +1,7 @@
 /* The INCR family: strings that hold numbers. */
 #include <math.h>
 
+#include "commands/common/replay.h"
 #include "engine/registry/command.h"
 #include "store/changelog/effects.h"
 
@@ -38,8 +39,9 @@ static enum status cmd_incrby(struct db *db, struct args *args, struct reply *re
 static enum status cmd_decrby(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args);
     int64_t step = args_int(args);
-    if (step == INT64_MIN) args_fail(args, "ERR decrement would overflow");
-    return args_error(args) ? args_error(args) : add(db, key, -step, reply);
+    if (step == INT64_MIN && !args_are_replayed(args))
+        args_fail(args, "ERR decrement would overflow");
+    return args_error(args) ? args_error(args) : add(db, key, (int64_t) - (uint64_t)step, reply);
 }
 
 static enum status cmd_incrbyfloat(struct db *db, struct args *args, struct reply *reply) {

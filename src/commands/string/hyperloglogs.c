@@ -92,10 +92,29 @@ static enum status cmd_pfmerge(struct db *db, struct args *args, struct reply *r
     return reply_ok(reply);
 }
 
+static enum status reply_runs(struct slice sketch, struct args *args, struct reply *reply) {
+    if (hll_is_dense(sketch)) return args_fail(args, "ERR HLL encoding is not sparse");
+    struct buffer text = {0};
+    hll_describe_runs(sketch, &text);
+    reply_string(reply, buffer_slice(&text));
+    buffer_free(&text);
+    return STATUS_OK;
+}
+
+static enum status switch_vectors(struct slice choice, struct args *args, struct reply *reply) {
+    bool is_on = slice_is(choice, "ON");
+    if (!is_on && !slice_is(choice, "OFF"))
+        return args_fail(args, "ERR Argument must be ON or OFF");
+    hll_registers_use_vectors(is_on);
+    return reply_simple(reply, is_on ? "enabled" : "disabled");
+}
+
 static enum status cmd_pfdebug(struct db *db, struct args *args, struct reply *reply) {
     struct slice action = args_next(args), key = args_next(args);
+    if (slice_is(action, "SIMD")) return switch_vectors(key, args, reply);
     struct slice sketch = sketch_in(db_find(db, key), args);
     if (!sketch.data) return args_fail(args, "ERR The specified key does not exist");
+    if (slice_is(action, "DECODE")) return reply_runs(sketch, args, reply);
     if (slice_is(action, "ENCODING"))
         return reply_simple(reply, hll_is_dense(sketch) ? "dense" : "sparse");
     if (!slice_is(action, "TODENSE") && !slice_is(action, "GETREG"))
@@ -132,8 +151,8 @@ const struct command hyperloglog_commands[] = {
      .summary = "Adds to a HyperLogLog everything that others have seen."},
     {"pfdebug", cmd_pfdebug, .arity = 3, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_ADMIN,
      .acl = ACL_HYPERLOGLOG, .keys = {KEY_AT(2, KEY_RW | KEY_ACCESS)},
-     .syntax = "<ENCODING | TODENSE | GETREG> key",
-     .summary = "Shows a HyperLogLog's encoding, or makes it dense and can show its registers."},
+     .syntax = "<<ENCODING | DECODE | TODENSE | GETREG> key | SIMD <ON | OFF>>",
+     .summary = "Shows how a HyperLogLog is stored, makes it dense, or switches vector code."},
     {0},
 };
 // clang-format on

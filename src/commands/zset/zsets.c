@@ -228,6 +228,10 @@ static void scan_large(struct scored element, void *scan) {
     scan_emit(scan, slice_of(score));
 }
 
+static void scan_member(struct scored element, void *scan) {
+    if (scan_accepts(scan, element.member)) scan_emit(scan, element.member);
+}
+
 static enum status cmd_zscan(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args);
     struct scan scan = scan_start(args, reply);
@@ -235,10 +239,10 @@ static enum status cmd_zscan(struct db *db, struct args *args, struct reply *rep
     const struct zset *zset = db_read_zset(db, key);
     if (!zset) return ERR_WRONG_TYPE;
     if (zset_count(zset) == 0) return scan_finish_empty(&scan);
-    if (!scan_parse_options(&scan, args, SCAN_PLAIN)) return args_error(args);
+    if (!scan_parse_options(&scan, args, SCAN_WITH_NOSCORES)) return args_error(args);
 
     zset_visitor *visit = zset_is_packed(zset) ? scan_packed : scan_large;
-    do scan.cursor = zset_scan(zset, scan.cursor, visit, &scan);
+    do scan.cursor = zset_scan(zset, scan.cursor, scan.no_values ? scan_member : visit, &scan);
     while (scan_goes_on(&scan));
     return scan_finish(&scan);
 }
@@ -275,7 +279,8 @@ const struct command zset_commands[] = {
      .keys = {KEY_AT(1, USE_READ)}, .syntax = "key [count [WITHSCORES]]",
      .summary = "Gets random members: distinct ones, or with repeats if the count is negative."},
     {"zscan", cmd_zscan, .arity = -3, .flags = CMD_READONLY,
-     .keys = {KEY_AT(1, USE_READ)}, .syntax = "key cursor [MATCH pattern] [COUNT count]",
+     .keys = {KEY_AT(1, USE_READ)},
+     .syntax = "key cursor [MATCH pattern] [COUNT count] [NOSCORES]",
      .summary = "Walks the members and scores of a sorted set, a few at a time."},
     {0},
 };

@@ -78,6 +78,17 @@ static size_t write_run(char *out, unsigned rank, unsigned length) {
     return 2;
 }
 
+void hll_describe_runs(struct slice sketch, struct buffer *out) {
+    struct run run;
+    for (size_t at = HEADER_SIZE; (run = run_at(sketch, at)).size; at += run.size) {
+        if (at > HEADER_SIZE) buffer_append_byte(out, ' ');
+        if (run.rank)
+            buffer_printf(out, "v:%u,%u", run.rank, run.length);
+        else
+            buffer_printf(out, "%c:%u", run.size == 1 ? 'z' : 'Z', run.length);
+    }
+}
+
 static bool stays_sparse(const struct string *sketch, size_t new_size) {
     return new_size <= MAX(string_slice(sketch).size, (size_t)max_sparse_size);
 }

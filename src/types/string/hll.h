@@ -14,6 +14,7 @@
  * Threads:  no locking inside. */
 #pragma once
 
+#include "memory/buffer.h"
 #include "types/string/hll_registers.h"
 #include "types/value.h"
 
@@ -30,6 +31,9 @@ enum hll_result hll_make_dense(struct string *sketch);
 bool hll_merge_into(struct hll_registers *registers, struct slice sketch);
 /* Replaces a sketch's registers. Unless `dense`, they are stored as runs if those fit. */
 void hll_assign(struct string *sketch, const struct hll_registers *registers, bool dense);
+
+/* Appends the runs of a sparse sketch, as PFDEBUG DECODE shows them. */
+void hll_describe_runs(struct slice sketch, struct buffer *out);
 
 int64_t hll_cached_count(struct slice sketch); /* Negative if it is stale. */
 void hll_cache_count(struct string *sketch, int64_t count);

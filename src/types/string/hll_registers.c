@@ -95,8 +95,14 @@ FOR_AVX512 static void tally_avx512(const uint8_t *ranks, unsigned *tally) {
 }
 #endif
 
+static _Atomic bool uses_vectors = true;
+
+#define KERNEL(name) (uses_vectors ? CPU_PICK(name) : name##_portable)
+
+void hll_registers_use_vectors(bool is_on) { uses_vectors = is_on; }
+
 void hll_registers_merge(struct hll_registers *registers, const char *packed) {
-    CPU_PICK(merge)(registers->ranks, packed, HLL_REGISTERS);
+    KERNEL(merge)(registers->ranks, packed, HLL_REGISTERS);
 }
 
 void hll_registers_pack(const struct hll_registers *registers, char *packed) {
@@ -135,7 +141,7 @@ static double tau(double x) {
 
 int64_t hll_registers_estimate(const struct hll_registers *registers) {
     unsigned tally[RANK_MASK + 1] = {0};
-    CPU_PICK(tally)(registers->ranks, tally);
+    KERNEL(tally)(registers->ranks, tally);
 
     const double m = HLL_REGISTERS;
     double sum = m * tau(1 - tally[HLL_MAX_RANK] / m);

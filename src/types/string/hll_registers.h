@@ -1,6 +1,7 @@
 /* hll_registers.h: a HyperLogLog's registers, unpacked to a byte each for merging and counting.
  * Packed, each takes six bits, starting from the lowest bit of the first byte. */
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/macros.h"
@@ -20,3 +21,5 @@ struct hll_registers {
 void hll_registers_merge(struct hll_registers *registers, const char *packed);
 void hll_registers_pack(const struct hll_registers *registers, char *packed);
 int64_t hll_registers_estimate(const struct hll_registers *registers);
+
+void hll_registers_use_vectors(bool is_on); /* For PFDEBUG SIMD. It changes no result. */

@@ -139,3 +139,19 @@ def test_hashes_with_deadlines_are_counted(client):
     assert timed_hashes(client) == 1
     client("HDEL", "renamed", "a")
     assert timed_hashes(client) == 0
+
+
+def test_hsetex_may_depend_on_the_key(client):
+    assert client("HSETEX", "h", "XX", "FIELDS", 1, "a", 1) == 0
+    assert client("EXISTS", "h") == 0
+    assert client("HSETEX", "h", "NX", "FIELDS", 1, "a", 2) == 1
+    assert client("HSETEX", "h", "NX", "FIELDS", 1, "b", 3) == 0
+    assert client("HSETEX", "h", "XX", "FNX", "FIELDS", 1, "c", 4) == 1
+    assert client("HMGET", "h", *"abc") == [b"2", None, b"4"]
+    assert isinstance(client("HSETEX", "h", "NX", "XX", "FIELDS", 1, "a", 5), Error)
+
+
+def test_xx_goes_with_lt(client):
+    client("HSET", "h", "timed", 1, "lasting", 2)
+    client("HPEXPIREAT", "h", LATER, *fields("timed"))
+    assert client("HPEXPIREAT", "h", LATER - 1, "XX", "LT", *fields("timed", "lasting")) == [1, 0]

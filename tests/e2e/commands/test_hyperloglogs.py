@@ -73,3 +73,13 @@ def test_the_self_test_passes_at_any_sparse_limit(client):
         client("CONFIG", "SET", "hll-sparse-max-bytes", limit)
         assert client("PFSELFTEST") == "OK"
     assert client("DBSIZE") == 0
+
+
+def test_debugging(client):
+    client("PFADD", "k", *"abc")
+    assert client("PFDEBUG", "DECODE", "k") == b"Z:8436 v:1,1 Z:4274 v:2,1 Z:3068 v:1,1 Z:603"
+    client("PFDEBUG", "TODENSE", "k")
+    assert client("PFDEBUG", "DECODE", "k") == Error("ERR HLL encoding is not sparse")
+    for choice, answer in ("OFF", "disabled"), ("ON", "enabled"):
+        assert client("PFDEBUG", "SIMD", choice) == answer
+        assert client("PFCOUNT", "k", "k") == 3

@@ -194,3 +194,8 @@ def test_scan_spells_scores_of_a_large_set_in_full(client):
     assert client("ZSCAN", "z", 0) == [b"0", [b"a", b"0.1"]]
     client("ZADD", "z", 1, "x" * 65)
     assert client("ZSCAN", "z", 0, "MATCH", "a") == [b"0", [b"a", b"0.10000000000000001"]]
+
+
+def test_scanning_without_scores(client):
+    client("ZADD", "names", 1, "a", 2, "b")
+    assert client("ZSCAN", "names", 0, "NOSCORES", "MATCH", "b") == [b"0", [b"b"]]
