@@ -59,6 +59,12 @@ static enum status cmd_exists(struct db *db, struct args *args, struct reply *re
     return STATUS_OK;
 }
 
+static enum status cmd_show(struct db *db, struct args *args, struct reply *reply) {
+    const struct script *script = scripts_find(args_next(args));
+    return script ? reply_string(reply, scripts_text(script))
+                  : reply_error(reply, "NOSCRIPT No matching script.");
+}
+
 static enum status cmd_flush(struct db *db, struct args *args, struct reply *reply) {
     bool is_async = ARGS_PICK(args, "sync", "async") == 1;
     if (args_left(args))
@@ -85,6 +91,8 @@ static const struct command subcommands[] = {
     {"exists", cmd_exists, .arity = -3, .flags = CMD_NO_SCRIPT | CMD_NEEDS_TOKEN,
      .acl = ACL_SCRIPTING, .syntax = "sha1 [sha1 ...]",
      .summary = "Says which scripts are in the cache."},
+    {"show", cmd_show, .arity = 3, .flags = CMD_NO_SCRIPT | CMD_STALE | CMD_NEEDS_TOKEN,
+     .acl = ACL_SCRIPTING, .syntax = "sha1", .summary = "Gets the text of a cached script."},
     {"flush", cmd_flush, .arity = -2, .flags = CMD_NO_SCRIPT | CMD_NEEDS_TOKEN,
      .acl = ACL_SCRIPTING, .syntax = "[ASYNC | SYNC]", .summary = "Empties the cache of scripts."},
     {"kill", cmd_kill, .arity = 2, .flags = CMD_NO_SCRIPT | CMD_ALLOW_BUSY, .acl = ACL_SCRIPTING,

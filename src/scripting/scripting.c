@@ -35,5 +35,6 @@ void scripting_register(void) {
     REGISTER_COMMANDS("scripting", function_commands);
     REGISTER_SETTINGS(watchdog_settings);
     REGISTER_SETTINGS(vm_settings);
+    REGISTER_SETTINGS(insecure_api_settings);
     info_add(info_parts);
 }

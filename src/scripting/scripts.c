@@ -143,6 +143,10 @@ struct script *scripts_find(struct slice digest) {
     return script ? *script : NULL;
 }
 
+struct slice scripts_text(const struct script *script) {
+    return map_key(script);
+}
+
 /* Only adding a script evicts one, so one move between two additions is enough. */
 static void touch(struct script *script) {
     if (LIKELY(script->used_after == additions)) return;

@@ -27,7 +27,8 @@ void scripts_reset_evictions(void);
 
 /* Compiles the text unless it is cached. Returns NULL if it has written an error, or is doomed. */
 struct script *scripts_add(struct db *db, struct slice text, bool pinned, struct reply *reply);
-struct script *scripts_find(struct slice digest); /* In any letter case. */
+struct script *scripts_find(struct slice digest);       /* In any letter case. */
+struct slice scripts_text(const struct script *script); /* With any shebang. */
 unsigned scripts_flags_of(struct slice text);
 
 /* The run needs only its client and arguments. */

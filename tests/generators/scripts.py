@@ -15,6 +15,26 @@ def expression(rng, depth=3):
     return "{" + ", ".join(expression(rng, depth - 1) for _ in range(rng.randrange(4))) + "}"
 
 
+JSON_PIECES = [*"{}[],: -+.e1", "01", "0x1F", "inf", "nan", "null", "true", "t", '"k"', '"', "\\"]
+JSON_PIECES += ["\\u", "\\u00e9", "\\ud83d", "\\ude00", "\\n", "\0", "123456789012345678"]
+JSON_SETTINGS = ["decode_array_with_array_mt", "decode_invalid_numbers", "encode_invalid_numbers"]
+JSON_SETTINGS += ["encode_sparse_array", "encode_number_precision", "decode_max_depth"]
+
+
+def json_text(rng):
+    text = rng.choice(['{"a":[],"b":{"c":[1.5,-7,null,"x/y"]}}', '[[],{},true,"\\ud83d\\ude00"]'])
+    at = rng.randrange(len(text))
+    return text[:at] + "".join(rng.choices(JSON_PIECES, k=rng.randrange(3))) + text[at:]
+
+
+def json_script(rng):
+    """A setting stays in force for the scripts that follow."""
+    value = rng.choice(["true", "false", "'on'", "'null'", "nil", "2", "14"])
+    calls = ["encode(cjson.decode(ARGV[1]))"] * 4 + [f"{rng.choice(JSON_SETTINGS)}({value})"]
+    calls += [f"encode({{1/3, 1e14, -120, {rng.choice(['1/0', '[20]=1', '[6]=1', '[{}]=1'])}}})"]
+    return f"return {{cjson.{rng.choice(calls)}}}"
+
+
 def body(rng):
     layout = "".join(rng.choices(FIELDS, k=rng.randrange(5)))
     numbers = ", ".join(str(rng.randrange(-70000, 70000)) for _ in range(4))
@@ -45,6 +65,8 @@ FAMILY = Family(
     words={
         "key": keys_named("script"),
         "script": lambda rng: rng.choice(SHEBANGS) + body(rng),
+        "json-script": json_script,
+        "json": json_text,
         "library": library,
         "library-name": lambda rng: f"lib{rng.randrange(3)}",
         "function": lambda rng: f"f{rng.randrange(3)}",
@@ -52,6 +74,7 @@ FAMILY = Family(
     patterns=[
         Pattern("<EVAL | EVAL | EVAL_RO> script 1 key value", weight=6),
         Pattern("<FCALL | FCALL_RO> function 1 key value", weight=2),
+        Pattern("EVAL json-script 0 json", weight=3, sturdy=True),
         "SCRIPT LOAD script",
         "FUNCTION LOAD [REPLACE] library",
         "FUNCTION DELETE library-name",

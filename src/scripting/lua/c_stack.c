@@ -6,8 +6,8 @@
 
 #include "base/macros.h"
 
-/* The worst case is 225 nested sorts of a huge table, which take 0.6 MB, and then the 8,000 levels
- * that cjson.decode can reach, which take 0.8 MB. */
+/* The worst case is 225 nested sorts of a huge table, which take 0.6 MB, and then a pattern
+ * with the most repetitions, or 1,000 levels of nested data. */
 enum { ROOM = (IS_SANITIZED ? 5 * 1024 : 1536) * 1024 };
 
 static uintptr_t find_stack_end(void) {

@@ -2,12 +2,10 @@
 #include <float.h>
 #include <math.h>
 
+#include "scripting/lua/c_stack.h"
 #include "scripting/lua/modules.h"
 
-enum {
-    MAX_PACK_DEPTH = 16, /* A table below this packs as nil, so cycles end. */
-    MAX_UNPACK_DEPTH = 1000,
-};
+enum { MAX_PACK_DEPTH = 16 }; /* A table below this packs as nil, so cycles end. */
 
 /* A FIX tag holds a small count in its low bits. A sized tag's wider forms have the next
  * numbers. */
@@ -161,7 +159,7 @@ static void unpack_value(lua_State *lua, struct slice *input, int depth);
 /* The count comes from the input and may be false, so the table grows as entries really arrive. */
 static void unpack_table(lua_State *lua, struct slice *input, int depth, bool is_map,
                          size_t count) {
-    if (depth >= MAX_UNPACK_DEPTH) luaL_error(lua, "Input is nested too deeply.");
+    if (!c_stack_allows_depth(depth)) luaL_error(lua, "Input is nested too deeply.");
     lua_newtable(lua);
     for (size_t i = 1; i <= count; i++) {
         if (is_map)
@@ -240,5 +238,10 @@ int msgpack_open(lua_State *lua) {
                                          {0}};
     lua_newtable(lua);
     luaL_register(lua, NULL, functions);
+    vm_set_text(lua, "_NAME", "cmsgpack");
+    vm_set_text(lua, "_VERSION",
+                "lua-cmsgpack 0.4.0"); /* The library that this one stands in for. */
+    vm_set_text(lua, "_COPYRIGHT", "Copyright (c) 2026, the Cinnabar contributors");
+    vm_set_text(lua, "_DESCRIPTION", "MessagePack C implementation for Lua");
     return 1;
 }

@@ -4,21 +4,20 @@
 #include <lualib.h>
 #include <math.h>
 
-#include "base/rng.h"
+#include "commands/common/collation.h"
 #include "scripting/lua/c_stack.h"
 #include "scripting/lua/guards.h"
+#include "scripting/lua/insecure_api.h"
 #include "scripting/lua/interning.h"
 #include "scripting/lua/modules.h"
+#include "scripting/lua/random.h"
 
 enum { MAX_PATTERN_DEPTH = 5000 };
 
 #define STACK_OVERFLOW "C stack overflow" /* As Lua words it. */
 
 /* What this thread's running script has changed. */
-static _Thread_local struct {
-    bool collector, seeded, skips_handlers;
-    uint64_t seed;
-} changes;
+static _Thread_local struct { bool collector, locale, skips_handlers; } changes;
 
 /* Reading through a view */
 
@@ -158,49 +157,35 @@ static int guard_tohex(lua_State *lua) {
     return guards_proceed(lua);
 }
 
-/* Settings that last for one script */
+/* Around each script */
 
 static int guard_collectgarbage(lua_State *lua) {
     changes.collector = true;
     return guards_proceed(lua);
 }
 
-/* A seed gives the sequence of srand48, as it does in Redis. */
-static int seed_random(lua_State *lua) {
-    changes.seed = (uint64_t)(uint32_t)luaL_checkint(lua, 1) << 16 | 0x330e;
-    changes.seeded = true;
-    return 0;
+/* Lua compares strings with strcoll, which goes by the thread's locale. */
+void sandbox_begin(struct json_legacy *legacy) {
+    json_begin(legacy);
+    locale_t locale = collation_locale();
+    if (UNLIKELY(locale)) changes.locale = uselocale(locale);
 }
 
-/* The step that POSIX gives for lrand48. The C library's nrand48 shares state between threads. */
-static uint64_t next_seeded(void) {
-    changes.seed = changes.seed * 0x5deece66d + 11;
-    return changes.seed >> 17 & INT32_MAX;
-}
-
-static int draw_random(lua_State *lua) {
-    uint64_t bits = changes.seeded ? next_seeded() : rng_next(rng_of_thread());
-    double fraction = (double)(bits % INT32_MAX) / INT32_MAX;
-    int count = lua_gettop(lua);
-    if (count > 2) return luaL_error(lua, "wrong number of arguments");
-    if (count == 0) {
-        lua_pushnumber(lua, fraction);
-        return 1;
-    }
-    double low = count == 2 ? luaL_checkint(lua, 1) : 1, high = luaL_checkint(lua, count);
-    luaL_argcheck(lua, low <= high, count, "interval is empty");
-    lua_pushnumber(lua, floor(fraction * (high - low + 1)) + low);
-    return 1;
-}
-
-void sandbox_restore(lua_State *lua) {
+void sandbox_restore(struct vm *vm) {
+    lua_State *lua = vm->lua;
+    if (UNLIKELY(vm->has_insecure_api)) insecure_api_restore(lua);
+    if (UNLIKELY(changes.locale)) uselocale(LC_GLOBAL_LOCALE);
     if (UNLIKELY(changes.collector)) {
         lua_gc(lua, LUA_GCSETPAUSE, LUAI_GCPAUSE);
         lua_gc(lua, LUA_GCSETSTEPMUL, LUAI_GCMUL);
         lua_gc(lua, LUA_GCRESTART, 0);
     }
-    changes.collector = changes.seeded = changes.skips_handlers = false;
-    json_restore(lua);
+    changes.collector = changes.locale = changes.skips_handlers = false;
+}
+
+void sandbox_end(bool keeps_changes) {
+    json_end(keeps_changes);
+    random_end(keeps_changes);
 }
 
 /* Putting it together */
@@ -237,7 +222,7 @@ static void add_libraries(lua_State *lua) {
                 GUARDS({"find", guard_find}, {"match", guard_pattern}, {"gmatch", guard_pattern},
                        {"gfind", guard_pattern}, {"gsub", guard_gsub}, {"rep", guard_rep}));
     add_library(lua, "math", luaopen_math,
-                GUARDS({"random", draw_random}, {"randomseed", seed_random}));
+                GUARDS({"random", random_draw}, {"randomseed", random_seed}));
     add_library(lua, "bit", luaopen_bit, GUARDS({"tohex", guard_tohex}));
     add_library(lua, "os", open_os, NULL);
     add_library(lua, "cjson", json_open, NULL);
@@ -246,14 +231,14 @@ static void add_libraries(lua_State *lua) {
 }
 
 static void push_base_library(lua_State *lua) {
-    static const char *const removed[] = {"dofile",   "loadfile", "getfenv",
-                                          "newproxy", "print",    "setfenv"};
+    static const char *const removed[] = {"dofile", "loadfile", "print"};
     lua_pushcfunction(lua, luaopen_base);
     lua_call(lua, 0, 1);
     for (size_t i = 0; i < COUNT_OF(removed); i++) {
         lua_pushnil(lua);
         lua_setglobal(lua, removed[i]);
     }
+    insecure_api_set_aside(lua);
     guards_install(lua, GUARDS({"rawset", guards_refuse_view}, {"setmetatable", guards_refuse_view},
                                {"rawget", guard_read}, {"next", guard_read}, {"pairs", guard_pairs},
                                {"loadstring", load_string}, {"load", load_pieces},

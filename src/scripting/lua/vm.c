@@ -9,6 +9,7 @@
 
 enum {
     STEPS_PER_HOOK = 256,
+    FIRST_TEXT_CAPACITY = 1024,
     KEPT_TEXT_CAPACITY = 64 * 1024,
     CLASS_STEP = 16,
     MOST_SPARES = IS_SANITIZED ? 0 : 512, /* In each class. */
@@ -16,7 +17,7 @@ enum {
 
 static _Atomic int64_t memory_limit = 1024L * 1024 * 1024;
 
-static _Thread_local struct buffer *text; /* That of the vm in vm_call. */
+static _Thread_local struct vm_text *text; /* That of the vm in vm_call. */
 
 size_t vm_memory_limit(void) { return (size_t)memory_limit; }
 
@@ -78,10 +79,16 @@ void vm_open(struct vm *vm) {
     lua_atpanic(vm->lua, panic);
 }
 
+static void free_text(struct vm *vm) {
+    free(vm->text.data);
+    vm->text = (struct vm_text){0};
+}
+
 static void forget_state(struct vm *vm) {
+    vm->has_insecure_api = false;
     vm->lua = NULL;
     vm->used = vm->used_after_collection = 0;
-    buffer_free(&vm->text);
+    free_text(vm);
     for (size_t class = 0; class < VM_SIZE_CLASSES; class ++)
         while (vm->spares[class].count) free(take_block(vm, (class + 1) * CLASS_STEP));
 }
@@ -97,7 +104,7 @@ static void close_orphan(void *orphan) {
     memory_free(orphan);
 }
 
-/* Scripts cannot set finalizers, so closing a state runs none of their code. */
+/* Scripts' finalizers are never called, so closing a state runs none of their code. */
 void vm_close_later(struct vm *vm, size_t contents) {
     if (!vm->lua) return;
     struct vm *orphan = NEW(struct vm, .lua = vm->lua, .used = vm->used);
@@ -136,7 +143,7 @@ bool vm_call(struct vm *vm, int handler_at) {
     text = &vm->text;
     int failure = lua_pcall(vm->lua, 1, 0, handler_at);
     vm->limited = false;
-    if (UNLIKELY(text->capacity > KEPT_TEXT_CAPACITY)) buffer_free(text);
+    if (UNLIKELY(text->capacity > KEPT_TEXT_CAPACITY)) free_text(vm);
     return !failure;
 }
 
@@ -153,13 +160,26 @@ void vm_step(lua_State *lua) {
 
 void vm_text_start(void) { text->size = 0; }
 
+/* Like Lua's heap, the text stays out of memory_used. */
+static NOT_INLINE void grow_text(lua_State *lua, size_t size) {
+    vm_check_size(lua, size);
+    size_t capacity = MAX(size + size / 2, FIRST_TEXT_CAPACITY);
+    char *data = realloc(text->data, capacity);
+    if (!data) vm_check_size(lua, SIZE_MAX);
+    *text = (struct vm_text){data, text->size, capacity};
+}
+
 void vm_text_add(lua_State *lua, struct slice bytes) {
-    vm_check_size(lua, text->size + bytes.size);
-    buffer_append(text, bytes);
+    size_t size = text->size + bytes.size;
+    if (UNLIKELY(size >= text->capacity)) grow_text(lua, size);
+    memcpy(text->data + text->size, bytes.data, bytes.size);
+    text->size = size;
 }
 
 size_t vm_text_size(void) { return text->size; }
-void vm_text_push(lua_State *lua) { vm_push(lua, buffer_slice(text)); }
+void vm_text_push(lua_State *lua) {
+    lua_pushlstring(lua, text->size ? text->data : "", text->size);
+}
 
 bool vm_push_field(lua_State *lua, const char *name, int type) {
     lua_pushstring(lua, name);

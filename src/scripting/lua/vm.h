@@ -6,7 +6,8 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#include "memory/buffer.h"
+#include "base/macros.h"
+#include "base/slice.h"
 
 enum { VM_SIZE_CLASSES = 8 };
 
@@ -17,7 +18,11 @@ struct vm {
     bool limited;
     size_t allowance;                       /* How much it may use, which its owner sets. */
     void (*raise_allowance)(struct vm *vm); /* It may do that when the allowance runs out. */
-    struct buffer text;
+    bool has_insecure_api;
+    struct vm_text {
+        char *data;
+        size_t size, capacity;
+    } text;
     struct spare_blocks {
         void *first; /* Each starts with a pointer to the next. */
         size_t count;
@@ -62,6 +67,12 @@ static inline struct slice vm_slice(lua_State *lua, int at) {
 static inline struct slice vm_check_slice(lua_State *lua, int argument) {
     luaL_checkstring(lua, argument);
     return vm_slice(lua, argument);
+}
+
+/* Sets a field of the table on top. */
+static inline void vm_set_text(lua_State *lua, const char *name, const char *text) {
+    lua_pushstring(lua, text);
+    lua_setfield(lua, -2, name);
 }
 
 /* Pushes a field of the table on top, ignoring its metatable, if the field has this type. */

@@ -11,6 +11,8 @@
 #include "store/changelog/effects.h"
 #include "store/optimistic.h"
 
+#define VALKEY_COMPATIBLE_VERSION "9.1.0"
+
 enum { REPL_NONE, REPL_AOF, REPL_REPLICA, REPL_ALL };
 
 static int write_log(lua_State *lua) {
@@ -102,10 +104,10 @@ static void set_number(lua_State *lua, const char *name, long number) {
     lua_setfield(lua, -2, name);
 }
 
-/* REDIS_VERSION_NUM has one byte for each part of the version. */
-static long version_number(void) {
+/* A version's number has one byte for each part of the version. */
+static long version_number(const char *version) {
     long number = 0;
-    for (struct slice rest = S(REDIS_COMPATIBLE_VERSION); rest.size;)
+    for (struct slice rest = slice_of(version); rest.size;)
         number = number << 8 | strtol(slice_split(&rest, '.').data, NULL, 10);
     return number;
 }
@@ -118,9 +120,11 @@ void api_push_basics(lua_State *lua) {
     set_number(lua, "LOG_VERBOSE", LOG_VERBOSE);
     set_number(lua, "LOG_NOTICE", LOG_NOTICE);
     set_number(lua, "LOG_WARNING", LOG_WARNING);
-    lua_pushliteral(lua, REDIS_COMPATIBLE_VERSION);
-    lua_setfield(lua, -2, "REDIS_VERSION");
-    set_number(lua, "REDIS_VERSION_NUM", version_number());
+    vm_set_text(lua, "REDIS_VERSION", REDIS_COMPATIBLE_VERSION);
+    set_number(lua, "REDIS_VERSION_NUM", version_number(REDIS_COMPATIBLE_VERSION));
+    vm_set_text(lua, "SERVER_NAME", "valkey"); /* Scripts ask this before they use what it adds. */
+    vm_set_text(lua, "VALKEY_VERSION", VALKEY_COMPATIBLE_VERSION);
+    set_number(lua, "VALKEY_VERSION_NUM", version_number(VALKEY_COMPATIBLE_VERSION));
 }
 
 void api_push_whole(lua_State *lua) {

@@ -1,4 +1,5 @@
-/* api.h: the `redis` table. Each of these pushes a new one, not yet read-only. */
+/* api.h: the `redis` table, which is also `server`. Each of these pushes a new one, not yet
+ * read-only. */
 #pragma once
 #include "scripting/lua/vm.h"
 

@@ -71,6 +71,20 @@ static bool call_command(struct run *run, const struct request *request, struct 
     return is_good;
 }
 
+/* Works on the reply on top. */
+static COLD void sort_if_unordered(lua_State *lua, const char *command) {
+    static const char *const unordered[] = {"hkeys",  "hvals",    "keys",  "sdiff",
+                                            "sinter", "smembers", "sunion"};
+    for (size_t i = 0; i < COUNT_OF(unordered); i++) {
+        if (strcmp(command, unordered[i]) != 0) continue;
+        lua_getglobal(lua, "table");
+        lua_getfield(lua, -1, "sort");
+        lua_remove(lua, -2);
+        lua_pushvalue(lua, -2);
+        lua_call(lua, 1, 0);
+    }
+}
+
 /* Pushes the reply, and returns whether the command succeeded. */
 static bool run_command(lua_State *lua) {
     struct run *run = run_current();
@@ -83,6 +97,7 @@ static bool run_command(lua_State *lua) {
     is_good = is_good && call_command(run, &request, reply);
     if (UNLIKELY(!is_good) && db_is_doomed(client_db(run->client))) watchdog_check(lua, run, false);
     convert_from_reply(lua, buffer_slice(&reply->bytes));
+    if (UNLIKELY(run->is_replayed) && is_good) sort_if_unordered(lua, request.command->row.name);
     vm_step(lua);
     return is_good;
 }

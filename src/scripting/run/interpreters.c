@@ -1,6 +1,7 @@
 #include "scripting/run/interpreters.h"
 
 #include "engine/client/worker.h"
+#include "scripting/lua/insecure_api.h"
 #include "store/optimistic.h"
 
 enum { LEAST_SHARE = 256 * 1024 }; /* A state would not last from one run to the next in less. */
@@ -54,7 +55,7 @@ static struct interpreter *ready(struct interpreters *pool, struct interpreter *
 }
 
 struct interpreter *interpreters_enter(struct interpreters *pool, struct db *db) {
-    size_t share = db_is_optimistic(db) ? own_share(pool) : 0;
+    size_t share = db_is_optimistic(db) && !insecure_api_is_enabled() ? own_share(pool) : 0;
     if (share < LEAST_SHARE && db_settle(db))
         return ready(pool, &pool->main, db, vm_memory_limit() / 2);
     return ready(pool, &pool->own[thread_slot], db, MAX(share, LEAST_SHARE));
@@ -115,6 +116,7 @@ void interpreters_close(struct interpreters *pool) {
     close_own(pool, NULL);
     vm_close(&pool->main.vm);
     free_buffers(&pool->main);
+    pool->json = (struct json_legacy){0};
 }
 
 void interpreters_close_later(struct interpreters *pool, size_t contents) {

@@ -9,7 +9,7 @@
 #include <stdalign.h>
 
 #include "formats/resp/reply.h"
-#include "scripting/lua/vm.h"
+#include "scripting/lua/json.h"
 #include "store/keyspace/context.h"
 #include "sync/thread_slot.h"
 #include "text/words.h"
@@ -26,6 +26,7 @@ struct interpreter {
 
 struct interpreters {
     struct interpreter main, own[THREAD_SLOTS];
+    struct json_legacy json; /* Until the pool is closed. */
 };
 
 /* For a db that has the token or is optimistic. The second comes after the run. */

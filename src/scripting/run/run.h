@@ -17,6 +17,10 @@ struct run {
     struct slice name;
     unsigned flags;
 
+    /* Up to 6.2, Redis can replicate and log a script itself, in place of its effects. It then
+     * relies on a fixed seed for math.random, and on sorting the replies that have no order. */
+    bool is_replayed;
+
     /* For a library's code alone. */
     int64_t time_limit_ms;
     bool is_repeat; /* It has run before, in another interpreter, and is to log nothing. */

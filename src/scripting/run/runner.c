@@ -6,7 +6,9 @@
 #include "engine/stats/statistics.h"
 #include "scripting/lua/convert.h"
 #include "scripting/lua/guards.h"
+#include "scripting/lua/insecure_api.h"
 #include "scripting/lua/plain_list.h"
+#include "scripting/lua/random.h"
 #include "scripting/lua/sandbox.h"
 #include "scripting/run/api.h"
 #include "scripting/run/bridge.h"
@@ -49,11 +51,11 @@ static void fill(lua_State *lua, const struct slice *words, size_t count) {
     }
 }
 
-/* A script has nowhere to keep a table, so the last one's will often do again. */
+/* Without setfenv a script has nowhere to keep a table, so the last one's will often do again. */
 static void set_global(lua_State *lua, int name_upvalue, const struct slice *words, size_t count) {
     int list_at = lua_upvalueindex(name_upvalue + 1);
     lua_pushvalue(lua, list_at);
-    if (!plain_list_has_room_for(lua, count)) {
+    if (!plain_list_has_room_for(lua, count) || run_current()->interpreter->vm.has_insecure_api) {
         lua_createtable(lua, (int)count, 0);
         lua_pushvalue(lua, lua_upvalueindex(name_upvalue));
         lua_pushvalue(lua, -2);
@@ -95,6 +97,14 @@ static int run_body(lua_State *lua) {
 
 /* Around it */
 
+/* Pops the table of api.h, and stores it under Redis's name for it and under Valkey's. */
+static void name_api(lua_State *lua, int globals_at) {
+    guards_seal(lua);
+    lua_pushvalue(lua, -1);
+    lua_setfield(lua, globals_at, "redis");
+    lua_setfield(lua, globals_at, "server");
+}
+
 /* The state is opened and given its sandbox at first use. */
 static lua_State *state_of(struct vm *vm) {
     if (LIKELY(vm->lua)) return vm->lua;
@@ -103,8 +113,7 @@ static lua_State *state_of(struct vm *vm) {
     plain_list_check_layout(lua);
     sandbox_open(lua);
     api_push_whole(lua);
-    guards_seal(lua);
-    lua_setfield(lua, GLOBALS_AT, "redis");
+    name_api(lua, GLOBALS_AT);
     lua_pushcfunction(lua, note_place);
     lua_pushvalue(lua, GLOBALS_AT);
     lua_pushliteral(lua, "KEYS");
@@ -183,13 +192,16 @@ static void collect_after(struct vm *vm, size_t used_before, size_t allowance) {
 
 static enum status execute(struct run *run, struct reply *reply) {
     struct vm *vm = &run->interpreter->vm;
-    size_t allowance = interpreter_is_main(run->interpreter) ? vm_memory_limit() : vm->allowance;
+    bool is_main = interpreter_is_main(run->interpreter);
+    size_t allowance = is_main ? vm_memory_limit() : vm->allowance;
     lua_State *lua = vm->lua;
     size_t mark = reply_mark(reply), used_before = vm->used;
     char place[PLACE_SIZE];
     *place = '\0';
     run->place = place;
     run->reply = reply;
+    insecure_api_offer(vm, GLOBALS_AT, is_main && insecure_api_is_enabled());
+    sandbox_begin(&run->interpreter->pool->json);
     run_set_current(run);
     lua_pushvalue(lua, BODY_AT);
     lua_insert(lua, -2);
@@ -203,7 +215,7 @@ static enum status execute(struct run *run, struct reply *reply) {
         reply_failure(lua, run, reply);
         lua_settop(lua, STACK_BASE);
     }
-    sandbox_restore(lua);
+    sandbox_restore(vm);
     bridge_trim(run->interpreter);
     collect_after(vm, used_before, allowance);
     if (LIKELY(succeeded && !run->returns_error)) return STATUS_OK;
@@ -247,6 +259,8 @@ enum status runner_call(struct run *run, bool read_only, struct reply *reply) {
         return reply_error(reply, "%s", refusal);
     }
     if (read_only) run->flags |= SCRIPT_NO_WRITES;
+    run->is_replayed = client->flags & CLIENT_REPLAYING;
+    if (UNLIKELY(run->is_replayed)) random_begin_repeatably();
     run->start_ticks = client->worker->ticks;
     int db_id = client->db_id;
     enum status status = execute(run, reply);
@@ -256,20 +270,21 @@ enum status runner_call(struct run *run, bool read_only, struct reply *reply) {
 }
 
 void runner_finish(struct run *run, losses *record) {
-    count_run(client_db(run->client), record);
+    struct db *db = client_db(run->client);
+    sandbox_end(!db_is_doomed(db));
+    count_run(db, record);
     interpreters_leave(run->interpreter);
 }
 
 static void make_library_globals(lua_State *lua, lua_CFunction register_function) {
     lua_newtable(lua);
+    guards_forbid_missing(lua);
+    lua_replace(lua, LIBRARY_GLOBALS_AT);
     api_push_basics(lua);
     lua_pushcfunction(lua, register_function);
     lua_setfield(lua, -2, "register_function");
     guards_forbid_missing(lua);
-    guards_seal(lua);
-    lua_setfield(lua, -2, "redis");
-    guards_forbid_missing(lua);
-    lua_replace(lua, LIBRARY_GLOBALS_AT);
+    name_api(lua, LIBRARY_GLOBALS_AT);
 }
 
 bool runner_load_library(struct interpreter *interpreter, lua_CFunction register_function,

@@ -6,6 +6,7 @@ import struct
 import pytest
 
 from support.process import skip_without_slab, status
+from support.server import WORKERS, in_parallel
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ def test_cmsgpack_refuses_bad_input(lua):
         (b"\xdd\xff\xff\xff\xff", "Missing bytes"),
         (b"\xdb\xff\xff\xff\xffa", "Missing bytes"),
         (b"\xc1", "Bad data format"),
-        (b"\x91" * 5000, "nested too deeply"),
+        (b"\x91" * 5000, "stack overflow"),
         (b"\x01" * 9000, "too many return values"),
     ]:
         assert error in lua("cmsgpack.unpack(ARGV[1])", data).text
@@ -47,16 +48,83 @@ def test_struct(lua):
         assert "data string too short" in lua(f"struct.unpack({call})").text
 
 
-def test_cjson_settings_last_for_one_script(lua):
-    assert lua("cjson.encode_number_precision(2) and cjson.encode({1.234})") == b"[1.2]"
-    assert lua("cjson.encode(cjson.decode('[1.234, null]'))") == b"[1.234,null]"
+def test_cmsgpack_names_itself(lua):
+    assert lua("{cmsgpack._NAME, cmsgpack._VERSION}") == [b"cmsgpack", b"lua-cmsgpack 0.4.0"]
+
+
+def test_cjson_settings_last_until_a_flush(server, lua):
+    def results():  # From every worker.
+        script = "return cjson.encode(1.234)"
+        return {server.connect()("EVAL", script, 0) for _ in range(WORKERS)}
+
+    assert lua("cjson.encode_number_precision(2) and cjson.encode(1.234)") == b"1.2"
+    assert results() == {b"1.2"}
+    assert lua("cjson.new().encode(1.234)") == b"1.234"
+    client = server.connect()
+    code = "redis.register_function('f', function() return cjson.encode(1.234) end)"
+    client("FUNCTION", "LOAD", "#!lua name=apart\n" + code)
+    assert client("FCALL", "f", 0) == b"1.234"
+    client("SCRIPT", "FLUSH")
+    assert results() == {b"1.234"}
+
+
+def test_scripts_that_run_together_each_have_their_own_settings(server):
+    script = "cjson.encode_number_precision(ARGV[1]) for i = 1, 1e4 do end return cjson.encode(1/3)"
+
+    def results(digits):
+        return lambda: set(server.connect().pipeline([("EVAL", script, 0, digits)] * 100))
+
+    assert in_parallel(results(1), results(3)) == [{b"0.3"}, {b"0.333"}]
+
+
+def test_cjson_can_keep_empty_arrays(lua):
+    text = b'[[],{},{"a":[]}]'
+    assert lua("cjson.encode(cjson.decode(ARGV[1]))", text) == b'[{},{},{"a":{}}]'
+    assert lua("cjson.decode_array_with_array_mt(true)") == 1
+    assert lua("cjson.encode(cjson.decode(ARGV[1]))", text) == text
+    assert lua("cjson.encode(setmetatable({}, {__is_cjson_array = true}))") == b"[]"
+    assert "readonly" in lua("rawset(getmetatable(cjson.decode('[]')), 'x', 1)").text
+
+
+def test_cjson_reads_and_writes_each_kind_of_value(lua):
+    for text, again in {
+        r' [ "\u00e9\ud83d\ude00\u0000/\t" ]': '["é😀\\u0000\\/\\t"]',
+        "[-0,12,1e15,0.1,123456789012345678]": "[-0,12,1e+15,0.1,1.2345678901235e+17]",
+        '{"a":[true,false,null,0x10]}': '{"a":[true,false,null,16]}',
+    }.items():
+        assert lua("cjson.encode(cjson.decode(ARGV[1]))", text) == again.encode()
+    assert lua("cjson.encode{{[3] = 1}, {[0] = 1}}") == b'[[null,null,1],{"0":1}]'
+
+
+def test_cjson_names_what_is_wrong(lua):
+    for text, error in {
+        "[1,]": "Expected value but found T_ARR_END at character 4",
+        '{"a" 1}': "Expected colon but found T_NUMBER at character 6",
+        '"a': "Expected value but found unexpected end of string at character 3",
+        r'"\ud83d"': "Expected value but found invalid unicode escape code at character 2",
+        "[" * 1001: "Found too many nested data structures (1001) at character 1001",
+    }.items():
+        assert error in lua("cjson.decode(ARGV[1])", text).text
+    for value, error in {
+        "{[20] = 1}": "table: excessively sparse array",
+        "{[true] = 1}": "boolean: table key must be a number or string",
+        "0/0": "number: must not be NaN or Inf",
+        "type": "function: type not supported",
+    }.items():
+        assert "Cannot serialise " + error in lua(f"cjson.encode({value})").text
+
+
+def test_nesting_may_go_past_the_default_limit(lua):
+    text = b"[" * 3000 + b"1" + b"]" * 3000
+    lua("cjson.decode_max_depth(3000), cjson.encode_max_depth(3000)")
+    assert lua("cjson.encode(cjson.decode(ARGV[1]))", text) == text
 
 
 def test_cjson_keeps_its_buffer_setting_and_grows_its_buffer(lua):
     assert (
         lua("tostring(cjson.encode_keep_buffer(false) or cjson.encode_keep_buffer())") == b"false"
     )
-    assert lua("tostring(cjson.encode_keep_buffer())") == b"true"
+    assert lua("tostring(cjson.encode_keep_buffer(true))") == b"true"
     for size in [0, 170, 171, 1023, 1024, 100_000, 5]:
         value = ["\1" * size, *range(size), {"k": "x" * size}]
         text = json.dumps(value, separators=(",", ":")).encode()
@@ -109,3 +177,9 @@ def test_a_kept_instance_of_cjson_stays_within_the_limit(start):
 def test_bit_and_random(lua):
     assert lua("{bit.bxor(5, 3), bit.tohex(65535, -2^31)}") == [6, b"0000FFFF"]
     assert lua("math.randomseed(10) or tostring(math.random())") == b"0.87885112309775"
+
+
+def test_later_scripts_carry_on_a_seeded_sequence(server, lua):
+    assert lua("math.randomseed(5) or math.random(1e6)") == 524840
+    drawn = [server.connect()("EVAL", "return math.random(1e6)", 0) for _ in range(2)]
+    assert drawn == [272855, 788600]

@@ -7,7 +7,7 @@ import pytest
 
 # Each of these fails deep inside C, which is where Lua runs the handler that xpcall was given.
 DEEP_FAILURES = {
-    "decode": "cjson.decode(('['):rep(2000))",
+    "decode": "cjson.new().decode(('['):rep(2000))",
     "decode_without_limit": "cjson.decode_max_depth(1e9) cjson.decode(('['):rep(1e5))",
     "encode": "local t = type for i = 1, 999 do t = {t} end cjson.encode(t)",
     "encode_cycle": "local t = {} t[1] = t cjson.encode_max_depth(1e9) cjson.encode(t)",
@@ -66,6 +66,13 @@ def test_handlers_still_run_after_a_deep_failure(client, failures):
     for failure in failures:
         script = f"return select(2, xpcall(function() {failure} end, function() return 7 end))"
         assert client("EVAL", script, 0) == 7, failure
+
+
+def test_a_handler_that_decodes_to_just_below_the_limit(client):
+    assert (
+        client("EVAL", "local function f() cjson.decode(('['):rep(999)) end xpcall(f, f)", 0)
+        is None
+    )
 
 
 def test_gsub_still_nests(client):

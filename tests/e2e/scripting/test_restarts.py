@@ -313,3 +313,10 @@ def test_a_script_that_has_begun_is_not_refused_because_another_becomes_busy(sta
     assert stage.runner.read() == 3
     assert stage.client("SCRIPT", "KILL") == "OK"
     assert "killed" in stage.holder.read().text
+
+
+def test_an_undone_run_leaves_no_settings(stage):
+    stage.client("EVAL", "math.randomseed(5)", 0)
+    stage.undo_script("cjson.encode_number_precision(2) math.random() math.randomseed(9)")
+    script = "return {cjson.encode(1.234), math.random(1e6)}"
+    assert stage.client("EVAL", script, 0) == [b"1.234", 524840]
