@@ -20,19 +20,17 @@ add_compile_options(-ffp-contract=off)
 find_package(Threads REQUIRED)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER library_sources EXCLUDE REGEX "/src/(programs|cli|check)/")
-find_path(LUA_HEADERS lua-cjson.h PATH_SUFFIXES lua5.1 REQUIRED)
+find_path(LUA_HEADERS lua-bitop.h PATH_SUFFIXES lua5.1 REQUIRED)
 
 # What every build of the library shares.
 add_library(common INTERFACE)
 target_include_directories(common INTERFACE src)
 target_include_directories(common SYSTEM INTERFACE ${LUA_HEADERS})
-target_link_libraries(common INTERFACE Threads::Threads liblua5.1-cjson.a liblua5.1-bitop.a
-                                       liblua5.1.a ssl crypto lzf m)
-# interning.c, numerals.c and json_buffer.c, in src/scripting/lua/, stand in for these.
+target_link_libraries(common INTERFACE Threads::Threads liblua5.1-bitop.a liblua5.1.a ssl crypto lzf m)
+# interning.c and numerals.c, in src/scripting/lua/, stand in for these.
 target_link_options(common INTERFACE
                     LINKER:--wrap=__sprintf_chk,--undefined=__wrap___sprintf_chk
-                    LINKER:--wrap=luaS_newlstr,--wrap=strbuf_new,--wrap=strbuf_init
-                    LINKER:--wrap=strbuf_resize,--wrap=strbuf_append_string,--wrap=strbuf_free)
+                    LINKER:--wrap=luaS_newlstr)
 
 add_library(cinnabar STATIC ${library_sources})
 target_link_libraries(cinnabar PUBLIC common)

@@ -18,8 +18,8 @@ LAYERS = """
     programs
     check
     cli/jobs cli/interface cli/connection cli/terminal
-    server/lifecycle server/admin server/reference server/listen server/metrics server/config
-    server/process
+    server/lifecycle server/debug server/admin server/info server/reference server/listen
+    server/metrics server/config server/process
     replication replication/replica replication/master replication/state
     persistence/aof persistence/snapshot
     scripting scripting/run scripting/lua

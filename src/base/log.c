@@ -174,3 +174,11 @@ void log_panic(const char *format, ...) {
     va_end(values);
     abort();
 }
+
+void log_fatal(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    write_line(LOG_WARNING, format, values);
+    va_end(values);
+    _exit(EXIT_FAILURE);
+}

@@ -38,4 +38,7 @@ struct log_text {
 struct log_text log_user_data(struct slice data);
 
 PRINTF_LIKE(2, 3) void log_write(enum log_level level, const char *format, ...);
+
+/* The first is for a fault of the server's own, and the second for what the system refuses it. */
 PRINTF_LIKE(1, 2) _Noreturn void log_panic(const char *format, ...);
+PRINTF_LIKE(1, 2) _Noreturn void log_fatal(const char *format, ...);

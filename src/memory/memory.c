@@ -43,6 +43,19 @@ void memory_resume_after_fork(void) {
     mallctl("background_thread", NULL, NULL, &(bool){true}, sizeof(bool));
 }
 
+static size_t read_statistic(const char *name) {
+    size_t value = 0;
+    mallctl(name, &value, &(size_t){sizeof value}, NULL, 0);
+    return value;
+}
+
+static struct allocator_totals large_totals(void) {
+    mallctl("epoch", NULL, NULL, &(uint64_t){1}, sizeof(uint64_t)); /* Brings them up to date. */
+    return (struct allocator_totals){read_statistic("stats.allocated"),
+                                     read_statistic("stats.active"),
+                                     read_statistic("stats.resident")};
+}
+
 static void append_text(void *out, const char *text) { buffer_append(out, slice_of(text)); }
 static void describe_large(struct buffer *out) { malloc_stats_print(append_text, out, "gmdablxe"); }
 #else
@@ -51,11 +64,15 @@ const char *memory_allocator_name(void) { return "libc"; }
 static void purge_large(void) {}
 void memory_resume_after_fork(void) {}
 static void describe_large(struct buffer *out) {}
+static struct allocator_totals large_totals(void) {
+    size_t used = memory_used();
+    return (struct allocator_totals){used, used, used};
+}
 #endif
 
 enum { UNREPORTED_LIMIT = 8 * 1024, TRIM_PERIOD_MS = 200 };
 
-static _Thread_local size_t moved_blocks, moved_bytes;
+static _Thread_local size_t moved_blocks, moved_bytes, unmoved_blocks;
 
 /* Bytes in use are the sum of these two. Each thread counts in its own cell of `unreported`, and
  * moves that to the shared `reported` at UNREPORTED_LIMIT. */
@@ -167,13 +184,14 @@ size_t memory_size(const void *block) {
 bool memory_should_move(const void *block) { return is_in_slab(block) && slab_should_move(block); }
 
 void *memory_compact(void *block) {
-    if (!memory_should_move(block)) return block;
-    void *moved = slab_move(block);
+    void *moved = memory_should_move(block) ? slab_move(block) : block;
+    unmoved_blocks += block && moved == block;
     if (moved != block) moved_blocks++, moved_bytes += slab_size(moved);
     return moved;
 }
 
 size_t memory_moved_blocks(void) { return moved_blocks; }
+size_t memory_unmoved_blocks(void) { return unmoved_blocks; }
 size_t memory_moved_bytes(void) { return moved_bytes; }
 
 void memory_flush_thread(void) {
@@ -225,6 +243,15 @@ void memory_describe(struct buffer *out) {
     buffer_printf(out, "Slab pages: %zu bytes in use, %zu of them free between blocks; %zu idle\n",
                   pages_taken_bytes(), slab_slack(), pages_idle_bytes());
     describe_large(out);
+}
+
+struct allocator_totals memory_allocator_totals(void) {
+    struct allocator_totals totals = large_totals();
+    size_t taken = pages_taken_bytes(), slack = slab_slack();
+    totals.allocated += taken - MIN(slack, taken);
+    totals.active += taken;
+    totals.resident += taken + pages_idle_bytes();
+    return totals;
 }
 
 size_t memory_resident(void) { return footprint_read().resident; }

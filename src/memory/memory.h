@@ -35,6 +35,7 @@ size_t memory_scattered(void); /* Fragmentation: roughly the bytes that compacti
 /* What this thread has moved so far. */
 size_t memory_moved_blocks(void);
 size_t memory_moved_bytes(void);
+size_t memory_unmoved_blocks(void); /* Those that memory_compact left where they were. */
 
 /* Empties this thread's cache of free blocks. Call it now and then, and before a long sleep. */
 void memory_flush_thread(void);
@@ -52,6 +53,12 @@ size_t memory_slack(void);        /* Free bytes inside slab pages that are in us
 void memory_exempt(int64_t change);
 void memory_exempt_share(size_t *share, size_t bytes);
 int64_t memory_exempted(void);
+
+/* The allocators' own bytes: in blocks, in pages that have a block, and in all pages in RAM. */
+struct allocator_totals {
+    size_t allocated, active, resident;
+};
+struct allocator_totals memory_allocator_totals(void);
 
 size_t memory_resident(void); /* The process's RSS, as the kernel counts it. */
 const char *memory_allocator_name(void);

@@ -48,7 +48,7 @@ struct loop *loop_create(void) {
     loop->wake_watch.on_ready = drain_wakeups;
     if (loop->epoll_fd < 0 || loop->wake_watch.fd < 0 ||
         !loop_watch(loop, &loop->wake_watch, WATCH_READ))
-        log_panic("cannot create an event loop: %s", strerror(errno));
+        log_fatal("Cannot create an event loop: %s", strerror(errno));
     loop->mailbox_mutex = (struct mutex)MUTEX(RANK_LEAF);
     link_init_list(&loop->tasks);
     return loop;

@@ -34,7 +34,7 @@ static struct slice read_file(struct buffer *text, const char *folder, const cha
     return buffer_slice(text);
 }
 
-/* Quotas */
+/* Limits */
 
 /* Takes a word from a file's text. "max" and "-1", which mean no quota, give 0. */
 static uint64_t take_number(struct slice *text) {
@@ -43,7 +43,7 @@ static uint64_t take_number(struct slice *text) {
     return number_parse_uint(slice_split(&word, '\n'), &number) ? number : 0;
 }
 
-static unsigned quota_in(const char *folder) {
+static uint64_t quota_in(const char *folder) {
     struct buffer file = {0};
     struct slice text = read_file(&file, folder, "cpu.max");
     if (!text.size) text = read_file(&file, folder, "cpu.cfs_quota_us");
@@ -51,42 +51,62 @@ static unsigned quota_in(const char *folder) {
     if (!text.size) text = read_file(&file, folder, "cpu.cfs_period_us");
     uint64_t period_us = take_number(&text);
     buffer_free(&file);
-    return quota_us && period_us ? (unsigned)MIN((quota_us - 1) / period_us + 1, UINT_MAX)
-                                 : UINT_MAX;
+    return quota_us && period_us ? (quota_us - 1) / period_us + 1 : UINT64_MAX;
 }
 
+static uint64_t number_in(const char *folder, const char *name, const char *older_name) {
+    struct buffer file = {0};
+    struct slice text = read_file(&file, folder, name);
+    if (!text.size) text = read_file(&file, folder, older_name);
+    uint64_t number = take_number(&text);
+    buffer_free(&file);
+    return number;
+}
+
+static uint64_t memory_limit_in(const char *folder) {
+    uint64_t limit = number_in(folder, "memory.max", "memory.limit_in_bytes");
+    return limit ? limit : UINT64_MAX;
+}
+
+struct controller {
+    const char *name;
+    uint64_t (*limit_in)(const char *folder);
+};
+
 /* Looks in `folder`, and in each one on the way down `path` from it. */
-static unsigned tightest_along(struct buffer *folder, struct slice path) {
-    unsigned tightest = quota_in(buffer_text(folder));
+static uint64_t tightest_along(struct controller controller, struct buffer *folder,
+                               struct slice path) {
+    uint64_t tightest = controller.limit_in(buffer_text(folder));
     while (path.size) {
         struct slice name = slice_split(&path, '/');
         buffer_printf(folder, "/%.*s", SLICE_ARGS(name));
-        unsigned quota = quota_in(buffer_text(folder));
-        tightest = MIN(tightest, quota);
+        uint64_t limit = controller.limit_in(buffer_text(folder));
+        tightest = MIN(tightest, limit);
     }
     return tightest;
 }
 
 /* Finding our group */
 
-static bool lists_cpu(struct slice list) {
+static bool lists(struct slice list, const char *controller) {
     while (list.size)
-        if (slice_equal(slice_split(&list, ','), S("cpu"))) return true;
+        if (slice_equal(slice_split(&list, ','), slice_of(controller))) return true;
     return false;
 }
 
 struct group {
+    const char *controller;
     struct slice path, mount_type;
 };
 
-/* A host may have both versions. The CPU controller is then in 2 only if it is not in 1. */
-static struct group find_group(struct slice lines) {
-    struct group group = {S(""), S("cgroup2")};
+/* A host may have both versions. A controller is then in 2 only if it is not in 1. */
+static struct group find_group(struct slice lines, const char *controller) {
+    struct group group = {controller, S(""), S("cgroup2")};
     while (lines.size) {
         struct slice line = slice_split(&lines, '\n');
         slice_split(&line, ':');
         struct slice controllers = slice_split(&line, ':');
-        if (lists_cpu(controllers)) return (struct group){line, S("cgroup")};
+        if (lists(controllers, controller)) return (struct group){controller, line, S("cgroup")};
         if (!controllers.size) group.path = line;
     }
     return group;
@@ -135,7 +155,8 @@ static struct slice locate(struct group group, struct slice mounts, struct buffe
     while (mounts.size && !is_inside) {
         struct mount mount = parse_mount(slice_split(&mounts, '\n'));
         if (!slice_equal(mount.type, group.mount_type)) continue;
-        if (slice_equal(mount.type, S("cgroup")) && !lists_cpu(mount.options)) continue;
+        if (slice_equal(mount.type, S("cgroup")) && !lists(mount.options, group.controller))
+            continue;
         mount_point = mount.folder;
         is_inside = descend_from_top(&mount, &group.path);
     }
@@ -143,14 +164,25 @@ static struct slice locate(struct group group, struct slice mounts, struct buffe
     return is_inside ? group.path : S("");
 }
 
-unsigned cgroup_cpu_quota(const char *prefix) {
+static uint64_t tightest_limit(struct controller controller, const char *prefix) {
     struct buffer groups = {0}, mounts = {0}, folder = {0};
-    struct group group = find_group(read_file(&groups, prefix, "proc/self/cgroup"));
+    struct group group =
+        find_group(read_file(&groups, prefix, "proc/self/cgroup"), controller.name);
     buffer_append(&folder, slice_of(prefix));
     struct slice path = locate(group, read_file(&mounts, prefix, "proc/self/mountinfo"), &folder);
-    unsigned quota = folder.size > strlen(prefix) ? tightest_along(&folder, path) : UINT_MAX;
+    uint64_t limit =
+        folder.size > strlen(prefix) ? tightest_along(controller, &folder, path) : UINT64_MAX;
     buffer_free(&groups);
     buffer_free(&mounts);
     buffer_free(&folder);
-    return quota;
+    return limit;
+}
+
+unsigned cgroup_cpu_quota(const char *prefix) {
+    uint64_t quota = tightest_limit((struct controller){"cpu", quota_in}, prefix);
+    return (unsigned)MIN(quota, UINT_MAX);
+}
+
+size_t cgroup_memory_limit(const char *prefix) {
+    return tightest_limit((struct controller){"memory", memory_limit_in}, prefix);
 }

@@ -2,13 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/hashing.h"
 #include "base/log.h"
 
 int files_write_all(int fd, struct slice bytes) {
@@ -27,7 +25,7 @@ static struct slice folder_of(const char *path) {
 }
 
 /* How a filesystem says that it lacks a call, as CIFS, VirtualBox's shares and some FUSE do. */
-static bool is_unsupported(int failure) {
+bool files_lack_support(int failure) {
     return failure == EINVAL || failure == ENOTSUP || failure == ENOSYS || failure == ENOLCK ||
            failure == EBADF;
 }
@@ -39,7 +37,7 @@ int files_sync_folder_of(const char *path) {
     if (fd < 0) return errno;
     int failure = fsync(fd) == 0 ? 0 : errno;
     close(fd);
-    if (!is_unsupported(failure)) return failure;
+    if (!files_lack_support(failure)) return failure;
     static atomic_flag was_logged = ATOMIC_FLAG_INIT;
     if (!atomic_flag_test_and_set(&was_logged))
         log_write(LOG_WARNING,
@@ -95,58 +93,6 @@ int files_open_nameless(void) {
     int fd = mkostemp(name, O_CLOEXEC);
     if (fd >= 0) unlink(name);
     return fd;
-}
-
-/* A claim is a lock on one byte, chosen by the name, and so it ends with the process. */
-
-#define LOCK_FILE ".cinnabar-locks"
-
-static int working_folder;
-
-static void open_working_folder(void) {
-    working_folder = open(".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-}
-
-/* Locking the folder itself leaves no file behind. A folder can only be read-locked, so we take a
- * read lock, and then look for anybody else's. */
-static int lock_in_folder(off_t byte) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, open_working_folder);
-    struct flock own = {.l_type = F_RDLCK, .l_start = byte, .l_len = 1};
-    struct flock other = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
-    if (fcntl(working_folder, F_OFD_SETLK, &own) != 0 ||
-        fcntl(working_folder, F_OFD_GETLK, &other) != 0)
-        return errno;
-    if (other.l_type == F_UNLCK) return 0;
-    own.l_type = F_UNLCK;
-    fcntl(working_folder, F_OFD_SETLK, &own);
-    return EBUSY;
-}
-
-/* More filesystems have the older kind of lock, on a plain file. Closing any descriptor of that
- * file would release them all, so none is closed. */
-static int lock_in_file(off_t byte) {
-    static _Atomic int lock_file = -1;
-    int fd = lock_file >= 0 ? lock_file : open(LOCK_FILE, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
-    if (fd < 0) return errno == EACCES || errno == EROFS ? ENOLCK : errno;
-    lock_file = fd;
-    struct flock own = {.l_type = F_WRLCK, .l_start = byte, .l_len = 1};
-    if (fcntl(fd, F_SETLK, &own) == 0) return 0;
-    return errno == EAGAIN || errno == EACCES ? EBUSY : errno;
-}
-
-int files_claim(const char *name) {
-    off_t byte = (off_t)(hash_unseeded(slice_of(name)) >> 2);
-    int in_folder = lock_in_folder(byte);
-    if (!is_unsupported(in_folder)) return in_folder;
-    int in_file = lock_in_file(byte);
-    static atomic_flag was_logged = ATOMIC_FLAG_INIT;
-    if (!atomic_flag_test_and_set(&was_logged))
-        log_write(LOG_WARNING, "This filesystem cannot lock a folder (%s), so %s",
-                  strerror(in_folder),
-                  is_unsupported(in_file) ? "nothing keeps another server from using the same files"
-                                          : "the file " LOCK_FILE " is locked instead");
-    return is_unsupported(in_file) ? 0 : in_file;
 }
 
 const char *files_describe(int failure) {

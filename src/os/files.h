@@ -1,6 +1,6 @@
 /* files.h: writing files so that a crash leaves the old one or the new one, never a mixture.
  * Each call that can fail returns 0 or an errno. Paths are relative to the working folder.
- * Where a filesystem cannot sync a folder, or has no locks, these do without and log that once. */
+ * Where a filesystem cannot sync a folder, these do without and log that once. */
 #pragma once
 #include <limits.h>
 
@@ -24,10 +24,7 @@ struct path {
 /* Where a file is written before it takes its name: beside it, with "temp-" in front. */
 struct path files_temporary_path(const char *path);
 
-/* Locks a file name in the working folder for this process, until it exits. Fails with EBUSY if
- * another server has it. Claiming a name again is harmless. */
-int files_claim(const char *name);
-
+bool files_lack_support(int failure);    /* Whether it says that the filesystem has no such call. */
 const char *files_describe(int failure); /* As strerror, but it explains a failed claim. */
 
 /* Checks a setting that must be a file name, not a path. Returns NULL, or why it is refused. */

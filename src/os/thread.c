@@ -2,15 +2,19 @@
 
 #include <errno.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "memory/memory.h"
 #include "os/cgroup.h"
 #include "sync/thread_slot.h"
+
+enum { START_TRIES = 50, RETRY_US = 2000, PROBE_STACK_SIZE = (IS_SANITIZED ? 4096 : 512) * 1024 };
 
 static struct slot {
     atomic_bool taken;
@@ -65,8 +69,14 @@ int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *cont
 static pthread_t start(const char *name, void (*run)(void *context), void *context,
                        size_t stack_size) {
     pthread_t thread;
-    int failure = try_start(&thread, name, run, context, stack_size);
-    if (failure) log_panic("cannot start the %s thread: %s", name, strerror(failure));
+    int failure;
+    /* A thread that has been joined counts against the limit for a moment longer. */
+    for (int tries = 0; (failure = try_start(&thread, name, run, context, stack_size)); tries++) {
+        if (tries == START_TRIES)
+            log_fatal("Cannot start the %s thread: %s. Raise the limit on processes", name,
+                      strerror(failure));
+        usleep(RETRY_US);
+    }
     return thread;
 }
 
@@ -76,6 +86,24 @@ pthread_t thread_start(const char *name, void (*run)(void *context), void *conte
 
 void thread_start_service(const char *name, void (*run)(void *context), void *context) {
     pthread_detach(start(name, run, context, THREAD_STACK_SIZE / (IS_SANITIZED ? 2 : 8)));
+}
+
+static void await_release(void *release) {
+    while (sem_wait(release) != 0) continue;
+}
+
+unsigned thread_room(unsigned wanted) {
+    pthread_t probes[THREAD_SLOTS];
+    sem_t release;
+    sem_init(&release, 0, 0);
+    unsigned count = 0;
+    while (count < wanted &&
+           try_start(&probes[count], "probe", await_release, &release, PROBE_STACK_SIZE) == 0)
+        count++;
+    for (unsigned i = 0; i < count; i++) sem_post(&release);
+    for (unsigned i = 0; i < count; i++) pthread_join(probes[i], NULL);
+    sem_destroy(&release);
+    return count;
 }
 
 unsigned thread_cpu_count(void) {

@@ -10,7 +10,7 @@ enum { SIGNAL_STACK_SIZE = 64 * 1024 };
 enum { THREAD_STACK_SIZE = (IS_SANITIZED ? 8192 : 3712) * 1024 };
 
 /* Starts a thread, to be joined with pthread_join. `name` is a literal of at most 15 bytes.
- * thread_start aborts if the system refuses, so it is only for the start of the server.
+ * thread_start ends the process if the system refuses, so it is only for the start of the server.
  * thread_try_start returns 0 or an errno. */
 pthread_t thread_start(const char *name, void (*run)(void *context), void *context);
 int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *context),
@@ -18,6 +18,9 @@ int thread_try_start(pthread_t *thread, const char *name, void (*run)(void *cont
 
 /* As thread_start, for a thread that never ends and runs no Lua, and so has a small stack. */
 void thread_start_service(const char *name, void (*run)(void *context), void *context);
+
+/* How many more threads the system would allow, up to `wanted`. It finds out by starting them. */
+unsigned thread_room(unsigned wanted);
 
 /* Gives the calling thread a sigaltstack, so that a stack overflow can be reported. Threads from
  * thread_start already have one. */

@@ -12,5 +12,5 @@ static inline const char *link_version(const char *tool) {
     struct slice rest = slice_of(LINK_NAME), maker = slice_split(&rest, '-');
     if (!slice_is(rest, tool)) return NULL;
     if (slice_is(maker, "redis")) return REDIS_COMPATIBLE_VERSION;
-    return slice_is(maker, "valkey") ? "9.1.0" : NULL;
+    return slice_is(maker, "valkey") ? VALKEY_COMPATIBLE_VERSION : NULL;
 }

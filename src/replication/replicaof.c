@@ -60,24 +60,30 @@ static enum status cmd_replicaof(struct db *db, struct args *args, struct reply 
     return reply_ok(reply);
 }
 
-static enum status cmd_cluster_only(struct db *db, struct args *args, struct reply *reply) {
-    return reply_error(reply, "ERR This instance has cluster support disabled");
+/* Without a cluster, these mean something only to a client that a replica would redirect. */
+static enum status cmd_read_mode(struct client *client, struct args *args, struct reply *reply) {
+    if (!(client->flags & CLIENT_FOLLOWS_REDIRECTS))
+        return reply_error(reply, "ERR This instance has cluster support disabled");
+    client->flags &= ~(unsigned)CLIENT_READS_FROM_REPLICA;
+    if (strcmp(args->command, "readonly") == 0) client->flags |= CLIENT_READS_FROM_REPLICA;
+    return reply_ok(reply);
 }
 
 #define REPLICAOF_ROW                                                                              \
     cmd_replicaof,                                                                                 \
         .arity = 3, .syntax = "<host port | NO ONE>",                                              \
         .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_STALE | CMD_NO_ASYNC_LOADING | CMD_NEEDS_TOKEN
-#define CLUSTER_ROW                                                                                \
-    cmd_cluster_only, .arity = 1, .flags = CMD_ANY_STATE | CMD_FAST, .acl = ACL_CONNECTION,        \
-                      .summary = "Is refused, because it belongs to Redis Cluster."
+#define READ_MODE_ROW                                                                              \
+    .run_for_client = cmd_read_mode, .arity = 1, .flags = CMD_ANY_STATE | CMD_FAST,                \
+    .acl = ACL_CONNECTION
 
 // clang-format off
 const struct command replicaof_commands[] = {
     {"replicaof", REPLICAOF_ROW, .summary = "Makes this server follow a master, or become one."},
     {"slaveof", REPLICAOF_ROW, .summary = "The older name of REPLICAOF."},
-    {"readonly", CLUSTER_ROW},
-    {"readwrite", CLUSTER_ROW},
+    {"readonly", READ_MODE_ROW,
+     .summary = "After CLIENT CAPA redirect, lets this connection read from a replica."},
+    {"readwrite", READ_MODE_ROW, .summary = "Undoes READONLY."},
     {0},
 };
 

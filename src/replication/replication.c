@@ -13,6 +13,8 @@
 #include "replication/state/role.h"
 #include "replication/wait_commands.h"
 #include "settings/settings.h"
+#include "store/keyspace/local_deadlines.h"
+#include "store/reclaim/sweeper.h"
 
 enum { TICK_MS = 100, FAST_TICK_MS = 1, SECOND_MS = 1000 };
 
@@ -36,23 +38,24 @@ static void ping_if_due(int64_t now_ms) {
 static void drop_backlog_if_unused(struct db *db, int64_t now_ms) {
     ASSERT(db_uses_token(db));
     static int64_t used_ms;
-    int64_t ttl_ms = backlog_ttl_seconds * SECOND_MS;
+    int64_t ttl_seconds = backlog_ttl_seconds;
     if (!used_ms || role_is_replica() || replicas_count(0).connected) used_ms = now_ms;
-    if (!ttl_ms || now_ms - used_ms <= ttl_ms) return;
+    if (!ttl_seconds || (now_ms - used_ms) / SECOND_MS < ttl_seconds) return;
     db_lock_all(db);
     history_discard();
     used_ms = 0;
     log_write(LOG_NOTICE, "Replication backlog freed, after a time without replicas");
 }
 
-/* Returns whether it got the token. If not, it keeps its place in line. */
+/* Returns whether they are done. If it does not get the token, it keeps its place in line. */
 static bool do_token_chores(struct db *db) {
     if (!db_try_take_token(db)) return false;
     failover_advance(db);
     full_sync_cancel_if_unwanted();
     if (history_is_valid()) drop_backlog_if_unused(db, clock_steady_ms());
+    bool has_more = sweep_local_deadlines(db);
     db_unlock(db);
-    return true;
+    return !has_more;
 }
 
 /* This thread never waits for the token, so that links stay alive while a script is busy. */
@@ -71,6 +74,7 @@ static void run_cron(void) {
             replicas_check_links();
             wants_token |= history_is_valid();
         }
+        wants_token |= local_deadlines_may_be_due();
         if (wants_token || failover_is_under_way()) wants_token = !do_token_chores(db);
     }
 }
@@ -81,7 +85,7 @@ static void wake_cron(void) { loop_wake(cron_loop); }
 
 // clang-format off
 static const struct setting period_settings[] = {
-    {"repl-backlog-ttl", SETTING_INT, &backlog_ttl_seconds, 0, INT32_MAX,
+    {"repl-backlog-ttl", SETTING_INT, &backlog_ttl_seconds, 0, INT64_MAX,
      .summary = "Seconds without replicas after which a master drops its backlog. 0 never does."},
     {"repl-ping-replica-period", SETTING_INT, &ping_seconds, 1, INT32_MAX,
      .alias = "repl-ping-slave-period", .summary = "Seconds between a master's pings."},
@@ -102,7 +106,10 @@ void replication_register(void) {
     REGISTER_SETTINGS(role_settings);
     REGISTER_SETTINGS(upstream_settings);
     REGISTER_SETTINGS(sentinel_settings);
+    REGISTER_SETTINGS(full_sync_settings);
     REGISTER_SETTINGS(resync_settings);
+    REGISTER_SETTINGS(rescue_settings);
+    REGISTER_SETTINGS(replay_error_settings);
     REGISTER_SETTINGS(backlog_settings);
     REGISTER_SETTINGS(timeout_settings);
     REGISTER_SETTINGS(min_replicas_settings);
@@ -142,6 +149,14 @@ void replication_resume(struct db *db, const struct load *load) {
 void replication_start(int (*own_port)(void)) {
     standby_call(cron_thread);
     upstream_start(own_port);
+}
+
+void replication_start_over(void) {
+    ASSERT(thread_holds_all());
+    replicas_drop_all("this server's data has been replaced");
+    applier_stop();
+    history_change_id();
+    local_log_start_over();
 }
 
 /* Ending */

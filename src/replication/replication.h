@@ -16,3 +16,7 @@ void replication_start(int (*own_port)(void)); /* Once all the data is loaded. *
 bool replication_begin_drain(struct db *db);
 bool replication_is_drained(void);
 void replication_end_drain(void);
+
+/* With every shard, when the data has changed in a way that no effect tells of. Replicas and the
+ * log then start from a new snapshot, and so does this server if it has a master. */
+void replication_start_over(void);

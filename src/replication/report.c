@@ -4,7 +4,10 @@
 #include "engine/registry/info.h"
 #include "replication/failover.h"
 #include "replication/master/replicas.h"
+#include "replication/replica/applier.h"
+#include "replication/replica/rescue.h"
 #include "replication/replica/resync.h"
+#include "replication/replica/transfer.h"
 #include "replication/replica/upstream.h"
 #include "replication/state/role.h"
 #include "settings/settings.h"
@@ -63,17 +66,35 @@ static int64_t seconds_since(int64_t then_ms) { return (clock_steady_ms() - then
 
 static void write_link(struct info *info) {
     struct upstream_status link = upstream_status();
-    struct resync_status sync = resync_status();
+    struct transfer_progress sync = transfer_progress();
     bool is_up = link.state == LINK_UP;
     info_line(info, "master_host:%s", link.master.host);
     info_int(info, "master_port", link.master.port);
     info_line(info, "master_link_status:%s", is_up ? "up" : "down");
     info_int(info, "master_last_io_seconds_ago", is_up ? seconds_since(link.heard_ms) : -1);
     info_int(info, "master_sync_in_progress", link.state == LINK_SYNCING);
-    info_int(info, "slave_repl_offset", backlog_end());
+    struct applier_status applier = applier_status();
+    int64_t offset = backlog_end();
+    info_int(info, "slave_read_repl_offset", offset + applier.unapplied_bytes);
+    info_int(info, "slave_repl_offset", offset);
+    info_int(info, "replica_full_sync_buffer_size", 0); /* The stream waits at the master. */
+    info_int(info, "replica_full_sync_buffer_peak", 0);
+    info_int(info, "master_current_sync_attempts", link.attempts - link.attempts_when_lost);
+    info_int(info, "master_total_sync_attempts", link.attempts);
+    if (is_up) {
+        info_int(info, "master_link_up_since_seconds", seconds_since(link.up_since_ms));
+        info_int(info, "master_client_io_thread", applier.worker_id);
+    }
+    info_int(info, "total_disconnect_time_sec",
+             link.earlier_down_ms / 1000 +
+                 (!is_up && link.down_since_ms ? seconds_since(link.down_since_ms) : 0));
     if (link.state == LINK_SYNCING) {
         info_int(info, "master_sync_total_bytes", sync.total_bytes);
         info_int(info, "master_sync_read_bytes", sync.read_bytes);
+        info_int(info, "master_sync_left_bytes", sync.total_bytes - sync.read_bytes);
+        info_line(info, "master_sync_perc:%.2f",
+                  sync.total_bytes > 0 ? 100 * (double)sync.read_bytes / (double)sync.total_bytes
+                                       : 0);
         info_int(info, "master_sync_last_io_seconds_ago", seconds_since(link.heard_ms));
     }
     if (!is_up)
@@ -125,17 +146,17 @@ static void write_replication(struct info *info) {
     write_replicas(info);
     info_line(info, "master_failover_state:%s", failover_state_name());
     write_history(info);
-    struct resync_status sync = resync_status();
-    info_int(info, "replica_rescues", sync.rescues);
-    if (sync.rescues) info_line(info, "replica_rescue_file:%s", sync.rescue_file);
+    struct rescue_status rescue = rescue_status();
+    info_int(info, "replica_rescues", rescue.rescues);
+    if (rescue.rescues) info_line(info, "replica_rescue_file:%s", rescue.latest_file);
 }
 
-static void write_memory(struct info *info) {
-    info_int(info, "mem_total_replication_buffers", (int64_t)backlog_totals().in_memory);
+static void write_persistence(struct info *info) {
+    info_int(info, "async_loading", resync_is_loading_aside());
 }
 
 const struct info_part report_info[] = {
-    {INFO_REPLICATION, write_replication}, {INFO_MEMORY, write_memory}, {0}};
+    {INFO_REPLICATION, write_replication}, {INFO_PERSISTENCE, write_persistence}, {0}};
 
 // clang-format off
 const struct setting sentinel_settings[] = {

@@ -1,9 +1,11 @@
 #include "replication/role_change.h"
 
 #include "base/log.h"
+#include "engine/admission/gates.h"
 #include "engine/client/client_list.h"
 #include "engine/client/client_wait.h"
 #include "replication/master/replicas.h"
+#include "replication/state/local_log.h"
 #include "replication/state/role.h"
 #include "store/changelog/effects.h"
 
@@ -16,7 +18,23 @@ void role_update_all_gates(void) {
     replicas_update_gate();
 }
 
+/* A gate's text is never freed, so each master's is kept, once. */
+static void redirect_to(struct endpoint master) {
+    static VECTOR(char *) texts;
+    struct buffer text = {0};
+    buffer_printf(&text, "REDIRECT %s:%d", master.host, master.port);
+    size_t at = 0;
+    while (at < texts.count && strcmp(texts.items[at], buffer_text(&text)) != 0) at++;
+    if (at == texts.count) VECTOR_PUSH(&texts, memory_copy_text(buffer_slice(&text)));
+    gate_close(GATE_REDIRECT, texts.items[at]);
+    buffer_free(&text);
+}
+
 static void take_role(bool replica) {
+    if (replica)
+        redirect_to(upstream_status().master);
+    else
+        gate_open(GATE_REDIRECT);
     role_set(replica);
     role_update_all_gates();
 }
@@ -29,7 +47,7 @@ void role_choose_at_start(const struct endpoint *master) {
     take_role(master != NULL);
 }
 
-void role_unblock_demoted(struct client *client) { wait_give_up(client, demotion_error); }
+void role_unblock_demoted(struct client *client) { wait_dismiss(client, demotion_error); }
 static void unblock(struct client *client, void *context) { role_unblock_demoted(client); }
 
 /* REPLICAOF may be inside a transaction, whose writes so far must be logged under the old role. */
@@ -54,6 +72,7 @@ void role_promote(struct db *db) {
     upstream_stop();
     replicas_drop_all("it must learn of the new replication id");
     if (history_is_valid()) history_record_own_writes();
+    local_log_catch_up();
     take_role(false);
     log_write(LOG_NOTICE, "Now a master");
 }

@@ -22,8 +22,10 @@ static const char *reason_not_to_sync(void) {
     return NULL;
 }
 
-static enum status sync_fully(struct replica *replica) {
+static enum status sync_fully(struct replica *replica, struct reply *reply) {
     ASSERT(thread_uses_token());
+    if (replica->filter != WANTS_ALL && !replica->is_rdb_only)
+        return reply_error(reply, "ERR Filtered replica requires rdb-only");
     log_write(LOG_NOTICE, "Full resync requested by replica %s:%" PRId64, replica->host,
               replica->port);
     full_syncs++;
@@ -59,7 +61,7 @@ static enum status cmd_sync(struct client *client, struct args *args, struct rep
     if (refusal) return reply_error(reply, "%s", refusal);
     struct replica *replica = replica_of(client);
     replica->never_acks = true;
-    return sync_fully(replica);
+    return sync_fully(replica, reply);
 }
 
 /* The replica names the first byte that it lacks, counting from 1. */
@@ -82,7 +84,7 @@ static enum status cmd_psync(struct client *client, struct args *args, struct re
     struct replica *replica = replica_of(client);
     if (offset > 0 && try_to_continue(replica, id, offset - 1)) return STATUS_OK;
     refused_partial_syncs += !slice_starts_with(id, S("?"));
-    return sync_fully(replica);
+    return sync_fully(replica, reply);
 }
 
 static void take_ack(struct replica *replica, struct args *args) {
@@ -92,8 +94,21 @@ static void take_ack(struct replica *replica, struct args *args) {
     replica->acked_offset = MAX(replica->acked_offset, acked);
     replica->synced_offset = MAX(replica->synced_offset, synced);
     replica->heard_ms = clock_steady_ms();
+    replica->awaits_first_ack &= replica->is_being_fed;
     replicas_unlock();
     waits_review();
+}
+
+static void take_filter(struct replica *replica, struct args *args) {
+    struct slice kinds = args_next(args);
+    replica->filter = WANTS_NOTHING;
+    while (kinds.size) {
+        struct slice kind = slice_split(&kinds, ' ');
+        if (slice_is(kind, "functions"))
+            replica->filter = WANTS_FUNCTIONS;
+        else if (kind.size)
+            args_fail(args, "ERR Unsupported rdb-filter-only option: %.*s", SLICE_ARGS(kind));
+    }
 }
 
 static void take_option(struct replica *replica, struct args *args) {
@@ -109,12 +124,15 @@ static void take_option(struct replica *replica, struct args *args) {
         else
             snprintf(replica->host, sizeof replica->host, "%.*s", SLICE_ARGS(host));
     } else if (args_take(args, "capa")) {
-        replica->has_psync2 |= slice_is(args_next(args), "psync2");
+        struct slice capability = args_next(args);
+        replica->has_psync2 |= slice_is(capability, "psync2");
+        replica->has_eof |= slice_is(capability, "eof");
+    } else if (args_take(args, "version")) { /* Valkey's. A snapshot's version follows its data. */
+        args_next(args);
     } else if (args_take(args, "rdb-only")) {
         replica->is_rdb_only = args_int_in(args, 0, 1, NULL) == 1;
     } else if (args_take(args, "rdb-filter-only")) {
-        struct slice filter = args_next(args);
-        args_fail(args, "ERR Unsupported rdb-filter-only option: %.*s", SLICE_ARGS(filter));
+        take_filter(replica, args);
     } else {
         struct slice option = args_next(args);
         args_fail(args, "ERR Unrecognized REPLCONF option: %.*s", SLICE_ARGS(option));
@@ -155,15 +173,11 @@ const struct command sync_commands[] = {
 // clang-format on
 
 static void write_info(struct info *info) {
-    info_int(info, "total_net_repl_output_bytes", replicas_bytes_out());
     info_int(info, "sync_full", full_syncs);
     info_int(info, "sync_partial_ok", partial_syncs);
     info_int(info, "sync_partial_err", refused_partial_syncs);
 }
 
-static void reset_info(void) {
-    full_syncs = partial_syncs = refused_partial_syncs = 0;
-    replicas_reset_bytes_out();
-}
+static void reset_info(void) { full_syncs = partial_syncs = refused_partial_syncs = 0; }
 
 const struct info_part sync_info[] = {{INFO_STATS, write_info, reset_info}, {0}};

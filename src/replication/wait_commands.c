@@ -1,5 +1,6 @@
 #include "replication/wait_commands.h"
 
+#include "engine/exec/durability.h"
 #include "engine/keywatch/key_blocking.h"
 #include "replication/master/replicas.h"
 #include "replication/role_change.h"
@@ -71,12 +72,20 @@ static void withdraw(struct client *client) {
     mutex_unlock(&mutex);
 }
 
+/* The client's offset may be from an earlier history, which ran further than this one. */
+static struct write_positions last_write_of(const struct client *client) {
+    struct write_positions latest = durability_positions(), own = client->last_write;
+    own.in_stream = MIN(own.in_stream, latest.in_stream);
+    return client_has_new_write(client) ? latest : own;
+}
+
 static enum status await(struct waiter wanted, int64_t timeout_ms, struct args *args,
                          struct reply *reply) {
     static const struct wait_kind kind = {reply_timeout, withdraw};
     wanted.client = args->blocker;
-    wanted.offset = history_latest_write();
-    wanted.log_position = local_log_position();
+    struct write_positions last_write = last_write_of(args->caller);
+    wanted.offset = last_write.in_stream;
+    wanted.log_position = last_write.in_log;
     struct progress progress = progress_of(&wanted);
     if (is_enough(&wanted, progress) || !wanted.client)
         return reply_progress(reply, &wanted, progress);
@@ -124,10 +133,10 @@ static enum status cmd_waitaof(struct db *db, struct args *args, struct reply *r
 const struct command wait_commands[] = {
     {"wait", cmd_wait, .arity = 3, .flags = CMD_BLOCKING, .acl = ACL_CONNECTION,
      .syntax = "numreplicas timeout",
-     .summary = "Waits until some replicas have applied every earlier write."},
+     .summary = "Waits until some replicas have applied this connection's writes."},
     {"waitaof", cmd_waitaof, .arity = 4, .flags = CMD_BLOCKING, .acl = ACL_CONNECTION,
      .syntax = "numlocal numreplicas timeout",
-     .summary = "Waits until every earlier write is synced to this server's log, or to replicas'."},
+     .summary = "Waits until this connection's writes are synced to the log, or to replicas' logs."},
     {0},
 };
 // clang-format on

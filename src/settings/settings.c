@@ -12,8 +12,6 @@ static struct buffer reason;
 
 void settings_add(const struct setting *rows) {
     for (const struct setting *row = rows; row->name; row++) {
-        bool is_foreign = row->flags & (SETTING_INERT | SETTING_UNSUPPORTED);
-        if (is_foreign && settings_find(slice_of(row->name))) continue;
         REQUIRE(!settings_find(slice_of(row->name)) && row->summary);
         if (row->text) *row->text = memory_copy_text(slice_of(*row->text));
         VECTOR_PUSH(&settings, row);

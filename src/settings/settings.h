@@ -27,6 +27,7 @@ enum setting_flag {
     SETTING_SECRET = 1 << 4,      /* Its value is hidden wherever commands are shown. */
     SETTING_INERT = 1 << 5,       /* Tunes something that only Redis has, so it has no effect. */
     SETTING_UNSUPPORTED = 1 << 6, /* Takes only what the server does anyway. `summary` says what. */
+    SETTING_HIDDEN = 1 << 7,      /* Retired, or for tests: CONFIG GET shows it only by name. */
 };
 
 /* A table of rows ends with {0}. */
@@ -38,7 +39,7 @@ struct setting {
     const char *const *choices; /* Ends with NULL. */
     const char **text;
     unsigned flags;
-    const char *alias; /* An older name. */
+    const char *alias; /* An older name, or Valkey's. */
     const char *summary;
 
     /* Optional, and each returns NULL or the reason that it failed. */

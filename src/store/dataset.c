@@ -31,13 +31,18 @@ struct pile {
     size_t count;
 };
 
+struct database {
+    struct pile piles[SHARD_COUNT];
+    struct census census;
+};
+
 struct dataset {
     struct keyspaces keyspaces[SHARD_COUNT];
-    VECTOR(struct pile *) piles; /* By database, and then by shard. NULL for one without keys. */
+    VECTOR(struct database *) databases; /* By number, until sealed. NULL for one without keys. */
     int64_t now_ms;
     bool epoch;
     struct entry *duplicate;
-    census_vector censuses; /* By database. */
+    census_vector censuses; /* Once sealed. */
 };
 
 struct dataset *dataset_create(void) {
@@ -63,14 +68,11 @@ void dataset_add(struct dataset *dataset, int db_id, const struct rdb_key *recor
     struct entry *entry = record_to_entry(record, dataset->now_ms);
     entry->epoch = dataset->epoch;
     entry_note_fields(entry);
-    while (dataset->piles.count <= (size_t)db_id) {
-        VECTOR_PUSH(&dataset->censuses, (struct census){(int)dataset->piles.count});
-        VECTOR_PUSH(&dataset->piles, NULL);
-    }
-    census_count_aside(&dataset->censuses.items[db_id], entry);
-    struct pile **piles = &dataset->piles.items[db_id];
-    if (!*piles) *piles = memory_alloc_zeroed(SHARD_COUNT * sizeof **piles);
-    pile_add(&(*piles)[key_make(record->key).shard], entry);
+    while (dataset->databases.count <= (size_t)db_id) VECTOR_PUSH(&dataset->databases, NULL);
+    struct database **database = &dataset->databases.items[db_id];
+    if (!*database) *database = NEW(struct database, .census.db_id = db_id);
+    census_count_aside(&(*database)->census, entry);
+    pile_add(&(*database)->piles[key_make(record->key).shard], entry);
 }
 
 static void settle(struct dataset *dataset, struct keyspace *keyspace, struct entry *entry) {
@@ -99,13 +101,16 @@ static void build(struct dataset *dataset, unsigned shard, int db_id, struct pil
 }
 
 struct slice dataset_seal(struct dataset *dataset) {
-    for (size_t db_id = 0; db_id < dataset->piles.count; db_id++) {
-        struct pile *piles = dataset->piles.items[db_id];
-        for (unsigned shard = 0; piles && shard < SHARD_COUNT; shard++)
-            if (piles[shard].count) build(dataset, shard, (int)db_id, piles[shard]);
-        memory_free(piles);
+    for (size_t db_id = 0; db_id < dataset->databases.count; db_id++) {
+        struct database *database = dataset->databases.items[db_id];
+        if (!database) continue;
+        for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
+            if (database->piles[shard].count)
+                build(dataset, shard, (int)db_id, database->piles[shard]);
+        VECTOR_PUSH(&dataset->censuses, database->census);
+        memory_free(database);
     }
-    VECTOR_FREE(&dataset->piles);
+    VECTOR_FREE(&dataset->databases);
     return dataset->duplicate ? entry_key(dataset->duplicate) : (struct slice){0};
 }
 
@@ -129,7 +134,7 @@ static void restamp(const struct table *table) {
 
 void dataset_install(struct db *db, struct dataset *dataset) {
     struct database_change change = {DATABASES_LOAD, ALL_DATABASES, ALL_DATABASES};
-    ASSERT(!dataset->piles.count && !dataset->duplicate);
+    ASSERT(!dataset->databases.count && !dataset->duplicate);
     db_lock_all(db);
     change_hooks_before_databases(db, change);
     db_drop_all_keys(db);

@@ -7,6 +7,7 @@
 #include "store/entries/reaper.h"
 #include "store/key_ref.h"
 #include "store/keyspace/census.h"
+#include "store/keyspace/local_deadlines.h"
 #include "store/keyspace/statistics.h"
 #include "store/snapshot/preserve.h"
 
@@ -70,6 +71,7 @@ static struct dropped_keys *take_keys(struct db *db, int db_id) {
         }
     }
     census_flush(db, db_id);
+    if (db_id == ALL_DATABASES) local_deadlines_forget_all();
     return keys;
 }
 

@@ -6,6 +6,7 @@
 #include "store/changelog/events.h"
 #include "store/entries/key_usage.h"
 #include "store/keyspace/census.h"
+#include "store/keyspace/local_deadlines.h"
 #include "store/keyspace/statistics.h"
 #include "store/snapshot/preserve.h"
 #include "store/undo_log.h"
@@ -131,6 +132,8 @@ static void recount_deadline(const struct key_ref *ref, struct keyspace *keyspac
     ASSERT(keyspace->deadline_count <= table_count(keyspace->table));
     census_move_deadline(ref->db, old_ms, new_ms);
     store_count(STORE_NEW_DEADLINES, old_ms == NO_DEADLINE);
+    if (UNLIKELY(ref->db->policy.expiry == EXPIRY_HIDE) && expiry_holds() & HOLD_REPLICA)
+        local_deadlines_note(ref->db->db_id, ref->key.bytes, new_ms);
 }
 
 static void recount_entry(const struct key_ref *ref, const struct entry *entry, int keys) {

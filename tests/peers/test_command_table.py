@@ -11,14 +11,8 @@ from support.resp import Typed
 from support.server import CINNABAR, peer_program
 
 CLUSTER_ONLY = {"restore-asking", "trimslots"}
-MODULES_AND_DEBUG = {"module|load", "module|loadex", "module|unload", "debug"}
-LATE_STREAM_COMMANDS = {"xcfgset", "xidmprecord"}
 
-ABSENT_OPTIONS = {
-    "script|debug": {"YES", "SYNC"},
-    "xadd": {"IDMP", "IDMPAUTO"},
-    "xreadgroup": {"CLAIM"},
-}
+ABSENT_OPTIONS = {"script|debug": {"YES", "SYNC"}}
 # Answered as a standalone Redis would, but left out of the syntax that users are shown.
 UNADVERTISED_OPTIONS = {"client|kill": {"SLAVE"}, "hotkeys|start": {"SLOTS"}}
 
@@ -64,8 +58,7 @@ def is_out_of_scope(name, row):
 
 def test_rows_agree_with_redis(clients):
     ours, theirs = map(table, clients)
-    absent = (MODULES_AND_DEBUG | LATE_STREAM_COMMANDS) - ours.keys()
-    wanted = {n: r for n, r in theirs.items() if not is_out_of_scope(n, r) and n not in absent}
+    wanted = {n: r for n, r in theirs.items() if not is_out_of_scope(n, r)}
     assert len(wanted) > 350
     assert {name: ours.get(name) for name in wanted} == wanted
 

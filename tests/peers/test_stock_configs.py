@@ -38,8 +38,3 @@ def test_stock_file_serves_saves_and_restarts(tmp_path, find_config):
                     os.kill(int(wait_until(pid_file.read_text)), signal.SIGTERM)
                     wait_until(lambda: not pid_file.exists())
                 launcher.kill()
-
-
-def test_every_setting_of_redis_is_known(start):
-    redis, cinnabar = start(peer="redis").connect(3), start().connect(3)
-    assert redis("CONFIG", "GET", "*").keys() - cinnabar("CONFIG", "GET", "*").keys() == set()

@@ -7,7 +7,8 @@
  * byte, and takes that byte away.
  *
  * No thread can be started while the file that THREAD_FAULT_FILE names exists, and no
- * descriptor watched while that of WATCH_FAULT_FILE does.
+ * descriptor watched while that of WATCH_FAULT_FILE does. No more than THREAD_LIMIT threads exist
+ * at once.
  *
  * Each sync of a folder fails with the errno in FOLDER_SYNC_ERRNO, each lock of an open file
  * description with that in OFD_LOCK_ERRNO, and each other lock with that in PLAIN_LOCK_ERRNO.
@@ -61,6 +62,14 @@ static bool sets_errno(const char *variable) {
     return number;
 }
 
+/* The folder has two links, and one more for each thread. */
+static bool is_at_thread_limit(void) {
+    const char *limit = getenv("THREAD_LIMIT");
+    struct stat tasks;
+    if (!limit || stat("/proc/self/task", &tasks) != 0) return false;
+    return tasks.st_nlink - 2 >= strtoul(limit, NULL, 10);
+}
+
 static void pass_saver_gate(void) {
     const char *path = getenv("SAVER_GATE_FILE");
     char name[16];
@@ -105,7 +114,7 @@ int flock(int fd, int operation) {
 
 int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                    void *context) {
-    if (is_raised("THREAD_FAULT_FILE")) return EAGAIN;
+    if (is_raised("THREAD_FAULT_FILE") || is_at_thread_limit()) return EAGAIN;
     __typeof__(pthread_create) *real = dlsym(RTLD_NEXT, "pthread_create");
     return real(thread, attributes, run, context);
 }

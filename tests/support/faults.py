@@ -15,6 +15,11 @@ def filesystem(**errors):
     return PRELOAD | {f"{call.upper()}_ERRNO": str(error) for call, error in errors.items()}
 
 
+def thread_limit(count):
+    """The environment in which a process has at most that many threads."""
+    return PRELOAD | {"THREAD_LIMIT": str(count)}
+
+
 class Shortage:
     """Makes the system refuse a new "thread", or a new "watch" on a descriptor."""
 

@@ -2,6 +2,7 @@
 #include "commands/keys/dump.h"
 
 #include "engine/registry/command.h"
+#include "engine/stats/statistics.h"
 #include "formats/rdb/rdb.h"
 #include "settings/settings.h"
 #include "store/changelog/effects.h"
@@ -84,6 +85,7 @@ static enum status cmd_restore(struct db *db, struct args *args, struct reply *r
 
     struct rdb_reader *reader = rdb_reader_of_payload(payload);
     if (!reader) return reply_error(reply, "ERR DUMP payload version or checksum are wrong");
+    statistics_add(ENGINE_CHECKED_PAYLOADS, 1);
     bool is_sound = rdb_read_payload_value(reader, &key);
     if (is_sound) restore(db, args, &key, options);
     rdb_reader_close(reader);

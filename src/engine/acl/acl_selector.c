@@ -1,6 +1,8 @@
 #include "engine/acl/acl_selector.h"
 
+#include "engine/acl/acl_databases.h"
 #include "engine/acl/acl_terms.h"
+#include "engine/registry/absent.h"
 #include "settings/settings.h"
 #include "text/glob.h"
 
@@ -14,6 +16,7 @@ struct selector {
     bool all_keys, all_channels;
     term_vector keys; /* Patterns, tagged with what may be done. */
     term_vector channels;
+    struct databases databases;
 };
 
 static _Atomic int64_t starts_with_channels;
@@ -30,6 +33,7 @@ struct selector *selector_copy(const struct selector *selector) {
     copy->rules = terms_copy(&selector->rules);
     copy->keys = terms_copy(&selector->keys);
     copy->channels = terms_copy(&selector->channels);
+    copy->databases = databases_copy(&selector->databases);
     return copy;
 }
 
@@ -38,20 +42,11 @@ void selector_destroy(struct selector *selector) {
     terms_clear(&selector->rules);
     terms_clear(&selector->keys);
     terms_clear(&selector->channels);
+    VECTOR_FREE(&selector->databases.ids);
     memory_free(selector);
 }
 
 /* Rules about commands */
-
-/* Rules written for Redis often name parts of it that are not here. Such a rule does nothing. */
-static bool is_absent_feature(struct slice name) {
-    static const char *const features[] = {"@array", "cluster",        "debug",
-                                           "module", "restore-asking", "sentinel"};
-    struct slice family = slice_split(&name, '|');
-    for (size_t i = 0; i < COUNT_OF(features); i++)
-        if (slice_is(family, features[i])) return true;
-    return false;
-}
 
 static void set_all_commands(struct selector *selector, bool allowed) {
     memset(selector->runs, allowed, sizeof selector->runs);
@@ -121,7 +116,7 @@ static const char *apply_command_rule(struct selector *selector, char sign, stru
         return NULL;
     }
     const char *failure = set_named(selector, name, sign == '+');
-    if (failure && !(is_absent_feature(name) && term_is_plain(name))) return failure;
+    if (failure && !(name_is_absent(name) && term_is_plain(name))) return failure;
     record_rule(&selector->rules, name, sign);
     return NULL;
 }
@@ -168,6 +163,7 @@ const char *selector_apply(struct selector *selector, struct slice rule) {
         terms_clear(&selector->channels);
         return NULL;
     }
+    if (databases_take_rule(rule)) return databases_apply(&selector->databases, rule);
     if (slice_is(rule, "allcommands")) rule = S("+@all");
     if (slice_is(rule, "nocommands")) rule = S("-@all");
     switch (rule.size ? *rule.data : '\0') {
@@ -215,12 +211,21 @@ void selector_describe_channels(const struct selector *selector, struct buffer *
         buffer_printf(out, "%s&%s", i ? " " : "", selector->channels.items[i].text.data);
 }
 
+void selector_describe_databases(const struct selector *selector, struct buffer *out) {
+    databases_describe(&selector->databases, out);
+}
+
+/* Databases are named only if they are limited, so that Redis can read the rest. */
 void selector_describe(const struct selector *selector, struct buffer *out) {
     selector_describe_keys(selector, out);
     if (selector->all_keys || selector->keys.count) buffer_append_byte(out, ' ');
     if (!selector->all_channels) buffer_append(out, S("resetchannels "));
     selector_describe_channels(selector, out);
     if (selector->all_channels || selector->channels.count) buffer_append_byte(out, ' ');
+    if (selector_limits_databases(selector)) {
+        selector_describe_databases(selector, out);
+        buffer_append_byte(out, ' ');
+    }
     selector_describe_commands(selector, out);
 }
 
@@ -266,8 +271,11 @@ static size_t find_refused_channel(const struct selector *selector, const struct
 }
 
 struct verdict selector_judge(const struct selector *selector, const struct request *request,
-                              const struct plan *plan) {
+                              int db_id, const struct plan *plan) {
     if (!allows_command(selector, request)) return (struct verdict){DENIED_COMMAND};
+    size_t position;
+    if (!databases_allow(&selector->databases, request, db_id, &position))
+        return (struct verdict){DENIED_DATABASE, position};
     /* A malformed count names no keys: the handler refuses it before touching any. */
     for (size_t i = 0; !plan->is_malformed && i < plan->keys.count; i++) {
         struct planned_key key = plan->keys.items[i];
@@ -278,12 +286,16 @@ struct verdict selector_judge(const struct selector *selector, const struct requ
     return (struct verdict){channel ? DENIED_CHANNEL : DENIED_NOTHING, channel};
 }
 
+bool selector_limits_databases(const struct selector *selector) {
+    return selector->databases.are_limited;
+}
+
 bool selector_reads_any_key(const struct selector *selector) {
     return has_rights_to_any_key(selector, MAY_READ);
 }
 
 bool selector_is_unrestricted(const struct selector *selector) {
-    return selector->all_keys && selector->all_channels &&
+    return selector->all_keys && selector->all_channels && !selector_limits_databases(selector) &&
            !memchr(selector->runs, false, registry_count());
 }
 

@@ -1,4 +1,4 @@
-/* acl_selector.h: some commands, keys and channels that may be used together.
+/* acl_selector.h: some commands, databases, keys and channels that may be used together.
  * Contract: it reads only the command registry and the setting acl-pubsub-default.
  * Threads:  no locking inside. Any number of threads may share one that nobody changes. */
 #pragma once
@@ -8,11 +8,19 @@
 #include "engine/request/plan.h"
 
 /* When selectors refuse for different reasons, the later one here is given. */
-enum denial { DENIED_NOTHING, DENIED_COMMAND, DENIED_KEY, DENIED_CHANNEL, DENIED_AUTH, DENIALS };
+enum denial {
+    DENIED_NOTHING,
+    DENIED_COMMAND,
+    DENIED_DATABASE,
+    DENIED_KEY,
+    DENIED_CHANNEL,
+    DENIED_AUTH,
+    DENIALS
+};
 
 struct verdict {
     enum denial denial;
-    size_t position; /* Of the key or channel among the request's words. */
+    size_t position; /* Of the database, key or channel among the words, or else 0. */
 };
 
 extern const char rule_is_malformed[], rule_names_nothing[]; /* Two reasons to refuse a rule. */
@@ -28,11 +36,13 @@ const char *selector_apply(struct selector *selector, struct slice rule);
 void selector_describe_commands(const struct selector *selector, struct buffer *out);
 void selector_describe_keys(const struct selector *selector, struct buffer *out);
 void selector_describe_channels(const struct selector *selector, struct buffer *out);
+void selector_describe_databases(const struct selector *selector, struct buffer *out);
 void selector_describe(const struct selector *selector, struct buffer *out);
 
 struct verdict selector_judge(const struct selector *selector, const struct request *request,
-                              const struct plan *plan);
+                              int db_id, const struct plan *plan);
 /* A pattern must be one of the selector's own, letter for letter. */
 bool selector_allows_channel(const struct selector *selector, struct slice name, bool is_pattern);
+bool selector_limits_databases(const struct selector *selector);
 bool selector_reads_any_key(const struct selector *selector);
 bool selector_is_unrestricted(const struct selector *selector);

@@ -228,12 +228,12 @@ bool user_allows_channel(const struct user *user, struct slice name, bool is_pat
 }
 
 /* A refusal comes from the selector that got furthest. */
-struct verdict user_judge(const struct user *user, const struct request *request,
+struct verdict user_judge(const struct user *user, const struct request *request, int db_id,
                           struct plan *plan) {
     plan_make(plan, request);
     struct verdict furthest = {DENIED_COMMAND};
     for (size_t i = 0; i < user->selectors.count; i++) {
-        struct verdict verdict = selector_judge(user->selectors.items[i], request, plan);
+        struct verdict verdict = selector_judge(user->selectors.items[i], request, db_id, plan);
         if (!verdict.denial) return verdict;
         if (verdict.denial > furthest.denial ||
             (verdict.denial == furthest.denial && verdict.position > furthest.position))
@@ -242,11 +242,13 @@ struct verdict user_judge(const struct user *user, const struct request *request
     return furthest;
 }
 
-bool user_reads_any_key(const struct user *user, const struct request *request, struct plan *plan) {
+bool user_reads_any_key(const struct user *user, const struct request *request, int db_id,
+                        struct plan *plan) {
     plan_make(plan, request);
     for (size_t i = 0; i < user->selectors.count; i++) {
         const struct selector *selector = user->selectors.items[i];
-        if (selector_reads_any_key(selector) && !selector_judge(selector, request, plan).denial)
+        if (selector_reads_any_key(selector) &&
+            !selector_judge(selector, request, db_id, plan).denial)
             return true;
     }
     return false;

@@ -42,7 +42,8 @@ bool user_accepts_password(const struct user *user_or_null, struct slice passwor
 bool user_is_unrestricted(const struct user *user);
 bool user_allows_channel(const struct user *user, struct slice name, bool is_pattern);
 
-/* These take a request of the right arity, and overwrite `plan`. */
-struct verdict user_judge(const struct user *user, const struct request *request,
+/* These take a request of the right arity, and the selected database. They overwrite `plan`. */
+struct verdict user_judge(const struct user *user, const struct request *request, int db_id,
                           struct plan *plan);
-bool user_reads_any_key(const struct user *user, const struct request *request, struct plan *plan);
+bool user_reads_any_key(const struct user *user, const struct request *request, int db_id,
+                        struct plan *plan);

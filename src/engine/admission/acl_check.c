@@ -1,5 +1,6 @@
 #include "engine/admission/acl_check.h"
 
+#include "engine/acl/acl_databases.h"
 #include "engine/admission/acl_log.h"
 #include "engine/client/client_list.h"
 #include "store/optimistic.h"
@@ -59,12 +60,20 @@ enum status acl_sign_in(struct client *client, struct slice name, struct slice p
 /* Checking */
 
 static struct slice object_of(const struct request *request, struct verdict verdict) {
-    return verdict.denial == DENIED_COMMAND ? slice_of(request->command->full_name)
-                                            : request->words[verdict.position];
+    return verdict.position == 0 ? slice_of(request->command->full_name)
+                                 : request->words[verdict.position];
 }
 
 void acl_explain(const struct user *user, const struct request *request, struct verdict verdict,
                  bool names_object, struct buffer *out) {
+    if (verdict.denial == DENIED_DATABASE) {
+        if (names_object)
+            buffer_printf(out, "User %s has no permissions to access database %.*s",
+                          user->name.data, SLICE_ARGS(object_of(request, verdict)));
+        else
+            buffer_printf(out, "No permissions to access database");
+        return;
+    }
     const char *kind = verdict.denial == DENIED_KEY ? "key" : "channel";
     bool is_command = verdict.denial == DENIED_COMMAND;
     if (!is_command && !names_object) {
@@ -81,6 +90,7 @@ static void explain_refusal(const struct user *user, const struct request *reque
                             struct verdict verdict, enum occasion occasion, struct buffer *error) {
     static const char *const lost_rights[] = {
         [DENIED_COMMAND] = "execute the command or subcommand",
+        [DENIED_DATABASE] = "access the database",
         [DENIED_KEY] = "touch the specified keys",
         [DENIED_CHANNEL] = "access one of the channels used as arguments"};
     buffer_append(error,
@@ -99,6 +109,13 @@ static struct plan *spare_plan(const struct client *client) {
     return &client->worker->scratch->plan;
 }
 
+static void note_queued_select(struct transaction *transaction, const struct request *request) {
+    int db_id = database_selected_by(request);
+    if (db_id < 0) return;
+    transaction->has_selected = true;
+    transaction->db_id = db_id;
+}
+
 static NOT_INLINE bool examine_own(struct client *client, const struct request *request,
                                    enum occasion occasion, struct buffer *error) {
     if (client->flags & CLIENT_REPLAYING) return true;
@@ -107,7 +124,11 @@ static NOT_INLINE bool examine_own(struct client *client, const struct request *
         buffer_append(error, S("NOAUTH Authentication required."));
         return false;
     }
-    struct verdict verdict = user_judge(user, request, spare_plan(client));
+    bool is_queued = occasion == ON_ARRIVAL && client->flags & CLIENT_IN_MULTI;
+    struct transaction *transaction = &client->transaction;
+    int db_id = is_queued && transaction->has_selected ? transaction->db_id : client->db_id;
+    struct verdict verdict = user_judge(user, request, db_id, spare_plan(client));
+    if (!verdict.denial && is_queued) note_queued_select(transaction, request);
     if (!verdict.denial) return true;
     enum refusal_context context = occasion == ON_SCRIPT_CALL ? IN_SCRIPT : context_of(client);
     client_publish_facts(client);
@@ -124,7 +145,7 @@ static NOT_INLINE bool examine_waiter(const struct client *client, const struct 
     struct user *user = directory_find(client->auth.user->name);
     if (!user) user = user_create(client->auth.user->name);
     struct plan plan = {0};
-    struct verdict verdict = user_judge(user, request, &plan);
+    struct verdict verdict = user_judge(user, request, client->db_id, &plan);
     if (verdict.denial) {
         acl_log_add((struct refusal){verdict.denial, AT_TOP_LEVEL, object_of(request, verdict),
                                      user->name, client->id});
@@ -157,14 +178,14 @@ static bool is_exempt(const struct client *client) {
 
 bool acl_would_allow(struct client *client, const struct request *request) {
     return is_exempt(client) ||
-           !user_judge(current_user(client), request, spare_plan(client)).denial;
+           !user_judge(current_user(client), request, client->db_id, spare_plan(client)).denial;
 }
 
 bool acl_reads_any_key(const struct args *args) {
     struct client *client = args->caller;
     if (!client || is_exempt(client)) return true;
     struct request request = {args->words, args->count, registry_resolve(args->words, args->count)};
-    return user_reads_any_key(current_user(client), &request, spare_plan(client));
+    return user_reads_any_key(current_user(client), &request, client->db_id, spare_plan(client));
 }
 
 /* Taking rights away */

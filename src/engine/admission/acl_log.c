@@ -96,11 +96,10 @@ void acl_log_clear(void) {
 }
 
 static void reply_entry(struct reply *reply, const struct log_entry *entry) {
-    static const char *const reasons[] = {[DENIED_COMMAND] = "command",
-                                          [DENIED_KEY] = "key",
-                                          [DENIED_CHANNEL] = "channel",
-                                          [DENIED_AUTH] = "auth",
-                                          [DENIED_CERTIFICATE] = "tls-cert"};
+    static const char *const reasons[] = {
+        [DENIED_COMMAND] = "command", [DENIED_DATABASE] = "database",
+        [DENIED_KEY] = "key",         [DENIED_CHANNEL] = "channel",
+        [DENIED_AUTH] = "auth",       [DENIED_CERTIFICATE] = "tls-cert"};
     static const char *const contexts[] = {
         [AT_TOP_LEVEL] = "toplevel", [IN_TRANSACTION] = "multi", [IN_SCRIPT] = "lua"};
     double age_seconds = (double)(clock_unix_ms() - entry->updated_ms) / 1000;
@@ -132,6 +131,7 @@ static void write_info(struct info *info) {
     info_int(info, "acl_access_denied_cmd", totals[DENIED_COMMAND]);
     info_int(info, "acl_access_denied_key", totals[DENIED_KEY]);
     info_int(info, "acl_access_denied_channel", totals[DENIED_CHANNEL]);
+    info_int(info, "acl_access_denied_db", totals[DENIED_DATABASE]);
     info_int(info, "acl_access_denied_tls_cert", totals[DENIED_CERTIFICATE]);
 }
 

@@ -90,9 +90,9 @@ static bool suits_context(const struct client *client, const struct known_comman
 }
 
 static bool script_passes_gates(const struct client *client, unsigned flags, struct buffer *error) {
-    const char *refusal = gates_refusal(client, flags, flags | CMD_LOADING);
+    const char *refusal = gates_refusal(client, flags, flags | CMD_LOADING | CMD_RUNS_SCRIPT);
     if (LIKELY(!refusal)) return true;
-    bool is_for_staleness = !gates_refusal(client, flags, CMD_ANY_STATE);
+    bool is_for_staleness = !gates_refusal(client, flags, CMD_ANY_STATE | CMD_RUNS_SCRIPT);
     return fail(error,
                 is_for_staleness ? "ERR Can not execute the command on a stale replica" : refusal);
 }

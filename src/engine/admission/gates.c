@@ -24,9 +24,22 @@ void gate_open(enum gate gate) { closed_gates &= ~(1U << gate); }
 
 bool gate_is_closed(enum gate gate) { return closed_gates >> gate & 1; }
 
+const char *gates_disk_trouble(void) {
+    if (gate_is_closed(GATE_SNAPSHOT)) return errors[GATE_SNAPSHOT];
+    return gate_is_closed(GATE_DISK) ? errors[GATE_DISK] : NULL;
+}
+
+static bool is_redirected(const struct client *client, unsigned any_flags, unsigned all_flags) {
+    unsigned refused = CMD_WRITE | (client->flags & CLIENT_READS_FROM_REPLICA ? 0 : CMD_READONLY);
+    return client->flags & CLIENT_FOLLOWS_REDIRECTS && any_flags & refused &&
+           !(all_flags & CMD_RUNS_SCRIPT);
+}
+
 const char *gates_refusal(const struct client *client, unsigned any_flags, unsigned all_flags) {
     unsigned closed = closed_gates;
     if (LIKELY(!closed) || client->flags & CLIENT_REPLAYING) return NULL;
+    if (closed >> GATE_REDIRECT & 1 && is_redirected(client, any_flags, all_flags))
+        return errors[GATE_REDIRECT];
     const struct db *db = client_db(client);
     if (db_uses_token(db) || db_is_optimistic(db)) all_flags |= CMD_ALLOW_BUSY;
     for (enum gate gate = 0; gate < GATE_COUNT; gate++)

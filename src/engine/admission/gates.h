@@ -8,6 +8,8 @@ struct client;
 
 /* When several refuse a command, the first one gives the error. */
 enum gate {
+    GATE_REDIRECT,  /* For a client that follows redirects, refuses CMD_WRITE, and reads until
+                       READONLY. */
     GATE_MEMORY,    /* Refuses CMD_DENY_OOM. */
     GATE_SNAPSHOT,  /* Refuses CMD_WRITE. */
     GATE_DISK,      /* Refuses CMD_WRITE. */
@@ -22,6 +24,7 @@ enum gate {
 void gate_close(enum gate gate, const char *error); /* The text must never be freed. */
 void gate_open(enum gate gate);
 bool gate_is_closed(enum gate gate);
+const char *gates_disk_trouble(void); /* The error of GATE_SNAPSHOT or GATE_DISK, or NULL. */
 
 /* The error for running some commands now, or NULL. `any_flags` are those that any of them has,
  * and `all_flags` those that they all have. A replaying client is never refused, and a script

@@ -30,6 +30,7 @@ static _Atomic int64_t tenacity = USUAL_TENACITY;
  * whole excess. */
 static atomic_size_t low_water = SIZE_MAX;
 static atomic_bool is_unfinished; /* The latest attempt to evict left some of the excess. */
+static _Atomic int64_t in_excess_since_ms, earlier_excess_ms;
 
 /* Evicting for the sake of buffers would let a few slow readers empty a cache. */
 static int64_t ignored_buffer_bytes(void) {
@@ -123,8 +124,22 @@ bool memory_limit_admits(struct client *client, unsigned flags) {
     return LIKELY(!max_memory) || make_room(client, flags);
 }
 
+static int64_t current_excess_ms(void) {
+    int64_t since_ms = in_excess_since_ms;
+    return since_ms ? clock_steady_ms() - since_ms : 0;
+}
+
+static void time_excess(bool is_in_excess) {
+    if (is_in_excess == (in_excess_since_ms != 0)) return;
+    earlier_excess_ms += current_excess_ms();
+    in_excess_since_ms = is_in_excess ? clock_steady_ms() : 0;
+}
+
 bool memory_limit_enforce(struct db *db) {
-    return !gate_is_closed(GATE_BUSY) && enforce(db, false) == EVICTION_LATER;
+    if (gate_is_closed(GATE_BUSY)) return false;
+    enum eviction_result result = enforce(db, false);
+    time_excess(result != EVICTION_DONE);
+    return result == EVICTION_LATER;
 }
 
 /* Settings and figures */
@@ -165,17 +180,25 @@ static void write_memory(struct info *info) {
     info_line(info, "maxmemory_policy:%s", policy_names[eviction_policy]);
     info_int(info, "mem_not_counted_for_evict",
              memory_exempted() + (max_memory ? ignored_buffer_bytes() : 0));
-    info_int(info, "allocator_frag_bytes", (int64_t)memory_slack());
     info_int(info, "active_defrag_running", compactor_is_running());
 }
 
 static void write_stats(struct info *info) {
     info_int(info, "evicted_keys", store_total(STORE_EVICTED_KEYS));
-    info_int(info, "active_defrag_hits", compactor_moved_blocks());
+    info_int(info, "total_eviction_exceeded_time", earlier_excess_ms + current_excess_ms());
+    info_int(info, "current_eviction_exceeded_time", current_excess_ms());
+    info_int(info, "active_defrag_hits", compactor_total(MOVED_BLOCKS));
+    info_int(info, "active_defrag_misses", compactor_total(UNMOVED_BLOCKS));
+    info_int(info, "active_defrag_key_hits", compactor_total(MOVED_KEYS));
+    info_int(info, "active_defrag_key_misses", compactor_total(UNMOVED_KEYS));
+    info_int(info, "total_active_defrag_time",
+             compactor_total(COMPACTING_MS) + compactor_running_ms());
+    info_int(info, "current_active_defrag_time", compactor_running_ms());
 }
 
 static void reset_stats(void) {
     store_reset_total(STORE_EVICTED_KEYS);
+    earlier_excess_ms = 0;
     compactor_reset_statistics();
 }
 

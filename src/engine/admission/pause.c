@@ -2,6 +2,7 @@
 
 #include "engine/client/client.h"
 #include "engine/client/client_wait.h"
+#include "engine/registry/info.h"
 #include "store/keyspace/policy.h"
 #include "store/optimistic.h"
 #include "sync/mutex.h"
@@ -109,6 +110,27 @@ bool pause_holds(struct client *client, const struct request *request) {
     return UNLIKELY(atomic_load_explicit(&strongest_level, memory_order_relaxed)) &&
            block_if_paused(client, request);
 }
+
+static void write_info(struct info *info) {
+    static const char *const actions[] = {
+        [PAUSE_NONE] = "none", [PAUSE_WRITES] = "write", [PAUSE_ALL] = "all"};
+    static const char *const reasons[] = {[PAUSE_FOR_CLIENT] = "client_pause",
+                                          [PAUSE_FOR_FAILOVER] = "failover_in_progress",
+                                          [PAUSE_FOR_SHUTDOWN] = "shutdown_in_progress",
+                                          [PAUSE_FOR_DEBUG] = "debug_sleep"};
+    mutex_lock(&mutex);
+    int cause = 0;
+    for (int other = 1; other < PAUSE_CAUSES; other++)
+        if (pauses[other].level > pauses[cause].level) cause = other;
+    struct pause pause = pauses[cause];
+    mutex_unlock(&mutex);
+    int64_t left_ms = pause.end_ms - clock_steady_ms();
+    info_line(info, "paused_reason:%s", pause.level ? reasons[cause] : "none");
+    info_line(info, "paused_actions:%s", actions[pause.level]);
+    info_int(info, "paused_timeout_milliseconds", MAX(left_ms, 0));
+}
+
+const struct info_part pause_info[] = {{INFO_CLIENTS, write_info}, {0}};
 
 static enum status cmd_pause(struct db *db, struct args *args, struct reply *reply) {
     if (args_left(args) > 2) return ERR_SUBCOMMAND;

@@ -10,7 +10,13 @@
 struct client;
 
 enum pause_level { PAUSE_NONE, PAUSE_WRITES, PAUSE_ALL };
-enum pause_cause { PAUSE_FOR_CLIENT, PAUSE_FOR_FAILOVER, PAUSE_FOR_SHUTDOWN, PAUSE_CAUSES };
+enum pause_cause {
+    PAUSE_FOR_CLIENT,
+    PAUSE_FOR_FAILOVER,
+    PAUSE_FOR_SHUTDOWN,
+    PAUSE_FOR_DEBUG,
+    PAUSE_CAUSES
+};
 
 /* For the token's holder: no write gets through once it unlocks. It never shortens or weakens a
  * pause that has the same cause. `duration_ms` may be INT64_MAX. */

@@ -47,7 +47,9 @@ enum client_flag {
     CLIENT_PARKED = 1 << 13,         /* Its next command could not get a lock. */
     CLIENT_NO_EVICT = 1 << 14,
     CLIENT_MONITOR = 1 << 15,
-    CLIENT_FOLLOWS_REDIRECTS = 1 << 16, /* CLIENT CAPA redirect. RESET leaves it. */
+    CLIENT_FOLLOWS_REDIRECTS = 1 << 16,  /* CLIENT CAPA redirect. RESET leaves it. */
+    CLIENT_READS_FROM_REPLICA = 1 << 17, /* READONLY, after that. */
+    CLIENT_IMPORT_SOURCE = 1 << 18,
 };
 
 enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };
@@ -91,7 +93,8 @@ struct client {
     struct burst burst;
     uint64_t seen_units; /* Its output may tell of this many units of effects. */
     unsigned ran_flags;  /* Those of any command that it has run since output was last sent. */
-    struct link_ops *link_ops; /* NULL for an ordinary client. */
+    struct write_positions last_write; /* Unless `ran_flags` shows a later one. */
+    struct link_ops *link_ops;         /* NULL for an ordinary client. */
 
     int db_id;
     unsigned lock_failures; /* In a row, for its next command. */
@@ -150,6 +153,11 @@ static inline struct db *client_db(const struct client *client) { return client-
 
 static inline size_t client_output_size(const struct client *client) {
     return reply_size(&client->reply) - client->reply_sent;
+}
+
+/* Whether it may have written since `last_write` was set. A script's commands count one by one. */
+static inline bool client_has_new_write(const struct client *client) {
+    return client->ran_flags & (CMD_WRITE | CMD_MAY_REPLICATE);
 }
 
 bool client_needs_password(const struct client *client);

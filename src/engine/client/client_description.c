@@ -20,13 +20,22 @@ struct letters client_flag_letters(const struct client *client) {
         bool is_set;
         char letter;
     } letters[] = {
-        {flags & CLIENT_MONITOR, 'O'},        {flags & CLIENT_REPLICA, 'S'},
-        {flags & CLIENT_MASTER, 'M'},         {flags & CLIENT_SUBSCRIBED, 'P'},
-        {flags & CLIENT_IN_MULTI, 'x'},       {wait_is_open(client), 'b'},
-        {tracking & TRACKING_ON, 't'},        {tracking & TRACKING_REDIRECT_BROKEN, 'R'},
-        {tracking & TRACKING_BROADCAST, 'B'}, {client->watch_broken, 'd'},
-        {flags & CLIENT_CLOSING, 'c'},        {client->address.is_unix, 'U'},
-        {flags & CLIENT_NO_EVICT, 'e'},       {flags & CLIENT_NO_TOUCH, 'T'},
+        {flags & CLIENT_MONITOR, 'O'},
+        {flags & CLIENT_REPLICA, 'S'},
+        {flags & CLIENT_MASTER, 'M'},
+        {flags & CLIENT_SUBSCRIBED, 'P'},
+        {flags & CLIENT_IN_MULTI, 'x'},
+        {wait_is_open(client), 'b'},
+        {tracking & TRACKING_ON, 't'},
+        {tracking & TRACKING_REDIRECT_BROKEN, 'R'},
+        {tracking & TRACKING_BROADCAST, 'B'},
+        {client->watch_broken, 'd'},
+        {flags & CLIENT_CLOSING, 'c'},
+        {client->address.is_unix, 'U'},
+        {flags & CLIENT_NO_EVICT, 'e'},
+        {flags & CLIENT_NO_TOUCH, 'T'},
+        {flags & CLIENT_READS_FROM_REPLICA, 'r'},
+        {flags & CLIENT_IMPORT_SOURCE, 'I'},
     };
     struct letters set = {"N"};
     _Static_assert(COUNT_OF(letters) < sizeof set.text, "a client could have every flag");

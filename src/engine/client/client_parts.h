@@ -33,9 +33,10 @@ struct wait {
     /* Fixed while it lasts, so whoever has the claim may read them. */
     const struct wait_kind *kind;
     void *details; /* One block, which is freed when nobody can be reading it. */
-    bool resp3, silent;
+    bool resp3, silent, has_timeout;
     struct timer timer;
     int64_t ticks; /* The time that serving it took, set by whoever has the claim. */
+    bool is_last;  /* Set likewise: the connection closes after the answer. */
 };
 
 /* admission/acl_check.h */
@@ -56,10 +57,18 @@ enum tracking_mode {
     TRACKING_REDIRECT_BROKEN = 1 << 5,
 };
 
+/* exec/durability.h */
+struct write_positions {
+    uint64_t in_log;
+    int64_t in_stream;
+};
+
 /* exec/transaction.h */
 struct transaction {
     VECTOR(struct request) requests; /* Their words are copies. */
     size_t bytes;
     unsigned any_flags, all_flags; /* Those that any request's command has, and that all have. */
     bool doomed;                   /* A command was refused, so EXEC will be. */
+    bool has_selected;             /* For ACL rules: a queued SELECT has chosen `db_id`. */
+    int db_id;
 };

@@ -19,8 +19,10 @@ static void prepare(struct client *client, const struct wait_kind *kind, void *d
     wait->ticks = 0;
     wait->resp3 = client->reply.resp3;
     wait->silent = client->reply_mode != REPLY_ON;
-    wait->timer.on_due = timeout_ms == NO_TIMEOUT ? NULL : time_out;
-    if (wait->timer.on_due) timer_aim(&wait->timer, timeout_ms);
+    wait->has_timeout = timeout_ms != NO_TIMEOUT;
+    bool has_own_timer = kind && kind->on_timer;
+    wait->timer.on_due = has_own_timer ? kind->on_timer : wait->has_timeout ? time_out : NULL;
+    if (wait->timer.on_due) timer_aim(&wait->timer, has_own_timer ? 1 : timeout_ms);
     client->flags |= CLIENT_BLOCKED;
     client_publish_facts(client);
 }
@@ -50,7 +52,7 @@ bool wait_claim(struct client *client) {
         return false;
     client_retain(client);
     inbox_expect_answer(client);
-    timed_clients -= client->wait.timer.on_due != NULL;
+    timed_clients -= client->wait.has_timeout;
     blocked_clients--;
     return true;
 }
@@ -68,8 +70,8 @@ void wait_answer(struct client *client, struct reply *reply) {
 
 void wait_refuse(struct client *client, struct reply *error) { deliver(client, error); }
 
-bool wait_give_up(struct client *client, const char *error) {
-    if (!wait_claim(client)) return false;
+/* Returns false if its command had yet to run, and so is only to be tried again. */
+static bool answer_unserved(struct client *client, const char *error) {
     struct reply reply = {.resp3 = client->wait.resp3};
     if (!client->wait.kind->reply_timeout) {
         deliver(client, &reply);
@@ -83,6 +85,16 @@ bool wait_give_up(struct client *client, const char *error) {
     }
     wait_answer(client, &reply);
     return true;
+}
+
+bool wait_give_up(struct client *client, const char *error) {
+    return wait_claim(client) && answer_unserved(client, error);
+}
+
+void wait_dismiss(struct client *client, const char *error) {
+    if (!wait_claim(client)) return;
+    client->wait.is_last = client->wait.kind->reply_timeout;
+    answer_unserved(client, error);
 }
 
 void wait_start_timer(struct client *client) {
@@ -103,6 +115,9 @@ void wait_resume_if_answered(struct client *client) {
     memory_free(client->wait.details);
     client->wait.details = NULL;
     client->wait.state = WAIT_IDLE;
+    if (!client->wait.is_last) return;
+    inbox_drain(client); /* A closing client would get no mail. */
+    client->flags |= CLIENT_CLOSING;
 }
 
 void wait_abandon(struct client *client) {

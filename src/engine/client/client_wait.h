@@ -14,6 +14,8 @@ struct wait_kind {
     void (*reply_timeout)(struct client *client, struct reply *reply);
     /* On the client's worker, as the wait ends: makes sure that nobody can find it any more. */
     void (*withdraw)(struct client *client);
+    /* Optional. It is first called at once, and sees to the timer and the timeout itself. */
+    void (*on_timer)(struct timer *timer);
 };
 
 /* From a handler, which then returns STATUS_OK without replying. */
@@ -29,6 +31,7 @@ bool wait_claim(struct client *client);
 void wait_answer(struct client *client, struct reply *reply); /* Frees the reply. */
 void wait_refuse(struct client *client, struct reply *error); /* Likewise, but counts no call. */
 bool wait_give_up(struct client *client, const char *error);  /* NULL gives the timeout's reply. */
+void wait_dismiss(struct client *client, const char *error);  /* And then closes the connection. */
 
 /* For the client's worker. */
 void wait_start_timer(struct client *client); /* After each turn, as a handler has no reactor. */

@@ -17,7 +17,7 @@ static struct {
     int64_t max_replayed_size; /* The same for the log and a master, whose limit may be higher. */
     _Atomic int64_t max_input_size;
     _Atomic int64_t idle_seconds;
-    int64_t client_room; /* How many the limit on open files allows. */
+    _Atomic int64_t client_room; /* How many the limit on open files allows. */
 } limits = {
     .max_clients = 10000,
     .max_bulk_size = 512L * MB,
@@ -38,6 +38,9 @@ int64_t limits_bulk_size(const struct client *client) {
 }
 
 void limits_cap_bulk_size(int64_t size) { limits.max_bulk_size = limits.max_replayed_size = size; }
+int64_t limits_replica_output_size(void) {
+    return output_limits[KIND_REPLICA][HARD_BYTES] ?: INT64_MAX;
+}
 int64_t limits_max_clients(void) { return limits.max_clients; }
 bool limits_has_idle_timeout(void) { return limits.idle_seconds; }
 
@@ -80,6 +83,7 @@ bool limits_try_grow_reply(struct reply *reply, size_t extra) {
         !client_memory_allows(client, (int64_t)(reply->bytes.size - client->reply_sent)))
         return false;
     client_memory_reserve(client, &reply->bytes, extra);
+    statistics_add(ENGINE_REPLY_GROWTHS, 1);
     return true;
 }
 
@@ -141,7 +145,7 @@ static const char *check_client_room(void) {
     snprintf(reason, sizeof reason,
              "The operating system is not able to handle the specified number of clients, try "
              "with %" PRId64,
-             limits.client_room);
+             (int64_t)limits.client_room);
     return reason;
 }
 

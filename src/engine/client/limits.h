@@ -9,6 +9,8 @@ int64_t limits_bulk_size(const struct client *client);
 
 void limits_cap_bulk_size(int64_t size); /* For the log and a master too. */
 
+int64_t limits_replica_output_size(void); /* The hard limit, or INT64_MAX for none. */
+
 int64_t limits_max_clients(void);
 bool limits_fit_clients(int64_t room); /* At start, to the limit on open files. True if lowered. */
 bool limits_has_idle_timeout(void);

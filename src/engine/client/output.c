@@ -63,6 +63,7 @@ static void count_write(struct client *client, ssize_t sent) {
     if (UNLIKELY(limits_has_idle_timeout()) && sent)
         PUBLISH_FACT(client, last_active_ms, clock_unix_ms());
     statistics_add(ENGINE_WRITES, sent > 0);
+    tally_add(&client->reactor->writes, sent > 0);
     if ((int64_t)client_output_size(client) > client->facts.output_peak)
         PUBLISH_FACT(client, output_peak, client_output_size(client));
 }

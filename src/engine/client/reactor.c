@@ -12,6 +12,7 @@ static atomic_bool lookout_sleeps;
 struct reactor *reactor_create(void) {
     struct reactor *reactor = memory_alloc_lines(sizeof *reactor);
     reactor->loop = loop_create();
+    reactor->created_ticks = clock_ticks();
     reactor->worker = worker_create();
     reactor->worker->reactor = reactor;
     reactor->sweeper.stride = 1;

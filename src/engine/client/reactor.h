@@ -16,6 +16,7 @@ struct reactor {
     unsigned id;
     struct loop *loop; /* Any thread may post to it. */
     struct worker *worker;
+    int64_t created_ticks; /* Fixed. */
 
     struct link clients; /* All that have had a turn here. */
     struct link parked;  /* Those that could not get a lock, in order. */
@@ -31,7 +32,8 @@ struct reactor {
     int credit;
 
     /* For any thread. */
-    _Atomic int64_t client_count, client_turns;
+    _Atomic int64_t client_count, client_turns, reads, writes;
+    _Atomic int64_t busy_rounds; /* Turns of the loop in which some client had a turn. */
     struct client *_Atomic lent_for;
     _Atomic int64_t lent_ticks;
     _Atomic unsigned shedding;

@@ -1,5 +1,6 @@
 #include "engine/client/worker.h"
 
+#include "engine/stats/statistics.h"
 #include "memory/memory.h"
 #include "sync/thread_slot.h"
 
@@ -25,14 +26,24 @@ void workers_add_thread(pthread_t thread) {
     pthread_getcpuclockid(thread, &cpu_clocks[clock_count++]);
 }
 
+static int64_t read_us(clockid_t clock) {
+    struct timespec used = {0};
+    clock_gettime(clock, &used);
+    return used.tv_sec * 1000000 + used.tv_nsec / 1000;
+}
+
 int64_t workers_cpu_us(void) {
     int64_t sum = 0;
-    for (unsigned i = 0; i < clock_count; i++) {
-        struct timespec used = {0};
-        clock_gettime(cpu_clocks[i], &used);
-        sum += used.tv_sec * 1000000 + used.tv_nsec / 1000;
-    }
+    for (unsigned i = 0; i < clock_count; i++) sum += read_us(cpu_clocks[i]);
     return sum;
+}
+
+/* In Linux, the two lowest bits of a thread's clock choose what it counts. */
+struct cpu_time workers_first_cpu_time(void) {
+    enum { KIND_BITS = 3, USER_AND_SYSTEM = 0, USER = 1 };
+    clockid_t thread = cpu_clocks[0] & ~KIND_BITS;
+    int64_t user_us = read_us(thread | USER);
+    return (struct cpu_time){user_us, read_us(thread | USER_AND_SYSTEM) - user_us};
 }
 
 bool workers_run_alone(void) { return !atomic_load_explicit(&extra_workers, memory_order_relaxed); }
@@ -63,7 +74,10 @@ void worker_swap_scratch(struct worker *worker) {
 
 void worker_trim(struct worker *worker) {
     struct worker_scratch *scratch = worker->scratch;
-    if (scratch->spare_output.capacity > KEPT_BUFFER) buffer_free(&scratch->spare_output);
+    if (scratch->spare_output.capacity > KEPT_BUFFER) {
+        buffer_free(&scratch->spare_output);
+        statistics_add(ENGINE_REPLY_SHRINKS, 1);
+    }
     if (scratch->input.capacity > KEPT_BUFFER) buffer_free(&scratch->input);
     scratch->input.size = 0;
     buffer_reserve(&scratch->input, READ_SIZE);
@@ -73,6 +87,8 @@ size_t worker_prefetch(struct worker *worker, int db_id, struct request *request
     db_select(worker->db, db_id);
     size_t done =
         requests_prefetch(requests, count, &worker->scratch->plan, worker->db, workers_run_alone());
+    statistics_add(ENGINE_PREFETCHES, 1);
+    statistics_add(ENGINE_PIPELINED_COMMANDS, (int64_t)done);
     worker->ticks = clock_ticks();
     return done;
 }

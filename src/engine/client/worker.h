@@ -55,6 +55,11 @@ unsigned workers_with_spares(void);
 void workers_add_thread(pthread_t thread); /* Each, before anyone asks for the next. */
 int64_t workers_cpu_us(void);
 
+struct cpu_time {
+    int64_t user_us, system_us;
+};
+struct cpu_time workers_first_cpu_time(void);
+
 /* Whether only one of them has commands to run at present. It is a hint, which may be stale. */
 bool workers_run_alone(void);
 void workers_count_extra(int change); /* As a further one starts or stops having commands. */

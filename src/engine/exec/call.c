@@ -5,6 +5,7 @@
 #include "engine/keywatch/tracking.h"
 #include "engine/pubsub/monitors.h"
 #include "engine/stats/command_listeners.h"
+#include "engine/stats/command_log.h"
 #include "engine/stats/hot_keys.h"
 #include "engine/stats/slowlog.h"
 #include "engine/stats/statistics.h"
@@ -89,12 +90,22 @@ static void note_slow_call(const struct client *client, const struct request *re
     memory_free(name);
 }
 
+void call_note_large(const struct client *client, const struct request *request,
+                     enum command_log log, size_t size) {
+    if (!request->count || !request->command || client->flags & CLIENT_REPLAYING) return;
+    char *name = client_list_copy_name(client);
+    command_log_add(log, request, (int64_t)size, client->address.text, name ? name : "");
+    memory_free(name);
+}
+
 /* Tells those who wanted to hear of a command that has ended. */
 static COLD void announce(struct client *client, const struct request *request, unsigned listeners,
                           int64_t ticks, size_t reply_size) {
     bool by_script = is_in_script(client);
     if (slowlog_is_slow(ticks) && !(client->flags & CLIENT_BLOCKED))
         note_slow_call(by_script ? NULL : client, request, ticks);
+    if (command_log_is_large(LARGE_REPLIES, reply_size) && !by_script)
+        call_note_large(client, request, LARGE_REPLIES, reply_size);
     if (listeners & LISTENER_MONITORS) monitors_after(client, request, by_script);
     if (listeners & LISTENER_HOT_KEYS && !by_script) hot_keys_note(request, ticks, reply_size);
     client->worker->ticks = clock_ticks(); /* The next command is not to pay for this. */
@@ -159,8 +170,9 @@ enum status call(struct client *client, const struct request *request, struct re
                                        slice_skip(buffer_slice(&reply->bytes), mark));
     if (UNLIKELY(client->flags & CLIENT_TRACKING)) tracking_note_reads(client, request);
     if (LIKELY(!(client->flags & CLIENT_BLOCKED))) statistics_count_call(command, ticks);
-    if (UNLIKELY(listeners || slowlog_is_slow(ticks)))
-        announce(client, request, listeners, ticks, reply_size(reply) - size_before);
+    size_t size = reply_size(reply) - size_before;
+    if (UNLIKELY(listeners || slowlog_is_slow(ticks) || command_log_is_large(LARGE_REPLIES, size)))
+        announce(client, request, listeners, ticks, size);
     tally_add(&client->facts.commands, 1);
     return status;
 }

@@ -1,6 +1,7 @@
 /* call.h: runs one handler, for a caller that has already taken its locks. */
 #pragma once
 #include "engine/client/client.h"
+#include "engine/stats/command_log.h"
 
 /* Runs it in the client's database, writes its reply or error, logs it and counts it. A doomed
  * script, and any command of one, gives STATUS_DOOMED and does none of that. */
@@ -21,3 +22,7 @@ enum status call_as_deputy(struct db *deputy, const struct client *client,
 
 /* What this thread is running, or NULL. A signal handler may ask. */
 const struct known_command *call_running_command(void);
+
+/* Logs a command whose request or reply was large. */
+COLD void call_note_large(const struct client *client, const struct request *request,
+                          enum command_log log, size_t size);

@@ -18,7 +18,8 @@ void client_reset(struct client *client) {
     client->db_id = 0;
     client->reply.resp3 = false;
     client->reply_mode = REPLY_ON;
-    client->flags &= ~(unsigned)(CLIENT_NO_TOUCH | CLIENT_NO_EVICT);
+    client->flags &= ~(unsigned)(CLIENT_NO_TOUCH | CLIENT_NO_EVICT | CLIENT_READS_FROM_REPLICA |
+                                 CLIENT_IMPORT_SOURCE);
     client_list_set_label(&client->name, S(""));
 }
 

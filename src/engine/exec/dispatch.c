@@ -46,7 +46,7 @@ static COLD enum outcome turn_away(struct client *client, const struct request *
         transaction_discard(client);
     else if (client->flags & CLIENT_IN_MULTI)
         client->transaction.doomed = true;
-    return OUTCOME_FAILED;
+    return OUTCOME_REFUSED;
 }
 
 static enum outcome run_locked(struct client *client, const struct request *request) {

@@ -3,9 +3,10 @@
 #include "engine/client/client.h"
 
 enum outcome {
-    OUTCOME_DONE,   /* It ran, was queued or is blocked. */
-    OUTCOME_FAILED, /* Its reply is an error. */
-    OUTCOME_LATER,  /* Nothing changed. Try again soon, or once the client is unblocked. */
+    OUTCOME_DONE,    /* It ran, was queued or is blocked. */
+    OUTCOME_FAILED,  /* It ran, and its reply is an error. */
+    OUTCOME_REFUSED, /* It got an error without running. */
+    OUTCOME_LATER,   /* Nothing changed. Try again soon, or once the client is unblocked. */
 };
 
 enum outcome dispatch(struct client *client, const struct request *request);

@@ -12,6 +12,8 @@ static struct {
     bool (*make_safe)(void);
 } positions;
 
+static struct { alignas(CACHE_LINE) _Atomic int64_t offset; } streamed;
+
 uint64_t durability_appended(void) { return positions.appended; }
 uint64_t durability_safe(void) { return positions.safe; }
 
@@ -30,6 +32,15 @@ bool durability_make_safe(void) {
     for (uint64_t known = positions.safe_units; known < units;)
         if (atomic_compare_exchange_weak(&positions.safe_units, &known, units)) break;
     return true;
+}
+
+struct write_positions durability_positions(void) {
+    journal_merge();
+    return (struct write_positions){positions.appended, streamed.offset};
+}
+
+void durability_note_streamed(int64_t offset) {
+    atomic_store_explicit(&streamed.offset, offset, memory_order_release);
 }
 
 void durability_set_flusher(bool (*make_safe)(void)) { positions.make_safe = make_safe; }

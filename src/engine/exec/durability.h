@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "engine/client/client_parts.h"
+
 uint64_t durability_appended(void); /* A write is appended when the journal is merged. */
 uint64_t durability_safe(void);
 uint64_t durability_lag(void); /* It counts this thread's unmerged bytes too. */
@@ -17,6 +19,11 @@ bool durability_covers(uint64_t units); /* Whether that many are known to be saf
 
 /* Waits until every unit so far is safe, or returns false if the disk has failed. */
 bool durability_make_safe(void);
+
+/* Where the latest write ends, in the log and in the replicas' stream. WAIT and WAITAOF wait for
+ * those of a client's own last write. */
+struct write_positions durability_positions(void);
+void durability_note_streamed(int64_t offset); /* For replication. */
 
 /* For the log's writer. Set the function, which must need no shard, before the first append. */
 void durability_set_flusher(bool (*make_safe)(void));

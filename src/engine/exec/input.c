@@ -5,6 +5,7 @@
 #include "engine/client/client_memory.h"
 #include "engine/client/inbox.h"
 #include "engine/client/limits.h"
+#include "engine/exec/call.h"
 #include "engine/exec/dispatch.h"
 #include "engine/exec/transaction.h"
 #include "engine/stats/statistics.h"
@@ -22,8 +23,8 @@ static bool can_run(const struct client *client) {
 /* Running */
 
 static void refuse_frame(struct client *client) {
-    log_write(LOG_VERBOSE, "Protocol error (%s) from %s", client->parser.error,
-              client->address.text);
+    log_write(LOG_VERBOSE, "Protocol error (%s) from %s",
+              log_user_data(slice_of(client->parser.error)).text, client->address.text);
     dispatch_error(client, "ERR Protocol error: %s", client->parser.error);
     client->flags |= CLIENT_CLOSING;
 }
@@ -50,6 +51,8 @@ static size_t run_batch(struct client *client, struct slice *input, int64_t turn
             return i;
         }
         *input = slice_skip(*input, frame.size);
+        if (UNLIKELY(command_log_is_large(LARGE_REQUESTS, frame.size)))
+            call_note_large(client, &batch->requests[i], LARGE_REQUESTS, frame.size);
         if (UNLIKELY(client->reply.bytes.size > READ_SIZE)) client_memory_recount(client);
         if (!can_run(client) || worker->ticks >= turn_end) return i + 1;
         inbox_drain(client);
@@ -73,6 +76,7 @@ static void run_input(struct client *client, struct slice *input) {
     inbox_drain(client); /* What was sent to it before it sent this input comes first. */
     worker->ticks = clock_ticks();
     int64_t turn_end = worker->ticks + TURN_US * clock_ticks_per_us();
+    statistics_add(ENGINE_PIPELINES, 1);
     db_keep_token(worker->db, true);
     while (input->size && can_run(client)) {
         if (worker->ticks >= turn_end) {
@@ -110,7 +114,9 @@ static size_t receive(struct client *client, char *bytes, size_t room) {
     if (size <= 0) return 0;
     tally_add(&client->facts.bytes_in, size);
     tally_add(&client->facts.reads, 1);
+    tally_add(&client->reactor->reads, 1);
     statistics_add(ENGINE_BYTES_IN, size);
+    if (UNLIKELY(client->flags & CLIENT_MASTER)) statistics_add(ENGINE_REPLICATION_BYTES_IN, size);
     statistics_add(ENGINE_READS, 1);
     return (size_t)size;
 }

@@ -73,10 +73,18 @@ static NOT_INLINE bool might_wake_move(struct client *client, const struct reque
     return false;
 }
 
+static enum expiry_policy expiry_for(const struct client *client) {
+    unsigned holds = expiry_holds();
+    if (client->flags & CLIENT_REPLAYING) return EXPIRY_IGNORE;
+    if (LIKELY(!holds)) return EXPIRY_DELETE;
+    bool sees_all =
+        holds & HOLD_DEBUG || (holds & HOLD_IMPORT && client->flags & CLIENT_IMPORT_SOURCE);
+    return sees_all ? EXPIRY_IGNORE : EXPIRY_HIDE;
+}
+
 static struct db_policy policy_for(const struct client *client) {
-    enum expiry_policy usual = expiry_is_held() ? EXPIRY_HIDE : EXPIRY_DELETE;
     return (struct db_policy){
-        .expiry = client->flags & CLIENT_REPLAYING ? EXPIRY_IGNORE : usual,
+        .expiry = expiry_for(client),
         .no_touch = client->flags & CLIENT_NO_TOUCH,
         .client_id = client->id,
     };

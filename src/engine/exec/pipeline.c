@@ -51,10 +51,17 @@ static unsigned input_events(const struct client *client) {
     return input_kept(client).size > input_allowance(client) ? WATCH_HANGUP : WATCH_READ;
 }
 
+/* The first client of a round merges the journal for them all. */
+static void note_writes_sent(struct client *client) {
+    if (journal_streams() && client_has_new_write(client))
+        client->last_write = durability_positions();
+    client->ran_flags = 0;
+}
+
 static void send_and_watch(struct client *client) {
     client->worker = client->reactor->worker;
     link_remove(&client->held_link);
-    if (!(client->flags & CLIENT_BLOCKED)) client->ran_flags = 0;
+    if (!(client->flags & CLIENT_BLOCKED)) note_writes_sent(client);
     client_publish_state(client);
     if (!client->killed) output_send(client);
     bool has_commands = is_parked(client) || client->flags & (CLIENT_BACKLOGGED | CLIENT_BLOCKED);

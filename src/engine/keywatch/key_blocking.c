@@ -31,7 +31,7 @@ static struct blocked_command *blocked_command_of(const struct client *client) {
 
 static bool writes_are_stopped(void) {
     for (enum gate gate = 0; gate < GATE_COUNT; gate++)
-        if (gate != GATE_MEMORY && gate_is_closed(gate)) return true;
+        if (gate != GATE_MEMORY && gate != GATE_REDIRECT && gate_is_closed(gate)) return true;
     return pause_is_on();
 }
 
@@ -71,13 +71,6 @@ static void look_again(struct timer *timer) {
     if (wait_is_open(client)) loop_set_timer(client->reactor->loop, timer, MAX(delay_ms, 1));
 }
 
-static void begin_looking(struct client *client, const struct wait_kind *kind,
-                          struct blocked_command *blocked) {
-    blocked->began_ms = clock_steady_ms();
-    wait_begin(client, kind, blocked, 1);
-    client->wait.timer.on_due = look_again;
-}
-
 /* Blocking */
 
 static void reply_timeout(struct client *client, struct reply *reply) { reply_null_array(reply); }
@@ -90,14 +83,15 @@ static void withdraw(struct client *client) {
 }
 
 enum status block_on_keys(struct args *args, const struct key_wait *wait) {
-    static const struct wait_kind kind = {reply_timeout, withdraw};
+    static const struct wait_kind plain = {reply_timeout, withdraw},
+                                  looking = {reply_timeout, withdraw, look_again};
     struct client *client = args->blocker;
     const struct slice *words = wait->words ? wait->words : args->words;
     size_t head = sizeof(struct blocked_command) + wait->key_count * sizeof(struct key_waiter *);
     struct blocked_command *blocked = memory_alloc(head + words_copy_size(words, args->count));
     *blocked = (struct blocked_command){
         .request = {words_copy_to((char *)blocked + head, words, args->count), args->count,
-                    registry_find(words[0])},
+                    registry_find_full(slice_of(args->command))},
         .type = wait->type,
         .has_destination = wait->has_destination,
         .is_ready = wait->is_ready,
@@ -108,10 +102,8 @@ enum status block_on_keys(struct args *args, const struct key_wait *wait) {
     move_count += wait->has_destination;
     bool minds_removal =
         wait->is_ready && wait->is_ready(NULL, wait->keys[0], &blocked->request, 0);
-    if (wait->time_to_next_look)
-        begin_looking(client, &kind, blocked);
-    else
-        wait_begin(client, &kind, blocked, wait->timeout_ms);
+    if (wait->time_to_next_look) blocked->began_ms = clock_steady_ms();
+    wait_begin(client, wait->time_to_next_look ? &looking : &plain, blocked, wait->timeout_ms);
     for (size_t i = 0; i < wait->key_count; i++) {
         struct key key = key_make(wait->keys[i]);
         ASSERT_HOLDS(client_db(client), key.shard);

@@ -14,6 +14,7 @@ static const struct {
     [INFO_CLIENTS] = {"Clients"},
     [INFO_MEMORY] = {"Memory"},
     [INFO_PERSISTENCE] = {"Persistence"},
+    [INFO_THREADS] = {"Threads"},
     [INFO_STATS] = {"Stats"},
     [INFO_REPLICATION] = {"Replication"},
     [INFO_CPU] = {"CPU"},

@@ -10,6 +10,7 @@ enum info_section {
     INFO_CLIENTS,
     INFO_MEMORY,
     INFO_PERSISTENCE,
+    INFO_THREADS,
     INFO_STATS,
     INFO_REPLICATION,
     INFO_CPU,

@@ -181,9 +181,6 @@ const char *registry_rename(struct slice old_name, struct slice new_name) {
     if (!command) return "there is no such command";
     if (new->called &&new != old) return "the new name belongs to a command";
     if (new_name.size > LONGEST_NAME) return "the new name is longer than 256 bytes";
-    /* block_on_keys finds a waiting command again with registry_find, by the name that was sent. */
-    if (command->row.flags & CMD_BLOCKING && new->original &&new->original != command)
-        return "a blocking command cannot take another command's original name";
     if (new_name.size && !new->name) {
         if (new_names == MOST_NEW_NAMES) return "there are more than 1023 new names";
         *new = (struct place){memory_copy_text(new_name), .tag = tag_of(new_name)};

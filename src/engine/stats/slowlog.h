@@ -1,4 +1,4 @@
-/* slowlog.h: the latest commands that ran for too long.
+/* slowlog.h: decides which commands ran for too long, and counts them.
  * Threads: any. */
 #pragma once
 #include "engine/request/request.h"

@@ -4,12 +4,13 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "engine/stats/rate.h"
 #include "engine/stats/slowlog.h"
 #include "engine/stats/timings.h"
 #include "structures/tables/map.h"
 #include "sync/mutex.h"
 
-enum { ERROR_CODE_LIMIT = 128, ERROR_CODE_SIZE = 32, RATE_SAMPLES = 16 };
+enum { ERROR_CODE_LIMIT = 128, ERROR_CODE_SIZE = 32 };
 
 static struct counter counters[ENGINE_COUNTERS];
 
@@ -43,6 +44,16 @@ void statistics_count_call(const struct known_command *command, int64_t ticks) {
 }
 
 int64_t statistics_calls(void) { return counter_read(&all_calls); }
+
+/* Few threads run commands, so the others' figures are skipped. */
+int64_t statistics_command_ticks(void) {
+    int64_t sum = 0;
+    for (unsigned id = 0; id < registry_count(); id++) sum -= figures_at_reset[id][TICKS];
+    for (unsigned slot = 0; slot < THREAD_SLOTS; slot++)
+        for (unsigned id = 0; all_calls.cells[slot].value && id < registry_count(); id++)
+            sum += figures[slot][id][TICKS];
+    return sum;
+}
 
 static void write_commands(struct info *info) {
     struct buffer slow_calls = {0};
@@ -92,7 +103,7 @@ static void give_up_on_codes(void) {
               "Errorstats stopped adding new errors: there are over %d codes, which a script may "
               "be making up. CONFIG RESETSTAT starts it again.",
               ERROR_CODE_LIMIT);
-    log_write(LOG_WARNING, "Current errors code list:%s", buffer_text(&codes));
+    log_write(LOG_WARNING, "Current errors code list:%s", log_user_data(buffer_slice(&codes)).text);
     buffer_free(&codes);
     map_clear(&errors_by_code, NULL);
     has_too_many_codes = true;
@@ -143,26 +154,24 @@ static void reset_errors(void) {
 
 /* Totals and rates */
 
-static struct rate {
-    struct counter *counter;
-    int64_t history[RATE_SAMPLES];
-    _Atomic int64_t per_second;
-} call_rate = {&all_calls}, input_rate = {&counters[ENGINE_BYTES_IN]},
-  output_rate = {&counters[ENGINE_BYTES_OUT]};
+static struct rate call_rate;
+static struct {
+    const char *name;
+    enum engine_counter counter;
+    struct rate rate;
+} byte_rates[] = {
+    {"input", ENGINE_BYTES_IN},
+    {"output", ENGINE_BYTES_OUT},
+    {"input_repl", ENGINE_REPLICATION_BYTES_IN},
+    {"output_repl", ENGINE_REPLICATION_BYTES_OUT},
+};
+
+static int64_t total_of(enum engine_counter counter) { return counter_read(&counters[counter]); }
 
 void statistics_sample_rates(void) {
-    static int64_t times_ms[RATE_SAMPLES];
-    static unsigned samples;
-    unsigned next = samples % RATE_SAMPLES, oldest = samples < RATE_SAMPLES ? 0 : next;
-    int64_t now_ms = clock_steady_ms(), elapsed_ms = MAX(now_ms - times_ms[oldest], 1);
-    struct rate *rates[] = {&call_rate, &input_rate, &output_rate};
-    for (size_t i = 0; i < COUNT_OF(rates); i++) {
-        int64_t total = counter_read(rates[i]->counter);
-        rates[i]->per_second = MAX(total - rates[i]->history[oldest], 0) * 1000 / elapsed_ms;
-        rates[i]->history[next] = total;
-    }
-    times_ms[next] = now_ms;
-    samples++;
+    rate_sample(&call_rate, statistics_calls());
+    for (size_t i = 0; i < COUNT_OF(byte_rates); i++)
+        rate_sample(&byte_rates[i].rate, total_of(byte_rates[i].counter));
 }
 
 static const struct {
@@ -186,14 +195,29 @@ static const struct {
     {"moved_connections", &counters[ENGINE_MOVED_CONNECTIONS]},
     {"relieved_workers", &counters[ENGINE_RELIEVED_WORKERS]},
     {"replica_parallel_writes", &counters[ENGINE_PARALLEL_WRITES]},
+    {"total_net_repl_input_bytes", &counters[ENGINE_REPLICATION_BYTES_IN]},
+    {"total_net_repl_output_bytes", &counters[ENGINE_REPLICATION_BYTES_OUT]},
+    {"unexpected_error_replies", &counters[ENGINE_REPLAY_ERRORS]},
+    {"dump_payload_sanitizations", &counters[ENGINE_CHECKED_PAYLOADS]},
+    {"total_client_processing_events", &counters[ENGINE_PIPELINES]},
+    {"avg_pipeline_length_cnt", &counters[ENGINE_PIPELINES]},
+    {"avg_pipeline_length_sum", &counters[ENGINE_PIPELINED_COMMANDS]},
+    {"io_threaded_total_prefetch_batches", &counters[ENGINE_PREFETCHES]},
+    {"io_threaded_total_prefetch_entries", &counters[ENGINE_PIPELINED_COMMANDS]},
+    {"reply_buffer_expands", &counters[ENGINE_REPLY_GROWTHS]},
+    {"reply_buffer_shrinks", &counters[ENGINE_REPLY_SHRINKS]},
 };
 
 static void write_totals(struct info *info) {
     for (size_t i = 0; i < COUNT_OF(totals); i++)
         info_int(info, totals[i].name, counter_read(totals[i].counter));
     info_int(info, "instantaneous_ops_per_sec", call_rate.per_second);
-    info_line(info, "instantaneous_input_kbps:%.2f", (double)input_rate.per_second / 1024);
-    info_line(info, "instantaneous_output_kbps:%.2f", (double)output_rate.per_second / 1024);
+    for (size_t i = 0; i < COUNT_OF(byte_rates); i++)
+        info_line(info, "instantaneous_%s_kbps:%.2f", byte_rates[i].name,
+                  (double)byte_rates[i].rate.per_second / 1024);
+    int64_t pipelines = total_of(ENGINE_PIPELINES);
+    info_line(info, "avg_pipeline_length:%.2f",
+              (double)total_of(ENGINE_PIPELINED_COMMANDS) / (double)MAX(pipelines, 1));
 }
 
 static void reset_totals(void) {

@@ -21,13 +21,23 @@ enum engine_counter {
     ENGINE_MOVED_CONNECTIONS,
     ENGINE_RELIEVED_WORKERS,
     ENGINE_PARALLEL_WRITES,
+    ENGINE_REPLICATION_BYTES_IN,
+    ENGINE_REPLICATION_BYTES_OUT,
+    ENGINE_REPLAY_ERRORS,
+    ENGINE_CHECKED_PAYLOADS,
+    ENGINE_PIPELINES, /* Runs of one client's input, and the commands in them. */
+    ENGINE_PIPELINED_COMMANDS,
+    ENGINE_PREFETCHES,
+    ENGINE_REPLY_GROWTHS,
+    ENGINE_REPLY_SHRINKS,
     ENGINE_COUNTERS
 };
 
 void statistics_add(enum engine_counter counter, int64_t amount);
 
 void statistics_count_call(const struct known_command *command, int64_t ticks);
-int64_t statistics_calls(void); /* Since the last reset. */
+int64_t statistics_calls(void);         /* Since the last reset. */
+int64_t statistics_command_ticks(void); /* Likewise. */
 void statistics_count_relayed_failure(const struct known_command *command);
 
 /* In each of these the error line is in the reply, at the mark. */

@@ -10,6 +10,7 @@
 #include "engine/workers/overseer.h"
 #include "os/thread.h"
 #include "store/changelog/effects.h"
+#include "store/keyspace/statistics.h"
 #include "store/reclaim/compactor.h"
 #include "sync/thread_slot.h"
 
@@ -33,7 +34,10 @@ static void sweep(struct timer *timer) {
     struct reactor *reactor = CONTAINER_OF(timer, struct reactor, sweep_timer);
     int64_t start = clock_ticks();
     bool finished = sweeper_run(&reactor->sweeper, reactor->worker->db, SWEEP_SLICE_US);
-    latency_note("expire-cycle", clock_ticks() - start);
+    int64_t ticks = clock_ticks() - start;
+    latency_note("expire-cycle", ticks);
+    store_count(STORE_SWEEP_TICKS, ticks);
+    store_count(STORE_UNFINISHED_SWEEPS, !finished);
     if (finished) tidy(reactor->worker);
     loop_set_timer(reactor->loop, timer, finished ? SWEEP_PERIOD_MS : 1);
 }
@@ -57,7 +61,9 @@ static _Noreturn void run_reactor(struct worker *worker) {
         bool must_retry = !journal_try_merge();
         /* A place in line for the token that no client wants any more would hold up the others. */
         must_retry |= !db_end_idle_wait(worker->db) || !link_list_is_empty(&reactor->parked);
+        int64_t client_turns = reactor->client_turns;
         loop_turn(reactor->loop, must_retry ? RETRY_MS : -1);
+        tally_add(&reactor->busy_rounds, reactor->client_turns != client_turns);
     }
 }
 

@@ -303,10 +303,13 @@ static void format_error_rate(struct buffer *out) {
 
 static const struct setting settings[] = {
     {"bf-error-rate", SETTING_CUSTOM, .parse = parse_error_rate, .format = format_error_rate,
+     .alias = "bf.bloom-fp-rate",
      .summary = "The rate of false positives for a Bloom filter that was not given one."},
     {"bf-initial-size", SETTING_INT, &default_capacity, 1, BLOOM_MAX_CAPACITY,
+     .alias = "bf.bloom-capacity",
      .summary = "The capacity of a Bloom filter that was not given one."},
     {"bf-expansion-factor", SETTING_INT, &default_growth, 0, BLOOM_MAX_GROWTH,
+     .alias = "bf.bloom-expansion",
      .summary = "How many times larger each layer of a Bloom filter is. With 0 it does not grow."},
     {0},
 };

@@ -1,4 +1,5 @@
-/* rdb_codes.h: the numbers of the RDB format. Only the RDB code and types' codecs include this. */
+/* rdb_codes.h: the numbers of the RDB format. Few files beside the RDB code and types' codecs need
+ * them. */
 #pragma once
 
 /* Each is the first version with that feature. */
@@ -10,6 +11,7 @@ enum rdb_version {
     RDB_WITH_ACTIVE_TIMES = 11,
     RDB_AFTER_REDIS_7_0 = 11,
     RDB_WITH_FIELD_DEADLINES = 12,
+    RDB_WITH_PRODUCERS = 13,
     RDB_WITH_RELEASED_ENTRIES = 14,
     RDB_NEWEST_REDIS = 14,
     RDB_VALKEY = 80, /* Valkey's own line, which parted from Redis's after 11. */

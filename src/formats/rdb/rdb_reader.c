@@ -4,11 +4,14 @@
 #include "base/log.h"
 #include "formats/rdb/rdb_foreign.h"
 #include "formats/rdb/rdb_module.h"
+#include "settings/settings.h"
 #include "text/number.h"
 #include "text/words.h"
 #include "types/type.h"
 
 enum { PAYLOAD_END_SIZE = 2 + RDB_CHECKSUM_SIZE, LONGEST_KEY_SHOWN = 128 };
+
+static _Atomic int64_t verifies_checksums = true; /* A setting. */
 
 struct rdb_reader {
     struct rdb_in in;
@@ -78,7 +81,7 @@ static void read_header(struct rdb_reader *reader) {
 static void read_checksum(struct rdb_in *in) {
     if (in->version < RDB_WITH_CHECKSUM) return;
     uint64_t actual = rdb_in_checksum(in), stated = rdb_get_fixed(in, RDB_CHECKSUM_SIZE);
-    rdb_check(in, stated == 0 || stated == actual, "the checksum is wrong");
+    rdb_check(in, stated == 0 || stated == actual || !verifies_checksums, "the checksum is wrong");
 }
 
 static bool is_empty(const struct rdb_key *key) {
@@ -245,3 +248,9 @@ bool rdb_read_payload_value(struct rdb_reader *reader, struct rdb_key *key) {
     return read_value(reader, rdb_get_byte(&reader->in), key) && rdb_ok(&reader->in) &&
            !is_empty(key);
 }
+
+const struct setting rdb_reader_settings[] = {
+    {"rdbchecksum", SETTING_BOOL, &verifies_checksums, .flags = SETTING_FIXED,
+     .summary = "Whether a snapshot with a wrong checksum is refused. One is always written."},
+    {0},
+};

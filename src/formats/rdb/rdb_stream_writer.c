@@ -7,8 +7,6 @@
 /* Redis's defaults. */
 enum { NODE_ENTRIES = 100, NODE_BYTES = 4096 };
 
-enum { RDB_WITH_PRODUCERS = 13 };
-
 static void put_id(struct rdb_out *out, struct stream_id id) {
     rdb_put_length(out, id.ms);
     rdb_put_length(out, id.sequence);

@@ -9,7 +9,7 @@
 #include "persistence/snapshot/saver.h"
 #include "settings/settings.h"
 
-static _Atomic int64_t is_wanted, uses_preamble = true;
+static _Atomic int64_t is_wanted;
 
 bool aof_is_wanted(void) { return is_wanted; }
 
@@ -59,6 +59,7 @@ static void write_info(struct info *info) {
     info_int(info, "aof_base_size", log.base_size);
     info_int(info, "aof_pending_rewrite", log.is_scheduled);
     info_int(info, "aof_buffer_length", (int64_t)writer.buffered_bytes);
+    info_int(info, "aof_pending_bio_fsync", writer.is_syncing_behind);
     info_int(info, "aof_delayed_fsync", (int64_t)writer.late_syncs);
     info_int(info, "aof_fsyncs", (int64_t)writer.syncs);
 }
@@ -76,16 +77,10 @@ static const char *apply_switch(void) {
     return NULL;
 }
 
-static const char *check_preamble(struct slice value) {
-    return slice_is(value, "no") ? "the log's base is always an RDB file" : NULL;
-}
-
 // clang-format off
 static const struct setting aof_settings[] = {
     {"appendonly", SETTING_BOOL, &is_wanted, .parse = check_switch, .apply = apply_switch,
      .summary = "Whether to log every write, and to load that log at start."},
-    {"aof-use-rdb-preamble", SETTING_BOOL, &uses_preamble, .parse = check_preamble,
-     .summary = "Whether the log's base is an RDB file. It always is."},
     {0},
 };
 // clang-format on

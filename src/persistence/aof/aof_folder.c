@@ -9,11 +9,13 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "os/folder.h"
 #include "persistence/aof/aof_file.h"
 #include "settings/settings.h"
 #include "store/keyspace/lock_rules.h"
 #include "text/number.h"
 
+static _Atomic int64_t uses_preamble = true;
 static const char *file_name = "appendonly.aof", *folder_name = "appendonlydir";
 
 const char *aof_file_name(void) { return file_name; }
@@ -42,7 +44,7 @@ int aof_read_manifest(struct manifest *manifest, const char *path, const char **
 int aof_folder_prepare(void) {
     ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     struct path manifest = aof_manifest_path();
-    int failure = files_claim(manifest.text);
+    int failure = folder_claim(manifest.text);
     if (!failure && mkdir(folder_name, 0777) != 0 && errno != EEXIST) failure = errno;
     if (!failure) failure = files_sync_folder_of(folder_name);
     return failure ? failure : files_sync_folder_of(manifest.text);
@@ -64,11 +66,15 @@ struct path aof_add_next_part(struct manifest *manifest, enum part_kind kind,
     int64_t sequence = manifest_next_sequence(previous, kind) - 1;
     do {
         snprintf(name, sizeof name, "%s.%" PRId64 ".%s", file_name, ++sequence,
-                 kind == PART_BASE ? "base.rdb" : "incr.aof");
+                 kind != PART_BASE ? "incr.aof"
+                 : uses_preamble   ? "base.rdb"
+                                   : "base.aof");
     } while (manifest_lists(previous, slice_of(name)));
     manifest_add(manifest, kind, slice_of(name), sequence);
     return aof_path(name);
 }
+
+bool aof_is_named_as_rdb(const char *path) { return strcmp(strrchr(path, '.'), ".rdb") == 0; }
 
 /* A new file's name is synced now, or a crash could leave a manifest that lists a missing file. */
 int aof_open_increment(const char *path, bool is_new, int *fd) {
@@ -141,6 +147,8 @@ const struct setting aof_folder_settings[] = {
      .flags = SETTING_FIXED, .summary = "What the names of the log's files start with."},
     {"appenddirname", SETTING_TEXT, .text = &folder_name, .parse = files_check_name,
      .flags = SETTING_FIXED, .summary = "The folder of the log's files, in dir."},
+    {"aof-use-rdb-preamble", SETTING_BOOL, &uses_preamble,
+     .summary = "Whether the log's base is an RDB file, or else commands, which take longer."},
     {0},
 };
 // clang-format on

@@ -26,6 +26,7 @@ int aof_folder_publish(const struct manifest *manifest);
 /* Adds to `manifest` the part that follows those in `previous`, and returns its path. */
 struct path aof_add_next_part(struct manifest *manifest, enum part_kind kind,
                               const struct manifest *previous);
+bool aof_is_named_as_rdb(const char *path); /* A base is, unless aof-use-rdb-preamble is off. */
 int aof_open_increment(const char *path, bool is_new, int *fd);
 
 /* A stray is a file that is named like one of the log's, and that the manifest does not list. */

@@ -16,7 +16,7 @@
 
 enum { SHOWN_NAME_BYTES = 64 };
 
-static _Atomic int64_t loads_truncated = true;
+static _Atomic int64_t loads_truncated = true, most_damage_dropped;
 
 struct loading {
     struct db *db;
@@ -100,6 +100,8 @@ static bool accept_verdict(struct loading *loading, const struct aof_file *file,
     if (verdict->condition == AOF_WHOLE ||
         (verdict->condition == AOF_TORN && is_last && loads_truncated))
         return true;
+    if (is_last && file->bytes.size - verdict->good_size <= (size_t)most_damage_dropped)
+        return true;
     char folder[PATH_MAX];
     return refuse(loading,
                   "cannot load %s: at offset %zu it has %s. To drop the log from there on, "
@@ -140,12 +142,13 @@ static bool load_file(struct loading *loading, struct aof_file *file, enum part_
     ASSERT(start <= verdict.good_size && verdict.sealed_size <= verdict.good_size);
     if (!accept_verdict(loading, file, &verdict) ||
         !replay_file(loading, file, start, verdict.good_size) ||
-        (verdict.condition == AOF_TORN && !cut_tail(loading, file, &verdict)))
+        (verdict.condition != AOF_WHOLE && !cut_tail(loading, file, &verdict)))
         return false;
     loading->loaded_size += verdict.good_size;
     loading->can_append = kind == PART_INCREMENT && verdict.sealed_size == verdict.good_size;
     /* A killed server's last writes may be only in the page cache. Sync before clients see them. */
-    return check(loading, fdatasync(file->fd) == 0 ? 0 : errno, "sync", file->path.text);
+    int failure = fdatasync(file->fd) == 0 ? 0 : errno;
+    return files_lack_support(failure) || check(loading, failure, "sync", file->path.text);
 }
 
 /* All of them */
@@ -207,6 +210,8 @@ enum aof_load_result aof_load(struct db *db, struct buffer *error) {
 const struct setting aof_load_settings[] = {
     {"aof-load-truncated", SETTING_BOOL, &loads_truncated,
      .summary = "Whether to start from a log whose last write was cut short."},
+    {"aof-load-corrupt-tail-max-size", SETTING_BYTES, &most_damage_dropped, 0, INT64_MAX,
+     .summary = "How much of a damaged log's end a start may cut off. A copy of that is kept."},
     {0},
 };
 // clang-format on

@@ -5,8 +5,11 @@
 #include "base/log.h"
 #include "engine/client/client.h"
 #include "engine/exec/dispatch.h"
+#include "engine/exec/replay_errors.h"
+#include "engine/stats/statistics.h"
 #include "persistence/aof/aof_format.h"
 #include "persistence/snapshot/loader.h"
+#include "store/changelog/effects.h"
 #include "store/keyspace/lock_rules.h"
 
 enum { BATCHES_PER_REPORT = 256, WARNING_LIMIT = 10 };
@@ -32,6 +35,7 @@ static struct replay *replay_create(struct slice file, size_t start) {
     client_init(&replay->client, reactor_create());
     replay->client.worker = replay->client.reactor->worker;
     replay->client.worker->scratch->batch.is_logged = true;
+    db_mute_streams(client_db(&replay->client), 1U << STREAM_FOR_LOG | 1U << STREAM_FOR_REPLICAS);
     replay->client.flags = CLIENT_REPLAYING;
     replay->client.task.run = do_nothing;
     replay->file = file;
@@ -63,17 +67,6 @@ static bool fill_batch(struct batch *batch, struct slice *rest) {
     return batch->count > 0;
 }
 
-/* These errors mean that this server cannot run a command that worked on the server that logged it.
- * Skipping the command would lose data. */
-static bool is_unsupported_here(struct slice error) {
-    static const char *const openings[] = {
-        "ERR syntax",         "ERR unknown",      "ERR wrong number", "ERR DB index",
-        "ERR string exceeds", "ERR DUMP payload", "ERR Bad data",     "OOM"};
-    for (size_t i = 0; i < COUNT_OF(openings); i++)
-        if (slice_starts_with(error, slice_of(openings[i]))) return true;
-    return false;
-}
-
 static bool run_one(struct replay *replay, const struct request *request, const char *end,
                     struct buffer *error) {
     struct reply *reply = &replay->client.reply;
@@ -81,12 +74,12 @@ static bool run_one(struct replay *replay, const struct request *request, const 
     enum outcome outcome;
     while ((outcome = dispatch(&replay->client, request)) == OUTCOME_LATER) sched_yield();
     if (LIKELY(outcome == OUTCOME_DONE)) return true;
-    struct slice line = buffer_slice(&reply->bytes),
-                 answer = slice_skip(slice_split(&line, '\r'), 1);
-    buffer_printf(error, "the %s command that ends at offset %zu failed: %.*s",
+    struct slice answer = replay_error_in(buffer_slice(&reply->bytes));
+    buffer_printf(error, "the %s command that ends at offset %zu failed: %s",
                   request->command->full_name, (size_t)(end - replay->file.data),
-                  SLICE_ARGS(answer));
-    if (is_unsupported_here(answer)) return false;
+                  log_user_data(answer).text);
+    statistics_add(ENGINE_REPLAY_ERRORS, 1);
+    if (!replay_may_skip(answer, REPLAY_OF_LOG)) return false;
     if (replay->failures++ < WARNING_LIMIT)
         log_write(LOG_WARNING, "In the append-only log, %s", buffer_text(error));
     error->size = 0;

@@ -7,7 +7,9 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "os/folder.h"
 #include "os/standby.h"
+#include "persistence/aof/aof_commands.h"
 #include "persistence/aof/aof_file.h"
 #include "persistence/aof/aof_folder.h"
 #include "persistence/aof/aof_writer.h"
@@ -31,6 +33,8 @@ static _Atomic int64_t growth_percent = 100, min_size = 64L * 1024 * 1024; /* Se
  *   OFF --switch on, aof_create--> WAITING_FOR_BASE --a rewrite--> ON
  *    ^                                     |                        |
  *    +-------------switch off--------------+------------------------+
+ *
+ * A rewrite that finds `dir` changed takes ON back to WAITING_FOR_BASE, as that folder has no log.
  *
  * A rewrite can run in any of them. Its steps, of which any but the first and last may fail:
  *
@@ -63,6 +67,7 @@ static struct standby *rewrite_thread;
 
 /* The manifest as last seen on disk. This copy stands in if somebody deletes the file. */
 static struct manifest listed;
+static struct path listed_in; /* The working folder as of then. */
 
 static struct rewrite {
     struct save_job job;
@@ -76,7 +81,7 @@ static struct rewrite {
 
 static void set_state(enum log_state next) {
     ASSERT(thread_uses_token());
-    ASSERT(next != state && (next != WAITING_FOR_BASE || state == OFF));
+    ASSERT(next != state);
     state = next;
 }
 
@@ -100,9 +105,18 @@ static void note_saved(struct save_job *job, struct db *db, int failure) {
     sem_post(&saved);
 }
 
+static void follow_folder(void) {
+    struct path here = folder_path("");
+    if (strcmp(here.text, listed_in.text) == 0) return;
+    listed_in = here;
+    manifest_clear(&listed);
+    if (state == ON) set_state(WAITING_FOR_BASE);
+}
+
 static void begin(struct db *db) {
     db_take_token(db);
     ASSERT(!is_running);
+    follow_folder();
     rewrite = (struct rewrite){
         .job = {.is_log_base = true, .at_cut = switch_increment, .on_done = note_saved},
         .has_increment = state != OFF,
@@ -140,12 +154,23 @@ static int add_increment(void) {
     return failure;
 }
 
-static int write_base(void) {
+static int save_to(struct path path) {
     ASSERT(!thread_uses_token() && !thread_holds_a_shard());
-    rewrite.job.path = aof_add_next_part(&rewrite.result, PART_BASE, &listed);
+    rewrite.job.path = path;
     saver_submit(&rewrite.job);
     while (sem_wait(&saved) != 0) continue;
     return rewrite.save_failure;
+}
+
+/* A base of commands is made from a snapshot, which is then a stray like any other. */
+static int write_base(void) {
+    struct path base = aof_add_next_part(&rewrite.result, PART_BASE, &listed), snapshot = base;
+    if (aof_is_named_as_rdb(base.text)) return save_to(base);
+    memcpy(strrchr(snapshot.text, '.'), ".rdb", sizeof ".rdb");
+    int failure = save_to(snapshot);
+    rewrite.job.path = base;
+    return failure ? failure
+                   : aof_commands_from_snapshot(snapshot.text, base.text, &rewrite.job.cancelled);
 }
 
 static void note_success(int64_t base_file_size) {
@@ -267,12 +292,14 @@ void aof_request_rewrite(void) {
 
 void aof_resume(struct db *db, int fd, uint64_t total_size) {
     aof_read_manifest(&listed, aof_manifest_path().text, &(const char *){NULL});
+    listed_in = folder_path("");
     db_take_token(db);
     db_lock_all(db);
     ASSERT(state == OFF && !is_running);
     aof_writer_open(fd);
     aof_writer_note_listed();
-    base_size = size_offset = (int64_t)total_size;
+    base_size = (int64_t)total_size;
+    size_offset = base_size - (int64_t)aof_writer_status().written_bytes;
     set_state(ON);
     db_unlock(db);
     wake_rewrite_thread();

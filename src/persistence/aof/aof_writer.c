@@ -307,6 +307,8 @@ static bool make_safe(void) {
     return durability_safe() >= goal;
 }
 
+static atomic_bool is_syncing_behind;
+
 /* The log-sync thread. It also writes what no client waits for, such as expiry, and retries a
  * failed write. */
 static void sync_periodically(void) {
@@ -318,7 +320,9 @@ static void sync_periodically(void) {
             continue;
         }
         due_ms = now_ms + SYNC_PERIOD_MS - TICK_MS;
+        is_syncing_behind = true;
         aof_writer_sync();
+        is_syncing_behind = false;
         late_syncs += clock_steady_ms() - now_ms > SYNC_PERIOD_MS;
     }
 }
@@ -394,6 +398,7 @@ struct aof_writer_status aof_writer_status(void) {
     return (struct aof_writer_status){
         .is_failing = now != HEALTHY,
         .needs_rewrite = now == BROKEN || now == AWAITING_BASE,
+        .is_syncing_behind = is_syncing_behind,
         .written_bytes = written_bytes,
         .buffered_bytes = now == BROKEN ? 0 : durability_appended() - from,
         .syncs = syncs,

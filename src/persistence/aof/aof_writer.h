@@ -24,6 +24,7 @@ bool aof_writer_sync(void); /* Writes and syncs everything so far, whatever the 
 struct aof_writer_status {
     bool is_failing;        /* GATE_DISK is closed. */
     bool needs_rewrite;     /* It will stay closed until a rewrite has finished. */
+    bool is_syncing_behind; /* The log-sync thread is in a sync. */
     uint64_t written_bytes; /* To all files, ever. */
     uint64_t buffered_bytes, syncs, late_syncs;
 };

@@ -10,6 +10,7 @@
 #include "engine/client/client.h"
 #include "engine/client/client_wait.h"
 #include "engine/registry/info.h"
+#include "os/folder.h"
 #include "persistence/snapshot/saver.h"
 #include "settings/settings.h"
 #include "store/keyspace/lock_rules.h"
@@ -27,7 +28,8 @@ static struct rule {
 } rules[MAX_RULES] = {{3600, 1}, {300, 100}, {60, 10000}};
 static atomic_size_t rule_count = 3;
 static _Atomic int64_t saved_changes, saved_flushes, last_save_ms, last_try_ms;
-static atomic_bool is_saving, last_failed;
+static _Atomic int64_t failures_in_a_row;
+static atomic_bool is_saving;
 
 static struct save_job job;
 static int64_t changes_at_cut, flushes_at_cut, last_duration_ms = -1000, saves;
@@ -40,7 +42,7 @@ static int64_t unsaved_changes(void) { return store_total(STORE_CHANGES) - saved
 
 static const char *update_gate(void) {
     ASSERT(thread_uses_token());
-    if (last_failed && stops_writes && rule_count)
+    if (failures_in_a_row && stops_writes && rule_count)
         gate_close(
             GATE_SNAPSHOT,
             "MISCONF Redis is configured to save RDB snapshots, but it's currently unable to "
@@ -61,27 +63,33 @@ static void note_cut(struct save_job *cut_job, struct db *db) {
 }
 
 static enum status reply_outcome(struct reply *reply, int failure) {
-    return failure
-               ? reply_error(reply, "ERR cannot save %s: %s", file_name, files_describe(failure))
-               : reply_ok(reply);
+    return failure ? reply_error(reply, "ERR cannot save %s: %s", file_name, strerror(failure))
+                   : reply_ok(reply);
+}
+
+static void note_success(int64_t changes, int64_t flushes) {
+    log_write(LOG_NOTICE, "DB saved on disk");
+    saved_changes = changes;
+    saved_flushes = flushes;
+    last_save_ms = clock_unix_ms();
+    saves++;
+    failures_in_a_row = 0;
+    update_gate();
 }
 
 static void note_outcome(struct save_job *done_job, struct db *db, int failure) {
-    ASSERT(db_uses_token(db));
-    ASSERT(is_saving || (failure && !waiting_client));
-    if (failure) {
-        log_write(LOG_WARNING, "Cannot save %s: %s", file_name, files_describe(failure));
+    ASSERT(db_uses_token(db) && is_saving);
+    if (failure == ECANCELED) {
+        log_write(LOG_NOTICE, "Background saving was called off");
+    } else if (failure) {
+        log_write(LOG_WARNING, "Cannot save %s: %s", file_name, strerror(failure));
+        failures_in_a_row++;
+        update_gate();
     } else {
-        log_write(LOG_NOTICE, "DB saved on disk");
-        saved_changes = changes_at_cut;
-        saved_flushes = flushes_at_cut;
-        last_save_ms = clock_unix_ms();
-        saves++;
+        note_success(changes_at_cut, flushes_at_cut);
     }
     last_duration_ms = clock_unix_ms() - last_try_ms;
-    last_failed = failure != 0;
     is_saving = false;
-    update_gate();
     if (!waiting_client) return;
     struct reply reply = {0};
     reply_outcome(&reply, failure);
@@ -89,23 +97,28 @@ static void note_outcome(struct save_job *done_job, struct db *db, int failure) 
     waiting_client = NULL;
 }
 
-/* Returns 0, or the errno for which the save has failed at once. */
-static int prepare_job(struct db *db) {
+/* As in Redis, the last of two servers to save wins. Each at least writes its own whole file. */
+static bool is_shared(void) {
+    if (folder_claim(file_name) != EBUSY) return false;
+    log_write(LOG_WARNING,
+              "Another server in this folder uses %s too, and each one's snapshots replace the "
+              "other's. Choose another dir or dbfilename",
+              file_name);
+    return true;
+}
+
+static void prepare_job(struct db *db) {
     ASSERT(db_uses_token(db) && !is_saving);
     last_try_ms = clock_unix_ms();
-    int failure = files_claim(file_name);
-    if (failure) note_outcome(&job, db, failure);
-    if (failure) return failure;
-    job = (struct save_job){.at_cut = note_cut, .on_done = note_outcome};
-    snprintf(job.path.text, sizeof job.path.text, "%s", file_name);
+    job = (struct save_job){folder_path(file_name), is_shared(), .at_cut = note_cut,
+                            .on_done = note_outcome};
     is_saving = true;
-    return 0;
 }
 
 bool dump_file_is_due(void) {
     int64_t now_ms = clock_unix_ms();
     if (!rule_count || is_saving || loading_is_under_way()) return false;
-    if (last_failed) return now_ms - last_try_ms >= RETRY_SECONDS * 1000;
+    if (failures_in_a_row) return now_ms - last_try_ms >= RETRY_SECONDS * 1000;
     if (store_total(STORE_FULL_FLUSHES) != saved_flushes) return true;
     int64_t changes = unsaved_changes(), seconds = (now_ms - last_save_ms) / 1000;
     for (size_t i = 0; i < rule_count; i++)
@@ -114,37 +127,31 @@ bool dump_file_is_due(void) {
 }
 
 void dump_file_save_if_due(struct db *db) {
-    if (dump_file_is_due() && prepare_job(db) == 0) saver_submit(&job);
+    if (!dump_file_is_due()) return;
+    prepare_job(db);
+    saver_submit(&job);
 }
 
-bool dump_file_save_last(struct db *db) {
+int dump_file_save_here(struct db *db) {
     ASSERT(db_uses_token(db));
-    log_write(LOG_NOTICE, "Saving the final snapshot before exiting");
-    int failure = files_claim(file_name);
-    if (!failure) failure = saver_save_last(db, file_name);
-    if (failure) log_write(LOG_WARNING, "Cannot save %s: %s", file_name, files_describe(failure));
-    return !failure;
+    int failure = saver_save_here(db, folder_path(file_name).text, is_shared());
+    if (failure) log_write(LOG_WARNING, "Cannot save %s: %s", file_name, strerror(failure));
+    if (!failure) note_success(store_total(STORE_CHANGES), store_total(STORE_FULL_FLUSHES));
+    return failure;
 }
 
 /* Starting */
 
-const char *dump_file_prepare(void) {
-    static char refusal[PATH_MAX];
+void dump_file_prepare(void) {
     struct path leftover = files_temporary_path(file_name);
     struct path last_leftover = files_temporary_path(leftover.text);
     last_save_ms = clock_unix_ms();
     if (!rule_count && access(leftover.text, F_OK) != 0 && access(last_leftover.text, F_OK) != 0)
-        return NULL; /* This server may never write the file, so another may share the folder. */
-    int failure = files_claim(file_name);
-    if (!failure) unlink(leftover.text), unlink(last_leftover.text);
-    if (!failure || !rule_count) return NULL;
-    snprintf(refusal, sizeof refusal, "cannot use %s: %s; choose another dir or dbfilename",
-             file_name, files_describe(failure));
-    return refusal;
+        return; /* This server may never write the file, so it leaves that to another. */
+    if (!is_shared()) unlink(leftover.text), unlink(last_leftover.text);
 }
 
 bool dump_file_read(struct load *load) {
-    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     int fd = open(file_name, O_RDONLY | O_CLOEXEC);
     if (fd < 0) {
         if (errno == ENOENT) return true;
@@ -172,8 +179,7 @@ static enum status reply_busy(struct reply *reply) {
 /* Unlike in Redis, only the client that sent SAVE waits for it. */
 static enum status cmd_save(struct client *client, struct args *args, struct reply *reply) {
     if (is_saving) return reply_busy(reply);
-    int failure = prepare_job(client_db(client));
-    if (failure) return reply_outcome(reply, failure);
+    prepare_job(client_db(client));
     wait_begin_claimed(client);
     ASSERT(!waiting_client);
     waiting_client = client;
@@ -181,12 +187,20 @@ static enum status cmd_save(struct client *client, struct args *args, struct rep
     return STATUS_OK;
 }
 
+static enum status cancel_save(struct reply *reply) {
+    if (!is_saving || waiting_client)
+        return reply_error(reply,
+                           "ERR Background saving is currently not in progress or scheduled");
+    job.cancelled = true;
+    return reply_simple(reply, "Background saving cancelled");
+}
+
 static enum status cmd_bgsave(struct client *client, struct args *args, struct reply *reply) {
-    args_take(args, "SCHEDULE");
+    bool cancels = !args_take(args, "SCHEDULE") && args_take(args, "CANCEL");
     if (!args_finish(args)) return args_error(args);
+    if (cancels) return cancel_save(reply);
     if (is_saving) return reply_busy(reply);
-    int failure = prepare_job(client_db(client));
-    if (failure) return reply_outcome(reply, failure);
+    prepare_job(client_db(client));
     if (client->flags & CLIENT_NESTED)
         saver_submit(&job); /* A cut now would split the transaction. */
     else if (saver_submit_now(client_db(client), &job))
@@ -205,7 +219,8 @@ const struct command dump_file_commands[] = {
     {"save", .run_for_client = cmd_save, .arity = 1, .flags = SAVE_FLAGS | CMD_NO_MULTI,
      .summary = "Saves a snapshot, and replies when it is on disk. Other clients do not wait."},
     {"bgsave", .run_for_client = cmd_bgsave, .arity = -1, .flags = SAVE_FLAGS,
-     .syntax = "[SCHEDULE]", .summary = "Starts saving a snapshot of this instant."},
+     .syntax = "[SCHEDULE | CANCEL]",
+     .summary = "Starts saving a snapshot of this instant, or calls that off."},
     {"lastsave", cmd_lastsave, .arity = 1, .flags = CMD_ANY_STATE | CMD_FAST,
      .acl = ACL_ADMIN | ACL_DANGEROUS, .summary = "Tells when a snapshot was last saved."},
     {0},
@@ -215,16 +230,18 @@ const struct command dump_file_commands[] = {
 /* INFO and settings */
 
 static void write_info(struct info *info) {
-    size_t total = saver_keys_total();
+    size_t total = saver_keys_total(), done = total ? snapshot_keys_done() : 0;
     info_int(info, "rdb_changes_since_last_save", unsaved_changes());
     info_int(info, "rdb_bgsave_in_progress", is_saving);
     info_int(info, "rdb_last_save_time", last_save_ms / 1000);
-    info_line(info, "rdb_last_bgsave_status:%s", last_failed ? "err" : "ok");
+    info_line(info, "rdb_last_bgsave_status:%s", failures_in_a_row ? "err" : "ok");
     info_int(info, "rdb_last_bgsave_time_sec", last_duration_ms / 1000);
     info_int(info, "rdb_current_bgsave_time_sec",
              is_saving ? (clock_unix_ms() - last_try_ms) / 1000 : -1);
     info_int(info, "rdb_saves", saves);
-    info_int(info, "current_save_keys_processed", total ? (int64_t)snapshot_keys_done() : 0);
+    info_int(info, "rdb_saves_consecutive_failures", failures_in_a_row);
+    info_line(info, "current_fork_perc:%.2f", 100 * (double)done / (double)MAX(total, 1));
+    info_int(info, "current_save_keys_processed", (int64_t)done);
     info_int(info, "current_save_keys_total", (int64_t)total);
 }
 

@@ -3,8 +3,7 @@
 #pragma once
 #include "persistence/snapshot/loader.h"
 
-/* At start. Returns NULL, or why the server may not run. */
-const char *dump_file_prepare(void);
+void dump_file_prepare(void); /* At start. */
 
 const char *dump_file_name(void); /* Read it with the token, or before the workers start. */
 
@@ -17,4 +16,7 @@ bool dump_file_is_due(void);
 void dump_file_save_if_due(struct db *db);
 
 bool dump_file_has_rules(void);
-bool dump_file_save_last(struct db *db); /* For shutdown, with the token. Logs a failure. */
+
+/* With the token: saves on this thread, with the world stopped. Returns 0 or an errno, which it
+ * logs. */
+int dump_file_save_here(struct db *db);

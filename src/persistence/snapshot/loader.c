@@ -13,11 +13,17 @@
 #include "store/locks/script_lock.h"
 #include "text/words.h"
 
-enum { KEYS_PER_REPORT = 4096, LOG_PERIOD_MS = 2000, SHOWN_KEY_BYTES = 100 };
+enum {
+    KEYS_PER_REPORT = 4096,
+    BYTES_PER_REPORT = 256 * 1024,
+    LOG_PERIOD_MS = 2000,
+    SHOWN_KEY_BYTES = 100
+};
 
 /* The LOADING state */
 
-static _Atomic int64_t started_ms, logged_ms, total_bytes, loaded_bytes, last_load_keys;
+static _Atomic int64_t started_ms, logged_ms, total_bytes, loaded_bytes;
+static _Atomic int64_t last_load_keys, last_load_expired;
 
 bool loading_is_under_way(void) { return gate_is_closed(GATE_LOADING); }
 
@@ -33,7 +39,7 @@ static double loaded_percent(void) { return 100.0 * (double)loaded_bytes / (doub
 
 void loading_progress(uint64_t bytes) {
     if (!loading_is_under_way()) return;
-    loaded_bytes = (int64_t)bytes;
+    loaded_bytes = MIN((int64_t)bytes, (int64_t)total_bytes);
     if (clock_unix_ms() - logged_ms < LOG_PERIOD_MS) return;
     logged_ms = clock_unix_ms();
     log_write(LOG_NOTICE, "Loading: %.0f%% done", loaded_percent());
@@ -45,10 +51,13 @@ void loading_end(void) {
     gate_open(GATE_LOADING);
 }
 
+void loading_note_expired(int64_t keys) { last_load_expired = keys; }
+
 static void write_info(struct info *info) {
     bool is_loading = loading_is_under_way();
     info_int(info, "loading", is_loading);
     info_int(info, "rdb_last_load_keys_loaded", last_load_keys);
+    info_int(info, "rdb_last_load_keys_expired", last_load_expired);
     if (!is_loading) return;
     double percent = loaded_percent(), seconds = (double)(clock_unix_ms() - started_ms) / 1000;
     info_int(info, "loading_start_time", started_ms / 1000);
@@ -64,7 +73,8 @@ const struct info_part loader_info[] = {{INFO_PERSISTENCE, write_info}, {0}};
 
 static bool fail_at_key(struct load *load, struct slice key, const char *fault) {
     buffer_printf(&load->error, "the key ");
-    words_quote(&load->error, slice_head(key, SHOWN_KEY_BYTES));
+    words_quote(&load->error,
+                log_hides_user_data ? S("*redacted*") : slice_head(key, SHOWN_KEY_BYTES));
     buffer_printf(&load->error, " %s", fault);
     return false;
 }
@@ -89,13 +99,16 @@ static void add_field(struct load *load, struct slice name, struct slice value) 
 
 bool load_read(struct load *load, struct rdb_reader *reader) {
     ASSERT(!load->dataset);
-    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     load->dataset = dataset_create();
+    uint64_t next_report = 0;
     for (struct rdb_record record;;) {
         switch (rdb_read(reader, &record)) {
         case RDB_RECORD_KEY:
             if (!add_key(load, record.db_id, &record.key)) return false;
-            if (load->keys % KEYS_PER_REPORT == 0) loading_progress(rdb_reader_offset(reader));
+            if (rdb_reader_offset(reader) < next_report && load->keys % KEYS_PER_REPORT) break;
+            next_report = rdb_reader_offset(reader) + BYTES_PER_REPORT;
+            loading_progress(rdb_reader_offset(reader));
+            if (load->may_go_on && !load->may_go_on(load)) return false;
             break;
         case RDB_RECORD_AUX: add_field(load, record.name, record.value); break;
         case RDB_RECORD_FUNCTION:
@@ -155,6 +168,7 @@ bool load_install(struct load *load, struct db *db) {
     dataset_install(db, load->dataset);
     load->dataset = NULL;
     last_load_keys = (int64_t)load->keys;
+    last_load_expired = 0;
     /* As after FLUSHALL, the last snapshot holds other data, and so a new one is due. */
     store_count(STORE_CHANGES, last_load_keys);
     store_count(STORE_FULL_FLUSHES, 1);
@@ -166,8 +180,13 @@ struct slice load_field(const struct load *load, const char *name) {
     return value ? *value : (struct slice){0};
 }
 
-void load_free(struct load *load) {
+void load_discard(struct load *load) {
     if (load->dataset) dataset_destroy(load->dataset);
+    load->dataset = NULL;
+}
+
+void load_free(struct load *load) {
+    load_discard(load);
     free_libraries(&load->libraries);
     map_clear(&load->fields, NULL);
     buffer_free(&load->error);

@@ -10,6 +10,9 @@ typedef VECTOR(struct slice *) library_vector; /* Each one's code. */
 
 /* Starts zeroed. */
 struct load {
+    /* Optional. Asked after the first key, and then now and again. */
+    bool (*may_go_on)(struct load *load);
+
     size_t keys;
     struct buffer error;
 
@@ -24,6 +27,7 @@ bool load_install(struct load *load, struct db *db); /* With the token. Replaces
 
 /* The result's data is NULL if the file had no such field. */
 struct slice load_field(const struct load *load, const char *name);
+void load_discard(struct load *load); /* Frees the keys that were not installed, which is slow. */
 void load_free(struct load *load);
 
 /* While loading, clients are refused and nothing expires. Progress goes to INFO and the log, and
@@ -31,4 +35,5 @@ void load_free(struct load *load);
 void loading_begin(uint64_t total_bytes);
 void loading_progress(uint64_t bytes);
 void loading_end(void);
+void loading_note_expired(int64_t keys); /* Those that the load had, and that were then dropped. */
 bool loading_is_under_way(void);

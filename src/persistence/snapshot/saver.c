@@ -1,6 +1,8 @@
 #include "persistence/snapshot/saver.h"
 
+#include <endian.h>
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -8,6 +10,7 @@
 #include "memory/memory.h"
 #include "os/thread.h"
 #include "persistence/snapshot/snapshot_file.h"
+#include "persistence/snapshot/snapshot_stream.h"
 #include "scripting/libraries.h"
 #include "store/changelog/effects.h"
 #include "store/locks/locks.h"
@@ -39,7 +42,7 @@ static struct save_job *current;
 /* Held from the last look at `cancelled` until the file has its name. */
 static struct mutex commit_mutex = MUTEX(RANK_SNAPSHOT_NAME);
 
-static struct snapshot_file file; /* Of the current job. */
+static struct rdb_out opening; /* What the current job wrote at its cut. */
 static atomic_size_t keys_total;
 static void (*write_extra_aux)(struct rdb_out *out);
 
@@ -72,8 +75,8 @@ static void cut(struct db *db, struct save_job *job) {
     db_end_unit(db);
     keys_total = snapshot_cut(db);
     if (job->at_cut) job->at_cut(job, db);
-    file = (struct snapshot_file){.cancelled = &job->cancelled};
-    write_aux_fields(&file.out, job->is_log_base);
+    opening = (struct rdb_out){0};
+    write_aux_fields(&opening, job->is_log_base);
 
     mutex_lock(&mutex);
     ASSERT(state == CUTTING && current == job);
@@ -82,10 +85,16 @@ static void cut(struct db *db, struct save_job *job) {
     mutex_unlock(&mutex);
 }
 
+static struct path draft_path(const char *path, bool is_shared) {
+    struct path draft = files_temporary_path(path);
+    size_t size = strlen(draft.text);
+    if (is_shared) snprintf(draft.text + size, sizeof draft.text - size, ".%d", getpid());
+    return draft;
+}
+
 static int write_file(struct db *db, struct save_job *job) {
-    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
-    ASSERT(snapshot_is_running());
-    snapshot_file_open(&file, files_temporary_path(job->path.text).text);
+    struct snapshot_file file = {opening, .cancelled = &job->cancelled};
+    snapshot_file_open(&file, draft_path(job->path.text, job->is_path_shared).text);
     snapshot_file_fail(&file, snapshot_walk(db, &file.out, &job->cancelled));
     if (job->cancelled) snapshot_file_fail(&file, ECANCELED);
     snapshot_file_finish(&file);
@@ -93,7 +102,14 @@ static int write_file(struct db *db, struct save_job *job) {
     if (job->cancelled) snapshot_file_fail(&file, ECANCELED);
     int failure = snapshot_file_commit(&file, job->path.text);
     mutex_unlock(&commit_mutex);
-    keys_total = 0;
+    return failure;
+}
+
+static int write_stream(struct db *db, struct save_job *job) {
+    struct snapshot_stream stream = {opening, job->version, job->send, &job->cancelled};
+    snapshot_stream_begin(&stream);
+    int failure = snapshot_stream_finish(&stream, snapshot_walk(db, &stream.out, &job->cancelled));
+    job->version = stream.out.version;
     return failure;
 }
 
@@ -128,7 +144,9 @@ static void run(void *context) {
             cut(db, job);
             db_unlock(db);
         }
-        int failure = write_file(db, job);
+        ASSERT(!thread_uses_token() && !thread_holds_a_shard() && snapshot_is_running());
+        int failure = job->send ? write_stream(db, job) : write_file(db, job);
+        keys_total = 0;
         db_take_token(db);
         finish_job(db, job, failure);
         db_unlock(db);
@@ -170,10 +188,10 @@ static void cancel_job_for(const char *path) {
     mutex_unlock(&commit_mutex);
 }
 
-int saver_save_last(struct db *db, const char *path) {
+int saver_save_here(struct db *db, const char *path, bool is_shared) {
     db_lock_all(db);
     cancel_job_for(path);
-    struct path temporary = files_temporary_path(path);
+    struct path temporary = draft_path(path, is_shared);
     unlink(temporary.text); /* The cancelled job's, which may not get to remove it. */
     struct snapshot_file last = {.cancelled = (atomic_bool[]){false}};
     snapshot_file_open(&last, files_temporary_path(temporary.text).text);
@@ -181,4 +199,16 @@ int saver_save_last(struct db *db, const char *path) {
     snapshot_write_now(db, &last.out);
     snapshot_file_finish(&last);
     return snapshot_file_commit(&last, path);
+}
+
+void saver_write_keyless(struct buffer *file, bool has_functions) {
+    ASSERT(thread_uses_token() && file->size == 0);
+    struct rdb_out out = {0};
+    if (has_functions) libraries_each_code(write_library, &out);
+    rdb_write_header(file, out.version);
+    buffer_append(file, buffer_slice(&out.bytes));
+    buffer_append_byte(file, (char)RDB_END);
+    uint64_t crc = htole64(crc64_update(0, buffer_slice(file)));
+    buffer_append(file, (struct slice){(char *)&crc, sizeof crc});
+    buffer_free(&out.bytes);
 }

@@ -10,8 +10,14 @@
 #include "store/db.h"
 
 struct save_job {
-    struct path path; /* It appears there whole and synced, or not at all. */
+    struct path path;    /* It appears there whole and synced, or not at all. */
+    bool is_path_shared; /* Another server may be saving there too. */
     bool is_log_base;
+
+    /* Optional, in place of a path: takes each piece on the saver's thread, with nothing held. The
+     * header gives `version` at least. Afterwards that is what the data turned out to need. */
+    void (*send)(struct slice bytes);
+    int version;
 
     /* Optional. Runs at the instant that the file will hold, with the token and every shard. */
     void (*at_cut)(struct save_job *job, struct db *db);
@@ -32,10 +38,13 @@ bool saver_submit_now(struct db *db, struct save_job *job);
 
 /* For the token's holder: saves on this thread, with the world stopped, and keeps any running job
  * from replacing the file afterwards. Returns 0 or an errno. */
-int saver_save_last(struct db *db, const char *path);
+int saver_save_here(struct db *db, const char *path, bool is_shared);
 
 /* Sets, before the saver starts, a function that adds aux fields to each snapshot but a log's base.
  * It runs at the cut. */
 void saver_set_aux_writer(void (*write_aux)(struct rdb_out *out));
+
+/* For the token's holder: appends a whole RDB that has no keys. */
+void saver_write_keyless(struct buffer *file, bool has_functions);
 
 size_t saver_keys_total(void); /* In the running snapshot, or 0. */

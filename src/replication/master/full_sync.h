@@ -1,4 +1,6 @@
-/* full_sync.h: gets replicas a snapshot. Those that ask while one is being written share it.
+/* full_sync.h: gets replicas a snapshot.
+ * Contract: it goes through a file, so that replicas that ask meanwhile share it, and each reads at
+ *           its own pace. If `dir` cannot take that file, it is sent as it is made.
  * Threads: the token guards its state. */
 #pragma once
 #include "replication/master/replicas.h"

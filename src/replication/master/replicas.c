@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "engine/admission/gates.h"
 #include "engine/exec/dispatch.h"
+#include "engine/stats/statistics.h"
 #include "replication/state/role.h"
 #include "replication/state/timeout.h"
 #include "settings/settings.h"
@@ -14,13 +15,13 @@
 #include "sync/counter.h"
 #include "sync/mutex.h"
 
-enum { CHUNK_SIZE = 128 * 1024, CHUNKS_PER_TURN = 64 };
+enum { CHUNK_SIZE = 128 * 1024, CHUNKS_PER_TURN = 64, MOST_PENDING = 1024 * 1024 };
 
 static _Atomic int64_t min_replicas, max_lag_seconds = 10; /* Settings. */
 
 static struct link replicas = LINK_LIST(replicas);
-static struct counter bytes_out;
 static struct mutex mutex = MUTEX(RANK_REPLICAS);
+static pthread_cond_t has_room = PTHREAD_COND_INITIALIZER; /* In some replica's `pending`. */
 
 void replicas_lock(void) { mutex_lock(&mutex); }
 void replicas_unlock(void) { mutex_unlock(&mutex); }
@@ -29,9 +30,6 @@ struct link *replicas_list(void) {
     ASSERT(mutex_is_held(&mutex));
     return &replicas;
 }
-
-int64_t replicas_bytes_out(void) { return counter_read(&bytes_out); }
-void replicas_reset_bytes_out(void) { counter_reset(&bytes_out); }
 
 static struct replica *record_of(const struct client *client) {
     ASSERT(client->link_ops && !(client->flags & CLIENT_MASTER));
@@ -46,15 +44,21 @@ void replica_set_state(struct replica *replica, enum replica_state state) {
     ASSERT(mutex_is_held(&mutex) && link_is_listed(&replica->link));
     ASSERT(may_follow(replica->state, state));
     ASSERT(replica->state == REPLICA_RECEIVES_FILE || thread_uses_token());
-    ASSERT((replica->file >= 0) == (state == REPLICA_RECEIVES_FILE));
+    ASSERT(replica->file < 0 || state == REPLICA_RECEIVES_FILE);
     replica->state = state;
+}
+
+void replica_queue(struct replica *replica, struct slice bytes) {
+    ASSERT(mutex_is_held(&mutex));
+    buffer_append(&replica->pending, bytes);
+    client_wake(replica->client);
 }
 
 void replica_queue_line(struct replica *replica, const char *format, ...) {
     ASSERT(mutex_is_held(&mutex));
     va_list values;
     va_start(values, format);
-    buffer_vprintf(&replica->pending_lines, format, values);
+    buffer_vprintf(&replica->pending, format, values);
     va_end(values);
     client_wake(replica->client);
 }
@@ -74,6 +78,25 @@ void replicas_drop_all(const char *reason) {
 
 /* Sending */
 
+static bool is_fed(const struct replica *replica) {
+    return replica->is_being_fed && !replica->client->killed;
+}
+
+static bool any_is_full(void) {
+    EACH_REPLICA (replica)
+        if (is_fed(replica) && replica->pending.size > MOST_PENDING) return true;
+    return false;
+}
+
+void replicas_feed(struct slice bytes) {
+    ASSERT(!thread_uses_token() && !thread_holds_a_shard());
+    replicas_lock();
+    while (any_is_full()) mutex_wait(&mutex, &has_room);
+    EACH_REPLICA (replica)
+        if (is_fed(replica)) replica_queue(replica, bytes);
+    replicas_unlock();
+}
+
 static const char too_far_behind[] = "it is further behind than the backlog can hold";
 
 static void note_sign_of_life(struct replica *replica) {
@@ -85,7 +108,7 @@ static void note_sign_of_life(struct replica *replica) {
 static void finish_file(struct replica *replica) {
     log_write(LOG_NOTICE, "Synchronization with replica %s:%" PRId64 " succeeded", replica->host,
               replica->port);
-    close(replica->file);
+    if (replica->file >= 0) close(replica->file);
     replicas_lock();
     replica->file = -1;
     replica_set_state(replica, REPLICA_ONLINE);
@@ -102,6 +125,16 @@ static ssize_t read_file(struct replica *replica, char *bytes) {
     return size;
 }
 
+static void take_pending(struct replica *replica) {
+    ASSERT(mutex_is_held(&mutex));
+    if (!replica->pending.size) return;
+    buffer_free(&replica->chunk);
+    replica->chunk = replica->pending;
+    replica->pending = (struct buffer){0};
+    if (replica->state == REPLICA_RECEIVES_FILE) replica->heard_ms = clock_steady_ms();
+    pthread_cond_signal(&has_room);
+}
+
 /* Returns whether there is anything to send. */
 static bool fill_chunk(struct replica *replica) {
     ASSERT(replica->chunk_sent == replica->chunk.size);
@@ -109,14 +142,15 @@ static bool fill_chunk(struct replica *replica) {
     chunk->size = replica->chunk_sent = 0;
     replicas_lock();
     enum replica_state state = replica->state;
-    buffer_append(chunk, buffer_slice(&replica->pending_lines));
-    buffer_free(&replica->pending_lines);
+    bool must_wait = state < REPLICA_RECEIVES_FILE || replica->is_being_fed;
+    bool wants_stream = !replica->is_rdb_only && !replica->awaits_first_ack;
+    take_pending(replica);
     replicas_unlock();
-    if (chunk->size || state < REPLICA_RECEIVES_FILE) return chunk->size > 0;
+    if (chunk->size || must_wait) return chunk->size > 0;
 
     bool has_file = state == REPLICA_RECEIVES_FILE && replica->file_sent < replica->file_size;
     if (state == REPLICA_RECEIVES_FILE && !has_file) finish_file(replica);
-    if (!has_file && replica->is_rdb_only) return false;
+    if (!has_file && !wants_stream) return false;
     char *bytes = buffer_reserve(chunk, CHUNK_SIZE);
     ssize_t size =
         has_file ? read_file(replica, bytes) : backlog_read(&replica->cursor, bytes, CHUNK_SIZE);
@@ -137,7 +171,7 @@ static bool send_chunks(struct client *client) {
         }
         replica->chunk_sent += (size_t)sent;
         tally_add(&client->facts.bytes_out, sent);
-        counter_add(&bytes_out, sent);
+        statistics_add(ENGINE_REPLICATION_BYTES_OUT, sent);
         if (sent == 0) break;
     }
     return true;
@@ -171,13 +205,14 @@ static void end(struct client *client) {
     struct replica *replica = record_of(client);
     replicas_lock();
     link_remove(&replica->link);
+    pthread_cond_signal(&has_room);
     replicas_unlock();
     if (replica->state != REPLICA_HANDSHAKE && !replica->is_rdb_only)
         log_write(LOG_NOTICE, "Connection with replica %s:%" PRId64 " lost", replica->host,
                   replica->port);
     backlog_detach(&replica->cursor);
     if (replica->file >= 0) close(replica->file);
-    buffer_free(&replica->pending_lines);
+    buffer_free(&replica->pending);
     buffer_free(&replica->chunk);
     memory_free(replica);
     client->link_ops = NULL;
@@ -216,6 +251,8 @@ void replicas_check_links(void) {
         } else if (replica->state < REPLICA_RECEIVES_FILE) {
             replica->heard_ms = now_ms;
             replica_queue_line(replica, "\n");
+        } else if (replica->is_being_fed && !replica->pending.size) {
+            replica->heard_ms = now_ms; /* The saver is waiting for another. */
         } else if (now_ms - replica->heard_ms > replication_timeout_ms() + 1000 &&
                    !(replica->never_acks && replica->state == REPLICA_ONLINE)) {
             replica_drop(replica, "it has timed out");

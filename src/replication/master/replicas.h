@@ -15,15 +15,16 @@ enum { HOST_LIMIT = 256 };
  *       |                                                    | a snapshot is cut, or it joins one
  *       |                                                    v
  *       | a PSYNC that continues                         AWAITS_FILE
- *       |                                                    | the snapshot is written
+ *       |                                                    | the snapshot is written, or is to be
+ *       |                                                    | sent as it is made
  *       v                                                    v
- *    ONLINE <-----------the whole file is read---------- RECEIVES_FILE
+ *    ONLINE <-----------the whole snapshot is read------ RECEIVES_FILE
  *
  * It may be disconnected in any state, and never goes back.
  *
  *   1. It is in the list, and its client has CLIENT_REPLICA, in every state but HANDSHAKE.
  *   2. It has a cursor in the backlog from AWAITS_FILE on, unless it is rdb-only, and none before.
- *   3. It has an open file in RECEIVES_FILE, and none in ONLINE.
+ *   3. It has an open file only in RECEIVES_FILE. With none, its snapshot comes through `pending`.
  *   4. Its worker takes it from RECEIVES_FILE to ONLINE. Every other step needs the token. */
 enum replica_state {
     REPLICA_HANDSHAKE,   /* Still an ordinary client, which has sent REPLCONF. */
@@ -40,14 +41,18 @@ struct replica {
     /* Fixed once it is registered. */
     char host[HOST_LIMIT];
     int64_t port;
-    bool has_psync2;  /* It said "capa psync2". */
+    bool has_psync2; /* It said "capa psync2". */
+    bool has_eof;    /* It said "capa eof": it can take a snapshot of unknown size. */
+    enum { WANTS_ALL, WANTS_FUNCTIONS, WANTS_NOTHING } filter;
     bool is_rdb_only; /* It wants the snapshot and no stream, as a backup does. */
     bool never_acks;  /* It sent SYNC, not PSYNC. */
 
     /* Under the lock. */
     struct link link;
     enum replica_state state;
-    struct buffer pending_lines; /* Lines to send before anything else. */
+    struct buffer pending; /* Bytes to send before anything else. */
+    bool is_being_fed;     /* The saver has more of its snapshot to add to those. */
+    bool awaits_first_ack; /* It finds its snapshot's end only if nothing follows that. */
     int file;
     off_t file_size;
     int64_t acked_offset, synced_offset; /* Applied, and in its own log on disk. -1 until told. */
@@ -71,6 +76,7 @@ struct link *replicas_list(void);
 #define EACH_REPLICA(replica) LINK_EACH (struct replica, replica, replicas_list(), link)
 void replica_register(struct replica *replica, enum replica_state state); /* Ends HANDSHAKE. */
 void replica_set_state(struct replica *replica, enum replica_state state);
+void replica_queue(struct replica *replica, struct slice bytes);
 PRINTF_LIKE(2, 3) void replica_queue_line(struct replica *replica, const char *format, ...);
 
 /* With the lock, or on the replica's worker. */
@@ -78,7 +84,8 @@ void replica_drop(struct replica *replica, const char *reason);
 
 /* The rest take the lock themselves. */
 void replicas_drop_all(const char *reason);
-void replicas_check_links(void); /* Once a second: keeps links alive, and drops dead ones. */
+void replicas_feed(struct slice bytes); /* To each that is being fed. Waits for the slowest. */
+void replicas_check_links(void);        /* Once a second: keeps links alive, and drops dead ones. */
 
 struct replica_counts {
     int64_t connected;
@@ -92,6 +99,3 @@ struct replica_counts replicas_count(int64_t offset);
 /* Closes GATE_REPLICAS while a master has fewer good replicas than min-replicas-to-write. */
 void replicas_update_gate(void);
 bool replicas_are_required(void); /* Whether the min-replicas settings are in force. */
-
-int64_t replicas_bytes_out(void); /* Sent to all replicas, since the last reset. */
-void replicas_reset_bytes_out(void);

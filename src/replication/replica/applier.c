@@ -1,16 +1,20 @@
 #include "replication/replica/applier.h"
 
+#include "base/log.h"
 #include "engine/client/client_list.h"
 #include "engine/exec/connect.h"
 #include "engine/exec/dispatch.h"
+#include "engine/exec/replay_errors.h"
+#include "engine/stats/statistics.h"
 #include "replication/replica/crew.h"
 #include "replication/state/backlog.h"
 #include "replication/state/history.h"
 #include "replication/state/local_log.h"
+#include "replication/state/role.h"
 #include "store/keyspace/lock_rules.h"
 #include "sync/mutex.h"
 
-enum { KEPT_TRANSACTION = 64 * 1024, SHOWN_NAME = 64, SHOWN_ERROR = 200 };
+enum { KEPT_TRANSACTION = 64 * 1024, SHOWN_NAME = 64, WARNING_PERIOD_MS = 10 * 1000 };
 
 static struct mutex mutex = MUTEX(RANK_APPLIER);
 static struct client *running; /* Under the lock. */
@@ -26,13 +30,35 @@ static struct log_progress log_progress;
 
 /* Applying */
 
-static void note_failure(struct client *client, const struct request *request, struct slice error) {
+/* On a replica with data of its own, the master's command may clash with that. */
+static bool is_tolerable(struct slice error) {
+    return role_may_have_own_data() && replay_may_skip(error, REPLAY_OF_MASTER);
+}
+
+static void skip_failure(struct slice name, struct slice error) {
+    static int64_t quiet_until_ms;
+    statistics_add(ENGINE_REPLAY_ERRORS, 1);
+    if (clock_steady_ms() < quiet_until_ms) return;
+    quiet_until_ms = clock_steady_ms() + WARNING_PERIOD_MS;
+    log_write(LOG_WARNING, "The master's %.*s failed on this writable replica, and is skipped: %s",
+              SLICE_ARGS(name), log_user_data(error).text);
+}
+
+static void fail(const struct request *request, struct slice reply, bool has_run) {
     if (failure.size) return;
+    struct slice name = slice_head(request->words[0], SHOWN_NAME), error = replay_error_in(reply);
+    if (has_run && is_tolerable(error)) {
+        skip_failure(name, error);
+        return;
+    }
+    statistics_add(ENGINE_REPLAY_ERRORS, 1);
     history_invalidate(); /* Part of a transaction may have been applied. */
-    error = slice_skip(error, 1);
-    error = slice_head(slice_split(&error, '\r'), SHOWN_ERROR);
-    buffer_printf(&failure, "cannot apply the master's %.*s: %.*s",
-                  SLICE_ARGS(slice_head(request->words[0], SHOWN_NAME)), SLICE_ARGS(error));
+    buffer_printf(&failure, "cannot apply the master's %.*s: %s", SLICE_ARGS(name),
+                  log_user_data(error).text);
+}
+
+static void note_failure(struct client *client, const struct request *request, struct slice reply) {
+    fail(request, reply, true);
 }
 
 /* Adds the running command to the history, or at EXEC the whole transaction. */
@@ -57,8 +83,8 @@ static bool run(struct client *client, const struct request *request, struct sli
     if (UNLIKELY(!request->count)) relay(client);
     enum outcome outcome = request->count ? dispatch(client, request) : OUTCOME_DONE;
     if (outcome == OUTCOME_LATER) return false;
-    if (UNLIKELY(outcome == OUTCOME_FAILED))
-        note_failure(client, request, slice_skip(buffer_slice(&reply->bytes), mark));
+    if (UNLIKELY(outcome == OUTCOME_REFUSED))
+        fail(request, slice_skip(buffer_slice(&reply->bytes), mark), false);
     reply_rewind(reply, mark);
     if (UNLIKELY(client->flags & CLIENT_IN_MULTI)) buffer_append(&transaction, bytes);
     if (UNLIKELY(failure.size)) client_kill(client);
@@ -94,7 +120,8 @@ void applier_request_ack(void) {
 
 static void end(struct client *client) {
     if (*client->parser.error && !failure.size)
-        buffer_printf(&failure, "cannot read the master's stream: %s", client->parser.error);
+        buffer_printf(&failure, "cannot read the master's stream: %s",
+                      log_user_data(slice_of(client->parser.error)).text);
     buffer_free(&transaction);
     buffer_free(&unsent_ack);
     client->link_ops = NULL;
@@ -138,7 +165,10 @@ void applier_stop(void) {
 
 struct applier_status applier_status(void) {
     mutex_lock(&mutex);
-    struct applier_status status = {running, running ? running->facts.bytes_in : 0};
+    struct applier_status status = {0};
+    if (running)
+        status = (struct applier_status){true, running->facts.bytes_in, running->facts.input_size,
+                                         running->facts.worker_id};
     mutex_unlock(&mutex);
     return status;
 }

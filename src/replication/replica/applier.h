@@ -15,7 +15,7 @@ void applier_request_ack(void);
 
 struct applier_status {
     bool is_running;
-    int64_t bytes_in;
+    int64_t bytes_in, unapplied_bytes, worker_id;
 };
 
 struct applier_status applier_status(void);

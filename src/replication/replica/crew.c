@@ -8,6 +8,7 @@
 #include "os/thread.h"
 #include "replication/state/backlog.h"
 #include "replication/state/history.h"
+#include "replication/state/role.h"
 #include "store/changelog/events.h"
 #include "store/deputy.h"
 
@@ -136,7 +137,7 @@ static size_t gather_run(struct client *master, struct slice input) {
  * have data that is not the master's. */
 static bool suits_crew(const struct client *master) {
     return !(master->flags & CLIENT_IN_MULTI) && !db_wants_events() && !command_listeners() &&
-           gate_is_closed(GATE_READ_ONLY) && !gate_is_closed(GATE_BUSY) && !master->killed &&
+           !role_may_have_own_data() && !gate_is_closed(GATE_BUSY) && !master->killed &&
            !pause_is_on();
 }
 

@@ -41,7 +41,8 @@ static bool refuse(struct master_socket *master, const char *command, struct buf
 static bool authenticate(struct master_socket *master, struct buffer *line,
                          const struct slice *facts) {
     if (!ASK_MASTER(master, line, S("PING"))) return false;
-    if (!begins(line, "+") && !begins(line, "-NOAUTH") && !begins(line, "-NOPERM"))
+    if (!begins(line, "+") && !begins(line, "-NOAUTH") && !begins(line, "-NOPERM") &&
+        !begins(line, "-MISCONF"))
         return refuse(master, "PING", line);
     if (!facts[PASSWORD].size) return true;
     bool is_answered = facts[USER].size
@@ -93,9 +94,11 @@ struct psync_reply handshake(struct master_socket *master, struct db *db, int ow
 
 // clang-format off
 const struct setting handshake_settings[] = {
-    {"masteruser", SETTING_TEXT, .text = &master_user, .flags = SETTING_SECRET,
+    {"masteruser", SETTING_TEXT, .text = &master_user, .alias = "primaryuser",
+     .flags = SETTING_SECRET,
      .summary = "The user that a replica signs in to its master as."},
-    {"masterauth", SETTING_TEXT, .text = &master_password, .flags = SETTING_SECRET,
+    {"masterauth", SETTING_TEXT, .text = &master_password, .alias = "primaryauth",
+     .flags = SETTING_SECRET,
      .summary = "The password that a replica gives its master."},
     {"replica-announce-ip", SETTING_TEXT, .text = &announced_ip, .alias = "slave-announce-ip",
      .summary = "The address that a replica tells its master, if not the one it connects from."},

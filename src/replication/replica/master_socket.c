@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "engine/stats/statistics.h"
 #include "formats/resp/resp.h"
 #include "net/socket.h"
 #include "os/thread.h"
@@ -80,6 +81,7 @@ bool master_socket_receive(struct master_socket *master) {
         if (size == CONNECTION_ENDED) return master_socket_fail(master, "it closed the connection");
         if (size > 0) {
             master->input.size += (size_t)size;
+            statistics_add(ENGINE_REPLICATION_BYTES_IN, size);
             *master->heard_ms = clock_steady_ms();
             return true;
         }
@@ -136,7 +138,7 @@ static void do_slow_work(void *context) {
 }
 
 void master_socket_keep_alive_during(struct master_socket *master, void (*work)(void *context),
-                                     void *context) {
+                                     void (*first)(void *context), void *context) {
     ASSERT(master->is_open);
     struct slow_work slow = {work, context, master->loop};
     pthread_t thread;
@@ -146,8 +148,11 @@ void master_socket_keep_alive_during(struct master_socket *master, void (*work)(
                            strerror(failure));
         return;
     }
-    /* A failed write is ignored: a dead link shows when the stream begins. */
-    while (loop_turn(master->loop, KEEP_ALIVE_MS), !slow.is_done)
-        connection_write(&master->connection, S("\n"));
+    if (first) first(context);
+    while (!slow.is_done) {
+        loop_turn(master->loop, KEEP_ALIVE_MS);
+        /* A failed write is ignored: a dead link shows when the stream begins. */
+        if (!slow.is_done) connection_write(&master->connection, S("\n"));
+    }
     pthread_join(thread, NULL);
 }

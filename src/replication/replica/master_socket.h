@@ -37,7 +37,8 @@ bool master_socket_ask(struct master_socket *master, struct buffer *line, const 
     master_socket_ask(master, line, (const struct slice[]){__VA_ARGS__},                           \
                       COUNT_OF(((const struct slice[]){__VA_ARGS__})))
 
-/* Runs slow work on a thread of its own, and meanwhile tells the master that we are alive.
- * If no thread can be started, the socket fails and the work is not done. */
+/* Runs slow work on a thread of its own. Meanwhile this thread does `first`, unless that is NULL,
+ * and then tells the master that we are alive. If no thread can be started, the socket fails and
+ * nothing is done. */
 void master_socket_keep_alive_during(struct master_socket *master, void (*work)(void *context),
-                                     void *context);
+                                     void (*first)(void *context), void *context);

@@ -17,7 +17,7 @@
 
 enum { ACK_PERIOD_MS = 1000, FIRST_BACKOFF_MS = 20, LONGEST_BACKOFF_MS = 1000 };
 
-static _Atomic int64_t serves_stale_data = true; /* A setting. */
+static _Atomic int64_t serves_stale_data = true, ignores_disk_errors = true; /* Settings. */
 
 /* The link's state:
  *
@@ -28,9 +28,9 @@ static _Atomic int64_t serves_stale_data = true; /* A setting. */
  *                      |    v           |                         |               |
  *                      BACKOFF <--------+---------any failure-----+---------------+
  *
- * UP goes to HALTED when a command of the master's cannot be applied. From any state,
- * upstream_follow leads to CONNECTING and upstream_stop to NONE. The link's thread makes every
- * other step, on its own copy of the status.
+ * UP goes to HALTED when a command of the master's cannot be applied, and SYNCING does when its
+ * snapshot can never load. From any state, upstream_follow leads to CONNECTING and upstream_stop to
+ * NONE. The link's thread makes every other step, on its own copy of the status.
  *
  *   1. upstream_follow and upstream_stop supersede the thread's copy, which is then never shown.
  *   2. They run with every shard held. The thread looks at is_superseded with every shard held too,
@@ -97,16 +97,28 @@ static bool may_follow(enum link_state from, enum link_state to) {
     case LINK_HANDSHAKE: return from == LINK_CONNECTING;
     case LINK_SYNCING: return from == LINK_HANDSHAKE;
     case LINK_UP: return from == LINK_HANDSHAKE || from == LINK_SYNCING;
-    case LINK_HALTED: return from == LINK_UP;
+    case LINK_HALTED: return from == LINK_UP || from == LINK_SYNCING;
     case LINK_BACKOFF: return from != LINK_NONE && from != LINK_BACKOFF && from != LINK_HALTED;
     default: return false;
+    }
+}
+
+static void keep_time(struct upstream_status *link, enum link_state next) {
+    int64_t now_ms = clock_steady_ms();
+    link->attempts += next == LINK_CONNECTING;
+    if (next == LINK_UP) {
+        link->up_since_ms = now_ms;
+        if (link->down_since_ms) link->earlier_down_ms += now_ms - link->down_since_ms;
+    } else if (link->state == LINK_UP) {
+        link->down_since_ms = now_ms;
+        link->attempts_when_lost = link->attempts;
     }
 }
 
 static void enter(struct link_work *work, enum link_state state) {
     ASSERT(may_follow(work->status.state, state));
     ASSERT(state == LINK_UP ? thread_holds_all() : !applier_status().is_running);
-    if (work->status.state == LINK_UP) work->status.down_since_ms = clock_steady_ms();
+    keep_time(&work->status, state);
     work->status.state = state;
     mutex_lock(&mutex);
     if (!is_superseded) status = work->status;
@@ -140,6 +152,13 @@ static bool start_stream(struct link_work *work, struct psync_reply psync) {
     return is_wanted;
 }
 
+/* Its master's writes cannot be refused, so a replica that must keep them stops taking them. */
+static bool has_usable_disk(struct link_work *work) {
+    return ignores_disk_errors || !gates_disk_trouble() ||
+           master_socket_fail(&work->master, "this replica cannot write to its disk, and "
+                                             "replica-ignore-disk-write-errors is no");
+}
+
 static void watch_stream(struct link_work *work) {
     ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     int64_t bytes_in = 0, acked_ms = clock_steady_ms();
@@ -152,6 +171,7 @@ static void watch_stream(struct link_work *work) {
             master_socket_fail(&work->master, "it has been silent for longer than repl-timeout");
             applier_stop();
         }
+        if (!has_usable_disk(work)) applier_stop();
         if (now_ms - acked_ms >= ACK_PERIOD_MS) {
             acked_ms = now_ms;
             applier_request_ack();
@@ -161,23 +181,29 @@ static void watch_stream(struct link_work *work) {
     master_socket_fail(&work->master, "the connection was lost");
 }
 
-/* Asking for the same bytes again would fail again, so the next sync must be a full one. */
 static void halt(struct link_work *work, const char *failure) {
     log_write(LOG_WARNING, "Replication has stopped: %s. REPLICAOF starts it again", failure);
     snprintf(work->status.error, sizeof work->status.error, "%s", failure);
+    enter(work, LINK_HALTED);
+}
+
+/* Asking for the same bytes again would fail again, so the next sync must be a full one. */
+static void halt_at_command(struct link_work *work) {
     db_take_token(work->db);
     db_lock_all(work->db);
     replicas_drop_all("this server has stopped replicating");
     history_discard();
     db_unlock(work->db);
-    enter(work, LINK_HALTED);
+    halt(work, applier_failure());
 }
 
 /* Returns whether the link came up. */
 static bool run_link(struct link_work *work) {
     struct upstream_status *link = &work->status;
     enter(work, LINK_CONNECTING);
-    if (!master_socket_connect(&work->master, link->master.host, link->master.port)) return false;
+    if (!has_usable_disk(work) ||
+        !master_socket_connect(&work->master, link->master.host, link->master.port))
+        return false;
     enter(work, LINK_HANDSHAKE);
     bool hands_over = link->handover == HANDOVER_ASKED;
     struct psync_reply psync = handshake(&work->master, work->db, listening_port(), hands_over);
@@ -186,7 +212,9 @@ static bool run_link(struct link_work *work) {
     if (psync.kind == PSYNC_NO_REPLY || psync.kind == PSYNC_REFUSED) return false;
     if (psync.kind == PSYNC_FULLRESYNC) {
         enter(work, LINK_SYNCING);
-        if (!resync(&work->master, work->db, psync)) return false;
+        enum resync_result result = resync(&work->master, work->db, psync, listening_port());
+        if (result == RESYNC_HOPELESS) halt(work, buffer_text(&work->master.error));
+        if (result != RESYNC_DONE) return false;
     }
     if (!start_stream(work, psync)) return false;
     watch_stream(work);
@@ -211,8 +239,8 @@ static void follow(struct link_work *work) {
         work->master = (struct master_socket){loop, &is_superseded, .heard_ms = &heard_ms};
         bool came_up = run_link(work);
         if (came_up && applier_failure())
-            halt(work, applier_failure());
-        else
+            halt_at_command(work);
+        else if (work->status.state != LINK_HALTED)
             note_failure(work);
         master_socket_close(&work->master);
         backoff_ms = came_up ? FIRST_BACKOFF_MS : MIN(backoff_ms * 2, LONGEST_BACKOFF_MS);
@@ -254,6 +282,8 @@ const struct setting upstream_settings[] = {
     {"replica-serve-stale-data", SETTING_BOOL, &serves_stale_data,
      .alias = "slave-serve-stale-data", .apply = apply_gate,
      .summary = "Whether a replica answers reads while its link is down."},
+    {"replica-ignore-disk-write-errors", SETTING_BOOL, &ignores_disk_errors,
+     .summary = "Whether a replica goes on following its master while its log or its saves fail."},
     {0},
 };
 // clang-format on

@@ -28,7 +28,7 @@ enum link_state {
     LINK_HANDSHAKE,
     LINK_SYNCING, /* Receiving or loading a snapshot. */
     LINK_UP,
-    LINK_HALTED, /* A command could not be applied. Only following a master anew ends this. */
+    LINK_HALTED, /* A command or a snapshot was no use. Only following a master anew ends this. */
 };
 
 /* What became of PSYNC FAILOVER. */
@@ -39,7 +39,9 @@ struct upstream_status {
     enum link_state state;
     enum handover handover;
     int64_t heard_ms, down_since_ms; /* By the steady clock. The second is 0 if it was never up. */
-    char error[400];                 /* Why it is not up, if that is known. */
+    int64_t up_since_ms, earlier_down_ms;
+    int64_t attempts, attempts_when_lost; /* To connect: in all, and as of when it was last up. */
+    char error[400];                      /* Why it is not up, if that is known. */
 };
 
 struct upstream_status upstream_status(void);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "engine/client/limits.h"
 #include "memory/vector.h"
 #include "os/files.h"
 #include "settings/settings.h"
@@ -17,6 +18,8 @@ enum {
     PIECES_PER_SPILL = 256,
     LEAST_BACKLOG_SIZE = 16 * 1024,
 };
+
+#define USUAL_SPILL_LIMIT (4096L * 1024 * 1024)
 
 struct spill_file {
     int fd;
@@ -32,7 +35,7 @@ struct piece {
     off_t position;
 };
 
-static _Atomic int64_t backlog_size = 1024L * 1024, spill_limit = 4096L * 1024 * 1024;
+static _Atomic int64_t backlog_size = 1024L * 1024, spill_limit = USUAL_SPILL_LIMIT;
 
 static struct mutex mutex = MUTEX(RANK_BACKLOG);
 
@@ -52,6 +55,7 @@ static struct link cursors = LINK_LIST(cursors), files = LINK_LIST(files);
 static bool has_waiting_cursor;
 static const char *being_spilled; /* The spiller frees these bytes, even if dropped. */
 static void (*wake_spiller)(void);
+static bool is_disk_failing; /* The last spill did. */
 
 int64_t backlog_end(void) { return end; }
 int64_t backlog_configured_size(void) { return backlog_size; }
@@ -79,7 +83,7 @@ void backlog_unlock(void) {
 
 static int64_t memory_limit(void) {
     int64_t size = backlog_size;
-    return MAX(size, LEAST_MEMORY) + 2L * PIECE_SIZE;
+    return MAX(MIN(size, INT64_MAX / 4), LEAST_MEMORY) + 2L * PIECE_SIZE;
 }
 
 /* Whether the first piece in memory lies wholly beyond what memory should hold. */
@@ -116,8 +120,16 @@ static void lose_cursors_before(int64_t offset) {
     }
 }
 
+/* How far a replica may fall behind. Redis allows it the hard limit on its output buffer. That
+ * counts here if it is unusually high, or if there is no disk to spill to. */
+static int64_t longest_lag(void) {
+    int64_t in_redis = limits_replica_output_size(), on_disk = spill_limit;
+    if (in_redis > USUAL_SPILL_LIMIT) return MAX(in_redis, on_disk);
+    return memory_limit() + (is_disk_failing ? MIN(in_redis, on_disk) : on_disk);
+}
+
 static void trim(void) {
-    lose_cursors_before(end - memory_limit() - spill_limit);
+    lose_cursors_before(end - longest_lag());
     int64_t needed_from = end - backlog_size;
     LINK_EACH (struct cursor, cursor, &cursors, link) {
         ASSERT(cursor->offset >= start_of(first_kept) && cursor->offset <= end);
@@ -141,7 +153,7 @@ struct buffer *backlog_tail(size_t size) {
     struct buffer *tail = pieces.count > first_kept ? &pieces.items[pieces.count - 1].bytes : NULL;
     if (LIKELY(tail && tail->size + size < PIECE_SIZE)) return tail;
     trim();
-    if (should_spill()) wake_spiller();
+    if (should_spill() && !is_disk_failing) wake_spiller();
     size_t capacity = MAX(size + 1, PIECE_SIZE);
     char *bytes = memory_alloc(capacity);
     memory_exempt((int64_t)memory_size(bytes));
@@ -296,14 +308,13 @@ void backlog_trim_and_spill(void) {
     trim();
     for (int i = 0; i < PIECES_PER_SPILL && !failure && should_spill(); i++)
         failure = spill_piece();
-    if (failure) {
-        lose_cursors_before(end - memory_limit());
-        trim();
-    }
-    if (should_spill()) wake_spiller();
+    bool is_news = failure && !is_disk_failing;
+    is_disk_failing = failure;
+    if (should_spill() && !failure) wake_spiller();
     backlog_unlock();
-    if (failure)
-        log_write(LOG_WARNING, "Cannot spill the replication stream to disk: %s",
+    if (is_news)
+        log_write(LOG_WARNING,
+                  "Cannot spill the replication stream to disk, so it waits in memory: %s",
                   strerror(failure));
     close_unused_files();
 }
@@ -317,7 +328,7 @@ static const char *round_size_up(void) {
 
 // clang-format off
 const struct setting backlog_settings[] = {
-    {"repl-backlog-size", SETTING_BYTES, &backlog_size, 1, INT64_MAX / 4, .apply = round_size_up,
+    {"repl-backlog-size", SETTING_BYTES, &backlog_size, 1, INT64_MAX, .apply = round_size_up,
      .summary = "How much of the stream is kept for replicas that reconnect."},
     {"repl-spill-limit", SETTING_BYTES, &spill_limit, 0, INT64_MAX / 4,
      .summary = "How much of the stream may wait on disk for a slow replica before it is dropped."},

@@ -1,6 +1,7 @@
 #include "replication/state/history.h"
 
 #include "base/rng.h"
+#include "engine/exec/durability.h"
 #include "replication/state/backlog.h"
 #include "replication/state/role.h"
 #include "store/changelog/journal.h"
@@ -13,7 +14,7 @@ enum { NO_DB = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
 static struct history history;
 static atomic_bool is_valid;
 
-/* The source of new bytes. The backlog's lock guards it, and the three variables after it.
+/* The source of new bytes. The backlog's lock guards it, and the two variables after it.
  *
  *   OWN_WRITES <--> FROZEN <--> MASTER_STREAM
  *
@@ -21,7 +22,6 @@ static atomic_bool is_valid;
 static enum source { FROZEN, OWN_WRITES, MASTER_STREAM } source;
 static int selected = NO_DB;  /* The database of the last command in the stream. */
 static int64_t asked_at = -1; /* Where the last GETACK ends. */
-static _Atomic int64_t latest_write;
 
 const struct history *history_ids(void) {
     ASSERT(thread_uses_token());
@@ -51,7 +51,7 @@ static void add_units(const struct effect_unit *units, size_t count) {
     if (LIKELY(source == OWN_WRITES)) {
         for (const struct effect_unit *unit = units; unit < units + count; unit++) {
             effect_unit_write(backlog_tail(unit->commands.size + FRAMING_SIZE), unit, &selected);
-            atomic_store_explicit(&latest_write, backlog_publish(), memory_order_release);
+            durability_note_streamed(backlog_publish());
         }
     }
     backlog_unlock();
@@ -86,11 +86,6 @@ void history_ask_for_acks(void) {
     backlog_unlock();
 }
 
-int64_t history_latest_write(void) {
-    journal_merge();
-    return latest_write;
-}
-
 int history_selected_db(void) {
     backlog_lock();
     int db_id = MAX(selected, 0);
@@ -121,18 +116,27 @@ void history_record_master(void) {
 }
 void history_freeze(void) { set_source(FROZEN); }
 
-void history_adopt(struct history_id id, int64_t offset, int db_id) {
-    ASSERT(offset >= 0 && db_id >= NO_DB && db_id < database_count());
-    history_freeze();
+static void take_only_id(struct history_id id) {
     history.id = id;
     memset(history.previous_id.text, '0', HISTORY_ID_DIGITS);
     history.previous_end = -1;
+}
+
+void history_change_id(void) {
+    ASSERT(thread_holds_all());
+    take_only_id(new_id());
+}
+
+void history_adopt(struct history_id id, int64_t offset, int db_id) {
+    ASSERT(offset >= 0 && db_id >= NO_DB && db_id < database_count());
+    history_freeze();
+    take_only_id(id);
     is_valid = true;
     backlog_reset(offset);
     backlog_lock();
     selected = db_id;
     asked_at = -1;
-    latest_write = 0;
+    durability_note_streamed(0);
     backlog_unlock();
 }
 
@@ -154,7 +158,7 @@ void history_record_own_writes(void) {
         history_shift_id(new_id());
     else
         history_adopt(new_id(), backlog_end(), NO_DB);
-    latest_write = backlog_end();
+    durability_note_streamed(backlog_end());
     set_source(OWN_WRITES);
     history_reselect();
 }

@@ -36,6 +36,7 @@ void history_adopt(struct history_id id, int64_t offset, int db_id);
 void history_discard(void);
 
 void history_shift_id(struct history_id id); /* Goes on under `id`; the old id becomes previous. */
+void history_change_id(void);                /* Goes on under a random id, with no previous one. */
 
 /* These choose the source of new bytes. Recording our own writes always takes a new id: it shifts
  * to that if the history is valid, and otherwise starts a history. */
@@ -51,7 +52,6 @@ void history_ping(void);
 void history_ask_for_acks(void); /* Unless nothing has been added since the last time. */
 void history_reselect(void);     /* The next write will start with a SELECT. */
 
-int64_t history_latest_write(void); /* The offset that WAIT waits for, without pings or GETACKs. */
 int history_selected_db(void);
 
 /* The aux fields by which a snapshot records its id and offset. Reading returns false if it has

@@ -4,24 +4,30 @@
 #include "persistence/aof/aof.h"
 #include "persistence/aof/aof_rewrite.h"
 #include "persistence/aof/aof_writer.h"
-#include "store/changelog/journal.h"
 #include "store/keyspace/lock_rules.h"
+
+static bool is_outdated;
 
 bool local_log_is_on(void) { return aof_is_wanted(); }
 
 void local_log_listen(void (*on_synced)(void)) { aof_writer_set_listener(on_synced); }
 
-uint64_t local_log_position(void) {
-    journal_merge();
-    return durability_appended();
-}
-
 bool local_log_has_synced(uint64_t position) {
     return aof_is_complete() && aof_writer_synced_position() >= position;
 }
 
+void local_log_note_outdated(void) {
+    ASSERT(thread_holds_all());
+    is_outdated = true;
+}
+
+void local_log_catch_up(void) {
+    if (is_outdated) local_log_start_over();
+}
+
 void local_log_start_over(void) {
     ASSERT(thread_holds_all());
+    is_outdated = false;
     if (!aof_is_wanted()) return;
     aof_switch(false);
     aof_switch(true);
@@ -38,7 +44,7 @@ int64_t local_log_synced_offset(struct log_progress *progress, int64_t offset) {
     ASSERT(progress->pending_offset <= offset);
     if (settle(progress) || progress->pending_offset < 0) {
         progress->pending_offset = offset;
-        progress->pending_position = local_log_position();
+        progress->pending_position = durability_positions().in_log;
         settle(progress);
     }
     return aof_is_complete() ? progress->synced_offset : -1;

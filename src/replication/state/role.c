@@ -7,11 +7,13 @@
 #include "store/keyspace/lock_rules.h"
 #include "store/keyspace/policy.h"
 
-static atomic_bool is_replica;
+static atomic_bool is_replica, has_been_writable;
 static _Atomic int64_t is_read_only = true;
 
 bool role_is_replica(void) { return is_replica; }
 bool role_replica_is_read_only(void) { return is_read_only; }
+bool role_may_have_own_data(void) { return has_been_writable; }
+void role_note_synced(void) { has_been_writable = !is_read_only; }
 bool role_may_change(void) { return thread_holds_all() || workers_count() == 0; }
 
 void role_set(bool replica) {
@@ -23,6 +25,7 @@ void role_set(bool replica) {
 
 void role_update_gate(void) {
     ASSERT(role_may_change());
+    if (is_replica && !is_read_only) has_been_writable = true;
     if (is_replica && is_read_only)
         gate_close(GATE_READ_ONLY, "READONLY You can't write against a read only replica.");
     else

@@ -11,8 +11,6 @@
 #include "store/changelog/effects.h"
 #include "store/optimistic.h"
 
-#define VALKEY_COMPATIBLE_VERSION "9.1.0"
-
 enum { REPL_NONE, REPL_AOF, REPL_REPLICA, REPL_ALL };
 
 static int write_log(lua_State *lua) {

@@ -1,4 +1,4 @@
-/* LOLWUT, MODULE and CLUSTER: what this server is made of. */
+/* LOLWUT and CLUSTER: what this server is made of. */
 #include "base/version.h"
 #include "engine/registry/command.h"
 
@@ -25,26 +25,15 @@ static enum status cmd_lolwut(struct db *db, struct args *args, struct reply *re
     return reply_report(reply, &text);
 }
 
-static enum status cmd_module_list(struct db *db, struct args *args, struct reply *reply) {
-    return reply_array(reply, 0);
-}
-
 /* Clients send CLUSTER to detect cluster mode, and recognise this error. */
 static enum status cmd_cluster(struct db *db, struct args *args, struct reply *reply) {
     return reply_error(reply, "ERR This instance has cluster support disabled");
 }
 
 // clang-format off
-static const struct command module_subcommands[] = {
-    {"list", cmd_module_list, .arity = 2, .flags = CMD_ADMIN | CMD_NO_SCRIPT,
-     .summary = "Lists the loaded modules: none, because Cinnabar loads none."},
-    {0},
-};
-
 const struct command about_commands[] = {
     {"lolwut", cmd_lolwut, .arity = -1, .flags = CMD_READONLY | CMD_FAST,
      .syntax = "[VERSION version] [size]", .summary = "Draws a crystal, and tells the version."},
-    {"module", .arity = -2, .subcommands = module_subcommands, .summary = "Asks about modules."},
     {"cluster", cmd_cluster, .arity = -2, .syntax = "subcommand [arg ...]",
      .summary = "Is refused, because there is no cluster mode."},
     {"asking", cmd_cluster, .arity = 1, .flags = CMD_FAST, .acl = ACL_CONNECTION,

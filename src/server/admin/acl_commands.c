@@ -59,14 +59,22 @@ static enum status cmd_deluser(struct client *client, struct args *args, struct 
 
 /* Looking at users */
 
-static void reply_selector(struct reply *reply, const struct selector *selector) {
+/* Redis has no such field, and some of its clients read the reply by position. */
+static bool shows_databases(const struct user *user) {
+    for (size_t i = 0; i < user->selectors.count; i++)
+        if (selector_limits_databases(user->selectors.items[i])) return true;
+    return false;
+}
+
+static void reply_selector(struct reply *reply, const struct selector *selector, size_t count) {
     static const struct {
         const char *name;
         void (*describe)(const struct selector *selector, struct buffer *out);
     } parts[] = {{"commands", selector_describe_commands},
                  {"keys", selector_describe_keys},
-                 {"channels", selector_describe_channels}};
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+                 {"channels", selector_describe_channels},
+                 {"databases", selector_describe_databases}};
+    for (size_t i = 0; i < count; i++) {
         struct buffer rules = {0};
         parts[i].describe(selector, &rules);
         reply_text(reply, parts[i].name), reply_and_free(reply, &rules);
@@ -76,7 +84,8 @@ static void reply_selector(struct reply *reply, const struct selector *selector)
 static enum status cmd_getuser(struct db *db, struct args *args, struct reply *reply) {
     struct user *user = directory_find(args_next(args));
     if (!user) return reply_null(reply);
-    reply_map(reply, 6);
+    size_t parts = shows_databases(user) ? 4 : 3;
+    reply_map(reply, 3 + parts);
     const char *flags[USER_FLAG_LIMIT];
     size_t flag_count = user_flags(user, flags);
     reply_text(reply, "flags"), reply_set(reply, flag_count);
@@ -84,10 +93,10 @@ static enum status cmd_getuser(struct db *db, struct args *args, struct reply *r
     reply_text(reply, "passwords"), reply_array(reply, user->password_hashes.count);
     for (size_t i = 0; i < user->password_hashes.count; i++)
         reply_string(reply, user->password_hashes.items[i].text);
-    reply_selector(reply, user->selectors.items[0]);
+    reply_selector(reply, user->selectors.items[0], parts);
     reply_text(reply, "selectors"), reply_array(reply, user->selectors.count - 1);
     for (size_t i = 1; i < user->selectors.count; i++)
-        reply_map(reply, 3), reply_selector(reply, user->selectors.items[i]);
+        reply_map(reply, parts), reply_selector(reply, user->selectors.items[i], parts);
     user_release(user);
     return STATUS_OK;
 }
@@ -121,14 +130,14 @@ static enum status cmd_whoami(struct client *client, struct args *args, struct r
     return reply_text(reply, client_user_name(client));
 }
 
-static enum status try_out(const struct user *user, const struct request *request,
+static enum status try_out(const struct user *user, const struct request *request, int db_id,
                            struct reply *reply) {
     if (!request->command)
         return reply_error(reply, "ERR Command '%.*s' not found", SLICE_ARGS(request->words[0]));
     if (!command_arity_allows(request->command, request->count))
         return reply_error(reply, ARITY_ERROR, request->command->full_name);
     struct plan plan = {0};
-    struct verdict verdict = user_judge(user, request, &plan);
+    struct verdict verdict = user_judge(user, request, db_id, &plan);
     plan_free(&plan);
     if (!verdict.denial) return reply_ok(reply);
     struct buffer reason = {0};
@@ -142,7 +151,7 @@ static enum status cmd_dryrun(struct db *db, struct args *args, struct reply *re
     if (!user) return reply_error(reply, "ERR User '%.*s' not found", SLICE_ARGS(name));
     struct request request = {args->words + args->next, args_left(args)};
     request.command = registry_resolve(request.words, request.count);
-    enum status status = try_out(user, &request, reply);
+    enum status status = try_out(user, &request, db_selected(db), reply);
     user_release(user);
     return status;
 }

@@ -13,9 +13,10 @@
 
 /* The name to reply with, if a pattern matches it. Like Redis, this echoes a literal pattern in the
  * client's own letter case. */
-static struct slice name_if_wanted(const char *name, const struct args *args) {
+static struct slice name_if_wanted(const char *name, bool is_hidden, const struct args *args) {
     for (size_t i = args->next; name && i < args->count; i++) {
         struct slice pattern = args->words[i];
+        if (is_hidden && !glob_is_literal(pattern)) continue;
         if (glob_match_any_case(pattern, slice_of(name)))
             return glob_is_literal(pattern) ? pattern : slice_of(name);
     }
@@ -29,7 +30,8 @@ static enum status cmd_config_get(struct db *db, struct args *args, struct reply
     struct buffer value = {0};
     for (size_t i = 0; i < settings_count() * 2; i++) {
         const struct setting *setting = settings_at(i / 2);
-        struct slice name = name_if_wanted(i % 2 ? setting->alias : setting->name, args);
+        struct slice name = name_if_wanted(i % 2 ? setting->alias : setting->name,
+                                           setting->flags & SETTING_HIDDEN, args);
         if (!name.data || setting->kind == SETTING_LINES) continue;
         value.size = 0;
         setting_format(setting, &value);
@@ -71,7 +73,8 @@ static enum status collect_changes(const struct client *client, struct args *arg
             return reply_error(reply,
                                "ERR Unknown option or number of arguments for CONFIG SET - '%.*s'",
                                SLICE_ARGS(name));
-        if (change.setting->flags & SETTING_PROTECTED && !client_may_set_protected(client))
+        if (change.setting->flags & SETTING_PROTECTED &&
+            !client_has_privilege(client, TO_SET_PROTECTED))
             return refuse(reply, name, "can't set protected config");
         if (change.setting->flags & SETTING_FIXED) {
             if (is_in_force(&change)) continue; /* Tools send back what CONFIG GET gave them. */
@@ -118,7 +121,10 @@ static enum status cmd_config_set(struct client *client, struct args *args, stru
         status = parse_and_apply(&changes, reply);
         if (status != STATUS_OK) roll_back(&changes);
     }
-    for (size_t i = 0; i < changes.count; i++) buffer_free(&changes.items[i].old_value);
+    for (size_t i = 0; i < changes.count; i++) {
+        if (status == STATUS_OK) config_note_if_inert(changes.items[i].setting);
+        buffer_free(&changes.items[i].old_value);
+    }
     VECTOR_FREE(&changes);
     return status == STATUS_OK ? reply_ok(reply) : status;
 }

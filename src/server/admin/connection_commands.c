@@ -1,15 +1,21 @@
 /* PING, ECHO, HELLO, AUTH, RESET and QUIT. */
 #include "base/version.h"
 #include "engine/admission/acl_check.h"
+#include "engine/admission/gates.h"
 #include "engine/client/inbox.h"
 #include "engine/exec/disconnect.h"
 #include "engine/pubsub/monitors.h"
 #include "engine/pubsub/pubsub.h"
 #include "replication/state/role.h"
 #include "server/admin/client_labels.h"
+#include "server/info/status.h"
 
+/* Sentinel and health checks learn from PING that a server cannot keep its data. */
 static enum status cmd_ping(struct client *client, struct args *args, struct reply *reply) {
     if (args_left(args) > 1) return ERR_ARITY;
+    const char *trouble = gates_disk_trouble();
+    if (UNLIKELY(trouble) && !(client->flags & (CLIENT_REPLAYING | CLIENT_NESTED)))
+        return reply_error(reply, "%s", trouble);
     if (client_hears_only_messages(client) && !(client->flags & CLIENT_NESTED)) {
         reply_array(reply, 2);
         reply_text(reply, "pong");
@@ -47,15 +53,17 @@ static enum status cmd_auth(struct client *client, struct args *args, struct rep
 }
 
 static enum status reply_greeting(const struct client *client, struct reply *reply) {
-    reply_map(reply, 7);
+    struct zone zone = status_zone();
+    reply_map(reply, *zone.name ? 8 : 7);
     reply_text(reply, "server"), reply_text(reply, "redis");
     reply_text(reply, "version"), reply_text(reply, REDIS_COMPATIBLE_VERSION);
     reply_text(reply, "proto"), reply_int(reply, reply->resp3 ? 3 : 2);
     reply_text(reply, "id"), reply_count(reply, client->id);
     reply_text(reply, "mode"), reply_text(reply, "standalone");
     reply_text(reply, "role"), reply_text(reply, role_is_replica() ? "replica" : "master");
-    reply_text(reply, "modules");
-    return reply_array(reply, 0);
+    reply_text(reply, "modules"), reply_array(reply, 0);
+    if (*zone.name) reply_text(reply, "availability_zone"), reply_text(reply, zone.name);
+    return STATUS_OK;
 }
 
 static enum status cmd_hello(struct client *client, struct args *args, struct reply *reply) {

@@ -141,7 +141,7 @@ static void reply_buckets(struct reply *reply, const struct histogram *histogram
 static enum status cmd_histogram(struct db *db, struct args *args, struct reply *reply) {
     bool wants_all = !args_more(args), named[MAX_COMMANDS] = {false};
     while (args_more(args)) {
-        const struct known_command *command = registry_find_full(args_next(args));
+        const struct known_command *command = registry_resolve_full(args_next(args));
         if (command) named[command->id] = true;
     }
     size_t mark = reply_mark(reply), count = 0;

@@ -4,10 +4,13 @@
 #include "engine/client/client_memory.h"
 #include "engine/registry/command.h"
 #include "memory/memory.h"
-#include "server/admin/memory_breakdown.h"
-#include "server/admin/status.h"
+#include "scripting/functions.h"
+#include "scripting/scripts.h"
+#include "server/info/client_info.h"
+#include "server/info/memory_info.h"
 #include "server/reference/fields.h"
 #include "store/databases.h"
+#include "store/keyspace/census.h"
 
 static enum status cmd_usage(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args);
@@ -19,35 +22,36 @@ static enum status cmd_usage(struct db *db, struct args *args, struct reply *rep
     return entry ? reply_count(reply, entry_memory(entry)) : reply_null(reply);
 }
 
-static double ratio(size_t part, size_t whole) { return (double)part / (double)MAX(whole, 1); }
-
-static void add_overheads(struct fields *fields, const struct memory_breakdown *parts) {
+static void add_overheads(struct fields *fields, const struct memory_report *parts) {
+    struct shared_output shared = client_info_shared_output();
     reply_count(field(fields, "startup.allocated"), parts->startup);
-    reply_count(field(fields, "replication.backlog"), parts->backlog);
+    reply_count(field(fields, "replication.backlog"), parts->of_backlog);
     /* The master keeps the stream until a replica has loaded its snapshot. */
     reply_count(field(fields, "replica.fullsync.buffer"), 0);
-    reply_count(field(fields, "clients.slaves"), parts->replicas);
-    reply_count(field(fields, "clients.normal"), parts->clients);
-    reply_count(field(fields, "clients.normal.shared"), parts->shared_output);
-    reply_count(field(fields, "clients.normal.unshared"), parts->orphaned_output);
+    reply_count(field(fields, "clients.slaves"), parts->of_replicas);
+    reply_count(field(fields, "clients.normal"), parts->of_clients);
+    reply_int(field(fields, "clients.normal.shared"), shared.bytes);
+    reply_int(field(fields, "clients.normal.unshared"), shared.orphaned_bytes);
     reply_count(field(fields, "cluster.links"), 0);
-    reply_count(field(fields, "aof.buffer"), parts->log_buffer);
-    reply_count(field(fields, "lua.caches"), parts->scripts);
-    reply_count(field(fields, "functions.caches"), parts->functions);
-    reply_count(field(fields, "script.VMs"), parts->lua_heaps);
+    reply_count(field(fields, "aof.buffer"), parts->of_log);
+    reply_count(field(fields, "lua.caches"), parts->of_scripts);
+    reply_count(field(fields, "functions.caches"), parts->of_functions);
+    reply_count(field(fields, "script.VMs"), scripts_totals().heap_bytes + functions_heap_bytes());
 }
 
 /* Deadlines have no table of their own, and no table is ever left half resized. */
-static void add_tables(struct fields *fields, const struct memory_breakdown *parts) {
-    for (size_t i = 0; i < parts->databases.count; i++) {
+static void add_tables(struct fields *fields, struct db *db, census_vector all,
+                       const struct memory_report *parts) {
+    for (size_t i = 0; i < all.count; i++) {
         char name[16];
-        snprintf(name, sizeof name, "db.%d", parts->databases.items[i].db_id);
+        snprintf(name, sizeof name, "db.%d", all.items[i].db_id);
         struct fields tables = fields_begin(field(fields, name));
-        reply_count(field(&tables, "overhead.hashtable.main"), parts->databases.items[i].table);
+        reply_count(field(&tables, "overhead.hashtable.main"),
+                    db_table_memory(db, all.items[i].db_id));
         reply_count(field(&tables, "overhead.hashtable.expires"), 0);
         fields_end(&tables);
     }
-    reply_count(field(fields, "overhead.db.hashtable.lut"), parts->tables);
+    reply_count(field(fields, "overhead.db.hashtable.lut"), parts->of_tables);
     reply_count(field(fields, "overhead.db.hashtable.rehashing"), 0);
     reply_count(field(fields, "overhead.total"), parts->overhead);
     reply_count(field(fields, "db.dict.rehashing.count"), 0);
@@ -59,14 +63,15 @@ static void add_excess(struct fields *fields, const char *ratio_name, const char
     reply_int(field(fields, bytes_name), (int64_t)held - (int64_t)needed);
 }
 
-static void add_allocator(struct fields *fields, struct allocator_memory allocator, size_t used) {
+static void add_allocator(struct fields *fields, size_t used) {
+    struct allocator_totals allocator = memory_allocator_totals();
     size_t resident = memory_resident();
     reply_count(field(fields, "allocator.allocated"), allocator.allocated);
     reply_count(field(fields, "allocator.active"), allocator.active);
     reply_count(field(fields, "allocator.resident"), allocator.resident);
-    reply_count(field(fields, "allocator.muzzy"), allocator.muzzy);
+    reply_count(field(fields, "allocator.muzzy"), 0); /* Freed pages are returned at once. */
     add_excess(fields, "allocator-fragmentation.ratio", "allocator-fragmentation.bytes",
-               allocator.allocated + memory_slack(), allocator.allocated);
+               allocator.active, allocator.allocated);
     add_excess(fields, "allocator-rss.ratio", "allocator-rss.bytes", allocator.resident,
                allocator.active);
     add_excess(fields, "rss-overhead.ratio", "rss-overhead.bytes", resident, allocator.resident);
@@ -74,21 +79,26 @@ static void add_allocator(struct fields *fields, struct allocator_memory allocat
 }
 
 static enum status cmd_stats(struct db *db, struct args *args, struct reply *reply) {
-    struct memory_breakdown parts = memory_breakdown_take(db);
-    size_t peak = MAX(status_peak_memory(), parts.used);
+    census_vector all = census_take(db);
+    size_t keys = 0, table_bytes = 0;
+    for (size_t i = 0; i < all.count; i++) {
+        keys += (size_t)all.items[i].figures[CENSUS_KEYS];
+        table_bytes += db_table_memory(db, all.items[i].db_id);
+    }
+    struct memory_report parts = memory_report(table_bytes);
     size_t grown = parts.used - MIN(parts.used, parts.startup);
     struct fields fields = fields_begin(reply);
-    reply_count(field(&fields, "peak.allocated"), peak);
+    reply_count(field(&fields, "peak.allocated"), parts.peak);
     reply_count(field(&fields, "total.allocated"), parts.used);
     add_overheads(&fields, &parts);
-    add_tables(&fields, &parts);
-    reply_count(field(&fields, "keys.count"), parts.keys);
-    reply_count(field(&fields, "keys.bytes-per-key"), parts.keys ? parts.dataset / parts.keys : 0);
+    add_tables(&fields, db, all, &parts);
+    reply_count(field(&fields, "keys.count"), keys);
+    reply_count(field(&fields, "keys.bytes-per-key"), keys ? parts.dataset / keys : 0);
     reply_count(field(&fields, "dataset.bytes"), parts.dataset);
     reply_double(field(&fields, "dataset.percentage"), 100 * ratio(parts.dataset, grown));
-    reply_double(field(&fields, "peak.percentage"), 100 * ratio(parts.used, peak));
-    add_allocator(&fields, parts.allocator, parts.used);
-    memory_breakdown_free(&parts);
+    reply_double(field(&fields, "peak.percentage"), 100 * ratio(parts.used, parts.peak));
+    add_allocator(&fields, parts.used);
+    VECTOR_FREE(&all);
     return fields_end(&fields);
 }
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "formats/directives.h"
 #include "server/process/process.h"
 
@@ -202,4 +203,34 @@ void config_load(int count, char **arguments) {
     count -= dash_is_last;
     for (at += dash_is_first; at < count;) at += load_flag(count - at, arguments + at);
     if (folder_mistake.size) process_fail("%s", buffer_text(&folder_mistake));
+}
+
+/* Settings that have no effect */
+
+static bool is_news(struct provenance *known) {
+    bool was_said = known->is_said_to_be_inert;
+    known->is_said_to_be_inert = known->setting->flags & SETTING_INERT;
+    return known->is_said_to_be_inert && !was_said;
+}
+
+static void log_inert(const char *names) {
+    log_write(LOG_NOTICE, "A setting that tunes Redis's insides has no effect here: %s", names);
+}
+
+/* A stock redis.conf has dozens, so they share lines. */
+void config_log_inert(void) {
+    struct buffer names = {0};
+    for (struct provenance *known = provenances; known < provenances + settings_count(); known++) {
+        if (!known->is_mentioned || !is_news(known)) continue;
+        buffer_printf(&names, "%s%s", names.size ? ", " : "", known->setting->name);
+        if (names.size < LOG_MESSAGE_LIMIT * 3 / 4) continue;
+        log_inert(buffer_text(&names));
+        names.size = 0;
+    }
+    if (names.size) log_inert(buffer_text(&names));
+    buffer_free(&names);
+}
+
+void config_note_if_inert(const struct setting *setting) {
+    if (is_news(&provenances[config_index_of(setting)])) log_inert(setting->name);
 }

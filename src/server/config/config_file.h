@@ -6,6 +6,10 @@
 /* `arguments` are those after the program's name: [file] [--name value ...]... [-] */
 void config_load(int count, char **arguments);
 
+/* Each setting that has no effect is logged once: those that were read, and those set later. */
+void config_log_inert(void);
+void config_note_if_inert(const struct setting *setting); /* With the token. */
+
 const char *config_file_path(void); /* Absolute, or empty if there was no file. */
 
 /* Where a setting's value came from. */
@@ -13,6 +17,7 @@ struct provenance {
     const struct setting *setting;
     struct buffer default_value;
     bool is_mentioned, is_included; /* Named anywhere, and named in an included file. */
+    bool is_said_to_be_inert;
 };
 
 const struct provenance *config_provenance(size_t index); /* As for settings_at. */

@@ -1,19 +1,7 @@
-/* Redis's settings for things that Cinnabar lacks. A tuning knob is checked and remembered, so that
- * existing files and tools work. A setting that promises something is refused. */
+/* Redis's and Valkey's settings for things that Cinnabar lacks. A tuning knob is checked and
+ * remembered, so that existing files and tools work. A setting that promises something is refused.
+ */
 #include "settings/settings.h"
-
-static const char *refuse_module(const struct slice *words, size_t count) {
-    return "modules cannot be loaded";
-}
-
-static const char *only_empty(struct slice value) {
-    return value.size ? "only an empty value is supported" : NULL;
-}
-
-static const char *only_bytewise(struct slice locale) {
-    bool is_bytewise = !locale.size || slice_is(locale, "C") || slice_is(locale, "POSIX");
-    return is_bytewise ? NULL : "no other locale is supported";
-}
 
 #define NUMBER(value) ((_Atomic int64_t[]){value})
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
@@ -23,6 +11,10 @@ static const char *only_bytewise(struct slice locale) {
 #define BECAUSE(reason) .flags = SETTING_UNSUPPORTED, .summary = (reason)
 
 #define INERT(more) .flags = SETTING_INERT | (more), .summary = "Has no effect."
+#define HIDDEN_SWITCH(value) SETTING_BOOL, NUMBER(value), INERT(SETTING_HIDDEN)
+#define HIDDEN_TEXT STRING(""), INERT(SETTING_HIDDEN)
+#define HIDDEN_INTEGER(value)                                                                      \
+    SETTING_INT, NUMBER(value), INT64_MIN, INT64_MAX, INERT(SETTING_HIDDEN)
 #define SWITCH(value) SETTING_BOOL, NUMBER(value), INERT(0)
 #define INTEGER(value, min, max) SETTING_INT, NUMBER(value), min, max, INERT(0)
 #define SIZE(value) SETTING_BYTES, NUMBER(value), 0, INT64_MAX, INERT(0)
@@ -32,42 +24,23 @@ static const char *only_bytewise(struct slice locale) {
 // clang-format off
 const struct setting foreign_settings[] = {
     {"cluster-enabled", ONLY("no"), BECAUSE("Sharding needs a proxy: there is no cluster mode.")},
-    {"loadmodule", SETTING_LINES, .take_line = refuse_module,
-     BECAUSE("Bloom filters are built in.")},
-    {"oom-score-adj", ONLY("no"), BECAUSE("The init system can set the score.")},
-    {"hide-user-data-from-log", ONLY("no"), BECAUSE("The log may name keys and users.")},
-    {"tls-auth-clients-user", ONLY("off"), BECAUSE("A certificate does not sign a user in.")},
-    {"rdbchecksum", ONLY("yes"), BECAUSE("A snapshot's checksum is always written and verified.")},
-    {"rdb-del-sync-files", ONLY("no"),
-     BECAUSE("The files of a sync are always removed, but a replica may leave a rescue file.")},
-    {"propagation-error-behavior", ONLY("ignore"),
-     BECAUSE("A replica that cannot apply a command drops its link and never panics.")},
-    {"replica-ignore-disk-write-errors", ONLY("yes"),
-     BECAUSE("A replica whose log fails still follows its master, and later mends the log.")},
-    {"aof-load-corrupt-tail-max-size", SETTING_BYTES, NUMBER(0), 0, 0,
-     BECAUSE("A damaged log is never cut without asking. See cinnabar-check.")},
-    {"bind-source-addr", STRING(""), .parse = only_empty,
-     BECAUSE("The kernel picks the address that connections leave from.")},
-    {"socket-mark-id", SETTING_INT, NUMBER(0), 0, 0, BECAUSE("Sockets are not marked.")},
-    {"locale-collate", STRING(""), .parse = only_bytewise,
-     BECAUSE("Text is compared by its bytes, as in the C and POSIX locales.")},
+    {"rdma-port", SETTING_INT, NUMBER(0), 0, 0, BECAUSE("Clients cannot connect by RDMA.")},
+    {"gopher-enabled", ONLY("no"), .flags = SETTING_UNSUPPORTED | SETTING_HIDDEN,
+     .summary = "Redis 7 dropped the Gopher protocol too."},
 
     /* Scheduling */
     {"hz", INTEGER(10, 0, INT32_MAX)},
     {"dynamic-hz", SWITCH(true)},
-    {"io-threads", INTEGER(1, 1, 128)},
+    {"io-threads", INTEGER(1, 1, 256)},
     {"io-threads-do-reads", SWITCH(false)},
     {"lookahead", INTEGER(16, 1, INT32_MAX)},
     {"prefetch-batch-max-size", INTEGER(16, 0, 128)},
     {"active-expire-effort", INTEGER(1, 1, 10)},
     {"max-new-connections-per-cycle", INTEGER(10, 1, 1000)},
     {"max-new-tls-connections-per-cycle", INTEGER(1, 1, 1000)},
-    {"server-cpulist", TEXT(""), .alias = "server_cpulist"},
-    {"bio-cpulist", TEXT(""), .alias = "bio_cpulist"},
-    {"aof-rewrite-cpulist", TEXT(""), .alias = "aof_rewrite_cpulist"},
-    {"bgsave-cpulist", TEXT(""), .alias = "bgsave_cpulist"},
 
     /* Memory */
+    {"active-defrag-cycle-us", INTEGER(500, 0, 100000)},
     {"activerehashing", SWITCH(true)},
     {"lazyfree-lazy-eviction", SWITCH(false)},
     {"lazyfree-lazy-expire", SWITCH(false)},
@@ -81,53 +54,85 @@ const struct setting foreign_settings[] = {
     {"active-defrag-max-scan-fields", INTEGER(1000, 1, INT64_MAX)},
     {"active-defrag-threshold-lower", INTEGER(10, 0, 1000)},
     {"active-defrag-threshold-upper", INTEGER(100, 0, 1000)},
-    {"oom-score-adj-values", STRING("0 200 800"), INERT(SETTING_MANY_WORDS)},
 
     /* Files */
     {"rdb-save-incremental-fsync", SWITCH(true)},
     {"aof-rewrite-incremental-fsync", SWITCH(true)},
+    {"rdb-version-check", CHOICE("strict", "relaxed")},
 
     /* Appearance */
+    {"extended-redis-compatibility", SWITCH(false)},
     {"always-show-logo", SWITCH(false)},
-    {"set-proc-title", SWITCH(true)},
-    {"proc-title-template", TEXT("{title} {listen-addr} {server-mode}")},
-    {"crash-log-enabled", SWITCH(true)},
     {"crash-memcheck-enabled", SWITCH(true)},
     {"ignore-warnings", TEXT("")},
 
     /* Commands that do not exist here */
-    {"enable-debug-command", CHOICE("no", "yes", "local")},
-    {"enable-module-command", CHOICE("no", "yes", "local")},
     {"array-slice-size", INTEGER(4096, 0, INT32_MAX)},
     {"array-sparse-kmax", INTEGER(10, 0, INT32_MAX)},
     {"array-sparse-kmin", INTEGER(5, 0, INT32_MAX)},
-    {"stream-idmp-duration", INTEGER(100, 1, INT32_MAX)},
-    {"stream-idmp-maxsize", INTEGER(100, 1, INT32_MAX)},
     {"vset-force-single-threaded-execution", SWITCH(false)},
 
     /* Other ways to make a full sync */
     {"repl-disable-tcp-nodelay", SWITCH(false)},
-    {"repl-diskless-load", CHOICE("disabled", "on-empty-db", "swapdb", "flushdb")},
-    {"repl-diskless-sync", SWITCH(true)},
     {"repl-diskless-sync-delay", INTEGER(5, 0, INT32_MAX)},
     {"repl-diskless-sync-max-replicas", INTEGER(0, 0, INT32_MAX)},
+    {"dual-channel-replication-enabled", SWITCH(false)},
     {"repl-rdb-channel", SWITCH(true)},
     {"replica-full-sync-buffer-limit", SIZE(0)},
     {"replica-lazy-flush", SWITCH(false), .alias = "slave-lazy-flush"},
+
+    /* RDMA, which is off */
+    {"rdma-bind", STRING(""), INERT(SETTING_MANY_WORDS)},
+    {"rdma-completion-vector", INTEGER(-1, -1, INT32_MAX)},
+    {"rdma-rx-size", SIZE(1048576)},
+
+    /* Retired */
+    {"list-max-ziplist-entries", HIDDEN_TEXT},
+    {"list-max-ziplist-value", HIDDEN_TEXT},
+    {"lua-replicate-commands", HIDDEN_SWITCH(true)},
+
+    /* For the peers' own developers and tests */
+    {"aof-disable-auto-gc", HIDDEN_SWITCH(false)},
+    {"cluster-message-gossip-perc", HIDDEN_INTEGER(10)},
+    {"cluster-ping-interval", HIDDEN_INTEGER(0)},
+    {"cluster-slot-migration-max-archived-tasks", HIDDEN_INTEGER(32)},
+    {"cluster-slot-migration-sync-buffer-drain-timeout", HIDDEN_INTEGER(60000)},
+    {"debug-context", HIDDEN_TEXT},
+    {"enable-debug-assert", HIDDEN_SWITCH(false)},
+    {"events-per-io-thread", HIDDEN_INTEGER(2)},
+    {"io-threads-always-active", HIDDEN_SWITCH(false)},
+    {"key-load-delay", HIDDEN_INTEGER(0)},
+    {"lazyexpire-nested-arbitrary-keys", HIDDEN_SWITCH(true)},
+    {"loading-process-events-interval-bytes", HIDDEN_INTEGER(524288)},
+    {"loading-process-events-interval-ms", HIDDEN_INTEGER(100)},
+    {"min-io-threads-avoid-copy-reply", HIDDEN_INTEGER(7)},
+    {"min-string-size-avoid-copy-reply", HIDDEN_INTEGER(16384)},
+    {"min-string-size-avoid-copy-reply-threaded", HIDDEN_INTEGER(65536)},
+    {"rdb-key-save-delay", HIDDEN_INTEGER(0)},
+    {"use-exit-on-panic", HIDDEN_SWITCH(false)},
+    {"watchdog-period", HIDDEN_INTEGER(0)},
 
     /* Cluster mode, without which Redis ignores these too */
     {"cluster-allow-pubsubshard-when-down", SWITCH(true)},
     {"cluster-allow-reads-when-down", SWITCH(false)},
     {"cluster-allow-replica-migration", SWITCH(true)},
     {"cluster-announce-bus-port", INTEGER(0, 0, UINT16_MAX)},
+    {"cluster-announce-client-ipv4", TEXT("")},
+    {"cluster-announce-client-ipv6", TEXT("")},
+    {"cluster-announce-client-port", INTEGER(0, 0, UINT16_MAX)},
+    {"cluster-announce-client-tls-port", INTEGER(0, 0, UINT16_MAX)},
     {"cluster-announce-hostname", TEXT("")},
     {"cluster-announce-human-nodename", TEXT("")},
     {"cluster-announce-ip", TEXT("")},
     {"cluster-announce-port", INTEGER(0, 0, UINT16_MAX)},
     {"cluster-announce-tls-port", INTEGER(0, 0, UINT16_MAX)},
+    {"cluster-blacklist-ttl", INTEGER(60, 0, INT64_MAX)},
     {"cluster-compatibility-sample-ratio", INTEGER(0, 0, 100)},
     {"cluster-config-file", TEXT("nodes.conf")},
+    {"cluster-config-save-behavior", CHOICE("sync", "best-effort")},
+    {"cluster-databases", INTEGER(1, 1, INT32_MAX)},
     {"cluster-link-sendbuf-limit", SIZE(0)},
+    {"cluster-manual-failover-timeout", INTEGER(5000, 1, INT32_MAX)},
     {"cluster-migration-barrier", INTEGER(1, 0, INT32_MAX)},
     {"cluster-node-timeout", INTEGER(15000, 0, INT64_MAX)},
     {"cluster-port", INTEGER(0, 0, UINT16_MAX)},
@@ -137,8 +142,10 @@ const struct setting foreign_settings[] = {
      .alias = "cluster-slave-validity-factor"},
     {"cluster-require-full-coverage", SWITCH(true)},
     {"cluster-slot-migration-handoff-max-lag-bytes", SIZE(1048576)},
+    {"cluster-slot-migration-log-max-len", INTEGER(1000, 0, INT64_MAX)},
     {"cluster-slot-migration-write-pause-timeout", INTEGER(10000, 0, INT64_MAX)},
     {"cluster-slot-stats-enabled", STRING("no"), INERT(SETTING_MANY_WORDS)},
+    {"slot-migration-max-failover-repl-bytes", TEXT("0")},
     {0},
 };
 // clang-format on

@@ -1,6 +1,10 @@
-/* privileges.h: who may change protected settings. Only enable-protected-configs grants that.
- * Threads: any. */
+/* privileges.h: what no client may do, whatever its user, unless the config file allows it. */
 #pragma once
 #include "engine/client/client.h"
 
-bool client_may_set_protected(const struct client *client);
+enum privilege { TO_SET_PROTECTED, TO_DEBUG, TO_LOAD_MODULES, PRIVILEGES };
+
+bool client_has_privilege(const struct client *client, enum privilege privilege);
+
+/* Refuses a command for want of the privilege that `setting` grants. */
+enum status reply_unprivileged(struct reply *reply, const char *command, const char *setting);

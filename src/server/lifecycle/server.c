@@ -17,6 +17,7 @@
 #include "engine/stats/hot_keys.h"
 #include "engine/stats/slowlog.h"
 #include "engine/stats/statistics.h"
+#include "engine/workers/worker_info.h"
 #include "engine/workers/worker_loop.h"
 #include "memory/memory.h"
 #include "persistence/aof/aof.h"
@@ -24,8 +25,11 @@
 #include "persistence/snapshot/saver.h"
 #include "replication/replication.h"
 #include "scripting/scripting.h"
-#include "server/admin/status.h"
 #include "server/config/acl_setup.h"
+#include "server/config/config_file.h"
+#include "server/info/client_info.h"
+#include "server/info/memory_info.h"
+#include "server/info/status.h"
 #include "server/lifecycle/shutdown.h"
 #include "server/lifecycle/startup.h"
 #include "server/listen/listeners.h"
@@ -35,8 +39,9 @@
 #include "server/process/process.h"
 #include "settings/settings.h"
 #include "store/entries/reaper.h"
+#include "store/reclaim/survey.h"
 
-enum { CHORE_PERIOD_MS = 100, TOKEN_RETRY_MS = 1 };
+enum { TOKEN_RETRY_MS = 1 };
 
 static struct loop *main_loop;
 static struct db *main_db;
@@ -46,7 +51,11 @@ void server_register(void) {
     store_observer_install();
 
     /* First, as redis-cli takes the first field that starts with used_memory for the total. */
+    REGISTER_INFO(memory_info);
     REGISTER_INFO(status_info);
+    REGISTER_INFO(client_info);
+    REGISTER_INFO(store_info);
+    REGISTER_INFO(worker_info);
 
     catalog_register();
     scripting_register();
@@ -55,6 +64,7 @@ void server_register(void) {
     REGISTER_COMMANDS("connection", client_commands);
     REGISTER_COMMANDS("connection", tracking_commands);
     REGISTER_COMMANDS("connection", pause_commands);
+    REGISTER_COMMANDS("connection", import_commands);
     REGISTER_COMMANDS("transactions", transaction_commands);
     REGISTER_COMMANDS("pubsub", pubsub_commands);
     REGISTER_COMMANDS("server", acl_commands);
@@ -62,15 +72,18 @@ void server_register(void) {
     REGISTER_COMMANDS("server", config_commands);
     REGISTER_COMMANDS("server", status_commands);
     REGISTER_COMMANDS("server", memory_commands);
-    REGISTER_COMMANDS("server", slowlog_commands);
+    REGISTER_COMMANDS("server", command_log_commands);
     REGISTER_COMMANDS("server", latency_commands);
     REGISTER_COMMANDS("server", monitor_commands);
     REGISTER_COMMANDS("server", hot_key_commands);
     REGISTER_COMMANDS("server", about_commands);
+    REGISTER_COMMANDS("server", module_commands);
+    REGISTER_COMMANDS("server", debug_commands);
     REGISTER_COMMANDS("server", shutdown_commands);
     REGISTER_COMMANDS("server", dump_file_commands);
     REGISTER_COMMANDS("server", aof_commands);
 
+    REGISTER_SETTINGS(folder_settings);
     REGISTER_SETTINGS(process_settings);
     REGISTER_SETTINGS(log_settings);
     REGISTER_SETTINGS(title_settings);
@@ -84,6 +97,8 @@ void server_register(void) {
     REGISTER_SETTINGS(shutdown_settings);
     REGISTER_SETTINGS(system_log_settings);
     REGISTER_SETTINGS(renaming_settings);
+    REGISTER_SETTINGS(module_settings);
+    REGISTER_SETTINGS(status_settings);
     REGISTER_SETTINGS(listener_settings);
     REGISTER_SETTINGS(unix_socket_settings);
     REGISTER_SETTINGS(acl_settings);
@@ -99,10 +114,13 @@ void server_register(void) {
     REGISTER_SETTINGS(compactor_settings);
     REGISTER_SETTINGS(client_memory_settings);
     REGISTER_SETTINGS(slowlog_settings);
+    REGISTER_SETTINGS(command_log_settings);
+    REGISTER_SETTINGS(import_settings);
     REGISTER_SETTINGS(timing_settings);
     REGISTER_SETTINGS(notification_settings);
     REGISTER_SETTINGS(tracking_settings);
     REGISTER_SETTINGS(dump_file_settings);
+    REGISTER_SETTINGS(rdb_reader_settings);
     aof_register_settings();
     REGISTER_SETTINGS(foreign_settings);
 
@@ -123,6 +141,8 @@ void server_register(void) {
     REGISTER_INFO(loader_info);
     REGISTER_INFO(dump_file_info);
     REGISTER_INFO(aof_info);
+    REGISTER_INFO(pause_info);
+    REGISTER_INFO(never_info);
 }
 
 /* The main thread never waits for the token: it must go on accepting, or nobody could connect to
@@ -170,8 +190,10 @@ static void do_chores(struct timer *timer) {
     statistics_sample_rates();
     limits_patrol();
     hot_keys_check_time();
-    status_sample_memory();
-    status_sample_clients();
+    memory_info_sample();
+    client_info_sample();
+    worker_info_sample();
+    survey_step(main_db);
     memory_trim();
     pause_end_if_due();
     process_do_chores();
@@ -195,11 +217,13 @@ void server_run(void) {
     startup_prepare();
     replication_prepare();
     status_note_start();
+    memory_info_note_start();
     reaper_start();
     saver_start();
     workers_start(process_choose_workers());
     log_write(LOG_NOTICE, "Cinnabar %s, with %u worker%s, on port %d", CINNABAR_VERSION,
               workers_count(), workers_count() == 1 ? "" : "s", listeners_port());
+    config_log_inert();
     startup_load();
     do_chores(&chores);
     for (;;) loop_turn(main_loop, -1);

@@ -14,7 +14,8 @@
 #include "store/keyspace/lock_rules.h"
 #include "store/locks/locks.h"
 
-enum option { NOSAVE, SAVE, NOW, FORCE, ABORT, OPTION_COUNT };
+/* Valkey's SAFE and FAILOVER are about slots, so without those they ask for nothing more. */
+enum option { NOSAVE, SAVE, NOW, FORCE, SAFE, FAILOVER, ABORT, OPTION_COUNT };
 
 static atomic_bool signalled, is_draining;
 
@@ -40,7 +41,8 @@ static bool wants_snapshot(const bool given[OPTION_COUNT]) {
 static void try_to_finish(struct db *db, const bool given[OPTION_COUNT]) {
     if (db_uses_token(db)) db_lock_all(db);
     bool is_logged = aof_finish();
-    bool is_saved = !wants_snapshot(given) || dump_file_save_last(db);
+    if (wants_snapshot(given)) log_write(LOG_NOTICE, "Saving the final snapshot before exiting");
+    bool is_saved = !wants_snapshot(given) || dump_file_save_here(db) == 0;
     if (!(is_logged && is_saved) && !given[FORCE]) {
         log_write(LOG_WARNING, "Not shutting down, because the data could not be saved");
         return;
@@ -106,10 +108,13 @@ static bool unless_busy(const struct slice *words, size_t count) {
 static enum status cmd_shutdown(struct client *client, struct args *args, struct reply *reply) {
     struct db *db = client_db(client);
     bool given[OPTION_COUNT] = {false};
-    for (int option; (option = ARGS_PICK(args, "NOSAVE", "SAVE", "NOW", "FORCE", "ABORT")) >= 0;)
+    bool has_others = false;
+    for (int option; (option = ARGS_PICK(args, "NOSAVE", "SAVE", "NOW", "FORCE", "SAFE", "FAILOVER",
+                                         "ABORT")) >= 0;) {
         given[option] = true;
-    if (!args_finish(args) || (given[SAVE] && given[NOSAVE]) ||
-        (given[ABORT] && (given[NOSAVE] || given[SAVE] || given[NOW] || given[FORCE])))
+        has_others |= option != ABORT;
+    }
+    if (!args_finish(args) || (given[SAVE] && given[NOSAVE]) || (given[ABORT] && has_others))
         return ERR_SYNTAX;
     if (given[ABORT]) return abort_shutdown(db, reply);
     if (!db_uses_token(db) && !given[NOSAVE]) return reply_error(reply, busy);
@@ -124,7 +129,7 @@ static enum status cmd_shutdown(struct client *client, struct args *args, struct
     return reply_error(reply, failed);
 }
 
-static const char *const signal_words[] = {"nosave", "save", "now", "force"};
+static const char *const signal_words[] = {"nosave", "save", "now", "force", "safe", "failover"};
 
 static const char *parse_options(struct slice text, _Atomic unsigned *options) {
     unsigned bits = 0;
@@ -135,7 +140,8 @@ static const char *parse_options(struct slice text, _Atomic unsigned *options) {
         if (option < ABORT)
             bits |= 1U << option;
         else if (!slice_is(word, "default"))
-            return "argument(s) must be one of the following: default, save, nosave, now, force";
+            return "argument(s) must be one of the following: default, save, nosave, now, force, "
+                   "safe, failover";
     } while (text.size);
     if (bits & 1U << SAVE && bits & 1U << NOSAVE)
         return "shutdown options SAVE and NOSAVE can't be used simultaneously";
@@ -167,7 +173,7 @@ const struct setting shutdown_settings[] = {
 const struct command shutdown_commands[] = {
     {"shutdown", .run_for_client = cmd_shutdown, .arity = -1,
      .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_NO_MULTI | CMD_ALLOW_BUSY,
-     .needs_token_with = unless_busy, .syntax = "[NOSAVE | SAVE] [NOW] [FORCE] [ABORT]",
+     .needs_token_with = unless_busy, .syntax = "[NOSAVE | SAVE] [NOW] [FORCE] [SAFE] [FAILOVER] [ABORT]",
      .summary = "Stops the server, first saving a snapshot if there are save rules."},
     {0},
 };

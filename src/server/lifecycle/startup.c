@@ -15,14 +15,14 @@
 #include "server/process/daemon.h"
 #include "server/process/process.h"
 #include "store/keyspace/policy.h"
+#include "store/keyspace/statistics.h"
 #include "store/locks/locks.h"
 #include "store/reclaim/sweeper.h"
 
 enum { BRIEF_WAIT_MS = 100, SWEEP_SLICE_US = 1000 };
 
 void startup_prepare(void) {
-    const char *refusal = dump_file_prepare();
-    if (refusal) process_fail("%s", refusal);
+    dump_file_prepare();
     aof_prepare();
     struct stat file;
     loading_begin(stat(dump_file_name(), &file) == 0 ? (uint64_t)file.st_size : 0);
@@ -64,6 +64,7 @@ static void drop_expired_keys(struct db *db) {
     struct sweeper sweeper = {.stride = 1};
     expiry_hold(HOLD_LOADING, false);
     while (!sweeper_run(&sweeper, db, SWEEP_SLICE_US)) continue;
+    loading_note_expired(store_total(STORE_EXPIRED_KEYS));
 }
 
 static void load(void *context) {
@@ -76,8 +77,8 @@ static void load(void *context) {
     drop_expired_keys(db);
     db_destroy(db);
     daemon_write_pid_file();
-    log_write(LOG_NOTICE, "Ready to accept connections tcp");
     loading_end();
+    listeners_log_ready();
     replication_start(listeners_replication_port);
     daemon_announce_ready();
 }

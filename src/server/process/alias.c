@@ -13,7 +13,7 @@
 static const struct peer {
     const char *prefix, *product, *version, *pid_path;
 } redis = {"redis", "Redis", REDIS_COMPATIBLE_VERSION, "/var/run/redis.pid"},
-  valkey = {"valkey", "Valkey", "9.1.0", "/var/run/valkey.pid"};
+  valkey = {"valkey", "Valkey", VALKEY_COMPATIBLE_VERSION, "/var/run/valkey.pid"};
 
 static const struct peer *peer; /* NULL under any other name. */
 
@@ -27,6 +27,8 @@ void alias_adopt(const char *program_path) {
     setting_parse(settings_find(S("syslog-ident")), slice_of(peer->prefix));
 }
 
+uint64_t alias_build_id(void) { return hash_unseeded(S(CINNABAR_VERSION " " __VERSION__)); }
+
 void alias_print_version(void) {
     if (!peer) {
         puts("Cinnabar server v=" CINNABAR_VERSION " redis=" REDIS_COMPATIBLE_VERSION);
@@ -34,8 +36,7 @@ void alias_print_version(void) {
     }
     /* Zeros are the sha of a Redis that was built outside its repository. */
     printf("%s server v=%s sha=00000000:0 malloc=%s bits=%zu build=%016" PRIx64 "\n", peer->product,
-           peer->version, memory_allocator_name(), sizeof(void *) * CHAR_BIT,
-           hash_unseeded(S(CINNABAR_VERSION " " __VERSION__)));
+           peer->version, memory_allocator_name(), sizeof(void *) * CHAR_BIT, alias_build_id());
 }
 
 const char *alias_pid_path(void) { return (peer ? peer : &redis)->pid_path; }

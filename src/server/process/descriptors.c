@@ -17,6 +17,8 @@ enum {
     LASTING = 3,      /* The append-only log, the link to a master, and a spilled backlog. */
     PASSING = 7, /* A snapshot, a full sync, a rewrite's two, and brief ones such as the log. */
     KEPT_BY_REDIS = 32,
+    LOW_LIMIT = 128,
+    WORKERS_PARTS = 32, /* Further workers are worth this part of what lies above a low limit. */
     KERNELS_LIMIT = 1024 * 1024, /* The default of fs.nr_open. */
     HIGHEST_COUNTED = 1024,
 };
@@ -46,7 +48,8 @@ static int64_t count_open(int64_t limit) {
 
 unsigned descriptors_share_out(unsigned least, unsigned most) {
     int64_t limit = fitted_limit = current_limit(), wanted = limits_max_clients();
-    int64_t clients = MAX(MIN(wanted, limit - KEPT_BY_REDIS), 1);
+    int64_t for_workers = MAX(limit - LOW_LIMIT, 0) / WORKERS_PARTS;
+    int64_t clients = MAX(MIN(wanted, limit - KEPT_BY_REDIS - for_workers), 1);
     unsigned workers = most;
     reserved = count_open(limit) + FOR_OVERSEER + PER_WORKER * workers + LASTING + PASSING;
     for (; workers > least && limit - reserved < clients; workers--) reserved -= PER_WORKER;

@@ -45,7 +45,7 @@ const struct command_facts server_facts[] = {
     {"config|set", "2.0.0", "O(N) for N settings", .arguments = "data=<parameter value>...",
      .tips = {TO_ALL_NODES, ALL_SUCCEED}, HISTORY("7.0.0 Takes many settings.")},
     {"dbsize", "1.0.0", "O(1)", .tips = {TO_ALL_SHARDS, MERGE_BY_SUM}, .group = "server"},
-    {"debug", "1.0.0", "That of the subcommand", .is_internal = true},
+    {"debug", "1.0.0", "That of the subcommand", .arguments = "", .is_internal = true},
     {"failover", "6.2.0", "O(1)",
      .arguments = "target=[TO host port:int [FORCE]] [ABORT] [TIMEOUT milliseconds:int]"},
     {"flushall", "1.0.0", "O(N) for N keys in all",

@@ -21,7 +21,8 @@ struct record {
     uint64_t number;
     int64_t time_ms;
     uint32_t size, count;
-    uint16_t first_db_id, last_db_id, shard_count, streams;
+    int first_db_id, last_db_id;
+    uint16_t shard_count, streams;
 };
 
 /* A number is taken under the lane's latch. So with every latch held, no number is missing. */
@@ -166,8 +167,8 @@ uint64_t journal_add(const struct effect_unit *unit) {
                             unit->time_ms,
                             (uint32_t)unit->commands.size,
                             (uint32_t)unit->count,
-                            (uint16_t)unit->first_db_id,
-                            (uint16_t)unit->last_db_id,
+                            unit->first_db_id,
+                            unit->last_db_id,
                             (uint16_t)unit->shard_count,
                             (uint16_t)unit->streams};
     size_t added = sizeof record + unit->shard_count + unit->commands.size;

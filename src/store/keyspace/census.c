@@ -11,8 +11,6 @@
 
 enum { MERGED_CHANGES = 12, KEPT_CHANGES = 1024 };
 
-_Static_assert(MAX_DATABASES <= UINT16_MAX, "a change has room for any database's number");
-
 /* What one thread has published. Its figures may be negative. */
 static struct ledger {
     alignas(CACHE_LINE) struct latch latch;
@@ -23,7 +21,7 @@ static struct ledger {
 
 static void append(struct db *db, int db_id, unsigned figure, int64_t amount) {
     if (!amount) return;
-    VECTOR_PUSH(&db->census, (struct census_change){(uint16_t)db_id, (uint16_t)figure, amount});
+    VECTOR_PUSH(&db->census, (struct census_change){db_id, figure, amount});
 }
 
 /* A long script changes the same few figures again and again, so recent changes are merged. */

@@ -3,7 +3,7 @@
 #pragma once
 #include "store/keyspace/policy.h"
 
-enum { MAX_DATABASES = 16384, ALL_DATABASES = -1 };
+enum { MAX_DATABASES = 1 << 20, ALL_DATABASES = -1 };
 
 int database_count(void); /* Fixed once the server has started. */
 

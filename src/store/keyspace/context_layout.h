@@ -24,7 +24,8 @@ struct effects {
 
 /* A change to one figure of census.h, which is yet to be published. */
 struct census_change {
-    uint16_t db_id, figure;
+    int db_id;
+    unsigned figure;
     int64_t amount;
 };
 

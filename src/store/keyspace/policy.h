@@ -16,7 +16,13 @@ struct db_policy {
 };
 
 /* While any of these holds, expired keys are hidden and not deleted, and the sweeper rests. */
-enum expiry_hold { HOLD_LOADING = 1 << 0, HOLD_REPLICA = 1 << 1, HOLD_PAUSE = 1 << 2 };
+enum expiry_hold {
+    HOLD_LOADING = 1 << 0,
+    HOLD_REPLICA = 1 << 1,
+    HOLD_PAUSE = 1 << 2,
+    HOLD_IMPORT = 1 << 3, /* An import's source sees them, and deletes them. */
+    HOLD_DEBUG = 1 << 4,  /* Everybody sees them. */
+};
 
 void expiry_hold(enum expiry_hold reason, bool holds);
 bool expiry_is_held(void);   /* Ask after locking. */

@@ -18,7 +18,7 @@ void store_hold_back_counts(void) { holds_back = true; }
 
 void store_release_counts(bool are_kept) {
     holds_back = false;
-    for (enum store_counter counter = 0; counter < STORE_COUNTERS; counter++) {
+    for (enum store_counter counter = 0; counter <= STORE_CHANGES; counter++) {
         if (are_kept && held_back[counter]) store_count(counter, held_back[counter]);
         held_back[counter] = 0;
     }

@@ -13,6 +13,12 @@ enum store_counter {
     STORE_FULL_FLUSHES,
     STORE_NEW_DEADLINES, /* Any change to a hash with timed fields counts as one. */
     STORE_CHANGES,       /* Keys and elements written. */
+
+    /* The sweeper's work, which is never part of a command. */
+    STORE_SWEPT_KEYS,
+    STORE_SWEPT_FIELDS,
+    STORE_SWEEP_TICKS,
+    STORE_UNFINISHED_SWEEPS,
     STORE_COUNTERS
 };
 

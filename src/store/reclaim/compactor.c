@@ -15,7 +15,8 @@ enum {
     FEW_BLOCKS = 4,
 };
 
-static _Atomic int64_t is_enabled = true, is_running, moved_blocks;
+static _Atomic int64_t is_enabled = true, is_running;
+static _Atomic int64_t figures[COMPACTOR_FIGURES], started_ms;
 
 static struct pass {
     size_t used_at_start, moved_at_start;
@@ -31,8 +32,8 @@ static struct pass {
 
 static size_t immovable; /* What is scattered, but that the last pass could do nothing about. */
 
-static void *move_entry(void *item, void *context) {
-    struct entry *entry = memory_compact(item);
+static struct entry *compact_entry(struct entry *old) {
+    struct entry *entry = memory_compact(old);
     if (entry->is_inline || !value_ops_of(entry_type(entry))->compact) return entry;
     if (entry_blocks(entry) > FEW_BLOCKS) {
         VECTOR_PUSH(&pass.large_keys, words_copy((struct slice[]){entry_key(entry)}, 1));
@@ -40,6 +41,13 @@ static void *move_entry(void *item, void *context) {
     }
     struct value_cursor cursor = {0};
     while (value_ops_of(entry_type(entry))->compact(entry_value_to_edit(entry), &cursor)) continue;
+    return entry;
+}
+
+static void *move_entry(void *item, void *context) {
+    size_t moved_before = memory_moved_blocks();
+    struct entry *entry = compact_entry(item);
+    figures[memory_moved_blocks() > moved_before ? MOVED_KEYS : UNMOVED_KEYS]++;
     return entry;
 }
 
@@ -82,6 +90,7 @@ static bool start_if_worthwhile(void) {
     if (scattered - immovable < worthwhile_gain()) return false;
     pass = (struct pass){.used_at_start = memory_used_roughly(),
                          .moved_at_start = memory_moved_bytes()};
+    started_ms = clock_steady_ms();
     is_running = true;
     return true;
 }
@@ -94,6 +103,7 @@ static void finish(void) {
                        memory_used_roughly() + little > pass.used_at_start;
     memory_flush_thread();
     immovable = has_settled ? memory_scattered() : 0;
+    figures[COMPACTING_MS] += compactor_running_ms();
     is_running = false;
 }
 
@@ -110,16 +120,21 @@ bool compactor_run(struct db *db, int64_t budget_us) {
     if (!is_enabled || snapshot_is_running()) return false;
     if (!is_running && !start_if_worthwhile()) return false;
     int64_t stop = clock_ticks() + budget_us * clock_ticks_per_us();
-    size_t moved_before = memory_moved_blocks();
+    size_t moved_before = memory_moved_blocks(), unmoved_before = memory_unmoved_blocks();
     while (pass.shard < SHARD_COUNT && try_step(db) && clock_ticks() < stop) continue;
-    moved_blocks += (int64_t)(memory_moved_blocks() - moved_before);
+    figures[MOVED_BLOCKS] += (int64_t)(memory_moved_blocks() - moved_before);
+    figures[UNMOVED_BLOCKS] += (int64_t)(memory_unmoved_blocks() - unmoved_before);
     if (pass.shard == SHARD_COUNT) finish();
     return true;
 }
 
 bool compactor_is_running(void) { return is_running; }
-int64_t compactor_moved_blocks(void) { return moved_blocks; }
-void compactor_reset_statistics(void) { moved_blocks = 0; }
+int64_t compactor_running_ms(void) { return is_running ? clock_steady_ms() - started_ms : 0; }
+int64_t compactor_total(enum compactor_figure figure) { return figures[figure]; }
+
+void compactor_reset_statistics(void) {
+    for (int figure = 0; figure < COMPACTOR_FIGURES; figure++) figures[figure] = 0;
+}
 
 const struct setting compactor_settings[] = {
     {"activedefrag", SETTING_BOOL, &is_enabled,

@@ -10,5 +10,15 @@
 bool compactor_run(struct db *db, int64_t budget_us);
 
 bool compactor_is_running(void);
-int64_t compactor_moved_blocks(void);
+int64_t compactor_running_ms(void); /* In this pass. */
+
+enum compactor_figure {
+    MOVED_BLOCKS,
+    UNMOVED_BLOCKS,
+    MOVED_KEYS,
+    UNMOVED_KEYS,
+    COMPACTING_MS,
+    COMPACTOR_FIGURES
+};
+int64_t compactor_total(enum compactor_figure figure); /* The time is that of finished passes. */
 void compactor_reset_statistics(void);

@@ -17,6 +17,8 @@ enum {
 };
 
 _Atomic int64_t max_memory;
+enum { MOST_SAMPLES = 64 };
+
 static _Atomic int64_t least_samples = 5, spares_replica = true;
 
 /* Its entry may have been freed since, so the address is only for finding it in the table. */
@@ -111,7 +113,7 @@ static size_t sample_shard(struct search *search, const struct shard *shard, siz
 /* Returns false if it is certain that there is nothing to evict. An empty list is filled at once,
  * or a thread's first eviction would choose among a few keys that might all be hot. */
 static bool sample(struct db *db, struct search *search) {
-    size_t least = (size_t)least_samples, taken = 0;
+    size_t least = (size_t)MIN(least_samples, MOST_SAMPLES), taken = 0;
     size_t wanted = shortlist.count ? least : MAX(least, LISTED);
     bool has_skipped = false;
     for (unsigned tried = 0; tried < SHARD_COUNT && taken < wanted; tried++) {
@@ -170,8 +172,8 @@ enum eviction_result eviction_evict_one(struct db *db, int64_t now_ms, size_t *f
 }
 
 const struct setting eviction_settings[] = {
-    {"maxmemory-samples", SETTING_INT, &least_samples, 1, 64,
-     .summary = "The fewest keys that are compared for each eviction."},
+    {"maxmemory-samples", SETTING_INT, &least_samples, 1, INT32_MAX,
+     .summary = "The fewest keys that are compared for each eviction. More than 64 counts as 64."},
     {"replica-ignore-maxmemory", SETTING_BOOL, &spares_replica, .alias = "slave-ignore-maxmemory",
      .summary = "Whether a replica leaves eviction to its master."},
     {0},

@@ -4,6 +4,7 @@
 #include "store/changelog/effects.h"
 #include "store/fields.h"
 #include "store/key_ref.h"
+#include "store/keyspace/local_deadlines.h"
 #include "store/keyspace/statistics.h"
 #include "store/snapshot/snapshot.h"
 #include "text/words.h"
@@ -17,6 +18,10 @@ enum {
 };
 
 typedef VECTOR(struct entry *) entry_vector;
+
+static bool are_resting;
+
+void sweepers_allow(bool are_allowed) { are_resting = !are_allowed; }
 
 static void collect(void *entry, void *due) { VECTOR_PUSH((entry_vector *)due, entry); }
 
@@ -36,6 +41,7 @@ static void sweep_one_segment(struct sweeper *sweeper, struct db *db,
         }
         struct key_ref ref = key_ref_at(db, key, entry);
         key_ref_expire(&ref);
+        store_count(STORE_SWEPT_KEYS, 1);
         db_end_unit(db); /* Each deletion is a unit of its own. */
     }
     sweeper->owed -= (int64_t)(due.count - sweeper->hashes.keys.count);
@@ -46,6 +52,7 @@ static void sweep_some_fields(struct sweeper *sweeper, struct db *db) {
     struct slice *key = sweeper->hashes.keys.items[sweeper->hashes.keys.count - 1];
     db->db_id = sweeper->hashes.db_id;
     size_t expired = db_sweep_fields(db, *key, &sweeper->hashes.cursor);
+    store_count(STORE_SWEPT_FIELDS, (int64_t)expired);
     sweeper->owed -= (int64_t)MAX(expired, sweeper->hashes.cursor ? LEAST_VISITS_IN_A_HASH : 1);
     if (sweeper->hashes.cursor) return;
     memory_free(key);
@@ -144,8 +151,9 @@ bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
         if (!has_more && (sweeper->is_retrying || sweeper->hashes.keys.count)) return false;
         if (has_more) {
             db_set_time(db, now_ms);
-            if (expiry_is_held()) forget_hashes(sweeper);
-            has_more = !expiry_is_held() && sweep_shard(sweeper, db, &shards[number].keyspaces);
+            bool must_rest = expiry_is_held() || are_resting;
+            if (must_rest) forget_hashes(sweeper);
+            has_more = !must_rest && sweep_shard(sweeper, db, &shards[number].keyspaces);
             db_unlock(db);
         }
         if (has_more) continue;
@@ -154,4 +162,21 @@ bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
         sweeper->cursor = 0;
     } while (sweeper->owed > 0 || clock_ticks() < stop);
     return false;
+}
+
+/* A key whose deadline has changed since is the master's again. */
+static void expire_local(int db_id, struct slice key, int64_t deadline_ms, void *db) {
+    db_select(db, db_id);
+    struct key_ref ref = key_ref_locate(db, key);
+    if (!ref.entry || entry_deadline(ref.entry) != deadline_ms) return;
+    key_ref_expire(&ref);
+    db_end_unit(db);
+}
+
+bool sweep_local_deadlines(struct db *db) {
+    ASSERT(db_uses_token(db));
+    int64_t now_ms = clock_unix_ms();
+    db_set_time(db, now_ms);
+    return !(expiry_holds() & ~(unsigned)HOLD_REPLICA) &&
+           local_deadlines_take_due(now_ms, expire_local, db);
 }

@@ -28,3 +28,10 @@ struct sweeper {
 /* Works for about `budget_us`, or for as much longer as it takes to outpace the writes that have
  * set deadlines since the last run. Returns whether that finished a pass over its shards. */
 bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us);
+
+/* For DEBUG, with every shard. While they are not allowed, expired keys go only when touched. */
+void sweepers_allow(bool are_allowed);
+
+/* For the token's holder. Sweepers rest on a replica, so this deletes a few hundred of the keys
+ * that its own clients gave deadlines. Returns whether to go on at once. */
+bool sweep_local_deadlines(struct db *db);

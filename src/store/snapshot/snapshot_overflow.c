@@ -1,6 +1,7 @@
 #include "store/snapshot/snapshot_overflow.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 #include "memory/memory.h"
@@ -17,13 +18,29 @@ static size_t exempt_bytes;
 /* Its own lock, so that nobody who only adds to memory waits for the disk. */
 static struct mutex file_mutex = MUTEX(RANK_SNAPSHOT_OVERFLOW);
 static int file = -1;
-static int failure;
+static off_t file_size;
+static atomic_bool has_no_disk; /* The file has failed, so the rest stay in memory. */
+
+static bool write_to_file(struct slice bytes) {
+    mutex_lock(&file_mutex);
+    if (file < 0) file = files_open_nameless();
+    bool is_written = !has_no_disk && file >= 0 && files_write_all(file, bytes) == 0;
+    if (is_written)
+        file_size += (off_t)bytes.size;
+    else
+        has_no_disk = true;
+    mutex_unlock(&file_mutex);
+    return is_written;
+}
 
 static void move_to_file(struct buffer *bytes) {
-    mutex_lock(&file_mutex);
-    if (file < 0 && !failure) file = files_open_nameless();
-    if (!failure) failure = file < 0 ? errno : files_write_all(file, buffer_slice(bytes));
-    mutex_unlock(&file_mutex);
+    if (!write_to_file(buffer_slice(bytes))) {
+        mutex_lock(&mutex);
+        buffer_append(&waiting.bytes, buffer_slice(bytes));
+        selected = NO_DB;
+        memory_exempt_share(&exempt_bytes, waiting.bytes.capacity);
+        mutex_unlock(&mutex);
+    }
     size_t capacity = bytes->capacity;
     buffer_free(bytes);
     memory_exempt(-(int64_t)capacity);
@@ -35,7 +52,7 @@ void snapshot_overflow_add(const struct rdb_key *record, int db_id) {
     if (selected != db_id) rdb_write_select(&waiting, selected = db_id);
     rdb_write_key(&waiting, record);
     memory_exempt_share(&exempt_bytes, waiting.bytes.capacity);
-    if (waiting.bytes.size > MEMORY_LIMIT) {
+    if (waiting.bytes.size > MEMORY_LIMIT && !has_no_disk) {
         overflow = waiting.bytes;
         waiting.bytes = (struct buffer){0};
         exempt_bytes = 0;
@@ -57,22 +74,26 @@ bool snapshot_overflow_take(struct rdb_out *out) {
 }
 
 static int copy_file(struct rdb_out *out) {
-    for (off_t position = 0;;) {
-        ssize_t size = pread(file, buffer_reserve(&out->bytes, COPY_SIZE), COPY_SIZE, position);
-        if (size <= 0) return size < 0 ? errno : 0;
+    for (off_t position = 0; position < file_size;) {
+        size_t wanted = (size_t)MIN(file_size - position, COPY_SIZE);
+        ssize_t size = pread(file, buffer_reserve(&out->bytes, wanted), wanted, position);
+        if (size <= 0) return size < 0 ? errno : EIO;
         position += size;
         out->bytes.size += (size_t)size;
         out->drain(out);
     }
+    return 0;
 }
 
 int snapshot_overflow_finish(struct rdb_out *out) {
     snapshot_overflow_take(out);
-    int result = failure || file < 0 ? failure : copy_file(out);
+    int failure = copy_file(out);
     if (file >= 0) close(file);
     buffer_free(&waiting.bytes);
     memory_exempt_share(&exempt_bytes, 0);
-    waiting.version = failure = 0;
+    waiting.version = 0;
     file = -1;
-    return result;
+    file_size = 0;
+    has_no_disk = false;
+    return failure;
 }

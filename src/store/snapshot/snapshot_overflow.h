@@ -1,5 +1,6 @@
 /* snapshot_overflow.h: entries that writers saved ahead of the walk. For the store alone.
- * Contract: they wait in memory up to a limit, and past it in a nameless file.
+ * Contract: they wait in memory up to a limit, and past it in a nameless file, if one can be
+ *           written.
  * Threads:  any writer adds, and the saver takes. */
 #pragma once
 #include "formats/rdb/rdb.h"

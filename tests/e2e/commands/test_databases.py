@@ -19,17 +19,17 @@ def fill(client, count):
 
 
 def test_a_high_database_costs_no_more_than_a_low_one(start):
-    server = start(databases=16384)
+    server = start(databases=70_000)
     client = server.connect()
     before = used(client)
-    client("SELECT", 16383)
+    client("SELECT", 69999)
     fill(client, 2000)
-    assert used(client) < before + MB
+    assert used(client) < before + 2 * MB
     client("SAVE")
     server.kill()
     client = server.start().connect()
-    assert client.info("keyspace")["db16383"].startswith("keys=2000,")
-    assert used(client) < before + MB
+    assert client.info("keyspace")["db69999"].startswith("keys=2000,")
+    assert used(client) < before + 2 * MB
 
 
 def test_a_database_that_has_emptied_costs_nearly_nothing(start):

@@ -31,10 +31,11 @@ def test_a_lock_file_keeps_servers_apart_where_a_folder_cannot_be_locked(start):
     first = start(environment=lacking)
     assert first.connect().pipeline([["SAVE"], ["SAVE"]]) == ["OK", "OK"]
     assert first.log().count("is locked instead") == 1
-    second = start(folder=first.folder, environment=lacking).connect()
-    assert "another server is using it" in second("SAVE").text
+    second = start(folder=first.folder, environment=lacking)
+    assert second.connect()("SAVE") == "OK"
     first.stop()
-    assert second("SAVE") == "OK"
+    assert second.connect()("SAVE") == "OK"
+    assert second.log().count("Another server in this folder") == 1
 
 
 @pytest.mark.parametrize(

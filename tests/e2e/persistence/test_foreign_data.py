@@ -91,7 +91,7 @@ def test_the_checker_lists_all_that_a_snapshot_needs_and_tells_that_from_damage(
     array = b"\x1c" + string(b"array") + b"\1\0\5\3" + string(b"x")
     documents = [b"\7" + string(name) + JSON for name in (b"a", b"b")]
     library = b"\xf5" + string(b"#!js name=lib\n")
-    far = b"\xfe" + length(20000) + PLAIN
+    far = b"\xfe" + length(2_000_000) + PLAIN
     whole = snapshot(library, INDEX, documents[0], array, PLAIN, documents[1], far)
     dump.write_bytes(whole)
     status, report = check(dump)

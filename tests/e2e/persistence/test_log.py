@@ -223,7 +223,6 @@ def test_names_and_timestamps(start):
     assert (server.folder / "a b/my 'log'.1.incr.aof").read_bytes().startswith(b"#TS:")
     client = crash_and_restart(server)
     assert client("GET", "k") == b"v"
-    assert "always an RDB" in client("CONFIG", "SET", "aof-use-rdb-preamble", "no").text
 
 
 def test_a_disabled_command_still_replays(server, client, tmp_path):

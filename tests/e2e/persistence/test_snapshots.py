@@ -10,7 +10,7 @@ import threading
 import pytest
 
 from support import dataset
-from support.faults import DiskFaults
+from support.faults import DiskFaults, SaverGate
 from support.resp import Error
 from support.server import in_parallel, wait_until
 
@@ -252,14 +252,46 @@ def test_kill_during_a_save_leaves_a_whole_file_and_no_litter(server, client):
     assert data_files(server) == ["dump.rdb"]
 
 
-def test_two_servers_cannot_share_a_file(start):
-    first = start(save="9999 1")
-    second = start(folder=first.folder)
-    assert "another server is using it" in second.connect()("SAVE").text
-    second.stop()
-    second.settings["save"] = "9999 1"
-    assert "cannot use dump.rdb: another server is using it" in refusal(second)
-    assert start(folder=first.folder, save="9999 1", dbfilename="b.rdb").connect()("SAVE") == "OK"
+def test_a_second_server_in_a_folder_is_warned_and_saves_a_whole_file(start, tmp_path):
+    gate = SaverGate(tmp_path)
+    first = start(save="9999 1", environment=gate.environment)
+    second = start(folder=first.folder, save="9999 1")
+    third = start(folder=first.folder, save="9999 1", dbfilename="b.rdb")
+    warned = ["Another server in this folder" in one.log() for one in (first, second, third)]
+    assert warned == [False, True, False]
+    client = first.connect()
+    dataset.fill(client)
+    gate.close()
+    client.send("SAVE")
+    wait_until((first.folder / "temp-dump.rdb").exists)
+    assert second.connect().pipeline([("SET", "second", 1), ("SAVE",)]) == ["OK", "OK"]
+    gate.open()
+    assert client.read() == "OK"
+    assert dataset.contents(start(folder=first.folder)) == dataset.contents(first)
+
+
+def test_a_cancelled_save_is_no_failure(start, tmp_path):
+    gate = SaverGate(tmp_path)
+    server = start(save="9999 1", environment=gate.environment)
+    client = server.connect()
+    assert "not in progress" in client("BGSAVE", "CANCEL").text
+    gate.close()
+    client.pipeline([("SET", "k", 1), ("BGSAVE",)])
+    assert client("BGSAVE", "CANCEL") == "Background saving cancelled"
+    gate.open()
+    wait_until(lambda: not client.info()["rdb_bgsave_in_progress"])
+    assert client.info()["rdb_last_bgsave_status"] == "ok"
+    assert not list(server.folder.glob("*.rdb"))
+
+
+def test_a_wrong_checksum_loads_only_with_rdbchecksum_off(server, client):
+    client.pipeline([("SET", "k", "v"), ("SAVE",)])
+    server.kill()
+    dump = server.folder / "dump.rdb"
+    dump.write_bytes(dump.read_bytes()[:-8] + b"12345678")
+    assert "the checksum is wrong" in refusal(server)
+    server.settings["rdbchecksum"] = "no"
+    assert server.start().connect()("GET", "k") == b"v"
 
 
 def test_damaged_files_stop_the_start_and_are_left_alone(server, client):

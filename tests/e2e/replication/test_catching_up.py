@@ -100,14 +100,11 @@ def test_its_data_log_and_own_replica_end_up_as_the_master(start):
 
 def test_a_write_that_fails_among_many_halts_the_replica(start):
     master = start()
-    replica = follow(start(replica_read_only="no"), master)
+    replica = follow(start(enable_debug_command="yes"), master)
     settle(master, replica)
     client = replica.connect()
-    assert client.pipeline([("SADD", "k7", 1), ("CONFIG", "SET", "replica-read-only", "yes")]) == [
-        1,
-        "OK",
-    ]
+    assert client("DEBUG", "POPULATE", 1) == "OK"
     with stopped(replica):
-        master.connect().pipeline([("INCR", key) for key in KEYS] * 100)
+        master.connect().pipeline([("INCR", key) for key in [*KEYS, "key:0"]] * 100)
     wait_until(lambda: client.info("replication").get("replication_halted"))
-    assert "cannot apply the master's INCR: WRONGTYPE" in replica.log()
+    assert "cannot apply the master's INCR: ERR value is not an integer" in replica.log()

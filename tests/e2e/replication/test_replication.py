@@ -210,6 +210,31 @@ def test_blocked_clients_are_released_when_a_master_is_demoted(start, server, cl
     follow(server, start())
     assert popper.read().text.startswith("UNBLOCKED force unblock")
     assert waiter.read().text.startswith("UNBLOCKED force unblock")
+    assert popper.is_closed() and waiter.is_closed()
+
+
+def test_wait_is_for_the_callers_own_writes(server, client, replica):
+    other = server.connect()
+    client("SET", "mine", 1)
+    assert other.pipeline([("SET", "theirs", 1), ("WAIT", 1, 0)]) == ["OK", 1]
+    replica.connect()("CLIENT", "PAUSE", 10**9, "WRITE")
+    other("SET", "theirs", 2)
+    assert [one("WAIT", 1, 20) for one in (client, other, server.connect())] == [1, 0, 1]
+    client.send("BLPOP", "list", 0)
+    wait_until(lambda: other.info()["blocked_clients"])
+    other("RPUSH", "list", 1)
+    assert client.read() == [b"list", b"1"]
+    assert client("WAIT", 1, 20) == 0
+
+
+def test_a_client_that_follows_redirects_is_sent_to_the_master(server, replica):
+    client, redirect = replica.connect(), Error(f"REDIRECT {HOST}:{server.port}")
+    assert client("CLIENT", "CAPA", "redirect") == "OK"
+    commands = [("SET", "k", 1), ("GET", "k"), ("EVAL", "return redis.call('GET', 'k')", 0)]
+    assert client.pipeline(commands) == [redirect, redirect, None]
+    assert client("READONLY") == "OK"
+    assert client.pipeline(commands) == [redirect, None, None]
+    assert client.pipeline([("REPLICAOF", "NO", "ONE"), commands[0]]) == ["OK", "OK"]
 
 
 def test_wait_counts_only_replicas_that_have_the_write(server, client, replica):

@@ -253,20 +253,30 @@ def test_no_disk_failure_in_a_sync_mixes_histories(start, server, client, tmp_pa
     assert keys != old
 
 
-def test_a_master_whose_disk_is_full_drops_the_slow_replica(start, tmp_path):
+@pytest.mark.parametrize(("limit", "full_syncs"), [("256mb", 1), ("1mb", 2)])
+def test_without_a_disk_a_slow_replica_gets_its_output_limit(start, tmp_path, limit, full_syncs):
     faults = DiskFaults(tmp_path)
-    master = start(environment=faults.environment)
+    limits = f"replica {limit} 0 0"
+    master = start(environment=faults.environment, client_output_buffer_limit=limits)
     replica = follow(start(), master)
     settle(master, replica)
     replica.process.send_signal(signal.SIGSTOP)
     faults.fail_from(1)
     write_megabytes(master, 45)
-    wait_until(lambda: info(master)["connected_slaves"] == 0)
-    assert "Cannot spill" in master.log()
+    wait_until(lambda: "Cannot spill" in master.log())
+    wait_until(lambda: info(master)["connected_slaves"] == 2 - full_syncs)
     faults.mend()
     replica.process.send_signal(signal.SIGCONT)
     settle(master, replica)
     assert contents(replica) == contents(master)
+    assert syncs(master) == (full_syncs, 0)
+
+
+def test_a_snapshot_that_is_damaged_again_and_again_halts_the_replica(server, client, master):
+    follow(server, master)
+    for _ in range(3):
+        master.greet(full_sync(EMPTY[:9] + b"\0\3ke"))
+    wait_until(lambda: client.info()["replication_halted"])
 
 
 def test_waitaof_waits_for_the_masters_own_log(start, client):

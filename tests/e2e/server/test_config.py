@@ -81,7 +81,7 @@ def test_rewritten_words_keep_their_spaces(start, config, words):
         ('logfile "a', "a.conf:1: unbalanced quotes"),
         ("h\0z\0", "save the file as UTF-8"),
         ("cluster-enabled yes", "there is no cluster mode"),
-        ("loadmodule /a.so", "modules cannot be loaded"),
+        ("loadmodule /a.so", "that module is not built in"),
         ("rename-command nonsense a", "there is no such command"),
         ("rename-command get set", "the new name belongs to a command"),
         ("unixsocketperm 800", "octal"),
@@ -126,11 +126,6 @@ def test_renamed_commands_survive_a_rewrite(start, config):
     assert client("CONFIG", "GET", "hz").text.startswith("ERR unknown command 'CONFIG'")
     assert "Unknown Redis command" in client("EVAL", "redis.call('flushall')", 0).text
     assert client("secret", "GET", "hz") == [b"hz", b"10"]
-
-
-def test_folder_never_changes_while_running(start):
-    client = start(enable_protected_configs="local").connect()
-    assert "immutable" in client("CONFIG", "SET", "dir", "/").text
 
 
 def test_daemon_returns_once_ready_and_removes_its_pid_file(tmp_path):

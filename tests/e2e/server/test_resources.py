@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from support.faults import Shortage
+from support.faults import Shortage, thread_limit
 from support.logs import await_rewrite, crash_and_restart, rewrite
 from support.process import mappings, room_to_regrow, skip_without_slab, status
 from support.replication import follow, info, settle
-from support.server import free_port, wait_until
+from support.server import Server, free_port, wait_until
 from support.web import fetch
 
 MB = 1 << 20
@@ -152,3 +152,17 @@ def test_a_connection_that_cannot_be_watched_is_the_only_loss(start, tmp_path):
     assert client("GET", "kept") == b"1"
     watches.mend()
     assert server.connect()("GET", "kept") == b"1"
+
+
+@pytest.mark.parametrize(("allowed", "fewest", "most"), [(11, 1, 1), (20, 7, 9)])
+def test_a_limit_on_threads_costs_workers(start, allowed, fewest, most):
+    server = start(threads=16, environment=thread_limit(allowed))
+    assert fewest <= info(server)["worker_threads"] <= most  # Allocators have threads too.
+    assert "of 16 workers, because the system allows no more" in server.log()
+
+
+def test_too_few_threads_are_a_clear_error(tmp_path):
+    server = Server(tmp_path, environment=thread_limit(4))
+    server.launch()
+    assert server.process.wait(60) == 1
+    assert "Raise the limit on processes" in server.log()

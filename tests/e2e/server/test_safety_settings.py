@@ -10,19 +10,38 @@ from support.server import CINNABAR, wait_until
 
 
 @pytest.mark.parametrize(
-    ("name", "reason"),
-    [
-        ("rdbchecksum", "checksum is always written and verified"),
-        ("replica-ignore-disk-write-errors", "still follows its master"),
-    ],
+    ("name", "off", "on", "reason"),
+    [("rdma-port", "0", "1", "by RDMA"), ("gopher-enabled", "no", "yes", "Gopher protocol")],
 )
-def test_what_cannot_be_turned_off_is_refused(client, name, reason):
-    assert client("CONFIG", "SET", name, "yes") == "OK"
-    assert "CONFIG SET failed" in client("CONFIG", "SET", name, "no").text
-    command = [CINNABAR, "--port", "0", f"--{name}", "no"]
+def test_what_cannot_be_turned_on_is_refused(client, name, off, on, reason):
+    assert client("CONFIG", "SET", name, off) == "OK"
+    assert "CONFIG SET failed" in client("CONFIG", "SET", name, on).text
+    command = [CINNABAR, "--port", "0", f"--{name}", on]
     result = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert result.returncode == 1
     assert reason in result.stderr
+
+
+def test_a_replica_that_must_keep_its_writes_waits_for_its_disk(start, tmp_path):
+    faults, master = DiskFaults(tmp_path), start()
+    replica = start(
+        replicaof=f"{HOST} {master.port}",
+        appendonly="yes",
+        replica_ignore_disk_write_errors="no",
+        environment=faults.environment,
+    )
+    writer, reader = master.connect(), replica.connect()
+    settle(master, replica)
+    writer("INCR", "k")
+    assert writer("WAITAOF", 0, 1, 0) == [0, 1]
+    faults.fail_from(1)
+    writer("INCR", "k")
+    wait_until(lambda: "cannot write to its disk" in reader.info().get("master_link_error", ""))
+    assert reader("PING").text.startswith("MISCONF")
+    assert writer.pipeline([("INCR", "k"), ("WAIT", 1, 20)]) == [3, 0]
+    faults.mend()
+    settle(master, replica)
+    assert reader.pipeline([("PING",), ("GET", "k")]) == ["PONG", b"3"]
 
 
 def test_replica_follows_while_its_log_fails_and_then_mends_it(start, tmp_path):

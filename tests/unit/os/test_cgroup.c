@@ -42,6 +42,17 @@ static unsigned quota_given(const char *groups, const char *mounts) {
     return cgroup_cpu_quota(tree);
 }
 
+static void test_the_memory_limit_is_the_tightest_on_the_way(void **state) {
+    put("/cg/memory.max", "max\n");
+    put("/cg/a/memory.max", "5000000000\n");
+    put("/cg/a/b/memory.max", "6000000000\n");
+    quota_given("0::/a/b\n", V2_MOUNT("/", "/cg"));
+    CHECK(cgroup_memory_limit(tree) == 5000000000);
+    put("/old/a/memory.limit_in_bytes", "4096\n");
+    quota_given("3:memory:/a\n0::/a/b\n", V2_MOUNT("/", "/cg") V1_MOUNT("/", "/old", "memory"));
+    CHECK(cgroup_memory_limit(tree) == 4096);
+}
+
 static void test_without_groups_there_is_no_quota(void **state) {
     put("/cpu.max", "100000 100000\n");
     CHECK(cgroup_cpu_quota(tree) == UINT_MAX);
@@ -117,4 +128,5 @@ RUN_TESTS(IN_TREE(test_without_groups_there_is_no_quota), IN_TREE(test_a_quota_i
           IN_TREE(test_the_tightest_of_nested_groups_holds),
           IN_TREE(test_version_1_is_found_among_other_hierarchies),
           IN_TREE(test_a_container_mounts_only_its_own_part),
-          IN_TREE(test_paths_of_mounts_are_unescaped))
+          IN_TREE(test_paths_of_mounts_are_unescaped),
+          IN_TREE(test_the_memory_limit_is_the_tightest_on_the_way))

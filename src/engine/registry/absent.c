@@ -1,0 +1,23 @@
+#include "engine/registry/absent.h"
+
+#include <strings.h>
+
+/* One that ends with a dot stands for all of a module's commands. */
+static const char names[] =
+    "cluster clusterscan restore-asking trimslots sentinel stralgo post host: "
+    "@array arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen "
+    "armget armset arnext arop arring arscan arseek arset "
+    "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim "
+    "@json json. @search ft. _ft. search. @timeseries ts. timeseries. "
+    "@cuckoo cf. @cms cms. @topk topk. @tdigest tdigest. bf.debug bf.load";
+
+bool name_is_absent(struct slice name) {
+    name = slice_split(&name, '|');
+    for (struct slice rest = slice_of(names); rest.size;) {
+        struct slice known = slice_split(&rest, ' ');
+        struct slice head = known.data[known.size - 1] == '.' ? slice_head(name, known.size) : name;
+        if (head.size == known.size && strncasecmp(head.data, known.data, head.size) == 0)
+            return true;
+    }
+    return false;
+}
