@@ -126,9 +126,9 @@ def settings_reference(settings: list[Row]) -> str:
         )
         + section(
             "## Settings that have no effect",
-            "These tune parts of Redis that Cinnabar does not have. They are checked, and shown\n"
-            "by CONFIG GET, so that existing files and tools work. `threads` does the job of\n"
-            "`io-threads`.",
+            "These tune parts of Redis or Valkey that Cinnabar does not have. They are checked,\n"
+            "shown by CONFIG GET and named once in the log, so that existing files and tools\n"
+            "work. `threads` does the job of `io-threads`.",
             "Name, Default",
             inert,
         )

@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -88,21 +89,38 @@ void thread_start_service(const char *name, void (*run)(void *context), void *co
     pthread_detach(start(name, run, context, THREAD_STACK_SIZE / (IS_SANITIZED ? 2 : 8)));
 }
 
-static void await_release(void *release) {
+static void *await_release(void *release) {
     while (sem_wait(release) != 0) continue;
+    return NULL;
 }
 
+static bool try_probe(pthread_t *probe, char *stack, sem_t *release) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, stack, PROBE_STACK_SIZE);
+    int failure = pthread_create(probe, &attributes, await_release, release);
+    pthread_attr_destroy(&attributes);
+    return !failure;
+}
+
+/* The stacks are our own, because the C library would keep its for reuse, against ulimit -v. */
 unsigned thread_room(unsigned wanted) {
+    ASSERT(wanted <= THREAD_SLOTS);
+    size_t size = (size_t)wanted * PROBE_STACK_SIZE;
+    char *stacks =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_STACK, -1, 0);
+    if (stacks == MAP_FAILED) return 0;
     pthread_t probes[THREAD_SLOTS];
     sem_t release;
     sem_init(&release, 0, 0);
     unsigned count = 0;
     while (count < wanted &&
-           try_start(&probes[count], "probe", await_release, &release, PROBE_STACK_SIZE) == 0)
+           try_probe(&probes[count], stacks + (size_t)count * PROBE_STACK_SIZE, &release))
         count++;
     for (unsigned i = 0; i < count; i++) sem_post(&release);
     for (unsigned i = 0; i < count; i++) pthread_join(probes[i], NULL);
     sem_destroy(&release);
+    munmap(stacks, size);
     return count;
 }
 

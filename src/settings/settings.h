@@ -27,7 +27,7 @@ enum setting_flag {
     SETTING_SECRET = 1 << 4,      /* Its value is hidden wherever commands are shown. */
     SETTING_INERT = 1 << 5,       /* Tunes something that only Redis has, so it has no effect. */
     SETTING_UNSUPPORTED = 1 << 6, /* Takes only what the server does anyway. `summary` says what. */
-    SETTING_HIDDEN = 1 << 7,      /* Retired, or for tests: CONFIG GET shows it only by name. */
+    SETTING_HIDDEN = 1 << 7,      /* As in the peers, CONFIG GET shows it only by name. */
 };
 
 /* A table of rows ends with {0}. */

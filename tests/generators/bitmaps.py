@@ -27,7 +27,7 @@ FAMILY = Family(
         Pattern("EXPIRE key seconds", sturdy=True),
         "SETBIT key offset bit",
         "GETBIT key offset",
-        Pattern(f"BITCOUNT key [{RANGE}]", weight=2, unless=lambda words: len(words) == 3),
+        Pattern(f"BITCOUNT key [{RANGE}]", weight=2),
         Pattern(f"BITPOS key bit [index | {RANGE}]", weight=2),
         Pattern(
             "BITOP <AND | OR | XOR | NOT | DIFF | DIFF1 | ANDOR | ONE> key <key ...>", weight=3

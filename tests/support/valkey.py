@@ -51,7 +51,6 @@ ADDITIONS = [
         ],
         far=lambda rng: 4 * 10**9 + rng.randrange(9),
     ),
-    extending("bitmaps", [sturdy("SET key bits"), sturdy("BITCOUNT key index")]),
     extending(
         "strings",
         [sturdy("SET key <A | B> [IFEQ <A | B>] [GET]"), sturdy("DELIFEQ key <A | B>")],

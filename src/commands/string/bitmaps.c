@@ -53,10 +53,11 @@ static struct bit_range range_of(struct span span, struct slice bitmap) {
 static enum status cmd_bitcount(struct db *db, struct args *args, struct reply *reply) {
     struct slice key = args_next(args), bitmap;
     struct span span = whole_string;
-    if (args_left(args) > 3) return ERR_SYNTAX;
-    if (args_left(args)) span.start = args_int(args);
-    if (args_left(args)) span.end = args_int(args);
-    span.unit = args_unit(args);
+    if (args_left(args) == 2 || args_left(args) == 3) {
+        span.start = args_int(args);
+        span.end = args_int(args);
+        span.unit = args_unit(args);
+    }
     if (!args_finish(args)) return args_error(args);
     if (!db_read_string(db, key, &bitmap)) return ERR_WRONG_TYPE;
     if (!bitmap.data || (span.start < 0 && span.start > span.end)) return reply_int(reply, 0);
@@ -163,7 +164,7 @@ const struct command bitmap_commands[] = {
      .keys = {KEY_AT(1, USE_READ_UPDATE)}, .syntax = "key offset value",
      .summary = "Sets one bit of a string, and gets what it was."},
     {"bitcount", cmd_bitcount, .arity = -2, .flags = CMD_READONLY, .acl = ACL_BITMAP,
-     .keys = {KEY_AT(1, USE_READ)}, .syntax = "key [start [end [BYTE | BIT]]]",
+     .keys = {KEY_AT(1, USE_READ)}, .syntax = "key [start end [BYTE | BIT]]",
      .summary = "Counts the ones in a string, or in a range of it."},
     {"bitpos", cmd_bitpos, .arity = -3, .flags = CMD_READONLY, .acl = ACL_BITMAP,
      .keys = {KEY_AT(1, USE_READ)}, .syntax = "key bit [start [end [BYTE | BIT]]]",

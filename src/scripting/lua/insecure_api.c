@@ -61,8 +61,8 @@ void insecure_api_restore(lua_State *lua) {
 }
 
 const struct setting insecure_api_settings[] = {
-    {"lua-enable-insecure-api", SETTING_BOOL, &is_enabled, .flags = SETTING_PROTECTED,
-     .alias = "lua-enable-deprecated-api",
+    {"lua-enable-insecure-api", SETTING_BOOL, &is_enabled,
+     .flags = SETTING_PROTECTED | SETTING_HIDDEN, .alias = "lua-enable-deprecated-api",
      .summary = "Gives scripts getfenv, setfenv and newproxy. They then run one at a time."},
     {0},
 };

@@ -224,7 +224,7 @@ void server_run(void) {
     log_write(LOG_NOTICE, "Cinnabar %s, with %u worker%s, on port %d", CINNABAR_VERSION,
               workers_count(), workers_count() == 1 ? "" : "s", listeners_port());
     config_log_inert();
-    startup_load();
+    startup_load(main_loop);
     do_chores(&chores);
     for (;;) loop_turn(main_loop, -1);
 }

@@ -13,19 +13,24 @@
 #include "replication/replication.h"
 #include "server/listen/listeners.h"
 #include "server/process/daemon.h"
-#include "server/process/process.h"
 #include "store/keyspace/policy.h"
 #include "store/keyspace/statistics.h"
 #include "store/locks/locks.h"
 #include "store/reclaim/sweeper.h"
 
-enum { BRIEF_WAIT_MS = 100, SWEEP_SLICE_US = 1000 };
+enum { BRIEF_WAIT_MS = 100, LAUNCHERS_WAIT_MS = 3000, SWEEP_SLICE_US = 1000 };
 
 void startup_prepare(void) {
     dump_file_prepare();
     aof_prepare();
     struct stat file;
     loading_begin(stat(dump_file_name(), &file) == 0 ? (uint64_t)file.st_size : 0);
+}
+
+static _Noreturn void fail(const char *action, const char *object, const char *cause) {
+    struct buffer message = {0};
+    buffer_printf(&message, "cannot %s %s: %s", action, object, cause);
+    daemon_fail(buffer_text(&message));
 }
 
 static void load_snapshot(struct db *db) {
@@ -41,7 +46,7 @@ static void load_snapshot(struct db *db) {
             log_write(LOG_NOTICE, "DB loaded from disk: %zu keys in %.3f seconds", load.keys,
                       (double)(clock_steady_ms() - started_ms) / 1000);
     }
-    if (!is_good) process_fail("cannot load %s: %s", dump_file_name(), buffer_text(&load.error));
+    if (!is_good) fail("load", dump_file_name(), buffer_text(&load.error));
     load_free(&load);
 }
 
@@ -50,12 +55,12 @@ static void load_snapshot(struct db *db) {
 static void load_log(struct db *db) {
     struct buffer error = {0};
     enum aof_load_result result = aof_load(db, &error);
-    if (result == AOF_REFUSED) process_fail("%s", buffer_text(&error));
+    if (result == AOF_REFUSED) daemon_fail(buffer_text(&error));
     buffer_free(&error);
     if (result == AOF_LOADED) return;
     load_snapshot(db);
     int failure = aof_create(db);
-    if (failure) process_fail("cannot create the append-only log: %s", strerror(failure));
+    if (failure) fail("create", "the append-only log", strerror(failure));
 }
 
 /* Deletes the keys that expired while the server was down, by the sweeper, so that the log and
@@ -83,7 +88,11 @@ static void load(void *context) {
     daemon_announce_ready();
 }
 
-void startup_load(void) {
+static void stop_waiting(struct timer *timer) { daemon_settle(); }
+
+void startup_load(struct loop *loop) {
+    static struct timer patience = {.on_due = stop_waiting};
+    loop_set_timer(loop, &patience, LAUNCHERS_WAIT_MS);
     pthread_detach(thread_start("loader", load, NULL));
     for (int ms = 0; ms < BRIEF_WAIT_MS && loading_is_under_way(); ms++) usleep(1000);
 }

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,6 +25,7 @@ static _Atomic int64_t daemonize, expected_supervisor = UNSUPERVISED;
 static enum supervisor supervisor = UNSUPERVISED; /* The one that was found. */
 static const char *pid_path = "";
 static int ready_fd = -1; /* The first process waits for a byte on this. */
+static atomic_bool has_settled;
 
 /* Each init system shows itself by a variable in the environment. */
 static enum supervisor find_supervisor(void) {
@@ -76,7 +78,7 @@ static void leave_terminal(void) {
 
 static void remove_pid_file(void) { unlink(pid_path); }
 
-void daemon_write_pid_file(void) {
+static void write_pid_file(void) {
     if (!*pid_path) return;
     FILE *file = fopen(pid_path, "we");
     if (file) fprintf(file, "%d\n", getpid());
@@ -84,6 +86,30 @@ void daemon_write_pid_file(void) {
         atexit(remove_pid_file);
     else
         log_write(LOG_WARNING, "Cannot write the pid file %s: %s", pid_path, strerror(errno));
+}
+
+void daemon_write_pid_file(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, write_pid_file);
+}
+
+static void settle(void) {
+    daemon_write_pid_file();
+    if (ready_fd >= 0) leave_terminal();
+    has_settled = true;
+}
+
+void daemon_settle(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, settle);
+}
+
+void daemon_fail(const char *message) {
+    if (has_settled) {
+        log_write(LOG_WARNING, "%s", message);
+        remove_pid_file();
+    }
+    process_fail("%s", message);
 }
 
 static void announce_stopping(void) { notify("STOPPING=1\n"); }
@@ -103,7 +129,7 @@ void daemon_start(void) {
 void daemon_announce_ready(void) {
     atexit(announce_stopping);
     notify("STATUS=Ready to accept connections\nREADY=1\n");
-    if (ready_fd >= 0) leave_terminal();
+    daemon_settle();
 }
 
 static void write_info(struct info *info) {

@@ -2,10 +2,15 @@
 #pragma once
 
 /* Call it before any thread starts. With `daemonize` it returns in a new process, and the first one
- * exits once that is ready or has failed, so that a mistake still reaches the terminal. */
+ * exits once that has settled or failed, so that a mistake still reaches the terminal. */
 void daemon_start(void);
 
-/* Once the start can no longer fail: write the pid file before serving commands, and then
- * announce. */
+/* Once the data has loaded: write the pid file before serving commands, and then announce. */
 void daemon_write_pid_file(void);
 void daemon_announce_ready(void);
+
+/* For a load that takes so long that a launcher might give up: writes the pid file and leaves the
+ * terminal, unless that has been done. */
+void daemon_settle(void);
+
+_Noreturn void daemon_fail(const char *message); /* As process_fail, even after settling. */

@@ -27,8 +27,7 @@ def test_ranges(client):
     assert client("BITCOUNT", "k", 1, -1) == 5
     assert client("BITCOUNT", "k", 5, 10, "BIT") == 6
     assert client("BITCOUNT", "k", -100, -101) == 0
-    assert client("BITCOUNT", "k", 1) == 5
-    assert client("BITCOUNT", "k", 0, 1, "BIT", 2) == Error("ERR syntax error")
+    assert client("BITCOUNT", "k", 0) == Error("ERR syntax error")
     assert client("BITPOS", "k", 0) == 12
     assert client("BITPOS", "k", 1, 12, -1, "BIT") == 23
     assert client("BITPOS", "k", 1, 12, 22, "BIT") == -1

@@ -128,6 +128,21 @@ def test_renamed_commands_survive_a_rewrite(start, config):
     assert client("secret", "GET", "hz") == [b"hz", b"10"]
 
 
+def test_daemon_returns_during_a_long_load_and_logs_a_late_failure(tmp_path):
+    pid_file, log = tmp_path / "pid", tmp_path / "log"
+    os.mkfifo(tmp_path / "dump.rdb")
+    server = Server(tmp_path, daemonize="yes", pidfile=pid_file, logfile=log)
+    try:
+        subprocess.run(server.command_line(), capture_output=True, timeout=60, check=True)
+        with Connection(server.port) as client:
+            assert client.info()["process_id"] == int(pid_file.read_text())
+            assert client("PING").text.startswith("LOADING")
+    finally:
+        (tmp_path / "dump.rdb").write_text("no snapshot")
+    wait_until(lambda: not pid_file.exists())
+    assert "cannot load dump.rdb: this is not an RDB file" in log.read_text()
+
+
 def test_daemon_returns_once_ready_and_removes_its_pid_file(tmp_path):
     pid_file = tmp_path / "pid"
     server = Server(tmp_path, daemonize="yes", pidfile=pid_file)
