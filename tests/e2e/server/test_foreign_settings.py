@@ -75,7 +75,9 @@ def test_import_mode_leaves_expiry_to_the_source(server, client):
 
 def test_commandlog_keeps_large_requests_and_replies(client):
     client("CONFIG", "SET", "commandlog-request-larger-than", 200, "slowlog-log-slower-than", -1)
-    client("CONFIG", "SET", "commandlog-reply-larger-than", 300, "commandlog-large-reply-max-len", 2)
+    client(
+        "CONFIG", "SET", "commandlog-reply-larger-than", 300, "commandlog-large-reply-max-len", 2
+    )
     client.pipeline([("SET", "k", "v" * 400), ("GET", "k"), ("STRLEN", "k")])
     client.pipeline([("MULTI",), ("GETRANGE", "k", 0, 299), ("GETEX", "k"), ("EXEC",)])
     client("CONFIG", "SET", "commandlog-reply-larger-than", -1)
