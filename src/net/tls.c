@@ -153,6 +153,40 @@ const char *tls_configure(const struct tls_options *options) {
     return NULL;
 }
 
+static struct certificate_facts facts_of(const X509 *certificate) {
+    enum { SECONDS_PER_DAY = 24 * 60 * 60 };
+    struct certificate_facts facts = {""};
+    int days, seconds;
+    if (!certificate || !ASN1_TIME_diff(&days, &seconds, NULL, X509_get0_notAfter(certificate)))
+        return facts;
+    facts.seconds_left = MAX((int64_t)days * SECONDS_PER_DAY + seconds, 0);
+    const ASN1_INTEGER *serial = X509_get0_serialNumber(certificate);
+    OPENSSL_buf2hexstr_ex(facts.serial, sizeof facts.serial, NULL, ASN1_STRING_get0_data(serial),
+                          (size_t)ASN1_STRING_length(serial), '\0');
+    return facts;
+}
+
+static struct certificate_facts facts_of_authorities(SSL_CTX *context) {
+    struct certificate_facts soonest = {""};
+    STACK_OF(X509) *all = X509_STORE_get1_all_certs(SSL_CTX_get_cert_store(context));
+    for (int i = 0; i < sk_X509_num(all); i++) {
+        struct certificate_facts facts = facts_of(sk_X509_value(all, i));
+        if (i == 0 || facts.seconds_left < soonest.seconds_left) soonest = facts;
+    }
+    sk_X509_pop_free(all, X509_free);
+    return soonest;
+}
+
+struct certificate_facts tls_certificate_facts(enum tls_role role) {
+    mutex_lock(&mutex);
+    struct certificate_facts facts = !contexts[TLS_SERVER] ? (struct certificate_facts){""}
+                                     : role == TLS_ROLES
+                                         ? facts_of_authorities(contexts[TLS_SERVER])
+                                         : facts_of(SSL_CTX_get0_certificate(contexts[role]));
+    mutex_unlock(&mutex);
+    return facts;
+}
+
 /* Sessions */
 
 struct tls_session *tls_start(int fd, enum tls_role role) {

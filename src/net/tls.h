@@ -29,6 +29,13 @@ struct tls_options {
 const char *tls_configure(const struct tls_options *options);
 bool tls_protocols_are_valid(struct slice names); /* Such as "TLSv1.2 TLSv1.3". */
 
+/* Of the certificate that is shown in a role, or for TLS_ROLES the authority's that ends first. */
+struct certificate_facts {
+    char serial[64]; /* In hex, or empty if there is none. */
+    int64_t seconds_left;
+};
+struct certificate_facts tls_certificate_facts(enum tls_role role);
+
 /* Empties OpenSSL's queue of errors, and gives the first, which is the most specific. */
 const char *tls_take_cause(void);
 

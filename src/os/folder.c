@@ -61,16 +61,29 @@ int folder_claim(const char *name) {
     return files_lack_support(in_file) ? 0 : in_file;
 }
 
-static void let_go(_Atomic int *fd) {
-    if (*fd >= 0) close(*fd);
-    *fd = -1;
+/* Claims last while any descriptor of their open folder does. */
+static struct {
+    int fd;
+    struct path path;
+} kept = {-1};
+
+static int duplicate(int fd) { return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0); }
+
+void folder_keep_claims(void) {
+    struct path here = folder_path("");
+    if (strcmp(here.text, kept.path.text) == 0) return;
+    if (kept.fd >= 0) close(kept.fd);
+    kept.fd = duplicate(working_folder);
+    kept.path = here;
 }
 
 int folder_change(const char *path) {
     struct path before = folder_path("");
     if (chdir(path) != 0) return errno;
-    if (strcmp(before.text, folder_path("").text) == 0) return 0;
-    let_go(&working_folder);
-    let_go(&lock_file);
+    struct path here = folder_path("");
+    if (strcmp(before.text, here.text) == 0) return 0;
+    if (working_folder >= 0) close(working_folder);
+    working_folder = strcmp(here.text, kept.path.text) == 0 ? duplicate(kept.fd) : -1;
+    lock_file = -1; /* It stays open, since it cannot tell whose claims it holds. */
     return 0;
 }

@@ -1,5 +1,5 @@
 /* folder.h: the working folder, which may change while the server runs.
- * Threads: any, but no claim may overlap a change. */
+ * Threads: any, but no other call may overlap a change. */
 #pragma once
 #include "os/files.h"
 
@@ -10,4 +10,7 @@ struct path folder_path(const char *name);
  * name again is harmless. On a filesystem with no locks it succeeds, and logs that once. */
 int folder_claim(const char *name);
 
-int folder_change(const char *path); /* Returns 0 or an errno. It ends all claims. */
+/* Returns 0 or an errno. A change ends the claims, but for those in the last folder that kept its.
+ */
+int folder_change(const char *path);
+void folder_keep_claims(void);

@@ -143,6 +143,7 @@ void replication_resume(struct db *db, const struct load *load) {
     if (!history_read_aux(load, &id, &offset, &db_id)) return;
     db_lock_all(db);
     history_adopt(id, offset, db_id);
+    role_note_loaded(history_has_own_data(load));
     if (!role_is_replica()) history_record_own_writes();
 }
 

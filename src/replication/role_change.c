@@ -4,6 +4,7 @@
 #include "engine/admission/gates.h"
 #include "engine/client/client_list.h"
 #include "engine/client/client_wait.h"
+#include "persistence/snapshot/saver.h"
 #include "replication/master/replicas.h"
 #include "replication/state/local_log.h"
 #include "replication/state/role.h"
@@ -72,7 +73,8 @@ void role_promote(struct db *db) {
     upstream_stop();
     replicas_drop_all("it must learn of the new replication id");
     if (history_is_valid()) history_record_own_writes();
-    local_log_catch_up();
+    if (saver_lacks_data()) local_log_start_over(); /* A sync dropped it, and then failed. */
+    saver_note_data_missing(false);
     take_role(false);
     log_write(LOG_NOTICE, "Now a master");
 }

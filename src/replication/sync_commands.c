@@ -22,10 +22,8 @@ static const char *reason_not_to_sync(void) {
     return NULL;
 }
 
-static enum status sync_fully(struct replica *replica, struct reply *reply) {
+static enum status sync_fully(struct replica *replica) {
     ASSERT(thread_uses_token());
-    if (replica->filter != WANTS_ALL && !replica->is_rdb_only)
-        return reply_error(reply, "ERR Filtered replica requires rdb-only");
     log_write(LOG_NOTICE, "Full resync requested by replica %s:%" PRId64, replica->host,
               replica->port);
     full_syncs++;
@@ -61,7 +59,7 @@ static enum status cmd_sync(struct client *client, struct args *args, struct rep
     if (refusal) return reply_error(reply, "%s", refusal);
     struct replica *replica = replica_of(client);
     replica->never_acks = true;
-    return sync_fully(replica, reply);
+    return sync_fully(replica);
 }
 
 /* The replica names the first byte that it lacks, counting from 1. */
@@ -84,7 +82,7 @@ static enum status cmd_psync(struct client *client, struct args *args, struct re
     struct replica *replica = replica_of(client);
     if (offset > 0 && try_to_continue(replica, id, offset - 1)) return STATUS_OK;
     refused_partial_syncs += !slice_starts_with(id, S("?"));
-    return sync_fully(replica, reply);
+    return sync_fully(replica);
 }
 
 static void take_ack(struct replica *replica, struct args *args) {
@@ -97,6 +95,14 @@ static void take_ack(struct replica *replica, struct args *args) {
     replica->awaits_first_ack &= replica->is_being_fed;
     replicas_unlock();
     waits_review();
+}
+
+static void take_valkey_version(struct replica *replica, struct slice version) {
+    enum { FIRST_WITH_FIELD_DEADLINES = 9 };
+    int64_t major;
+    if (number_parse_int(slice_split(&version, '.'), &major) &&
+        major >= FIRST_WITH_FIELD_DEADLINES && replica->dialect != ANY_DIALECT)
+        replica->dialect = VALKEY_DIALECT;
 }
 
 static void take_filter(struct replica *replica, struct args *args) {
@@ -127,8 +133,9 @@ static void take_option(struct replica *replica, struct args *args) {
         struct slice capability = args_next(args);
         replica->has_psync2 |= slice_is(capability, "psync2");
         replica->has_eof |= slice_is(capability, "eof");
-    } else if (args_take(args, "version")) { /* Valkey's. A snapshot's version follows its data. */
-        args_next(args);
+        if (slice_is(capability, "any-rdb")) replica->dialect = ANY_DIALECT;
+    } else if (args_take(args, "version")) {
+        take_valkey_version(replica, args_next(args));
     } else if (args_take(args, "rdb-only")) {
         replica->is_rdb_only = args_int_in(args, 0, 1, NULL) == 1;
     } else if (args_take(args, "rdb-filter-only")) {

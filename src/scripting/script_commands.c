@@ -1,4 +1,5 @@
 /* script_commands.c: EVAL, EVALSHA and SCRIPT. */
+#include "engine/client/client.h"
 #include "scripting/run/flags.h"
 #include "scripting/run/runner.h"
 #include "scripting/run/watchdog.h"
@@ -8,8 +9,13 @@ static enum status reply_no_script(struct reply *reply) {
     return reply_error(reply, "NOSCRIPT No matching script. Please use EVAL.");
 }
 
+static enum status reply_no_debugger(struct reply *reply) {
+    return reply_error(reply, "ERR The script debugger is not supported");
+}
+
 static enum status evaluate(struct client *client, struct args *args, struct reply *reply,
                             bool by_digest, bool read_only) {
+    if (UNLIKELY(client->flags & CLIENT_WANTS_DEBUGGER)) return reply_no_debugger(reply);
     struct slice given = args_next(args);
     if (by_digest && given.size != DIGEST_SIZE) return reply_no_script(reply);
     size_t key_count = runner_key_count(args, NULL);
@@ -77,11 +83,15 @@ static enum status cmd_kill(struct db *db, struct args *args, struct reply *repl
     return watchdog_kill(RUN_SCRIPT, reply);
 }
 
-static enum status cmd_debug(struct db *db, struct args *args, struct reply *reply) {
-    if (args_take(args, "no")) return reply_ok(reply);
-    if (ARGS_PICK(args, "yes", "sync") < 0)
-        return reply_error(reply, "ERR Use SCRIPT DEBUG YES/SYNC/NO");
-    return reply_error(reply, "ERR The script debugger is not supported");
+/* redis-cli --ldb overlooks the refusal, and sends a script whose writes it expects to be undone.
+ */
+static enum status cmd_debug(struct client *client, struct args *args, struct reply *reply) {
+    int mode = ARGS_PICK(args, "no", "yes", "sync");
+    if (mode < 0) return reply_error(reply, "ERR Use SCRIPT DEBUG YES/SYNC/NO");
+    client->flags &= ~(unsigned)CLIENT_WANTS_DEBUGGER;
+    if (mode == 0) return reply_ok(reply);
+    client->flags |= CLIENT_WANTS_DEBUGGER;
+    return reply_no_debugger(reply);
 }
 
 static const struct command subcommands[] = {
@@ -97,8 +107,8 @@ static const struct command subcommands[] = {
      .acl = ACL_SCRIPTING, .syntax = "[ASYNC | SYNC]", .summary = "Empties the cache of scripts."},
     {"kill", cmd_kill, .arity = 2, .flags = CMD_NO_SCRIPT | CMD_ALLOW_BUSY, .acl = ACL_SCRIPTING,
      .summary = "Stops a busy script that has not written anything."},
-    {"debug", cmd_debug, .arity = 3, .flags = CMD_NO_SCRIPT, .acl = ACL_SCRIPTING, .syntax = "NO",
-     .summary = "Confirms that scripts run without a debugger."},
+    {"debug", .run_for_client = cmd_debug, .arity = 3, .flags = CMD_NO_SCRIPT, .acl = ACL_SCRIPTING,
+     .syntax = "NO", .summary = "Confirms that scripts run without a debugger."},
     {0},
 };
 

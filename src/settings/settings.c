@@ -86,8 +86,9 @@ bool settings_parse_bytes(struct slice text, int64_t *bytes) {
                  {"m", 1000000}, {"mb", 1 << 20}, {"g", 1000000000}, {"gb", 1 << 30}};
     size_t digits = 0;
     while (digits < text.size && text.data[digits] >= '0' && text.data[digits] <= '9') digits++;
-    uint64_t count;
-    if (!number_parse_uint(slice_head(text, digits), &count)) return false;
+    uint64_t count = 0; /* As in Redis, no digits mean 0, and the largest number no limit. */
+    if (digits && !number_parse_uint(slice_head(text, digits), &count)) return false;
+    count = MIN(count, INT64_MAX);
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (slice_is(slice_skip(text, digits), units[i].suffix))
             return !__builtin_mul_overflow(count, units[i].factor, bytes);

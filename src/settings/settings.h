@@ -28,6 +28,8 @@ enum setting_flag {
     SETTING_INERT = 1 << 5,       /* Tunes something that only Redis has, so it has no effect. */
     SETTING_UNSUPPORTED = 1 << 6, /* Takes only what the server does anyway. `summary` says what. */
     SETTING_HIDDEN = 1 << 7,      /* As in the peers, CONFIG GET shows it only by name. */
+    SETTING_MAY_BE_BARE =
+        1 << 8, /* Its name alone, in a file or as a flag, gives an empty value. */
 };
 
 /* A table of rows ends with {0}. */

@@ -2,13 +2,14 @@
 
 import itertools
 import re
+import subprocess
 
 import pytest
 
 from support.dataset import contents, fill
 from support.logs import rewrite
 from support.replication import follow, info, settle
-from support.server import wait_until
+from support.server import peer_program, wait_until
 
 BOTH = pytest.mark.parametrize("peer", ["redis", "valkey"])
 USERS = [
@@ -70,9 +71,10 @@ def test_the_peers_acl_file_may_name_all_that_it_has(start, tmp_path, peer):
 
 def test_database_rules_answer_as_in_valkey(start):
     rules = ["db=1,2", "db=", "db=a", "db=-1", "db=1,", "DB=2,0", "resetdbs", "(~* +@all db=0)"]
-    commands = """GET a,DBSIZE,SCAN 0,FLUSHDB,FLUSHALL,SELECT 3,SELECT 99,SELECT x,PING,WATCH a,
+    script = """GET a,DBSIZE,SCAN 0,FLUSHDB,FLUSHALL,SELECT 3,SELECT 99,SELECT x,PING,WATCH a,
         EVAL return 0,SWAPDB 1 2,SWAPDB 1 3,MOVE a 2,MOVE a 3,COPY a b DB 2,COPY a b DB 0,
-        SCRIPT FLUSH,MULTI,SELECT 2,GET a,SELECT 3,DISCARD""".split(",")
+        SCRIPT FLUSH,MULTI,SELECT 2,GET a,SELECT 3,DISCARD"""
+    commands = script.split(",")
 
     def observe(server):
         admin, user = server.connect(), server.connect()
@@ -127,6 +129,26 @@ def test_a_peer_follows_a_master_that_has_no_disk(start, peer):
     master.connect()("SET", "later", 1)
     settle(master, replica)
     assert contents(replica) == contents(master)
+
+
+@pytest.mark.parametrize("folder", [{}, {"dir": "/proc"}])
+def test_each_replica_gets_fields_deadlines_in_its_own_form(start, folder):
+    master = start(**folder)
+    fill(master.connect(), bloom=False)
+    replicas = [start(peer) for peer in ("valkey", "redis", None)]
+    settle(master, *[follow(replica, master) for replica in replicas])
+    master.connect()("HINCRBYFLOAT", "timed3", 0, 1.5)
+    settle(master, *replicas)
+    assert [contents(replica) for replica in replicas] == [contents(master)] * 3
+
+
+def test_the_stock_client_cannot_run_a_script_that_it_means_to_debug(server, client, tmp_path):
+    (script := tmp_path / "try.lua").write_text("redis.call('DEL', 'precious')")
+    client("SET", "precious", 1)
+    command = [peer_program("redis", "cli"), "-p", str(server.port), "--ldb", "--eval", script]
+    result = subprocess.run(command, input="", capture_output=True, text=True, timeout=60)
+    assert "debugger is not supported" in result.stdout
+    assert client("EXISTS", "precious") == 1
 
 
 def test_redis_loads_a_base_of_commands(start):

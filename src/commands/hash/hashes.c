@@ -109,10 +109,9 @@ static enum status cmd_hincrbyfloat(struct db *db, struct args *args, struct rep
     db_commit(&edit, "hincrbyfloat", 1);
 
     /* Another machine may round differently, and an older Redis has no HSETEX. */
+    DB_EFFECT(db, S("HSET"), key, name, text);
     if (old.deadline_ms)
-        DB_EFFECT(db, S("HSETEX"), key, S("KEEPTTL"), S("FIELDS"), S("1"), name, text);
-    else
-        DB_EFFECT(db, S("HSET"), key, name, text);
+        DB_EFFECT(db, S("HPEXPIREAT"), key, INT_SLICE(old.deadline_ms), S("FIELDS"), S("1"), name);
     return reply_string(reply, text);
 }
 

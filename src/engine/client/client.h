@@ -50,6 +50,7 @@ enum client_flag {
     CLIENT_FOLLOWS_REDIRECTS = 1 << 16,  /* CLIENT CAPA redirect. RESET leaves it. */
     CLIENT_READS_FROM_REPLICA = 1 << 17, /* READONLY, after that. */
     CLIENT_IMPORT_SOURCE = 1 << 18,
+    CLIENT_WANTS_DEBUGGER = 1 << 19, /* So its scripts must not run. */
 };
 
 enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };

@@ -19,7 +19,7 @@ void client_reset(struct client *client) {
     client->reply.resp3 = false;
     client->reply_mode = REPLY_ON;
     client->flags &= ~(unsigned)(CLIENT_NO_TOUCH | CLIENT_NO_EVICT | CLIENT_READS_FROM_REPLICA |
-                                 CLIENT_IMPORT_SOURCE);
+                                 CLIENT_IMPORT_SOURCE | CLIENT_WANTS_DEBUGGER);
     client_list_set_label(&client->name, S(""));
 }
 

@@ -11,6 +11,7 @@ static const struct {
     bool only_on_request;
 } sections[INFO_SECTION_COUNT] = {
     [INFO_SERVER] = {"Server"},
+    [INFO_TLS] = {"TLS"},
     [INFO_CLIENTS] = {"Clients"},
     [INFO_MEMORY] = {"Memory"},
     [INFO_PERSISTENCE] = {"Persistence"},

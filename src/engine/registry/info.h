@@ -7,6 +7,7 @@
 /* In the order of output. */
 enum info_section {
     INFO_SERVER,
+    INFO_TLS,
     INFO_CLIENTS,
     INFO_MEMORY,
     INFO_PERSISTENCE,

@@ -97,7 +97,7 @@ const struct setting timing_settings[] = {
     {"latency-tracking", SETTING_BOOL, &is_on,
      .summary = "Whether to keep a histogram of each command's running times."},
     {"latency-tracking-info-percentiles", SETTING_CUSTOM, .parse = parse_percentiles,
-     .format = format_percentiles, .flags = SETTING_MANY_WORDS,
+     .format = format_percentiles, .flags = SETTING_MANY_WORDS | SETTING_MAY_BE_BARE,
      .summary = "The percentiles that INFO latencystats shows."},
     {0},
 };

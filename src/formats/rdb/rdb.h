@@ -43,6 +43,7 @@ struct rdb_out {
     int version; /* The lowest that holds what has been written. It may start at 0. */
     /* Optional. Called whenever `bytes` passes about 256 KB, even within a value, to empty it. */
     void (*drain)(struct rdb_out *out);
+    bool is_for_valkey; /* Fields' deadlines take Valkey's form, which Redis cannot read. */
 };
 
 void rdb_write_header(struct buffer *bytes, int version);

@@ -49,10 +49,27 @@ static void put_zset(struct rdb_out *out, const struct rdb_key *key, const struc
     }
 }
 
+static void put_valkey_hash(struct rdb_out *out, const struct hash *hash,
+                            const struct slice *name) {
+    rdb_need_version(out, RDB_VALKEY);
+    rdb_put_start(out, RDB_HASH_DEADLINES_DRAFT, name);
+    rdb_put_length(out, hash_count(hash));
+    struct hash_walk walk = {0};
+    for (struct field field; hash_next(hash, &walk, &field);) {
+        rdb_put_string(out, field.name);
+        rdb_put_string(out, field.value);
+        rdb_put_fixed(out, 8, field.deadline_ms ? (uint64_t)field.deadline_ms : UINT64_MAX);
+    }
+}
+
 /* Fields' deadlines are written relative to the earliest, plus 1, so that 0 can mean none. */
 static void put_hash(struct rdb_out *out, const struct rdb_key *key, const struct slice *name) {
     const struct hash *hash = &key->value.hash;
     int64_t earliest = hash_earliest_deadline(hash);
+    if (earliest && out->is_for_valkey) {
+        put_valkey_hash(out, hash, name);
+        return;
+    }
     rdb_put_start(out, earliest ? RDB_HASH_DEADLINES : RDB_HASH, name);
     if (earliest) {
         rdb_need_version(out, RDB_WITH_FIELD_DEADLINES);

@@ -2,7 +2,10 @@
 #include "types/type.h"
 
 void rdb_write_header(struct buffer *bytes, int version) {
-    buffer_printf(bytes, "REDIS%04d", MAX(version, RDB_OLDEST_WRITTEN));
+    if (version == RDB_VALKEY)
+        buffer_printf(bytes, "VALKEY%03d", version);
+    else
+        buffer_printf(bytes, "REDIS%04d", MAX(version, RDB_OLDEST_WRITTEN));
 }
 
 void rdb_write_aux(struct rdb_out *out, const char *name, struct slice value) {

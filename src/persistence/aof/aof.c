@@ -17,6 +17,7 @@ bool aof_finish(void) {
     if (!is_wanted || loading_is_under_way()) return true;
     /* A failed write need not stop the shutdown, since no client was told that it had worked. */
     aof_writer_sync();
+    if (saver_lacks_data()) return true;
     const char *lack = !aof_is_complete()                  ? "has no base yet"
                        : aof_writer_status().needs_rewrite ? "has failed, and is not yet rewritten"
                                                            : NULL;

@@ -89,14 +89,16 @@ static bool load_preamble(struct loading *loading, const struct aof_file *file, 
 }
 
 static bool accept_verdict(struct loading *loading, const struct aof_file *file,
-                           const struct aof_verdict *verdict) {
+                           enum part_kind kind, const struct aof_verdict *verdict) {
     if (verdict->unknown.data) {
         refuse(loading, "cannot load %s: at offset %zu it has the command ", file->path.text,
                verdict->unknown_offset);
         words_quote(loading->error, slice_head(verdict->unknown, SHOWN_NAME_BYTES));
         return refuse(loading, ", which this server cannot replay");
     }
-    bool is_last = loading->loaded_size + file->bytes.size == loading->total_size;
+    /* Only empty files follow it. But a base that an increment follows was once whole. */
+    bool is_last = loading->loaded_size + file->bytes.size == loading->total_size &&
+                   (kind != PART_BASE || loading->manifest.parts.count == 1);
     if (verdict->condition == AOF_WHOLE ||
         (verdict->condition == AOF_TORN && is_last && loads_truncated))
         return true;
@@ -140,7 +142,7 @@ static bool load_file(struct loading *loading, struct aof_file *file, enum part_
         return false;
     struct aof_verdict verdict = aof_verify(file->bytes, start, aof_can_replay);
     ASSERT(start <= verdict.good_size && verdict.sealed_size <= verdict.good_size);
-    if (!accept_verdict(loading, file, &verdict) ||
+    if (!accept_verdict(loading, file, kind, &verdict) ||
         !replay_file(loading, file, start, verdict.good_size) ||
         (verdict.condition != AOF_WHOLE && !cut_tail(loading, file, &verdict)))
         return false;

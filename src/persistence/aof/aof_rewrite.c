@@ -34,8 +34,6 @@ static _Atomic int64_t growth_percent = 100, min_size = 64L * 1024 * 1024; /* Se
  *    ^                                     |                        |
  *    +-------------switch off--------------+------------------------+
  *
- * A rewrite that finds `dir` changed takes ON back to WAITING_FOR_BASE, as that folder has no log.
- *
  * A rewrite can run in any of them. Its steps, of which any but the first and last may fail:
  *
  *   begin --> reload_manifest --> add_increment --> write_base --> publish --> conclude
@@ -67,11 +65,12 @@ static struct standby *rewrite_thread;
 
 /* The manifest as last seen on disk. This copy stands in if somebody deletes the file. */
 static struct manifest listed;
-static struct path listed_in; /* The working folder as of then. */
+static struct path listed_in; /* The working folder in which the open file is listed. */
 
 static struct rewrite {
     struct save_job job;
     bool has_increment; /* The log was not OFF when it began. */
+    bool moves_log;     /* `dir` has changed since the old files were listed. */
     bool extends_log;   /* The old files are whole, so the increment can follow them. */
     int increment_fd;   /* Until the writer takes it. */
     struct manifest result;
@@ -81,7 +80,7 @@ static struct rewrite {
 
 static void set_state(enum log_state next) {
     ASSERT(thread_uses_token());
-    ASSERT(next != state);
+    ASSERT(next != state && (next != WAITING_FOR_BASE || state == OFF));
     state = next;
 }
 
@@ -96,6 +95,7 @@ static void switch_increment(struct save_job *job, struct db *db) {
     if (job->cancelled || !rewrite.has_increment) return;
     ASSERT(state != OFF);
     aof_writer_open(rewrite.increment_fd);
+    if (rewrite.moves_log) aof_writer_note_moved();
     rewrite.increment_fd = -1;
     rewrite.written_at_cut = aof_writer_status().written_bytes;
 }
@@ -105,22 +105,16 @@ static void note_saved(struct save_job *job, struct db *db, int failure) {
     sem_post(&saved);
 }
 
-static void follow_folder(void) {
-    struct path here = folder_path("");
-    if (strcmp(here.text, listed_in.text) == 0) return;
-    listed_in = here;
-    manifest_clear(&listed);
-    if (state == ON) set_state(WAITING_FOR_BASE);
-}
-
 static void begin(struct db *db) {
     db_take_token(db);
     ASSERT(!is_running);
-    follow_folder();
+    bool has_moved = strcmp(folder_path("").text, listed_in.text) != 0;
+    if (has_moved) manifest_clear(&listed);
     rewrite = (struct rewrite){
         .job = {.is_log_base = true, .at_cut = switch_increment, .on_done = note_saved},
         .has_increment = state != OFF,
-        .extends_log = state == ON && !aof_writer_status().needs_rewrite,
+        .moves_log = state == ON && has_moved,
+        .extends_log = state == ON && !has_moved && !aof_writer_status().needs_rewrite,
         .increment_fd = -1,
     };
     is_running = true;
@@ -173,6 +167,12 @@ static int write_base(void) {
                    : aof_commands_from_snapshot(snapshot.text, base.text, &rewrite.job.cancelled);
 }
 
+static void note_listed(void) {
+    aof_writer_note_listed();
+    listed_in = folder_path("");
+    folder_keep_claims();
+}
+
 static void note_success(int64_t base_file_size) {
     ASSERT(rewrite.has_increment == (state != OFF));
     ASSERT(rewrite.increment_fd < 0);
@@ -180,7 +180,7 @@ static void note_success(int64_t base_file_size) {
     failures_in_a_row = 0;
     if (!rewrite.has_increment) return;
     if (state == WAITING_FOR_BASE) set_state(ON);
-    aof_writer_note_listed();
+    note_listed();
     size_offset = base_file_size - (int64_t)rewrite.written_at_cut;
     base_size = current_size();
 }
@@ -188,7 +188,7 @@ static void note_success(int64_t base_file_size) {
 static void note_failure(struct db *db, int failure) {
     log_write(LOG_WARNING, "Cannot rewrite the append-only log: %s", files_describe(failure));
     failures_in_a_row++;
-    aof_writer_note_unlisted();
+    aof_writer_note_unlisted(state == ON ? failure : 0);
     if (state == ON) return;
     db_lock_all(db);
     aof_writer_close();
@@ -201,7 +201,7 @@ static void conclude(struct db *db, int failure) {
     /* The saver also sets `cancelled` on a job that fails, and then gives the real cause. */
     bool was_cancelled = rewrite.job.cancelled && (!failure || failure == ECANCELED);
     if (was_cancelled)
-        log_write(LOG_NOTICE, "The rewrite was called off, because appendonly changed");
+        log_write(LOG_NOTICE, "The rewrite was called off");
     else if (failure)
         note_failure(db, failure);
     else
@@ -255,6 +255,7 @@ static bool has_backed_off(int most_doublings) {
 }
 
 static bool is_due(void) {
+    if (saver_lacks_data()) return false;
     return is_requested || (is_urgent() && has_backed_off(URGENT_DOUBLINGS)) ||
            (has_outgrown_base() && has_backed_off(ROUTINE_DOUBLINGS));
 }
@@ -292,12 +293,11 @@ void aof_request_rewrite(void) {
 
 void aof_resume(struct db *db, int fd, uint64_t total_size) {
     aof_read_manifest(&listed, aof_manifest_path().text, &(const char *){NULL});
-    listed_in = folder_path("");
     db_take_token(db);
     db_lock_all(db);
     ASSERT(state == OFF && !is_running);
     aof_writer_open(fd);
-    aof_writer_note_listed();
+    note_listed();
     base_size = (int64_t)total_size;
     size_offset = base_size - (int64_t)aof_writer_status().written_bytes;
     set_state(ON);

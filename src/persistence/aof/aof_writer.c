@@ -383,11 +383,19 @@ void aof_writer_note_listed(void) {
     end_syncing(durable);
 }
 
-void aof_writer_note_unlisted(void) {
+void aof_writer_note_moved(void) {
+    mutex_lock(&file.mutex);
+    file.is_listed = false;
+    mutex_unlock(&file.mutex);
+}
+
+void aof_writer_note_unlisted(int failure) {
     mutex_lock(&file.mutex);
     if (health == AWAITING_BASE) {
         health = BROKEN;
         drop_unwritten();
+    } else if (failure && !file.is_listed) {
+        fail_to(BROKEN, "move", failure);
     }
     unlock_file();
 }

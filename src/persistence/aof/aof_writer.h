@@ -15,9 +15,11 @@ void aof_writer_prepare(void); /* Once, before the workers start. */
 void aof_writer_open(int fd);
 void aof_writer_close(void);
 
-/* A manifest that lists the open file and its base is now on disk; or the rewrite has failed. */
+/* A manifest that lists the open file and its base is now on disk; or the file is in a new folder,
+ * where none does yet; or the rewrite has failed. With an errno, that last breaks a moved log. */
 void aof_writer_note_listed(void);
-void aof_writer_note_unlisted(void);
+void aof_writer_note_moved(void);
+void aof_writer_note_unlisted(int failure);
 
 bool aof_writer_sync(void); /* Writes and syncs everything so far, whatever the policy. */
 

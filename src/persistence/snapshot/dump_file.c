@@ -117,7 +117,7 @@ static void prepare_job(struct db *db) {
 
 bool dump_file_is_due(void) {
     int64_t now_ms = clock_unix_ms();
-    if (!rule_count || is_saving || loading_is_under_way()) return false;
+    if (!rule_count || is_saving || loading_is_under_way() || saver_lacks_data()) return false;
     if (failures_in_a_row) return now_ms - last_try_ms >= RETRY_SECONDS * 1000;
     if (store_total(STORE_FULL_FLUSHES) != saved_flushes) return true;
     int64_t changes = unsaved_changes(), seconds = (now_ms - last_save_ms) / 1000;
@@ -249,16 +249,26 @@ static void reset_info(void) { saves = 0; }
 
 const struct info_part dump_file_info[] = {{INFO_PERSISTENCE, write_info, reset_info}, {0}};
 
+static bool is_empty_quote(struct slice word) {
+    return slice_is(word, "\"\"") || slice_is(word, "''");
+}
+
 static const char *parse_rules(struct slice text) {
     int64_t numbers[MAX_RULES * 2];
     size_t count = 0;
     while (text.size) {
         struct slice word = slice_split(&text, ' ');
         if (word.size == 0) continue;
-        if (count == COUNT_OF(numbers) || !number_parse_int(word, &numbers[count]) ||
-            numbers[count] < (count % 2 ? 0 : 1))
+        if (is_empty_quote(word)) { /* From a launcher that has no shell to remove the quotes. */
+            count = 0;
+            continue;
+        }
+        uint64_t number;
+        if (count == COUNT_OF(numbers) ||
+            !number_parse_uint(slice_skip(word, *word.data == '+'), &number) ||
+            number > INT64_MAX || number < (count % 2 ? 0 : 1))
             return "Invalid save parameters";
-        count++;
+        numbers[count++] = (int64_t)number;
     }
     if (count % 2) return "Invalid save parameters";
     for (size_t i = 0; i < count / 2; i++) {
@@ -267,6 +277,11 @@ static const char *parse_rules(struct slice text) {
     }
     rule_count = count / 2;
     return NULL;
+}
+
+/* Some turn snapshots off with an empty name. As in Redis, nothing is loaded, and saves fail. */
+static const char *check_file_name(struct slice name) {
+    return name.size ? files_check_name(name) : NULL;
 }
 
 static void format_rules(struct buffer *out) {
@@ -278,9 +293,9 @@ static void format_rules(struct buffer *out) {
 // clang-format off
 const struct setting dump_file_settings[] = {
     {"save", SETTING_CUSTOM, .parse = parse_rules, .format = format_rules, .apply = update_gate,
-     .flags = SETTING_MANY_WORDS | SETTING_ADDS_UP,
+     .flags = SETTING_MANY_WORDS | SETTING_ADDS_UP | SETTING_MAY_BE_BARE,
      .summary = "Pairs of seconds and changes: a snapshot is saved once both of a pair are reached."},
-    {"dbfilename", SETTING_TEXT, .text = &file_name, .parse = files_check_name,
+    {"dbfilename", SETTING_TEXT, .text = &file_name, .parse = check_file_name,
      .flags = SETTING_PROTECTED, .summary = "The snapshot's file name, in dir."},
     {"stop-writes-on-bgsave-error", SETTING_BOOL, &stops_writes, .apply = update_gate,
      .summary = "Whether to refuse writes while there are save rules and saving fails."},

@@ -44,11 +44,19 @@ static struct mutex commit_mutex = MUTEX(RANK_SNAPSHOT_NAME);
 
 static struct rdb_out opening; /* What the current job wrote at its cut. */
 static atomic_size_t keys_total;
+static atomic_bool lacks_data;
 static void (*write_extra_aux)(struct rdb_out *out);
 
 void saver_set_aux_writer(void (*write_aux)(struct rdb_out *out)) { write_extra_aux = write_aux; }
 
 size_t saver_keys_total(void) { return keys_total; }
+
+void saver_note_data_missing(bool is_missing) {
+    ASSERT(thread_holds_all());
+    lacks_data = is_missing;
+}
+
+bool saver_lacks_data(void) { return lacks_data; }
 
 static void write_library(struct slice code, void *out) { rdb_write_function(out, code); }
 
@@ -74,8 +82,10 @@ static void cut(struct db *db, struct save_job *job) {
     ASSERT(db_uses_token(db));
     db_end_unit(db);
     keys_total = snapshot_cut(db);
+    if (lacks_data) job->cancelled = true;
     if (job->at_cut) job->at_cut(job, db);
-    opening = (struct rdb_out){0};
+    if (job->is_for_valkey) snapshot_write_for_valkey();
+    opening = (struct rdb_out){.is_for_valkey = job->is_for_valkey};
     write_aux_fields(&opening, job->is_log_base);
 
     mutex_lock(&mutex);

@@ -13,6 +13,7 @@ struct save_job {
     struct path path;    /* It appears there whole and synced, or not at all. */
     bool is_path_shared; /* Another server may be saving there too. */
     bool is_log_base;
+    bool is_for_valkey; /* As in struct rdb_out. at_cut may set it. */
 
     /* Optional, in place of a path: takes each piece on the saver's thread, with nothing held. The
      * header gives `version` at least. Afterwards that is what the data turned out to need. */
@@ -43,6 +44,11 @@ int saver_save_here(struct db *db, const char *path, bool is_shared);
 /* Sets, before the saver starts, a function that adds aux fields to each snapshot but a log's base.
  * It runs at the cut. */
 void saver_set_aux_writer(void (*write_aux)(struct rdb_out *out));
+
+/* Say it with every shard, when the data has been dropped for a load that has yet to succeed. Each
+ * job is then cancelled at its cut, so that the files keep the old data. Any thread may ask. */
+void saver_note_data_missing(bool is_missing);
+bool saver_lacks_data(void);
 
 /* For the token's holder: appends a whole RDB that has no keys. */
 void saver_write_keyless(struct buffer *file, bool has_functions);

@@ -19,6 +19,7 @@
 #include "settings/settings.h"
 #include "store/keyspace/census.h"
 #include "store/keyspace/lock_rules.h"
+#include "store/locks/locks.h"
 
 /*   IDLE --submit--> QUEUED --at_cut--> WRITING --on_done--> IDLE
  *
@@ -29,6 +30,7 @@ static enum { IDLE, QUEUED, WRITING } progress;
 static struct save_job job;
 static struct history_id cut_id;
 static int64_t cut_offset;
+static enum dialect cut_dialect; /* Redis and Valkey differ only over fields' deadlines. */
 
 static _Atomic int64_t allows_diskless = true; /* A setting. */
 static bool has_file_failed;                   /* In the last attempt. */
@@ -90,15 +92,16 @@ static bool has_room_for_file(void) {
            (statvfs(".", &disk) != 0 || disk.f_bavail * disk.f_frsize > memory_used());
 }
 
-/* The census does not count streams, so any key that it has not sized may be one. */
+/* The lowest version that is likely to hold the data. The census does not count streams, so any key
+ * that it has not sized may be one. */
 static int likely_version(const struct db *db) {
-    int version = MAX(needed_version, RDB_OLDEST_WRITTEN);
+    int version = RDB_OLDEST_WRITTEN;
     census_vector all = census_take(db);
     for (const struct census *census = all.items; census < all.items + all.count; census++) {
         int64_t others = census->figures[CENSUS_KEYS];
         for (int i = CENSUS_SIZES; i < CENSUS_FIGURES; i++) others -= census->figures[i];
         if (others) version = MAX(version, RDB_WITH_FUNCTIONS);
-        if (census->figures[CENSUS_TIMED_HASHES]) version = MAX(version, RDB_WITH_FIELD_DEADLINES);
+        if (census->figures[CENSUS_TIMED_HASHES]) version = RDB_WITH_FIELD_DEADLINES;
     }
     VECTOR_FREE(&all);
     return version;
@@ -112,18 +115,38 @@ static void begin_feeding(struct replica *replica) {
 
 /* The job */
 
+static bool awaits_valkeys(const struct replica *replica) {
+    return awaits_cut(replica) && replica->dialect == VALKEY_DIALECT &&
+           (replica->has_eof || !job.send);
+}
+
+/* One that cannot waits for the next. */
+static bool can_take_job(const struct replica *replica) {
+    return (replica->has_eof || !job.send) &&
+           (cut_dialect == ANY_DIALECT || replica->dialect == ANY_DIALECT ||
+            replica->dialect == cut_dialect);
+}
+
+static void begin_history(void) {
+    if (!history_is_valid() && !role_is_replica()) history_record_own_writes();
+}
+
 static void at_cut(struct save_job *cut_job, struct db *db) {
     ASSERT(db_holds_all(db) && progress == QUEUED);
-    if (!history_is_valid() && !role_is_replica() && any(awaits_history))
-        history_record_own_writes();
+    if (any(awaits_history)) begin_history();
     history_reselect();
     progress = WRITING;
     cut_id = history_ids()->id;
     cut_offset = backlog_end();
-    if (job.send) job.version = likely_version(db);
+    int version = likely_version(db);
+    cut_dialect = version < RDB_WITH_FIELD_DEADLINES ? ANY_DIALECT
+                  : any(awaits_valkeys)              ? VALKEY_DIALECT
+                                                     : REDIS_DIALECT;
+    job.is_for_valkey = cut_dialect == VALKEY_DIALECT;
+    job.version = job.is_for_valkey ? RDB_VALKEY : MAX(version, needed_version);
     replicas_lock();
     EACH_REPLICA (replica) {
-        if (!awaits_cut(replica) || (job.send && !replica->has_eof)) continue;
+        if (!awaits_cut(replica) || !can_take_job(replica)) continue;
         join(replica);
         if (job.send && !awaits_cut(replica)) begin_feeding(replica);
     }
@@ -163,7 +186,8 @@ static void on_done(struct save_job *done_job, struct db *db, int failure) {
         if (awaits_snapshot(replica) && !replica->client->killed) conclude(replica, failure);
     replicas_unlock();
     if (!job.send) unlink(job.path.text);
-    if (failure == STREAM_NEEDS_LATER_VERSION) needed_version = job.version;
+    if (job.send && (!failure || failure == STREAM_NEEDS_LATER_VERSION) && !job.is_for_valkey)
+        needed_version = job.version;
     if (!failure) has_file_failed = false;
     has_file_failed |= !job.send && failure && failure != ECANCELED;
     progress = IDLE;
@@ -188,12 +212,19 @@ static void submit(void) {
 
 /* An rdb-only replica gets no stream to catch up with, so it never joins an earlier cut. */
 static bool may_join(const struct replica *replica) {
-    return progress == WRITING && !job.send && !job.cancelled && !replica->is_rdb_only &&
-           history_is_valid() && strcmp(cut_id.text, history_ids()->id.text) == 0;
+    return progress == WRITING && !job.send && can_take_job(replica) && !job.cancelled &&
+           !replica->is_rdb_only && history_is_valid() &&
+           strcmp(cut_id.text, history_ids()->id.text) == 0;
 }
 
 /* With no keys there is nothing to wait for. */
 static void send_filtered(struct replica *replica) {
+    db_lock_all(client_db(replica->client));
+    if (!replica->is_rdb_only) {
+        begin_history();
+        history_reselect();
+        backlog_attach(&replica->cursor, backlog_end());
+    }
     struct buffer file = {0};
     saver_write_keyless(&file, replica->filter == WANTS_FUNCTIONS);
     replicas_lock();

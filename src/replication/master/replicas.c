@@ -242,6 +242,14 @@ void replica_register(struct replica *replica, enum replica_state state) {
 
 /* Timeouts and counts */
 
+/* One that holds up the saver must go before the others that it starves give up. */
+static int64_t patience_ms(const struct replica *replica) {
+    LINK_EACH (struct replica, other, replicas_list(), link)
+        if (replica->is_being_fed && other != replica && is_fed(other))
+            return replication_timeout_ms() / 2;
+    return replication_timeout_ms() + 1000;
+}
+
 void replicas_check_links(void) {
     int64_t now_ms = clock_steady_ms();
     replicas_lock();
@@ -253,7 +261,7 @@ void replicas_check_links(void) {
             replica_queue_line(replica, "\n");
         } else if (replica->is_being_fed && !replica->pending.size) {
             replica->heard_ms = now_ms; /* The saver is waiting for another. */
-        } else if (now_ms - replica->heard_ms > replication_timeout_ms() + 1000 &&
+        } else if (now_ms - replica->heard_ms > patience_ms(replica) &&
                    !(replica->never_acks && replica->state == REPLICA_ONLINE)) {
             replica_drop(replica, "it has timed out");
         }

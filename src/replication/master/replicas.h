@@ -43,6 +43,7 @@ struct replica {
     int64_t port;
     bool has_psync2; /* It said "capa psync2". */
     bool has_eof;    /* It said "capa eof": it can take a snapshot of unknown size. */
+    enum dialect { REDIS_DIALECT, VALKEY_DIALECT, ANY_DIALECT } dialect; /* Of fields' deadlines. */
     enum { WANTS_ALL, WANTS_FUNCTIONS, WANTS_NOTHING } filter;
     bool is_rdb_only; /* It wants the snapshot and no stream, as a backup does. */
     bool never_acks;  /* It sent SYNC, not PSYNC. */

@@ -57,7 +57,8 @@ static bool send_replconf(struct master_socket *master, struct buffer *line,
     return ASK_MASTER(master, line, S("REPLCONF"), S("listening-port"), facts[PORT]) &&
            (!facts[HOST].size ||
             ASK_MASTER(master, line, S("REPLCONF"), S("ip-address"), facts[HOST])) &&
-           ASK_MASTER(master, line, S("REPLCONF"), S("capa"), S("eof"), S("capa"), S("psync2")) &&
+           ASK_MASTER(master, line, S("REPLCONF"), S("capa"), S("eof"), S("capa"), S("psync2"),
+                      S("capa"), S("any-rdb")) &&
            ASK_MASTER(master, line, S("REPLCONF"), S("version"), S(VALKEY_VERSION));
 }
 

@@ -9,6 +9,7 @@
 #include "memory/memory.h"
 #include "os/files.h"
 #include "os/headroom.h"
+#include "persistence/snapshot/saver.h"
 #include "replication/master/replicas.h"
 #include "replication/replica/rescue.h"
 #include "replication/replica/transfer.h"
@@ -21,7 +22,12 @@
 #include "store/keyspace/lock_rules.h"
 #include "store/reclaim/eviction.h"
 
-enum { PIPE_SIZE = 1024 * 1024, MOST_DAMAGED_IN_A_ROW = 3, NAP_US = 1000 };
+enum {
+    PIPE_SIZE = 1024 * 1024,
+    EMPTY_SERVER_BYTES = 4 * 1024 * 1024,
+    MOST_DAMAGED_IN_A_ROW = 3,
+    NAP_US = 1000
+};
 
 enum { FROM_FILE, DISKLESS_IF_EMPTY, DISKLESS_BESIDE, DISKLESS_FLUSHED, VALKEYS_DISKLESS_FLUSHED };
 static const char *const way_names[] = {"disabled", "on-empty-db",       "swapdb",
@@ -107,8 +113,8 @@ static bool drop_old_data(struct attempt *attempt, size_t new_bytes) {
         loading_begin(file_size > 0 ? (uint64_t)file_size : new_bytes);
         is_loading_aside = false;
         replicas_drop_all("this server is loading a new snapshot from its own master");
-        history_discard();
-        local_log_note_outdated();
+        history_erase();
+        saver_note_data_missing(true);
         dataset_install(db, dataset_create());
     }
     db_unlock(db);
@@ -127,7 +133,8 @@ static bool make_room(struct load *load) {
     size_t used = memory_used(), loaded = used - MIN(used, attempt->old_bytes);
     size_t new_bytes = MAX(MIN(announced, SIZE_MAX / 2), loaded);
     if (attempt->old_bytes + new_bytes <= attempt->room) return true;
-    double share = MIN((double)new_bytes / (double)attempt->old_bytes, 1);
+    size_t new_data = new_bytes - MIN(new_bytes, EMPTY_SERVER_BYTES);
+    double share = MIN((double)new_data / (double)attempt->old_bytes, 1);
     return rescue_if_needed(attempt, (size_t)((double)attempt->old_keys * share)) &&
            drop_old_data(attempt, new_bytes);
 }
@@ -156,7 +163,8 @@ static void install(struct attempt *attempt) {
         replicas_drop_all("this server has taken a new snapshot from its own master");
         history_adopt(attempt->psync.id, attempt->psync.offset, db_id);
         local_log_start_over();
-        role_note_synced();
+        role_note_loaded(history_has_own_data(&attempt->load));
+        saver_note_data_missing(false);
         log_write(LOG_NOTICE, "Full resync finished, with %zu keys", attempt->load.keys);
     }
     db_unlock(db);
@@ -244,7 +252,8 @@ enum resync_result resync(struct master_socket *master, struct db *db, struct ps
 const struct setting resync_settings[] = {
     {"repl-diskless-load", SETTING_CHOICE, &way_to_load, .choices = way_names,
      .summary = "Whether a replica loads its snapshot straight from the link: only if it has no "
-                "disk, also when empty, always and beside the old data, or always and in its place."},
+                "disk, also when empty, always and beside the old data, or always "
+                "and in its place."},
     {0},
 };
 // clang-format on

@@ -121,10 +121,10 @@ static void lose_cursors_before(int64_t offset) {
 }
 
 /* How far a replica may fall behind. Redis allows it the hard limit on its output buffer. That
- * counts here if it is unusually high, or if there is no disk to spill to. */
+ * counts here if it is above an unchanged repl-spill-limit, or if there is no disk to spill to. */
 static int64_t longest_lag(void) {
     int64_t in_redis = limits_replica_output_size(), on_disk = spill_limit;
-    if (in_redis > USUAL_SPILL_LIMIT) return MAX(in_redis, on_disk);
+    if (on_disk == USUAL_SPILL_LIMIT && in_redis > on_disk) return in_redis;
     return memory_limit() + (is_disk_failing ? MIN(in_redis, on_disk) : on_disk);
 }
 

@@ -145,6 +145,11 @@ void history_discard(void) {
     is_valid = false;
 }
 
+void history_erase(void) {
+    history_discard();
+    backlog_reset(0);
+}
+
 void history_shift_id(struct history_id id) {
     ASSERT(thread_holds_all());
     history.previous_id = history.id;
@@ -165,6 +170,10 @@ void history_record_own_writes(void) {
 
 /* Snapshots */
 
+#define OWN_DATA_FIELD "replica-was-writable"
+
+bool history_has_own_data(const struct load *load) { return load_field(load, OWN_DATA_FIELD).data; }
+
 void history_write_aux(struct rdb_out *out) {
     ASSERT(thread_holds_all());
     if (!is_valid) return;
@@ -174,6 +183,7 @@ void history_write_aux(struct rdb_out *out) {
     rdb_write_aux(out, "repl-stream-db", INT_SLICE(db_id));
     rdb_write_aux(out, "repl-id", slice_of(history.id.text));
     rdb_write_aux(out, "repl-offset", INT_SLICE(offset));
+    if (role_is_replica() && role_may_have_own_data()) rdb_write_aux(out, OWN_DATA_FIELD, S("1"));
 }
 
 static bool read_number(const struct load *load, const char *name, int64_t limit, int64_t *number) {

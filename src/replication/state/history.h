@@ -34,6 +34,8 @@ bool history_parse_id(struct slice text, struct history_id *id);
  * database that the stream has selected. Discarding leaves it invalid, under a random id. */
 void history_adopt(struct history_id id, int64_t offset, int db_id);
 void history_discard(void);
+void history_erase(
+    void); /* The same, but back to offset 0, so that Sentinel sees that the data is gone. */
 
 void history_shift_id(struct history_id id); /* Goes on under `id`; the old id becomes previous. */
 void history_change_id(void);                /* Goes on under a random id, with no previous one. */
@@ -58,3 +60,4 @@ int history_selected_db(void);
  * none, but always sets `*db_id`. */
 void history_write_aux(struct rdb_out *out);
 bool history_read_aux(const struct load *load, struct history_id *id, int64_t *offset, int *db_id);
+bool history_has_own_data(const struct load *load); /* It comes from a writable replica. */

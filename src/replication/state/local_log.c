@@ -6,8 +6,6 @@
 #include "persistence/aof/aof_writer.h"
 #include "store/keyspace/lock_rules.h"
 
-static bool is_outdated;
-
 bool local_log_is_on(void) { return aof_is_wanted(); }
 
 void local_log_listen(void (*on_synced)(void)) { aof_writer_set_listener(on_synced); }
@@ -16,18 +14,8 @@ bool local_log_has_synced(uint64_t position) {
     return aof_is_complete() && aof_writer_synced_position() >= position;
 }
 
-void local_log_note_outdated(void) {
-    ASSERT(thread_holds_all());
-    is_outdated = true;
-}
-
-void local_log_catch_up(void) {
-    if (is_outdated) local_log_start_over();
-}
-
 void local_log_start_over(void) {
     ASSERT(thread_holds_all());
-    is_outdated = false;
     if (!aof_is_wanted()) return;
     aof_switch(false);
     aof_switch(true);

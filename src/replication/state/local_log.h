@@ -12,11 +12,6 @@ void local_log_listen(void (*on_synced)(void));
  * restart still loads it until a new base is whole. */
 void local_log_start_over(void);
 
-/* With every shard. If a resync drops the data and then fails, the log keeps the old data until
- * this server takes writes as a master. */
-void local_log_note_outdated(void);
-void local_log_catch_up(void);
-
 /* Turns positions in the log into offsets in the master's stream, for REPLCONF ACK's FACK. Once the
  * log has synced `pending_position`, `pending_offset` is on disk. Both offsets start as -1. */
 struct log_progress {

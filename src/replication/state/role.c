@@ -13,7 +13,9 @@ static _Atomic int64_t is_read_only = true;
 bool role_is_replica(void) { return is_replica; }
 bool role_replica_is_read_only(void) { return is_read_only; }
 bool role_may_have_own_data(void) { return has_been_writable; }
-void role_note_synced(void) { has_been_writable = !is_read_only; }
+void role_note_loaded(bool has_own_data) {
+    has_been_writable = has_own_data || (is_replica && !is_read_only);
+}
 bool role_may_change(void) { return thread_holds_all() || workers_count() == 0; }
 
 void role_set(bool replica) {

@@ -6,10 +6,10 @@
 bool role_is_replica(void);
 bool role_replica_is_read_only(void); /* The replica-read-only setting. */
 
-/* Whether it has been a writable replica since its last full sync, and so may differ from its
- * master. */
+/* Whether its data may differ from the top master's, because this server has been a writable
+ * replica since its last load, or the server that made that snapshot had. */
 bool role_may_have_own_data(void);
-void role_note_synced(void);
+void role_note_loaded(bool has_own_data);
 
 void role_set(bool replica);
 void role_update_gate(void); /* Makes GATE_READ_ONLY agree with the role and that setting. */

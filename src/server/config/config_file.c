@@ -79,7 +79,8 @@ static const char *take_value(const struct provenance *known, const struct direc
                          ? "; a comment needs a line of its own"
                          : "");
     struct buffer value = {0};
-    if (setting->flags & SETTING_ADDS_UP && known->is_mentioned && directive->words[1].size)
+    if (setting->flags & SETTING_ADDS_UP && known->is_mentioned && directive->count > 1 &&
+        directive->words[1].size)
         setting_format(setting, &value);
     for (size_t i = 1; i < directive->count; i++) {
         if (value.size) buffer_append_byte(&value, ' ');
@@ -93,7 +94,8 @@ static const char *take_value(const struct provenance *known, const struct direc
 static void load_setting(const struct directive *directive) {
     const struct setting *setting = settings_find(directive->words[0]);
     if (!setting) refuse_name(directive);
-    if (directive->count < 2) process_fail("%s: %s takes a value", directive->where, setting->name);
+    if (directive->count < 2 && !(setting->flags & SETTING_MAY_BE_BARE))
+        process_fail("%s: %s takes a value", directive->where, setting->name);
     struct provenance *known = &provenances[config_index_of(setting)];
     const char *failure = setting->kind == SETTING_LINES
                               ? setting->take_line(directive->words + 1, directive->count - 1)
@@ -115,13 +117,21 @@ static void load_setting(const struct directive *directive) {
 static void load_file(const char *path, const struct directive *includer);
 
 /* A pattern may match nothing, but a plain name must exist. */
+static void load_files(const char *pattern, const struct directive *includer) {
+    glob_t found = {0};
+    glob(pattern, GLOB_NOMAGIC | GLOB_MARK, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *path = found.gl_pathv[i];
+        bool is_folder = *path && path[strlen(path) - 1] == '/';
+        if (!is_folder) load_file(path, includer);
+    }
+    globfree(&found);
+}
+
 static void load_included(const struct directive *directive) {
     if (directive->count != 2) process_fail("%s: include takes one path", directive->where);
     char *pattern = memory_copy_text(directive->words[1]);
-    glob_t found = {0};
-    glob(pattern, GLOB_NOMAGIC, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) load_file(found.gl_pathv[i], directive);
-    globfree(&found);
+    load_files(pattern, directive);
     memory_free(pattern);
 }
 
@@ -164,6 +174,14 @@ static void load_file(const char *path, const struct directive *includer) {
     buffer_free(&text);
 }
 
+/* An empty name, as from an unset variable, is no file. Those that a pattern finds are included. */
+static void load_main_file(const char *path) {
+    if (access(path, F_OK) != 0 && strpbrk(path, "*?["))
+        load_files(path, &(struct directive){.where = path});
+    else if (*path)
+        load_file(path, NULL);
+}
+
 static void load_standard_input(void) {
     struct buffer text = {0};
     if (!read_all(STDIN_FILENO, &text))
@@ -196,7 +214,7 @@ static void note_defaults(void) {
 void config_load(int count, char **arguments) {
     note_defaults();
     int at = 0;
-    if (count > 0 && arguments[0][0] != '-') load_file(arguments[at++], NULL);
+    if (count > 0 && arguments[0][0] != '-') load_main_file(arguments[at++]);
     bool dash_is_first = at < count && strcmp(arguments[at], "-") == 0;
     bool dash_is_last = !dash_is_first && at < count && strcmp(arguments[count - 1], "-") == 0;
     if (dash_is_first || dash_is_last) load_standard_input();

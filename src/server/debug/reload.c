@@ -12,6 +12,7 @@
 #include "persistence/aof/aof_load.h"
 #include "persistence/aof/aof_rewrite.h"
 #include "persistence/snapshot/dump_file.h"
+#include "persistence/snapshot/saver.h"
 #include "replication/replication.h"
 #include "replication/state/role.h"
 #include "scripting/libraries.h"
@@ -68,7 +69,8 @@ enum status debug_reload(struct client *client, struct args *args, struct reply 
     if (args_more(args))
         return reply_error(reply,
                            "ERR DEBUG RELOAD only supports the MERGE, NOFLUSH and NOSAVE options.");
-    if (loading_is_under_way()) return reply_error(reply, "ERR The data is being loaded already");
+    if (loading_is_under_way() || saver_lacks_data())
+        return reply_error(reply, "ERR Another load has yet to succeed");
     struct db *db = client_db(client);
     db_lock_all(db);
     db_end_unit(db);
@@ -105,6 +107,7 @@ static void load_log(void *client) {
     struct db *db = db_create();
     take_all_when_not_rewriting(db);
     aof_switch(false);
+    saver_note_data_missing(true);
     libraries_flush();
     dataset_install(db, dataset_create());
     db_unlock(db);
@@ -114,6 +117,7 @@ static void load_log(void *client) {
         log_fatal("DEBUG LOADAOF failed: %s", buffer_text(&error));
     db_take_token(db);
     db_lock_all(db);
+    saver_note_data_missing(false);
     aof_switch(aof_is_wanted());
     dump_file_note_loaded();
     loading_end();

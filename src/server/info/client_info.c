@@ -3,6 +3,7 @@
 #include "engine/client/client_list.h"
 #include "engine/client/limits.h"
 #include "engine/registry/info.h"
+#include "replication/master/replicas.h"
 
 enum { RECENT_SECONDS = 8 };
 
@@ -60,7 +61,7 @@ static void write_clients(struct info *info) {
     struct buffer_peaks peaks = {0};
     for (int i = 0; i < RECENT_SECONDS; i++)
         raise_peaks(&peaks, recent_peaks[i].input, recent_peaks[i].output);
-    info_int(info, "connected_clients", (int64_t)client_list_count());
+    info_int(info, "connected_clients", (int64_t)client_list_count() - replicas_count(0).connected);
     info_int(info, "active_clients", active_clients);
     info_int(info, "maxclients", limits_max_clients());
     info_int(info, "client_recent_max_input_buffer", peaks.input);

@@ -71,6 +71,7 @@ static void write_server(struct info *info) {
     info_line(info, "redis_build_id:%016" PRIx64, alias_build_id());
     info_line(info, "server_name:cinnabar");
     info_line(info, "cinnabar_version:" CINNABAR_VERSION);
+    if (alias_is_valkey()) info_line(info, "valkey_version:" VALKEY_COMPATIBLE_VERSION);
     info_line(info, "redis_mode:standalone");
     info_line(info, "server_mode:standalone");
     info_line(info, "os:%s %s %s", system.sysname, system.release, system.machine);

@@ -142,6 +142,7 @@ void server_register(void) {
     REGISTER_INFO(dump_file_info);
     REGISTER_INFO(aof_info);
     REGISTER_INFO(pause_info);
+    REGISTER_INFO(tls_info);
     REGISTER_INFO(never_info);
 }
 

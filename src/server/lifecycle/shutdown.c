@@ -9,6 +9,7 @@
 #include "engine/client/client_wait.h"
 #include "persistence/aof/aof.h"
 #include "persistence/snapshot/dump_file.h"
+#include "persistence/snapshot/saver.h"
 #include "replication/replication.h"
 #include "settings/settings.h"
 #include "store/keyspace/lock_rules.h"
@@ -32,7 +33,7 @@ static const char busy[] =
 
 static bool wants_snapshot(const bool given[OPTION_COUNT]) {
     if (given[NOSAVE] || loading_is_under_way()) return false; /* Half a load must not be saved. */
-    return given[SAVE] || dump_file_has_rules();
+    return given[SAVE] || (dump_file_has_rules() && !saver_lacks_data());
 }
 
 /* Saves and exits, and returns only if saving fails. The locks are held to the end, so no write is

@@ -40,3 +40,4 @@ void alias_print_version(void) {
 }
 
 const char *alias_pid_path(void) { return (peer ? peer : &redis)->pid_path; }
+bool alias_is_valkey(void) { return peer == &valkey; }

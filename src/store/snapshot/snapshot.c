@@ -68,6 +68,11 @@ size_t snapshot_cut(struct db *db) {
     return keys;
 }
 
+void snapshot_write_for_valkey(void) {
+    ASSERT(thread_holds_all() && keys_done == 0);
+    snapshot_overflow_write_for_valkey();
+}
+
 /* Saving one entry */
 
 static bool is_huge(const struct entry *entry) {

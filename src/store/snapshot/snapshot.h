@@ -7,7 +7,8 @@
 #include "formats/rdb/rdb.h"
 #include "store/keyspace/context.h"
 
-size_t snapshot_cut(struct db *db); /* For the token's holder. Returns how many keys there are. */
+size_t snapshot_cut(struct db *db);   /* For the token's holder. Returns how many keys there are. */
+void snapshot_write_for_valkey(void); /* Before unlocking after the cut, if its output will be. */
 
 /* Writes every key as it was at the cut, calling `out->drain`, which must empty the buffer, with no
  * lock held. Once `*unwanted` is set it only finishes its bookkeeping. Returns 0 or an errno. */

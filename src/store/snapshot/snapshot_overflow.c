@@ -46,6 +46,8 @@ static void move_to_file(struct buffer *bytes) {
     memory_exempt(-(int64_t)capacity);
 }
 
+void snapshot_overflow_write_for_valkey(void) { waiting.is_for_valkey = true; }
+
 void snapshot_overflow_add(const struct rdb_key *record, int db_id) {
     struct buffer overflow = {0};
     mutex_lock(&mutex);
@@ -91,7 +93,7 @@ int snapshot_overflow_finish(struct rdb_out *out) {
     if (file >= 0) close(file);
     buffer_free(&waiting.bytes);
     memory_exempt_share(&exempt_bytes, 0);
-    waiting.version = 0;
+    waiting = (struct rdb_out){0};
     file = -1;
     file_size = 0;
     has_no_disk = false;

@@ -5,6 +5,7 @@
 #pragma once
 #include "formats/rdb/rdb.h"
 
+void snapshot_overflow_write_for_valkey(void); /* Until it finishes. */
 void snapshot_overflow_add(const struct rdb_key *record, int db_id);
 
 /* Moves what is in memory to `out`, as records that select their own databases. Returns whether

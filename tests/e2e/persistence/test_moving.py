@@ -6,7 +6,7 @@ from support.dataset import contents, fill
 from support.faults import SaverGate
 from support.logs import crash_and_restart, refusal_of, rewrite
 from support.resp import encode
-from support.server import wait_until
+from support.server import Server, wait_until
 
 
 def test_data_escapes_a_folder_that_cannot_be_written(start, tmp_path):
@@ -52,6 +52,36 @@ def test_the_log_moves_at_its_next_rewrite(start, tmp_path):
     assert server.start().connect()("GET", "k") == b"1"
 
 
+def test_the_log_stays_claimed_and_written_until_it_has_moved(start):
+    server = start(appendonly="yes", enable_protected_configs="yes")
+    client = server.connect()
+    client.pipeline([("CONFIG", "SET", "dir", "/proc"), ("BGREWRITEAOF",)])
+    wait_until(lambda: client.info()["aof_last_bgrewrite_status"] == "err")
+    assert client.pipeline([("INCR", "k"), ("WAITAOF", 1, 0, 0)]) == [1, [1, 0]]
+    assert "another server is using it" in refusal_of(Server(server.folder, appendonly="yes"))
+    assert client("CONFIG", "SET", "dir", server.folder) == "OK"
+    rewrite(client)
+    assert crash_and_restart(server)("GET", "k") == b"1"
+
+
+def test_writes_stop_if_a_move_fails_after_its_cut(start, tmp_path):
+    gate = SaverGate(tmp_path)
+    server = start(appendonly="yes", enable_protected_configs="yes", environment=gate.environment)
+    client = server.connect()
+    gate.close()
+    client.pipeline([("INCR", "k"), ("CONFIG", "SET", "dir", tmp_path), ("BGREWRITEAOF",)])
+    wait_until(lambda: client.info()["current_save_keys_total"])
+    assert client.pipeline([("INCR", "k"), ("WAITAOF", 1, 0, 20)]) == [2, [0, 0]]
+    (obstacle := tmp_path / "appendonlydir/appendonly.aof.1.base.rdb").mkdir()
+    gate.open()
+    wait_until(lambda: client.info()["aof_last_write_status"] == "err")
+    assert client("INCR", "k").text.startswith("MISCONF")
+    obstacle.rmdir()
+    wait_until(lambda: client("INCR", "k") == 3)
+    server.kill()
+    assert start(folder=tmp_path, appendonly="yes").connect()("GET", "k") == b"3"
+
+
 def test_a_base_can_be_plain_commands(start):
     server = start(appendonly="yes", aof_use_rdb_preamble="no")
     client = server.connect()
@@ -62,6 +92,9 @@ def test_a_base_can_be_plain_commands(start):
     expected = contents(server)
     crash_and_restart(server)
     assert contents(server) == expected
+    server.stop()
+    base.write_bytes(base.read_bytes()[:-3])
+    assert "an unfinished write" in refusal_of(server)
 
 
 @pytest.mark.parametrize("limit", [5, 6])

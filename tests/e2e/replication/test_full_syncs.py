@@ -20,6 +20,12 @@ def store(server, megabytes, prefix="key"):
     server.connect().pipeline(("SET", f"{prefix}{i}", noise) for i in range(megabytes * 64))
 
 
+def diskless_header(master):
+    with master.connect() as backup:
+        backup.send_all([("REPLCONF", "capa", "eof", "rdb-only", 1), ("SYNC",)])
+        return backup.replies.read().split(b"\r\n", 2)[2][:9]
+
+
 @pytest.mark.parametrize(("masters", "replicas"), [(True, False), (False, True), (True, True)])
 def test_neither_end_needs_a_disk(start, masters, replicas):
     master = start(**{"dir": NO_DISK} if masters else {})
@@ -51,6 +57,8 @@ def test_a_diskless_snapshot_starts_over_if_its_header_promised_too_little(start
     settle(master, replica)
     assert contents(replica) == contents(master)
     assert syncs(master) == (2, 0)
+    master.connect()("DEL", "s")
+    assert [diskless_header(master) for _ in range(2)][1] == b"REDIS0009"
 
 
 def test_a_stalled_diskless_sync_keeps_the_writes_that_it_must_set_aside(start):
@@ -86,6 +94,18 @@ def test_functions_can_be_fetched_alone(start, server, client, tmp_path):
     assert contents(start(folder=tmp_path)) == {"libraries": contents(server)["libraries"]}
 
 
+def test_the_stream_can_be_followed_without_the_keys(server, client):
+    client("SET", "before", 1)
+    watcher = server.connect()
+    assert watcher("REPLCONF", "rdb-filter-only", "") == "OK"
+    watcher.send("SYNC")
+    assert b"before" not in watcher.replies.read(int(watcher.replies.readline()[1:]))
+    assert client.info()["connected_clients"] == 1
+    client("SET", "after", 1)
+    commands = (words for words in iter(watcher.read, None) if words != [b"PING"])
+    assert [next(commands), next(commands)] == [[b"SELECT", b"0"], [b"SET", b"after", b"1"]]
+
+
 @pytest.mark.parametrize(
     ("settings", "drops"),
     [
@@ -119,6 +139,26 @@ def test_a_replica_that_lost_its_data_to_a_broken_sync_logs_afresh_as_a_master(s
     assert client("WAITAOF", 1, 0, 0) == [1, 0]
     replica.kill()
     assert replica.start().connect()("KEYS", "*") == [b"new"]
+
+
+@pytest.mark.parametrize("logs", ["yes", "no"])
+def test_an_emptied_replica_says_so_and_keeps_its_files(start, logs):
+    first, second = start(), start()
+    replica = start(databases=2, repl_diskless_load="flushdb", appendonly=logs, save="9999 1")
+    settle(first, follow(replica, first))
+    first.connect()("SET", "old", 1)
+    settle(first, replica)
+    client = replica.connect()
+    wait_until(lambda: client("SAVE") == "OK" and not client.info()["aof_rewrite_in_progress"])
+    fill(second.connect())
+    follow(replica, second)
+    wait_until(lambda: client.info()["replication_halted"])
+    assert (client("DBSIZE"), client.info()["slave_repl_offset"]) == (0, 0)
+    assert client.info()["replica_rescues"] == 1
+    client("BGREWRITEAOF")
+    assert client("SAVE").text.startswith("ERR cannot save")
+    replica.stop()
+    assert replica.start().connect()("KEYS", "*") == [b"old"]
 
 
 @pytest.mark.parametrize("way", ["disabled", "swapdb"])

@@ -18,6 +18,17 @@ def test_a_clash_with_the_masters_key_is_skipped(start, server, client):
     assert "LPUSH failed on this writable replica" in replica.log()
 
 
+def test_its_own_replicas_skip_the_same_clash(start, server, client):
+    middle = follow(start(replica_read_only="no"), server)
+    settle(server, middle)
+    middle.connect()("SET", "scratch", "text")
+    last = follow(start(), middle)
+    settle(server, last)
+    client("LPUSH", "scratch", 1)
+    settle(server, last)
+    assert last.connect()("GET", "scratch") == b"text"
+
+
 def test_a_clash_halts_a_replica_that_must_not_diverge(start, server, client):
     settings = {"replica_read_only": "no", "propagation_error_behavior": "panic-on-replicas"}
     replica = follow(start(**settings), server)

@@ -3,6 +3,7 @@
 import pytest
 
 from support.dataset import contents, fill
+from support.faults import SaverGate
 from support.logs import crash_and_restart
 from support.replication import follow, settle, syncs
 from support.resp import Error
@@ -44,6 +45,22 @@ def test_data_goes_through_its_files_and_replicas_do_not_notice(start, server, c
     assert (contents(replica), syncs(server)) == (contents(server), (1, 0))
     crash_and_restart(server)
     assert contents(server) == contents(replica)
+
+
+def test_no_snapshot_is_cut_in_the_middle_of_loadaof(start, tmp_path):
+    gate = SaverGate(tmp_path)
+    master = start(enable_debug_command="yes", appendonly="yes", environment=gate.environment)
+    client = master.connect()
+    client("EVAL", "for i = 1, 50000 do redis.call('SET', i, i) end", 0)
+    gate.close()
+    client("BGSAVE")
+    replica = follow(start(), master)
+    wait_until(lambda: client.info()["connected_slaves"])
+    client.send("DEBUG", "LOADAOF")
+    gate.open()
+    assert client.read() == "OK"
+    settle(master, replica)
+    assert replica.connect()("DBSIZE") == 50000
 
 
 def test_loadaof_drops_what_was_not_logged(client):

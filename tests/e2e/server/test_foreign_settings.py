@@ -27,6 +27,31 @@ def test_a_setting_without_effect_is_logged_once(start_from):
     assert client.info()["configured_hz"] == 40
 
 
+@pytest.mark.parametrize(
+    ("line", "name", "value"),
+    [
+        ("save", "save", ""),
+        ("""save '""'""", "save", ""),
+        ("save 060 +1", "save", "60 1"),
+        ('maxmemory ""', "maxmemory", "0"),
+        (f"maxmemory {2**64 - 1}", "maxmemory", str(2**63 - 1)),
+        ('dbfilename ""', "dbfilename", ""),
+        ("latency-tracking-info-percentiles", "latency-tracking-info-percentiles", ""),
+        ("include /", "hz", "10"),
+    ],
+)
+def test_what_a_template_leaves_is_read_as_in_redis(start, tmp_path, line, name, value):
+    (tmp_path / "a.conf").write_text(line)
+    client = start(config=tmp_path / "a*.conf", save=None).connect()
+    assert client.pipeline([("SET", "k", 1), ("CONFIG", "GET", name)])[1][1] == value.encode()
+    client("CONFIG", "SET", "save", "")
+
+
+def test_an_empty_name_is_no_config_file(start):
+    shell = ["sh", "-c", 'exec "$0" "" "$@"']
+    assert start(launcher=shell).connect().info()["config_file"] == ""
+
+
 def test_rules_may_name_what_only_the_peers_have(start_from):
     names = ["DEBUG", "VADD", "json.get", "host:", "STRALGO", "trimslots"]
     rules = " ".join(f"-{name}" for name in [*names, "@search", "cluster|meet"])

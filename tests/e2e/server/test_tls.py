@@ -54,6 +54,17 @@ def dial(keys):
     return connect
 
 
+def test_info_tells_when_certificates_expire(start_secure, keys, client):
+    assert client.info("tls")["tls_server_cert_serial"] == "none"
+    fields = start_secure().connect().info("tls")
+    for name in ("server", "ca"):
+        command = ["openssl", "x509", "-noout", "-serial", "-in", keys / f"{name}.crt"]
+        assert f"serial={fields[f'tls_{name}_cert_serial']}\n" == subprocess.check_output(
+            command, text=True
+        )
+        assert round(fields[f"tls_{name}_cert_expires_in_seconds"] / 86400) == 30
+
+
 def is_served(dial, *arguments):
     try:
         return dial(*arguments)("PING") == "PONG"
