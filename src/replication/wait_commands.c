@@ -136,7 +136,8 @@ const struct command wait_commands[] = {
      .summary = "Waits until some replicas have applied this connection's writes."},
     {"waitaof", cmd_waitaof, .arity = 4, .flags = CMD_BLOCKING, .acl = ACL_CONNECTION,
      .syntax = "numlocal numreplicas timeout",
-     .summary = "Waits until this connection's writes are synced to the log, or to replicas' logs."},
+     .summary = "Waits until this connection's writes are synced to the log, or to replicas' "
+                "logs."},
     {0},
 };
 // clang-format on

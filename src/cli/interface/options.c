@@ -77,7 +77,8 @@ static const struct flag flags[] = {
     {"-x", NULL, "Take the last argument from standard input.", &options.reads_last_word},
     {"-e", NULL, "Stop at an error reply, and write it to standard error.",
      &options.stops_at_error},
-    {"--eval", "FILE", "Run a Lua script, given KEY... , ARGUMENT...", .text = &options.script_path},
+    {"--eval", "FILE", "Run a Lua script, given KEY... , ARGUMENT...",
+     .text = &options.script_path},
 
     {.summary = "Output"},
     {"--no-raw", NULL, "Numbered and quoted, as on a terminal.", LAYOUT(LAYOUT_HUMAN)},

@@ -212,7 +212,8 @@ const struct command stream_removal_commands[] = {
      .summary = "Marks pending entries as done, and deletes them from the stream."},
     {"xnack", cmd_xnack, .arity = -7, .flags = CMD_WRITE | CMD_FAST,
      .keys = {KEY_AT(1, USE_UPDATE)},
-     .syntax = "key group <SILENT | FAIL | FATAL> IDS numids id [id ...] [RETRYCOUNT count] [FORCE]",
+     .syntax = "key group <SILENT | FAIL | FATAL> IDS numids id [id ...] [RETRYCOUNT count] "
+               "[FORCE]",
      .summary = "Gives pending entries up, so that any consumer may claim them at once."},
     {0},
 };

@@ -155,8 +155,8 @@ const struct setting command_log_settings[] = {
     {"slowlog-max-len", SETTING_INT, &logs[SLOW_COMMANDS].max_records, 0, INT64_MAX,
      .apply = trim_all, .alias = "commandlog-slow-execution-max-len",
      .summary = "How many commands the slow log keeps."},
-    {"commandlog-large-request-max-len", SETTING_INT, &logs[LARGE_REQUESTS].max_records, 0, INT64_MAX,
-     .apply = trim_all, .summary = "How many large requests COMMANDLOG keeps."},
+    {"commandlog-large-request-max-len", SETTING_INT, &logs[LARGE_REQUESTS].max_records, 0,
+     INT64_MAX, .apply = trim_all, .summary = "How many large requests COMMANDLOG keeps."},
     {"commandlog-large-reply-max-len", SETTING_INT, &logs[LARGE_REPLIES].max_records, 0, INT64_MAX,
      .apply = trim_all, .summary = "How many commands with large replies COMMANDLOG keeps."},
     {"commandlog-request-larger-than", SETTING_INT, &logs[LARGE_REQUESTS].size_limit, -1, INT64_MAX,
@@ -183,7 +183,8 @@ static const struct command commandlog_subcommands[] = {
      .summary = "Lists one log's commands, newest first: all of them for a count of -1."},
     {"len", cmd_len, .arity = 3, .flags = FLAGS, .syntax = TYPES,
      .summary = "Counts the commands in one log."},
-    {"reset", cmd_reset, .arity = 3, .flags = FLAGS, .syntax = TYPES, .summary = "Empties one log."},
+    {"reset", cmd_reset, .arity = 3, .flags = FLAGS, .syntax = TYPES,
+     .summary = "Empties one log."},
     {0},
 };
 

@@ -294,7 +294,8 @@ static void format_rules(struct buffer *out) {
 const struct setting dump_file_settings[] = {
     {"save", SETTING_CUSTOM, .parse = parse_rules, .format = format_rules, .apply = update_gate,
      .flags = SETTING_MANY_WORDS | SETTING_ADDS_UP | SETTING_MAY_BE_BARE,
-     .summary = "Pairs of seconds and changes: a snapshot is saved once both of a pair are reached."},
+     .summary = "Pairs of seconds and changes: a snapshot is saved once both of a pair are "
+                "reached."},
     {"dbfilename", SETTING_TEXT, .text = &file_name, .parse = check_file_name,
      .flags = SETTING_PROTECTED, .summary = "The snapshot's file name, in dir."},
     {"stop-writes-on-bgsave-error", SETTING_BOOL, &stops_writes, .apply = update_gate,

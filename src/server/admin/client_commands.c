@@ -210,7 +210,8 @@ static const struct command subcommands[] = {
     {"kill", .run_for_client = cmd_kill, .arity = -3, ADMIN_ROW, .syntax = CLIENT_FILTER_SYNTAX,
      .summary = "Closes the connections that match every filter."},
     {"unblock", .run_for_client = cmd_unblock, .arity = -3, ADMIN_ROW,
-     .syntax = "client-id [TIMEOUT | ERROR]", .summary = "Ends another connection's blocking command."},
+     .syntax = "client-id [TIMEOUT | ERROR]",
+     .summary = "Ends another connection's blocking command."},
     {0},
 };
 

@@ -108,7 +108,8 @@ enum {
 const struct command connection_commands[] = {
     {"ping", .run_for_client = cmd_ping, .arity = -1,
      .flags = CMD_FAST | CMD_WHILE_SUBSCRIBED | CMD_HAS_INVERSES,
-     .acl = ACL_CONNECTION, .syntax = "[message]", .summary = "Answers PONG, or repeats a message."},
+     .acl = ACL_CONNECTION, .syntax = "[message]",
+     .summary = "Answers PONG, or repeats a message."},
     {"echo", cmd_echo, .arity = 2, .flags = CMD_ANY_STATE | CMD_FAST | CMD_HAS_INVERSES,
      .acl = ACL_CONNECTION,
      .syntax = "message", .summary = "Repeats a message."},

@@ -136,12 +136,14 @@ static enum status cmd_doctor(struct db *db, struct args *args, struct reply *re
 // clang-format off
 static const struct command subcommands[] = {
     {"usage", cmd_usage, .arity = -3, .flags = CMD_READONLY, .keys = {KEY_AT(2, USE_PEEK)},
-     .syntax = "key [SAMPLES count]", .summary = "Estimates the bytes that a key and its value take."},
+     .syntax = "key [SAMPLES count]",
+     .summary = "Estimates the bytes that a key and its value take."},
     {"stats", cmd_stats, .arity = 2, .flags = CMD_NEEDS_TOKEN,
      .summary = "Breaks down the memory in use."},
     {"purge", cmd_purge, .arity = 2, .summary = "Returns unused pages to the system at once."},
     {"malloc-stats", cmd_malloc_stats, .arity = 2, .summary = "Gives the allocators' own figures."},
-    {"doctor", cmd_doctor, .arity = 2, .summary = "Points out what takes much memory besides data."},
+    {"doctor", cmd_doctor, .arity = 2,
+     .summary = "Points out what takes much memory besides data."},
     {0},
 };
 

@@ -74,7 +74,8 @@ enum { LOAD_FLAGS = CMD_ADMIN | CMD_NO_SCRIPT | CMD_NO_ASYNC_LOADING };
 static const struct command subcommands[] = {
     {"list", cmd_list, .arity = 2, .flags = CMD_ADMIN | CMD_NO_SCRIPT,
      .summary = "Lists the loaded modules: none, because Cinnabar loads none."},
-    {"load", .run_for_client = cmd_load, .arity = -3, .flags = LOAD_FLAGS, .syntax = "path [arg ...]",
+    {"load", .run_for_client = cmd_load, .arity = -3, .flags = LOAD_FLAGS,
+     .syntax = "path [arg ...]",
      .summary = "Accepts a module that is built in, and refuses any other."},
     {"loadex", .run_for_client = cmd_load, .arity = -3, .flags = LOAD_FLAGS,
      .syntax = "path [CONFIG name value [CONFIG name value ...]] [ARGS arg [arg ...]]",

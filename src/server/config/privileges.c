@@ -23,7 +23,8 @@ enum status reply_unprivileged(struct reply *reply, const char *command, const c
 
 // clang-format off
 const struct setting privilege_settings[] = {
-    {"enable-protected-configs", SETTING_CHOICE, &granted_to[TO_SET_PROTECTED], .choices = audiences,
+    {"enable-protected-configs", SETTING_CHOICE, &granted_to[TO_SET_PROTECTED],
+     .choices = audiences,
      .flags = SETTING_FIXED, .summary = "Who may change the settings that name files to write."},
     {"enable-debug-command", SETTING_CHOICE, &granted_to[TO_DEBUG], .choices = audiences,
      .flags = SETTING_FIXED, .summary = "Who may use DEBUG."},

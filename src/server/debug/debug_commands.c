@@ -200,7 +200,8 @@ static const struct action {
     size_t least_words, most_words; /* After the name. */
     const char *syntax, *summary;
 } actions[] = {
-    {"OBJECT", show_object, 1, 1, " key", "Shows a value's encoding, serialized length and idle time."},
+    {"OBJECT", show_object, 1, 1, " key",
+     "Shows a value's encoding, serialized length and idle time."},
     {"DIGEST", show_digest, 0, 0, "", "Gives a fingerprint of all the data."},
     {"DIGEST-VALUE", show_digests, 0, SIZE_MAX, " [key ...]", "Gives a fingerprint of each value."},
     {"RELOAD", debug_reload, 0, SIZE_MAX, " [NOSAVE] [NOFLUSH] [MERGE]",
@@ -211,7 +212,8 @@ static const struct action {
     {"SLEEP", sleep_awhile, 1, 1, " seconds", "Stops the whole server for a time."},
     {"SET-ACTIVE-EXPIRE", set_active_expire, 1, 1, " <0 | 1>",
      "With 0, expired keys and fields stay until they are touched."},
-    {"SET-ALLOW-ACCESS-EXPIRED", allow_expired, 1, 1, " <0 | 1>", "With 1, deadlines mean nothing."},
+    {"SET-ALLOW-ACCESS-EXPIRED", allow_expired, 1, 1, " <0 | 1>",
+     "With 1, deadlines mean nothing."},
     {"CHANGE-REPL-ID", change_id, 0, 0, "", "Makes each replica's next sync a full one."},
     {"REPLICATE", replicate, 1, SIZE_MAX, " word [word ...]", "Sends a command to replicas alone."},
     {"PROTOCOL", send_sample, 1, 1, " type", "Replies with a sample of a RESP type."},

@@ -174,7 +174,8 @@ const struct setting shutdown_settings[] = {
 const struct command shutdown_commands[] = {
     {"shutdown", .run_for_client = cmd_shutdown, .arity = -1,
      .flags = CMD_ADMIN | CMD_NO_SCRIPT | CMD_ANY_STATE | CMD_NO_MULTI | CMD_ALLOW_BUSY,
-     .needs_token_with = unless_busy, .syntax = "[NOSAVE | SAVE] [NOW] [FORCE] [SAFE] [FAILOVER] [ABORT]",
+     .needs_token_with = unless_busy,
+     .syntax = "[NOSAVE | SAVE] [NOW] [FORCE] [SAFE] [FAILOVER] [ABORT]",
      .summary = "Stops the server, first saving a snapshot if there are save rules."},
     {0},
 };

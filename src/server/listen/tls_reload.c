@@ -45,7 +45,8 @@ void tls_reload_if_due(void) {
 // clang-format off
 const struct setting tls_reload_settings[] = {
     {"tls-auto-reload-interval", SETTING_INT, &interval_seconds, 0, INT32_MAX,
-     .summary = "Seconds between checks for changed TLS files, which are then loaded. 0 never checks."},
+     .summary = "Seconds between checks for changed TLS files, which are then loaded. 0 never "
+                "checks."},
     {0},
 };
 // clang-format on

@@ -79,7 +79,8 @@ void process_do_chores(void) {
 const struct setting process_settings[] = {
     {"threads", SETTING_INT, &threads, 0, MAX_WORKERS, .flags = SETTING_FIXED,
      .summary = "How many workers run commands. 0 means one for each CPU that affinity and "
-                "any cgroup quota allow, or fewer under a low limit on addresses or open files. Unless `worker-placement` is `even`, no more are used than there are CPUs."},
+                "any cgroup quota allow, or fewer under a low limit on addresses or open files. "
+                "Unless `worker-placement` is `even`, no more are used than there are CPUs."},
     {"disable-thp", SETTING_BOOL, &forgoes_huge_pages, .flags = SETTING_FIXED,
      .summary = "Whether to do without transparent huge pages, which speed up small values."},
     {"hash-seed", SETTING_TEXT, .text = &hash_seed, .flags = SETTING_FIXED | SETTING_SECRET,
