@@ -61,12 +61,32 @@ def test_a_diskless_snapshot_starts_over_if_its_header_promised_too_little(start
     assert [diskless_header(master) for _ in range(2)][1] == b"REDIS0009"
 
 
+def ask_for_diskless_snapshot(master):
+    backup = socket.create_connection((HOST, master.port))
+    backup.sendall(encode("REPLCONF", "capa", "eof", "rdb-only", 1) + encode("SYNC"))
+    return backup
+
+
+def test_a_stalled_replica_is_dropped_from_a_diskless_sync_that_another_shares(start):
+    master = start(dir=NO_DISK)
+    store(master, 40)
+    with ask_for_diskless_snapshot(master):  # Holds the saver, so that the next two share a cut.
+        wait_until(lambda: info(master)["current_save_keys_total"])
+        stalled, reader = (ask_for_diskless_snapshot(master) for _ in range(2))
+        wait_until(lambda: info(master)["connected_slaves"] == 3)
+    with stalled, reader:
+        master.connect()("CONFIG", "SET", "repl-timeout", 4)
+        _, header, rest = reader.makefile("rb").read().split(b"\r\n", 2)
+    assert rest.endswith(header[-40:])
+    assert master.log().count("it has timed out") == 1
+    assert master.log().count("Starting a snapshot") == 2
+
+
 def test_a_stalled_diskless_sync_keeps_the_writes_that_it_must_set_aside(start):
     master = start(dir=NO_DISK)
     store(master, 40)
     before = contents(master)
-    with socket.create_connection((HOST, master.port)) as backup:
-        backup.sendall(encode("REPLCONF", "capa", "eof", "rdb-only", 1) + encode("SYNC"))
+    with ask_for_diskless_snapshot(master) as backup:
         wait_until(lambda: info(master)["current_save_keys_total"])
         store(master, 40)
         _, header, rest = backup.makefile("rb").read().split(b"\r\n", 2)
