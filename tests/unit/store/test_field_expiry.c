@@ -11,7 +11,7 @@ static void test_effects_do_not_depend_on_the_clock(void **state) {
     run("HEXPIRE h 9 GT FIELDS 2 none a", ":-2 :1", "HPEXPIREAT h 10000 GT FIELDS 1 a", "hexpire");
     run("HEXPIRE h 9 NX FIELDS 1 a", ":0", "", "");
     run("HGETEX h PX 7 FIELDS 1 a", "1", "HPEXPIREAT h 1007 FIELDS 1 a", "hexpire");
-    run("HINCRBYFLOAT h a 0.5", "1.5", "HSETEX h KEEPTTL FIELDS 1 a 1.5", "hincrbyfloat");
+    run("HINCRBYFLOAT h a 0.5", "1.5", "HSET h a 1.5 HPEXPIREAT h 1007 FIELDS 1 a", "hincrbyfloat");
     run("HGETEX h PERSIST FIELDS 1 a", "1.5", "HPERSIST h FIELDS 1 a", "hpersist");
     run("HINCRBYFLOAT h a 0.5", "2", "HSET h a 2", "hincrbyfloat");
     run("HSETEX h PXAT 1000 FIELDS 1 c 3", ":1", "HDEL h c", "hset hdel");
