@@ -156,7 +156,9 @@ void setting_format(const struct setting *setting, struct buffer *out) {
     case SETTING_BOOL: buffer_append(out, *setting->number ? S("yes") : S("no")); break;
     case SETTING_INT:
     case SETTING_BYTES: buffer_append(out, INT_SLICE(*setting->number)); break;
-    case SETTING_CHOICE: buffer_append(out, slice_of(setting->choices[*setting->number])); break;
+    case SETTING_CHOICE:
+        buffer_append(out, slice_of(setting->choices[atomic_load(setting->number)]));
+        break;
     case SETTING_TEXT: buffer_append(out, slice_of(*setting->text)); break;
     case SETTING_CUSTOM: setting->format(out); break;
     case SETTING_LINES: break;

@@ -94,7 +94,7 @@ COMMAND INFO nothing
 COMMAND LIST FILTERBY ACLCAT nothing
 COMMAND GETKEYSANDFLAGS LMOVE a b LEFT LEFT
 CONFIG SET maxmemory lots
-CONFIG SET maxmemory-samples 0
+CONFIG SET maxmemory-eviction-tenacity 101
 CONFIG SET save 1
 RESTORE k 0 payload IDLETIME -1
 RESTORE k 0 payload FREQ 256

@@ -35,7 +35,7 @@ static const char *const way_names[] = {"disabled", "on-empty-db",       "swapdb
 static _Atomic int64_t way_to_load; /* A setting. */
 
 static atomic_bool is_loading_aside;
-static bool has_disk_failed; /* In the last attempt. */
+static bool has_disk_failed; /* Since the last sync that succeeded. */
 static int damaged_in_a_row;
 
 struct attempt {
@@ -242,7 +242,8 @@ enum resync_result resync(struct master_socket *master, struct db *db, struct ps
     survey(&attempt);
     if (!sync_through_file(&attempt)) sync_through_pipe(&attempt);
     if (attempt.load_fd >= 0) close(attempt.load_fd);
-    has_disk_failed = attempt.transfer.has_disk_failed;
+    has_disk_failed =
+        (has_disk_failed || attempt.transfer.has_disk_failed) && !attempt.is_installed;
     enum resync_result result = judge(&attempt);
     load_free(&attempt.load);
     return result;

@@ -26,7 +26,7 @@ struct service {
 };
 
 static struct service plain = {6379}, secure = {.protocol = PROTOCOL_TLS},
-                      metrics = {.protocol = PROTOCOL_HTTP};
+                      metrics = {.protocol = PROTOCOL_HTTP}, local;
 static _Atomic int64_t backlog = 511, mark, is_multipath, replicates_multipath;
 static const char *addresses = "* -::*", *source_address = "";
 static struct buffer complaint;
@@ -119,8 +119,9 @@ void listeners_open(struct loop *loop) {
     const char *failure = reopen_all();
     if (failure) process_fail("%s", failure);
     if (*unix_socket_path())
-        acceptor_start(unix_socket_open((int)backlog), PROTOCOL_RESP);
-    else if (plain.acceptors.count + secure.acceptors.count == 0)
+        VECTOR_PUSH(&local.acceptors,
+                    acceptor_start(unix_socket_open((int)backlog), PROTOCOL_RESP));
+    if (plain.acceptors.count + secure.acceptors.count + local.acceptors.count == 0)
         process_fail("nothing to listen on: set a port and a bind address, or a unixsocket");
 }
 

@@ -54,7 +54,8 @@ static int64_t wanted_score(void) {
 
 /* Returns false if the kernel refuses. Unless it `insists`, it does not ask twice for one score. */
 static bool adjust(bool insists) {
-    atomic_compare_exchange_strong(&mode, &(int64_t){MODE_RELATIVE}, MODE_YES); /* A synonym. */
+    if (mode == MODE_RELATIVE) /* A synonym. */
+        atomic_compare_exchange_strong(&mode, &(int64_t){MODE_RELATIVE}, MODE_YES);
     mutex_lock(&mutex);
     int failure = mode != MODE_NO && requested == UNTOUCHED ? read_score(&original) : 0;
     int64_t score = wanted_score();

@@ -211,7 +211,8 @@ def test_a_command_that_has_long_awaited_the_token_is_not_overtaken(checked):
         with checked.paused_at("locked-out", "flushall") as locked_out:
             newcomer.send("FLUSHALL")
             locked_out.reached()
-    assert waiter.read() == [b"k"]
+        overdue.resume()
+        assert waiter.read() == [b"k"]  # Before a freed spare can take over its reactor.
     assert newcomer.read() == "OK"
 
 

@@ -48,6 +48,7 @@ def test_disks_that_fill_up_in_a_sync_are_done_without(start, tmp_path):
     faults.fail_from(1)
     settle(master, follow(replica, master))
     assert contents(replica) == contents(master)
+    assert replica.log().count("cannot be stored") == 1  # Else the two may fail in turn for ever.
 
 
 def test_a_diskless_snapshot_starts_over_if_its_header_promised_too_little(start):
