@@ -225,3 +225,14 @@ def test_entries_share_a_long_field_name(start):
     client.pipeline([("XADD", "s", f"{i}-1", name, i) for i in range(200)])
     assert client("MEMORY", "USAGE", "s") < 10 * len(name)
     assert client("XRANGE", "s", "150", "150") == [[b"150-1", [name, b"150"]]]
+
+
+@pytest.mark.parametrize("node_size", [3, 100])
+def test_an_exact_trim_of_acknowledged_entries_ignores_node_boundaries(start, node_size):
+    client = start(stream_node_max_entries=node_size).connect()
+    client.pipeline(("XADD", "s", number, "a", 1) for number in range(1, 6))
+    client("XGROUP", "CREATE", "s", "g", 0)
+    client("XREADGROUP", "GROUP", "g", "c", "STREAMS", "s", ">")
+    client("XACK", "s", "g", 2, 4, 5)
+    assert client("XTRIM", "s", "MAXLEN", 3, "ACKED") == 2
+    assert [entry[0] for entry in client("XRANGE", "s", "-", "+")] == [b"1-0", b"3-0", b"5-0"]
