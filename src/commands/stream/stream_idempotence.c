@@ -2,6 +2,7 @@
 
 #include "base/little_endian.h"
 #include "commands/common/inverses.h"
+#include "commands/common/replay.h"
 #include "commands/stream/stream_args.h"
 #include "store/changelog/effects.h"
 
@@ -61,8 +62,6 @@ void idempotence_log(struct db *db, const struct idempotence *option) {
 }
 
 /* Changes */
-
-bool is_replayed(const struct db *db) { return db_policy(db).expiry == EXPIRY_IGNORE; }
 
 static struct producers *producers_of(const struct edit *edit) {
     return stream_producers_to_edit(&edit->value->stream);
@@ -148,7 +147,7 @@ static enum status cmd_xidmprecord(struct db *db, struct args *args, struct repl
     struct message_name name = {producer, iid};
     if (producers_find(producers_of(&edit), name, db_now_ms(db), &known)) {
         if (id_equal(known, id)) return reply_ok(reply);
-        if (!is_replayed(db))
+        if (!args_are_replayed(args))
             return args_fail(args,
                              "ERR IID already exists for this producer with a different stream ID");
     }

@@ -14,10 +14,6 @@ bool args_take_idempotence(struct args *args, struct idempotence *option);
 /* Gives the message its iid, if that is to come from its fields. */
 void idempotence_see_fields(struct idempotence *option, const struct slice *words, size_t count);
 
-/* Whether the command comes from a log or a master. Then it has the ID that its entry was given,
- * and what the master took for a duplicate is one, whatever this server remembers. */
-bool is_replayed(const struct db *db);
-
 /* These change the stream that is being edited, and leave the commit to the caller. */
 void idempotence_remember(struct edit *edit, struct message_name name, struct stream_id entry);
 void idempotence_count_duplicate(struct edit *edit);

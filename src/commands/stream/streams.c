@@ -1,5 +1,6 @@
 /* Adding to a stream, and reading ranges of it. */
 #include "commands/common/inverses.h"
+#include "commands/common/replay.h"
 #include "commands/stream/stream_idempotence.h"
 #include "commands/stream/stream_replies.h"
 #include "commands/stream/stream_trimming.h"
@@ -39,7 +40,7 @@ static size_t total_size(const struct slice *words, size_t count) {
 
 struct addition {
     struct slice key;
-    bool may_create;
+    bool may_create, is_replayed;
     struct trim_options trimming;
     struct idempotence idempotence;
     struct new_id wanted;
@@ -47,15 +48,16 @@ struct addition {
     size_t word_count;
 };
 
-static enum status parse_addition(struct db *db, struct args *args, struct addition *add) {
-    *add = (struct addition){args_next(args), .may_create = true};
+static enum status parse_addition(struct args *args, struct addition *add) {
+    *add = (struct addition){args_next(args), .may_create = true,
+                             .is_replayed = args_are_replayed(args)};
     while (args_more(args) && !args_take(args, "*")) {
         if (args_take(args, "NOMKSTREAM")) {
             add->may_create = false;
         } else if (!take_trim_option(args, &add->trimming) &&
                    !args_take_idempotence(args, &add->idempotence)) {
             add->wanted = args_new_id(args);
-            if (add->idempotence.mode && !is_replayed(db))
+            if (add->idempotence.mode && !add->is_replayed)
                 args_fail(args, "ERR syntax error, IDMP/IDMPAUTO can be used only with "
                                 "auto-generated IDs");
             break;
@@ -82,12 +84,13 @@ static void log_addition(struct db *db, const struct addition *add, struct slice
     for (size_t i = 0; i < add->word_count; i++) db_effect_add(db, add->words[i]);
 }
 
-/* A duplicate is replayed with "*" if it comes from Redis, and with its first ID if from us. */
+/* What a master took for a duplicate is one, whatever this server remembers. It is replayed with
+ * "*" if it comes from Redis, and with its first ID if from us. */
 static bool is_duplicate(struct db *db, const struct stream *stream, const struct addition *add,
                          struct stream_id *first) {
     bool is_known =
         producers_find(stream_producers(stream), add->idempotence.name, db_now_ms(db), first);
-    if (!is_replayed(db)) return is_known;
+    if (!add->is_replayed) return is_known;
     if (add->wanted.has_ms || !is_known) *first = add->wanted.id;
     return stream_exists(stream) &&
            (!add->wanted.has_ms || !id_below(stream_history(stream).last_id, *first));
@@ -107,7 +110,7 @@ static enum status answer_duplicate(struct edit *edit, struct reply *reply,
 
 static enum status cmd_xadd(struct db *db, struct args *args, struct reply *reply) {
     struct addition add;
-    enum status status = parse_addition(db, args, &add);
+    enum status status = parse_addition(args, &add);
     if (status != STATUS_OK) return status;
     if (!may_trim(db, &add.trimming)) return STATUS_DOOMED;
 

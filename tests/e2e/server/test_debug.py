@@ -113,3 +113,15 @@ def test_a_new_id_forces_a_full_sync(start, server, client):
     settle(server, replica)
     assert (client("DBSIZE"), replica.connect()("DBSIZE")) == (0, 1)
     assert "DEBUG LOG: a\\" in server.log()
+
+
+@pytest.mark.parametrize(
+    "setup",
+    ["DEBUG SET-ALLOW-ACCESS-EXPIRED 1", "CONFIG SET import-mode yes, CLIENT IMPORT-SOURCE ON"],
+)
+def test_a_client_that_sees_expired_keys_is_not_taken_for_a_master(start, setup):
+    client = start(enable_debug_command="yes").connect()
+    assert set(client.pipeline(command.split() for command in setup.split(", "))) == {"OK"}
+    ids = [client("XADD", "s", "IDMP", "producer", iid, "*", "a", 1) for iid in (1, 2, 1)]
+    assert [entry[0] for entry in client("XRANGE", "s", "-", "+")] == ids[:2]
+    assert ids[2] == ids[0]
