@@ -11,8 +11,7 @@ void report(const char *path, const char *format, ...) {
     va_start(values, format);
     buffer_vprintf(&line, format, values);
     va_end(values);
-    for (size_t i = 0; i < line.size; i++)
-        if ((unsigned char)line.data[i] < ' ') line.data[i] = ' ';
+    buffer_blank_controls(&line, 0);
     puts(buffer_text(&line));
     buffer_free(&line);
 }

@@ -44,6 +44,11 @@ void buffer_append_upper(struct buffer *buffer, struct slice text) {
     for (size_t i = 0; i < text.size; i++) buffer_append_byte(buffer, ascii_upper(text.data[i]));
 }
 
+void buffer_blank_controls(struct buffer *buffer, size_t offset) {
+    for (size_t i = offset; i < buffer->size; i++)
+        if ((unsigned char)buffer->data[i] < ' ') buffer->data[i] = ' ';
+}
+
 void buffer_insert(struct buffer *buffer, size_t offset, struct slice bytes) {
     buffer_reserve(buffer, bytes.size);
     memmove(buffer->data + offset + bytes.size, buffer->data + offset, buffer->size - offset);

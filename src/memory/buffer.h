@@ -37,5 +37,7 @@ const char *buffer_text(struct buffer *buffer); /* The bytes, with a NUL after t
 PRINTF_LIKE(2, 3) void buffer_printf(struct buffer *buffer, const char *format, ...);
 PRINTF_LIKE(2, 0) void buffer_vprintf(struct buffer *buffer, const char *format, va_list values);
 void buffer_append_upper(struct buffer *buffer, struct slice text); /* In ASCII capitals. */
+/* Turns the control bytes from `offset` on into spaces, so that a user's text stays on one line. */
+void buffer_blank_controls(struct buffer *buffer, size_t offset);
 void buffer_insert(struct buffer *buffer, size_t offset, struct slice bytes);
 void buffer_drop_front(struct buffer *buffer, size_t count);

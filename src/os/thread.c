@@ -12,6 +12,7 @@
 
 #include "base/log.h"
 #include "memory/memory.h"
+#include "os/affinity.h"
 #include "os/cgroup.h"
 #include "sync/thread_slot.h"
 
@@ -125,10 +126,10 @@ unsigned thread_room(unsigned wanted) {
 }
 
 unsigned thread_cpu_count(void) {
-    cpu_set_t allowed[8]; /* One has room for 1,024 CPUs, and a kernel may be built for 8,192. */
-    if (sched_getaffinity(0, sizeof allowed, allowed) != 0) return 1;
-    unsigned count = (unsigned)CPU_COUNT_S(sizeof allowed, allowed), quota = cgroup_cpu_quota("");
-    return MIN(count, quota);
+    struct cpus allowed = affinity_of_caller();
+    unsigned count = (unsigned)CPU_COUNT_S(sizeof allowed.sets, allowed.sets),
+             quota = cgroup_cpu_quota("");
+    return count ? MIN(count, quota) : 1;
 }
 
 void thread_stop_preempting(void) {

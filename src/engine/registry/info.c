@@ -42,8 +42,7 @@ void info_line(struct info *info, const char *format, ...) {
     va_start(values, format);
     buffer_vprintf(text, format, values);
     va_end(values);
-    for (size_t i = start; i < text->size; i++)
-        if ((unsigned char)text->data[i] < ' ') text->data[i] = ' ';
+    buffer_blank_controls(text, start);
     buffer_append(text, S("\r\n"));
 }
 

@@ -244,7 +244,7 @@ void replica_register(struct replica *replica, enum replica_state state) {
 
 /* One that holds up the saver must go before the others that it starves give up. */
 static int64_t patience_ms(const struct replica *replica) {
-    LINK_EACH (struct replica, other, replicas_list(), link)
+    EACH_REPLICA (other)
         if (replica->is_being_fed && other != replica && is_fed(other))
             return replication_timeout_ms() / 2;
     return replication_timeout_ms() + 1000;

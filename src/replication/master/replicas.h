@@ -74,7 +74,7 @@ void replicas_unlock(void);
 
 /* With the lock. */
 struct link *replicas_list(void);
-#define EACH_REPLICA(replica) LINK_EACH (struct replica, replica, replicas_list(), link)
+#define EACH_REPLICA(each) LINK_EACH (struct replica, each, replicas_list(), link)
 void replica_register(struct replica *replica, enum replica_state state); /* Ends HANDSHAKE. */
 void replica_set_state(struct replica *replica, enum replica_state state);
 void replica_queue(struct replica *replica, struct slice bytes);

@@ -37,7 +37,6 @@ static bool is_tolerable(struct slice error) {
 
 static void skip_failure(struct slice name, struct slice error) {
     static int64_t quiet_until_ms;
-    statistics_add(ENGINE_REPLAY_ERRORS, 1);
     if (clock_steady_ms() < quiet_until_ms) return;
     quiet_until_ms = clock_steady_ms() + WARNING_PERIOD_MS;
     log_write(LOG_WARNING, "The master's %.*s failed on this writable replica, and is skipped: %s",
@@ -47,11 +46,11 @@ static void skip_failure(struct slice name, struct slice error) {
 static void fail(const struct request *request, struct slice reply, bool has_run) {
     if (failure.size) return;
     struct slice name = slice_head(request->words[0], SHOWN_NAME), error = replay_error_in(reply);
+    statistics_add(ENGINE_REPLAY_ERRORS, 1);
     if (has_run && is_tolerable(error)) {
         skip_failure(name, error);
         return;
     }
-    statistics_add(ENGINE_REPLAY_ERRORS, 1);
     history_invalidate(); /* Part of a transaction may have been applied. */
     buffer_printf(&failure, "cannot apply the master's %.*s: %s", SLICE_ARGS(name),
                   log_user_data(error).text);

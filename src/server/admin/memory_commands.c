@@ -63,9 +63,8 @@ static void add_excess(struct fields *fields, const char *ratio_name, const char
     reply_int(field(fields, bytes_name), (int64_t)held - (int64_t)needed);
 }
 
-static void add_allocator(struct fields *fields, size_t used) {
+static void add_allocator(struct fields *fields, size_t used, size_t resident) {
     struct allocator_totals allocator = memory_allocator_totals();
-    size_t resident = memory_resident();
     reply_count(field(fields, "allocator.allocated"), allocator.allocated);
     reply_count(field(fields, "allocator.active"), allocator.active);
     reply_count(field(fields, "allocator.resident"), allocator.resident);
@@ -97,7 +96,7 @@ static enum status cmd_stats(struct db *db, struct args *args, struct reply *rep
     reply_count(field(&fields, "dataset.bytes"), parts.dataset);
     reply_double(field(&fields, "dataset.percentage"), 100 * ratio(parts.dataset, grown));
     reply_double(field(&fields, "peak.percentage"), 100 * ratio(parts.used, parts.peak));
-    add_allocator(&fields, parts.used);
+    add_allocator(&fields, parts.used, parts.resident);
     VECTOR_FREE(&all);
     return fields_end(&fields);
 }

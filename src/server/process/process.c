@@ -27,8 +27,7 @@ void process_fail(const char *format, ...) {
     va_start(values, format);
     buffer_vprintf(&message, format, values);
     va_end(values);
-    for (size_t i = 0; i < message.size; i++)
-        if ((unsigned char)message.data[i] < ' ') message.data[i] = ' ';
+    buffer_blank_controls(&message, 0);
     fprintf(stderr, "cinnabar-server: %s\n", buffer_text(&message));
     _exit(EXIT_FAILURE);
 }
