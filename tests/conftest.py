@@ -4,6 +4,8 @@ from contextlib import ExitStack, closing
 import pytest
 
 from support.cli import OURS, Cli
+from support.cluster import Cluster
+from support.etcd import Etcd
 from support.races import CheckedServer
 from support.server import Server, peer_program
 
@@ -28,6 +30,27 @@ def start(tmp_path):
             failures.append(failure)
     if failures:
         raise failures[0]
+
+
+@pytest.fixture
+def etcd(tmp_path):
+    member = Etcd(tmp_path / "etcd")
+    try:
+        yield member.start()
+    finally:
+        member.stop()
+
+
+@pytest.fixture
+def new_cluster(request, start):
+    """Makes empty clusters: new_cluster().form(3, replicas=3), new_cluster(peer="redis")."""
+
+    def make(**settings):
+        if "peer" not in settings:
+            settings.setdefault("cluster_etcd", request.getfixturevalue("etcd").url)
+        return Cluster(start, **settings)
+
+    return make
 
 
 @pytest.fixture
