@@ -17,7 +17,7 @@ MOST_FILES = 30
 LAYERS = """
     programs
     check
-    cli/jobs cli/interface cli/connection cli/terminal
+    cli/jobs cli/cluster cli/interface cli/connection cli/terminal
     server/lifecycle server/debug server/admin server/info server/reference server/listen
     server/metrics server/config server/process
     replication replication/replica replication/master replication/state

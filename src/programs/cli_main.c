@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "cli/cluster/manager.h"
 #include "cli/jobs/jobs.h"
 #include "cli/terminal/console.h"
 #include "programs/link_name.h"
@@ -21,7 +22,7 @@ static job *choose_job(const struct options *options) {
     case MODE_PIPE: return job_pipe;
     case MODE_RDB: return job_download;
     default:
-        if (*options->words || options->script_path) return job_arguments;
+        if (options_have_command(options)) return job_arguments;
         return isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? job_prompt : job_lines;
     }
 }
@@ -38,6 +39,7 @@ static void print_version(void) {
 static bool run(const struct options *options) {
     if (options->mode == MODE_HELP) return options_print_help(), true;
     if (options->mode == MODE_VERSION) return print_version(), true;
+    if (options->mode == MODE_CLUSTER) return manager_run(options);
     struct session *session = session_open(&options->endpoint);
     if (!session) return false;
     bool is_good = choose_job(options)(session, options);
@@ -45,12 +47,19 @@ static bool run(const struct options *options) {
     return is_good;
 }
 
+/* Scripts that run redis-cli --cluster know no status but 0 and 1. */
+static enum outcome outcome_of_misuse(char **arguments) {
+    for (; *arguments; arguments++)
+        if (strcmp(*arguments, "--cluster") == 0) return BAD;
+    return MISUSED;
+}
+
 int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "C.UTF-8"); /* Whatever LANG says: containers seldom set it. */
     signal(SIGPIPE, SIG_IGN);
     log_threshold = LOG_NOTHING; /* It would mix with the output. */
     const struct options *options = options_read(argv + (argc > 0));
-    if (!options) return MISUSED;
+    if (!options) return (int)outcome_of_misuse(argv);
     bool is_good = run(options);
     console_flush();
     return is_good ? GOOD : BAD;

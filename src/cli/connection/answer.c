@@ -103,6 +103,14 @@ const struct answer *answer_field(const struct answer *pairs, const char *name) 
     return &missing;
 }
 
+struct slice answer_info_field(const struct answer *info, const char *name) {
+    for (struct slice rest = info->text; rest.size;) {
+        struct slice line = slice_split(&rest, '\n');
+        if (slice_is(slice_split(&line, ':'), name)) return slice_split(&line, '\r');
+    }
+    return S("");
+}
+
 int64_t answer_int(const struct answer *answer) {
     int64_t value;
     return number_parse_int(answer->text, &value) ? value : 0;

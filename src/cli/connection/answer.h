@@ -36,5 +36,8 @@ static inline bool answer_has_parts(const struct answer *answer) {
 const struct answer *answer_at(const struct answer *answer, size_t index);
 const struct answer *answer_field(const struct answer *pairs, const char *name);
 
+struct slice answer_info_field(const struct answer *info,
+                               const char *name); /* From name:value lines. */
+
 int64_t answer_int(const struct answer *answer); /* 0 if it is no integer. */
 bool answer_is_status(const struct answer *answer, const char *status);

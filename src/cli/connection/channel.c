@@ -9,7 +9,6 @@
 #include "cli/terminal/console.h"
 #include "cli/terminal/interrupt.h"
 #include "memory/memory.h"
-#include "net/socket.h"
 
 enum { READ_SIZE = 64 * 1024, KEEP_ALIVE_SECONDS = 15 };
 
@@ -40,6 +39,10 @@ bool channel_was_closed(const struct channel *channel) { return channel->failure
 
 void channel_set_timeout(struct channel *channel, int64_t timeout_us) {
     channel->timeout_ms = timeout_us ? (int)MIN((timeout_us + 999) / 1000, INT_MAX) : -1;
+}
+
+struct address channel_peer_address(const struct channel *channel) {
+    return socket_peer_address(channel->fd);
 }
 
 static bool wait_for(struct channel *channel, short events) {
@@ -104,7 +107,7 @@ struct channel *channel_open(const struct endpoint *endpoint) {
     channel_set_timeout(channel, endpoint->timeout_us);
     bool is_connected = connect_to(channel, endpoint);
     if (is_connected && (!tls || shake_hands(channel))) {
-        channel_set_timeout(channel, 0);
+        channel_set_timeout(channel, endpoint->answer_timeout_us);
         return channel;
     }
     struct buffer place = {0};

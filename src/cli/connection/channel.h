@@ -3,6 +3,7 @@
  *           it is caught, is a failure too. What a read gives lasts until the next call. */
 #pragma once
 #include "cli/connection/endpoint.h"
+#include "net/socket.h"
 
 struct channel;
 
@@ -10,6 +11,7 @@ struct channel *channel_open(const struct endpoint *endpoint); /* Or NULL, after
 void channel_close(struct channel *channel);
 void channel_set_timeout(struct channel *channel,
                          int64_t timeout_us); /* For each wait; 0 is none. */
+struct address channel_peer_address(const struct channel *channel);
 
 /* Buffers any replies that arrive meanwhile, so that the two ends cannot deadlock. */
 void channel_send(struct channel *channel, struct slice bytes);

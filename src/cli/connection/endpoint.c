@@ -70,6 +70,16 @@ bool endpoint_read_uri(struct endpoint *endpoint, char *uri) {
     return read_address(endpoint, address);
 }
 
+bool endpoint_split_address(struct slice address, struct slice *host, int64_t *port) {
+    const char *colon = memrchr(address.data, ':', address.size);
+    if (!colon) return false;
+    *host = slice_head(address, (size_t)(colon - address.data));
+    struct slice digits = slice_skip(address, host->size + 1);
+    if (slice_starts_with(*host, S("[")) && colon[-1] == ']')
+        *host = (struct slice){host->data + 1, host->size - 2};
+    return number_parse_int(digits, port) && *port >= 1 && *port <= UINT16_MAX;
+}
+
 void endpoint_describe(const struct endpoint *endpoint, struct buffer *out) {
     if (endpoint->socket_path)
         buffer_printf(out, "%s", endpoint->socket_path);

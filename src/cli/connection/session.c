@@ -7,9 +7,10 @@
 struct session {
     struct endpoint endpoint;
     struct slice *credentials; /* Owns the endpoint's, once a command has changed them. */
+    char *host;                /* Owns the endpoint's, once the session has moved. */
     struct channel *channel;
     struct buffer output;
-    bool is_in_transaction;
+    bool is_in_transaction, is_watching;
     VECTOR(struct phrase) queued; /* Copies of the transaction's commands. */
 };
 
@@ -22,6 +23,8 @@ struct channel *session_channel(const struct session *session) {
 }
 
 bool session_is_in_transaction(const struct session *session) { return session->is_in_transaction; }
+
+bool session_is_watching(const struct session *session) { return session->is_watching; }
 
 /* Asking */
 
@@ -68,7 +71,7 @@ static void end_transaction(struct session *session) {
     for (size_t i = 0; i < session->queued.count; i++)
         memory_free((void *)session->queued.items[i].words);
     VECTOR_FREE(&session->queued);
-    session->is_in_transaction = false;
+    session->is_in_transaction = session->is_watching = false;
 }
 
 static void follow_sign_in(struct session *session, struct slice user, struct slice password) {
@@ -104,6 +107,8 @@ static void follow_success(struct session *session, struct phrase command) {
         follow_hello(session, command);
     else if (phrase_starts(command, "multi"))
         session->is_in_transaction = true;
+    else if (phrase_starts(command, "watch|unwatch"))
+        session->is_watching = phrase_starts(command, "watch");
     else if (phrase_starts(command, "discard"))
         end_transaction(session);
     else if (phrase_starts(command, "reset"))
@@ -138,6 +143,7 @@ static bool connect_anew(struct session *session) {
     if (!channel) return false;
     channel_close(session->channel);
     session->channel = channel;
+    session->is_watching = false;
     struct slice database = INT_SLICE(endpoint->database);
     return (sign_in(session) &&
             (!endpoint->database || session_tell(session, PHRASE(S("SELECT"), database))) &&
@@ -164,10 +170,30 @@ bool session_revive(struct session *session) {
     return true;
 }
 
+bool session_move(struct session *session, struct slice host, int64_t port) {
+    struct endpoint endpoint = session->endpoint;
+    char *new_host = memory_copy_text(host.size ? host : slice_of(endpoint.host));
+    endpoint.host = new_host;
+    endpoint.port = port;
+    endpoint.socket_path = NULL;
+    struct session *other = session_open(&endpoint);
+    if (!other) return memory_free(new_host), false;
+    other->host = new_host;
+    other->credentials = session->credentials;
+    session->credentials = NULL;
+
+    struct session former = *session;
+    *session = *other;
+    *other = former;
+    session_close(other);
+    return true;
+}
+
 void session_close(struct session *session) {
     end_transaction(session);
     channel_close(session->channel);
     buffer_free(&session->output);
     memory_free(session->credentials);
+    memory_free(session->host);
     memory_free(session);
 }

@@ -14,10 +14,14 @@ void session_close(struct session *session);
 const struct endpoint *session_endpoint(const struct session *session); /* As it is now. */
 struct channel *session_channel(const struct session *session);
 bool session_is_in_transaction(const struct session *session);
+bool session_is_watching(const struct session *session);
 
 /* Connects again if the connection has failed. Within a transaction it fails instead, so that a
  * command that was meant to be queued does not run at once. */
 bool session_revive(struct session *session);
+
+/* Goes on at another server, or stays where it is if that fails. An empty host is the same one. */
+bool session_move(struct session *session, struct slice host, int64_t port);
 
 void session_queue(struct session *session, struct phrase command);
 void session_flush(struct session *session);

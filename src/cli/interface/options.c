@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "cli/terminal/console.h"
+#include "cli/terminal/phrase.h"
 #include "text/number.h"
 
 enum { SECOND_US = 1000000, LONGEST_SECONDS = 1000000000, UNCHOSEN = -1 };
@@ -12,6 +13,7 @@ enum { SECOND_US = 1000000, LONGEST_SECONDS = 1000000000, UNCHOSEN = -1 };
 static struct options options = {
     .endpoint = {.host = "127.0.0.1", .port = 6379},
     .style = {.between_parts = "\n", .after_answer = "\n"},
+    .cluster = {.timeout_ms = 60000, .threshold_percent = 2},
     .repeats = UNSAID,
     .pipe_timeout_us = 30 * SECOND_US,
     .scan_count = 100,
@@ -21,7 +23,7 @@ static struct options options = {
 
 /* What `settle` turns into options. */
 static struct {
-    const char *user, *password;
+    const char *user, *password, *cluster_option;
     int64_t layout;
     bool asks_password, hides_warning;
 } given = {.layout = UNCHOSEN};
@@ -33,12 +35,15 @@ struct flag {
     const char **text;
     int64_t *integer, least, most;
     int64_t *duration_us;
+    double *percent;
     int64_t *choice, chosen;
+    slice_vector *pairs; /* Takes the value, and the words after it that have an = too. */
     enum mode mode;
     bool is_uri;
 };
 
 #define AT(field) &options.endpoint.field
+#define CLUSTER(field) &options.cluster.field
 #define LAYOUT(layout_) .choice = &given.layout, .chosen = (layout_)
 
 // clang-format off
@@ -50,6 +55,7 @@ static const struct flag flags[] = {
     {"-u", "URI", "redis[s]://[[user:]password@]host[:port][/database]", .is_uri = true},
     {"-t", "SECONDS", "How long connecting may take.", .duration_us = AT(timeout_us)},
     {"-n", "NUMBER", "The database (0).", .integer = AT(database), 0, INT32_MAX},
+    {"-c", NULL, "Follow a cluster's MOVED and ASK redirects.", &options.follows_redirects},
     {"-2", NULL, "Speak RESP2, the default except for JSON.", .choice = AT(protocol), 2},
     {"-3", NULL, "Speak RESP3.", .choice = AT(protocol), 3},
     {"--user", "NAME", "The user to sign in as.", .text = &given.user},
@@ -109,17 +115,57 @@ static const struct flag flags[] = {
     {"--help", NULL, "Print this.", .mode = MODE_HELP},
     {"--version", NULL, "Print the version.", .mode = MODE_VERSION},
     {"-v", NULL, "The same.", .mode = MODE_VERSION},
+
+    {.summary = "Managing a cluster"},
+    {"--cluster", "ACTION", "create, check, info, add-node, del-node, rebalance or help.",
+     .text = CLUSTER(action), .mode = MODE_CLUSTER},
+    {"--cluster-replicas", "COUNT", "create: the replicas for each master (0).",
+     .integer = CLUSTER(replicas), 0, INT16_MAX},
+    {"--cluster-yes", NULL, "create: do not ask first.", CLUSTER(is_confirmed)},
+    {"--cluster-search-multiple-owners", NULL, "check: look for keys on the wrong master.",
+     CLUSTER(searches_owners)},
+    {"--cluster-slave", NULL, "add-node: as a replica.", CLUSTER(adds_replica)},
+    {"--cluster-master-id", "ID", "add-node: of this master.", .text = CLUSTER(master_id)},
+    {"--cluster-weight", "ID=WEIGHT...", "rebalance: these masters' shares (1).",
+     .pairs = CLUSTER(weights)},
+    {"--cluster-use-empty-masters", NULL, "rebalance: include masters that have no slots.",
+     CLUSTER(uses_empty_masters)},
+    {"--cluster-threshold", "PERCENT", "rebalance: how far from its share a master may be (2).",
+     .percent = CLUSTER(threshold_percent)},
+    {"--cluster-simulate", NULL, "rebalance: only print the moves.", CLUSTER(simulates)},
+    {"--cluster-pipeline", "COUNT", "rebalance: ignored, since slots move whole."},
+    {"--cluster-replace", NULL, "rebalance: the same."},
+    {"--cluster-timeout", "MS", "How long a node may take to answer (60000).",
+     .integer = CLUSTER(timeout_ms), 1, INT32_MAX},
 };
 // clang-format on
 
+static bool is_cluster_option(const struct flag *flag) {
+    return slice_starts_with(slice_of(flag->name), S("--cluster-"));
+}
+
+static void print_flag(const struct flag *flag) {
+    enum { COLUMN = 28 };
+    const char *value_name = flag->value_name ? flag->value_name : "";
+    int room = COLUMN - (int)(strlen("   ") + strlen(flag->name) + strlen(value_name));
+    console_print("  %s%s%s", flag->name, *value_name ? " " : "", value_name);
+    if (room > 0)
+        console_print("%*s%s\n", room + !*value_name, "", flag->summary);
+    else
+        console_print("\n%*s%s\n", COLUMN, "", flag->summary);
+}
+
+void options_print_cluster_help(void) {
+    for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
+        if (flag->name && is_cluster_option(flag)) print_flag(flag);
+}
+
 void options_print_help(void) {
-    enum { COLUMN = 25 };
     console_print("Usage: cinnabar-cli [OPTION...] [COMMAND [ARGUMENT...]]\n\n"
                   "With no command it reads commands from standard input, or prompts for them.\n");
     for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++)
         if (flag->name)
-            console_print("  %s %-*s%s\n", flag->name, COLUMN - (int)strlen(flag->name),
-                          flag->value_name ? flag->value_name : "", flag->summary);
+            print_flag(flag);
         else
             console_print("\n%s:\n", flag->summary);
     console_print("\nThe exit status is 0 for success, 1 for a failure or an error reply, and 2 "
@@ -149,6 +195,18 @@ static bool take_duration(const struct flag *flag, const char *value) {
     return true;
 }
 
+static bool take_percent(const struct flag *flag, const char *value) {
+    return (number_parse_double(slice_of(value), flag->percent) && *flag->percent >= 0) ||
+           console_complain("%s needs a percentage, not '%s'", flag->name, value);
+}
+
+/* These are refused at once, before their own options are taken for unknown ones. */
+static bool check_action(const char *action) {
+    if (!phrase_starts(PHRASE(slice_of(action)), "fix|reshard|call|set-timeout|import|backup"))
+        return true;
+    return console_complain("This client has no --cluster %s. Use redis-cli for that.", action);
+}
+
 static bool take_flag(const struct flag *flag, char *value) {
     if (flag->mode && options.mode && flag->mode != options.mode && flag->mode < MODE_HELP)
         return console_complain("%s cannot be combined with another job", flag->name);
@@ -156,6 +214,10 @@ static bool take_flag(const struct flag *flag, char *value) {
     if (flag->turns_on) *flag->turns_on = true;
     if (flag->choice) *flag->choice = flag->chosen;
     if (flag->text) *flag->text = value;
+    if (flag->pairs) VECTOR_PUSH(flag->pairs, slice_of(value));
+    if (is_cluster_option(flag)) given.cluster_option = flag->name;
+    if (flag->mode == MODE_CLUSTER) return check_action(value);
+    if (flag->percent) return take_percent(flag, value);
     if (flag->integer) return take_integer(flag, value);
     if (flag->duration_us) return take_duration(flag, value);
     return !flag->is_uri || endpoint_read_uri(&options.endpoint, value);
@@ -184,8 +246,15 @@ static bool check_tls(const struct secure_options *tls) {
            console_complain("Certificates, ciphers and --sni need --tls");
 }
 
+static bool settle_cluster(struct cluster_options *cluster) {
+    const char *yes = getenv("REDISCLI_CLUSTER_YES");
+    cluster->is_confirmed |= yes && strcmp(yes, "1") == 0;
+    return cluster->action || !given.cluster_option ||
+           console_complain("%s needs --cluster", given.cluster_option);
+}
+
 static bool settle(void) {
-    bool has_command = *options.words || options.script_path;
+    bool has_command = options_have_command(&options);
     if (options.mode && has_command) return console_complain("A job takes no command");
     if (options.reads_last_word && !has_command) return console_complain("-x needs a command");
     bool reports = options.mode >= MODE_STAT && options.mode <= MODE_LATENCY_HISTORY;
@@ -194,18 +263,27 @@ static bool settle(void) {
     if (given.layout == UNCHOSEN) given.layout = isatty(STDOUT_FILENO) ? LAYOUT_HUMAN : LAYOUT_RAW;
     options.style.layout = (enum layout)given.layout;
     if (!options.endpoint.protocol) options.endpoint.protocol = given.layout >= LAYOUT_JSON ? 3 : 2;
-    return check_tls(&options.endpoint.tls) && settle_credentials(&options.endpoint);
+    return settle_cluster(&options.cluster) && check_tls(&options.endpoint.tls) &&
+           settle_credentials(&options.endpoint);
 }
 
+/* Options end at a command, but may stand anywhere among the arguments of --cluster. */
 static bool take_flags(char **arguments) {
-    while (*arguments && **arguments == '-' && options.mode < MODE_HELP) {
+    while (*arguments && (**arguments == '-' || options.cluster.action) &&
+           options.mode < MODE_HELP) {
         const char *name = *arguments++;
+        if (*name != '-') {
+            VECTOR_PUSH(&options.cluster.arguments, slice_of(name));
+            continue;
+        }
         if (strcmp(name, "--") == 0) break;
         const struct flag *flag = find_flag(name);
         if (!flag) return console_complain("Unknown option '%s'. --help lists them.", name);
         if (flag->value_name && !*arguments)
             return console_complain("%s needs %s. --help says more.", name, flag->value_name);
         if (!take_flag(flag, flag->value_name ? *arguments++ : NULL)) return false;
+        while (flag->pairs && *arguments && strchr(*arguments, '='))
+            VECTOR_PUSH(flag->pairs, slice_of(*arguments++));
     }
     options.words = arguments;
     return true;

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "cli/interface/redirect.h"
 #include "cli/terminal/console.h"
 #include "cli/terminal/interrupt.h"
 
@@ -24,6 +25,16 @@ static struct answer *await_answer(struct session *session, const struct style *
         if (!answer || answer->kind != ANSWER_PUSH || is_confirmation(answer)) return answer;
         if (style->layout == LAYOUT_HUMAN) render(answer, style);
         answer_free(answer);
+    }
+}
+
+static struct answer *await_final_answer(struct session *session, struct phrase command,
+                                         const struct options *options) {
+    for (int redirects = 0;; redirects++) {
+        struct answer *answer = await_answer(session, &options->style);
+        if (!answer || !redirect_follow(session, answer, redirects, options)) return answer;
+        answer_free(answer);
+        session_queue(session, command);
     }
 }
 
@@ -51,7 +62,7 @@ enum outcome { FAILED, DONE, QUEUED };
 
 static enum outcome show_answer(struct session *session, struct phrase command,
                                 const struct options *options) {
-    struct answer *answer = await_answer(session, &options->style);
+    struct answer *answer = await_final_answer(session, command, options);
     if (!answer) return FAILED;
     session_follow(session, command, answer);
     if (answer->kind == ANSWER_STRING && phrase_starts(command, gives_prose))

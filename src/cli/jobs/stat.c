@@ -19,16 +19,8 @@ static int64_t number_in(struct slice text) {
     return number_parse_int(text, &number) ? number : 0;
 }
 
-static struct slice text_field(struct slice info, const char *name) {
-    while (info.size) {
-        struct slice line = slice_split(&info, '\n');
-        if (slice_is(slice_split(&line, ':'), name)) return slice_split(&line, '\r');
-    }
-    return S("");
-}
-
-static int64_t field(struct slice info, const char *name) {
-    return number_in(text_field(info, name));
+static int64_t field(const struct answer *info, const char *name) {
+    return number_in(answer_info_field(info, name));
 }
 
 /* From lines such as "db0:keys=3,expires=0". */
@@ -43,7 +35,7 @@ static int64_t count_keys(struct slice info) {
     return keys;
 }
 
-static const char *background_work(struct slice info) {
+static const char *background_work(const struct answer *info) {
     bool saves = field(info, "rdb_bgsave_in_progress");
     bool rewrites = field(info, "aof_rewrite_in_progress");
     if (field(info, "loading")) return "LOAD";
@@ -51,13 +43,13 @@ static const char *background_work(struct slice info) {
     return rewrites ? "AOF" : "";
 }
 
-static void print_row(struct slice info, int64_t requests, int64_t new_requests) {
+static void print_row(const struct answer *info, int64_t requests, int64_t new_requests) {
     struct buffer memory = {0};
-    text_line(&memory, text_field(info, "used_memory_human"));
+    text_line(&memory, answer_info_field(info, "used_memory_human"));
     char load[CELL_LIMIT];
     snprintf(load, sizeof load, "%" PRId64 " (%+" PRId64 ")", requests, new_requests);
     console_print("%-10" PRId64 " %-8s %-7" PRId64 " %-7" PRId64 " %-19s %-11" PRId64 " %s\n",
-                  count_keys(info), buffer_text(&memory), field(info, "connected_clients"),
+                  count_keys(info->text), buffer_text(&memory), field(info, "connected_clients"),
                   field(info, "blocked_clients"), load, field(info, "total_connections_received"),
                   background_work(info));
     console_flush();
@@ -71,8 +63,8 @@ bool job_stat(struct session *session, const struct options *options) {
         struct answer *info = session_ask(session, PHRASE(S("INFO")));
         if (!info) return false;
         if (row % ROWS_PER_HEADING == 0) console_write(slice_of(heading));
-        int64_t requests = field(info->text, "total_commands_processed");
-        print_row(info->text, requests, row ? requests - earlier_requests : 0);
+        int64_t requests = field(info, "total_commands_processed");
+        print_row(info, requests, row ? requests - earlier_requests : 0);
         earlier_requests = requests;
         answer_free(info);
     }

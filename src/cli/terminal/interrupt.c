@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 static int fd = -1;
+static volatile sig_atomic_t was_deferred;
+static struct sigaction usual_action;
 
 void interrupt_catch(void) {
     sigset_t signals;
@@ -28,3 +30,14 @@ bool interrupt_sleep(int64_t duration_us) {
     struct timespec duration = {duration_us / 1000000, duration_us % 1000000 * 1000};
     return ppoll(&(struct pollfd){fd, POLLIN}, 1, &duration, NULL) <= 0;
 }
+
+static void take_note(int signal) { was_deferred = signal; }
+
+void interrupt_defer(void) {
+    struct sigaction action = {.sa_handler = take_note, .sa_flags = (int)SA_RESETHAND | SA_RESTART};
+    sigaction(SIGINT, &action, &usual_action);
+}
+
+bool interrupt_was_deferred(void) { return was_deferred; }
+
+void interrupt_resume(void) { sigaction(SIGINT, &usual_action, NULL); }

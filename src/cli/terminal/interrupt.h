@@ -8,3 +8,9 @@ void interrupt_forget(void);
 bool interrupt_is_pending(void);
 int interrupt_fd(void); /* Readable while one is pending. For poll, which ignores it if it is -1. */
 bool interrupt_sleep(int64_t duration_us); /* False if it was cut short. */
+
+/* For work that must be wound up in good order. Between `defer` and `resume` the first Ctrl-C ends
+ * nothing, not even a wait, and is only noted. A second one ends the program. */
+void interrupt_defer(void);
+bool interrupt_was_deferred(void);
+void interrupt_resume(void);

@@ -261,7 +261,8 @@ def test_misuse_and_absent_servers(cli_for, tmp_path):
     assert cli.failure("PING") == f"Could not connect to 127.0.0.1:{port}: Connection refused\n"
     assert "No such file" in cli.failure("-s", tmp_path / "absent", "PING")
     for arguments, cause in {
-        "--cluster": "Unknown option '--cluster'",
+        "--ldb": "Unknown option '--ldb'",
+        "--cluster-yes": "needs --cluster",
         "-n": "-n needs NUMBER",
         "-p 65536": "from 1 to 65535, not '65536'",
         "-i soon": "seconds, not 'soon'",
