@@ -26,7 +26,8 @@ find_path(LUA_HEADERS lua-bitop.h PATH_SUFFIXES lua5.1 REQUIRED)
 add_library(common INTERFACE)
 target_include_directories(common INTERFACE src)
 target_include_directories(common SYSTEM INTERFACE ${LUA_HEADERS})
-target_link_libraries(common INTERFACE Threads::Threads liblua5.1-bitop.a liblua5.1.a ssl crypto lzf m)
+target_link_libraries(common INTERFACE Threads::Threads liblua5.1-bitop.a liblua5.1.a ssl crypto lzf
+                                       jansson m)
 # interning.c and numerals.c, in src/scripting/lua/, stand in for these.
 target_link_options(common INTERFACE
                     LINKER:--wrap=__sprintf_chk,--undefined=__wrap___sprintf_chk

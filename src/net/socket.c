@@ -217,3 +217,26 @@ struct address socket_peer_address(int fd) {
     getpeername(fd, &raw.generic, &(socklen_t){sizeof raw});
     return raw.generic.sa_family == AF_UNIX ? socket_own_address(fd) : describe(&raw);
 }
+
+struct slice address_host(const struct address *address) {
+    const char *text = address->text, *colon = strrchr(text, ':');
+    bool is_bracketed = *text == '[';
+    return colon ? (struct slice){text + is_bracketed, (size_t)(colon - text) - 2UL * is_bracketed}
+                 : S("");
+}
+
+bool socket_is_ip(const char *text) {
+    struct in6_addr bytes;
+    return inet_pton(AF_INET, text, &bytes) == 1 || inet_pton(AF_INET6, text, &bytes) == 1;
+}
+
+bool socket_is_own_ip(const char *ip) {
+    struct addrinfo *found;
+    if (getaddrinfo(ip, NULL, &(struct addrinfo){.ai_flags = AI_NUMERICHOST}, &found) != 0)
+        return false;
+    int fd = socket(found->ai_family, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    bool is_own = fd < 0 || bind(fd, found->ai_addr, found->ai_addrlen) == 0;
+    if (fd >= 0) close(fd);
+    freeaddrinfo(found);
+    return is_own;
+}

@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+#include "base/slice.h"
+
 /* Room for "[ipv6]:port" or a Unix socket's "path:0". */
 enum { ADDRESS_LIMIT = 112 };
 
@@ -46,3 +48,7 @@ void socket_keep_alive(int fd, int interval_seconds);
 
 struct address socket_peer_address(int fd);
 struct address socket_own_address(int fd);
+struct slice address_host(const struct address *address); /* Without its port or brackets. */
+
+bool socket_is_ip(const char *text);
+bool socket_is_own_ip(const char *ip); /* Whether one of this machine's interfaces has it. */

@@ -9,6 +9,26 @@
 
 #include "base/log.h"
 
+bool files_read_all(int fd, struct buffer *text) {
+    enum { READ_STEP = 64 * 1024, LARGEST_FILE = 64 * 1024 * 1024 };
+    ssize_t size;
+    while ((size = read(fd, buffer_reserve(text, READ_STEP), READ_STEP)) > 0) {
+        text->size += (size_t)size;
+        if (text->size <= LARGEST_FILE) continue;
+        errno = EFBIG;
+        return false;
+    }
+    return size == 0;
+}
+
+bool files_read(const char *path, struct buffer *text) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return false;
+    bool succeeded = files_read_all(fd, text);
+    close(fd);
+    return succeeded;
+}
+
 int files_write_all(int fd, struct slice bytes) {
     while (bytes.size) {
         ssize_t written = write(fd, bytes.data, bytes.size);

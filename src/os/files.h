@@ -5,6 +5,11 @@
 #include <limits.h>
 
 #include "base/slice.h"
+#include "memory/buffer.h"
+
+/* These append all of a file of settings, and leave a failure in errno. A huge one gives EFBIG. */
+bool files_read(const char *path, struct buffer *text);
+bool files_read_all(int fd, struct buffer *text);
 
 int files_write_all(int fd, struct slice bytes);
 int files_sync_folder_of(const char *path);         /* Makes a creation or a rename durable. */

@@ -139,6 +139,10 @@ static const char *reason_to_refuse(const struct failover *wanted) {
 }
 
 static enum status cmd_failover(struct db *db, struct args *args, struct reply *reply) {
+    if (keys_have_slots)
+        return reply_error(
+            reply,
+            "ERR FAILOVER not allowed in cluster mode. Use CLUSTER FAILOVER command instead.");
     if (args_left(args) == 1 && args_take(args, "ABORT")) {
         if (state == IDLE) return reply_error(reply, "ERR No failover in progress.");
         give_up(db, "a client asked for that");

@@ -38,10 +38,12 @@ static const char *parse_master(struct slice text) {
 
 static void format_master(struct buffer *out) {
     struct endpoint master = upstream_status().master;
-    if (role_is_replica()) buffer_printf(out, "%s %d", master.host, master.port);
+    if (role_is_replica() && !keys_have_slots)
+        buffer_printf(out, "%s %d", master.host, master.port);
 }
 
 static enum status cmd_replicaof(struct db *db, struct args *args, struct reply *reply) {
+    if (keys_have_slots) return reply_error(reply, "ERR REPLICAOF not allowed in cluster mode.");
     if (failover_is_under_way())
         return reply_error(reply, "ERR REPLICAOF not allowed while failing over.");
     struct slice host = args_next(args), port = args_next(args);
@@ -62,7 +64,7 @@ static enum status cmd_replicaof(struct db *db, struct args *args, struct reply 
 
 /* Without a cluster, these mean something only to a client that a replica would redirect. */
 static enum status cmd_read_mode(struct client *client, struct args *args, struct reply *reply) {
-    if (!(client->flags & CLIENT_FOLLOWS_REDIRECTS))
+    if (!keys_have_slots && !(client->flags & CLIENT_FOLLOWS_REDIRECTS))
         return reply_error(reply, "ERR This instance has cluster support disabled");
     client->flags &= ~(unsigned)CLIENT_READS_FROM_REPLICA;
     if (strcmp(args->command, "readonly") == 0) client->flags |= CLIENT_READS_FROM_REPLICA;
@@ -82,7 +84,8 @@ const struct command replicaof_commands[] = {
     {"replicaof", REPLICAOF_ROW, .summary = "Makes this server follow a master, or become one."},
     {"slaveof", REPLICAOF_ROW, .summary = "The older name of REPLICAOF."},
     {"readonly", READ_MODE_ROW,
-     .summary = "After CLIENT CAPA redirect, lets this connection read from a replica."},
+     .summary = "In a cluster, or after CLIENT CAPA redirect, lets this connection read from a "
+                "replica."},
     {"readwrite", READ_MODE_ROW, .summary = "Undoes READONLY."},
     {0},
 };

@@ -6,32 +6,37 @@
 #include "store/fields.h"
 #include "store/key_ref.h"
 #include "store/keyspace/census.h"
+#include "store/keyspace/slot_lottery.h"
 
 enum { RANDOM_TRIES = 100 };
 
-static size_t key_count(const struct table *table) { return table ? table_count(table) : 0; }
+/* A database has a table in each of its places, at most: in each shard, or for each slot. */
+static unsigned place_count(void) { return keys_have_slots ? SLOT_COUNT : SHARD_COUNT; }
 
-static struct table *table_of(struct db *db, unsigned shard, int db_id) {
-    const struct keyspace *keyspace =
-        keyspaces_find(&db_shard(db, shard)->keyspaces, keyspace_id_of_database(db_id));
-    return keyspace ? keyspace->table : NULL;
+/* NULL if the selected database has no keys to show there. */
+static struct table *table_at(struct db *db, unsigned place) {
+    const struct keyspaces *list = &db_shard(db, place % SHARD_COUNT)->keyspaces;
+    const struct keyspace *keyspace = keyspaces_find(list, keyspace_id_of(db->db_id, place));
+    return keyspace && table_count(keyspace->table) && !slot_is_hidden(place) ? keyspace->table
+                                                                              : NULL;
 }
 
-static struct table *table_in(struct db *db, unsigned shard) {
-    return table_of(db, shard, db->db_id);
-}
+static size_t keys_in(const struct table *table) { return table ? table_count(table) : 0; }
+static size_t keys_at(struct db *db, unsigned place) { return keys_in(table_at(db, place)); }
 
 size_t db_key_count(struct db *db) {
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) db_shard(db, shard);
+    if (!slots_any_hidden()) return census_key_count(db, db->db_id);
     size_t keys = 0;
-    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) keys += key_count(table_in(db, shard));
+    for (unsigned place = 0; place < place_count(); place++) keys += keys_at(db, place);
     return keys;
 }
 
 size_t db_table_memory(struct db *db, int db_id) {
     size_t bytes = 0;
-    for (unsigned number = 0; number < SHARD_COUNT; number++) {
-        const struct table *table = table_of(db, number, db_id);
-        bytes += table ? table_memory(table) : 0;
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) {
+        const struct keyspaces *list = &db_shard(db, shard)->keyspaces;
+        EACH_KEYSPACE_OF (keyspace, list, db_id) bytes += table_memory(keyspace->table);
     }
     return bytes;
 }
@@ -43,7 +48,8 @@ static void put_keyspace(struct keyspaces *list, struct keyspace keyspace, int i
 
 void db_swap(struct db *db, int db_id, int other_db_id) {
     struct database_change change = {DATABASES_SWAP, db_id, other_db_id};
-    int id = keyspace_id_of_database(db_id), other_id = keyspace_id_of_database(other_db_id);
+    ASSERT(!keys_have_slots);
+    int id = keyspace_id_of(db_id, 0), other_id = keyspace_id_of(other_db_id, 0);
     db_lock_all(db);
     change_hooks_before_databases(db, change);
     for (struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++) {
@@ -75,13 +81,20 @@ bool db_read_may_expire(struct db *db, struct key key) {
     return entry_is_expired(entry, db) || db_has_expired(db, entry_field_deadline(entry));
 }
 
+/* Counting through every slot is slow, so that is done only often enough to give each key a chance,
+ * though its slot is new since the lottery was made. */
 static struct entry *random_entry(struct db *db) {
+    enum { DRAWS_PER_COUNT = 64 };
+    struct rng *rng = rng_of_thread();
+    int slot = rng_below(rng, DRAWS_PER_COUNT) ? slot_lottery_draw(rng) : NO_SLOT;
+    const struct table *drawn = slot == NO_SLOT ? NULL : table_at(db, (unsigned)slot);
+    if (drawn) return table_random(drawn, rng);
     size_t keys = db_key_count(db);
     if (keys == 0) return NULL;
-    size_t rank = rng_below(rng_of_thread(), keys);
-    unsigned shard = 0;
-    while (rank >= key_count(table_in(db, shard))) rank -= key_count(table_in(db, shard++));
-    return table_random(table_in(db, shard), rng_of_thread());
+    size_t rank = rng_below(rng, keys);
+    unsigned place = 0;
+    while (rank >= keys_at(db, place)) rank -= keys_at(db, place++);
+    return table_random(table_at(db, place), rng);
 }
 
 const struct entry *db_random(struct db *db) {
@@ -106,26 +119,69 @@ static void visit_if_live(void *entry, void *context) {
     if (!entry_is_expired(entry, filter->db)) filter->visit(entry, filter->context);
 }
 
-/* A cursor is a shard's number above a position in its table. It fits a double exactly. */
-uint64_t db_scan(struct db *db, uint64_t cursor, entry_visitor *visit, void *context) {
-    uint64_t shard = cursor >> 32;
-    uint32_t position = (uint32_t)cursor;
-    if (shard >= SHARD_COUNT) return 0;
-    const struct table *table = table_in(db, shard);
+/* A cursor is a place's number above a position in its table. It fits a double exactly. */
+uint64_t db_scan(struct db *db, uint64_t cursor, int only_slot, entry_visitor *visit,
+                 void *context) {
+    bool is_confined = keys_have_slots && only_slot != NO_SLOT;
+    if (is_confined) cursor = MAX(cursor, (uint64_t)only_slot << 32);
+    uint64_t place = cursor >> 32, end = is_confined ? (unsigned)only_slot + 1 : place_count();
+    if (place >= end) return 0;
+    const struct table *table = table_at(db, place);
     struct live_filter filter = {db, visit, context};
-    position = table ? table_scan(table, position, visit_if_live, &filter) : 0;
-    if (position) return shard << 32 | position;
-    while (++shard < SHARD_COUNT)
-        if (key_count(table_in(db, shard))) return shard << 32;
+    uint32_t position = table ? table_scan(table, (uint32_t)cursor, visit_if_live, &filter) : 0;
+    if (position) return place << 32 | position;
+    while (++place < end)
+        if (table_at(db, place)) return place << 32;
     return 0;
 }
 
-void db_each(struct db *db, entry_visitor *visit, void *context) {
+void db_each(struct db *db, int only_slot, entry_visitor *visit, void *context) {
+    bool is_confined = keys_have_slots && only_slot != NO_SLOT;
+    unsigned place = is_confined ? (unsigned)only_slot : 0,
+             end = is_confined ? place + 1 : place_count();
     struct live_filter filter = {db, visit, context};
-    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) {
-        const struct table *table = table_in(db, shard);
+    for (; place < end; place++) {
+        const struct table *table = table_at(db, place);
         struct table_walk walk = {0};
         for (void *entry; table && (entry = table_next(table, &walk));)
             visit_if_live(entry, &filter);
     }
+}
+
+/* Slots */
+
+size_t db_slot_key_count(struct db *db, int db_id, unsigned slot) {
+    ASSERT(keys_have_slots);
+    const struct keyspaces *list = &db_shard(db, shard_of_slot(slot))->keyspaces;
+    if (db_id != ALL_DATABASES) return keys_in(shard_table_of_slot(db_id, slot));
+    size_t keys = 0;
+    for (const struct keyspace *next = keyspaces_from(list, 0); next;
+         next = keyspaces_from(list, keyspace_id_of(keyspace_db_id(next) + 1, 0)))
+        keys += keys_in(shard_table_of_slot(keyspace_db_id(next), slot));
+    return keys;
+}
+
+size_t db_slot_each(struct db *db, unsigned slot, size_t most, entry_visitor *visit,
+                    void *context) {
+    const struct table *table = table_at(db, slot);
+    struct table_walk walk = {0};
+    size_t count = 0;
+    for (const struct entry *entry; table && count < most && (entry = table_next(table, &walk));
+         count++)
+        visit(entry, context);
+    return count;
+}
+
+size_t db_slot_memory(struct db *db, unsigned slot, size_t samples) {
+    size_t bytes = 0;
+    const struct keyspaces *list = &db_shard(db, shard_of_slot(slot))->keyspaces;
+    EACH_KEYSPACE (keyspace, list) {
+        if (keyspace_slot(keyspace, shard_of_slot(slot)) != slot) continue;
+        size_t keys = table_count(keyspace->table), measured = MIN(keys, samples), sum = 0;
+        struct table_walk walk = {0};
+        for (size_t i = 0; i < measured; i++)
+            sum += entry_memory(table_next(keyspace->table, &walk));
+        bytes += measured ? (size_t)((double)sum / (double)measured * (double)keys) : 0;
+    }
+    return bytes;
 }

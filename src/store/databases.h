@@ -23,5 +23,14 @@ const struct entry *db_random(struct db *db);
 /* Visits a few live entries, without changing the store, and returns the next cursor. A scan starts
  * and ends at 0, and visits each key that was there throughout exactly once. */
 typedef void entry_visitor(const struct entry *entry, void *context);
-uint64_t db_scan(struct db *db, uint64_t cursor, entry_visitor *visit, void *context);
-void db_each(struct db *db, entry_visitor *visit, void *context);
+/* In cluster mode these keep to `only_slot`, unless that is NO_SLOT. */
+uint64_t db_scan(struct db *db, uint64_t cursor, int only_slot, entry_visitor *visit,
+                 void *context);
+void db_each(struct db *db, int only_slot, entry_visitor *visit, void *context);
+
+/* These are for cluster mode, and count expired keys too. The first takes ALL_DATABASES, and sees
+ * into a hidden slot. The second returns how many it visited. The third is for all databases, and
+ * goes by that many keys of each. */
+size_t db_slot_key_count(struct db *db, int db_id, unsigned slot);
+size_t db_slot_each(struct db *db, unsigned slot, size_t most, entry_visitor *visit, void *context);
+size_t db_slot_memory(struct db *db, unsigned slot, size_t samples);

@@ -32,15 +32,17 @@ struct pile {
 };
 
 struct database {
-    struct pile piles[SHARD_COUNT];
     struct census census;
+    struct pile piles[]; /* For each shard, or in cluster mode each slot. */
 };
+
+static unsigned pile_count(void) { return keys_have_slots ? SLOT_COUNT : SHARD_COUNT; }
 
 struct dataset {
     struct keyspaces keyspaces[SHARD_COUNT];
     VECTOR(struct database *) databases; /* By number, until sealed. NULL for one without keys. */
     int64_t now_ms;
-    bool epoch;
+    struct slot_set epochs;
     struct entry *duplicate;
     census_vector censuses; /* Once sealed. */
 };
@@ -48,7 +50,8 @@ struct dataset {
 struct dataset *dataset_create(void) {
     struct dataset *dataset = memory_alloc_lines(sizeof *dataset);
     dataset->now_ms = clock_unix_ms();
-    dataset->epoch = snapshot_epoch();
+    for (unsigned slot = 0; slot < SLOT_COUNT; slot++)
+        if (snapshot_epoch(slot)) slot_set_add(&dataset->epochs, slot);
     return dataset;
 }
 
@@ -66,13 +69,17 @@ static void pile_add(struct pile *pile, struct entry *entry) {
 void dataset_add(struct dataset *dataset, int db_id, const struct rdb_key *record) {
     ASSERT(db_id >= 0 && db_id < database_count());
     struct entry *entry = record_to_entry(record, dataset->now_ms);
-    entry->epoch = dataset->epoch;
+    struct key key = key_make(record->key);
+    entry->epoch = slot_set_has(&dataset->epochs, key.slot);
     entry_note_fields(entry);
     while (dataset->databases.count <= (size_t)db_id) VECTOR_PUSH(&dataset->databases, NULL);
     struct database **database = &dataset->databases.items[db_id];
-    if (!*database) *database = NEW(struct database, .census.db_id = db_id);
+    if (!*database) {
+        *database = memory_alloc_zeroed(sizeof **database + pile_count() * sizeof(struct pile));
+        (*database)->census.db_id = db_id;
+    }
     census_count_aside(&(*database)->census, entry);
-    pile_add(&(*database)->piles[key_make(record->key).shard], entry);
+    pile_add(&(*database)->piles[keys_have_slots ? key.slot : key.shard], entry);
 }
 
 static void settle(struct dataset *dataset, struct keyspace *keyspace, struct entry *entry) {
@@ -87,10 +94,10 @@ static void settle(struct dataset *dataset, struct keyspace *keyspace, struct en
     }
 }
 
-static void build(struct dataset *dataset, unsigned shard, int db_id, struct pile pile) {
+static void build(struct dataset *dataset, unsigned number, int db_id, struct pile pile) {
     struct keyspace empty = {table_create_for(&entry_traits, pile.count),
-                             keyspace_id_of_database(db_id)};
-    struct keyspace *keyspace = keyspaces_add(&dataset->keyspaces[shard], empty);
+                             keyspace_id_of(db_id, number)};
+    struct keyspace *keyspace = keyspaces_add(&dataset->keyspaces[number % SHARD_COUNT], empty);
     for (struct layer *layer; (layer = pile.top); memory_free(layer)) {
         pile.top = layer->below;
         for (size_t i = 0; i < layer->count; i++) {
@@ -104,9 +111,9 @@ struct slice dataset_seal(struct dataset *dataset) {
     for (size_t db_id = 0; db_id < dataset->databases.count; db_id++) {
         struct database *database = dataset->databases.items[db_id];
         if (!database) continue;
-        for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
-            if (database->piles[shard].count)
-                build(dataset, shard, (int)db_id, database->piles[shard]);
+        for (unsigned number = 0; number < pile_count(); number++)
+            if (database->piles[number].count)
+                build(dataset, number, (int)db_id, database->piles[number]);
         VECTOR_PUSH(&dataset->censuses, database->census);
         memory_free(database);
     }
@@ -126,10 +133,12 @@ void dataset_destroy(struct dataset *dataset) {
     memory_free(dataset);
 }
 
-/* A snapshot was cut while the dataset was being built, and these entries are no part of it. */
-static void restamp(const struct table *table) {
+/* If a snapshot was cut while the dataset was being built, these entries are no part of it. */
+static void restamp(const struct dataset *dataset, const struct table *table, unsigned slot) {
+    bool epoch = snapshot_epoch(slot);
+    if (epoch == slot_set_has(&dataset->epochs, slot)) return;
     struct table_walk walk = {0};
-    for (struct entry *entry; (entry = table_next(table, &walk));) entry->epoch = snapshot_epoch();
+    for (struct entry *entry; (entry = table_next(table, &walk));) entry->epoch = epoch;
 }
 
 void dataset_install(struct db *db, struct dataset *dataset) {
@@ -143,8 +152,8 @@ void dataset_install(struct db *db, struct dataset *dataset) {
     VECTOR_FREE(&dataset->censuses);
     for (unsigned number = 0; number < SHARD_COUNT; number++) {
         shards[number].keyspaces = dataset->keyspaces[number];
-        if (dataset->epoch == snapshot_epoch()) continue;
-        EACH_KEYSPACE (keyspace, &shards[number].keyspaces) restamp(keyspace->table);
+        EACH_KEYSPACE (keyspace, &shards[number].keyspaces)
+            restamp(dataset, keyspace->table, keyspace_slot(keyspace, number));
     }
     change_hooks_after_databases(db, change);
     memory_free(dataset);

@@ -8,6 +8,7 @@
 #include "store/entries/entry.h"
 #include "store/inverse.h"
 #include "store/keyspace/context.h"
+#include "store/keyspace/key.h"
 
 struct rdb_key;
 

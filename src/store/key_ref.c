@@ -76,14 +76,14 @@ static struct keyspace *keyspace_of(const struct key_ref *ref) {
     return shard_keyspace_for(ref->db->db_id, ref->key);
 }
 
-static bool is_unsaved(const struct entry *entry) {
-    return entry && entry->epoch != snapshot_epoch();
+static bool is_unsaved(const struct key_ref *ref) {
+    return ref->entry && ref->entry->epoch != snapshot_epoch(ref->key.slot);
 }
 
 /* Lets a running snapshot and the change hooks see the key as it is. */
 static ALWAYS_INLINE void prepare_to_change(struct key_ref ref) {
     ASSERT(db_owns(ref.db, ref.key.shard));
-    if (UNLIKELY(is_unsaved(ref.entry))) preserve_entry(keyspace_of(&ref), ref.entry);
+    if (UNLIKELY(is_unsaved(&ref))) preserve_entry(keyspace_of(&ref), ref.entry);
     change_hooks_before_key(ref.db, ref.key, ref.entry);
 }
 
@@ -117,7 +117,7 @@ static struct keyspaces *keyspaces_of(const struct key_ref *ref) {
 }
 
 static NOT_INLINE struct keyspace *open_keyspace(const struct key_ref *ref) {
-    int id = keyspace_id_for(ref->db->db_id, ref->key);
+    int id = keyspace_id_of(ref->db->db_id, ref->key.slot);
     return keyspaces_add(keyspaces_of(ref), (struct keyspace){table_create(&entry_traits), id});
 }
 
@@ -149,7 +149,7 @@ NOT_INLINE void key_ref_fill(struct key_ref *ref, struct entry *entry) {
     ASSERT(!shard_entry_for(ref->db->db_id, ref->key));
     undo_note_missing(ref->db, ref->key);
     ref->db->found_in = NULL;
-    entry->epoch = snapshot_epoch();
+    entry->epoch = snapshot_epoch(ref->key.slot);
     struct keyspace *keyspace = keyspace_of(ref);
     if (UNLIKELY(!keyspace)) keyspace = open_keyspace(ref);
     entry_note_fields(entry);
@@ -165,7 +165,7 @@ void key_ref_update(struct key_ref *ref, struct entry *successor, int64_t old_de
     struct keyspace *keyspace = keyspace_of(ref);
     int64_t deadline_ms = entry_deadline(successor);
     ref->db->found_in = NULL;
-    successor->epoch = snapshot_epoch();
+    successor->epoch = snapshot_epoch(ref->key.slot);
     if (successor != ref->entry || deadline_ms < old_deadline_ms ||
         (deadline_ms && !old_deadline_ms)) {
         table_replace(keyspace->table, ref->entry, successor, ref->key.hash);
@@ -187,7 +187,7 @@ void key_ref_note_fields(struct key_ref *ref) {
 }
 
 NOT_INLINE void key_ref_replace(struct key_ref *ref, struct entry *entry) {
-    ASSERT(!is_unsaved(ref->entry));
+    ASSERT(!is_unsaved(ref));
     recount_entry(ref, ref->entry, -1);
     recount_entry(ref, entry, 1);
     key_ref_update(ref, entry, entry_deadline(ref->entry));
@@ -228,7 +228,7 @@ struct entry *key_ref_evict(struct key_ref *ref) {
 }
 
 void key_ref_changed(const struct key_ref *ref, size_t changes) {
-    ASSERT(db_may_write(ref->db, ref->key) && !is_unsaved(ref->entry));
+    ASSERT(db_may_write(ref->db, ref->key) && !is_unsaved(ref));
     if (UNLIKELY(usage_counts_only_changes()) && ref->entry)
         entry_note_creation(ref->entry, ref->db->now_ms); /* Under LRM, this is its last use. */
     if (ref->entry && UNLIKELY(entry_has_timed_fields(ref->entry)))

@@ -11,7 +11,8 @@
 
 /* Each says what its mutexes guard. */
 enum lock_rank {
-    RANK_BUSY_SCRIPT = 1,   /* The script that other threads may see and kill. */
+    RANK_NODES_FILE = 1,    /* Writing nodes.conf. */
+    RANK_BUSY_SCRIPT,       /* The script that other threads may see and kill. */
     RANK_KEY_WAITERS,       /* Who watches one shard's keys, or is blocked on them. */
     RANK_TRACKING,          /* Who has read one shard's keys; or who listens to which prefixes. */
     RANK_PUBSUB,            /* All subscriptions, and so the order of messages. */
@@ -33,6 +34,7 @@ enum lock_rank {
     RANK_TABLE_TWINS,       /* What tables share with their twins. */
     RANK_BLOB_TWINS,        /* What blobs share with their twins. */
     RANK_STRANDED,          /* The count of bytes that only twins hold. */
+    RANK_RELAY,             /* Messages on their way to other nodes. */
     RANK_CLIENT_LIST,       /* The clients, their names and who they are signed in as. */
     RANK_INBOX,             /* One client's messages and late replies. */
     RANK_CLIENT_TASK,       /* Which worker one client is on. */

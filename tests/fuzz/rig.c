@@ -234,7 +234,7 @@ uint64_t rig_check_data(void) {
     census_vector all = census_take(db);
     for (size_t i = 0; i < all.count; i++) {
         db_select(db, all.items[i].db_id);
-        db_each(db, check_entry, &sum);
+        db_each(db, NO_SLOT, check_entry, &sum);
     }
     VECTOR_FREE(&all);
     db_unlock(db);

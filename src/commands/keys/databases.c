@@ -14,6 +14,8 @@
 
 static enum status cmd_select(struct db *db, struct args *args, struct reply *reply) {
     int db_id = args_database(args);
+    if (args_error(args) == ERR_DB_RANGE && keys_have_slots && database_count() == 1)
+        return reply_error(reply, "ERR SELECT is not allowed in cluster mode");
     if (args_error(args)) return args_error(args);
     db_select(db, db_id);
     return reply_ok(reply);
@@ -37,17 +39,22 @@ static void emit_key(const struct entry *entry, void *context) {
         scan_emit(scan, entry_key(entry));
 }
 
+static int only_slot_for(const struct scan *scan) {
+    return keys_have_slots && scan->pattern.data ? slot_of_pattern(scan->pattern) : NO_SLOT;
+}
+
 static enum status cmd_keys(struct db *db, struct args *args, struct reply *reply) {
     struct scan scan = {.pattern = args_next(args), .reply = reply, .mark = reply_mark(reply)};
     if (!glob_is_affordable(scan.pattern)) return ERR_COSTLY_PATTERN;
-    db_each(db, emit_key, &scan);
+    db_each(db, only_slot_for(&scan), emit_key, &scan);
     return reply_array_at(reply, scan.mark, scan.emitted);
 }
 
 static enum status cmd_scan(struct db *db, struct args *args, struct reply *reply) {
     struct scan scan = scan_start(args, reply);
     if (!scan_parse_options(&scan, args, SCAN_WITH_TYPE)) return args_error(args);
-    do scan.cursor = db_scan(db, scan.cursor, emit_key, &scan);
+    int only_slot = only_slot_for(&scan);
+    do scan.cursor = db_scan(db, scan.cursor, only_slot, emit_key, &scan);
     while (scan_goes_on(&scan));
     return scan_finish(&scan);
 }
@@ -84,6 +91,7 @@ static enum status cmd_flushall(struct db *db, struct args *args, struct reply *
 }
 
 static enum status cmd_swapdb(struct db *db, struct args *args, struct reply *reply) {
+    if (keys_have_slots) return reply_error(reply, "ERR SWAPDB is not allowed in cluster mode");
     int64_t first = args_int_in(args, INT32_MIN, INT32_MAX, "ERR invalid first DB index");
     int64_t second = args_int_in(args, INT32_MIN, INT32_MAX, "ERR invalid second DB index");
     if (args_error(args)) return args_error(args);

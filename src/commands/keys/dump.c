@@ -100,6 +100,10 @@ const struct command dump_commands[] = {
      .acl = ACL_KEYSPACE | ACL_DANGEROUS, .keys = {KEY_AT(1, USE_OVERWRITE)},
      .syntax = "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
      .summary = "Creates a key from the bytes that DUMP gave."},
+    {"restore-asking", cmd_restore, .arity = -4, .flags = CMD_WRITE | CMD_DENY_OOM | CMD_ASKING,
+     .acl = ACL_KEYSPACE | ACL_DANGEROUS, .keys = {KEY_AT(1, USE_OVERWRITE)},
+     .syntax = "key ttl serialized-value [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]",
+     .summary = "RESTORE as if after ASKING. MIGRATE sends it in cluster mode."},
     {0},
 };
 

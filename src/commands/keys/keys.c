@@ -50,6 +50,8 @@ static bool exists_in(struct db *db, int db_id, struct slice key) {
 }
 
 static enum status cmd_move(struct db *db, struct args *args, struct reply *reply) {
+    if (keys_have_slots && database_count() == 1)
+        return reply_error(reply, "ERR MOVE is not allowed in cluster mode");
     struct slice key = args_next(args);
     int db_id = args_database(args);
     if (args_error(args)) return args_error(args);

@@ -102,8 +102,9 @@ static void add_restore(struct migration *migration, const struct entry *entry) 
     int64_t deadline_ms = entry_deadline(entry);
     int64_t ttl_ms = deadline_ms ? MAX(deadline_ms - db_now_ms(migration->db), 1) : 0;
     struct buffer payload = dump_payload(entry);
-    const struct slice words[] = {S("RESTORE"), entry_key(entry), INT_SLICE(ttl_ms),
-                                  buffer_slice(&payload), S("REPLACE")};
+    const struct slice words[] = {keys_have_slots ? S("RESTORE-ASKING") : S("RESTORE"),
+                                  entry_key(entry), INT_SLICE(ttl_ms), buffer_slice(&payload),
+                                  S("REPLACE")};
     resp_write_command(&migration->request, words, COUNT_OF(words) - !migration->plan.replace);
     buffer_free(&payload);
 }
@@ -171,8 +172,8 @@ static enum status cmd_migrate(struct db *db, struct args *args, struct reply *r
 }
 
 const struct command migrate_commands[] = {
-    {"migrate", cmd_migrate, .arity = -FIRST_OPTION, .flags = CMD_WRITE | CMD_IRREVERSIBLE,
-     .acl = ACL_KEYSPACE | ACL_DANGEROUS,
+    {"migrate", cmd_migrate, .arity = -FIRST_OPTION,
+     .flags = CMD_WRITE | CMD_IRREVERSIBLE | CMD_MIGRATES, .acl = ACL_KEYSPACE | ACL_DANGEROUS,
      .keys = {KEY_AT(KEY_WORD, KEY_USE), KEYS_AFTER("KEYS", -2, KEY_USE | KEY_INCOMPLETE)},
      .find_keys = find_keys,
      .syntax = "host port key destination-db timeout [COPY] [REPLACE] "

@@ -41,6 +41,18 @@ struct sort {
 
 static const struct sort_pattern the_element = {.is_element = true};
 
+static struct sort_pattern args_pattern(struct args *args, const char *option) {
+    struct slice text = args_next(args);
+    struct sort_pattern pattern = sort_pattern_parse(text);
+    if (keys_have_slots && pattern.has_star &&
+        slot_of_pattern(text) != (int)slot_of(args->words[1]))
+        args_fail(args,
+                  "ERR %s option of SORT denied in Cluster mode when keys formed by the pattern "
+                  "may be in different slots.",
+                  option);
+    return pattern;
+}
+
 static void require_any_key(struct args *args, const char *option) {
     if (!acl_reads_any_key(args))
         args_fail(args, "ERR %s option of SORT denied due to insufficient ACL permissions.",
@@ -60,12 +72,12 @@ static void parse_options(struct sort *sort, struct args *args, bool may_store) 
         } else if (may_store && args_take_with(args, "STORE", 1)) {
             sort->destination = args_next(args);
         } else if (args_take_with(args, "BY", 1)) {
-            sort->by = sort_pattern_parse(args_next(args));
+            sort->by = args_pattern(args, "BY");
             sort->keeps_order |= !sort->by.has_star;
             if (sort->by.has_star) require_any_key(args, "BY");
         } else if (args_take_with(args, "GET", 1)) {
             if (sort->gets.count == 0) require_any_key(args, "GET");
-            VECTOR_PUSH(&sort->gets, sort_pattern_parse(args_next(args)));
+            VECTOR_PUSH(&sort->gets, args_pattern(args, "GET"));
         } else {
             args_reject(args, ERR_SYNTAX);
         }

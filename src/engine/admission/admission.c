@@ -4,6 +4,7 @@
 #include "engine/admission/gates.h"
 #include "engine/admission/memory_limit.h"
 #include "engine/admission/pause.h"
+#include "engine/admission/routing.h"
 #include "engine/stats/statistics.h"
 #include "store/optimistic.h"
 
@@ -14,20 +15,21 @@ enum check {
     CHECK_MEMORY = 1 << 0,  /* Eviction has made room. */
     CHECK_FORM = 1 << 1,    /* The command exists, and has the right number of words. */
     CHECK_ACL = 1 << 2,     /* The user may make it. */
-    CHECK_CONTEXT = 1 << 3, /* It suits a transaction, a subscriber, a monitor or a script. */
-    CHECK_GATES = 1 << 4,   /* The server's state allows it. */
-    CHECK_PAUSE = 1 << 5,   /* No pause holds it back. */
-    CHECK_LINK = 1 << 6,    /* Its replication link has not been ended, as by REPLICAOF. */
+    CHECK_SLOT = 1 << 3,    /* In cluster mode, its keys are served here. */
+    CHECK_CONTEXT = 1 << 4, /* It suits a transaction, a subscriber, a monitor or a script. */
+    CHECK_GATES = 1 << 5,   /* The server's state allows it. */
+    CHECK_PAUSE = 1 << 6,   /* No pause holds it back. */
+    CHECK_LINK = 1 << 7,    /* Its replication link has not been ended, as by REPLICAOF. */
 };
 
 /* A user, gate, pause or role can change while a request waits for its locks, so ON_LOCKING checks
  * those again. Inside EXEC, a queued ACL command can change the user. */
 static const unsigned checks_on[] = {
-    [ON_ARRIVAL] =
-        CHECK_MEMORY | CHECK_FORM | CHECK_ACL | CHECK_CONTEXT | CHECK_GATES | CHECK_PAUSE,
-    [ON_LOCKING] = CHECK_ACL | CHECK_GATES | CHECK_PAUSE | CHECK_LINK,
+    [ON_ARRIVAL] = CHECK_MEMORY | CHECK_FORM | CHECK_ACL | CHECK_SLOT | CHECK_CONTEXT |
+                   CHECK_GATES | CHECK_PAUSE,
+    [ON_LOCKING] = CHECK_ACL | CHECK_SLOT | CHECK_GATES | CHECK_PAUSE | CHECK_LINK,
     [ON_EXEC] = CHECK_ACL,
-    [ON_SCRIPT_CALL] = CHECK_FORM | CHECK_ACL | CHECK_CONTEXT | CHECK_GATES,
+    [ON_SCRIPT_CALL] = CHECK_FORM | CHECK_ACL | CHECK_SLOT | CHECK_CONTEXT | CHECK_GATES,
     [ON_WAKING] = CHECK_ACL,
 };
 
@@ -113,12 +115,28 @@ static bool passes_gates(const struct client *client, const struct known_command
     return LIKELY(!refusal) || fail(error, refusal);
 }
 
-/* A refused EXEC also says that its transaction is over. */
+/* The slot is checked on locking. An earlier look matters only to a command that is to be queued,
+ * or that a gate would refuse, since a redirect comes before that error. */
+static ALWAYS_INLINE enum admission check_slot(struct client *client, const struct request *request,
+                                               enum occasion occasion,
+                                               const struct script_terms *script,
+                                               struct buffer *error) {
+    if (LIKELY(!keys_have_slots)) return ADMITTED;
+    if (script)
+        return routing_admits_script_call(client, request, script->only_slot, error) ? ADMITTED
+                                                                                     : REFUSED;
+    bool is_queued =
+        client->flags & CLIENT_IN_MULTI && !(request->command->row.flags & CMD_NEVER_QUEUED);
+    if (occasion == ON_ARRIVAL && !is_queued && gates_are_open()) return ADMITTED;
+    return routing_admit(client, request, occasion, error);
+}
+
+/* A refused EXEC also says that its transaction is over, unless it is redirected. */
 static COLD enum admission refuse(const struct client *client, const struct request *request,
-                                  enum occasion occasion, struct buffer *error,
+                                  enum occasion occasion, bool is_for_slot, struct buffer *error,
                                   struct reply *reply) {
     const char *text = buffer_text(error), *opening = "";
-    if (occasion != ON_SCRIPT_CALL && request->command &&
+    if (occasion != ON_SCRIPT_CALL && !is_for_slot && request->command &&
         request->command->row.flags & CMD_RUNS_QUEUE) {
         opening = "EXECABORT Transaction discarded because of: ";
         if (slice_starts_with(buffer_slice(error), S("ERR "))) text += strlen("ERR ");
@@ -143,10 +161,15 @@ static ALWAYS_INLINE enum admission judge(struct client *client, const struct re
 
     struct buffer error = {0};
     if ((checks & CHECK_FORM && !is_well_formed(request, script, &error)) ||
-        (checks & CHECK_ACL && !acl_allows(client, request, occasion, &error)) ||
-        (checks & CHECK_CONTEXT && !suits_context(client, command, script, &error)) ||
+        (checks & CHECK_ACL && !acl_allows(client, request, occasion, &error)))
+        return refuse(client, request, occasion, false, &error, reply);
+    enum admission routed =
+        checks & CHECK_SLOT ? check_slot(client, request, occasion, script, &error) : ADMITTED;
+    if (UNLIKELY(routed != ADMITTED))
+        return routed == REFUSED ? refuse(client, request, occasion, true, &error, reply) : routed;
+    if ((checks & CHECK_CONTEXT && !suits_context(client, command, script, &error)) ||
         (checks & CHECK_GATES && !passes_gates(client, command, script, &error)))
-        return refuse(client, request, occasion, &error, reply);
+        return refuse(client, request, occasion, false, &error, reply);
 
     if (checks & CHECK_PAUSE && pause_holds(client, request)) return POSTPONED;
     if (checks & CHECK_LINK && UNLIKELY(client->link_ops) && client->killed) return POSTPONED;

@@ -6,8 +6,6 @@
 #include "engine/admission/occasion.h"
 #include "engine/client/client.h"
 
-enum admission { ADMITTED, REFUSED, POSTPONED };
-
 /* Only on arrival and on locking can a request be postponed. */
 enum admission admit(struct client *client, const struct request *request, enum occasion occasion,
                      struct reply *reply);
@@ -16,6 +14,7 @@ enum admission admit(struct client *client, const struct request *request, enum 
 struct script_terms {
     bool is_read_only;
     unsigned waived_flags; /* The gates overlook these flags of its commands. */
+    int *only_slot;        /* As in routing.h, or NULL if it may cross slots. */
 };
 
 enum admission admit_script_call(struct client *client, const struct request *request,

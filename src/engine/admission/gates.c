@@ -24,6 +24,8 @@ void gate_open(enum gate gate) { closed_gates &= ~(1U << gate); }
 
 bool gate_is_closed(enum gate gate) { return closed_gates >> gate & 1; }
 
+bool gates_are_open(void) { return !closed_gates; }
+
 const char *gates_disk_trouble(void) {
     if (gate_is_closed(GATE_SNAPSHOT)) return errors[GATE_SNAPSHOT];
     return gate_is_closed(GATE_DISK) ? errors[GATE_DISK] : NULL;

@@ -24,6 +24,7 @@ enum gate {
 void gate_close(enum gate gate, const char *error); /* The text must never be freed. */
 void gate_open(enum gate gate);
 bool gate_is_closed(enum gate gate);
+bool gates_are_open(void);            /* All of them. */
 const char *gates_disk_trouble(void); /* The error of GATE_SNAPSHOT or GATE_DISK, or NULL. */
 
 /* The error for running some commands now, or NULL. `any_flags` are those that any of them has,

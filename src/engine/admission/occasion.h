@@ -1,4 +1,4 @@
-/* occasion.h: the moments at which a request is checked. */
+/* occasion.h: the moments at which a request is checked, and what can come of that. */
 #pragma once
 
 enum occasion {
@@ -8,3 +8,5 @@ enum occasion {
     ON_SCRIPT_CALL, /* A script makes it. */
     ON_WAKING,      /* It blocked, and a writer is about to run it again, on the writer's thread. */
 };
+
+enum admission { ADMITTED, REFUSED, POSTPONED };

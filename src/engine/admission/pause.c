@@ -22,6 +22,10 @@ struct held_client {
 
 static struct link held_clients = LINK_LIST(held_clients);
 
+static void release_all(void) {
+    LINK_EACH (struct held_client, held, &held_clients, link) wait_give_up(held->client, NULL);
+}
+
 /* Call it after a change. If the pause has weakened, each held client is admitted again. */
 static void settle(void) {
     ASSERT(mutex_is_held(&mutex));
@@ -29,7 +33,7 @@ static void settle(void) {
     for (int cause = 0; cause < PAUSE_CAUSES; cause++) level = MAX(level, (int)pauses[cause].level);
     expiry_hold(HOLD_PAUSE, level != PAUSE_NONE);
     if (atomic_exchange(&strongest_level, level) <= level) return;
-    LINK_EACH (struct held_client, held, &held_clients, link) wait_give_up(held->client, NULL);
+    release_all();
 }
 
 void pause_begin(struct db *db, enum pause_cause cause, enum pause_level level,
@@ -67,6 +71,26 @@ static void withdraw(struct client *client) {
     mutex_unlock(&mutex);
 }
 
+static void hold(struct client *client, int64_t timeout_ms) {
+    static const struct wait_kind kind = {.withdraw = withdraw};
+    ASSERT(mutex_is_held(&mutex));
+    struct held_client *held = NEW(struct held_client, .client = client);
+    wait_begin(client, &kind, held, timeout_ms);
+    link_append(&held_clients, &held->link);
+}
+
+void pause_until_released(struct client *client) {
+    mutex_lock(&mutex);
+    hold(client, NO_TIMEOUT);
+    mutex_unlock(&mutex);
+}
+
+void pause_release_all(void) {
+    mutex_lock(&mutex);
+    release_all();
+    mutex_unlock(&mutex);
+}
+
 /* Whether a script may write is in its flags, which can be read only once it has locked. */
 static bool may_write(const struct client *client, const struct request *request) {
     const struct command *row = &request->command->row;
@@ -85,7 +109,6 @@ static enum pause_level level_to_hold(const struct client *client, const struct 
 }
 
 static NOT_INLINE bool block_if_paused(struct client *client, const struct request *request) {
-    static const struct wait_kind kind = {.withdraw = withdraw};
     bool is_loading = (client->flags & (CLIENT_REPLAYING | CLIENT_MASTER)) == CLIENT_REPLAYING;
     if (client->flags & CLIENT_REPLICA || is_loading) return false;
     enum pause_level level = level_to_hold(client, request);
@@ -94,11 +117,7 @@ static NOT_INLINE bool block_if_paused(struct client *client, const struct reque
     for (const struct pause *pause = pauses; pause < pauses + PAUSE_CAUSES; pause++)
         if (pause->level >= level && pause->end_ms > now_ms && !left_ms)
             left_ms = pause->end_ms - now_ms;
-    if (left_ms) {
-        struct held_client *held = NEW(struct held_client, .client = client);
-        wait_begin(client, &kind, held, left_ms);
-        link_append(&held_clients, &held->link);
-    }
+    if (left_ms) hold(client, left_ms);
     mutex_unlock(&mutex);
     if (!left_ms) pause_end_if_due();
     return left_ms > 0;

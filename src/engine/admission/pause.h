@@ -28,3 +28,8 @@ void pause_end_if_due(void); /* Call it about ten times a second. */
 
 /* Blocks the client, and returns true, if its command must wait. Ask again after locking. */
 bool pause_holds(struct client *client, const struct request *request);
+
+/* Blocks a client, whose command has yet to run, for a reason that is not a pause. Call both with a
+ * shard held, so that no release is missed. */
+void pause_until_released(struct client *client);
+void pause_release_all(void);

@@ -48,9 +48,11 @@ enum client_flag {
     CLIENT_NO_EVICT = 1 << 14,
     CLIENT_MONITOR = 1 << 15,
     CLIENT_FOLLOWS_REDIRECTS = 1 << 16,  /* CLIENT CAPA redirect. RESET leaves it. */
-    CLIENT_READS_FROM_REPLICA = 1 << 17, /* READONLY, after that. */
+    CLIENT_READS_FROM_REPLICA = 1 << 17, /* READONLY. */
     CLIENT_IMPORT_SOURCE = 1 << 18,
     CLIENT_WANTS_DEBUGGER = 1 << 19, /* So its scripts must not run. */
+    CLIENT_ASKING = 1 << 20,         /* ASKING came just before, or before its MULTI. */
+    CLIENT_IMPORTS_SLOTS = 1 << 21,  /* It replays the keys of slots that are moving here. */
 };
 
 enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };
@@ -60,6 +62,11 @@ static inline enum client_kind client_kind(int64_t flags) {
     if (flags & CLIENT_REPLICA) return KIND_REPLICA;
     return flags & CLIENT_SUBSCRIBED ? KIND_PUBSUB : KIND_NORMAL;
 }
+
+/* Takes over a client's connection as the client is freed, on its worker. */
+struct heir {
+    void (*inherit)(struct heir *heir, struct connection connection);
+};
 
 struct client {
     struct connection connection;
@@ -97,6 +104,7 @@ struct client {
     struct write_positions last_write; /* Unless `ran_flags` shows a later one. */
     struct link_ops *link_ops;         /* NULL for an ordinary client. */
 
+    struct heir *heir; /* NULL if the connection is to be closed. */
     int db_id;
     unsigned lock_failures; /* In a row, for its next command. */
     enum restart restart;   /* Whether that is a script that has been undone. */
@@ -107,6 +115,7 @@ struct client {
     atomic_bool watch_broken; /* By any writer. */
     struct wait wait;
     struct map subscriptions[TOPIC_KINDS];
+    atomic_bool has_lost_channels; /* By any thread: the slot of a shard channel has left. */
     struct {
         _Atomic unsigned mode; /* These two are for any thread. */
         _Atomic uint64_t redirect_id;

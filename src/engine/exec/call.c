@@ -1,5 +1,6 @@
 #include "engine/exec/call.h"
 
+#include "engine/admission/routing.h"
 #include "engine/client/client_list.h"
 #include "engine/exec/optimism.h"
 #include "engine/keywatch/tracking.h"
@@ -7,6 +8,7 @@
 #include "engine/stats/command_listeners.h"
 #include "engine/stats/command_log.h"
 #include "engine/stats/hot_keys.h"
+#include "engine/stats/slot_stats.h"
 #include "engine/stats/slowlog.h"
 #include "engine/stats/statistics.h"
 #include "store/changelog/effects.h"
@@ -98,6 +100,14 @@ void call_note_large(const struct client *client, const struct request *request,
     memory_free(name);
 }
 
+static void note_slot(struct client *client, const struct request *request, int64_t ticks,
+                      size_t reply_size) {
+    int slot = client->flags & CLIENT_REPLAYING ? NO_SLOT : routing_slot_of(client, request);
+    if (slot != NO_SLOT)
+        slot_stats_note((unsigned)slot, ticks, resp_command_size(request->words, request->count),
+                        reply_size);
+}
+
 /* Tells those who wanted to hear of a command that has ended. */
 static COLD void announce(struct client *client, const struct request *request, unsigned listeners,
                           int64_t ticks, size_t reply_size) {
@@ -108,6 +118,8 @@ static COLD void announce(struct client *client, const struct request *request, 
         call_note_large(client, request, LARGE_REPLIES, reply_size);
     if (listeners & LISTENER_MONITORS) monitors_after(client, request, by_script);
     if (listeners & LISTENER_HOT_KEYS && !by_script) hot_keys_note(request, ticks, reply_size);
+    if (listeners & LISTENER_SLOT_STATS && !by_script)
+        note_slot(client, request, ticks, reply_size);
     client->worker->ticks = clock_ticks(); /* The next command is not to pay for this. */
 }
 
@@ -212,10 +224,11 @@ int64_t call_again(struct db *db, const struct client *client, const struct requ
     return end - start;
 }
 
-enum status call_as_deputy(struct db *deputy, const struct client *client,
-                           const struct request *request, struct reply *reply, int64_t *ticks) {
+enum status call_as_deputy(struct db *deputy, struct client *client, const struct request *request,
+                           struct reply *reply, int64_t *ticks) {
     struct args args;
     start_args(&args, request);
+    args.caller = client;
     db_set_lone_key(deputy, request->lone_key, request->hint);
     int64_t start = *ticks;
     enum status status = call_elsewhere(deputy, client, request, &args, reply, ticks);

@@ -17,8 +17,8 @@ int64_t call_again(struct db *db, const struct client *client, const struct requ
 
 /* Runs and counts a data command with a lone key, in a deputy of the client's db (store/deputy.h).
  * The reply must be empty. `*ticks` has the time, and gets the time at which the command ended. */
-enum status call_as_deputy(struct db *deputy, const struct client *client,
-                           const struct request *request, struct reply *reply, int64_t *ticks);
+enum status call_as_deputy(struct db *deputy, struct client *client, const struct request *request,
+                           struct reply *reply, int64_t *ticks);
 
 /* What this thread is running, or NULL. A signal handler may ask. */
 const struct known_command *call_running_command(void);

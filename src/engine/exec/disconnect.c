@@ -19,8 +19,17 @@ void client_reset(struct client *client) {
     client->reply.resp3 = false;
     client->reply_mode = REPLY_ON;
     client->flags &= ~(unsigned)(CLIENT_NO_TOUCH | CLIENT_NO_EVICT | CLIENT_READS_FROM_REPLICA |
-                                 CLIENT_IMPORT_SOURCE | CLIENT_WANTS_DEBUGGER);
+                                 CLIENT_IMPORT_SOURCE | CLIENT_WANTS_DEBUGGER | CLIENT_ASKING);
     client_list_set_label(&client->name, S(""));
+}
+
+static void end_connection(struct client *client) {
+    if (!client->heir) {
+        connection_close(&client->connection, client->reactor->loop);
+        return;
+    }
+    loop_watch(client->reactor->loop, &client->connection.watch, 0);
+    client->heir->inherit(client->heir, client->connection);
 }
 
 void client_free(struct client *client) {
@@ -35,7 +44,7 @@ void client_free(struct client *client) {
     link_remove(&client->reactor_link);
     link_remove(&client->parked_link);
     link_remove(&client->held_link);
-    connection_close(&client->connection, reactor->loop);
+    end_connection(client);
     buffer_free(&client->input);
     buffer_free(&client->reply.bytes);
     splices_free(&client->reply.splices);

@@ -89,13 +89,16 @@ static enum outcome queue_or_run(struct client *client, const struct request *re
     return OUTCOME_DONE;
 }
 
-/* CLIENT REPLY SKIP and CLIENT CACHING each apply to the command after them. */
+/* CLIENT REPLY SKIP, CLIENT CACHING and ASKING each apply to the command after them. */
 static COLD void age_one_shot_modes(struct client *client, const struct known_command *command,
                                     size_t mark) {
     bool is_subscription = command && command->row.flags & CMD_REPLIES_BY_PUSH;
     if (client->reply_mode != REPLY_ON && !is_subscription) reply_rewind(&client->reply, mark);
     if (client->reply_mode == REPLY_SKIP_THIS) client->reply_mode = REPLY_ON;
     if (client->reply_mode == REPLY_SKIP_NEXT) client->reply_mode = REPLY_SKIP_THIS;
+    if (!(client->flags & CLIENT_IN_MULTI) &&
+        !(command && strcmp(command->full_name, "asking") == 0))
+        client->flags &= ~(unsigned)CLIENT_ASKING;
     bool is_client_command = command && command->parent == registry_find(S("client"));
     if (!is_client_command && !(client->flags & CLIENT_IN_MULTI))
         client->flags &= ~(unsigned)CLIENT_CACHING_CHOICE;
@@ -108,7 +111,8 @@ FLATTEN enum outcome dispatch(struct client *client, const struct request *reque
     enum outcome outcome = queue_or_run(client, request);
     if (UNLIKELY(outcome == OUTCOME_LATER)) return outcome;
     client->restart = NO_RESTART;
-    if (UNLIKELY(client->reply_mode != REPLY_ON || client->flags & CLIENT_CACHING_CHOICE))
+    if (UNLIKELY(client->reply_mode != REPLY_ON ||
+                 client->flags & (CLIENT_CACHING_CHOICE | CLIENT_ASKING)))
         age_one_shot_modes(client, request->command, mark);
     return outcome;
 }

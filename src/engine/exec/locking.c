@@ -37,7 +37,8 @@ static NOT_INLINE bool try_lock_planned(struct client *client, const struct requ
                                         enum lock_mode mode) {
     struct db *db = client_db(client);
     unsigned flags = request->command->row.flags;
-    if (flags & CMD_NEEDS_TOKEN) return db_try_take_token(db);
+    if (flags & CMD_NEEDS_TOKEN || (flags & CMD_COUNTS_KEYS && slots_any_hidden()))
+        return db_try_take_token(db);
     struct plan *plan = plan_for(client, request);
     size_t watched = is_exec(request) ? client->watches.count : 0;
     plan->needs_token |= is_starving(client, plan->keys.count + watched) ||

@@ -9,6 +9,7 @@
 #include "engine/exec/disconnect.h"
 #include "engine/exec/durability.h"
 #include "engine/exec/input.h"
+#include "engine/pubsub/pubsub.h"
 #include "store/changelog/journal.h"
 #include "sync/counter.h"
 #include "sync/pause_point.h"
@@ -171,6 +172,7 @@ static void take_turn(struct client *client, bool readable) {
     tally_add(&reactor->client_turns, 1);
     output_borrow(client);
     if (client->flags & CLIENT_BLOCKED) wait_resume_if_answered(client);
+    if (UNLIKELY(client->has_lost_channels)) pubsub_drop_lost_channels(client);
     if (readable || client->input.size) read_and_run(client, readable);
     end_turn(client);
 }

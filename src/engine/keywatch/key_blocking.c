@@ -2,6 +2,8 @@
 
 #include "engine/admission/gates.h"
 #include "engine/admission/pause.h"
+#include "engine/admission/routes.h"
+#include "engine/admission/routing.h"
 #include "engine/client/client_wait.h"
 #include "engine/keywatch/key_waiters.h"
 #include "engine/registry/info.h"
@@ -29,7 +31,8 @@ static struct blocked_command *blocked_command_of(const struct client *client) {
 
 /* Keys that time makes ready */
 
-static bool writes_are_stopped(void) {
+static bool writes_are_stopped(struct key key) {
+    if (keys_have_slots && route_of(key.slot).state >= SLOT_HELD) return true;
     for (enum gate gate = 0; gate < GATE_COUNT; gate++)
         if (gate != GATE_MEMORY && gate != GATE_REDIRECT && gate_is_closed(gate)) return true;
     return pause_is_on();
@@ -46,7 +49,7 @@ static int64_t look_at(struct client *client, struct slice name) {
     db_set_time(db, clock_unix_ms());
     struct db_policy policy = {expiry_is_held() ? EXPIRY_HIDE : EXPIRY_DELETE, .no_touch = true};
     db_set_policy(db, policy);
-    int64_t delay_ms = writes_are_stopped()
+    int64_t delay_ms = writes_are_stopped(key)
                            ? WHILE_WRITES_STOP_MS
                            : blocked->time_to_next_look(db, name, &blocked->request);
     if (delay_ms <= 0) blocking_key_changed(db, key);
@@ -146,12 +149,25 @@ struct pending_change {
 
 static bool note_if_affected(struct key_waiter *waiter, void *context) {
     const struct pending_change *pending = context;
-    return database_change_affects(pending->change, waiter->db_id) &&
+    return database_change_affects(pending->change, waiter->db_id, key_waiter_key(waiter)) &&
            note_ready(waiter, pending->db);
 }
 
 void blocking_databases_changing(struct db *db, struct database_change change) {
     key_waiters_visit_all(&waiters, note_if_affected, &(struct pending_change){db, change});
+}
+
+static bool redirect_if_unserved(struct key_waiter *waiter, void *error) {
+    if (!wait_is_open(waiter->client)) return false;
+    bool writes = blocked_command_of(waiter->client)->request.command->row.flags & CMD_WRITE;
+    if (!routing_allows(waiter->client, slot_of(key_waiter_key(waiter)), writes, error))
+        wait_give_up(waiter->client, buffer_text(error));
+    buffer_free(error);
+    return false;
+}
+
+void blocking_review_routes(void) {
+    key_waiters_visit_all(&waiters, redirect_if_unserved, &(struct buffer){0});
 }
 
 /* Serving */

@@ -46,6 +46,9 @@ bool blocking_key_has_move(struct key key);
 void blocking_key_changed(struct db *db, struct key key);
 void blocking_databases_changing(struct db *db, struct database_change change);
 
+/* With every shard, after routes have changed: redirects those whose slots are not served here. */
+void blocking_review_routes(void);
+
 /* Claims the first client that the key can serve now, or returns NULL. With `resumes` it goes on
  * from the last one claimed. The key's shard is held, and its database selected. */
 struct client *blocking_claim(struct db *db, struct slice key, bool resumes);

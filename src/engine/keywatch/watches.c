@@ -74,7 +74,7 @@ static bool is_swapped_in(const struct pending_change *pending, const struct key
 /* A watched key changes if it exists now, or if a swap is about to bring it. */
 static bool break_if_affected(struct key_waiter *waiter, void *context) {
     const struct pending_change *pending = context;
-    if (database_change_affects(pending->change, waiter->db_id) &&
+    if (database_change_affects(pending->change, waiter->db_id, key_waiter_key(waiter)) &&
         (waiter->key_existed || is_swapped_in(pending, waiter)))
         waiter->client->watch_broken = true;
     return false;

@@ -42,7 +42,7 @@ static void publish(struct db *db, const char *prefix, struct slice subject, str
     struct buffer channel = {0};
     buffer_printf(&channel, "__%s@%d__:", prefix, db_selected(db));
     buffer_append(&channel, subject);
-    pubsub_publish_later(db, false, buffer_slice(&channel), message);
+    pubsub_publish_later(db, REACH_NODE, buffer_slice(&channel), message);
     buffer_free(&channel);
 }
 

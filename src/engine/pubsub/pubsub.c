@@ -1,6 +1,7 @@
 #include "engine/pubsub/pubsub.h"
 
 #include "engine/admission/acl_check.h"
+#include "engine/admission/routes.h"
 #include "engine/client/client_list.h"
 #include "engine/client/inbox.h"
 #include "engine/registry/info.h"
@@ -28,6 +29,7 @@ static struct mutex mutex = MUTEX(RANK_PUBSUB);
 static struct map topics[TOPIC_KINDS];
 static struct mail_page *pages[2]; /* For RESP2 and RESP3. */
 static _Atomic int64_t subscribed_clients;
+static void (*relay_to_peers)(struct slice channel, struct slice message);
 
 /* Subscribing */
 
@@ -41,6 +43,16 @@ static void note_subscriptions(struct client *client) {
     if (is != was) client->flags ^= CLIENT_SUBSCRIBED;
     subscribed_clients += is - was;
     client_publish_facts(client);
+}
+
+static bool is_lost(struct slice channel) {
+    return !slot_is_own(slot_of(channel)) && route_of(slot_of(channel)).state != SLOT_IMPORTING;
+}
+
+static void note_if_lost(struct client *client, struct slice channel) {
+    if (!is_lost(channel)) return;
+    client->has_lost_channels = true;
+    client_wake(client);
 }
 
 void pubsub_subscribe(struct client *client, enum topic_kind kind, struct slice name) {
@@ -57,8 +69,10 @@ void pubsub_subscribe(struct client *client, enum topic_kind kind, struct slice 
     *subscription = (struct subscription){.topic = topic, .client = client};
     link_append(&topic->subscriptions, &subscription->link);
     topic->count++;
-    /* SUBSCRIBE holds no shard, so its user may have lost the channel since it was admitted. */
+    /* SUBSCRIBE holds no shard, so since it was admitted its user may have lost the channel, or
+     * this node its slot. */
     if (!acl_is_current(client)) acl_disconnect_if_forbidden(client, NULL, kind, name);
+    if (keys_have_slots && kind == TOPIC_SHARD_CHANNEL) note_if_lost(client, name);
     mutex_unlock(&mutex);
 }
 
@@ -88,7 +102,42 @@ void pubsub_unsubscribe_all(struct client *client) {
     note_subscriptions(client);
 }
 
+void pubsub_review_routes(void) {
+    mutex_lock(&mutex);
+    struct table_walk walk = {0};
+    for (struct topic *topic; (topic = map_next(&topics[TOPIC_SHARD_CHANNEL], &walk));)
+        LINK_EACH (struct subscription, subscription, &topic->subscriptions, link)
+            note_if_lost(subscription->client, map_key(topic));
+    mutex_unlock(&mutex);
+}
+
+void pubsub_drop_lost_channels(struct client *client) {
+    client->has_lost_channels = false;
+    const struct map *channels = &client->subscriptions[TOPIC_SHARD_CHANNEL];
+    VECTOR(struct slice *) lost = {0};
+    struct table_walk walk = {0};
+    for (const void *own; (own = map_next(channels, &walk));)
+        if (is_lost(map_key(own)))
+            VECTOR_PUSH(&lost, words_copy((struct slice[]){map_key(own)}, 1));
+    for (size_t i = 0; i < lost.count; i++) {
+        pubsub_unsubscribe(client, TOPIC_SHARD_CHANNEL, *lost.items[i]);
+        struct reply notice = {.resp3 = client->reply.resp3};
+        reply_push(&notice, 3);
+        reply_text(&notice, "sunsubscribe");
+        reply_string(&notice, *lost.items[i]);
+        reply_count(&notice, map_count(channels));
+        inbox_post(client, buffer_slice(&notice.bytes));
+        buffer_free(&notice.bytes);
+        memory_free(lost.items[i]);
+    }
+    VECTOR_FREE(&lost);
+}
+
 /* Publishing */
+
+void pubsub_set_relay(void (*relay)(struct slice channel, struct slice message)) {
+    relay_to_peers = relay;
+}
 
 static size_t deliver(struct topic *topic, const struct slice *words, size_t count) {
     struct buffer frame = {0};
@@ -110,7 +159,7 @@ static size_t deliver(struct topic *topic, const struct slice *words, size_t cou
 }
 
 /* With no message, only counts. */
-static size_t reach(bool sharded, struct slice channel, const struct slice *message) {
+static size_t reach_subscribers(bool sharded, struct slice channel, const struct slice *message) {
     ASSERT(mutex_is_held(&mutex));
     size_t receivers = 0;
     struct topic *topic = map_get(&topics[sharded ? TOPIC_SHARD_CHANNEL : TOPIC_CHANNEL], channel);
@@ -131,23 +180,27 @@ static size_t reach(bool sharded, struct slice channel, const struct slice *mess
 
 static size_t lock_and_reach(bool sharded, struct slice channel, const struct slice *message) {
     mutex_lock(&mutex);
-    size_t receivers = reach(sharded, channel, message);
+    size_t receivers = reach_subscribers(sharded, channel, message);
     mutex_unlock(&mutex);
     return receivers;
 }
 
-size_t pubsub_publish(bool sharded, struct slice channel, struct slice message) {
-    return lock_and_reach(sharded, channel, &message);
+size_t pubsub_publish(enum reach reach, struct slice channel, struct slice message) {
+    if (reach == REACH_CLUSTER && relay_to_peers) relay_to_peers(channel, message);
+    return lock_and_reach(reach == REACH_SHARD, channel, &message);
 }
 
 size_t pubsub_count_receivers(bool sharded, struct slice channel) {
     return lock_and_reach(sharded, channel, NULL);
 }
 
-void pubsub_publish_later(struct db *db, bool sharded, struct slice channel, struct slice message) {
-    if (subscribed_clients == 0) return;
+void pubsub_publish_later(struct db *db, enum reach reach, struct slice channel,
+                          struct slice message) {
+    bool is_relayed = reach == REACH_CLUSTER && relay_to_peers;
+    if (subscribed_clients == 0 && !is_relayed) return;
     struct before_unlock *pending = before_unlock_of(db);
-    struct pending_message copy = {sharded, words_copy((struct slice[]){channel, message}, 2)};
+    struct pending_message copy = {reach == REACH_SHARD, is_relayed,
+                                   words_copy((struct slice[]){channel, message}, 2)};
     VECTOR_PUSH(&pending->messages, copy);
     pending->message_bytes += memory_size(copy.words);
     if (pending->message_bytes > PENDING_MESSAGE_BYTES && db_settle(db))
@@ -159,10 +212,14 @@ void pubsub_post_pending(struct before_unlock *pending) {
     mutex_lock(&mutex);
     for (size_t i = 0; i < pending->messages.count; i++) {
         struct pending_message message = pending->messages.items[i];
-        reach(message.sharded, message.words[0], &message.words[1]);
-        memory_free(message.words);
+        reach_subscribers(message.sharded, message.words[0], &message.words[1]);
     }
     mutex_unlock(&mutex);
+    for (size_t i = 0; i < pending->messages.count; i++) {
+        struct pending_message message = pending->messages.items[i];
+        if (message.is_relayed) relay_to_peers(message.words[0], message.words[1]);
+        memory_free(message.words);
+    }
     VECTOR_FREE(&pending->messages);
     pending->message_bytes = 0;
 }

@@ -11,11 +11,26 @@ void pubsub_subscribe(struct client *client, enum topic_kind kind, struct slice 
 void pubsub_unsubscribe(struct client *client, enum topic_kind kind, struct slice name);
 void pubsub_unsubscribe_all(struct client *client);
 
+/* Ends its subscriptions to shard channels whose slots have left, and tells it so. */
+void pubsub_drop_lost_channels(struct client *client);
+void pubsub_review_routes(
+    void); /* For any thread, after they have changed: has each client do so. */
+
+enum reach {
+    REACH_NODE,    /* A channel, on this server alone. */
+    REACH_CLUSTER, /* A channel, here and through the relay. */
+    REACH_SHARD,   /* A shard channel. */
+};
+
+/* Before the workers start. It is called with no mutex held. */
+void pubsub_set_relay(void (*relay)(struct slice channel, struct slice message));
+
 /* Delivers at once, and counts the receivers. */
-size_t pubsub_publish(bool sharded, struct slice channel, struct slice message);
+size_t pubsub_publish(enum reach reach, struct slice channel, struct slice message);
 
 /* Delivers with the rest of this transaction or script's messages, so that none comes between. */
-void pubsub_publish_later(struct db *db, bool sharded, struct slice channel, struct slice message);
+void pubsub_publish_later(struct db *db, enum reach reach, struct slice channel,
+                          struct slice message);
 void pubsub_post_pending(struct before_unlock *pending);
 
 size_t pubsub_count_receivers(bool sharded, struct slice channel); /* By patterns too. */

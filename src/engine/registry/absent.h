@@ -3,4 +3,4 @@
 #pragma once
 #include "base/slice.h"
 
-bool name_is_absent(struct slice name); /* "vadd", "json.get", "cluster|meet" or "@search". */
+bool name_is_absent(struct slice name); /* "vadd", "json.get", "sentinel|reset" or "@search". */

@@ -21,14 +21,17 @@ enum command_flag {
     CMD_STALE = 1 << 8,
     CMD_SKIP_MONITOR = 1 << 9,
     CMD_SKIP_SLOWLOG = 1 << 10,
-    CMD_FAST = 1 << 11,
-    CMD_NO_AUTH = 1 << 12,
-    CMD_NO_MANDATORY_KEYS = 1 << 13,
-    CMD_NO_ASYNC_LOADING = 1 << 14,
-    CMD_NO_MULTI = 1 << 15,
-    CMD_ALLOW_BUSY = 1 << 16,
+    CMD_ASKING = 1 << 11,
+    CMD_FAST = 1 << 12,
+    CMD_NO_AUTH = 1 << 13,
+    CMD_NO_MANDATORY_KEYS = 1 << 14,
+    CMD_NO_ASYNC_LOADING = 1 << 15,
+    CMD_NO_MULTI = 1 << 16,
+    CMD_ALLOW_BUSY = 1 << 17,
 
     /* The rest are the engine's own. */
+    CMD_MIGRATES =
+        1 << 19, /* In a slot that is changing hands, it runs here whichever keys exist. */
     CMD_NEEDS_TOKEN = 1 << 20, /* May touch keys that the row does not name, so takes the token. */
     CMD_MAY_REPLICATE = 1 << 21,    /* Not a write, but may reach replicas. */
     CMD_NEVER_QUEUED = 1 << 22,     /* Runs at once, even after MULTI. */

@@ -19,7 +19,7 @@ struct changed_key {
 };
 
 struct pending_message {
-    bool sharded;
+    bool sharded, is_relayed;
     struct slice *words; /* The channel and the message, from words_copy. */
 };
 

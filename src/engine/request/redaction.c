@@ -29,10 +29,10 @@ static const struct rule {
     size_t first;
     secret_finder *secrets_after;
 } rules[] = {
-    {"auth", 0, after_anything},           {"acl|setuser", 1, after_anything},
-    {"acl|getuser", 1, after_anything},    {"acl|deluser", 1, after_anything},
-    {"hello", 1, after_hello_option},      {"migrate", MIGRATE_FIRST_OPTION, after_migrate_option},
-    {"config|set", 2, after_setting_name},
+    {"auth", 0, after_anything},         {"acl|setuser", 1, after_anything},
+    {"acl|getuser", 1, after_anything},  {"acl|deluser", 1, after_anything},
+    {"hello", 1, after_hello_option},    {"migrate", MIGRATE_FIRST_OPTION, after_migrate_option},
+    {"cluster|peer", 2, after_anything}, {"config|set", 2, after_setting_name},
 };
 
 /* Commands that take another command as their last words. */

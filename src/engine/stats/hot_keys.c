@@ -7,6 +7,7 @@
 #include "base/rng.h"
 #include "engine/registry/info.h"
 #include "engine/stats/command_listeners.h"
+#include "formats/resp/resp.h"
 #include "structures/top_k.h"
 #include "sync/counter.h"
 #include "sync/mutex.h"
@@ -40,15 +41,6 @@ static bool is_active(void) { return command_listeners() & LISTENER_HOT_KEYS; }
 
 /* Counting */
 
-static size_t framed_size(size_t number) { return UINT_SLICE(number).size + S("$\r\n").size; }
-
-static size_t request_size(const struct request *request) {
-    size_t size = framed_size(request->count);
-    for (size_t i = 0; i < request->count; i++)
-        size += framed_size(request->words[i].size) + request->words[i].size + S("\r\n").size;
-    return size;
-}
-
 static void charge(struct key key, int64_t ticks, int64_t bytes) {
     struct stripe *stripe = &stripes[key.shard % STRIPES];
     mutex_lock(&stripe->mutex);
@@ -65,7 +57,8 @@ void hot_keys_note(const struct request *request, int64_t ticks, size_t reply_si
     int64_t start = clock_ticks();
     struct plan plan = {0};
     plan_make(&plan, request);
-    int64_t bytes = (int64_t)(request_size(request) + reply_size), count = (int64_t)plan.keys.count;
+    int64_t bytes = (int64_t)(resp_command_size(request->words, request->count) + reply_size),
+            count = (int64_t)plan.keys.count;
     if (count) {
         counter_add(&all_ticks, ticks);
         counter_add(&all_bytes, bytes);

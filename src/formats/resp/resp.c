@@ -159,3 +159,12 @@ void resp_write_command(struct buffer *out, const struct slice *words, size_t co
     resp_write_header(out, '*', (int64_t)count);
     for (size_t i = 0; i < count; i++) resp_write_bulk(out, words[i]);
 }
+
+static size_t header_size(size_t number) { return UINT_SLICE(number).size + S("$\r\n").size; }
+
+size_t resp_command_size(const struct slice *words, size_t count) {
+    size_t size = header_size(count);
+    for (size_t i = 0; i < count; i++)
+        size += header_size(words[i].size) + words[i].size + S("\r\n").size;
+    return size;
+}

@@ -32,3 +32,4 @@ static inline void resp_parser_reset(struct resp_parser *parser) { parser->check
 void resp_write_header(struct buffer *out, char kind, int64_t number);
 void resp_write_bulk(struct buffer *out, struct slice bytes);
 void resp_write_command(struct buffer *out, const struct slice *words, size_t count);
+size_t resp_command_size(const struct slice *words, size_t count); /* What that would write. */

@@ -6,6 +6,7 @@
 #include "engine/client/client.h"
 #include "engine/exec/dispatch.h"
 #include "engine/exec/replay_errors.h"
+#include "engine/exec/replayer.h"
 #include "engine/stats/statistics.h"
 #include "persistence/aof/aof_format.h"
 #include "persistence/snapshot/loader.h"
@@ -19,36 +20,15 @@ bool aof_can_replay(const struct slice *words, size_t count) {
     if (!command || !command_arity_allows(command, count)) return false;
     return command->row.flags & (CMD_WRITE | CMD_READONLY | CMD_MAY_REPLICATE) ||
            command->categories & ACL_SCRIPTING || slice_is(words[0], "select") ||
-           slice_is(words[0], "multi") || slice_is(words[0], "exec") || slice_is(words[0], "ping");
+           slice_is(words[0], "multi") || slice_is(words[0], "exec") ||
+           slice_is(words[0], "ping") || slice_is(words[0], "cluster");
 }
 
 struct replay {
-    struct client client; /* Its worker has no thread, and no other client. */
+    struct client *client;
     struct slice file, rest;
     size_t failures;
 };
-
-static void do_nothing(struct task *task) {}
-
-static struct replay *replay_create(struct slice file, size_t start) {
-    struct replay *replay = memory_alloc_lines(sizeof *replay);
-    client_init(&replay->client, reactor_create());
-    replay->client.worker = replay->client.reactor->worker;
-    replay->client.worker->scratch->batch.is_logged = true;
-    db_mute_streams(client_db(&replay->client), 1U << STREAM_FOR_LOG | 1U << STREAM_FOR_REPLICAS);
-    replay->client.flags = CLIENT_REPLAYING;
-    replay->client.task.run = do_nothing;
-    replay->file = file;
-    replay->rest = slice_skip(file, start);
-    return replay;
-}
-
-static void replay_destroy(struct replay *replay) {
-    loop_cancel_task(replay->client.reactor->loop, &replay->client.task);
-    reactor_destroy(replay->client.reactor);
-    buffer_free(&replay->client.reply.bytes);
-    memory_free(replay);
-}
 
 /* MULTI and EXEC are skipped: each transaction was verified whole, and no client can read yet. */
 static bool fill_batch(struct batch *batch, struct slice *rest) {
@@ -69,10 +49,10 @@ static bool fill_batch(struct batch *batch, struct slice *rest) {
 
 static bool run_one(struct replay *replay, const struct request *request, const char *end,
                     struct buffer *error) {
-    struct reply *reply = &replay->client.reply;
+    struct reply *reply = &replay->client->reply;
     reply_rewind(reply, 0);
     enum outcome outcome;
-    while ((outcome = dispatch(&replay->client, request)) == OUTCOME_LATER) sched_yield();
+    while ((outcome = dispatch(replay->client, request)) == OUTCOME_LATER) sched_yield();
     if (LIKELY(outcome == OUTCOME_DONE)) return true;
     struct slice answer = replay_error_in(buffer_slice(&reply->bytes));
     buffer_printf(error, "the %s command that ends at offset %zu failed: %s",
@@ -89,14 +69,12 @@ static bool run_one(struct replay *replay, const struct request *request, const 
 bool aof_replay(struct slice file, size_t start, size_t loaded_before, struct buffer *error) {
     ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     ASSERT(start <= file.size);
-    struct replay *replay = replay_create(file, start);
-    struct worker *worker = replay->client.worker;
-    struct batch *batch = &worker->scratch->batch;
+    struct replay *replay = &(struct replay){replayer_create(), file, slice_skip(file, start)};
+    db_mute_streams(client_db(replay->client), 1U << STREAM_FOR_LOG | 1U << STREAM_FOR_REPLICAS);
+    struct batch *batch = &replay->client->worker->scratch->batch;
     bool is_good = true;
     for (size_t batches = 0; is_good && fill_batch(batch, &replay->rest); batches++) {
-        for (size_t done = 0; done < batch->count;)
-            done += worker_prefetch(worker, replay->client.db_id, batch->requests + done,
-                                    batch->count - done);
+        replayer_prefetch(replay->client);
         for (size_t i = 0; is_good && i < batch->count; i++)
             is_good = run_one(replay, &batch->requests[i], batch->ends[i], error);
         if (batches % BATCHES_PER_REPORT == 0)
@@ -104,6 +82,6 @@ bool aof_replay(struct slice file, size_t start, size_t loaded_before, struct bu
     }
     if (replay->failures > WARNING_LIMIT)
         log_write(LOG_WARNING, "In all, %zu of its commands failed", replay->failures);
-    replay_destroy(replay);
+    replayer_destroy(replay->client);
     return is_good;
 }

@@ -81,12 +81,12 @@ static void start_job(struct save_job *job) {
 static void cut(struct db *db, struct save_job *job) {
     ASSERT(db_uses_token(db));
     db_end_unit(db);
-    keys_total = snapshot_cut(db);
+    keys_total = snapshot_cut(db, job->slots);
     if (lacks_data) job->cancelled = true;
     if (job->at_cut) job->at_cut(job, db);
     if (job->is_for_valkey) snapshot_write_for_valkey();
     opening = (struct rdb_out){.is_for_valkey = job->is_for_valkey};
-    write_aux_fields(&opening, job->is_log_base);
+    if (!job->slots) write_aux_fields(&opening, job->is_log_base);
 
     mutex_lock(&mutex);
     ASSERT(state == CUTTING && current == job);
@@ -123,6 +123,19 @@ static int write_stream(struct db *db, struct save_job *job) {
     return failure;
 }
 
+static void send_commands(struct rdb_out *out) {
+    if (!current->cancelled) current->send(buffer_slice(&out->bytes));
+    out->bytes.size = 0;
+}
+
+static int write_commands(struct db *db, struct save_job *job) {
+    struct rdb_out out = {.drain = send_commands};
+    int failure = snapshot_walk(db, &out, &job->cancelled);
+    send_commands(&out);
+    buffer_free(&out.bytes);
+    return failure ?: job->cancelled ? ECANCELED : 0;
+}
+
 static void finish_job(struct db *db, struct save_job *job, int failure) {
     ASSERT(db_uses_token(db) && !snapshot_is_running());
     job->on_done(job, db, failure);
@@ -155,7 +168,9 @@ static void run(void *context) {
             db_unlock(db);
         }
         ASSERT(!thread_uses_token() && !thread_holds_a_shard() && snapshot_is_running());
-        int failure = job->send ? write_stream(db, job) : write_file(db, job);
+        int failure = job->slots  ? write_commands(db, job)
+                      : job->send ? write_stream(db, job)
+                                  : write_file(db, job);
         keys_total = 0;
         db_take_token(db);
         finish_job(db, job, failure);

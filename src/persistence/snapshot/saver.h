@@ -19,6 +19,8 @@ struct save_job {
      * header gives `version` at least. Afterwards that is what the data turned out to need. */
     void (*send)(struct slice bytes);
     int version;
+    /* Optional, with `send`: the keys of these slots alone, as commands and not as an RDB. */
+    const struct slot_set *slots;
 
     /* Optional. Runs at the instant that the file will hold, with the token and every shard. */
     void (*at_cut)(struct save_job *job, struct db *db);

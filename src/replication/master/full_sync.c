@@ -35,6 +35,7 @@ static enum dialect cut_dialect; /* Redis and Valkey differ only over fields' de
 static _Atomic int64_t allows_diskless = true; /* A setting. */
 static bool has_file_failed;                   /* In the last attempt. */
 static int needed_version;                     /* By the last snapshot that was sent diskless. */
+static void (*listener)(struct db *db);
 static char end_mark[HISTORY_ID_DIGITS + 1];
 
 /* Servers may share a folder, so each claims a name, and clears what a crash left under it. */
@@ -47,6 +48,8 @@ static struct path claim_path(void) {
     unlink(files_temporary_path(path.text).text);
     return folder_path(path.text);
 }
+
+void full_sync_set_listener(void (*on_cut)(struct db *db)) { listener = on_cut; }
 
 void full_sync_prepare(void) { claim_path(); }
 
@@ -151,6 +154,7 @@ static void at_cut(struct save_job *cut_job, struct db *db) {
         if (job.send && !awaits_cut(replica)) begin_feeding(replica);
     }
     replicas_unlock();
+    if (listener) listener(db);
 }
 
 /* Returns 0 or an errno. */

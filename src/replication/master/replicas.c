@@ -222,10 +222,8 @@ struct replica *replica_of(struct client *client) {
     if (client->link_ops) return record_of(client);
     struct replica *replica = NEW(struct replica, {.run = run, .end = end}, client, .file = -1,
                                   .acked_offset = -1, .synced_offset = -1, .cursor.wake = wake);
-    const char *address = client->address.text;
-    bool is_bracketed = *address == '[';
-    int size = (int)(strrchr(address, ':') - address) - 2 * is_bracketed;
-    snprintf(replica->host, sizeof replica->host, "%.*s", size, address + is_bracketed);
+    snprintf(replica->host, sizeof replica->host, "%.*s",
+             SLICE_ARGS(address_host(&client->address)));
     client->link_ops = &replica->link_ops;
     return replica;
 }

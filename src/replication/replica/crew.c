@@ -42,7 +42,7 @@ static struct db *deputies[PARTS];
 static struct task calls_for_help[MAX_WORKERS];
 
 /* The run. Helpers see it through `untaken`, and hand back their parts through `unfinished`. */
-static const struct client *applier;
+static struct client *applier;
 static struct slice *words;
 static size_t word_count, write_count;
 static struct shard_set run_shards;

@@ -4,9 +4,15 @@
 #include "persistence/aof/aof.h"
 #include "persistence/aof/aof_rewrite.h"
 #include "persistence/aof/aof_writer.h"
+#include "store/changelog/journal.h"
 #include "store/keyspace/lock_rules.h"
 
 bool local_log_is_on(void) { return aof_is_wanted(); }
+
+bool local_log_sync(void) {
+    journal_merge();
+    return !aof_is_wanted() || (aof_is_complete() && aof_writer_sync());
+}
 
 void local_log_listen(void (*on_synced)(void)) { aof_writer_set_listener(on_synced); }
 

@@ -6,6 +6,7 @@
 
 bool local_log_is_on(void);
 bool local_log_has_synced(uint64_t position);
+bool local_log_sync(void); /* Everything so far, if there is a log. It waits for the disk. */
 void local_log_listen(void (*on_synced)(void));
 
 /* With every shard, when a full resync replaces the data. The old log gets nothing more, and a

@@ -45,14 +45,16 @@ static const char *read_request(lua_State *lua, struct request *request) {
 
 /* Which checks a script's commands skip. A script that has written must be able to finish, so it
  * skips the write and OOM checks. One with a shebang was checked for OOM before it started. */
-static struct script_terms terms_of(const struct run *run) {
+static struct script_terms terms_of(struct run *run) {
     unsigned waived = run->has_written ? CMD_WRITE | CMD_DENY_OOM : 0;
     if (!(run->flags & SCRIPT_UNDECLARED)) waived |= CMD_DENY_OOM;
-    return (struct script_terms){run->flags & SCRIPT_NO_WRITES, waived};
+    bool may_cross = run->flags & (SCRIPT_UNDECLARED | SCRIPT_ALLOW_CROSS_SLOT);
+    return (struct script_terms){run->flags & SCRIPT_NO_WRITES, waived,
+                                 may_cross ? NULL : &run->slot};
 }
 
 /* Returns whether the command may run. If not, the error is in `reply`. */
-static bool read_and_admit(lua_State *lua, const struct run *run, struct request *request,
+static bool read_and_admit(lua_State *lua, struct run *run, struct request *request,
                            struct reply *reply) {
     const char *error = read_request(lua, request);
     if (!error) return admit_script_call(run->client, request, terms_of(run), reply) == ADMITTED;

@@ -27,6 +27,7 @@ struct run {
 
     /* What happens as it runs. */
     int64_t start_ticks;
+    int slot;               /* In cluster mode, that of its first key so far, or NO_SLOT. */
     unsigned muted_streams; /* By redis.set_repl. */
     bool resp3, is_busy, has_written;
     _Atomic(const char *) stop_reason;

@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "engine/admission/gates.h"
+#include "engine/admission/routing.h"
 #include "engine/stats/statistics.h"
 #include "scripting/lua/convert.h"
 #include "scripting/lua/guards.h"
@@ -234,6 +235,22 @@ static const char *refusal_of(const struct run *run, bool read_only) {
     return gates_refusal(run->client, flags, flags);
 }
 
+/* Until its flags were known, the script was routed as a read. Writes the error if it fails. */
+static NOT_INLINE bool suits_cluster(struct run *run, bool read_only, struct reply *reply) {
+    if (run->flags & SCRIPT_UNDECLARED || run->client->flags & CLIENT_REPLAYING) return true;
+    if (run->flags & SCRIPT_NO_CLUSTER) {
+        reply_error(reply, "ERR Can not run script on cluster, 'no-cluster' flag is set.");
+        return false;
+    }
+    run->slot = run->key_count ? (int)slot_of(run->args->words[FIRST_KEY]) : NO_SLOT;
+    if (read_only || run->flags & SCRIPT_NO_WRITES || run->slot == NO_SLOT) return true;
+    struct buffer error = {0};
+    if (routing_allows(run->client, (unsigned)run->slot, true, &error)) return true;
+    reply_error(reply, "%s", buffer_text(&error));
+    buffer_free(&error);
+    return false;
+}
+
 bool runner_expects_to_lose(struct db *db, losses *record) {
     if (!db_is_optimistic(db) || LIKELY(*record < MOST_LOSSES)) return false;
     --*record;
@@ -252,6 +269,10 @@ static void count_run(struct db *db, losses *record) {
 }
 
 enum status runner_call(struct run *run, bool read_only, struct reply *reply) {
+    if (keys_have_slots && !suits_cluster(run, read_only, reply)) {
+        lua_pop(run->interpreter->vm.lua, 1);
+        return STATUS_FAILED;
+    }
     const char *refusal = refusal_of(run, read_only);
     struct client *client = run->client;
     if (UNLIKELY(refusal)) {

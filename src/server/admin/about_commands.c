@@ -1,4 +1,4 @@
-/* LOLWUT and CLUSTER: what this server is made of. */
+/* LOLWUT: what this server is made of. */
 #include "base/version.h"
 #include "engine/registry/command.h"
 
@@ -25,19 +25,10 @@ static enum status cmd_lolwut(struct db *db, struct args *args, struct reply *re
     return reply_report(reply, &text);
 }
 
-/* Clients send CLUSTER to detect cluster mode, and recognise this error. */
-static enum status cmd_cluster(struct db *db, struct args *args, struct reply *reply) {
-    return reply_error(reply, "ERR This instance has cluster support disabled");
-}
-
 // clang-format off
 const struct command about_commands[] = {
     {"lolwut", cmd_lolwut, .arity = -1, .flags = CMD_READONLY | CMD_FAST,
      .syntax = "[VERSION version] [size]", .summary = "Draws a crystal, and tells the version."},
-    {"cluster", cmd_cluster, .arity = -2, .syntax = "subcommand [arg ...]",
-     .summary = "Is refused, because there is no cluster mode."},
-    {"asking", cmd_cluster, .arity = 1, .flags = CMD_FAST, .acl = ACL_CONNECTION,
-     .summary = "Is refused, because there is no cluster mode."},
     {0},
 };
 // clang-format on

@@ -59,7 +59,7 @@ static enum status reply_greeting(const struct client *client, struct reply *rep
     reply_text(reply, "version"), reply_text(reply, REDIS_COMPATIBLE_VERSION);
     reply_text(reply, "proto"), reply_int(reply, reply->resp3 ? 3 : 2);
     reply_text(reply, "id"), reply_count(reply, client->id);
-    reply_text(reply, "mode"), reply_text(reply, "standalone");
+    reply_text(reply, "mode"), reply_text(reply, keys_have_slots ? "cluster" : "standalone");
     reply_text(reply, "role"), reply_text(reply, role_is_replica() ? "replica" : "master");
     reply_text(reply, "modules"), reply_array(reply, 0);
     if (*zone.name) reply_text(reply, "availability_zone"), reply_text(reply, zone.name);

@@ -1,6 +1,7 @@
 /* MEMORY: where the memory goes. */
 #include <stdio.h>
 
+#include "cluster/cluster.h"
 #include "engine/client/client_memory.h"
 #include "engine/registry/command.h"
 #include "memory/memory.h"
@@ -32,7 +33,7 @@ static void add_overheads(struct fields *fields, const struct memory_report *par
     reply_count(field(fields, "clients.normal"), parts->of_clients);
     reply_int(field(fields, "clients.normal.shared"), shared.bytes);
     reply_int(field(fields, "clients.normal.unshared"), shared.orphaned_bytes);
-    reply_count(field(fields, "cluster.links"), 0);
+    reply_count(field(fields, "cluster.links"), cluster_link_memory());
     reply_count(field(fields, "aof.buffer"), parts->of_log);
     reply_count(field(fields, "lua.caches"), parts->of_scripts);
     reply_count(field(fields, "functions.caches"), parts->of_functions);

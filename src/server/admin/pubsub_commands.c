@@ -78,10 +78,15 @@ static enum status cmd_unsubscribe(struct client *client, struct args *args, str
 static enum status cmd_publish(struct client *client, struct args *args, struct reply *reply) {
     bool sharded = kind_of(args, "publish") == TOPIC_SHARD_CHANNEL;
     struct slice channel = args_next(args), message = args_next(args);
-    db_effect_for_replicas(client_db(client), args->words, args->count);
+    enum reach reach = sharded                            ? REACH_SHARD
+                       : client->flags & CLIENT_REPLAYING ? REACH_NODE
+                                                          : REACH_CLUSTER;
+    /* The replicas in a cluster hear of a plain channel as every other node does. */
+    if (sharded || !keys_have_slots)
+        db_effect_for_replicas(client_db(client), args->words, args->count);
     if (!(client->flags & CLIENT_NESTED))
-        return reply_count(reply, pubsub_publish(sharded, channel, message));
-    pubsub_publish_later(client_db(client), sharded, channel, message);
+        return reply_count(reply, pubsub_publish(reach, channel, message));
+    pubsub_publish_later(client_db(client), reach, channel, message);
     return reply_count(reply, pubsub_count_receivers(sharded, channel));
 }
 

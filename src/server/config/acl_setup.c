@@ -116,7 +116,7 @@ static void write_user_lines(struct buffer *out) {
 
 static void read_file(struct acl_draft *draft) {
     struct buffer text = {0};
-    if (config_read_file(file_path, &text))
+    if (files_read(file_path, &text))
         acl_draft_read(draft, buffer_slice(&text), file_path);
     else
         buffer_printf(&draft->errors, "Error loading ACLs, opening file '%s': %s. ", file_path,

@@ -9,9 +9,8 @@
 
 #include "base/log.h"
 #include "formats/directives.h"
+#include "os/files.h"
 #include "server/process/process.h"
-
-enum { READ_STEP = 64 * 1024, LARGEST_FILE = 64 * 1024 * 1024 };
 
 /* A file that is being read, and those that include it. */
 struct inclusion {
@@ -40,25 +39,6 @@ size_t config_index_of(const struct setting *setting) {
     size_t index = 0;
     while (settings_at(index) != setting) index++;
     return index;
-}
-
-static bool read_all(int fd, struct buffer *text) {
-    ssize_t size;
-    while ((size = read(fd, buffer_reserve(text, READ_STEP), READ_STEP)) > 0) {
-        text->size += (size_t)size;
-        if (text->size <= LARGEST_FILE) continue;
-        errno = EFBIG;
-        return false;
-    }
-    return size == 0;
-}
-
-bool config_read_file(const char *path, struct buffer *text) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) return false;
-    bool succeeded = read_all(fd, text);
-    close(fd);
-    return succeeded;
 }
 
 /* One directive */
@@ -162,7 +142,7 @@ static void load_text(struct slice text, const char *name, const struct inclusio
 static void load_file(const char *path, const struct directive *includer) {
     struct inclusion file = {.parent = includer ? includer->file : NULL};
     struct buffer text = {0};
-    if (!config_read_file(path, &text))
+    if (!files_read(path, &text))
         process_fail("%s%scannot open the config file %s: %s", includer ? includer->where : "",
                      includer ? ": " : "", path, strerror(errno));
     if (!realpath(path, file.real_path)) file.real_path[0] = '\0'; /* A pipe has none. */
@@ -184,7 +164,7 @@ static void load_main_file(const char *path) {
 
 static void load_standard_input(void) {
     struct buffer text = {0};
-    if (!read_all(STDIN_FILENO, &text))
+    if (!files_read_all(STDIN_FILENO, &text))
         process_fail("cannot read settings from standard input: %s", strerror(errno));
     load_text(buffer_slice(&text), "standard input", NULL);
     buffer_free(&text);

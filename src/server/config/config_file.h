@@ -22,6 +22,3 @@ struct provenance {
 
 const struct provenance *config_provenance(size_t index); /* As for settings_at. */
 size_t config_index_of(const struct setting *setting);
-
-/* Appends a whole file. On failure errno says why. */
-bool config_read_file(const char *path, struct buffer *text);

@@ -91,7 +91,7 @@ static void compose(struct slice old_text, struct buffer *out) {
 int config_rewrite(const char *path) {
     ASSERT(thread_uses_token());
     struct buffer old_text = {0}, new_text = {0};
-    int error = config_read_file(path, &old_text) || errno == ENOENT ? 0 : errno;
+    int error = files_read(path, &old_text) || errno == ENOENT ? 0 : errno;
     if (!error) {
         compose(buffer_slice(&old_text), &new_text);
         error = files_replace_private(path, buffer_slice(&new_text));

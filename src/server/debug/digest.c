@@ -109,7 +109,7 @@ struct digest digest_of_all(struct db *db) {
     for (size_t i = 0; i < all.count; i++) {
         chain_number(&whole, (uint32_t)all.items[i].db_id);
         db_select(db, all.items[i].db_id);
-        db_each(db, add_key, &whole);
+        db_each(db, NO_SLOT, add_key, &whole);
     }
     VECTOR_FREE(&all);
     db_select(db, selected);

@@ -9,17 +9,10 @@ static void write_zeros(struct info *info, struct slice names) {
     }
 }
 
-/* There is no cluster. */
-static void write_clients(struct info *info) { write_zeros(info, S("cluster_connections")); }
-static void write_cluster(struct info *info) { write_zeros(info, S("cluster_enabled")); }
-
 /* No table is kept twice while it grows, the stream waits at the master during a sync, and freed
  * pages are returned at once. */
 static void write_memory(struct info *info) {
-    write_zeros(info, S("mem_cluster_links mem_cluster_slot_migration_output_buffer "
-                        "mem_cluster_slot_migration_input_buffer "
-                        "mem_cluster_slot_migration_input_buffer_peak "
-                        "mem_overhead_db_hashtable_rehashing mem_replica_full_sync_buffer "
+    write_zeros(info, S("mem_overhead_db_hashtable_rehashing mem_replica_full_sync_buffer "
                         "allocator_muzzy"));
 }
 
@@ -35,7 +28,8 @@ static void write_stats(struct info *info) {
 }
 
 const struct info_part never_info[] = {
-    {INFO_CLIENTS, write_clients},         {INFO_MEMORY, write_memory},
-    {INFO_PERSISTENCE, write_persistence}, {INFO_STATS, write_stats},
-    {INFO_CLUSTER, write_cluster},         {0},
+    {INFO_MEMORY, write_memory},
+    {INFO_PERSISTENCE, write_persistence},
+    {INFO_STATS, write_stats},
+    {0},
 };

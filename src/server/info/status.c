@@ -72,8 +72,9 @@ static void write_server(struct info *info) {
     info_line(info, "server_name:cinnabar");
     info_line(info, "cinnabar_version:" CINNABAR_VERSION);
     if (alias_is_valkey()) info_line(info, "valkey_version:" VALKEY_COMPATIBLE_VERSION);
-    info_line(info, "redis_mode:standalone");
-    info_line(info, "server_mode:standalone");
+    const char *mode = keys_have_slots ? "cluster" : "standalone";
+    info_line(info, "redis_mode:%s", mode);
+    info_line(info, "server_mode:%s", mode);
     info_line(info, "os:%s %s %s", system.sysname, system.release, system.machine);
     info_int(info, "arch_bits", sizeof(void *) * CHAR_BIT);
     info_line(info, "monotonic_clock:POSIX clock_gettime");

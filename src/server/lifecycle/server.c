@@ -9,6 +9,7 @@
 #include "base/rng.h"
 #include "base/version.h"
 #include "catalog/catalog.h"
+#include "cluster/cluster.h"
 #include "engine/admission/gates.h"
 #include "engine/admission/pause.h"
 #include "engine/client/limits.h"
@@ -60,6 +61,7 @@ void server_register(void) {
     catalog_register();
     scripting_register();
     replication_register();
+    cluster_register();
     REGISTER_COMMANDS("connection", connection_commands);
     REGISTER_COMMANDS("connection", client_commands);
     REGISTER_COMMANDS("connection", tracking_commands);
@@ -216,6 +218,8 @@ void server_run(void) {
     take_signals();
     listeners_open(main_loop);
     startup_prepare();
+    struct buffer error = {0};
+    if (!cluster_prepare(main_db, &error)) process_fail("%s", buffer_text(&error));
     replication_prepare();
     status_note_start();
     memory_info_note_start();

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cluster/cluster.h"
 #include "os/thread.h"
 #include "persistence/aof/aof.h"
 #include "persistence/aof/aof_load.h"
@@ -79,6 +80,7 @@ static void load(void *context) {
     else
         load_snapshot(db);
     dump_file_note_loaded();
+    cluster_start(db);
     drop_expired_keys(db);
     db_destroy(db);
     daemon_write_pid_file();

@@ -73,8 +73,10 @@ static bool add_variable(struct buffer *out, struct slice name) {
     else if (slice_equal(name, S("port")) || slice_equal(name, S("tls-port")) ||
              slice_equal(name, S("unixsocket")))
         setting_format(settings_find(name), out);
+    else if (slice_equal(name, S("server-mode")))
+        buffer_append(out, *settings_find(S("cluster-enabled"))->number ? S("[cluster]") : S(""));
     else
-        return slice_equal(name, S("server-mode")); /* Which is empty for a standalone server. */
+        return false;
     return true;
 }
 

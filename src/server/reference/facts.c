@@ -4,12 +4,12 @@
 
 extern const struct command_facts key_facts[], string_facts[], list_facts[], set_facts[],
     hash_facts[], zset_facts[], geo_facts[], stream_facts[], sketch_facts[], pubsub_facts[],
-    script_facts[], connection_facts[], server_facts[];
+    script_facts[], connection_facts[], server_facts[], cluster_facts[];
 
 static const struct command_facts *const tables[] = {
     key_facts,    string_facts,     list_facts,   set_facts,    hash_facts,
     zset_facts,   geo_facts,        stream_facts, sketch_facts, pubsub_facts,
-    script_facts, connection_facts, server_facts};
+    script_facts, connection_facts, server_facts, cluster_facts};
 
 static const struct command_facts *by_id[MAX_COMMANDS];
 

@@ -115,11 +115,6 @@ const struct command_facts server_facts[] = {
     {"sync", "1.0.0"},
     {"time", "2.6.0", "O(1)", .tips = {OUTPUT_VARIES}},
 
-    {"asking", "3.0.0", "O(1)", .group = "cluster"},
-    {"cluster", "3.0.0", "That of the subcommand", .arguments = "", .group = "cluster"},
-    {"readonly", "3.0.0", "O(1)", .group = "cluster"},
-    {"readwrite", "3.0.0", "O(1)", .group = "cluster"},
-
     /* Valkey's, with its versions. */
     {"commandlog", "8.1.0", "That of the subcommand"},
     {"commandlog|get", "8.1.0", "O(N) for N entries",

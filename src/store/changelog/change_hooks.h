@@ -2,7 +2,7 @@
  * Contract: a key that a command may change gets one `before_key` while it is still as it was, and
  *           one `after_key` when that command has ended, or failing a command at the unlock. It may
  *           turn out unchanged. Expiry, even by a read, eviction and both names in a rename count.
- *           A flush, swap or load comes as one call.
+ *           A flush, swap, load or trim comes as one call.
  * Threads:  hooks run on the writing thread, with the key's shard held, or for databases with every
  *           shard. They must not change the data, or keep pointers to it, since it moves. */
 #pragma once
@@ -11,11 +11,14 @@
 #include "store/keyspace/key.h"
 
 struct database_change {
-    enum { DATABASES_FLUSH, DATABASES_SWAP, DATABASES_LOAD } kind;
-    int db_id, other_db_id; /* Equal but for a swap. Both may be ALL_DATABASES. */
+    enum { DATABASES_FLUSH, DATABASES_SWAP, DATABASES_LOAD, DATABASES_TRIM } kind;
+    int db_id, other_db_id;       /* Equal but for a swap. Both may be ALL_DATABASES. */
+    const struct slot_set *slots; /* Those that a trim empties. */
 };
 
-static inline bool database_change_affects(struct database_change change, int db_id) {
+static inline bool database_change_affects(struct database_change change, int db_id,
+                                           struct slice key) {
+    if (change.slots) return slot_set_has(change.slots, slot_of(key));
     return change.db_id == ALL_DATABASES || db_id == change.db_id || db_id == change.other_db_id;
 }
 

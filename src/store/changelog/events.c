@@ -13,9 +13,14 @@ void db_want_events(unsigned classes) { wanted_classes = classes; }
 bool db_wants_events(void) { return wanted_classes; }
 void **db_unlock_note(struct db *db) { return &db->unlock_note; }
 
+static bool is_hidden(struct slice key) {
+    return slots_any_hidden() && slot_is_hidden(slot_of(key));
+}
+
 void db_raise(struct db *db, enum event_class class, const char *event, struct slice key) {
     ASSERT_HOLDS(db, key_make(key).shard);
-    if (UNLIKELY(wanted_classes & class)) engine.key_event(db, class, event, key);
+    if (UNLIKELY(wanted_classes & class) && !is_hidden(key))
+        engine.key_event(db, class, event, key);
 }
 
 void db_note_field(struct slice name) {

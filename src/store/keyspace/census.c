@@ -17,6 +17,8 @@ static struct ledger {
     VECTOR(int64_t *) pages; /* By database, and NULL for one that is untouched. */
 } ledgers[THREAD_SLOTS];
 
+static struct link debts = LINK_LIST(debts); /* All the latches together guard it. */
+
 /* Counting */
 
 static void append(struct db *db, int db_id, unsigned figure, int64_t amount) {
@@ -159,7 +161,8 @@ static void gather(struct ledger *own) {
     }
     size_t kept = 0;
     for (size_t i = 0; i < own->pages.count; i++) {
-        if (own->pages.items[i] && own->pages.items[i][CENSUS_KEYS]) {
+        if (own->pages.items[i] &&
+            (own->pages.items[i][CENSUS_KEYS] || own->pages.items[i][CENSUS_OWED])) {
             kept++;
             continue;
         }
@@ -178,7 +181,7 @@ void census_publish(struct db *db) {
     release_all();
 }
 
-census_vector census_take(const struct db *db) {
+static census_vector take(const struct db *db, bool has_debtors) {
     struct ledger sums = {0};
     latch_all();
     gather(&ledgers[thread_slot]);
@@ -191,7 +194,7 @@ census_vector census_take(const struct db *db) {
     census_vector all = {0};
     for (size_t db_id = 0; db_id < sums.pages.count; db_id++) {
         int64_t *page = sums.pages.items[db_id];
-        if (page && page[CENSUS_KEYS]) {
+        if (page && (page[CENSUS_KEYS] || (has_debtors && page[CENSUS_OWED]))) {
             VECTOR_PUSH(&all, (struct census){(int)db_id});
             memcpy(all.items[all.count - 1].figures, page, CENSUS_FIGURES * sizeof *page);
         }
@@ -200,6 +203,8 @@ census_vector census_take(const struct db *db) {
     VECTOR_FREE(&sums.pages);
     return all;
 }
+
+census_vector census_take(const struct db *db) { return take(db, false); }
 
 int64_t census_mean_ttl_ms(const struct census *census, int64_t now_ms) {
     const int64_t *figures = census->figures;
@@ -227,12 +232,20 @@ static struct census remove_database(struct db *db, int db_id) {
     return census;
 }
 
+static void void_debts(int db_id) {
+    latch_all();
+    LINK_EACH (struct census_debt, debt, &debts, link)
+        if (db_id == ALL_DATABASES || debt->census.db_id == db_id) link_remove(&debt->link);
+    release_all();
+}
+
 void census_flush(struct db *db, int db_id) {
+    void_debts(db_id);
     if (db_id != ALL_DATABASES) {
         remove_database(db, db_id);
         return;
     }
-    census_vector all = census_take(db);
+    census_vector all = take(db, true);
     for (size_t i = 0; i < all.count; i++) append_all(db, all.items[i].db_id, &all.items[i], -1);
     VECTOR_FREE(&all);
 }
@@ -241,4 +254,36 @@ void census_swap(struct db *db, int db_id, int other_db_id) {
     struct census first = remove_database(db, db_id), second = remove_database(db, other_db_id);
     append_all(db, other_db_id, &first, 1);
     append_all(db, db_id, &second, 1);
+}
+
+/* Debts */
+
+struct census_debt *census_open_debt(int db_id) {
+    struct census_debt *debt = NEW(struct census_debt, .census.db_id = db_id);
+    latch_all();
+    link_append(&debts, &debt->link);
+    release_all();
+    return debt;
+}
+
+void census_owe(struct db *db, const struct census_debt *debt, size_t keys, size_t deadlines) {
+    struct census owed = {.figures = {[CENSUS_KEYS] = -(int64_t)keys,
+                                      [CENSUS_DEADLINES] = -(int64_t)deadlines,
+                                      [CENSUS_OWED] = (int64_t)keys}};
+    append_all(db, debt->census.db_id, &owed, 1);
+}
+
+void census_settle(struct census_debt *debt) {
+    int64_t *figures = debt->census.figures;
+    figures[CENSUS_OWED] = figures[CENSUS_KEYS];
+    figures[CENSUS_KEYS] = figures[CENSUS_DEADLINES] = 0;
+    latch_all();
+    if (link_is_listed(&debt->link)) {
+        int64_t *page = sum_for(&ledgers[thread_slot], (size_t)debt->census.db_id);
+        for (unsigned figure = 0; figure < CENSUS_FIGURES; figure++)
+            page[figure] -= figures[figure];
+    }
+    link_remove(&debt->link);
+    release_all();
+    memory_free(debt);
 }

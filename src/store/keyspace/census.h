@@ -3,6 +3,7 @@
  *           needs no shard, sees all of a command, transaction or script, or none of it.
  * Threads:  any may read. Each publishes to a ledger of its own, and a reader sums them. */
 #pragma once
+#include "base/link.h"
 #include "memory/vector.h"
 #include "store/entries/entry.h"
 
@@ -18,6 +19,7 @@ enum census_figure {
     CENSUS_TIMED_HASHES,  /* Those whose fields may have deadlines. */
     CENSUS_DEADLINE_HIGH, /* The sums of the deadlines' upper and lower 32 bits. */
     CENSUS_DEADLINE_LOW,
+    CENSUS_OWED,  /* Keys that have gone, but are still in figures other than the first two. */
     CENSUS_SIZES, /* For each type, how many keys are in each class. */
     CENSUS_FIGURES = CENSUS_SIZES + SIZED_TYPES * SIZE_CLASSES
 };
@@ -57,5 +59,16 @@ void census_swap(struct db *db, int db_id, int other_db_id);
 /* Keys that are loaded to one side are counted to one side, in a census that starts zeroed. */
 void census_count_aside(struct census *census, const struct entry *entry);
 void census_adopt(struct db *db, const struct census *census);
+
+/* Sizing the keys of a trimmed slot takes too long to do with every shard held. So they leave the
+ * counts of keys and deadlines at once, and the other figures when any thread settles the debt,
+ * having counted them aside in it. Settling frees it. A flush meanwhile makes it void. */
+struct census_debt {
+    struct census census;
+    struct link link;
+};
+struct census_debt *census_open_debt(int db_id);
+void census_owe(struct db *db, const struct census_debt *debt, size_t keys, size_t deadlines);
+void census_settle(struct census_debt *debt);
 
 void census_publish(struct db *db);

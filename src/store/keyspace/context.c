@@ -6,6 +6,8 @@ static _Atomic int64_t databases = 16;
 
 int database_count(void) { return (int)databases; }
 
+void database_count_set(int count) { databases = count; }
+
 struct db *db_create(void) {
     return memory_alloc_lines(sizeof(struct db));
 }

@@ -7,6 +7,8 @@ enum { MAX_DATABASES = 1 << 20, ALL_DATABASES = -1 };
 
 int database_count(void); /* Fixed once the server has started. */
 
+void database_count_set(int count);
+
 struct db *db_create(void);
 void db_destroy(struct db *db);
 

@@ -13,27 +13,47 @@ struct keyspace {
     size_t deadline_count;
 };
 
-/* Only these convert between ids and database numbers. A database has one table in each shard. */
-static inline int keyspace_id_for(int db_id, struct key key) { return db_id; }
-static inline int keyspace_id_of_database(int db_id) { return db_id; }
-static inline int keyspace_db_id(const struct keyspace *keyspace) { return keyspace->id; }
+/* Only these convert between ids, databases and slots. In each shard a database has one table, or
+ * in cluster mode one for each of the shard's slots. Their ids are consecutive. */
+enum { SLOTS_PER_SHARD = SLOT_COUNT / SHARD_COUNT };
+static inline int keyspaces_per_database(void) { return keys_have_slots ? SLOTS_PER_SHARD : 1; }
+static inline int keyspace_id_of(int db_id, unsigned slot) {
+    return LIKELY(!keys_have_slots) ? db_id : db_id * SLOTS_PER_SHARD + (int)(slot / SHARD_COUNT);
+}
+static inline int keyspace_db_id(const struct keyspace *keyspace) {
+    return keys_have_slots ? keyspace->id / SLOTS_PER_SHARD : keyspace->id;
+}
+static inline unsigned keyspace_slot(const struct keyspace *keyspace, unsigned shard) {
+    return keys_have_slots ? (unsigned)keyspace->id % SLOTS_PER_SHARD * SHARD_COUNT + shard : 0;
+}
 
+/* Unless the list is empty, every id of database 0 has a place in it, with or without a table. So
+ * those are found with no search. */
 struct keyspaces {
     struct keyspace *items; /* In order of id. */
     int count;
     uint32_t due; /* Before this time, as tables count it, the sweeper has nothing to do here. */
 };
 
-#define EACH_KEYSPACE(keyspace, list)                                                              \
-    for (struct keyspace *keyspace = (list)->items;                                                \
-         keyspace && keyspace < (list)->items + (list)->count; keyspace++)
+/* The first with a table, from an id or a place on, or NULL. */
+struct keyspace *keyspaces_from(const struct keyspaces *list, int id);
+struct keyspace *keyspaces_next(const struct keyspaces *list, struct keyspace *place);
 
-struct keyspace *keyspaces_from(const struct keyspaces *list, int id); /* The first, or NULL. */
+#define EACH_KEYSPACE(keyspace, list)                                                              \
+    for (struct keyspace *keyspace = keyspaces_from(list, 0); keyspace;                            \
+         keyspace = keyspaces_next(list, keyspace + 1))
+
+#define EACH_KEYSPACE_OF(keyspace, list, db_id)                                                    \
+    for (struct keyspace *keyspace = keyspaces_from(list, keyspace_id_of(db_id, 0));               \
+         keyspace && keyspace_db_id(keyspace) == (db_id);                                          \
+         keyspace = keyspaces_next(list, keyspace + 1))
+
+struct keyspace *keyspaces_search(const struct keyspaces *list, int id); /* Its place, or NULL. */
 
 static inline struct keyspace *keyspaces_find(const struct keyspaces *list, int id) {
-    if (LIKELY(id < list->count && list->items[id].id == id)) return &list->items[id];
-    struct keyspace *keyspace = keyspaces_from(list, id);
-    return keyspace && keyspace->id == id ? keyspace : NULL;
+    bool is_direct = id < list->count && list->items[id].id == id;
+    struct keyspace *place = LIKELY(is_direct) ? &list->items[id] : keyspaces_search(list, id);
+    return place && place->table ? place : NULL;
 }
 
 struct keyspace *keyspaces_add(struct keyspaces *list, struct keyspace keyspace); /* A new id. */

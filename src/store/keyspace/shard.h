@@ -27,12 +27,17 @@ extern struct shard shards[SHARD_COUNT];
 
 /* The keyspace or table that has a key, if anything has. Hold its shard. */
 static inline struct keyspace *shard_keyspace_for(int db_id, struct key key) {
-    return keyspaces_find(&shards[key.shard].keyspaces, keyspace_id_for(db_id, key));
+    return keyspaces_find(&shards[key.shard].keyspaces, keyspace_id_of(db_id, key.slot));
 }
 
 static inline struct table *shard_table_for(int db_id, struct key key) {
     const struct keyspace *keyspace = shard_keyspace_for(db_id, key);
     return keyspace ? keyspace->table : NULL;
+}
+
+/* In cluster mode. */
+static inline struct table *shard_table_of_slot(int db_id, unsigned slot) {
+    return shard_table_for(db_id, (struct key){.shard = shard_of_slot(slot), .slot = slot});
 }
 
 /* Finds even an expired entry. */

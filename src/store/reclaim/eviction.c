@@ -10,6 +10,7 @@
 #include "store/entries/key_usage.h"
 #include "store/entries/reaper.h"
 #include "store/key_ref.h"
+#include "store/keyspace/slot_lottery.h"
 
 enum {
     LISTED = 16,
@@ -32,7 +33,7 @@ struct candidate {
 static _Thread_local struct shortlist {
     struct candidate candidates[LISTED]; /* In rising order. */
     size_t count;
-    unsigned next_shard;
+    unsigned next_slot; /* Outside cluster mode, it only stands for its shard. */
 } shortlist;
 
 struct search {
@@ -99,15 +100,34 @@ static bool consider(void *entry, void *context) {
 
 /* Sampling */
 
-static size_t sample_shard(struct search *search, const struct shard *shard, size_t wanted) {
+/* Samples each database, from its table for the given slot onward. */
+static size_t sample_shard(struct search *search, unsigned shard, unsigned slot, size_t wanted) {
+    const struct keyspaces *list = &shards[shard].keyspaces;
     bool only_due = needs_deadline(search->policy);
     size_t taken = 0;
-    EACH_KEYSPACE (keyspace, &shard->keyspaces) {
-        if (only_due && !keyspace->deadline_count) continue;
-        search->db_id = keyspace_db_id(keyspace);
-        taken += table_sample(keyspace->table, rng_of_thread(), wanted, only_due, consider, search);
+    for (const struct keyspace *next = keyspaces_from(list, 0); next;
+         next = keyspaces_from(list, keyspace_id_of(search->db_id + 1, 0))) {
+        search->db_id = keyspace_db_id(next);
+        size_t found = 0;
+        for (int i = 0; i < keyspaces_per_database() && found < wanted; i++) {
+            unsigned own = (slot + (unsigned)i * SHARD_COUNT) % SLOT_COUNT;
+            const struct keyspace *keyspace =
+                keyspaces_find(list, keyspace_id_of(search->db_id, own));
+            if (keyspace && (keyspace->deadline_count || !only_due) && !slot_is_hidden(own))
+                found += table_sample(keyspace->table, rng_of_thread(), wanted - found, only_due,
+                                      consider, search);
+        }
+        taken += found;
     }
     return taken;
+}
+
+/* In cluster mode every other slot is drawn, so that one with most of the keys is not passed over.
+ * The rest are taken in turn, so that none is. */
+static unsigned next_slot(void) {
+    struct rng *rng = rng_of_thread();
+    int drawn = keys_have_slots && rng_below(rng, 2) ? slot_lottery_draw(rng) : NO_SLOT;
+    return drawn == NO_SLOT ? shortlist.next_slot++ % SLOT_COUNT : (unsigned)drawn;
 }
 
 /* Returns false if it is certain that there is nothing to evict. An empty list is filled at once,
@@ -116,10 +136,11 @@ static bool sample(struct db *db, struct search *search) {
     size_t least = (size_t)MIN(least_samples, MOST_SAMPLES), taken = 0;
     size_t wanted = shortlist.count ? least : MAX(least, LISTED);
     bool has_skipped = false;
-    for (unsigned tried = 0; tried < SHARD_COUNT && taken < wanted; tried++) {
-        unsigned number = shortlist.next_shard++ % SHARD_COUNT;
+    for (unsigned first = shortlist.next_slot;
+         shortlist.next_slot - first < SHARD_COUNT && taken < wanted;) {
+        unsigned slot = next_slot(), number = shard_of_slot(slot);
         if (db_try_add_shard(db, number)) {
-            taken += sample_shard(search, &shards[number], wanted - taken);
+            taken += sample_shard(search, number, slot, wanted - taken);
             db_unlock(db);
         } else {
             has_skipped = true;
@@ -134,6 +155,7 @@ static bool is_still_good(const struct search *search, struct candidate candidat
     const struct table *table = shard_table_for(candidate.db_id, candidate.key);
     struct entry *entry = candidate.entry;
     return table && table_holds(table, entry, candidate.key.hash) && is_eligible(search, entry) &&
+           !slot_is_hidden(candidate.key.slot) &&
            score_of(search, entry, UINT16_MAX) >= candidate.score;
 }
 

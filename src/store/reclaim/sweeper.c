@@ -69,8 +69,9 @@ static void forget_hashes(struct sweeper *sweeper) {
 /* Drops empty tables, unless a snapshot may still look at them. */
 static void finish_shard(struct keyspaces *list) {
     uint32_t due = TABLE_NEVER;
-    for (int i = list->count; i-- > 0;) {
+    for (int i = list->count; i-- > 0 && list->count;) {
         const struct table *table = list->items[i].table;
+        if (!table) continue;
         if (table_count(table))
             due = MIN(due, table_earliest_due(table));
         else if (snapshot_is_running())
@@ -82,7 +83,8 @@ static void finish_shard(struct keyspaces *list) {
 }
 
 /* Takes one step in a locked shard. Returns whether the shard has more. */
-static bool sweep_shard(struct sweeper *sweeper, struct db *db, struct keyspaces *list) {
+static bool sweep_shard(struct sweeper *sweeper, struct db *db, unsigned shard) {
+    struct keyspaces *list = &shards[shard].keyspaces;
     ASSERT(db->held_count == 1 && db->policy.expiry == EXPIRY_DELETE);
     if (sweeper->hashes.keys.count) {
         sweep_some_fields(sweeper, db);
@@ -91,8 +93,10 @@ static bool sweep_shard(struct sweeper *sweeper, struct db *db, struct keyspaces
     uint32_t now = table_due_at(db->now_ms);
     if (list->due > now) return false;
     struct keyspace *keyspace = keyspaces_from(list, sweeper->keyspace_id);
-    for (; keyspace && keyspace < list->items + list->count; keyspace++) {
-        if (table_earliest_due(keyspace->table) > now) continue;
+    for (; keyspace; keyspace = keyspaces_next(list, keyspace + 1)) {
+        if (table_earliest_due(keyspace->table) > now ||
+            slot_is_hidden(keyspace_slot(keyspace, shard)))
+            continue;
         if (sweeper->keyspace_id != keyspace->id) sweeper->cursor = 0;
         sweeper->keyspace_id = keyspace->id;
         sweep_one_segment(sweeper, db, keyspace);
@@ -153,7 +157,7 @@ bool sweeper_run(struct sweeper *sweeper, struct db *db, int64_t budget_us) {
             db_set_time(db, now_ms);
             bool must_rest = expiry_is_held() || are_resting;
             if (must_rest) forget_hashes(sweeper);
-            has_more = !must_rest && sweep_shard(sweeper, db, &shards[number].keyspaces);
+            has_more = !must_rest && sweep_shard(sweeper, db, number);
             db_unlock(db);
         }
         if (has_more) continue;

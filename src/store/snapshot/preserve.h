@@ -4,8 +4,9 @@
 #include "store/entries/entry_layout.h"
 #include "store/keyspace/keyspaces.h"
 
-/* An entry whose epoch bit differs has still to be saved. It flips only with every shard held. */
-bool snapshot_epoch(void);
+/* An entry whose epoch bit differs from its slot's has still to be saved. That flips only with
+ * every shard held. */
+bool snapshot_epoch(unsigned slot);
 
 /* Saves such an entry now. Call it before changing, moving or dropping one. */
 void preserve_entry(const struct keyspace *keyspace, struct entry *entry);
@@ -14,6 +15,7 @@ void preserve_entry(const struct keyspace *keyspace, struct entry *entry);
  * keyspace, with every shard held. Then settle the debt before freeing the table, on any thread. */
 struct snapshot_debt {
     bool is_owed;
+    bool epoch;
     int db_id;
 };
 struct snapshot_debt preserve_withdraw(const struct keyspace *keyspace);

@@ -1,5 +1,6 @@
-/* The cut flips the epoch. Each entry of the old epoch is then claimed exactly once, under its
- * shard's lock, by the walk or by the first writer to reach it, and is written as it was:
+/* The cut flips the epoch of each slot that it takes. Each entry of the old epoch is then claimed
+ * exactly once, under its shard's lock, by the walk or by the first writer to reach it, and is
+ * written as it was:
  *
  *   old epoch --the walk----> straight to the output
  *             --a writer----> to the overflow, which the walk drains
@@ -20,6 +21,7 @@
 #include "store/locks/locks.h"
 #include "store/snapshot/loans.h"
 #include "store/snapshot/preserve.h"
+#include "store/snapshot/record_writers.h"
 #include "store/snapshot/snapshot_overflow.h"
 #include "sync/pause_point.h"
 #include "types/type.h"
@@ -38,29 +40,39 @@ struct part {
     const struct table *table; /* NULL once it is saved or withdrawn. Its shard guards this. */
     unsigned shard;
     int db_id;
+    bool epoch; /* The new one. */
 };
 
-static atomic_bool current_epoch, running, is_unwanted;
+static _Atomic uint64_t epochs[SLOT_COUNT / 64];
+static record_writer *write_out;
+static atomic_bool running, is_unwanted;
 static VECTOR(struct part) parts; /* Filled with every shard held, and freed with shard 0. */
 static atomic_size_t keys_at_cut, keys_done;
 static atomic_size_t debts; /* Tables that are withdrawn and not yet settled. */
 
-bool snapshot_epoch(void) { return current_epoch; }
+bool snapshot_epoch(unsigned slot) {
+    return atomic_load_explicit(&epochs[slot / 64], memory_order_relaxed) >> slot % 64 & 1;
+}
+
 bool snapshot_is_running(void) { return atomic_load_explicit(&running, memory_order_relaxed); }
 size_t snapshot_keys_done(void) { return keys_done; }
 
-size_t snapshot_cut(struct db *db) {
+size_t snapshot_cut(struct db *db, const struct slot_set *slots) {
     db_lock_all(db);
     REQUIRE(!running);
-    ASSERT(parts.count == 0 && debts == 0);
+    ASSERT(parts.count == 0 && debts == 0 && (keys_have_slots || !slots));
+    for (size_t i = 0; i < COUNT_OF(epochs); i++) epochs[i] ^= slots ? slots->bits[i] : UINT64_MAX;
     size_t keys = 0;
     for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
         EACH_KEYSPACE (keyspace, &shards[shard].keyspaces) {
+            unsigned slot = keyspace_slot(keyspace, shard);
+            if (slots && !slot_set_has(slots, slot)) continue;
             keyspace->part = (unsigned)parts.count;
             keys += table_count(keyspace->table);
-            VECTOR_PUSH(&parts, (struct part){keyspace->table, shard, keyspace_db_id(keyspace)});
+            VECTOR_PUSH(&parts, (struct part){keyspace->table, shard, keyspace_db_id(keyspace),
+                                              snapshot_epoch(slot)});
         }
-    current_epoch = !current_epoch;
+    write_out = slots ? record_write_command : record_write_rdb;
     keys_at_cut = keys;
     keys_done = 0;
     is_unwanted = false;
@@ -85,8 +97,8 @@ static bool is_huge(const struct entry *entry) {
 
 /* Marks an entry as saved. Returns whether it needs writing now, and has not gone on loan. */
 static bool claim(struct entry *entry, int db_id, struct rdb_key *record) {
-    ASSERT(running && entry->epoch != current_epoch);
-    entry->epoch = current_epoch;
+    ASSERT(running);
+    entry->epoch = !entry->epoch;
     if (UNLIKELY(is_unwanted)) return false;
     if (UNLIKELY(is_huge(entry))) {
         loans_lend(entry, db_id);
@@ -100,7 +112,7 @@ static bool claim(struct entry *entry, int db_id, struct rdb_key *record) {
 
 static void set_aside(struct entry *entry, int db_id) {
     struct rdb_key record;
-    if (claim(entry, db_id, &record)) snapshot_overflow_add(&record, db_id);
+    if (claim(entry, db_id, &record)) snapshot_overflow_add(write_out, &record, db_id);
     keys_done++;
 }
 
@@ -115,14 +127,14 @@ struct snapshot_debt preserve_withdraw(const struct keyspace *keyspace) {
     if (!part || part->table != keyspace->table) return (struct snapshot_debt){0};
     part->table = NULL;
     debts++;
-    return (struct snapshot_debt){true, part->db_id};
+    return (struct snapshot_debt){true, part->epoch, part->db_id};
 }
 
 void preserve_settle(struct snapshot_debt debt, const struct table *table) {
     if (!debt.is_owed) return;
     struct table_walk walk = {0};
     for (struct entry *entry; (entry = table_next(table, &walk));)
-        if (entry->epoch != current_epoch) set_aside(entry, debt.db_id);
+        if (entry->epoch != debt.epoch) set_aside(entry, debt.db_id);
     debts--;
 }
 
@@ -134,18 +146,13 @@ struct walk {
     int selected;
 };
 
-static void write_record(struct walk *walk, const struct rdb_key *record, int db_id) {
-    if (walk->selected != db_id) rdb_write_select(walk->out, walk->selected = db_id);
-    rdb_write_key(walk->out, record);
-}
-
 static void save_entry(struct walk *walk, struct entry *entry, int db_id) {
     struct rdb_key record;
-    if (claim(entry, db_id, &record)) write_record(walk, &record, db_id);
+    if (claim(entry, db_id, &record)) write_out(walk->out, &record, db_id, &walk->selected);
 }
 
-static void fetch_value(const struct entry *entry) {
-    if (entry->epoch == current_epoch) return;
+static void fetch_value(const struct entry *entry, bool epoch) {
+    if (entry->epoch == epoch) return;
     if (!entry->is_inline) {
         cache_fetch(entry_value(entry)->body);
         return;
@@ -156,16 +163,17 @@ static void fetch_value(const struct entry *entry) {
 }
 
 /* Returns false if it stopped early, having written enough for one hold of the lock. */
-static bool save_entries(struct walk *walk, const struct table_segment_items *found, int db_id) {
+static bool save_entries(struct walk *walk, const struct table_segment_items *found,
+                         const struct part *part) {
     ASSERT(thread_holds_a_shard() && !walk->out->drain);
     size_t saved = 0, at = 0;
     for (size_t i = 0; i < MIN(found->count, 2 * AHEAD); i++) cache_fetch(found->items[i]);
     for (; at < found->count && walk->out->bytes.size <= 2 * STEP_BYTES; at++) {
         if (at + 2 * AHEAD < found->count) cache_fetch(found->items[at + 2 * AHEAD]);
-        if (at + AHEAD < found->count) fetch_value(found->items[at + AHEAD]);
+        if (at + AHEAD < found->count) fetch_value(found->items[at + AHEAD], part->epoch);
         struct entry *entry = found->items[at];
-        if (entry->epoch == current_epoch) continue;
-        save_entry(walk, entry, db_id);
+        if (entry->epoch == part->epoch) continue;
+        save_entry(walk, entry, part->db_id);
         saved++;
     }
     keys_done += saved;
@@ -177,7 +185,7 @@ static void catch_up(struct walk *walk) {
     ASSERT(!thread_holds_a_shard());
     if (*walk->unwanted) is_unwanted = true;
     for (struct loan *loan; (loan = loans_take()); loan_free(loan))
-        if (!*walk->unwanted) write_record(walk, &loan->record, loan->db_id);
+        if (!*walk->unwanted) write_out(walk->out, &loan->record, loan->db_id, &walk->selected);
     if (snapshot_overflow_take(walk->out)) walk->selected = -1;
     if (walk->out->bytes.size <= STEP_BYTES) return;
     walk->out->drain(walk->out);
@@ -195,7 +203,7 @@ static void walk_part(struct db *db, struct part *part, struct walk *walk) {
     for (lock_shard(db, part->shard, walk); part->table; lock_shard(db, part->shard, walk)) {
         walk->out->drain = NULL; /* No I/O under the lock. */
         uint32_t next = table_scan_segment(part->table, cursor, &found);
-        if (save_entries(walk, &found, part->db_id)) {
+        if (save_entries(walk, &found, part)) {
             cursor = next;
             if (next == 0) part->table = NULL;
         }
@@ -221,13 +229,13 @@ int snapshot_walk(struct db *db, struct rdb_out *out, const _Atomic bool *unwant
 
 void snapshot_write_now(struct db *db, struct rdb_out *out) {
     db_lock_all(db);
-    struct walk walk = {.out = out, .selected = -1};
+    int selected = -1;
     for (const struct shard *shard = shards; shard < shards + SHARD_COUNT; shard++)
         EACH_KEYSPACE (keyspace, &shard->keyspaces) {
             struct table_walk at = {0};
             for (const struct entry *entry; (entry = table_next(keyspace->table, &at));) {
                 struct rdb_key record = record_of(entry);
-                write_record(&walk, &record, keyspace_db_id(keyspace));
+                record_write_rdb(out, &record, keyspace_db_id(keyspace), &selected);
                 if (out->bytes.size > STEP_BYTES) out->drain(out);
             }
         }

@@ -7,7 +7,9 @@
 #include "formats/rdb/rdb.h"
 #include "store/keyspace/context.h"
 
-size_t snapshot_cut(struct db *db);   /* For the token's holder. Returns how many keys there are. */
+/* For the token's holder. Returns how many keys there are. With `slots`, it takes only theirs, and
+ * the walk writes them as commands. */
+size_t snapshot_cut(struct db *db, const struct slot_set *slots);
 void snapshot_write_for_valkey(void); /* Before unlocking after the cut, if its output will be. */
 
 /* Writes every key as it was at the cut, calling `out->drain`, which must empty the buffer, with no

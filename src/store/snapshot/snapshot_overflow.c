@@ -48,11 +48,10 @@ static void move_to_file(struct buffer *bytes) {
 
 void snapshot_overflow_write_for_valkey(void) { waiting.is_for_valkey = true; }
 
-void snapshot_overflow_add(const struct rdb_key *record, int db_id) {
+void snapshot_overflow_add(record_writer *write_out, const struct rdb_key *record, int db_id) {
     struct buffer overflow = {0};
     mutex_lock(&mutex);
-    if (selected != db_id) rdb_write_select(&waiting, selected = db_id);
-    rdb_write_key(&waiting, record);
+    write_out(&waiting, record, db_id, &selected);
     memory_exempt_share(&exempt_bytes, waiting.bytes.capacity);
     if (waiting.bytes.size > MEMORY_LIMIT && !has_no_disk) {
         overflow = waiting.bytes;

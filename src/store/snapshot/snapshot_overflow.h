@@ -4,9 +4,10 @@
  * Threads:  any writer adds, and the saver takes. */
 #pragma once
 #include "formats/rdb/rdb.h"
+#include "store/snapshot/record_writers.h"
 
 void snapshot_overflow_write_for_valkey(void); /* Until it finishes. */
-void snapshot_overflow_add(const struct rdb_key *record, int db_id);
+void snapshot_overflow_add(record_writer *write, const struct rdb_key *record, int db_id);
 
 /* Moves what is in memory to `out`, as records that select their own databases. Returns whether
  * there were any. */

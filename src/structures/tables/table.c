@@ -25,7 +25,7 @@ static void segment_insert(struct segment *segment, void *item, struct place pla
 
 /* An empty segment with room for `capacity` items, up to MAX_BUCKETS. Its size is a size class. */
 static struct segment segment_create(unsigned depth, size_t capacity) {
-    static const uint8_t sizes[] = {1, 2, 4, 8, 16, 24, 32, 48, MAX_BUCKETS};
+    static const uint8_t sizes[] = {1, 2, 4, 8, 12, 16, 24, 32, 48, MAX_BUCKETS};
     const uint8_t *size = sizes;
     while (*size < MAX_BUCKETS && (size_t)*size * FULL_SLOTS < capacity) size++;
     return (struct segment){.buckets = memory_alloc_lines(*size * sizeof(struct bucket)),

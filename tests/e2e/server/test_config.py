@@ -80,7 +80,6 @@ def test_rewritten_words_keep_their_spaces(start, config, words):
         ("hz fast", "bad value for hz"),
         ('logfile "a', "a.conf:1: unbalanced quotes"),
         ("h\0z\0", "save the file as UTF-8"),
-        ("cluster-enabled yes", "there is no cluster mode"),
         ("loadmodule /a.so", "that module is not built in"),
         ("rename-command nonsense a", "there is no such command"),
         ("rename-command get set", "the new name belongs to a command"),

@@ -62,7 +62,7 @@ static void before_databases(struct db *source, struct database_change change) {
 
 static void after_databases(struct db *source, struct database_change change) {
     for (int db_id = 0; db_id < DATABASES; db_id++)
-        for (unsigned key = 0; key < KEYS && database_change_affects(change, db_id); key++)
+        for (unsigned key = 0; key < KEYS && database_change_affects(change, db_id, S("")); key++)
             index_of[db_id][key].print = print_of(db_stored_entry(source, db_id, name_of(key)));
 }
 

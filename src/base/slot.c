@@ -1,0 +1,122 @@
+#include "base/slot.h"
+
+#include "base/little_endian.h"
+#include "base/macros.h"
+
+enum { POLYNOMIAL = 0x1021, WORD = 8 };
+
+/* remainders[i][byte] is the CRC of a word that has only that byte, in place i. */
+static uint16_t remainders[WORD][256];
+
+__attribute__((constructor)) static void make_remainders(void) {
+    for (unsigned byte = 0; byte < 256; byte++) {
+        unsigned crc = byte << 8;
+        for (unsigned place = WORD; place-- > 0;) {
+            for (int bit = 0; bit < 8; bit++) crc = crc << 1 ^ (crc & 0x8000 ? POLYNOMIAL : 0);
+            remainders[place][byte] = (uint16_t)crc;
+        }
+    }
+}
+
+static ALWAYS_INLINE unsigned crc_of_word(uint64_t word) {
+    unsigned crc = 0;
+    for (unsigned place = 0; place < WORD; place++)
+        crc ^= remainders[place][word >> place * 8 & 0xff];
+    return crc;
+}
+
+/* Has a top bit set if any byte is an opening brace. */
+static uint64_t braces_in(uint64_t word) {
+    const uint64_t each = UINT64_MAX / 0xff, difference = word ^ each * '{';
+    return (difference - each) & ~difference & each * 0x80;
+}
+
+/* Leading zeros do not change this CRC, so the odd bytes go first, at the end of a zeroed word. */
+static ALWAYS_INLINE unsigned crc_of(struct slice bytes, bool *has_brace) {
+    size_t at = bytes.size;
+    uint64_t word = 0;
+    if (LIKELY(bytes.size >= WORD)) {
+        at = (bytes.size - 1) % WORD + 1;
+        word = little_endian_load(bytes.data, WORD) << (WORD - at) * 8;
+    } else {
+        for (size_t i = 0; i < at; i++) word = word >> 8 | (uint64_t)(uint8_t)bytes.data[i] << 56;
+    }
+    uint64_t braces = braces_in(word);
+    unsigned crc = crc_of_word(word);
+    for (; at < bytes.size; at += WORD) {
+        word = little_endian_load(bytes.data + at, WORD);
+        braces |= braces_in(word);
+        crc = crc_of_word(word ^ __builtin_bswap16((uint16_t)crc));
+    }
+    *has_brace = braces;
+    return crc;
+}
+
+/* Empty if there is none. */
+static struct slice tag_of(struct slice key) {
+    slice_split(&key, '{');
+    size_t size = key.size;
+    struct slice tag = slice_split(&key, '}');
+    return slice_head(tag, tag.size < size ? tag.size : 0);
+}
+
+static NOT_INLINE unsigned slot_of_tag_or(struct slice key, unsigned slot) {
+    struct slice tag = tag_of(key);
+    return tag.size ? crc_of(tag, &(bool){false}) % SLOT_COUNT : slot;
+}
+
+NOT_INLINE unsigned slot_of(struct slice key) {
+    bool has_brace;
+    unsigned slot = crc_of(key, &has_brace) % SLOT_COUNT;
+    return has_brace ? slot_of_tag_or(key, slot) : slot;
+}
+
+int slot_of_pattern(struct slice pattern) {
+    size_t plain = 0;
+    while (plain < pattern.size && !memchr("*?[\\", pattern.data[plain], 4)) plain++;
+    struct slice head = slice_head(pattern, plain);
+    return plain == pattern.size || tag_of(head).size ? (int)slot_of(head) : NO_SLOT;
+}
+
+/* Sets */
+
+void slot_set_add_range(struct slot_set *set, struct slot_range range) {
+    for (unsigned slot = range.first; slot <= range.last; slot++) slot_set_add(set, slot);
+}
+
+void slot_set_add_all(struct slot_set *set, const struct slot_set *others) {
+    for (size_t i = 0; i < COUNT_OF(set->bits); i++) set->bits[i] |= others->bits[i];
+}
+
+void slot_set_remove_all(struct slot_set *set, const struct slot_set *others) {
+    for (size_t i = 0; i < COUNT_OF(set->bits); i++) set->bits[i] &= ~others->bits[i];
+}
+
+unsigned slot_set_count(const struct slot_set *set) {
+    int count = 0;
+    for (size_t i = 0; i < COUNT_OF(set->bits); i++) count += __builtin_popcountll(set->bits[i]);
+    return (unsigned)count;
+}
+
+int slot_set_first_common(const struct slot_set *set, const struct slot_set *other) {
+    for (int i = 0; i < SLOT_COUNT / 64; i++)
+        if (set->bits[i] & other->bits[i])
+            return i * 64 + __builtin_ctzll(set->bits[i] & other->bits[i]);
+    return NO_SLOT;
+}
+
+/* The next slot that is in the set, or with `flip` all ones, that is not. */
+static unsigned find(const struct slot_set *set, unsigned from, uint64_t flip) {
+    for (; from < SLOT_COUNT; from = (from | 63) + 1) {
+        uint64_t bits = (set->bits[from / 64] ^ flip) >> from % 64;
+        if (bits) return from + (unsigned)__builtin_ctzll(bits);
+    }
+    return SLOT_COUNT;
+}
+
+unsigned slot_set_next(const struct slot_set *set, unsigned from) { return find(set, from, 0); }
+
+struct slot_range slot_set_next_range(const struct slot_set *set, unsigned from) {
+    unsigned first = find(set, from, 0);
+    return (struct slot_range){first, find(set, first, UINT64_MAX) - 1};
+}

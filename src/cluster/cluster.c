@@ -1,0 +1,177 @@
+#include "cluster/cluster.h"
+
+#include "base/log.h"
+#include "cluster/commands/errands.h"
+#include "cluster/commands/setslot.h"
+#include "cluster/commands/visits.h"
+#include "cluster/etcd/gateway.h"
+#include "cluster/migration/exporter.h"
+#include "cluster/migration/importer.h"
+#include "cluster/migration/migration.h"
+#include "cluster/migration/slot_writes.h"
+#include "cluster/peers/peers.h"
+#include "cluster/peers/wire.h"
+#include "cluster/sync/keeper.h"
+#include "cluster/sync/membership.h"
+#include "cluster/sync/watcher.h"
+#include "cluster/view/nodes_file.h"
+#include "cluster/view/view.h"
+#include "engine/registry/info.h"
+#include "engine/registry/registry.h"
+#include "engine/stats/slot_stats.h"
+#include "replication/master/full_sync.h"
+#include "replication/state/role.h"
+#include "settings/settings.h"
+#include "store/databases.h"
+
+static _Atomic int64_t is_enabled, claims_all_slots, databases = 1;
+
+/* Starting */
+
+static void on_new_map(const struct cluster_map *map) {
+    if (!gateway_is_configured()) return;
+    migrations_review(map);
+    exporter_note_new_map();
+    peers_note_new_map();
+    watcher_note_new_map();
+}
+
+static struct cluster_map *load_map(struct buffer *error) {
+    struct buffer problem = {0};
+    struct cluster_map *map = nodes_file_load(&problem);
+    if (problem.size)
+        buffer_printf(error, "cannot use %s: %s", nodes_file_name(), buffer_text(&problem));
+    else if (map && map->local.standing != ALONE && !gateway_is_configured())
+        buffer_printf(error, "%s says that this node is one of a cluster, so it needs cluster-etcd",
+                      nodes_file_name());
+    buffer_free(&problem);
+    return map || error->size ? map : membership_lone_map(id_random());
+}
+
+static bool prepare_for_etcd(struct buffer *error) {
+    const char *failure = gateway_prepare();
+    if (failure) buffer_printf(error, "cluster-etcd needs libcurl: %s", failure);
+    migrations_prepare();
+    exporter_prepare();
+    peers_prepare();
+    watcher_prepare();
+    full_sync_set_listener(setslot_resend_marks);
+    return !failure;
+}
+
+bool cluster_prepare(struct db *db, struct buffer *error) {
+    if (!is_enabled && gateway_is_configured())
+        buffer_append(error, S("cluster-etcd needs cluster-enabled yes"));
+    if (is_enabled && role_is_replica())
+        buffer_append(error, S("replicaof is not allowed in cluster mode. Use CLUSTER REPLICATE"));
+    if (!is_enabled || error->size) return !error->size;
+    keys_have_slots = true;
+    database_count_set((int)databases);
+    slot_stats_apply();
+    struct cluster_map *map = load_map(error);
+    if (error->size || (gateway_is_configured() && !prepare_for_etcd(error))) return false;
+    log_write(LOG_NOTICE, "In cluster mode, as node %s", map->local.my_id.text);
+    view_open(db, map, on_new_map);
+    int failure = view_save();
+    if (failure && !nodes_file_is_best_effort())
+        buffer_printf(error, "cannot write %s: %s", nodes_file_name(), strerror(failure));
+    errands_start();
+    if (gateway_is_configured()) peers_start();
+    return !error->size;
+}
+
+/* A node that is alone takes the slots of the keys that it has loaded, or it could not serve them.
+ */
+static void claim_slots(struct db *db) {
+    struct view_edit edit = view_begin(db);
+    for (unsigned slot = 0; slot < SLOT_COUNT && edit.map->local.standing == ALONE; slot++)
+        if (claims_all_slots || db_slot_key_count(db, ALL_DATABASES, slot))
+            slot_set_add(&my_group(edit.map)->slots, slot);
+    view_commit(edit);
+}
+
+void cluster_start(struct db *db) {
+    if (!is_enabled) return;
+    claim_slots(db);
+    if (gateway_is_configured()) {
+        watcher_start(db);
+        exporter_start();
+        visits_start();
+    }
+    keeper_start();
+}
+
+/* INFO */
+
+size_t cluster_link_memory(void) {
+    wire_list wires = wires_list();
+    size_t bytes = 0;
+    for (size_t i = 0; i < wires.count; i++) bytes += wires.items[i].memory;
+    VECTOR_FREE(&wires);
+    return bytes;
+}
+
+static void write_clients(struct info *info) {
+    wire_list wires = wires_list();
+    info_int(info, "cluster_connections", (int64_t)wires.count);
+    VECTOR_FREE(&wires);
+}
+
+static void write_memory(struct info *info) {
+    info_int(info, "mem_cluster_links", (int64_t)cluster_link_memory());
+    info_int(info, "mem_cluster_slot_migration_output_buffer", (int64_t)slot_writes_memory());
+    info_int(info, "mem_cluster_slot_migration_input_buffer", (int64_t)importer_buffer().bytes);
+    info_int(info, "mem_cluster_slot_migration_input_buffer_peak",
+             (int64_t)importer_buffer().peak_bytes);
+}
+
+static void write_cluster(struct info *info) { info_int(info, "cluster_enabled", is_enabled); }
+
+static void reset_slot_stats(void) {
+    struct slot_set all = {0};
+    if (is_enabled) slot_set_add_range(&all, (struct slot_range){0, SLOT_COUNT - 1});
+    slot_stats_forget(&all);
+}
+
+/* Registering */
+
+// clang-format off
+static const struct setting mode_settings[] = {
+    {"cluster-enabled", SETTING_BOOL, &is_enabled, .flags = SETTING_FIXED,
+     .summary = "Whether this server is a node of a cluster, if only of its own."},
+    {"cluster-claim-all-slots", SETTING_BOOL, &claims_all_slots, .flags = SETTING_FIXED,
+     .summary = "Whether a node that is alone takes every slot at start, and so serves at once."},
+    {"cluster-databases", SETTING_INT, &databases, 1, MAX_DATABASES, .flags = SETTING_FIXED,
+     .summary = "How many numbered databases there are in cluster mode."},
+    {0},
+};
+// clang-format on
+
+void cluster_register(void) {
+    extern const struct command cluster_report_commands[];
+    registry_add("cluster", (const struct command[]){
+                                {"cluster", .arity = -2, .subcommands = cluster_report_commands,
+                                 .summary = "Looks at the cluster, or changes it."},
+                                {0}});
+    REGISTER_COMMANDS("cluster", cluster_key_commands);
+    REGISTER_COMMANDS("cluster", cluster_slot_stats_commands);
+    REGISTER_COMMANDS("cluster", cluster_node_commands);
+    REGISTER_COMMANDS("cluster", cluster_slot_commands);
+    REGISTER_COMMANDS("cluster", cluster_setslot_commands);
+    REGISTER_COMMANDS("cluster", cluster_migration_commands);
+    REGISTER_COMMANDS("cluster", cluster_visit_commands);
+    settings_add(mode_settings);
+    REGISTER_SETTINGS(etcd_settings);
+    REGISTER_SETTINGS(nodes_file_settings);
+    REGISTER_SETTINGS(self_settings);
+    REGISTER_SETTINGS(routing_settings);
+    REGISTER_SETTINGS(wire_settings);
+    REGISTER_SETTINGS(slot_stats_settings);
+    REGISTER_SETTINGS(migration_settings);
+    REGISTER_SETTINGS(exporter_settings);
+    REGISTER_SETTINGS(handover_settings);
+    info_add((const struct info_part[]){{INFO_CLIENTS, write_clients},
+                                        {INFO_MEMORY, write_memory},
+                                        {INFO_CLUSTER, write_cluster, reset_slot_stats},
+                                        {0}});
+}

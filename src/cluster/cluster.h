@@ -1,0 +1,12 @@
+/* cluster.h: cluster mode as the server sees it. */
+#pragma once
+#include "memory/buffer.h"
+#include "store/db.h"
+
+void cluster_register(void);
+
+/* At start, in this order. They do nothing unless `cluster-enabled` is set. */
+bool cluster_prepare(struct db *db, struct buffer *error); /* Before replication is prepared. */
+void cluster_start(struct db *db); /* Once the data is loaded, and before it is served. */
+
+size_t cluster_link_memory(void);

@@ -1,0 +1,7 @@
+/* setslot.h: CLUSTER SETSLOT, with which a tool drives a classic migration. */
+#pragma once
+#include "cluster/peers/meeting.h"
+#include "store/db.h"
+
+void setslot_resend_marks(struct db *db); /* To replicas, with the token. */
+void setslot_answer_count(struct db *db, const struct visit *visit); /* Of the keys in a slot. */

@@ -1,0 +1,147 @@
+/* The subcommands of CLUSTER that say whose a slot is. */
+#include <inttypes.h>
+
+#include "cluster/commands/errands.h"
+#include "cluster/map/map_edits.h"
+#include "cluster/peers/peers.h"
+#include "cluster/view/view.h"
+#include "store/keyspace/census.h"
+
+static struct slot_set args_slots(struct args *args) {
+    struct slot_set slots = {0};
+    bool are_ranges = strstr(args->command, "range");
+    if (are_ranges && args_left(args) % 2) args_reject(args, ERR_ARITY);
+    while (are_ranges && args_more(args)) args_slot_range(args, &slots);
+    while (args_more(args)) {
+        unsigned slot = args_slot(args);
+        if (slot_set_has(&slots, slot))
+            args_fail(args, "ERR Slot %u specified multiple times", slot);
+        slot_set_add(&slots, slot);
+    }
+    return slots;
+}
+
+static void add_slots(struct cluster_map *map, void *slots, struct buffer *error) {
+    struct slot_set assigned = assigned_slots(map);
+    int busy = slot_set_first_common(&assigned, slots);
+    if (busy != NO_SLOT)
+        buffer_printf(error, "Slot %d is already busy", busy);
+    else if (!i_am_master(map))
+        buffer_append(error, S("A replica cannot have slots"));
+    else
+        map_give_slots(map, my_group(map), slots);
+}
+
+static enum status cmd_addslots(struct db *db, struct args *args, struct reply *reply) {
+    if (!errand_is_here(args)) return errand_send(args, reply);
+    struct slot_set slots = args_slots(args);
+    return args_error(args) ? args_error(args) : reply_change(db, reply, add_slots, &slots);
+}
+
+/* There is one map, so this would take a slot from its owner everywhere. */
+static void delete_slots(struct cluster_map *map, void *context, struct buffer *error) {
+    struct slot_set unassigned = *(const struct slot_set *)context, assigned = assigned_slots(map);
+    slot_set_remove_all(&unassigned, &assigned);
+    if (!slot_set_is_empty(&unassigned))
+        buffer_printf(error, "Slot %u is already unassigned", slot_set_next(&unassigned, 0));
+    EACH_GROUP (group, map) {
+        int slot = slot_set_first_common(&group->slots, context);
+        if (!error->size && slot != NO_SLOT && !is_me(map, group->master) &&
+            peer_status(group->master).health != FAILED)
+            buffer_printf(
+                error,
+                "Slot %d belongs to node %s, which alone may give it up unless it has failed", slot,
+                group->master.text);
+    }
+    EACH_MOVE (move, map) {
+        int slot = slot_set_first_common(&move->slots, context);
+        if (!error->size && slot != NO_SLOT)
+            buffer_printf(error, "Slot %d is in an atomic migration", slot);
+    }
+    map_give_slots(map, NULL, context);
+}
+
+static enum status cmd_delslots(struct db *db, struct args *args, struct reply *reply) {
+    if (!errand_is_here(args)) return errand_send(args, reply);
+    struct slot_set slots = args_slots(args);
+    return args_error(args) ? args_error(args) : reply_change(db, reply, delete_slots, &slots);
+}
+
+static void flush_slots(struct cluster_map *map, void *db, struct buffer *error) {
+    census_vector databases = census_take(db);
+    struct slot_set slots = i_am_master(map) ? my_group(map)->slots : (struct slot_set){0};
+    if (databases.count)
+        buffer_append(error, S("DB must be empty to perform CLUSTER FLUSHSLOTS."));
+    else
+        delete_slots(map, &slots, error);
+    VECTOR_FREE(&databases);
+}
+
+static enum status cmd_flushslots(struct db *db, struct args *args, struct reply *reply) {
+    if (!errand_is_here(args)) return errand_send(args, reply);
+    return reply_change(db, reply, flush_slots, db);
+}
+
+/* Epochs. They settle nothing here, but tools set them and expect them to rise. */
+
+struct bump {
+    bool is_made;
+    int64_t epoch;
+};
+
+static void bump_epoch(struct cluster_map *map, void *context, struct buffer *error) {
+    bool is_made = map_bump_epoch(map, my_group(map));
+    *(struct bump *)context = (struct bump){is_made, my_group(map)->epoch};
+}
+
+static enum status cmd_bumpepoch(struct db *db, struct args *args, struct reply *reply) {
+    if (!errand_is_here(args)) return errand_send(args, reply);
+    struct buffer text = {0};
+    struct bump bump;
+    if (change_map(db, bump_epoch, &bump, &text) != CHANGE_MADE) return reply_outcome(reply, &text);
+    buffer_printf(&text, "%s %" PRId64, bump.is_made ? "BUMPED" : "STILL", bump.epoch);
+    reply_simple(reply, buffer_text(&text));
+    buffer_free(&text);
+    return STATUS_OK;
+}
+
+static void set_epoch(struct cluster_map *map, void *context, struct buffer *error) {
+    if (map->records[NODES].count > 1)
+        buffer_append(error, S("The user can assign a config epoch only when the node does not "
+                               "know any other node."));
+    else if (my_group(map)->epoch)
+        buffer_append(error, S("Node config epoch is already non-zero"));
+    my_group(map)->epoch = *(const int64_t *)context;
+    map->head.epoch = MAX(map->head.epoch, my_group(map)->epoch);
+}
+
+static enum status cmd_set_config_epoch(struct db *db, struct args *args, struct reply *reply) {
+    if (!errand_is_here(args)) return errand_send(args, reply);
+    int64_t epoch = args_int(args);
+    if (epoch < 0 || epoch > INT64_MAX / 2)
+        args_fail(args, "ERR Invalid config epoch specified: %" PRId64, epoch);
+    return args_error(args) ? args_error(args) : reply_change(db, reply, set_epoch, &epoch);
+}
+
+// clang-format off
+const struct command cluster_slot_commands[] = {
+    {"addslots", cmd_addslots, .parent = "cluster", .arity = -3, .flags = CHANGES_MAP,
+     .syntax = "slot [slot ...]", .summary = "Gives this node slots that have no owner."},
+    {"addslotsrange", cmd_addslots, .parent = "cluster", .arity = -4, .flags = CHANGES_MAP,
+     .syntax = "start-slot end-slot [start-slot end-slot ...]",
+     .summary = "Gives this node ranges of slots that have no owner."},
+    {"delslots", cmd_delslots, .parent = "cluster", .arity = -3, .flags = CHANGES_MAP,
+     .syntax = "slot [slot ...]",
+     .summary = "Leaves slots of this node, or of a failed one, with no owner."},
+    {"delslotsrange", cmd_delslots, .parent = "cluster", .arity = -4, .flags = CHANGES_MAP,
+     .syntax = "start-slot end-slot [start-slot end-slot ...]",
+     .summary = "Leaves ranges of slots of this node, or of a failed one, with no owner."},
+    {"flushslots", cmd_flushslots, .parent = "cluster", .arity = 2, .flags = CHANGES_MAP,
+     .summary = "Gives up all the slots of this node, which must have no keys."},
+    {"bumpepoch", cmd_bumpepoch, .parent = "cluster", .arity = 2, .flags = CHANGES_MAP,
+     .summary = "Gives this node the latest config epoch."},
+    {"set-config-epoch", cmd_set_config_epoch, .parent = "cluster", .arity = 3,
+     .flags = CHANGES_MAP, .syntax = "config-epoch", .summary = "Sets a new node's config epoch."},
+    {0},
+};
+// clang-format on

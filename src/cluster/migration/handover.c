@@ -1,0 +1,129 @@
+#include "cluster/migration/handover.h"
+
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cluster/map/map_edits.h"
+#include "cluster/sync/change.h"
+#include "cluster/view/view.h"
+#include "engine/admission/pause.h"
+#include "replication/replica/upstream.h"
+#include "replication/state/backlog.h"
+#include "replication/state/history.h"
+#include "settings/settings.h"
+#include "store/locks/locks.h"
+#include "store/locks/token.h"
+#include "text/number.h"
+
+enum { NAP_US = 200, RETRY_US = 100 * 1000 };
+
+static _Atomic int64_t timeout_ms = 5000; /* A setting. */
+
+/* The replica's side */
+
+static void promote_self(struct cluster_map *map, void *context, struct buffer *error) {
+    if (!i_am_master(map)) map_promote(map, map->local.my_id);
+}
+
+bool handover_force(struct db *db, struct buffer *error) {
+    return change_map(db, promote_self, NULL, error) == CHANGE_MADE;
+}
+
+/* The master gives its replication id too, since an offset means nothing under another. */
+static bool reach(struct db *db, struct slice position, struct buffer *error) {
+    struct slice id = slice_split(&position, ' ');
+    int64_t offset = INT64_MAX, end_ms = clock_steady_ms() + timeout_ms;
+    number_parse_int(position, &offset);
+    for (; clock_steady_ms() < end_ms; usleep(NAP_US)) {
+        if (upstream_status().state != LINK_UP || backlog_end() < offset) continue;
+        struct view_edit edit = view_begin(db);
+        bool is_there = slice_is(id, history_ids()->id.text);
+        view_abandon(edit);
+        if (is_there) return true;
+    }
+    buffer_append(error, S("this replica did not catch up within cluster-manual-failover-timeout"));
+    return false;
+}
+
+bool handover_request(struct db *db, struct buffer *error) {
+    const struct cluster_map *map = view_acquire();
+    const struct node *master = node_named(map, my_group(map)->master);
+    struct exchange *link = master ? meeting_call(map, master, "HANDOVER", S(""), error) : NULL;
+    cluster_map_release(map);
+    if (!link) {
+        error->size = 0;
+        buffer_append(error, S("Master is down or failed, please use CLUSTER FAILOVER FORCE"));
+        return false;
+    }
+    struct slice position;
+    if (meeting_hear(link, &position, error) && reach(db, position, error)) {
+        meeting_say(link, S("READY"));
+        if (meeting_hear(link, NULL, error)) change_catch_up(db, error);
+    }
+    exchange_close(link);
+    return !error->size;
+}
+
+/* The master's side */
+
+static void promote_caller(struct cluster_map *map, void *context, struct buffer *error) {
+    const struct node *replica = node_named(map, *(const struct id *)context);
+    if (i_am_master(map) && replica && replica != my_node(map) &&
+        group_of(map, replica) == my_group(map))
+        map_promote(map, replica->id);
+    else
+        buffer_append(error, S("it is not this replica's master"));
+}
+
+static void change_nothing(struct cluster_map *map, void *context, struct buffer *error) {
+    map->head.stamp = id_random();
+}
+
+/* A change that is in doubt can no longer be made once another has been. */
+static void resolve_doubt(struct db *db) {
+    struct buffer error = {0};
+    for (; change_map(db, change_nothing, NULL, &error) != CHANGE_MADE; usleep(RETRY_US)) {
+        buffer_free(&error);
+        const struct cluster_map *map = view_acquire();
+        bool is_settled = map->local.standing != MEMBER || !i_am_master(map);
+        cluster_map_release(map);
+        if (is_settled) return;
+    }
+}
+
+static struct buffer pause_writes(struct db *db) {
+    struct buffer position = {0};
+    db_take_token(db);
+    pause_begin(db, PAUSE_FOR_FAILOVER, PAUSE_WRITES, INT64_MAX);
+    buffer_printf(&position, "%s %.*s", history_ids()->id.text,
+                  SLICE_ARGS(INT_SLICE(backlog_end())));
+    db_unlock(db);
+    return position;
+}
+
+void handover_answer(struct db *db, const struct visit *visit) {
+    struct buffer error = {0};
+    if (change_catch_up(db, &error)) {
+        struct buffer position = pause_writes(db);
+        exchange_set_patience(visit->exchange, timeout_ms, NULL);
+        meeting_say(visit->exchange, buffer_slice(&position));
+        if (meeting_hear(visit->exchange, NULL, &error) &&
+            change_map(db, promote_caller, (void *)&visit->caller, &error) == CHANGE_IN_DOUBT)
+            resolve_doubt(db);
+        pause_end(PAUSE_FOR_FAILOVER);
+        buffer_free(&position);
+    }
+    if (error.size)
+        meeting_refuse(visit->exchange, buffer_slice(&error));
+    else
+        meeting_say(visit->exchange, S("OK"));
+    buffer_free(&error);
+}
+
+// clang-format off
+const struct setting handover_settings[] = {
+    {"cluster-manual-failover-timeout", SETTING_INT, &timeout_ms, 1, INT32_MAX,
+     .summary = "Milliseconds that CLUSTER FAILOVER pauses writes for, while the replica catches up."},
+    {0},
+};
+// clang-format on

@@ -1,0 +1,145 @@
+#include "cluster/sync/change.h"
+
+#include <unistd.h>
+
+#include "base/log.h"
+#include "base/rng.h"
+#include "cluster/etcd/gateway.h"
+#include "cluster/sync/membership.h"
+#include "cluster/sync/stored_map.h"
+#include "cluster/view/nodes_file.h"
+#include "cluster/view/view.h"
+
+enum { MOST_TRIES = 200, BACK_OFF_US = 500 };
+
+static void explain_conflict(enum etcd_outcome outcome, struct buffer *error) {
+    if (outcome == ETCD_CONFLICT)
+        buffer_append(error, S("another node is writing the map to etcd. Try again"));
+}
+
+static bool seed(struct db *db, const struct cluster_map *own, const struct cluster_map *stored,
+                 struct buffer *error) {
+    struct cluster_map *map = cluster_map_copy(own);
+    if (own->local.standing == INHERITED)
+        map->head = (struct head){id_random(), id_random(), .version = 1, .epoch = own->head.epoch};
+    if (id_equal(stored->head.cluster, map->head.cluster))
+        map->head.version = MAX(map->head.version, stored->head.version);
+    enum etcd_outcome outcome = stored_map_replace(stored, map, error);
+    explain_conflict(outcome, error);
+    if (outcome == ETCD_DONE)
+        log_write(LOG_NOTICE, "Wrote this node's map to etcd, under %s", gateway_prefix());
+    if (outcome == ETCD_DONE) view_offer(db, cluster_map_copy(map), false);
+    cluster_map_release(map);
+    return outcome == ETCD_DONE;
+}
+
+/* The nodes of a former Redis Cluster all have its map, and whichever is first writes it. */
+struct cluster_map *change_read_afresh(struct db *db, int64_t *revision, struct buffer *error) {
+    const struct cluster_map *own = view_acquire();
+    struct cluster_map *stored = stored_map_read(revision, error);
+    if (stored && own->local.standing == INHERITED && !*stored->head.cluster.text) {
+        bool is_seeded = seed(db, own, stored, error);
+        cluster_map_release(stored);
+        stored = is_seeded ? stored_map_read(revision, error) : NULL;
+    }
+    bool is_good = stored && stored_map_may_follow(own, stored, error);
+    cluster_map_release(own);
+    if (is_good) view_offer(db, cluster_map_copy(stored), revision != NULL);
+    if (is_good) return stored;
+    cluster_map_release(stored);
+    return NULL;
+}
+
+bool change_catch_up(struct db *db, struct buffer *error) {
+    const struct cluster_map *own = view_acquire();
+    bool is_current = own->local.standing == ALONE || stored_map_is_current(own, error);
+    cluster_map_release(own);
+    if (!is_current && !error->size) cluster_map_release(change_read_afresh(db, NULL, error));
+    return !error->size;
+}
+
+bool change_reseed(struct db *db, struct buffer *error) {
+    const struct cluster_map *own = view_acquire();
+    struct cluster_map *stored =
+        own->local.standing == MEMBER ? stored_map_read(NULL, error) : NULL;
+    struct buffer refusal = {0};
+    if (own->local.standing != MEMBER)
+        buffer_append(error, S("This node is not a member of a cluster"));
+    else if (stored && stored_map_may_follow(own, stored, &refusal))
+        buffer_append(error, S("etcd already has this cluster's map"));
+    else if (stored && *stored->head.cluster.text &&
+             !id_equal(stored->head.cluster, own->head.cluster))
+        buffer_append(error, buffer_slice(&refusal));
+    else if (stored)
+        seed(db, own, stored, error);
+    buffer_free(&refusal);
+    cluster_map_release(stored);
+    cluster_map_release(own);
+    return !error->size;
+}
+
+/* Changing */
+
+static enum etcd_outcome try_alone(struct db *db, map_editor *edit, void *context,
+                                   struct buffer *error) {
+    struct view_edit own = view_begin(db);
+    bool is_still_alone = own.map->local.standing == ALONE && !membership_is_changing();
+    if (is_still_alone) edit(own.map, context, error);
+    if (!is_still_alone || error->size) {
+        view_abandon(own);
+        return is_still_alone ? ETCD_FAILED : ETCD_CONFLICT;
+    }
+    int failure = view_commit(own);
+    if (!failure || nodes_file_is_best_effort()) return ETCD_DONE;
+    buffer_printf(error, "The change is made, but %s cannot be saved: %s", nodes_file_name(),
+                  strerror(failure));
+    return ETCD_FAILED;
+}
+
+/* A refusal, or a finding that nothing need change, stands only if it went by the latest map. */
+static enum etcd_outcome confirm(const struct cluster_map *base, struct buffer *error) {
+    struct buffer trouble = {0};
+    if (stored_map_is_current(base, &trouble)) return error->size ? ETCD_FAILED : ETCD_DONE;
+    buffer_free(error);
+    *error = trouble;
+    return error->size ? ETCD_FAILED : ETCD_CONFLICT;
+}
+
+static enum etcd_outcome try_in_etcd(struct db *db, const struct cluster_map *base,
+                                     map_editor *edit, void *context, struct buffer *error) {
+    if (!base->local.is_confirmed) return ETCD_CONFLICT;
+    struct cluster_map *map = cluster_map_copy(base);
+    if (base->local.standing == FORGOTTEN)
+        buffer_append(error, S("The cluster has forgotten this node"));
+    else
+        edit(map, context, error);
+    enum etcd_outcome outcome = error->size || !stored_map_differs(base, map)
+                                    ? confirm(base, error)
+                                    : stored_map_change(base, map, error);
+    if (outcome == ETCD_DONE && map->head.version > base->head.version)
+        view_offer(db, map, false);
+    else
+        cluster_map_release(map);
+    return outcome;
+}
+
+enum change_result change_map(struct db *db, map_editor *edit, void *context,
+                              struct buffer *error) {
+    ASSERT(!error->size);
+    for (unsigned tries = 0; tries < MOST_TRIES; tries++) {
+        const struct cluster_map *base = view_acquire();
+        bool is_alone = base->local.standing == ALONE;
+        enum etcd_outcome outcome = is_alone ? try_alone(db, edit, context, error)
+                                             : try_in_etcd(db, base, edit, context, error);
+        cluster_map_release(base);
+        if (outcome == ETCD_IN_DOUBT) buffer_append(error, S(". The change may still take effect"));
+        if (outcome != ETCD_CONFLICT)
+            return outcome == ETCD_DONE       ? CHANGE_MADE
+                   : outcome == ETCD_IN_DOUBT ? CHANGE_IN_DOUBT
+                                              : CHANGE_NOT_MADE;
+        usleep((useconds_t)rng_below(rng_of_thread(), (uint64_t)tries * BACK_OFF_US));
+        if (!change_catch_up(db, error)) return CHANGE_NOT_MADE;
+    }
+    buffer_append(error, S("The map keeps changing. Try again"));
+    return CHANGE_NOT_MADE;
+}

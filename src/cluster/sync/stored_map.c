@@ -1,0 +1,169 @@
+#include "cluster/sync/stored_map.h"
+
+#include <inttypes.h>
+
+#include "cluster/etcd/gateway.h"
+#include "cluster/map/map_json.h"
+#include "sync/mutex.h"
+
+static struct mutex mutex = MUTEX(RANK_LEAF);
+static struct id outdated_seed;
+
+/* Reading */
+
+void stored_map_take(struct slice key, struct slice value, void *context) {
+    const struct map_reading *reading = context;
+    const char *problem = map_take_json(reading->map, key, value);
+    if (problem && !reading->error->size)
+        buffer_printf(reading->error, "%s%.*s in etcd %s", gateway_prefix(), SLICE_ARGS(key),
+                      problem);
+}
+
+struct cluster_map *stored_map_read(int64_t *revision, struct buffer *error) {
+    struct map_reading reading = {cluster_map_create(), error};
+    int64_t read_at = etcd_read_all(stored_map_take, &reading, error);
+    if (revision) *revision = read_at;
+    const char *fault = *reading.map->head.cluster.text ? cluster_map_fault(reading.map) : NULL;
+    if (fault && !error->size)
+        buffer_printf(error, "the map under %s in etcd is damaged: %s", gateway_prefix(), fault);
+    if (!error->size) return reading.map;
+    cluster_map_release(reading.map);
+    return NULL;
+}
+
+/* Once etcd has gone back, as to a backup, what it holds stays refused until it is written afresh.
+ * Otherwise changes by nodes that knew no better would in time pass for later ones. */
+static bool is_outdated(const struct head *own, const struct head *stored) {
+    mutex_lock(&mutex);
+    if (stored->version < own->version) outdated_seed = stored->seed;
+    bool is_so = id_equal(outdated_seed, stored->seed);
+    mutex_unlock(&mutex);
+    return is_so;
+}
+
+bool stored_map_may_follow(const struct cluster_map *own, const struct cluster_map *stored,
+                           struct buffer *error) {
+    bool is_ours = own->local.standing == INHERITED
+                       ? node_named(stored, own->local.my_id) != NULL
+                       : id_equal(own->head.cluster, stored->head.cluster);
+    if (!*stored->head.cluster.text)
+        buffer_printf(error,
+                      "etcd has no cluster under %s. If it is the right etcd, and has lost its "
+                      "data, CLUSTER RESEED writes this node's map there",
+                      gateway_prefix());
+    else if (!is_ours)
+        buffer_printf(
+            error,
+            "the prefix %s in etcd belongs to another cluster, %s. Check cluster-etcd-prefix",
+            gateway_prefix(), stored->head.cluster.text);
+    else if (is_outdated(&own->head, &stored->head))
+        buffer_printf(
+            error,
+            "etcd has gone back to a map older than this node's, which is version %" PRId64
+            ". CLUSTER RESEED writes this node's there",
+            own->head.version);
+    return !error->size;
+}
+
+bool stored_map_is_current(const struct cluster_map *map, struct buffer *error) {
+    struct buffer stored = {0}, own = {0};
+    head_to_json(&map->head, &own);
+    bool is_current = etcd_get(HEAD_KEY, &stored, error) &&
+                      slice_equal(buffer_slice(&stored), buffer_slice(&own));
+    buffer_free(&stored);
+    buffer_free(&own);
+    return is_current;
+}
+
+/* Writing */
+
+static struct etcd_txn *begin_from(const struct head *head) {
+    struct buffer text = {0};
+    if (*head->stamp.text) head_to_json(head, &text);
+    struct etcd_txn *txn = etcd_txn_if(HEAD_KEY, buffer_slice(&text));
+    buffer_free(&text);
+    return txn;
+}
+
+static void put_head(struct etcd_txn *txn, const struct head *head) {
+    struct buffer text = {0};
+    head_to_json(head, &text);
+    etcd_txn_put(txn, HEAD_KEY, buffer_slice(&text));
+    buffer_free(&text);
+}
+
+/* With no transaction it does nothing, and with no record it deletes. */
+static void write_record(struct etcd_txn *txn, enum record_kind kind, struct id id,
+                         const void *record) {
+    if (!txn) return;
+    struct buffer key = {0}, value = {0};
+    buffer_printf(&key, "%s%s", record_folder(kind), id.text);
+    if (record) record_to_json(kind, record, &value);
+    if (record)
+        etcd_txn_put(txn, buffer_text(&key), buffer_slice(&value));
+    else
+        etcd_txn_delete(txn, buffer_text(&key));
+    buffer_free(&key);
+    buffer_free(&value);
+}
+
+/* Returns how many records differ. Leases are their nodes' own affair. */
+static size_t write_differences(struct etcd_txn *txn, const struct cluster_map *base,
+                                const struct cluster_map *map) {
+    size_t count = 0;
+    for (enum record_kind kind = 0; kind < LEASES; kind++) {
+        EACH_RECORD (const struct id, id, base, kind)
+            if (!record_find(map, kind, *id)) write_record(txn, kind, *id, NULL), count++;
+        EACH_RECORD (const struct id, id, map, kind) {
+            const void *old = record_find(base, kind, *id);
+            bool is_unannounced = kind == NODES && base->local.is_unannounced && is_me(base, *id);
+            if (!old || is_unannounced || memcmp(old, id, record_size(kind)) != 0)
+                write_record(txn, kind, *id, id), count++;
+        }
+    }
+    return count;
+}
+
+bool stored_map_differs(const struct cluster_map *base, const struct cluster_map *map) {
+    return !id_equal(base->head.stamp, map->head.stamp) || write_differences(NULL, base, map);
+}
+
+enum etcd_outcome stored_map_change(const struct cluster_map *base, struct cluster_map *map,
+                                    struct buffer *error) {
+    ASSERT(!cluster_map_fault(map) && *base->head.stamp.text);
+    struct etcd_txn *txn = begin_from(&base->head);
+    map->head.version++;
+    map->head.stamp = id_random();
+    put_head(txn, &map->head);
+    write_differences(txn, base, map);
+    return etcd_txn_commit(txn, error);
+}
+
+/* A map may be too large for one transaction. While it is being written the head has no id, so
+ * readers see no cluster, and another writer makes this one fail. */
+enum etcd_outcome stored_map_replace(const struct cluster_map *stored, struct cluster_map *map,
+                                     struct buffer *error) {
+    struct head unfinished = {.stamp = id_random()};
+    struct etcd_txn *txn = begin_from(&stored->head);
+    for (enum record_kind kind = 0; kind < LEASES; kind++)
+        etcd_txn_delete(txn, record_folder(kind));
+    if (map)
+        put_head(txn, &unfinished);
+    else
+        etcd_txn_delete(txn, HEAD_KEY);
+    enum etcd_outcome outcome = etcd_txn_commit(txn, error);
+    if (outcome != ETCD_DONE || !map) return outcome;
+    txn = begin_from(&unfinished);
+    for (enum record_kind kind = 0; kind < LEASES; kind++)
+        EACH_RECORD (const struct id, id, map, kind) {
+            write_record(txn, kind, *id, id);
+            if (etcd_txn_size(txn) < ETCD_MOST_WRITES) continue;
+            outcome = etcd_txn_commit(txn, error);
+            if (outcome != ETCD_DONE) return outcome;
+            txn = begin_from(&unfinished);
+        }
+    map->head.seed = id_random();
+    map->head.stamp = id_random();
+    put_head(txn, &map->head);
+    return etcd_txn_commit(txn, error);
+}

@@ -1,0 +1,237 @@
+#include "cluster/view/view.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cluster/map/map_edits.h"
+#include "cluster/view/nodes_file.h"
+#include "cluster/view/route_table.h"
+#include "cluster/view/self.h"
+#include "cluster/view/trimming.h"
+#include "engine/keywatch/key_blocking.h"
+#include "engine/pubsub/pubsub.h"
+#include "engine/stats/slot_stats.h"
+#include "replication/role_change.h"
+#include "replication/state/role.h"
+#include "store/changelog/effects.h"
+#include "store/flush.h"
+#include "store/keyspace/lock_rules.h"
+#include "store/locks/locks.h"
+#include "store/locks/token.h"
+#include "sync/mutex.h"
+
+static struct mutex mutex = MUTEX(RANK_LEAF);
+static const struct cluster_map *current; /* It changes with the mutex and the token. */
+static void (*listener)(const struct cluster_map *map);
+static atomic_bool has_failed_owner, is_file_stale;
+static _Atomic int64_t installed_us;
+
+const struct cluster_map *view_acquire(void) {
+    mutex_lock(&mutex);
+    const struct cluster_map *map = cluster_map_retain(current);
+    mutex_unlock(&mutex);
+    return map;
+}
+
+const struct cluster_map *view_now(void) {
+    ASSERT(thread_uses_token());
+    return current;
+}
+
+int64_t view_installed_unix_us(void) { return installed_us; }
+
+/* Installing */
+
+static void drop_outdated_marks(struct cluster_map *map) {
+    const struct slot_set *own = &my_group(map)->slots;
+    size_t kept = 0;
+    for (size_t i = 0; i < map->local.marks.count; i++) {
+        struct mark mark = map->local.marks.items[i];
+        bool is_outdated =
+            mark.is_importing == slot_set_has(own, mark.slot) || !node_named(map, mark.other_end);
+        if (!is_outdated) map->local.marks.items[kept++] = mark;
+    }
+    map->local.marks.count = kept;
+}
+
+/* Makes it the map that clients are routed by, and returns the last one. */
+static const struct cluster_map *present(struct cluster_map *map) {
+    ASSERT(thread_holds_all() && !cluster_map_fault(map));
+    map->local.is_unannounced |= self_describe(&my_node(map)->description);
+    drop_outdated_marks(map);
+    const struct cluster_map *old = current;
+    mutex_lock(&mutex);
+    current = map;
+    mutex_unlock(&mutex);
+    if (!old || old->head.version != map->head.version) installed_us = clock_unix_us();
+    is_file_stale = true;
+    routes_install(route_table_make(map, has_failed_owner));
+    struct slot_set incoming = incoming_slots(map);
+    slots_hide(&incoming);
+    blocking_review_routes();
+    pubsub_review_routes();
+    return old;
+}
+
+static bool find_master(const struct cluster_map *map, struct endpoint *endpoint) {
+    const struct node *master = node_named(map, my_group(map)->master);
+    if (!master || master == my_node(map)) return false;
+    snprintf(endpoint->host, sizeof endpoint->host, "%s", master->description.ip);
+    endpoint->port = connection_requires_tls(FOR_REPLICATION) ? master->description.tls_port
+                                                              : master->description.port;
+    return true;
+}
+
+/* A replica that leaves its group to be a master has no claim to that group's keys. */
+static void drop_copy(struct db *db) {
+    db_flush(db, ALL_DATABASES, FREE_SOON);
+    db_command_ended(db, (struct slice[]){S("FLUSHALL")}, 1);
+}
+
+static void take_role(struct db *db, const struct cluster_map *old, const struct cluster_map *map) {
+    struct endpoint master, followed = upstream_status().master;
+    if (i_am_master(map) && role_is_replica()) role_promote(db);
+    if (i_am_master(map) && !i_am_master(old) &&
+        !id_equal(my_node(old)->group, my_node(map)->group))
+        drop_copy(db);
+    if (!find_master(map, &master)) return;
+    bool is_same = role_is_replica() && followed.port == master.port &&
+                   strcmp(followed.host, master.host) == 0 &&
+                   id_equal(my_group(old)->master, my_group(map)->master);
+    if (!is_same) role_follow(db, master, false);
+}
+
+static bool have_same_marks(const struct local_part *a, const struct local_part *b) {
+    for (size_t i = 0; i < MIN(a->marks.count, b->marks.count); i++) {
+        const struct mark *first = &a->marks.items[i], *second = &b->marks.items[i];
+        if (first->slot != second->slot || !id_equal(first->other_end, second->other_end))
+            return false;
+    }
+    return a->marks.count == b->marks.count;
+}
+
+static bool concerns_me(const struct cluster_map *old, const struct cluster_map *map) {
+    const struct local_part *was = &old->local, *is = &map->local;
+    const struct group *old_group = my_group(old), *group = my_group(map);
+    return !id_equal(was->my_id, is->my_id) || !id_equal(old->head.seed, map->head.seed) ||
+           !id_equal(old_group->master, group->master) || old_group->epoch != group->epoch ||
+           memcmp(&old_group->slots, &group->slots, sizeof group->slots) != 0 ||
+           memcmp(&was->sealed, &is->sealed, sizeof is->sealed) != 0 || !have_same_marks(was, is);
+}
+
+/* Returns whether it must be saved now. */
+static bool install(struct db *db, struct cluster_map *map) {
+    db_lock_all(db);
+    const struct cluster_map *old = present(map);
+    take_role(db, old, map);
+    trim_after_change(db, old, map);
+    struct slot_set lost = my_group(old)->slots;
+    slot_set_remove_all(&lost, &my_group(map)->slots);
+    slot_stats_forget(&lost);
+    listener(map);
+    bool is_urgent = concerns_me(old, map);
+    cluster_map_release(old);
+    return is_urgent;
+}
+
+static void take_new_settings(void) { cluster_map_release(present(cluster_map_copy(current))); }
+
+void view_open(struct db *db, struct cluster_map *map,
+               void (*on_change)(const struct cluster_map *map)) {
+    listener = on_change;
+    self_set_listener(take_new_settings);
+    db_take_token(db);
+    db_lock_all(db);
+    present(map);
+    db_unlock(db);
+    struct endpoint master;
+    role_choose_at_start(find_master(map, &master) ? &master : NULL);
+}
+
+/* Changing */
+
+static struct view_edit hold_token(struct db *db) {
+    struct view_edit edit = {db, NULL, !db_uses_token(db)};
+    if (edit.has_taken_token) {
+        db_take_token(db);
+        db_set_time(db, clock_unix_ms());
+    }
+    return edit;
+}
+
+struct view_edit view_begin(struct db *db) {
+    struct view_edit edit = hold_token(db);
+    edit.map = cluster_map_copy(current);
+    return edit;
+}
+
+void view_abandon(struct view_edit edit) {
+    cluster_map_release(edit.map);
+    if (edit.has_taken_token) db_unlock(edit.db);
+}
+
+int view_commit(struct view_edit edit) {
+    bool is_urgent = install(edit.db, edit.map);
+    if (edit.has_taken_token) db_unlock(edit.db);
+    return is_urgent ? view_save() : 0;
+}
+
+static bool is_news(const struct head *head, bool has_later_leases) {
+    const struct head *own = &current->head;
+    if (current->local.standing == INHERITED) return true;
+    if (current->local.standing == ALONE || !id_equal(head->cluster, own->cluster)) return false;
+    return head->version > own->version ||
+           (head->version == own->version &&
+            (has_later_leases || !id_equal(head->stamp, own->stamp)));
+}
+
+/* A forgotten node keeps its role and its keys, and serves no slot. */
+static void add_forgotten_self(struct cluster_map *map) {
+    if (current->local.standing != FORGOTTEN)
+        log_write(LOG_WARNING, "The cluster has forgotten this node, which now serves no slot. "
+                               "CLUSTER MEET joins it again, and CLUSTER RESET leaves it alone");
+    struct node me = *my_node(current);
+    if (i_am_master(current) || !record_find(map, GROUPS, me.group)) {
+        if (record_find(map, GROUPS, me.group)) me.group = id_random();
+        map_found_group(map, me.id, me.group)->master =
+            i_am_master(current) ? me.id : (struct id){0};
+    }
+    *(struct node *)record_put(map, NODES, me.id) = me;
+    map->local.standing = FORGOTTEN;
+}
+
+void view_offer(struct db *db, struct cluster_map *map, bool has_later_leases) {
+    struct view_edit edit = hold_token(db);
+    edit.map = map;
+    if (!is_news(&map->head, has_later_leases)) {
+        view_abandon(edit);
+        return;
+    }
+    cluster_map_copy_local(map, current);
+    map->local.standing = MEMBER;
+    map->local.is_confirmed = true;
+    if (!my_node(map)) add_forgotten_self(map);
+    struct description *announced = &my_node(map)->description;
+    map->local.is_unannounced =
+        memcmp(announced, &my_node(current)->description, sizeof *announced) != 0;
+    *announced = my_node(current)->description;
+    view_commit(edit);
+}
+
+void view_note_failed_owner(struct db *db, bool has_failed) {
+    if (atomic_exchange(&has_failed_owner, has_failed) != has_failed) view_commit(view_begin(db));
+}
+
+/* Saving */
+
+int view_save(void) {
+    is_file_stale = false;
+    int failure = nodes_file_save(view_acquire);
+    if (failure) is_file_stale = true;
+    return failure;
+}
+
+void view_save_if_stale(void) {
+    if (is_file_stale) view_save();
+}

@@ -1,0 +1,37 @@
+/* view.h: the map that this node goes by, and all that must change with it: its routes, its role,
+ * the keys that it keeps, and nodes.conf.
+ * Threads: any may read. A new map is installed with the token and every shard. Calls that take a
+ *          db wait for the token, unless that db is using it. */
+#pragma once
+#include "cluster/map/cluster_map.h"
+#include "store/db.h"
+
+/* Before the workers start. `on_change` is called with every shard held, after each new map. */
+void view_open(struct db *db, struct cluster_map *map,
+               void (*on_change)(const struct cluster_map *map));
+
+const struct cluster_map *view_acquire(void); /* For cluster_map_release. */
+const struct cluster_map *view_now(void);     /* For the token's holder. */
+int64_t view_installed_unix_us(void);
+
+/* Takes over a map from etcd, and installs it if it is this cluster's and is news. Only the watcher
+ * can say that one of the present version has later leases. */
+void view_offer(struct db *db, struct cluster_map *map, bool has_later_leases);
+
+/* A change to a copy of the map, with the token held. Committing installs it, and returns 0, or the
+ * errno with which nodes.conf could not be saved. */
+struct view_edit {
+    struct db *db;
+    struct cluster_map *map;
+    bool has_taken_token;
+};
+
+struct view_edit view_begin(struct db *db);
+int view_commit(struct view_edit edit);
+void view_abandon(struct view_edit edit);
+
+void view_note_failed_owner(struct db *db, bool has_failed); /* Of any slot. */
+
+/* What concerns this node is saved at once. The rest waits for one of these. */
+int view_save(void);
+void view_save_if_stale(void);
