@@ -18,7 +18,7 @@ ARM64_PACKAGES = cmake ninja-build gcc-aarch64-linux-gnu libc6-dev-arm64-cross q
 PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) TSAN_OPTIONS=atexit_sleep_ms=0 \
 	/usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
 
-.PHONY: all configure run try-replication install install-links deb docs
+.PHONY: all configure run try-replication try-cluster install install-links deb docs
 .PHONY: test test-asan test-tsan test-peers test-arm64 coverage bench fuzz soak lint format clean
 
 all: configure
@@ -30,6 +30,9 @@ configure:
 
 try-replication: all
 	@exec /usr/bin/python3 scripts/try_replication.py $(BUILD)/cinnabar-server $(PORT)
+
+try-cluster: all
+	@exec /usr/bin/python3 scripts/try_cluster.py $(BUILD)/cinnabar-server $(BUILD)/cinnabar-cli $(PORT)
 
 run: all
 	$(BUILD)/cinnabar-server $(ARGS)
