@@ -1,8 +1,11 @@
-"""Usage: make bench [ARGS="PART ..."]. With no parts it runs them all."""
+"""Usage: make bench [ARGS="PART ..."]. With no parts it runs them all.
+The part `cluster` stands for the three whose names begin so.
+"""
 
 import resource
 import sys
 
+from .cluster import cluster_map, cluster_move, cluster_node
 from .defaults import defaults
 from .durability import durability, huge
 from .engine import engine
@@ -16,13 +19,16 @@ from .stalls import stalls
 
 SPEED = [defaults, queues, cores, engine, commands, shapes, latency, stock]
 OTHERS = [memory, limits, durability, huge, replication, scale, stalls]
-PARTS = {part.__name__: part for part in SPEED + OTHERS}
+CLUSTER = [cluster_move, cluster_node, cluster_map]
+PARTS = {part.__name__: part for part in SPEED + OTHERS + CLUSTER}
+GROUPS = {"cluster": [part.__name__ for part in CLUSTER]}
 
-if not PARTS.keys() >= set(sys.argv[1:]):
-    sys.exit("\n".join([__doc__, *(f"  {name:12}{part.__doc__}" for name, part in PARTS.items())]))
+names = [name for word in sys.argv[1:] for name in GROUPS.get(word, [word])]
+if not PARTS.keys() >= set(names):
+    sys.exit("\n".join([__doc__, *(f"  {name:14}{part.__doc__}" for name, part in PARTS.items())]))
 
 _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
-for name in sys.argv[1:] or PARTS:
+for name in names or PARTS:
     print(f"\n## {name}\n\n{PARTS[name].__doc__}")
     PARTS[name]()

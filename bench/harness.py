@@ -50,6 +50,11 @@ def on_cpus(cpus: Sequence[int], *command: object) -> list[str]:
     return ["taskset", "-c", ",".join(map(str, cpus)), *map(str, command)]
 
 
+def free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 def seconds_until(condition: Callable[[], object]) -> float:
     start = time.monotonic()
     while not condition():
@@ -67,8 +72,7 @@ def in_turns(trials: Sequence[Callable[[], float]], rounds: int = ROUNDS) -> lis
 
 class Server:
     def __init__(self, command: list[str], folder: str) -> None:
-        with socket.create_server((HOST, 0)) as probe:
-            self.port: int = probe.getsockname()[1]
+        self.port = free_port()
         self.command = [*command, "--bind", HOST, "--port", str(self.port), "--dir", folder]
 
     def start(self) -> float:

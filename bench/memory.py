@@ -3,7 +3,7 @@
 import time
 from pathlib import Path
 
-from .harness import Fill, contestants, running
+from .harness import Fill, Server, contestants, running
 from .table import Comparison
 
 FILLS = {
@@ -23,12 +23,16 @@ FILLS = {
 }
 
 
+def growth_each(server: Server, fill: Fill) -> float:
+    empty = server.resident_bytes()
+    server.fill(fill)
+    time.sleep(1)
+    return (server.resident_bytes() - empty) / fill.rounds
+
+
 def bytes_each(program: Path, fill: Fill) -> float:
     with running(program) as server:
-        empty = server.resident_bytes()
-        server.fill(fill)
-        time.sleep(1)
-        return (server.resident_bytes() - empty) / fill.rounds
+        return growth_each(server, fill)
 
 
 def memory() -> None:
