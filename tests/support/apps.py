@@ -5,6 +5,7 @@ import fcntl
 import functools
 import json
 import os
+import select
 import signal
 import subprocess
 
@@ -82,6 +83,36 @@ def worker(server, *command):
         yield
         app.terminate()
         assert app.wait(TIMEOUT_SECONDS) == 0
+
+
+class Conversation:
+    """Call it with a line for a program, which answers with a line of JSON."""
+
+    def __init__(self, app):
+        self.app = app
+
+    def __call__(self, line):
+        self.app.stdin.write(f"{line}\n".encode())
+        return self.answer()
+
+    def answer(self):
+        assert select.select([self.app.stdout], [], [], TIMEOUT_SECONDS)[0], "no answer"
+        line = self.app.stdout.readline()
+        assert line, "the program ended"
+        return json.loads(line)
+
+    def finish(self):
+        """Ends the program's input, and returns its last answer."""
+        self.app.stdin.close()
+        answer = self.answer()
+        assert self.app.wait(TIMEOUT_SECONDS) == 0
+        return answer
+
+
+@contextlib.contextmanager
+def conversation(server, *command):
+    with process(server, command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as app:
+        yield Conversation(app)
 
 
 def errors_sent(server):
