@@ -6,6 +6,7 @@
 #include "cluster/commands/visits.h"
 #include "cluster/etcd/gateway.h"
 #include "cluster/migration/exporter.h"
+#include "cluster/migration/handover.h"
 #include "cluster/migration/importer.h"
 #include "cluster/migration/migration.h"
 #include "cluster/migration/slot_writes.h"
@@ -23,6 +24,7 @@
 #include "replication/state/role.h"
 #include "settings/settings.h"
 #include "store/databases.h"
+#include "store/keyspace/lock_rules.h"
 
 static _Atomic int64_t is_enabled, claims_all_slots, databases = 1;
 
@@ -101,6 +103,16 @@ void cluster_start(struct db *db) {
     keeper_start();
 }
 
+bool cluster_finish(struct db *db, bool hands_over) {
+    if (!is_enabled) return false;
+    if (hands_over && db_holds_all(db)) handover_before_exit(db);
+    view_save_if_stale();
+    const struct cluster_map *map = view_acquire();
+    bool has_slots = i_am_master(map) && !slot_set_is_empty(&my_group(map)->slots);
+    cluster_map_release(map);
+    return has_slots;
+}
+
 /* INFO */
 
 size_t cluster_link_memory(void) {
@@ -154,6 +166,7 @@ void cluster_register(void) {
                                  .summary = "Looks at the cluster, or changes it."},
                                 {0}});
     REGISTER_COMMANDS("cluster", cluster_key_commands);
+    REGISTER_COMMANDS("cluster", clusterscan_commands);
     REGISTER_COMMANDS("cluster", cluster_slot_stats_commands);
     REGISTER_COMMANDS("cluster", cluster_node_commands);
     REGISTER_COMMANDS("cluster", cluster_slot_commands);

@@ -9,4 +9,9 @@ void cluster_register(void);
 bool cluster_prepare(struct db *db, struct buffer *error); /* Before replication is prepared. */
 void cluster_start(struct db *db); /* Once the data is loaded, and before it is served. */
 
+/* As the server exits, with every shard unless a script is busy. With `hands_over`, a master first
+ * gives its place to a replica, if all have caught up. Returns whether it is left with slots to
+ * serve. */
+bool cluster_finish(struct db *db, bool hands_over);
+
 size_t cluster_link_memory(void);

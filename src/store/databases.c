@@ -25,8 +25,10 @@ static size_t keys_in(const struct table *table) { return table ? table_count(ta
 static size_t keys_at(struct db *db, unsigned place) { return keys_in(table_at(db, place)); }
 
 size_t db_key_count(struct db *db) {
-    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) db_shard(db, shard);
-    if (!slots_any_hidden()) return census_key_count(db, db->db_id);
+    if (keys_have_slots) {
+        for (unsigned shard = 0; shard < SHARD_COUNT; shard++) db_shard(db, shard);
+        if (!slots_any_hidden()) return census_key_count(db, db->db_id); /* It is quicker. */
+    }
     size_t keys = 0;
     for (unsigned place = 0; place < place_count(); place++) keys += keys_at(db, place);
     return keys;
@@ -81,16 +83,22 @@ bool db_read_may_expire(struct db *db, struct key key) {
     return entry_is_expired(entry, db) || db_has_expired(db, entry_field_deadline(entry));
 }
 
-/* Counting through every slot is slow, so that is done only often enough to give each key a chance,
- * though its slot is new since the lottery was made. */
+/* Counting through every slot is slow, so among many keys a slot is drawn. */
+static const struct table *drawn_table(struct db *db, struct rng *rng) {
+    if (slot_lottery_is_due()) {
+        for (unsigned shard = 0; shard < SHARD_COUNT; shard++) slot_lottery_count(shard);
+        slot_lottery_remake();
+    }
+    int slot = slot_lottery_draw(rng);
+    return slot == NO_SLOT ? NULL : table_at(db, (unsigned)slot);
+}
+
 static struct entry *random_entry(struct db *db) {
-    enum { DRAWS_PER_COUNT = 64 };
     struct rng *rng = rng_of_thread();
-    int slot = rng_below(rng, DRAWS_PER_COUNT) ? slot_lottery_draw(rng) : NO_SLOT;
-    const struct table *drawn = slot == NO_SLOT ? NULL : table_at(db, (unsigned)slot);
-    if (drawn) return table_random(drawn, rng);
     size_t keys = db_key_count(db);
     if (keys == 0) return NULL;
+    const struct table *drawn = keys_have_slots && keys > SHARD_COUNT ? drawn_table(db, rng) : NULL;
+    if (drawn) return table_random(drawn, rng);
     size_t rank = rng_below(rng, keys);
     unsigned place = 0;
     while (rank >= keys_at(db, place)) rank -= keys_at(db, place++);

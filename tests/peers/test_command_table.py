@@ -10,11 +10,13 @@ import pytest
 from support.resp import Typed
 from support.server import CINNABAR, peer_program
 
-CLUSTER_ONLY = {"restore-asking", "trimslots"}
+OUR_OWN = {"cluster|peer", "cluster|reseed"}
 
-ABSENT_OPTIONS = {"script|debug": {"YES", "SYNC"}}
+# Between Redis's nodes, SYNCSLOTS carries a migration. Ours only takes it from a master.
+SYNCSLOTS = {"SYNC", "RDBCHANNEL", "SNAPSHOT-EOF", "STREAM-EOF", "ACK", "FAIL", "CONF"}
+ABSENT_OPTIONS = {"script|debug": {"YES", "SYNC"}, "cluster|syncslots": SYNCSLOTS}
 # Answered as a standalone Redis would, but left out of the syntax that users are shown.
-UNADVERTISED_OPTIONS = {"client|kill": {"SLAVE"}, "hotkeys|start": {"SLOTS"}}
+UNADVERTISED_OPTIONS = {"client|kill": {"SLAVE"}}
 
 
 # Their arguments are Redis's, and Valkey's as well.
@@ -47,26 +49,22 @@ def table(client):
     return dict(row for info in client("COMMAND") for row in describe(info))
 
 
-def is_out_of_scope(name, row):
-    return (
-        name in CLUSTER_ONLY
-        or name.startswith("cluster|")
-        or "@array" in row["categories"]
-        or "module" in row["flags"]  # Vector sets.
-    )
+def is_out_of_scope(row):
+    return "@array" in row["categories"] or "module" in row["flags"]  # Vector sets.
 
 
 def test_rows_agree_with_redis(clients):
     ours, theirs = map(table, clients)
-    wanted = {n: r for n, r in theirs.items() if not is_out_of_scope(n, r)}
+    wanted = {n: r for n, r in theirs.items() if not is_out_of_scope(r)}
     assert len(wanted) > 350
+    wanted["cluster|replicate"]["arity"] = -3  # It takes Valkey's NO ONE too.
     assert {name: ours.get(name) for name in wanted} == wanted
 
 
 def test_every_other_row_agrees_with_valkey(start, clients):
     ours, redis = map(table, clients)
     valkey = table(start("valkey").connect(3))
-    others = {name for name in ours.keys() - redis.keys() if not name.startswith("bf.")}
+    others = {name for name in ours.keys() - redis.keys() - OUR_OWN if not name.startswith("bf.")}
     assert others >= {"delifeq", "client|capa"}
     assert {name: ours[name] for name in others} == {name: valkey.get(name) for name in others}
 
@@ -75,7 +73,7 @@ def test_the_manual_names_every_missing_command(clients):
     ours, theirs = map(table, clients)
     manual = (Path(__file__).parents[2] / "docs/compatibility.md").read_text()
     named = {name.lower().replace(" ", "|") for name in re.findall(r"[A-Z][A-Z -]+[A-Z]", manual)}
-    assert {n for n in theirs.keys() - ours.keys() - named if not n.startswith("cluster|")} == set()
+    assert theirs.keys() - ours.keys() - named == set()
 
 
 def tokens_in(arguments):
@@ -132,7 +130,7 @@ def page_of(client, name):
 
 def shared_pages(clients):
     ours, theirs = (dict(pages(client("COMMAND", "DOCS"))) for client in clients)
-    names = (ours.keys() & theirs.keys()) - {"cluster"}  # Ours has no subcommands.
+    names = (ours.keys() & theirs.keys()) - {"cluster|syncslots"}
     return {name: (ours[name], theirs[name]) for name in names}
 
 

@@ -87,6 +87,23 @@ static enum status mark(const struct order *order, struct reply *reply) {
     return error.size ? reply_outcome(reply, &error) : reply_saved(reply, failure);
 }
 
+bool setslot_warn_owner(const struct cluster_map *map, unsigned slot, struct buffer *error) {
+    struct exchange *link = meeting_call(map, node_named(map, slot_owner(map, slot)->master),
+                                         "MARK", UINT_SLICE(slot), error);
+    if (!link) return false;
+    bool is_marked = meeting_hear(link, NULL, error);
+    exchange_close(link);
+    return is_marked;
+}
+
+void setslot_answer_warning(struct db *db, const struct visit *visit) {
+    struct order order = {db, .action = MIGRATING, .node = slice_of(visit->caller.text)};
+    struct buffer error = {0};
+    slot_parse(visit->subject, &order.slot);
+    try_to_mark(&order, &error);
+    meeting_conclude(visit->exchange, &error);
+}
+
 /* Changing the owner */
 
 static size_t keys_in_slot(struct db *db, unsigned slot) {
@@ -114,8 +131,9 @@ static void ask_owner(const struct cluster_map *map, const struct node *owner, u
     if (link) exchange_close(link);
 }
 
-/* The owner deletes the keys of a slot that it loses. As in Redis, a node may take one all the
- * same. But a third node may not give it away, and a tool may have moved only the first database.
+/* The owner deletes the keys of a slot that it loses unmarked. As in Redis, a node may take one all
+ * the same. But a third node may not give it away, and a tool may have moved only the first
+ * database.
  */
 static void give_slot(struct cluster_map *map, void *context, struct buffer *error) {
     const struct order *order = context;

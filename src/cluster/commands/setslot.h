@@ -5,3 +5,7 @@
 
 void setslot_resend_marks(struct db *db); /* To replicas, with the token. */
 void setslot_answer_count(struct db *db, const struct visit *visit); /* Of the keys in a slot. */
+
+/* Before taking a slot from its owner: has that mark it as migrating, and so keep its keys. */
+bool setslot_warn_owner(const struct cluster_map *map, unsigned slot, struct buffer *error);
+void setslot_answer_warning(struct db *db, const struct visit *visit);

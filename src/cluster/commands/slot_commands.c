@@ -1,7 +1,9 @@
 /* The subcommands of CLUSTER that say whose a slot is. */
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "cluster/commands/errands.h"
+#include "cluster/commands/setslot.h"
 #include "cluster/map/map_edits.h"
 #include "cluster/peers/peers.h"
 #include "cluster/view/view.h"
@@ -21,14 +23,26 @@ static struct slot_set args_slots(struct args *args) {
     return slots;
 }
 
+/* In Redis, DELSLOTS of another node's slot only makes this one doubt whose it is, until it next
+ * hears gossip. `redis-cli --cluster fix` uses that moment to take the slot with ADDSLOTS. */
+enum { DOUBT_MS = 2000 };
+static _Atomic int doubted_slot = NO_SLOT;
+static _Atomic int64_t doubted_ms;
+
+static bool is_doubted(const struct cluster_map *map, const struct slot_set *slots, int slot) {
+    return slot == doubted_slot && clock_steady_ms() - doubted_ms < DOUBT_MS &&
+           slot_set_count(slots) == 1 && !slot_move(map, (unsigned)slot) &&
+           slot_owner(map, (unsigned)slot) != my_group(map);
+}
+
 static void add_slots(struct cluster_map *map, void *slots, struct buffer *error) {
     struct slot_set assigned = assigned_slots(map);
     int busy = slot_set_first_common(&assigned, slots);
-    if (busy != NO_SLOT)
+    if (busy != NO_SLOT && !is_doubted(map, slots, busy))
         buffer_printf(error, "Slot %d is already busy", busy);
     else if (!i_am_master(map))
         buffer_append(error, S("A replica cannot have slots"));
-    else
+    else if (busy == NO_SLOT || setslot_warn_owner(map, (unsigned)busy, error))
         map_give_slots(map, my_group(map), slots);
 }
 
@@ -61,10 +75,22 @@ static void delete_slots(struct cluster_map *map, void *context, struct buffer *
     map_give_slots(map, NULL, context);
 }
 
+static void delete_or_doubt(struct cluster_map *map, void *slots, struct buffer *error) {
+    unsigned slot = slot_set_next(slots, 0);
+    const struct group *owner = slot_owner(map, slot);
+    if (slot_set_count(slots) > 1 || !owner || is_me(map, owner->master) ||
+        peer_status(owner->master).health == FAILED) {
+        delete_slots(map, slots, error);
+        return;
+    }
+    doubted_slot = (int)slot;
+    doubted_ms = clock_steady_ms();
+}
+
 static enum status cmd_delslots(struct db *db, struct args *args, struct reply *reply) {
     if (!errand_is_here(args)) return errand_send(args, reply);
     struct slot_set slots = args_slots(args);
-    return args_error(args) ? args_error(args) : reply_change(db, reply, delete_slots, &slots);
+    return args_error(args) ? args_error(args) : reply_change(db, reply, delete_or_doubt, &slots);
 }
 
 static void flush_slots(struct cluster_map *map, void *db, struct buffer *error) {

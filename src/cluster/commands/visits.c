@@ -29,6 +29,7 @@ static const struct purpose {
     {"LINK"},
     {"MEET", &host, membership_answer_meet, true},
     {"COUNT", &host, setslot_answer_count},
+    {"MARK", &host, setslot_answer_warning},
     {"HANDOVER", &host, handover_answer},
     {"IMPORT", &importer, importer_receive},
 };
@@ -84,6 +85,8 @@ static const char *refusal_of(const struct purpose *purpose, const struct visit 
 }
 
 static enum status cmd_peer(struct client *client, struct args *args, struct reply *reply) {
+    if (!keys_have_slots && client_needs_password(client))
+        return reply_error(reply, "NOAUTH Authentication required.");
     if (!keys_have_slots) return reply_no_cluster(args, reply);
     const struct purpose *purpose = purposes;
     while (purpose < purposes + COUNT_OF(purposes) && !args_take(args, purpose->name)) purpose++;
@@ -93,7 +96,11 @@ static enum status cmd_peer(struct client *client, struct args *args, struct rep
     id_read(args_next(args), &visit.caller);
     visit.subject = slice_head(args_next(args), ID_DIGITS);
     const char *refusal = refusal_of(purpose, &visit);
-    if (refusal) return reply_error(reply, "%s", refusal);
+    if (refusal) {
+        reply_error(reply, "%s", refusal);
+        return STATUS_RELAYED; /* No client has erred: a node may hear of a joiner before it does.
+                                */
+    }
     struct arrival *arrival = NEW(struct arrival, {inherit}, {receive}, purpose, visit);
     arrival->visit.subject.data = memcpy(arrival->subject, visit.subject.data, visit.subject.size);
     waiting_strangers += purpose->is_for_strangers;

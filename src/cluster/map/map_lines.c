@@ -148,8 +148,9 @@ static bool read_node(struct cluster_map *map, const struct slice *words, size_t
     node->is_eligible = has_flag(words[FLAGS_WORD], "slave");
     struct id master = id;
     if (node->is_eligible) id_read(words[MASTER_WORD], &master);
-    if (!*node->group.text || record_find(map, GROUPS, node->group) ||
-        (node->is_eligible && *master.text))
+    const struct group *named = record_find(map, GROUPS, node->group);
+    bool is_orphan = !*master.text, may_share = is_orphan && named && !*named->master.text;
+    if (!*node->group.text || (named && !may_share) || (node->is_eligible && !is_orphan))
         node->group = id;
     struct group *group = record_put(map, GROUPS, node->group);
     group->master = master;

@@ -3,10 +3,13 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "cluster/map/map_edits.h"
+#include "cluster/peers/peers.h"
 #include "cluster/sync/change.h"
 #include "cluster/view/view.h"
 #include "engine/admission/pause.h"
+#include "replication/master/replicas.h"
 #include "replication/replica/upstream.h"
 #include "replication/state/backlog.h"
 #include "replication/state/history.h"
@@ -113,10 +116,28 @@ void handover_answer(struct db *db, const struct visit *visit) {
         pause_end(PAUSE_FOR_FAILOVER);
         buffer_free(&position);
     }
-    if (error.size)
-        meeting_refuse(visit->exchange, buffer_slice(&error));
+    meeting_conclude(visit->exchange, &error);
+}
+
+/* A link does not say which node it is to, so every replica that is up must have caught up. */
+static void promote_any(struct cluster_map *map, void *context, struct buffer *error) {
+    const struct node *heir = NULL;
+    int64_t running = 0;
+    EACH_NODE (node, map)
+        if (group_of(map, node) == my_group(map) && node->is_eligible &&
+            peer_status(node->id).is_connected)
+            heir = node, running++;
+    struct replica_counts counts = replicas_count(backlog_end());
+    if (heir && !counts.behind && counts.acked >= running)
+        map_promote(map, heir->id);
     else
-        meeting_say(visit->exchange, S("OK"));
+        buffer_append(error, S("no replica is sure to have every write"));
+}
+
+void handover_before_exit(struct db *db) {
+    struct buffer error = {0};
+    if (i_am_master(view_now()) && change_map(db, promote_any, NULL, &error) != CHANGE_MADE)
+        log_write(LOG_WARNING, "Cannot fail over before shutting down: %s", buffer_text(&error));
     buffer_free(&error);
 }
 

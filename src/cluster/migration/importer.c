@@ -12,18 +12,22 @@
 #include "cluster/view/view.h"
 #include "engine/admission/gates.h"
 #include "engine/admission/pause.h"
+#include "engine/admission/routes.h"
 #include "engine/client/limits.h"
 #include "engine/exec/dispatch.h"
 #include "engine/exec/durability.h"
 #include "engine/exec/replay_errors.h"
 #include "engine/exec/replayer.h"
+#include "formats/rdb/rdb.h"
 #include "replication/master/replicas.h"
 #include "replication/state/history.h"
 #include "replication/state/local_log.h"
 #include "store/changelog/effects.h"
+#include "store/locks/locks.h"
 #include "sync/pause_point.h"
+#include "text/number.h"
 
-enum { NAP_US = 100, PAUSED_NAP_US = 10 * 1000, RETRY_US = 100 * 1000 };
+enum { NAP_US = 100, PAUSED_NAP_US = 10 * 1000, RETRY_US = 100 * 1000, LARGE_PAYLOAD = 64 * 1024 };
 
 static atomic_size_t buffered_bytes, most_buffered_bytes;
 
@@ -101,13 +105,59 @@ static bool answer(struct import *import, struct slice request) {
     return make_last(import, INT64_MAX) && meeting_say(import->link, S("OK"));
 }
 
+static void nap(void) { usleep(pause_is_on() ? PAUSED_NAP_US : 1); }
+
+/* RESTORE would decode the value with its shard held, and other slots' clients need that. */
+static bool restore_large(struct import *import, const struct request *request,
+                          struct rdb_key *record) {
+    struct db *db = client_db(import->replayer);
+    for (; may_go_on(import); nap()) {
+        if (!db_try_lock_shard(db, request->lone_key.shard)) continue;
+        bool may_write = route_of(request->lone_key.slot).state == SLOT_INCOMING && !pause_is_on();
+        if (may_write) {
+            db_select(db, import->replayer->db_id);
+            db_set_time(db, clock_unix_ms());
+            db_set_policy(db, (struct db_policy){EXPIRY_IGNORE});
+            db_restore(db, record);
+            db_command_ended(db, request->words, request->count);
+        }
+        db_unlock(db);
+        if (may_write) return true;
+    }
+    rdb_key_free(record);
+    return false;
+}
+
+/* Only as a snapshot writes it: RESTORE key deadline payload REPLACE ABSTTL [IDLETIME | FREQ n]. */
+static bool decode_if_large(const struct request *request, struct rdb_key *record) {
+    enum { KEY = 1, DEADLINE, PAYLOAD, REPLACE, ABSTTL, USAGE_KIND, USAGE };
+    const struct slice *words = request->words;
+    if (request->count <= ABSTTL || words[PAYLOAD].size < LARGE_PAYLOAD ||
+        !slice_is(words[0], "RESTORE") || !slice_is(words[ABSTTL], "ABSTTL"))
+        return false;
+    *record = (struct rdb_key){words[KEY]};
+    if (request->count > USAGE && number_parse_int(words[USAGE], &record->usage.amount))
+        record->usage.kind =
+            slice_is(words[USAGE_KIND], "FREQ") ? USAGE_FREQUENCY : USAGE_IDLE_SECONDS;
+    struct rdb_reader *reader = number_parse_int(words[DEADLINE], &record->deadline_ms)
+                                    ? rdb_reader_of_payload(words[PAYLOAD])
+                                    : NULL;
+    /* A string would lie in the reader, and is quick to restore anyway. */
+    bool is_decoded =
+        reader && rdb_read_payload_value(reader, record) && record->type != TYPE_STRING;
+    if (reader) rdb_reader_close(reader);
+    return is_decoded;
+}
+
 static bool apply(struct import *import, const struct request *request) {
     if (request->count == 1 && !request->command) return answer(import, request->words[0]);
+    struct rdb_key record;
+    if (decode_if_large(request, &record)) return restore_large(import, request, &record);
     struct reply *reply = &import->replayer->reply;
     reply_rewind(reply, 0);
     enum outcome outcome;
     while ((outcome = dispatch(import->replayer, request)) == OUTCOME_LATER && may_go_on(import))
-        usleep(pause_is_on() ? PAUSED_NAP_US : 1);
+        nap();
     if (LIKELY(outcome == OUTCOME_DONE)) return true;
     if (may_go_on(import))
         buffer_printf(&import->error, "the target cannot apply a command: %.*s",

@@ -68,3 +68,11 @@ bool meeting_say(struct exchange *exchange, struct slice text) {
 void meeting_refuse(struct exchange *exchange, struct slice reason) {
     send_line(exchange, "-ERR ", reason);
 }
+
+void meeting_conclude(struct exchange *exchange, struct buffer *error) {
+    if (error->size)
+        meeting_refuse(exchange, buffer_slice(error));
+    else
+        meeting_say(exchange, S("OK"));
+    buffer_free(error);
+}

@@ -34,3 +34,5 @@ bool meeting_hear(struct exchange *exchange, struct slice *text, struct buffer *
 
 bool meeting_say(struct exchange *exchange, struct slice text);
 void meeting_refuse(struct exchange *exchange, struct slice reason);
+void meeting_conclude(struct exchange *exchange,
+                      struct buffer *error); /* OK, or that, which it frees. */

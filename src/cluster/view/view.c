@@ -11,6 +11,7 @@
 #include "cluster/view/trimming.h"
 #include "engine/keywatch/key_blocking.h"
 #include "engine/pubsub/pubsub.h"
+#include "engine/stats/hot_keys.h"
 #include "engine/stats/slot_stats.h"
 #include "replication/role_change.h"
 #include "replication/state/role.h"
@@ -69,6 +70,7 @@ static const struct cluster_map *present(struct cluster_map *map) {
     routes_install(route_table_make(map, has_failed_owner));
     struct slot_set incoming = incoming_slots(map);
     slots_hide(&incoming);
+    hot_keys_note_own_slots(&my_group(map)->slots);
     blocking_review_routes();
     pubsub_review_routes();
     return old;
@@ -105,7 +107,8 @@ static void take_role(struct db *db, const struct cluster_map *old, const struct
 static bool have_same_marks(const struct local_part *a, const struct local_part *b) {
     for (size_t i = 0; i < MIN(a->marks.count, b->marks.count); i++) {
         const struct mark *first = &a->marks.items[i], *second = &b->marks.items[i];
-        if (first->slot != second->slot || !id_equal(first->other_end, second->other_end))
+        if (first->slot != second->slot || first->is_importing != second->is_importing ||
+            !id_equal(first->other_end, second->other_end))
             return false;
     }
     return a->marks.count == b->marks.count;
@@ -114,7 +117,9 @@ static bool have_same_marks(const struct local_part *a, const struct local_part 
 static bool concerns_me(const struct cluster_map *old, const struct cluster_map *map) {
     const struct local_part *was = &old->local, *is = &map->local;
     const struct group *old_group = my_group(old), *group = my_group(map);
-    return !id_equal(was->my_id, is->my_id) || !id_equal(old->head.seed, map->head.seed) ||
+    struct slot_set was_assigned = assigned_slots(old), assigned = assigned_slots(map);
+    return memcmp(&was_assigned, &assigned, sizeof assigned) != 0 ||
+           !id_equal(was->my_id, is->my_id) || !id_equal(old->head.seed, map->head.seed) ||
            !id_equal(old_group->master, group->master) || old_group->epoch != group->epoch ||
            memcmp(&old_group->slots, &group->slots, sizeof group->slots) != 0 ||
            memcmp(&was->sealed, &is->sealed, sizeof is->sealed) != 0 || !have_same_marks(was, is);
@@ -123,6 +128,7 @@ static bool concerns_me(const struct cluster_map *old, const struct cluster_map 
 /* Returns whether it must be saved now. */
 static bool install(struct db *db, struct cluster_map *map) {
     db_lock_all(db);
+    keep_stranded_keys(db, map);
     const struct cluster_map *old = present(map);
     take_role(db, old, map);
     trim_after_change(db, old, map);

@@ -32,6 +32,6 @@ void view_abandon(struct view_edit edit);
 
 void view_note_failed_owner(struct db *db, bool has_failed); /* Of any slot. */
 
-/* What concerns this node is saved at once. The rest waits for one of these. */
+/* What decides which keys this node serves is saved at once. The rest waits for one of these. */
 int view_save(void);
 void view_save_if_stale(void);

@@ -1,6 +1,7 @@
 /* MIGRATE: RESTORE on another server, and then DEL here. The keys stay locked from first to last,
  * so a client finds each on one server or the other. The worker waits meanwhile. */
 #include "commands/keys/dump.h"
+#include "commands/keys/migrate_links.h"
 #include "engine/registry/command.h"
 #include "formats/resp/resp.h"
 #include "net/exchange.h"
@@ -145,6 +146,20 @@ static enum status reply_outcome(const struct migration *migration, struct reply
     return reply_ok(reply);
 }
 
+static struct buffer name_of_link(const struct args *args, const struct plan *plan) {
+    struct buffer name = {0};
+    resp_write_command(&name, args->words + 1, 2);
+    resp_write_command(&name, plan->credentials, plan->credential_count);
+    buffer_append_byte(&name, connection_requires_tls(FOR_MIGRATION));
+    return name;
+}
+
+static struct exchange *open_link(const struct args *args, struct slice name, int64_t timeout_ms) {
+    struct exchange *kept = migrate_links_take(name);
+    if (kept) exchange_set_patience(kept, timeout_ms, NULL);
+    return kept ?: exchange_open(args->words[1], args->words[2], timeout_ms);
+}
+
 static enum status cmd_migrate(struct db *db, struct args *args, struct reply *reply) {
     struct migration migration = {db, parse_plan(args)};
     const struct plan *plan = &migration.plan;
@@ -157,15 +172,21 @@ static enum status cmd_migrate(struct db *db, struct args *args, struct reply *r
     for (size_t i = 0; i < plan->key_count; i++) any_exists |= db_read(db, plan->keys[i]) != NULL;
     if (!any_exists) return reply_simple(reply, "NOKEY");
 
-    migration.target = exchange_open(args->words[1], args->words[2],
-                                     timeout_ms > 0 ? timeout_ms : DEFAULT_TIMEOUT_MS);
+    struct buffer name = name_of_link(args, plan);
+    migration.target =
+        open_link(args, buffer_slice(&name), timeout_ms > 0 ? timeout_ms : DEFAULT_TIMEOUT_MS);
+    if (!migration.target) buffer_free(&name);
     if (!migration.target)
         return reply_error(reply, "IOERR error or timeout connecting to the client");
     if (greet(&migration, db_id))
         for (size_t next = 0; next < plan->key_count && !migration.failed_action;)
             next = move_batch(&migration, next);
     enum status status = reply_outcome(&migration, reply);
-    exchange_close(migration.target);
+    if (status == STATUS_OK)
+        migrate_links_keep(buffer_slice(&name), migration.target);
+    else
+        exchange_close(migration.target);
+    buffer_free(&name);
     buffer_free(&migration.request);
     buffer_free(&migration.refusal);
     return status;

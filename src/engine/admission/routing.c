@@ -41,9 +41,11 @@ static void add_slot(struct demand *demand, unsigned slot) {
 static void add_request(struct demand *demand, const struct request *request) {
     const struct command *row = &request->command->row;
     demand->flags |= row->flags;
-    if (row->channels && row->keys[0].use & KEY_NOT_KEY) {
-        for (size_t i = 1; i < (row->channels == ONE_CHANNEL ? 2 : request->count); i++)
+    if (row->keys[0].use & KEY_NOT_KEY) {
+        bool unsubscribes = row->flags & CMD_PUBSUB && !row->channels; /* Any node can do that. */
+        for (size_t i = 1; !unsubscribes && i < (row->keys[0].last < 0 ? request->count : 2); i++)
             add_slot(demand, slot_of(request->words[i]));
+        demand->has_keys |= row->flags & CMD_READONLY;
         return;
     }
     const struct plan *plan = plan_of(demand, request);

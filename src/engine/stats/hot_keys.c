@@ -15,7 +15,7 @@
 #include "text/words.h"
 
 enum metric { METRIC_CPU, METRIC_NET, METRIC_COUNT };
-enum { STRIPES = 64, DEFAULT_COUNT = 10, MAX_SECONDS = 1000000, LAST_SLOT = 16383 };
+enum { STRIPES = 64, DEFAULT_COUNT = 10, MAX_SECONDS = 1000000 };
 
 /* Keys are spread over stripes by their shards, so that workers seldom wait for each other. */
 static struct stripe {
@@ -32,10 +32,15 @@ static struct session {
     bool wanted[METRIC_COUNT], exists;
     int64_t count, seconds, ratio, start_unix_ms;
     struct moment start, end;
+    bool selects_slots;
+    struct slot_set slots;
 } session;
 
 static _Atomic int64_t sample_ratio = 1;
-static struct counter all_ticks, all_bytes, sampled_bytes, own_ticks;
+static atomic_bool is_passed_over[SLOT_COUNT];
+static struct slot_set own_slots; /* In cluster mode. The session's mutex guards it. */
+static struct counter all_ticks, all_bytes, selected_ticks, selected_bytes, sampled_ticks,
+    sampled_bytes, own_ticks;
 
 static bool is_active(void) { return command_listeners() & LISTENER_HOT_KEYS; }
 
@@ -63,7 +68,13 @@ void hot_keys_note(const struct request *request, int64_t ticks, size_t reply_si
         counter_add(&all_ticks, ticks);
         counter_add(&all_bytes, bytes);
     }
-    if (count && rng_below(rng_of_thread(), (uint64_t)sample_ratio) == 0) {
+    bool is_selected = count && !is_passed_over[plan.keys.items[0].key.slot];
+    if (is_selected) {
+        counter_add(&selected_ticks, ticks);
+        counter_add(&selected_bytes, bytes);
+    }
+    if (is_selected && rng_below(rng_of_thread(), (uint64_t)sample_ratio) == 0) {
+        counter_add(&sampled_ticks, ticks);
         counter_add(&sampled_bytes, bytes);
         for (size_t i = 0; i < plan.keys.count; i++)
             charge(plan.keys.items[i].key, ticks / count, bytes / count);
@@ -97,7 +108,8 @@ static void forget(void) {
         stripe->boards = NULL;
         mutex_unlock(&stripe->mutex);
     }
-    struct counter *totals[] = {&all_ticks, &all_bytes, &sampled_bytes, &own_ticks};
+    struct counter *totals[] = {&all_ticks,     &all_bytes,     &selected_ticks, &selected_bytes,
+                                &sampled_ticks, &sampled_bytes, &own_ticks};
     for (size_t i = 0; i < COUNT_OF(totals); i++) counter_reset(totals[i]);
     session.exists = false;
 }
@@ -120,6 +132,22 @@ static void args_metrics(struct args *args, bool wanted[METRIC_COUNT]) {
         args_fail(args, "ERR METRICS no valid metrics passed. Supported: CPU|NET");
 }
 
+static void args_slots(struct args *args, struct session *plan) {
+    if (!keys_have_slots) args_fail(args, "ERR SLOTS parameter cannot be used in non-cluster mode");
+    if (plan->selects_slots) args_fail(args, "ERR SLOTS parameter already specified");
+    plan->selects_slots = true;
+    int64_t count = args_int_in(args, 1, SLOT_COUNT, "ERR SLOTS count must be between 1 and 16384");
+    if (count > (int64_t)args_left(args)) args_fail(args, "ERR not enough slot numbers provided");
+    while (count-- > 0 && args_more(args)) {
+        unsigned slot =
+            (unsigned)args_int_in(args, 0, SLOT_COUNT - 1, "ERR Invalid or out of range slot");
+        if (!slot_set_has(&own_slots, slot))
+            args_fail(args, "ERR slot %u not handled by this node", slot);
+        if (slot_set_has(&plan->slots, slot)) args_fail(args, "ERR duplicate slot number");
+        slot_set_add(&plan->slots, slot);
+    }
+}
+
 static void args_option(struct args *args, struct session *plan) {
     if (args_take_with(args, "COUNT", 1))
         plan->count = args_int_in(args, 1, TOP_K_PLACES, "ERR COUNT must be between 1 and 64");
@@ -129,7 +157,7 @@ static void args_option(struct args *args, struct session *plan) {
     else if (args_take_with(args, "SAMPLE", 1))
         plan->ratio = args_int_in(args, 1, INT32_MAX, "ERR SAMPLE ratio must be positive");
     else if (args_take_with(args, "SLOTS", 1))
-        args_fail(args, "ERR SLOTS parameter cannot be used in non-cluster mode");
+        args_slots(args, plan);
     else
         args_reject(args, ERR_SYNTAX);
 }
@@ -145,6 +173,8 @@ static enum status start_session(struct args *args, struct reply *reply) {
     session.start = now();
     session.start_unix_ms = clock_unix_ms();
     sample_ratio = plan.ratio;
+    for (unsigned slot = 0; keys_have_slots && slot < SLOT_COUNT; slot++)
+        is_passed_over[slot] = plan.selects_slots && !slot_set_has(&plan.slots, slot);
     command_listeners_set(LISTENER_HOT_KEYS, true);
     return reply_ok(reply);
 }
@@ -202,19 +232,44 @@ static void reply_figure(struct reply *reply, const char *name, int64_t value) {
     reply_int(reply, value);
 }
 
+static void reply_selected_slots(struct reply *reply) {
+    struct slot_set slots = session.selects_slots ? session.slots : own_slots;
+    if (!keys_have_slots) slot_set_add_range(&slots, (struct slot_range){0, SLOT_COUNT - 1});
+    reply_text(reply, "selected-slots");
+    size_t mark = reply_mark(reply), count = 0;
+    EACH_SLOT_RANGE (range, &slots) {
+        reply_array(reply, range.last > range.first ? 2 : 1);
+        reply_int(reply, range.first);
+        if (range.last > range.first) reply_int(reply, range.last);
+        count++;
+    }
+    reply_array_at(reply, mark, count);
+}
+
+static void reply_totals(struct reply *reply, const char *sampled, const char *selected,
+                         const char *all, const struct counter *totals[3], int64_t unit) {
+    if (session.selects_slots && session.ratio > 1)
+        reply_figure(reply, sampled, counter_read(totals[0]) / unit);
+    if (session.selects_slots) reply_figure(reply, selected, counter_read(totals[1]) / unit);
+    reply_figure(reply, all, counter_read(totals[2]) / unit);
+}
+
 static enum status report_session(struct args *args, struct reply *reply) {
     if (!session.exists) return reply_null(reply);
     struct moment start = session.start, end = is_active() ? now() : session.end;
     bool cpu = session.wanted[METRIC_CPU], net = session.wanted[METRIC_NET];
     reply_array(reply, 1);
-    reply_map(reply, 7U + 3 * cpu + 2 * net);
+    reply_map(reply, 7U + 3 * cpu + 2 * net + session.selects_slots * (session.ratio > 1 ? 4 : 2));
     reply_figure(reply, "tracking-active", is_active());
     reply_figure(reply, "sample-ratio", session.ratio);
-    reply_text(reply, "selected-slots");
-    reply_array(reply, 1), reply_array(reply, 2), reply_int(reply, 0), reply_int(reply, LAST_SLOT);
-    reply_figure(reply, "all-commands-all-slots-us",
-                 counter_read(&all_ticks) / clock_ticks_per_us());
-    reply_figure(reply, "net-bytes-all-commands-all-slots", counter_read(&all_bytes));
+    reply_selected_slots(reply);
+    reply_totals(reply, "sampled-commands-selected-slots-us", "all-commands-selected-slots-us",
+                 "all-commands-all-slots-us",
+                 (const struct counter *[]){&sampled_ticks, &selected_ticks, &all_ticks},
+                 clock_ticks_per_us());
+    reply_totals(reply, "net-bytes-sampled-commands-selected-slots",
+                 "net-bytes-all-commands-selected-slots", "net-bytes-all-commands-all-slots",
+                 (const struct counter *[]){&sampled_bytes, &selected_bytes, &all_bytes}, 1);
     reply_figure(reply, "collection-start-time-unix-ms", session.start_unix_ms);
     reply_figure(reply, "collection-duration-ms", end.steady_ms - start.steady_ms);
     if (cpu) reply_figure(reply, "total-cpu-time-user-ms", end.user_ms - start.user_ms);
@@ -226,6 +281,12 @@ static enum status report_session(struct args *args, struct reply *reply) {
 }
 
 /* Entry points, which take the session's lock */
+
+void hot_keys_note_own_slots(const struct slot_set *slots) {
+    mutex_lock(&session_mutex);
+    own_slots = *slots;
+    mutex_unlock(&session_mutex);
+}
 
 void hot_keys_check_time(void) {
     if (!is_active()) return;
@@ -261,7 +322,8 @@ const struct info_part hot_key_info[] = {{INFO_HOTKEYS, write_info}, {0}};
 // clang-format off
 static const struct command subcommands[] = {
     {"start", cmd_hotkeys, .arity = -2, .flags = CMD_ADMIN | CMD_NO_SCRIPT,
-     .syntax = "METRICS count [CPU] [NET] [COUNT k] [DURATION seconds] [SAMPLE ratio]",
+     .syntax = "METRICS count [CPU] [NET] [COUNT k] [DURATION seconds] [SAMPLE ratio] "
+               "[SLOTS count slot [slot ...]]",
      .summary = "Begins to look for the keys that take the most time or traffic."},
     {"stop", cmd_hotkeys, .arity = 2, .flags = CMD_ADMIN | CMD_NO_SCRIPT,
      .summary = "Stops looking, and keeps what was found."},

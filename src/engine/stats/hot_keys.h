@@ -8,3 +8,4 @@ void hot_keys_note(const struct request *request, int64_t ticks, size_t reply_si
 
 /* Call it about ten times a second, to end a session whose time is up. */
 void hot_keys_check_time(void);
+void hot_keys_note_own_slots(const struct slot_set *slots); /* In cluster mode. */

@@ -41,7 +41,8 @@ struct rdb_reader *rdb_reader_of_payload(struct slice payload) {
     struct slice summed = slice_head(payload, payload.size - RDB_CHECKSUM_SIZE);
     uint64_t version = little_endian_load(payload.data + body.size, 2);
     uint64_t checksum = little_endian_load(payload.data + summed.size, RDB_CHECKSUM_SIZE);
-    if (!is_known(version) || checksum != crc64_update(0, summed)) return NULL;
+    /* Redis leaves it zero in the payloads of an atomic slot migration. */
+    if (!is_known(version) || (checksum && checksum != crc64_update(0, summed))) return NULL;
     struct rdb_reader *reader = rdb_reader_of(body);
     reader->in.version = (int)version;
     reader->is_payload = true;

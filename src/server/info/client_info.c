@@ -1,5 +1,6 @@
 #include "server/info/client_info.h"
 
+#include "commands/keys/migrate_links.h"
 #include "engine/client/client_list.h"
 #include "engine/client/limits.h"
 #include "engine/registry/info.h"
@@ -73,5 +74,9 @@ static void write_memory(struct info *info) {
     info_int(info, "mem_clients_normal_unshared", orphaned_bytes);
 }
 
+static void write_stats(struct info *info) {
+    info_int(info, "migrate_cached_sockets", (int64_t)migrate_links_count());
+}
+
 const struct info_part client_info[] = {
-    {INFO_CLIENTS, write_clients}, {INFO_MEMORY, write_memory}, {0}};
+    {INFO_CLIENTS, write_clients}, {INFO_MEMORY, write_memory}, {INFO_STATS, write_stats}, {0}};

@@ -22,10 +22,7 @@ static void write_persistence(struct info *info) {
                         "aof_last_cow_size module_fork_in_progress module_fork_last_cow_size"));
 }
 
-/* MIGRATE keeps no connection. */
-static void write_stats(struct info *info) {
-    write_zeros(info, S("total_forks latest_fork_usec migrate_cached_sockets"));
-}
+static void write_stats(struct info *info) { write_zeros(info, S("total_forks latest_fork_usec")); }
 
 const struct info_part never_info[] = {
     {INFO_MEMORY, write_memory},

@@ -10,6 +10,7 @@
 #include "base/version.h"
 #include "catalog/catalog.h"
 #include "cluster/cluster.h"
+#include "commands/keys/migrate_links.h"
 #include "engine/admission/gates.h"
 #include "engine/admission/pause.h"
 #include "engine/client/limits.h"
@@ -199,6 +200,7 @@ static void do_chores(struct timer *timer) {
     survey_step(main_db);
     memory_trim();
     pause_end_if_due();
+    migrate_links_close_idle();
     process_do_chores();
     tls_reload_if_due();
     if (dump_file_is_due() || shutdown_is_wanted()) loop_set_timer(main_loop, &token_chores, 0);

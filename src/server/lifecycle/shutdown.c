@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "cluster/cluster.h"
 #include "engine/admission/gates.h"
 #include "engine/client/client.h"
 #include "engine/client/client_wait.h"
@@ -15,7 +16,7 @@
 #include "store/keyspace/lock_rules.h"
 #include "store/locks/locks.h"
 
-/* Valkey's SAFE and FAILOVER are about slots, so without those they ask for nothing more. */
+/* Valkey's SAFE and FAILOVER are about slots, so outside a cluster they ask for nothing more. */
 enum option { NOSAVE, SAVE, NOW, FORCE, SAFE, FAILOVER, ABORT, OPTION_COUNT };
 
 static atomic_bool signalled, is_draining;
@@ -41,6 +42,11 @@ static bool wants_snapshot(const bool given[OPTION_COUNT]) {
  * script has acknowledged nothing. */
 static void try_to_finish(struct db *db, const bool given[OPTION_COUNT]) {
     if (db_uses_token(db)) db_lock_all(db);
+    if (cluster_finish(db, given[FAILOVER]) && given[SAFE] && !given[FORCE]) {
+        log_write(LOG_WARNING,
+                  "Not shutting down safely, because this node is a master with slots");
+        return;
+    }
     bool is_logged = aof_finish();
     if (wants_snapshot(given)) log_write(LOG_NOTICE, "Saving the final snapshot before exiting");
     bool is_saved = !wants_snapshot(given) || dump_file_save_here(db) == 0;

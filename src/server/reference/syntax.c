@@ -54,7 +54,8 @@ static struct slice apply_marks(struct node *node, struct slice text) {
     } types[] = {{":int", "integer"},
                  {":double", "double"},
                  {":time", "unix-time"},
-                 {":pattern", "pattern"}};
+                 {":pattern", "pattern"},
+                 {":string", "string"}};
     struct slice deprecated_since = cut_at(&text, "!"), since = cut_at(&text, "@");
     if (deprecated_since.size) node->deprecated_since = deprecated_since;
     if (since.size) node->since = since;

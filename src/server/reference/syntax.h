@@ -8,7 +8,7 @@
  *
  *   label=a     its name, where that is not its text. Brackets with a label are an argument
  *               themselves, even around a single item
- *   a:int       its type, or :double, :time or :pattern
+ *   a:int       its type, or :double, :time, :pattern or :string
  *   a#1         a key of the second key spec. The word `key` needs no #0
  *   a...        one or more. In [WORD a]... the token is repeated too
  *   a@6.2.0     the version that brought it

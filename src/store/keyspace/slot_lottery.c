@@ -2,14 +2,30 @@
 
 #include <stdatomic.h>
 
-enum { TICKETS = 2 * SLOT_COUNT };
+#include "base/clock.h"
+#include "store/keyspace/shard.h"
+
+enum { TICKETS = 2 * SLOT_COUNT, LIFE_MS = 100 };
 
 static _Atomic uint16_t tickets[TICKETS];
 static atomic_bool has_tickets;
+static _Atomic int64_t due_ms; /* INT64_MAX while it is being remade. */
+static size_t keys[SLOT_COUNT];
+
+bool slot_lottery_is_due(void) {
+    int64_t due = due_ms;
+    return clock_steady_ms() >= due && atomic_compare_exchange_strong(&due_ms, &due, INT64_MAX);
+}
+
+void slot_lottery_count(unsigned shard) {
+    for (unsigned slot = shard; slot < SLOT_COUNT; slot += SHARD_COUNT) keys[slot] = 0;
+    EACH_KEYSPACE (keyspace, &shards[shard].keyspaces)
+        keys[keyspace_slot(keyspace, shard)] += table_count(keyspace->table);
+}
 
 /* Each ticket stands for an equal run of keys. They start at a random key, so that a slot with
  * fewer keys than a run has its chance too. */
-void slot_lottery_make(const size_t keys[SLOT_COUNT]) {
+void slot_lottery_remake(void) {
     size_t total = 0;
     for (unsigned slot = 0; slot < SLOT_COUNT; slot++) total += keys[slot];
     size_t start = rng_below(rng_of_thread(), total), passed = 0;
@@ -19,6 +35,7 @@ void slot_lottery_make(const size_t keys[SLOT_COUNT]) {
         atomic_store_explicit(&tickets[ticket], slot, memory_order_relaxed);
     }
     has_tickets = total > 0;
+    due_ms = clock_steady_ms() + LIFE_MS;
 }
 
 int slot_lottery_draw(struct rng *rng) {

@@ -14,6 +14,7 @@
 
 enum {
     LISTED = 16,
+    MOST_DRAWS = 16,
     QUICK_BLOCKS = 8192, /* Up to this many are freed at once, since a write is waiting for them. */
 };
 
@@ -122,11 +123,19 @@ static size_t sample_shard(struct search *search, unsigned shard, unsigned slot,
     return taken;
 }
 
-/* In cluster mode every other slot is drawn, so that one with most of the keys is not passed over.
- * The rest are taken in turn, so that none is. */
-static unsigned next_slot(void) {
-    struct rng *rng = rng_of_thread();
-    int drawn = keys_have_slots && rng_below(rng, 2) ? slot_lottery_draw(rng) : NO_SLOT;
+static void remake_lottery(struct db *db) {
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++) {
+        if (db_try_glance(db, shard, LOCK_SHARED)) slot_lottery_count(shard);
+        db_release_shards(db);
+    }
+    slot_lottery_remake();
+}
+
+/* In cluster mode slots are drawn, so that one with most of the keys is not passed over. If that
+ * finds too few keys, shards are taken in turn, so that none is. */
+static unsigned next_slot(size_t tries) {
+    int drawn =
+        keys_have_slots && tries < MOST_DRAWS ? slot_lottery_draw(rng_of_thread()) : NO_SLOT;
     return drawn == NO_SLOT ? shortlist.next_slot++ % SLOT_COUNT : (unsigned)drawn;
 }
 
@@ -136,9 +145,10 @@ static bool sample(struct db *db, struct search *search) {
     size_t least = (size_t)MIN(least_samples, MOST_SAMPLES), taken = 0;
     size_t wanted = shortlist.count ? least : MAX(least, LISTED);
     bool has_skipped = false;
-    for (unsigned first = shortlist.next_slot;
-         shortlist.next_slot - first < SHARD_COUNT && taken < wanted;) {
-        unsigned slot = next_slot(), number = shard_of_slot(slot);
+    if (keys_have_slots && slot_lottery_is_due()) remake_lottery(db);
+    size_t most_tries = SHARD_COUNT + (keys_have_slots ? MOST_DRAWS : 0);
+    for (size_t tries = 0; tries < most_tries && taken < wanted; tries++) {
+        unsigned slot = next_slot(tries), number = shard_of_slot(slot);
         if (db_try_add_shard(db, number)) {
             taken += sample_shard(search, number, slot, wanted - taken);
             db_unlock(db);

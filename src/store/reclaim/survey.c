@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "store/key_ref.h"
-#include "store/keyspace/slot_lottery.h"
 
 enum { SHARDS_PER_STEP = SHARD_COUNT / 8 };
 
@@ -34,24 +33,12 @@ static void look_at(const struct keyspaces *list, struct finding *finding) {
     finding->table_bytes = keys ? bytes : 0;
 }
 
-static size_t slot_keys[SLOT_COUNT];
-
-static void count_slots(unsigned shard) {
-    for (unsigned slot = shard; slot < SLOT_COUNT; slot += SHARD_COUNT) slot_keys[slot] = 0;
-    EACH_KEYSPACE (keyspace, &shards[shard].keyspaces)
-        slot_keys[keyspace_slot(keyspace, shard)] += table_count(keyspace->table);
-}
-
 void survey_step(struct db *db) {
     static unsigned next;
     for (int i = 0; i < SHARDS_PER_STEP; i++, next = (next + 1) % SHARD_COUNT) {
-        if (db_try_glance(db, next, LOCK_SHARED)) {
-            look_at(&shards[next].keyspaces, &findings[next]);
-            if (keys_have_slots) count_slots(next);
-        }
+        if (db_try_glance(db, next, LOCK_SHARED)) look_at(&shards[next].keyspaces, &findings[next]);
         db_release_shards(db);
     }
-    if (keys_have_slots && next == 0) slot_lottery_make(slot_keys);
 }
 
 size_t survey_table_bytes(void) {
