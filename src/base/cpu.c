@@ -7,6 +7,7 @@ static enum cpu_level level_in_use;
 static enum cpu_level best_level(void) {
 #ifdef __x86_64__
     __builtin_cpu_init();
+    if (!__builtin_cpu_supports("pclmul")) return CPU_PORTABLE;
     if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") &&
         __builtin_cpu_supports("avx512vpopcntdq"))
         return CPU_AVX512;

@@ -1,5 +1,10 @@
 #include "base/slot.h"
 
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+#include "base/cpu.h"
 #include "base/little_endian.h"
 #include "base/macros.h"
 
@@ -25,6 +30,16 @@ static ALWAYS_INLINE unsigned crc_of_word(uint64_t word) {
     return crc;
 }
 
+#ifdef __x86_64__
+/* Barrett's reduction, which needs no table in the cache. The quotient is that of x^80. */
+static ALWAYS_INLINE FOR_AVX2 unsigned multiplied_crc_of_word(uint64_t word) {
+    const __m128i constants = _mm_set_epi64x(POLYNOMIAL, (int64_t)0x11303471a041b343);
+    __m128i bits = _mm_cvtsi64_si128((int64_t)__builtin_bswap64(word));
+    bits ^= _mm_srli_si128(_mm_clmulepi64_si128(bits, constants, 0x00), 8);
+    return (uint16_t)_mm_cvtsi128_si32(_mm_clmulepi64_si128(bits, constants, 0x10));
+}
+#endif
+
 /* Has a top bit set if any byte is an opening brace. */
 static uint64_t braces_in(uint64_t word) {
     const uint64_t each = UINT64_MAX / 0xff, difference = word ^ each * '{';
@@ -32,7 +47,8 @@ static uint64_t braces_in(uint64_t word) {
 }
 
 /* Leading zeros do not change this CRC, so the odd bytes go first, at the end of a zeroed word. */
-static ALWAYS_INLINE unsigned crc_of(struct slice bytes, bool *has_brace) {
+static ALWAYS_INLINE unsigned crc_of(struct slice bytes, unsigned (*of_word)(uint64_t),
+                                     bool *has_brace) {
     size_t at = bytes.size;
     uint64_t word = 0;
     if (LIKELY(bytes.size >= WORD)) {
@@ -42,11 +58,11 @@ static ALWAYS_INLINE unsigned crc_of(struct slice bytes, bool *has_brace) {
         for (size_t i = 0; i < at; i++) word = word >> 8 | (uint64_t)(uint8_t)bytes.data[i] << 56;
     }
     uint64_t braces = braces_in(word);
-    unsigned crc = crc_of_word(word);
+    unsigned crc = of_word(word);
     for (; at < bytes.size; at += WORD) {
         word = little_endian_load(bytes.data + at, WORD);
         braces |= braces_in(word);
-        crc = crc_of_word(word ^ __builtin_bswap16((uint16_t)crc));
+        crc = of_word(word ^ __builtin_bswap16((uint16_t)crc));
     }
     *has_brace = braces;
     return crc;
@@ -62,14 +78,25 @@ static struct slice tag_of(struct slice key) {
 
 static NOT_INLINE unsigned slot_of_tag_or(struct slice key, unsigned slot) {
     struct slice tag = tag_of(key);
-    return tag.size ? crc_of(tag, &(bool){false}) % SLOT_COUNT : slot;
+    return tag.size ? crc_of(tag, crc_of_word, &(bool){false}) % SLOT_COUNT : slot;
 }
 
-NOT_INLINE unsigned slot_of(struct slice key) {
+static ALWAYS_INLINE unsigned slot_by(struct slice key, unsigned (*of_word)(uint64_t)) {
     bool has_brace;
-    unsigned slot = crc_of(key, &has_brace) % SLOT_COUNT;
+    unsigned slot = crc_of(key, of_word, &has_brace) % SLOT_COUNT;
     return has_brace ? slot_of_tag_or(key, slot) : slot;
 }
+
+static NOT_INLINE unsigned slot_of_portable(struct slice key) { return slot_by(key, crc_of_word); }
+
+#ifdef __x86_64__
+static FOR_AVX2 unsigned slot_of_avx2(struct slice key) {
+    return slot_by(key, multiplied_crc_of_word);
+}
+#define slot_of_avx512 slot_of_avx2
+#endif
+
+unsigned slot_of(struct slice key) { return CPU_PICK(slot_of)(key); }
 
 int slot_of_pattern(struct slice pattern) {
     size_t plain = 0;

@@ -43,7 +43,7 @@ const struct command_facts cluster_facts[] = {
      .arguments = "ip port:int [cluster-bus-port:int]@4.0.0",
      HISTORY("4.0.0 Takes a bus port.")},
     {"cluster|migration", "8.4.0", "O(N) for N slots",
-     .arguments = "subcommand=<import=<IMPORT start-slot:int end-slot:int>... | "
+     .arguments = "subcommand=<IMPORT import=<start-slot:int end-slot:int>... | "
                   "CANCEL cancel=<ID task-id | ALL> | STATUS status=<[ID task-id] | [ALL]>>"},
     {"cluster|myid", "3.0.0", "O(1)"},
     {"cluster|myshardid", "7.2.0", "O(1)", .tips = {OUTPUT_VARIES}},

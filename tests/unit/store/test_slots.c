@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "all_types.h"
+#include "base/cpu.h"
 #include "check.h"
 #include "formats/resp/resp.h"
 #include "store/databases.h"
@@ -185,6 +186,27 @@ static void test_sets_of_slots(void **state) {
     }
 }
 
+static unsigned plain_crc(struct slice bytes) {
+    unsigned crc = 0;
+    for (size_t i = 0; i < bytes.size * 8; i++) {
+        bool is_set = (crc >> 15 ^ (uint8_t)bytes.data[i / 8] >> (7 - i % 8)) & 1;
+        crc = (crc << 1 ^ (is_set ? 0x1021 : 0)) & UINT16_MAX;
+    }
+    return crc;
+}
+
+static void test_the_crc_at_every_level(void **state) {
+    rng = seeded_rng();
+    char bytes[50];
+    for (int round = 0; round < 20000; round++) {
+        for (size_t i = 0; i < sizeof bytes; i++)
+            bytes[i] = (char)(rng_next(&rng) & ~4U); /* Never }. */
+        struct slice key = {bytes, rng_below(&rng, sizeof bytes)};
+        cpu_limit(round % 2 ? CPU_AVX512 : CPU_PORTABLE);
+        CHECK(slot_of(key) == plain_crc(key) % SLOT_COUNT);
+    }
+}
+
 static void test_slots_of_patterns(void **state) {
     CHECK(slot_of_pattern(S("a{b}*")) == (int)slot_of(S("b")));
     CHECK(slot_of_pattern(S("plain")) == (int)slot_of(S("plain")));
@@ -193,4 +215,5 @@ static void test_slots_of_patterns(void **state) {
         CHECK(slot_of_pattern(slice_of(unsure[i])) == NO_SLOT);
 }
 
-RUN_TESTS(TEST(test_against_an_array), TEST(test_sets_of_slots), TEST(test_slots_of_patterns))
+RUN_TESTS(TEST(test_against_an_array), TEST(test_sets_of_slots), TEST(test_the_crc_at_every_level),
+          TEST(test_slots_of_patterns))
