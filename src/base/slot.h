@@ -40,6 +40,10 @@ int slot_set_first_common(const struct slot_set *set,
 unsigned slot_set_next(const struct slot_set *set, unsigned from);
 struct slot_range slot_set_next_range(const struct slot_set *set, unsigned from);
 
+static inline bool slot_set_equal(const struct slot_set *a, const struct slot_set *b) {
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
 static inline bool slot_set_is_empty(const struct slot_set *set) {
     return slot_set_next(set, 0) == SLOT_COUNT;
 }

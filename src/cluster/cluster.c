@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "cluster/commands/errands.h"
-#include "cluster/commands/setslot.h"
 #include "cluster/commands/visits.h"
 #include "cluster/etcd/gateway.h"
 #include "cluster/migration/exporter.h"
@@ -15,6 +14,7 @@
 #include "cluster/sync/keeper.h"
 #include "cluster/sync/membership.h"
 #include "cluster/sync/watcher.h"
+#include "cluster/view/marks.h"
 #include "cluster/view/nodes_file.h"
 #include "cluster/view/view.h"
 #include "engine/registry/info.h"
@@ -38,6 +38,8 @@ static void on_new_map(const struct cluster_map *map) {
     watcher_note_new_map();
 }
 
+static void resend_marks(struct db *db) { marks_resend(db, view_now()); }
+
 static struct cluster_map *load_map(struct buffer *error) {
     struct buffer problem = {0};
     struct cluster_map *map = nodes_file_load(&problem);
@@ -57,7 +59,7 @@ static bool prepare_for_etcd(struct buffer *error) {
     exporter_prepare();
     peers_prepare();
     watcher_prepare();
-    full_sync_set_listener(setslot_resend_marks);
+    full_sync_set_listener(resend_marks);
     return !failure;
 }
 

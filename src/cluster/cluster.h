@@ -10,7 +10,7 @@ bool cluster_prepare(struct db *db, struct buffer *error); /* Before replication
 void cluster_start(struct db *db); /* Once the data is loaded, and before it is served. */
 
 /* As the server exits, with every shard unless a script is busy. With `hands_over`, a master first
- * gives its place to a replica, if all have caught up. Returns whether it is left with slots to
+ * gives its place to a replica that has caught up. Returns whether it is left with slots to
  * serve. */
 bool cluster_finish(struct db *db, bool hands_over);
 

@@ -136,6 +136,9 @@ static void take_option(struct replica *replica, struct args *args) {
         if (slice_is(capability, "any-rdb")) replica->dialect = ANY_DIALECT;
     } else if (args_take(args, "version")) {
         take_valkey_version(replica, args_next(args));
+    } else if (keys_have_slots && args_take(args, "set-cluster-node-id")) {
+        struct slice id = args_next(args);
+        snprintf(replica->node_id, sizeof replica->node_id, "%.*s", SLICE_ARGS(id));
     } else if (args_take(args, "rdb-only")) {
         replica->is_rdb_only = args_int_in(args, 0, 1, NULL) == 1;
     } else if (args_take(args, "rdb-filter-only")) {

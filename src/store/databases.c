@@ -10,19 +10,51 @@
 
 enum { RANDOM_TRIES = 100 };
 
-/* A database has a table in each of its places, at most: in each shard, or for each slot. */
-static unsigned place_count(void) { return keys_have_slots ? SLOT_COUNT : SHARD_COUNT; }
+static size_t keys_in(const struct table *table) { return table ? table_count(table) : 0; }
 
-/* NULL if the selected database has no keys to show there. */
-static struct table *table_at(struct db *db, unsigned place) {
-    const struct keyspaces *list = &db_shard(db, place % SHARD_COUNT)->keyspaces;
-    const struct keyspace *keyspace = keyspaces_find(list, keyspace_id_of(db->db_id, place));
-    return keyspace && table_count(keyspace->table) && !slot_is_hidden(place) ? keyspace->table
-                                                                              : NULL;
+/* The places where a database may have a table are numbered shard by shard. */
+static unsigned places_per_shard(void) { return (unsigned)keyspaces_per_database(); }
+static unsigned place_of_slot(unsigned slot) {
+    return shard_of_slot(slot) * places_per_shard() + slot / SHARD_COUNT;
 }
 
-static size_t keys_in(const struct table *table) { return table ? table_count(table) : 0; }
-static size_t keys_at(struct db *db, unsigned place) { return keys_in(table_at(db, place)); }
+struct places {
+    unsigned next, end;
+};
+
+static struct places places_for(int only_slot) {
+    if (!keys_have_slots || only_slot == NO_SLOT)
+        return (struct places){0, SHARD_COUNT * places_per_shard()};
+    return (struct places){place_of_slot((unsigned)only_slot),
+                           place_of_slot((unsigned)only_slot) + 1};
+}
+
+/* Moves past the next place at which the selected database has keys to show. NULL if there is none.
+ */
+static const struct table *next_table(struct db *db, struct places *places) {
+    unsigned width = places_per_shard();
+    int first_id = keyspace_id_of(db->db_id, 0);
+    for (unsigned shard = keys_have_slots ? places->next / width : places->next;
+         shard * width < places->end && places->next < places->end;
+         places->next = ++shard * width) {
+        const struct keyspaces *list = &db_shard(db, shard)->keyspaces;
+        int end_id = first_id + (int)MIN(width, places->end - shard * width);
+        for (int id = first_id + (int)(places->next - shard * width); list->count && id < end_id;
+             id++) {
+            const struct keyspace *keyspace = keyspaces_find(list, id);
+            if (!keyspace || !table_count(keyspace->table) ||
+                slot_is_hidden(keyspace_slot(keyspace, shard)))
+                continue;
+            places->next = shard * width + (unsigned)(id - first_id) + 1;
+            return keyspace->table;
+        }
+    }
+    return NULL;
+}
+
+static const struct table *table_of_slot(struct db *db, unsigned slot) {
+    return next_table(db, (struct places[]){places_for((int)slot)});
+}
 
 size_t db_key_count(struct db *db) {
     if (keys_have_slots) {
@@ -30,7 +62,8 @@ size_t db_key_count(struct db *db) {
         if (!slots_any_hidden()) return census_key_count(db, db->db_id); /* It is quicker. */
     }
     size_t keys = 0;
-    for (unsigned place = 0; place < place_count(); place++) keys += keys_at(db, place);
+    struct places places = places_for(NO_SLOT);
+    for (const struct table *table; (table = next_table(db, &places));) keys += table_count(table);
     return keys;
 }
 
@@ -90,7 +123,7 @@ static const struct table *drawn_table(struct db *db, struct rng *rng) {
         slot_lottery_remake();
     }
     int slot = slot_lottery_draw(rng);
-    return slot == NO_SLOT ? NULL : table_at(db, (unsigned)slot);
+    return slot == NO_SLOT ? NULL : table_of_slot(db, (unsigned)slot);
 }
 
 static struct entry *random_entry(struct db *db) {
@@ -100,9 +133,10 @@ static struct entry *random_entry(struct db *db) {
     const struct table *drawn = keys_have_slots && keys > SHARD_COUNT ? drawn_table(db, rng) : NULL;
     if (drawn) return table_random(drawn, rng);
     size_t rank = rng_below(rng, keys);
-    unsigned place = 0;
-    while (rank >= keys_at(db, place)) rank -= keys_at(db, place++);
-    return table_random(table_at(db, place), rng);
+    struct places places = places_for(NO_SLOT);
+    const struct table *table;
+    while (rank >= table_count(table = next_table(db, &places))) rank -= table_count(table);
+    return table_random(table, rng);
 }
 
 const struct entry *db_random(struct db *db) {
@@ -130,29 +164,29 @@ static void visit_if_live(void *entry, void *context) {
 /* A cursor is a place's number above a position in its table. It fits a double exactly. */
 uint64_t db_scan(struct db *db, uint64_t cursor, int only_slot, entry_visitor *visit,
                  void *context) {
-    bool is_confined = keys_have_slots && only_slot != NO_SLOT;
-    if (is_confined) cursor = MAX(cursor, (uint64_t)only_slot << 32);
-    uint64_t place = cursor >> 32, end = is_confined ? (unsigned)only_slot + 1 : place_count();
-    if (place >= end) return 0;
-    const struct table *table = table_at(db, place);
-    struct live_filter filter = {db, visit, context};
-    uint32_t position = table ? table_scan(table, (uint32_t)cursor, visit_if_live, &filter) : 0;
+    struct places places = places_for(only_slot);
+    places.next = MAX(places.next, (unsigned)(cursor >> 32));
+    const struct table *table = next_table(db, &places);
+    if (!table) return 0;
+    uint64_t place = places.next - 1;
+    uint32_t position = table_scan(table, place == cursor >> 32 ? (uint32_t)cursor : 0,
+                                   visit_if_live, &(struct live_filter){db, visit, context});
     if (position) return place << 32 | position;
-    while (++place < end)
-        if (table_at(db, place)) return place << 32;
-    return 0;
+    return next_table(db, &places) ? (uint64_t)(places.next - 1) << 32 : 0;
+}
+
+uint32_t db_slot_scan(struct db *db, unsigned slot, uint32_t position, entry_visitor *visit,
+                      void *context) {
+    return (uint32_t)db_scan(db, (uint64_t)place_of_slot(slot) << 32 | position, (int)slot, visit,
+                             context);
 }
 
 void db_each(struct db *db, int only_slot, entry_visitor *visit, void *context) {
-    bool is_confined = keys_have_slots && only_slot != NO_SLOT;
-    unsigned place = is_confined ? (unsigned)only_slot : 0,
-             end = is_confined ? place + 1 : place_count();
     struct live_filter filter = {db, visit, context};
-    for (; place < end; place++) {
-        const struct table *table = table_at(db, place);
+    struct places places = places_for(only_slot);
+    for (const struct table *table; (table = next_table(db, &places));) {
         struct table_walk walk = {0};
-        for (void *entry; table && (entry = table_next(table, &walk));)
-            visit_if_live(entry, &filter);
+        for (void *entry; (entry = table_next(table, &walk));) visit_if_live(entry, &filter);
     }
 }
 
@@ -171,7 +205,7 @@ size_t db_slot_key_count(struct db *db, int db_id, unsigned slot) {
 
 size_t db_slot_each(struct db *db, unsigned slot, size_t most, entry_visitor *visit,
                     void *context) {
-    const struct table *table = table_at(db, slot);
+    const struct table *table = table_of_slot(db, slot);
     struct table_walk walk = {0};
     size_t count = 0;
     for (const struct entry *entry; table && count < most && (entry = table_next(table, &walk));

@@ -28,6 +28,9 @@ uint64_t db_scan(struct db *db, uint64_t cursor, int only_slot, entry_visitor *v
                  void *context);
 void db_each(struct db *db, int only_slot, entry_visitor *visit, void *context);
 
+uint32_t db_slot_scan(struct db *db, unsigned slot, uint32_t position, entry_visitor *visit,
+                      void *context);
+
 /* These are for cluster mode, and count expired keys too. The first takes ALL_DATABASES, and sees
  * into a hidden slot. The second returns how many it visited. The third is for all databases, and
  * goes by that many keys of each. */

@@ -140,7 +140,9 @@ def test_a_server_follows_their_master_through_slot_moves(new_cluster, start, pe
     if peer == "redis":
         cluster.move(target, slot, slot)
     else:
-        assert source("CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", slot, slot, "NODE", target.id) == "OK"
+        assert (
+            source("CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", slot, slot, "NODE", target.id) == "OK"
+        )
     check({b"c"}, {b"b", b"{b}x"})
     cluster.settle()
     assert source("CLUSTER", "SETSLOT", slot, "IMPORTING", target.id) == "OK"
@@ -173,3 +175,23 @@ def test_their_nodes_files_start_a_cluster(new_cluster, etcd):
     assert cluster.move(cluster.masters[1], 0, 4000)["state"] == b"completed"
     with Router(cluster.masters[0].port) as client:
         assert [int(client("GET", number)) for number in range(100)] == [*range(100)]
+
+
+def test_a_stale_file_of_theirs_costs_no_keys(new_cluster, etcd):
+    cluster = new_cluster(peer="redis", appendonly="yes", **QUICK).form(2)
+    stale, owner = cluster.masters
+    path = stale.server.folder / "nodes.conf"
+    stale("SET", "b", 1), stale("CLUSTER", "SAVECONFIG")
+    text = re.sub(",shard-id=[0-9a-f]*", "", path.read_text())  # As before Redis 7.2.
+    cluster.move(owner, slot_of("b"), slot_of("b"))
+    owner("CLUSTER", "BUMPEPOCH"), owner("CLUSTER", "SAVECONFIG")
+    stale.server.stop(), owner.server.stop()
+    path.write_text(text)
+    for node in cluster.nodes:
+        node.server.binary = CINNABAR
+        node.server.settings["cluster_etcd"] = etcd.url
+        node.restart()
+    assert "older nodes.conf" in owner.info()["cluster_etcd_error"]
+    assert owner("CLUSTER", "RESEED") == "OK"
+    cluster.settle()
+    assert owner("GET", "b") == b"1"

@@ -62,6 +62,7 @@ class Link:
         self.port = self.listener.getsockname()[1]
         self.sockets = []
         self.is_open = True
+        self.is_silent = False  # It drops what the server sends, and stays connected.
         self.uses = 0
         threading.Thread(target=self.accept, daemon=True).start()
 
@@ -86,13 +87,14 @@ class Link:
             return
         self.sockets += [near, far]
         self.uses += 1
-        for ends in [(near, far, None), (far, near, self.allowance)]:
+        for ends in [(near, far, None, False), (far, near, self.allowance, True)]:
             threading.Thread(target=self.carry, args=ends, daemon=True).start()
 
-    def carry(self, source, sink, left):
+    def carry(self, source, sink, left, is_back):
         with contextlib.suppress(OSError):
             while left != 0 and (data := source.recv(left or 65536)) and self.is_open:
-                sink.sendall(data)
+                if not (is_back and self.is_silent):
+                    sink.sendall(data)
                 left = left and left - len(data)
         with contextlib.suppress(OSError):
             sink.shutdown(socket.SHUT_RDWR)

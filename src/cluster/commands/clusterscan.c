@@ -85,8 +85,7 @@ static void scan_own_slots(struct db *db, struct cluster_scan *scan) {
     const struct slot_set *own = &my_group(view_now())->slots;
     for (int64_t steps = 0; scan->slot < SLOT_COUNT && slot_set_has(own, scan->slot) &&
                             scan->seen < scan->count && steps / STEPS_PER_KEY < scan->count;) {
-        scan->position = (uint32_t)db_scan(db, (uint64_t)scan->slot << 32 | scan->position,
-                                           (int)scan->slot, emit_key, scan);
+        scan->position = db_slot_scan(db, scan->slot, scan->position, emit_key, scan);
         steps += scan->position != 0;
         if (!scan->position) scan->slot = scan->only_slot == NO_SLOT ? scan->slot + 1 : SLOT_COUNT;
     }

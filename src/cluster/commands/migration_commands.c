@@ -7,9 +7,16 @@
 #include "cluster/migration/slot_writes.h"
 #include "cluster/peers/peers.h"
 
-enum { MOST_TARGETS = 64, MOST_CANCELED = 8 };
+/* One change must be able to give up all of a node's moves, and etcd takes only so many writes. */
+enum { MOST_MOVES = 32 };
 
 /* Starting */
+
+static size_t moves_of(const struct cluster_map *map, struct id node) {
+    size_t count = 0;
+    EACH_MOVE (move, map) count += id_equal(move->source, node) || id_equal(move->target, node);
+    return count;
+}
 
 static void add_move(struct cluster_map *map, struct move move, struct buffer *error) {
     struct id other_end = is_me(map, move.source) ? move.target : move.source;
@@ -22,6 +29,8 @@ static void add_move(struct cluster_map *map, struct move move, struct buffer *e
         buffer_append(error, S("all slot states must be STABLE to start a slot migration task."));
     if (!error->size && peer_status(other_end).health == FAILED)
         buffer_printf(error, "node %s has failed", other_end.text);
+    if (!error->size && MAX(moves_of(map, move.source), moves_of(map, move.target)) >= MOST_MOVES)
+        buffer_printf(error, "a node can be in at most %d migrations at once", MOST_MOVES);
     *(struct move *)record_put(map, MOVES, move.id) = move;
 }
 
@@ -96,9 +105,9 @@ static struct move args_export(struct args *args) {
 static enum status cmd_migrateslots(struct db *db, struct args *args, struct reply *reply) {
     if (!errand_is_here(args)) return errand_send(args, reply);
     move_vector moves = {0};
-    while (args_more(args) && moves.count < MOST_TARGETS) VECTOR_PUSH(&moves, args_export(args));
+    while (args_more(args) && moves.count < MOST_MOVES) VECTOR_PUSH(&moves, args_export(args));
     if (args_more(args))
-        args_fail(args, "ERR One command can start at most %d migrations", MOST_TARGETS);
+        args_fail(args, "ERR One command can start at most %d migrations", MOST_MOVES);
     enum status status =
         args_error(args) ? args_error(args) : reply_change(db, reply, start_exports, &moves);
     VECTOR_FREE(&moves);
@@ -113,11 +122,10 @@ struct cancellation {
     size_t count;
 };
 
-/* One change can write only so many records. */
-static void cancel_some(struct cluster_map *map, void *context, struct buffer *error) {
+static void cancel_moves(struct cluster_map *map, void *context, struct buffer *error) {
     struct cancellation *wanted = context;
     wanted->count = 0;
-    for (size_t i = map->records[MOVES].count; i-- > 0 && wanted->count < MOST_CANCELED;) {
+    for (size_t i = map->records[MOVES].count; i-- > 0;) {
         const struct move *move = record_at(map, MOVES, i);
         if (!is_me(map, move->source) && !(wanted->takes_imports && is_me(map, move->target)))
             continue;
@@ -129,11 +137,8 @@ static void cancel_some(struct cluster_map *map, void *context, struct buffer *e
 }
 
 static size_t cancel(struct db *db, struct cancellation wanted, struct buffer *error) {
-    size_t count = 0;
-    while (change_map(db, cancel_some, &wanted, error) == CHANGE_MADE &&
-           (count += wanted.count, wanted.count == MOST_CANCELED))
-        continue;
-    return count;
+    change_map(db, cancel_moves, &wanted, error);
+    return wanted.count;
 }
 
 static enum status cmd_cancelslotmigrations(struct db *db, struct args *args, struct reply *reply) {

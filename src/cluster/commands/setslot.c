@@ -4,9 +4,9 @@
 #include "cluster/map/map_edits.h"
 #include "cluster/map/slot_text.h"
 #include "cluster/peers/peers.h"
+#include "cluster/sync/watcher.h"
 #include "cluster/view/view.h"
 #include "commands/common/replay.h"
-#include "store/changelog/effects.h"
 #include "store/databases.h"
 #include "text/number.h"
 
@@ -20,30 +20,12 @@ struct order {
     struct slice node;
 };
 
-/* Marks. They are this node's own, and reach its replicas in the stream. */
-
-static void tell_replicas(struct db *db, unsigned slot, enum action action, struct slice node) {
-    struct slice words[] = {S("CLUSTER"), S("SETSLOT"), UINT_SLICE(slot),
-                            slice_of(action_names[action]), node};
-    db_effect_for_replicas(db, words, COUNT_OF(words) - (action == STABLE));
-}
-
-void setslot_resend_marks(struct db *db) {
-    const struct cluster_map *map = view_now();
-    if (!i_am_master(map) || map->local.standing == ALONE) return;
-    db_effect_for_replicas(db, (struct slice[]){S("CLUSTER"), S("SYNCSLOTS"), S("UNMARK")}, 3);
-    for (size_t i = 0; i < map->local.marks.count; i++) {
-        const struct mark *mark = &map->local.marks.items[i];
-        tell_replicas(db, mark->slot, mark->is_importing ? IMPORTING : MIGRATING,
-                      slice_of(mark->other_end.text));
-    }
-}
+/* Marks */
 
 static void set_mark(struct cluster_map *map, const struct order *order) {
     struct mark mark = {order->slot, order->action == IMPORTING};
     map_unmark(map, order->slot);
-    if (order->action < STABLE && id_read(order->node, &mark.other_end))
-        VECTOR_PUSH(&map->local.marks, mark);
+    if (order->action < STABLE && id_read(order->node, &mark.other_end)) map_mark(map, mark);
 }
 
 static void check_order(const struct cluster_map *map, const struct order *order,
@@ -74,17 +56,22 @@ static int try_to_mark(const struct order *order, struct buffer *error) {
         return 0;
     }
     set_mark(edit.map, order);
-    tell_replicas(order->db, order->slot, order->action, order->node);
     return view_commit(edit);
 }
 
-/* A migration that began while etcd was down could not end, but STABLE needs no etcd. */
+/* A migration that began while etcd was down could not end, but STABLE needs no etcd. A reshard
+ * sets thousands of marks, so etcd is asked only if one is refused: the map may be out of date. */
 static enum status mark(const struct order *order, struct reply *reply) {
     struct buffer error = {0};
-    int failure = order->action == STABLE || change_catch_up(order->db, &error)
-                      ? try_to_mark(order, &error)
-                      : 0;
-    return error.size ? reply_outcome(reply, &error) : reply_saved(reply, failure);
+    bool needs_etcd = order->action != STABLE;
+    int failure = !needs_etcd || watcher_is_in_touch(&error) ? try_to_mark(order, &error) : 0;
+    if (error.size && needs_etcd) {
+        error.size = 0;
+        if (change_catch_up(order->db, &error)) failure = try_to_mark(order, &error);
+    }
+    if (error.size) return reply_outcome(reply, &error);
+    buffer_free(&error);
+    return reply_saved(reply, failure);
 }
 
 bool setslot_warn_owner(const struct cluster_map *map, unsigned slot, struct buffer *error) {
@@ -163,13 +150,37 @@ static bool is_marked(unsigned slot) {
     return has_mark;
 }
 
+/* While etcd is being asked, no client may put a key in an empty slot that this node is giving
+ * away. */
+static bool mark_if_giving_away(const struct order *order) {
+    struct view_edit edit = view_begin(order->db);
+    struct buffer error = {0};
+    struct order marking = {order->db, order->slot, MIGRATING, order->node};
+    check_order(edit.map, &marking, &error);
+    bool is_needed = !error.size && !slot_mark(edit.map, order->slot) &&
+                     !slice_is(order->node, edit.map->local.my_id.text) &&
+                     !db_slot_key_count(order->db, ALL_DATABASES, order->slot);
+    buffer_free(&error);
+    if (!is_needed) {
+        view_abandon(edit);
+        return false;
+    }
+    set_mark(edit.map, &marking);
+    view_commit(edit);
+    return true;
+}
+
 /* A change of owner ends the marks at both ends. Naming the present owner ends this one's too. */
 static enum status assign(struct order *order, struct reply *reply) {
-    struct buffer error = {0};
-    if (change_map(order->db, give_slot, order, &error) != CHANGE_MADE || !is_marked(order->slot) ||
-        keys_in_slot(order->db, order->slot))
-        return reply_outcome(reply, &error);
-    return mark(&(struct order){order->db, order->slot, STABLE}, reply);
+    struct buffer error = {0}, ignored = {0};
+    bool has_own_mark = mark_if_giving_away(order);
+    enum change_result result = change_map(order->db, give_slot, order, &error);
+    bool unmarks = result == CHANGE_MADE
+                       ? is_marked(order->slot) && !keys_in_slot(order->db, order->slot)
+                       : result == CHANGE_NOT_MADE && has_own_mark;
+    if (unmarks) try_to_mark(&(struct order){order->db, order->slot, STABLE}, &ignored);
+    buffer_free(&ignored);
+    return reply_outcome(reply, &error);
 }
 
 /* The commands */

@@ -3,7 +3,6 @@
 #include "cluster/peers/meeting.h"
 #include "store/db.h"
 
-void setslot_resend_marks(struct db *db); /* To replicas, with the token. */
 void setslot_answer_count(struct db *db, const struct visit *visit); /* Of the keys in a slot. */
 
 /* Before taking a slot from its owner: has that mark it as migrating, and so keep its keys. */

@@ -90,7 +90,9 @@ static enum status cmd_peer(struct client *client, struct args *args, struct rep
     if (!keys_have_slots) return reply_no_cluster(args, reply);
     const struct purpose *purpose = purposes;
     while (purpose < purposes + COUNT_OF(purposes) && !args_take(args, purpose->name)) purpose++;
-    if (purpose == purposes + COUNT_OF(purposes) || client->link_ops) return ERR_SYNTAX;
+    if (purpose == purposes + COUNT_OF(purposes) ||
+        client->flags & (CLIENT_MASTER | CLIENT_REPLICA))
+        return ERR_SYNTAX;
     struct visit visit = {0};
     id_read(args_next(args), &visit.proof);
     id_read(args_next(args), &visit.caller);

@@ -36,8 +36,10 @@ struct transfer {
     gateway_reader *take; /* NULL unless it is a stream. */
     void *context;
     struct buffer received;
+    size_t url_number;
     bool has_streamed, is_stopped;
-    long status; /* 0 if there was no answer. */
+    int sendings; /* libcurl sends it again by itself, if a connection that it had kept breaks. */
+    long status;  /* 0 if there was no answer. */
     char problem[CURL_ERROR_SIZE];
 };
 
@@ -54,6 +56,7 @@ static void pass_on_lines(struct transfer *transfer) {
         struct slice line = slice_split(&rest, '\n');
         json_t *response = json_loadb(line.data, line.size, 0, NULL);
         transfer->is_stopped = !response || !transfer->take(response, transfer->context);
+        if (!transfer->has_streamed) preferred = transfer->url_number;
         transfer->has_streamed = true;
         json_decref(response);
     }
@@ -68,9 +71,18 @@ static size_t on_bytes(const char *bytes, size_t size, size_t count, void *conte
     return transfer->is_stopped || transfer->received.size > LONGEST_RESPONSE ? 0 : size * count;
 }
 
+static int on_sending(void *context, char *ip, char *own_ip, int port, int own_port) {
+    ((struct transfer *)context)->sendings++;
+    snprintf(session.own_ip, sizeof session.own_ip, "%s", own_ip);
+    return CURL_PREREQFUNC_OK;
+}
+
+/* A member that has stopped answering other calls may be keeping a stream silent too. */
 static int on_tick(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d) {
     struct transfer *transfer = context;
-    transfer->is_stopped = transfer->is_stopped || !transfer->take(NULL, transfer->context);
+    transfer->is_stopped = transfer->is_stopped ||
+                           (transfer->has_streamed && preferred != transfer->url_number) ||
+                           !transfer->take(NULL, transfer->context);
     return transfer->is_stopped;
 }
 
@@ -87,6 +99,7 @@ static void open_session(void) {
     SET(TCP_KEEPIDLE, (long)IDLE_SECONDS);
     SET(WRITEFUNCTION, on_bytes);
     SET(XFERINFOFUNCTION, on_tick);
+    SET(PREREQFUNCTION, on_sending);
     if (*authority_file) SET(CAINFO, authority_file);
     if (*certificate_file) SET(SSLCERT, certificate_file);
     if (*key_file) SET(SSLKEY, key_file);
@@ -104,29 +117,27 @@ static void perform(struct transfer *transfer) {
     buffer_printf(&url, "%s/v3/%s", transfer->url, transfer->path);
     struct curl_slist *headers = make_headers();
     transfer->received.size = 0;
+    transfer->sendings = 0;
     *transfer->problem = '\0';
     SET(URL, buffer_text(&url));
     SET(HTTPHEADER, headers);
     SET(POSTFIELDS, transfer->body);
     SET(WRITEDATA, transfer);
     SET(XFERINFODATA, transfer);
+    SET(PREREQDATA, transfer);
     SET(ERRORBUFFER, transfer->problem);
     SET(NOPROGRESS, (long)!transfer->take);
     SET(TIMEOUT_MS, transfer->take ? 0L : CALL_MS);
     CURLcode code = curl.easy_perform(session.handle);
     SET(ERRORBUFFER, NULL);
-    char *own_ip = NULL;
-    curl.easy_getinfo(session.handle, CURLINFO_LOCAL_IP, &own_ip);
     curl.easy_getinfo(session.handle, CURLINFO_RESPONSE_CODE, &transfer->status);
-    if (own_ip && *own_ip) snprintf(session.own_ip, sizeof session.own_ip, "%s", own_ip);
     if (code) transfer->status = 0;
     /* These two messages give a duration, and so would never repeat. */
     if (code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT ||
         (code && !*transfer->problem))
         snprintf(transfer->problem, sizeof transfer->problem, "%s", curl.easy_strerror(code));
-    session.may_have_heard |=
-        code ? code != CURLE_COULDNT_CONNECT && code != CURLE_COULDNT_RESOLVE_HOST
-             : transfer->status >= HTTP_SERVER_ERROR;
+    bool is_answered = transfer->status && transfer->status < HTTP_SERVER_ERROR;
+    session.may_have_heard |= transfer->sendings > is_answered;
     curl.slist_free_all(headers);
     buffer_free(&url);
 }
@@ -192,9 +203,9 @@ static json_t *try_each_url(struct transfer *transfer, json_t *request, struct b
     for (size_t tries = 0, at = preferred;
          tries < urls.count && !response && !transfer->has_streamed && !transfer->is_stopped;
          tries++) {
-        transfer->url = urls.items[(at + tries) % urls.count];
+        transfer->url = urls.items[transfer->url_number = (at + tries) % urls.count];
         response = try_url(transfer);
-        if (response) preferred = (at + tries) % urls.count;
+        if (response) preferred = transfer->url_number;
         if (!response && !transfer->is_stopped)
             buffer_printf(error, "%s%s: %s", tries ? "; " : "etcd at ", transfer->url,
                           transfer->problem);

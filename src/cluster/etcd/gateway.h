@@ -20,5 +20,5 @@ void gateway_stream(const char *path, json_t *request, gateway_reader *take, voi
                     struct buffer *error);
 
 /* About this thread's latest call. */
-bool gateway_may_have_heard(void); /* It failed, and yet etcd may act on it. */
+bool gateway_may_have_heard(void); /* A try went unanswered, and yet etcd may act on it. */
 const char *gateway_own_ip(void);  /* The address that it came from. */

@@ -6,8 +6,8 @@
 #define CURL_CALLS(X)                                                                              \
     X(global_init)                                                                                 \
     X(easy_init)                                                                                   \
-    X(easy_setopt) X(easy_getinfo) X(easy_perform) X(easy_strerror) X(slist_append)                \
-        X(slist_free_all)
+    X(easy_setopt)                                                                                 \
+    X(easy_getinfo) X(easy_perform) X(easy_strerror) X(slist_append) X(slist_free_all)
 
 #define CURL_POINTER(name) __typeof__(curl_##name) *name;
 extern struct libcurl { CURL_CALLS(CURL_POINTER) } curl;

@@ -1,5 +1,7 @@
 #include "cluster/map/cluster_map.h"
 
+#include <stdlib.h>
+
 #include "base/rng.h"
 
 struct id id_random(void) {
@@ -131,10 +133,22 @@ struct move *slot_move(const struct cluster_map *map, unsigned slot) {
     return NULL;
 }
 
+static int compare_marks(const void *a, const void *b) {
+    return (int)((const struct mark *)a)->slot - (int)((const struct mark *)b)->slot;
+}
+
 struct mark *slot_mark(const struct cluster_map *map, unsigned slot) {
+    size_t count = map->local.marks.count;
+    return count ? bsearch(&(struct mark){slot}, map->local.marks.items, count, sizeof(struct mark),
+                           compare_marks)
+                 : NULL;
+}
+
+int first_marked_slot(const struct cluster_map *map, const struct slot_set *slots) {
     for (size_t i = 0; i < map->local.marks.count; i++)
-        if (map->local.marks.items[i].slot == slot) return &map->local.marks.items[i];
-    return NULL;
+        if (slot_set_has(slots, map->local.marks.items[i].slot))
+            return (int)map->local.marks.items[i].slot;
+    return NO_SLOT;
 }
 
 struct slot_set assigned_slots(const struct cluster_map *map) {

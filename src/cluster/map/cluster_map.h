@@ -72,6 +72,11 @@ struct mark {
     struct id other_end;
 };
 
+static inline bool mark_equal(const struct mark *a, const struct mark *b) {
+    return a->slot == b->slot && a->is_importing == b->is_importing &&
+           id_equal(a->other_end, b->other_end);
+}
+
 enum standing {
     ALONE,     /* The map is this node's own. */
     INHERITED, /* It comes from a Redis Cluster's nodes.conf, and has yet to be put in etcd. */
@@ -83,9 +88,10 @@ enum standing {
 struct local_part {
     struct id my_id;
     enum standing standing;
-    bool is_confirmed;   /* The map has come from etcd, and not only from nodes.conf. */
-    bool is_unannounced; /* etcd has an older description of this node. */
-    VECTOR(struct mark) marks;
+    bool is_confirmed;         /* The map has come from etcd, and not only from nodes.conf. */
+    bool is_unannounced;       /* etcd has an older description of this node. */
+    struct id refused_seed;    /* etcd has gone back to an older map under it. */
+    VECTOR(struct mark) marks; /* In order of slot. */
     /* Slots that a move's target may be told to take. nodes.conf has them before it is. */
     struct slot_set sealed;
     enum seal_stage { SEAL_IN_DOUBT, SEAL_PREPARED, SEAL_HELD } seal_stage;
@@ -148,6 +154,8 @@ static inline bool is_me(const struct cluster_map *map, struct id id) {
 struct group *slot_owner(const struct cluster_map *map, unsigned slot);
 struct move *slot_move(const struct cluster_map *map, unsigned slot);
 struct mark *slot_mark(const struct cluster_map *map, unsigned slot);
+int first_marked_slot(const struct cluster_map *map,
+                      const struct slot_set *slots); /* Or NO_SLOT. */
 struct slot_set assigned_slots(const struct cluster_map *map);
 struct slot_set incoming_slots(const struct cluster_map *map); /* Moving to this node's group. */
 

@@ -77,7 +77,18 @@ bool map_bump_epoch(struct cluster_map *map, struct group *group) {
 
 void map_unmark(struct cluster_map *map, unsigned slot) {
     struct mark *mark = slot_mark(map, slot);
-    if (mark) *mark = map->local.marks.items[--map->local.marks.count];
+    if (mark)
+        memmove(mark, mark + 1,
+                (size_t)(&map->local.marks.items[--map->local.marks.count] - mark) * sizeof *mark);
+}
+
+void map_mark(struct cluster_map *map, struct mark mark) {
+    map_unmark(map, mark.slot);
+    VECTOR_PUSH(&map->local.marks, mark);
+    struct mark *marks = map->local.marks.items;
+    size_t at = map->local.marks.count - 1;
+    for (; at > 0 && marks[at - 1].slot > mark.slot; at--) marks[at] = marks[at - 1];
+    marks[at] = mark;
 }
 
 /* Endings */
@@ -96,8 +107,7 @@ void map_give_up_moves_of(struct cluster_map *map, struct id node, const char *r
     }
 }
 
-/* Each burial clears a few old tombstones, since a change can write only so many records. */
-void map_bury(struct cluster_map *map, struct id id, int64_t seconds, const char *reason) {
+void map_clear_tombstones(struct cluster_map *map) {
     int64_t now_ms = clock_unix_ms();
     for (size_t i = map->records[TOMBSTONES].count, cleared = 0;
          i-- > 0 && cleared < MOST_CLEARED;) {
@@ -106,7 +116,10 @@ void map_bury(struct cluster_map *map, struct id id, int64_t seconds, const char
         record_remove(map, TOMBSTONES, old->id);
         cleared++;
     }
+}
+
+void map_bury(struct cluster_map *map, struct id id, int64_t seconds, const char *reason) {
     struct tombstone *tombstone = record_put(map, TOMBSTONES, id);
-    tombstone->until_unix_ms = now_ms + MIN(seconds, INT32_MAX) * 1000;
+    tombstone->until_unix_ms = clock_unix_ms() + MIN(seconds, INT32_MAX) * 1000;
     SET_TEXT(tombstone->reason, slice_of(reason));
 }

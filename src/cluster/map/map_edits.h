@@ -19,7 +19,10 @@ bool map_bump_epoch(struct cluster_map *map, struct group *group); /* Unless it 
 void map_give_up_move(struct cluster_map *map, struct id move, const char *reason);
 void map_give_up_moves_of(struct cluster_map *map, struct id node, const char *reason);
 void map_bury(struct cluster_map *map, struct id id, int64_t seconds, const char *reason);
+void map_clear_tombstones(
+    struct cluster_map *map); /* A few old ones, as a change can write only so much. */
 
+void map_mark(struct cluster_map *map, struct mark mark);
 void map_unmark(struct cluster_map *map, unsigned slot);
 
 /* Sets a field of a description. Text that does not fit is cut. */

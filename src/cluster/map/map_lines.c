@@ -55,6 +55,8 @@ static void write_variables(struct buffer *out, const struct cluster_map *map) {
     if (*head->cluster.text)
         buffer_printf(out, " clusterId %s clusterSecret %s mapSeed %s mapVersion %" PRId64,
                       head->cluster.text, head->secret.text, head->seed.text, head->version);
+    if (*map->local.refused_seed.text)
+        buffer_printf(out, " refusedSeed %s", map->local.refused_seed.text);
     if (!slot_set_is_empty(&map->local.sealed)) {
         buffer_append(out, S(" sealedSlots "));
         slot_text_write(out, &map->local.sealed, ',', false);
@@ -131,7 +133,7 @@ static bool read_mark(struct cluster_map *map, struct slice word) {
     struct mark mark = {.is_importing = slice_is(arrow, "<")};
     if (!slot_parse(slot, &mark.slot) || !id_read(slice_split(&rest, ']'), &mark.other_end))
         return false;
-    VECTOR_PUSH(&map->local.marks, mark);
+    map_mark(map, mark);
     return true;
 }
 
@@ -151,7 +153,7 @@ static bool read_node(struct cluster_map *map, const struct slice *words, size_t
     const struct group *named = record_find(map, GROUPS, node->group);
     bool is_orphan = !*master.text, may_share = is_orphan && named && !*named->master.text;
     if (!*node->group.text || (named && !may_share) || (node->is_eligible && !is_orphan))
-        node->group = id;
+        node->group = id_random();
     struct group *group = record_put(map, GROUPS, node->group);
     group->master = master;
     bool is_good = read_number(words[EPOCH_WORD], &group->epoch);
@@ -172,6 +174,7 @@ static bool read_variable(struct cluster_map *map, struct slice name, struct sli
     if (slice_is(name, "clusterId")) return id_read(value, &head->cluster);
     if (slice_is(name, "clusterSecret")) return id_read(value, &head->secret);
     if (slice_is(name, "mapSeed")) return id_read(value, &head->seed);
+    if (slice_is(name, "refusedSeed")) return id_read(value, &map->local.refused_seed);
     if (slice_is(name, "mapVersion")) return read_number(value, &head->version);
     return !slice_is(name, "sealedSlots") || slot_text_read(value, ',', &map->local.sealed);
 }

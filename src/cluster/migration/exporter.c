@@ -202,23 +202,23 @@ static bool hand_over(void) {
     return is_taken && etcd_answers();
 }
 
-/* Whatever the target said, only the map says how it ended. */
+/* Whatever the target said, only the map says how it ended. The link outlasts the first try, or the
+ * target would give its loss as the reason. */
 static void settle(void) {
     const char *reason = export.error.size ? buffer_text(&export.error) : "it was interrupted";
     if (!export.may_be_taken) unseal();
+    bool is_over = migration_give_up(export.migration, agent.db, reason);
     if (export.link) exchange_close(export.link);
-    for (bool is_first = true; !migration_give_up(export.migration, agent.db, reason);
-         is_first = false) {
-        if (is_first && export.may_be_taken)
-            set_seal(&migration_move(export.migration)->slots, SEAL_IN_DOUBT);
-        usleep(RETRY_US);
-    }
+    if (!is_over && export.may_be_taken)
+        set_seal(&migration_move(export.migration)->slots, SEAL_IN_DOUBT);
+    while (!migration_give_up(export.migration, agent.db, reason)) usleep(RETRY_US);
     if (export.may_be_taken) unseal();
 }
 
 static void run_export(struct migration *migration) {
     export = (struct export){migration};
-    if (call_target() && send_functions() && copy_keys() && prepare_seal() && catch_up())
+    if (migration_may_begin(migration, &export.error) && call_target() && send_functions() &&
+        copy_keys() && prepare_seal() && catch_up())
         hand_over();
     db_take_token(agent.db);
     db_lock_all(agent.db);

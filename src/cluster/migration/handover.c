@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cluster/map/map_edits.h"
-#include "cluster/peers/peers.h"
 #include "cluster/sync/change.h"
 #include "cluster/view/view.h"
 #include "engine/admission/pause.h"
@@ -119,19 +118,15 @@ void handover_answer(struct db *db, const struct visit *visit) {
     meeting_conclude(visit->exchange, &error);
 }
 
-/* A link does not say which node it is to, so every replica that is up must have caught up. */
 static void promote_any(struct cluster_map *map, void *context, struct buffer *error) {
-    const struct node *heir = NULL;
-    int64_t running = 0;
-    EACH_NODE (node, map)
-        if (group_of(map, node) == my_group(map) && node->is_eligible &&
-            peer_status(node->id).is_connected)
-            heir = node, running++;
-    struct replica_counts counts = replicas_count(backlog_end());
-    if (heir && !counts.behind && counts.acked >= running)
-        map_promote(map, heir->id);
-    else
-        buffer_append(error, S("no replica is sure to have every write"));
+    EACH_NODE (node, map) {
+        if (group_of(map, node) != my_group(map) || node == my_node(map) ||
+            !replicas_node_has(node->id.text, backlog_end()))
+            continue;
+        map_promote(map, node->id);
+        return;
+    }
+    buffer_append(error, S("no replica is sure to have every write"));
 }
 
 void handover_before_exit(struct db *db) {

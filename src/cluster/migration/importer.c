@@ -6,6 +6,7 @@
 #include "cluster/map/map_edits.h"
 #include "cluster/migration/exporter.h"
 #include "cluster/migration/migration.h"
+#include "cluster/peers/peers.h"
 #include "cluster/sync/change.h"
 #include "cluster/sync/watcher.h"
 #include "cluster/view/trimming.h"
@@ -22,8 +23,10 @@
 #include "replication/master/replicas.h"
 #include "replication/state/history.h"
 #include "replication/state/local_log.h"
+#include "replication/state/timeout.h"
 #include "store/changelog/effects.h"
 #include "store/locks/locks.h"
+#include "store/locks/token.h"
 #include "sync/pause_point.h"
 #include "text/number.h"
 
@@ -57,10 +60,22 @@ static bool may_go_on(struct import *import) {
 
 /* Making it last */
 
+/* Any that could take this node's place counts, even if its link is down just now. */
+static bool lacks_a_replica(int64_t offset) {
+    const struct cluster_map *map = view_acquire();
+    bool is_lacking = false;
+    EACH_NODE (node, map)
+        if (node->is_eligible && id_equal(node->group, my_node(map)->group) &&
+            peer_status(node->id).health != FAILED)
+            is_lacking |= !replicas_node_has(node->id.text, offset);
+    cluster_map_release(map);
+    return is_lacking || replicas_count(offset).behind;
+}
+
 static bool await_replicas(struct import *import, int64_t patience_ms) {
     int64_t offset = durability_positions().in_stream, start_ms = clock_steady_ms();
-    if (replicas_count(offset).behind) history_ask_for_acks();
-    for (; replicas_count(offset).behind && may_go_on(import); usleep(NAP_US))
+    if (lacks_a_replica(offset)) history_ask_for_acks();
+    for (; lacks_a_replica(offset) && may_go_on(import); usleep(NAP_US))
         if (clock_steady_ms() - start_ms > patience_ms)
             return fail(import, "the target's replicas are not keeping up");
     return may_go_on(import);
@@ -102,7 +117,7 @@ static bool answer(struct import *import, struct slice request) {
         return false;
     }
     migration_enter(import->migration, STREAMING);
-    return make_last(import, INT64_MAX) && meeting_say(import->link, S("OK"));
+    return make_last(import, replication_timeout_ms() / 2) && meeting_say(import->link, S("OK"));
 }
 
 static void nap(void) { usleep(pause_is_on() ? PAUSED_NAP_US : 1); }
@@ -158,6 +173,8 @@ static bool apply(struct import *import, const struct request *request) {
     enum outcome outcome;
     while ((outcome = dispatch(import->replayer, request)) == OUTCOME_LATER && may_go_on(import))
         nap();
+    /* It may have lined up for the token, and would hold up all behind it. */
+    while (!db_end_idle_wait(client_db(import->replayer))) continue;
     if (LIKELY(outcome == OUTCOME_DONE)) return true;
     if (may_go_on(import))
         buffer_printf(&import->error, "the target cannot apply a command: %.*s",
@@ -200,6 +217,7 @@ static void run_import(struct import *import) {
     clear_slots(import);
     migration_enter(import->migration, COPYING);
     exchange_set_patience(import->link, INT64_MAX, migration_is_over(import->migration));
+    PAUSE_POINT("import", "ready");
     bool goes_on = meeting_say(import->link, S("OK"));
     while (goes_on && exchange_receive(import->link)) {
         goes_on = apply_input(import);
@@ -231,7 +249,7 @@ void importer_receive(struct db *db, const struct visit *visit) {
     if (!import.migration && change_catch_up(db, &import.error))
         import.migration = migration_claim_import(move);
     if (import.migration) {
-        run_import(&import);
+        if (migration_may_begin(import.migration, &import.error)) run_import(&import);
         if (import.is_sealed)
             meeting_say(import.link, S("OK"));
         else

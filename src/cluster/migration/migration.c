@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "cluster/map/map_edits.h"
 #include "cluster/sync/change.h"
+#include "cluster/view/view.h"
 #include "settings/settings.h"
 #include "store/changelog/change_hooks.h"
 #include "sync/mutex.h"
@@ -147,6 +148,14 @@ void migration_enter(struct migration *migration, enum migration_state state) {
             migration->held_since_ms = clock_steady_ms();
     }
     mutex_unlock(&mutex);
+}
+
+bool migration_may_begin(const struct migration *migration, struct buffer *error) {
+    const struct cluster_map *map = view_acquire();
+    int slot = first_marked_slot(map, &migration->report.move.slots);
+    cluster_map_release(map);
+    if (slot != NO_SLOT) buffer_printf(error, "slot %d is in a classic migration", slot);
+    return slot == NO_SLOT;
 }
 
 bool migration_may_go_on(const struct migration *migration, struct buffer *error) {

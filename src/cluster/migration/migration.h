@@ -53,6 +53,9 @@ const struct move *migration_move(const struct migration *migration);
 const atomic_bool *migration_is_over(const struct migration *migration);
 void migration_enter(struct migration *migration, enum migration_state state);
 
+/* Fails if one of its slots is marked here, since some of its keys may then be elsewhere. */
+bool migration_may_begin(const struct migration *migration, struct buffer *error);
+
 /* Fails if it is over, or if the data has been flushed or replaced under it. */
 bool migration_may_go_on(const struct migration *migration, struct buffer *error);
 

@@ -20,10 +20,13 @@ static void explain_conflict(enum etcd_outcome outcome, struct buffer *error) {
 static bool seed(struct db *db, const struct cluster_map *own, const struct cluster_map *stored,
                  struct buffer *error) {
     struct cluster_map *map = cluster_map_copy(own);
-    if (own->local.standing == INHERITED)
+    if (*stored->head.cluster.text) {
+        map->head = stored->head;
+        map->head.version = MAX(own->head.version, stored->head.version);
+        map->head.epoch = MAX(own->head.epoch, stored->head.epoch);
+    } else if (own->local.standing == INHERITED) {
         map->head = (struct head){id_random(), id_random(), .version = 1, .epoch = own->head.epoch};
-    if (id_equal(stored->head.cluster, map->head.cluster))
-        map->head.version = MAX(map->head.version, stored->head.version);
+    }
     enum etcd_outcome outcome = stored_map_replace(stored, map, error);
     explain_conflict(outcome, error);
     if (outcome == ETCD_DONE)
@@ -33,7 +36,15 @@ static bool seed(struct db *db, const struct cluster_map *own, const struct clus
     return outcome == ETCD_DONE;
 }
 
-/* The nodes of a former Redis Cluster all have its map, and whichever is first writes it. */
+/* Once etcd has gone back, as to a backup, what it holds stays refused until it is written afresh.
+ * Otherwise changes by nodes that knew no better would in time pass for later ones. */
+static void refuse_for_good(struct db *db, struct id seed) {
+    struct view_edit edit = view_begin(db);
+    edit.map->local.refused_seed = seed;
+    view_commit(edit);
+}
+
+/* Whichever node of a former Redis Cluster is first writes its map. */
 struct cluster_map *change_read_afresh(struct db *db, int64_t *revision, struct buffer *error) {
     const struct cluster_map *own = view_acquire();
     struct cluster_map *stored = stored_map_read(revision, error);
@@ -42,6 +53,9 @@ struct cluster_map *change_read_afresh(struct db *db, int64_t *revision, struct 
         cluster_map_release(stored);
         stored = is_seeded ? stored_map_read(revision, error) : NULL;
     }
+    if (stored && stored_map_has_gone_back(own, stored) &&
+        !id_equal(own->local.refused_seed, stored->head.seed))
+        refuse_for_good(db, stored->head.seed);
     bool is_good = stored && stored_map_may_follow(own, stored, error);
     cluster_map_release(own);
     if (is_good) view_offer(db, cluster_map_copy(stored), revision != NULL);
@@ -58,17 +72,22 @@ bool change_catch_up(struct db *db, struct buffer *error) {
     return !error->size;
 }
 
+static bool is_others(const struct cluster_map *own, const struct cluster_map *stored) {
+    if (!*stored->head.cluster.text) return false;
+    return own->local.standing == INHERITED ? !node_named(stored, own->local.my_id)
+                                            : !id_equal(stored->head.cluster, own->head.cluster);
+}
+
 bool change_reseed(struct db *db, struct buffer *error) {
     const struct cluster_map *own = view_acquire();
-    struct cluster_map *stored =
-        own->local.standing == MEMBER ? stored_map_read(NULL, error) : NULL;
+    bool is_member = own->local.standing == MEMBER || own->local.standing == INHERITED;
+    struct cluster_map *stored = is_member ? stored_map_read(NULL, error) : NULL;
     struct buffer refusal = {0};
-    if (own->local.standing != MEMBER)
+    if (!is_member)
         buffer_append(error, S("This node is not a member of a cluster"));
     else if (stored && stored_map_may_follow(own, stored, &refusal))
         buffer_append(error, S("etcd already has this cluster's map"));
-    else if (stored && *stored->head.cluster.text &&
-             !id_equal(stored->head.cluster, own->head.cluster))
+    else if (stored && is_others(own, stored))
         buffer_append(error, buffer_slice(&refusal));
     else if (stored)
         seed(db, own, stored, error);

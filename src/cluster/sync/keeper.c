@@ -9,6 +9,7 @@
 #include "cluster/peers/agent.h"
 #include "cluster/peers/peers.h"
 #include "cluster/sync/change.h"
+#include "cluster/sync/stored_map.h"
 #include "cluster/sync/watcher.h"
 #include "cluster/view/self.h"
 #include "cluster/view/view.h"
@@ -44,10 +45,9 @@ static void keep_lease(const struct cluster_map *map) {
     int64_t id = is_renewed   ? lease.id
                  : error.size ? 0
                               : take_lease(map->local.my_id, seconds, &error);
-    if (id)
-        lease = (struct lease){id, seconds, now_ms, map->local.my_id};
-    else
-        watcher_start_over();
+    if (id) lease = (struct lease){id, seconds, now_ms, map->local.my_id};
+    /* A watch can go silent, as behind a load balancer, and only a read shows that. */
+    if (!id || (is_renewed && !stored_map_is_current(map, &error))) watcher_start_over();
     buffer_free(&error);
 }
 

@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "cluster/etcd/gateway.h"
 #include "cluster/map/map_edits.h"
+#include "cluster/sync/change.h"
 #include "cluster/sync/stored_map.h"
 #include "cluster/view/self.h"
 #include "cluster/view/view.h"
@@ -159,7 +160,7 @@ static struct exchange *invite(const char *ip, int port, struct buffer *error) {
 }
 
 static bool meet_once(struct db *db, const char *ip, int port, struct buffer *error) {
-    struct exchange *exchange = invite(ip, port, error);
+    struct exchange *exchange = change_catch_up(db, error) ? invite(ip, port, error) : NULL;
     if (!exchange) return false;
     struct slice answer;
     struct id cluster;
@@ -187,7 +188,8 @@ void membership_answer_meet(struct db *db, const struct visit *visit) {
     bool is_self = is_me(own, visit->caller);
     cluster_map_release(own);
     struct buffer key = invitation_key(visit->proof), invitation = {0}, error = {0};
-    if (!is_self && etcd_get(buffer_text(&key), &invitation, &error)) {
+    if (!is_self && change_catch_up(db, &error) &&
+        etcd_get(buffer_text(&key), &invitation, &error)) {
         struct id cluster;
         id_read(buffer_slice(&invitation), &cluster);
         if (invitation.size)

@@ -3,11 +3,8 @@
 #include <inttypes.h>
 
 #include "cluster/etcd/gateway.h"
+#include "cluster/map/map_edits.h"
 #include "cluster/map/map_json.h"
-#include "sync/mutex.h"
-
-static struct mutex mutex = MUTEX(RANK_LEAF);
-static struct id outdated_seed;
 
 /* Reading */
 
@@ -31,14 +28,22 @@ struct cluster_map *stored_map_read(int64_t *revision, struct buffer *error) {
     return NULL;
 }
 
-/* Once etcd has gone back, as to a backup, what it holds stays refused until it is written afresh.
- * Otherwise changes by nodes that knew no better would in time pass for later ones. */
-static bool is_outdated(const struct head *own, const struct head *stored) {
-    mutex_lock(&mutex);
-    if (stored->version < own->version) outdated_seed = stored->seed;
-    bool is_so = id_equal(outdated_seed, stored->seed);
-    mutex_unlock(&mutex);
-    return is_so;
+bool stored_map_has_gone_back(const struct cluster_map *own, const struct cluster_map *stored) {
+    return *own->head.cluster.text && id_equal(own->head.cluster, stored->head.cluster) &&
+           (stored->head.version < own->head.version ||
+            id_equal(stored->head.seed, own->local.refused_seed));
+}
+
+/* The node of a former Redis Cluster that wrote its map may have missed a change. As in Redis, the
+ * higher epoch says who has a slot. */
+static bool has_missed_a_change(const struct cluster_map *own, const struct cluster_map *stored) {
+    const struct group *mine = my_group(own);
+    if (own->local.standing != INHERITED || !i_am_master(own)) return false;
+    EACH_GROUP (group, stored)
+        if (!is_me(own, group->master) && group->epoch < mine->epoch &&
+            slot_set_first_common(&group->slots, &mine->slots) != NO_SLOT)
+            return true;
+    return false;
 }
 
 bool stored_map_may_follow(const struct cluster_map *own, const struct cluster_map *stored,
@@ -56,12 +61,15 @@ bool stored_map_may_follow(const struct cluster_map *own, const struct cluster_m
             error,
             "the prefix %s in etcd belongs to another cluster, %s. Check cluster-etcd-prefix",
             gateway_prefix(), stored->head.cluster.text);
-    else if (is_outdated(&own->head, &stored->head))
+    else if (stored_map_has_gone_back(own, stored))
         buffer_printf(
             error,
             "etcd has gone back to a map older than this node's, which is version %" PRId64
             ". CLUSTER RESEED writes this node's there",
             own->head.version);
+    else if (has_missed_a_change(own, stored))
+        buffer_append(error, S("etcd's map comes from an older nodes.conf than this node's. "
+                               "CLUSTER RESEED writes this node's there"));
     return !error->size;
 }
 
@@ -132,6 +140,7 @@ enum etcd_outcome stored_map_change(const struct cluster_map *base, struct clust
                                     struct buffer *error) {
     ASSERT(!cluster_map_fault(map) && *base->head.stamp.text);
     struct etcd_txn *txn = begin_from(&base->head);
+    map_clear_tombstones(map);
     map->head.version++;
     map->head.stamp = id_random();
     put_head(txn, &map->head);

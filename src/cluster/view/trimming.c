@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "store/changelog/effects.h"
-#include "store/databases.h"
 #include "store/flush.h"
 #include "text/number.h"
 
@@ -45,19 +44,4 @@ void trim_after_change(struct db *db, const struct cluster_map *old,
     }
     size_t keys = trim_slots(db, &slots);
     if (keys) log_write(LOG_NOTICE, "Deleted %zu keys of slots that belong to other nodes", keys);
-}
-
-void keep_stranded_keys(struct db *db, struct cluster_map *map) {
-    for (size_t i = 0; i < map->local.marks.count && i_am_master(map); i++) {
-        struct mark *mark = &map->local.marks.items[i];
-        const struct group *owner = slot_owner(map, mark->slot);
-        if (mark->is_importing || !owner || owner == my_group(map) ||
-            !db_slot_key_count(db, ALL_DATABASES, mark->slot))
-            continue;
-        *mark = (struct mark){mark->slot, true, owner->master};
-        log_write(LOG_WARNING,
-                  "Slot %u has gone to node %s, but some of its keys are still here. redis-cli "
-                  "--cluster fix moves them",
-                  mark->slot, owner->master.text);
-    }
 }

@@ -8,7 +8,3 @@ size_t trim_slots(struct db *db, const struct slot_set *slots); /* Returns how m
 
 /* Trims what a master must not keep once one map has followed another. */
 void trim_after_change(struct db *db, const struct cluster_map *old, const struct cluster_map *map);
-
-/* A classic migration's slot may be taken before all its keys have gone. This turns its mark
- * around, so that they are kept, and `redis-cli --cluster fix` finds them and sends them on. */
-void keep_stranded_keys(struct db *db, struct cluster_map *map);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cluster/map/map_edits.h"
+#include "cluster/view/marks.h"
 #include "cluster/view/nodes_file.h"
 #include "cluster/view/route_table.h"
 #include "cluster/view/self.h"
@@ -13,6 +14,7 @@
 #include "engine/pubsub/pubsub.h"
 #include "engine/stats/hot_keys.h"
 #include "engine/stats/slot_stats.h"
+#include "replication/replica/handshake.h"
 #include "replication/role_change.h"
 #include "replication/state/role.h"
 #include "store/changelog/effects.h"
@@ -44,23 +46,10 @@ int64_t view_installed_unix_us(void) { return installed_us; }
 
 /* Installing */
 
-static void drop_outdated_marks(struct cluster_map *map) {
-    const struct slot_set *own = &my_group(map)->slots;
-    size_t kept = 0;
-    for (size_t i = 0; i < map->local.marks.count; i++) {
-        struct mark mark = map->local.marks.items[i];
-        bool is_outdated =
-            mark.is_importing == slot_set_has(own, mark.slot) || !node_named(map, mark.other_end);
-        if (!is_outdated) map->local.marks.items[kept++] = mark;
-    }
-    map->local.marks.count = kept;
-}
-
 /* Makes it the map that clients are routed by, and returns the last one. */
 static const struct cluster_map *present(struct cluster_map *map) {
     ASSERT(thread_holds_all() && !cluster_map_fault(map));
     map->local.is_unannounced |= self_describe(&my_node(map)->description);
-    drop_outdated_marks(map);
     const struct cluster_map *old = current;
     mutex_lock(&mutex);
     current = map;
@@ -70,6 +59,7 @@ static const struct cluster_map *present(struct cluster_map *map) {
     routes_install(route_table_make(map, has_failed_owner));
     struct slot_set incoming = incoming_slots(map);
     slots_hide(&incoming);
+    handshake_set_node_id(map->local.my_id.text);
     hot_keys_note_own_slots(&my_group(map)->slots);
     blocking_review_routes();
     pubsub_review_routes();
@@ -104,31 +94,34 @@ static void take_role(struct db *db, const struct cluster_map *old, const struct
     if (!is_same) role_follow(db, master, false);
 }
 
-static bool have_same_marks(const struct local_part *a, const struct local_part *b) {
-    for (size_t i = 0; i < MIN(a->marks.count, b->marks.count); i++) {
-        const struct mark *first = &a->marks.items[i], *second = &b->marks.items[i];
-        if (first->slot != second->slot || first->is_importing != second->is_importing ||
-            !id_equal(first->other_end, second->other_end))
-            return false;
-    }
-    return a->marks.count == b->marks.count;
-}
-
+/* Whether a restart from the old map, with etcd down, would serve the wrong keys. A marked slot
+ * that has changed hands is no such case, since its marks still lead clients to its keys. */
 static bool concerns_me(const struct cluster_map *old, const struct cluster_map *map) {
     const struct local_part *was = &old->local, *is = &map->local;
-    const struct group *old_group = my_group(old), *group = my_group(map);
+    struct slot_set old_slots = my_group(old)->slots, slots = my_group(map)->slots;
+    size_t ended_marks = 0;
+    for (const struct mark *mark = was->marks.items; mark < was->marks.items + was->marks.count;
+         mark++) {
+        const struct mark *now = slot_mark(map, mark->slot);
+        if (now && !mark_equal(now, mark)) return true;
+        if (now || slot_set_has(&old_slots, mark->slot) == slot_set_has(&slots, mark->slot))
+            continue;
+        slot_set_add(&old_slots, mark->slot), slot_set_add(&slots, mark->slot);
+        ended_marks++;
+    }
     struct slot_set was_assigned = assigned_slots(old), assigned = assigned_slots(map);
-    return memcmp(&was_assigned, &assigned, sizeof assigned) != 0 ||
-           !id_equal(was->my_id, is->my_id) || !id_equal(old->head.seed, map->head.seed) ||
-           !id_equal(old_group->master, group->master) || old_group->epoch != group->epoch ||
-           memcmp(&old_group->slots, &group->slots, sizeof group->slots) != 0 ||
-           memcmp(&was->sealed, &is->sealed, sizeof is->sealed) != 0 || !have_same_marks(was, is);
+    return is->standing == ALONE || !id_equal(was->refused_seed, is->refused_seed) ||
+           !id_equal(old->head.seed, map->head.seed) ||
+           !id_equal(my_group(old)->master, my_group(map)->master) ||
+           was->marks.count != is->marks.count + ended_marks ||
+           !slot_set_equal(&old_slots, &slots) || !slot_set_equal(&was_assigned, &assigned) ||
+           !slot_set_equal(&was->sealed, &is->sealed);
 }
 
 /* Returns whether it must be saved now. */
 static bool install(struct db *db, struct cluster_map *map) {
     db_lock_all(db);
-    keep_stranded_keys(db, map);
+    marks_review(db, current, map);
     const struct cluster_map *old = present(map);
     take_role(db, old, map);
     trim_after_change(db, old, map);

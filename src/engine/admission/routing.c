@@ -7,6 +7,7 @@
 #include "store/databases.h"
 #include "store/locks/locks.h"
 #include "store/optimistic.h"
+#include "text/number.h"
 
 static _Atomic int64_t allows_reads_when_down, allows_channels_when_down = true;
 
@@ -21,7 +22,7 @@ struct demand {
 
     int slot;
     unsigned flags; /* Those of any of its commands. */
-    bool is_crossed, has_keys;
+    bool is_crossed, has_keys, is_being_queued;
 };
 
 /* Gathering */
@@ -74,19 +75,40 @@ int routing_slot_of(struct client *client, const struct request *request) {
 
 /* Ruling */
 
+/* Whether it uses a key in another database, which may have moved apart from this one's. */
+static bool crosses_databases(const struct request *request) {
+    bool is_copy = strcmp(request->command->full_name, "copy") == 0;
+    return database_count() > 1 &&
+           (strcmp(request->command->full_name, "move") == 0 || (is_copy && request->count > 4));
+}
+
+static int database_after(const struct request *request, int db_id) {
+    int64_t number;
+    bool selects = strcmp(request->command->full_name, "select") == 0 &&
+                   number_parse_int(request->words[1], &number) && number >= 0 &&
+                   number < database_count();
+    return selects ? (int)number : db_id;
+}
+
 /* Some of a marked slot's keys are at each end, and a request runs only where all of its own are.
  */
 static enum ruling rule_by_keys(const struct demand *demand, enum slot_state state) {
     struct db *db = client_db(demand->client);
     struct slice first = {0};
     bool has_some = false, lacks_some = false, names_several = false;
+    int db_id = demand->client->db_id;
+    for (size_t i = 0; demand->is_being_queued && i < demand->client->transaction.requests.count;
+         i++)
+        db_id = database_after(&demand->client->transaction.requests.items[i], db_id);
     for (size_t i = 0; i < demand->count; i++) {
+        if (crosses_databases(&demand->requests[i])) return UNSTABLE;
+        db_id = database_after(&demand->requests[i], db_id);
         const struct plan *plan = plan_of(demand, &demand->requests[i]);
         for (size_t k = 0; plan && k < plan->keys.count; k++) {
             struct slice key = plan->keys.items[k].key.bytes;
             if (!first.data) first = key;
             names_several |= !slice_equal(key, first);
-            *(db_stored_entry(db, demand->client->db_id, key) ? &has_some : &lacks_some) = true;
+            *(db_stored_entry(db, db_id, key) ? &has_some : &lacks_some) = true;
         }
     }
     if (!lacks_some) return RUN;
@@ -122,7 +144,7 @@ static enum ruling lock_and_rule_by_keys(const struct demand *demand, enum slot_
     struct db *db = client_db(demand->client);
     struct key place = {.shard = shard_of_slot((unsigned)demand->slot)};
     if (occasion != ON_ARRIVAL) return db_reach(db, place) ? rule_by_keys(demand, state) : WAIT;
-    if (!(demand->client->flags & CLIENT_IN_MULTI)) return RUN;
+    if (!demand->is_being_queued) return RUN;
     db_return_token(db);
     if (!db_try_lock_shard(db, place.shard)) return RUN; /* EXEC will look. */
     enum ruling ruling = rule_by_keys(demand, state);
@@ -187,6 +209,8 @@ static NOT_INLINE enum admission admit_slowly(struct client *client, const struc
     if (client->flags & CLIENT_REPLAYING) return ADMITTED;
     struct demand demand =
         demand_of(client, request, occasion == ON_LOCKING && !db_uses_token(client_db(client)));
+    demand.is_being_queued = occasion == ON_ARRIVAL && client->flags & CLIENT_IN_MULTI &&
+                             !(request->command->row.flags & CMD_NEVER_QUEUED);
     enum ruling ruling = rule(&demand, occasion);
     if (ruling == RUN && demand.flags & CMD_RUNS_SCRIPT && routes_hold_any()) ruling = WAIT;
     if (ruling == RUN || (ruling == WAIT && occasion == ON_ARRIVAL)) return ADMITTED;

@@ -53,6 +53,7 @@ enum client_flag {
     CLIENT_WANTS_DEBUGGER = 1 << 19, /* So its scripts must not run. */
     CLIENT_ASKING = 1 << 20,         /* ASKING came just before, or before its MULTI. */
     CLIENT_IMPORTS_SLOTS = 1 << 21,  /* It replays the keys of slots that are moving here. */
+    CLIENT_ON_PROBATION = 1 << 22,   /* It is past maxclients, and is woken until it has gone. */
 };
 
 enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };

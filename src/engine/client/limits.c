@@ -128,7 +128,7 @@ static void wake_if_suspect(struct client *client, void *now_ms) {
     int64_t size = client->facts.output_size;
     bool may_hold_orphans = size > client->facts.output_capacity && client_memory_is_limited();
     if (is_over(size, limit[SOFT_BYTES]) || is_over(size, limit[HARD_BYTES]) || may_hold_orphans ||
-        is_idle(client, flags, *(int64_t *)now_ms))
+        flags & CLIENT_ON_PROBATION || is_idle(client, flags, *(int64_t *)now_ms))
         client_wake(client);
 }
 

@@ -1,4 +1,4 @@
-/* link_ops.h: what makes a client one end of a replication link, and not an ordinary one.
+/* link_ops.h: what makes a client one end of a link between servers, and not an ordinary one.
  * Ownership: it lives inside the link's own state, which `end` frees.
  * Threads:   each call is made on the client's worker. All but `run` and `end` may be NULL. */
 #pragma once

@@ -289,6 +289,16 @@ struct replica_counts replicas_count(int64_t offset) {
     return counts;
 }
 
+bool replicas_node_has(const char *node_id, int64_t offset) {
+    bool has = false;
+    replicas_lock();
+    EACH_REPLICA (replica)
+        has |= replica->state == REPLICA_ONLINE && replica->acked_offset >= offset &&
+               strcmp(replica->node_id, node_id) == 0;
+    replicas_unlock();
+    return has;
+}
+
 /* min-replicas-to-write */
 
 bool replicas_are_required(void) { return min_replicas && max_lag_seconds; }

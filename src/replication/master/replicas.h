@@ -41,8 +41,9 @@ struct replica {
     /* Fixed once it is registered. */
     char host[HOST_LIMIT];
     int64_t port;
-    bool has_psync2; /* It said "capa psync2". */
-    bool has_eof;    /* It said "capa eof": it can take a snapshot of unknown size. */
+    char node_id[HISTORY_ID_DIGITS + 1]; /* In a cluster. */
+    bool has_psync2;                     /* It said "capa psync2". */
+    bool has_eof; /* It said "capa eof": it can take a snapshot of unknown size. */
     enum dialect { REDIS_DIALECT, VALKEY_DIALECT, ANY_DIALECT } dialect; /* Of fields' deadlines. */
     enum { WANTS_ALL, WANTS_FUNCTIONS, WANTS_NOTHING } filter;
     bool is_rdb_only; /* It wants the snapshot and no stream, as a backup does. */
@@ -96,6 +97,8 @@ struct replica_counts {
 };
 
 struct replica_counts replicas_count(int64_t offset);
+
+bool replicas_node_has(const char *node_id, int64_t offset); /* Whether it has acknowledged that. */
 
 /* Closes GATE_REPLICAS while a master has fewer good replicas than min-replicas-to-write. */
 void replicas_update_gate(void);

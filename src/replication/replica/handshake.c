@@ -1,5 +1,7 @@
 #include "replication/replica/handshake.h"
 
+#include <stdio.h>
+
 #include "replication/state/backlog.h"
 #include "settings/settings.h"
 #include "store/locks/locks.h"
@@ -13,8 +15,14 @@
 static const char *master_user = "", *master_password = "", *announced_ip = "";
 static _Atomic int64_t announced_port;
 
+static struct history_id node_id; /* Under the token. */
+
+void handshake_set_node_id(const char *id) {
+    snprintf(node_id.text, sizeof node_id.text, "%s", id);
+}
+
 /* What the handshake tells the master. It is copied first, since reading it needs the token. */
-enum { USER, PASSWORD, HOST, PORT, ID, NEXT_BYTE, FACT_COUNT };
+enum { USER, PASSWORD, HOST, PORT, ID, NEXT_BYTE, NODE_ID, FACT_COUNT };
 
 static struct slice *copy_facts(struct db *db, int own_port) {
     db_take_token(db);
@@ -24,7 +32,8 @@ static struct slice *copy_facts(struct db *db, int own_port) {
                             [HOST] = slice_of(announced_ip),
                             [PORT] = INT_SLICE(port),
                             [ID] = slice_of(history_is_valid() ? history_ids()->id.text : "?"),
-                            [NEXT_BYTE] = INT_SLICE(history_is_valid() ? backlog_end() + 1 : -1)};
+                            [NEXT_BYTE] = INT_SLICE(history_is_valid() ? backlog_end() + 1 : -1),
+                            [NODE_ID] = slice_of(node_id.text)};
     struct slice *copy = words_copy(facts, FACT_COUNT);
     db_unlock(db);
     return copy;
@@ -59,6 +68,8 @@ static bool send_replconf(struct master_socket *master, struct buffer *line,
             ASK_MASTER(master, line, S("REPLCONF"), S("ip-address"), facts[HOST])) &&
            ASK_MASTER(master, line, S("REPLCONF"), S("capa"), S("eof"), S("capa"), S("psync2"),
                       S("capa"), S("any-rdb")) &&
+           (!facts[NODE_ID].size ||
+            ASK_MASTER(master, line, S("REPLCONF"), S("set-cluster-node-id"), facts[NODE_ID])) &&
            ASK_MASTER(master, line, S("REPLCONF"), S("version"), S(VALKEY_VERSION));
 }
 

@@ -14,3 +14,6 @@ struct psync_reply {
  * the reply is CONTINUE or FULLRESYNC, the socket has failed. */
 struct psync_reply handshake(struct master_socket *master, struct db *db, int own_port,
                              bool hands_over);
+
+void handshake_set_node_id(
+    const char *id); /* In a cluster, with the token. The master is told it. */

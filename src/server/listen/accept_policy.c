@@ -7,6 +7,7 @@
 #include "engine/client/limits.h"
 #include "engine/exec/connect.h"
 #include "engine/stats/statistics.h"
+#include "server/listen/probation.h"
 #include "settings/settings.h"
 
 static _Atomic int64_t keep_alive_seconds = 300, protected_mode = true;
@@ -15,10 +16,12 @@ bool accept_policy_shuts_out(int fd) {
     return protected_mode && !directory_default_has_password() && !socket_peer_address(fd).is_local;
 }
 
-static const char too_many[] = "-ERR max number of clients reached\r\n";
+static const char too_many[] = TOO_MANY_CLIENTS;
 static const char no_room[] = "-ERR max number of clients reached: out of file descriptors\r\n";
 
-static bool is_full(void) { return (int64_t)client_list_count() >= limits_max_clients(); }
+static bool is_full(void) {
+    return (int64_t)client_list_count() >= limits_max_clients() + (int64_t)probation_count();
+}
 
 static const char *reason_to_refuse(int fd) {
     if (is_full()) return too_many;
@@ -41,6 +44,10 @@ void accept_policy_refuse_for_room(int fd, bool is_secure) {
 
 void accept_policy_consider(int fd, bool is_secure) {
     const char *refusal = reason_to_refuse(fd);
+    if (refusal == too_many && probation_has_room() && !accept_policy_shuts_out(fd)) {
+        probation_adopt(connection_accepted(fd, is_secure));
+        return;
+    }
     if (refusal) {
         refuse(fd, is_secure, refusal);
         return;

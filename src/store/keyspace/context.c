@@ -13,7 +13,7 @@ struct db *db_create(void) {
 }
 
 void db_destroy(struct db *db) {
-    ASSERT(db->held_count == 0 && !db->has_token && !db->undo);
+    ASSERT(db->held_count == 0 && !db->has_token && !db->place && !db->undo);
     buffer_free(&db->effects.drafts[0].bytes);
     VECTOR_FREE(&db->census);
     memory_free(db);

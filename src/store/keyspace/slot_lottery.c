@@ -5,10 +5,10 @@
 #include "base/clock.h"
 #include "store/keyspace/shard.h"
 
-enum { TICKETS = 2 * SLOT_COUNT, LIFE_MS = 100 };
+enum { TICKETS = 2 * SLOT_COUNT, LIFE_MS = 100, CROWD_IN_SHARES = 8 };
 
 static _Atomic uint16_t tickets[TICKETS];
-static atomic_bool has_tickets;
+static atomic_bool has_tickets, is_crowded[SHARD_COUNT];
 static _Atomic int64_t due_ms; /* INT64_MAX while it is being remade. */
 static size_t keys[SLOT_COUNT];
 
@@ -26,8 +26,13 @@ void slot_lottery_count(unsigned shard) {
 /* Each ticket stands for an equal run of keys. They start at a random key, so that a slot with
  * fewer keys than a run has its chance too. */
 void slot_lottery_remake(void) {
-    size_t total = 0;
-    for (unsigned slot = 0; slot < SLOT_COUNT; slot++) total += keys[slot];
+    size_t total = 0, in_shard[SHARD_COUNT] = {0};
+    for (unsigned slot = 0; slot < SLOT_COUNT; slot++) {
+        total += keys[slot];
+        in_shard[shard_of_slot(slot)] += keys[slot];
+    }
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
+        is_crowded[shard] = in_shard[shard] * SHARD_COUNT > total * CROWD_IN_SHARES;
     size_t start = rng_below(rng_of_thread(), total), passed = 0;
     for (unsigned ticket = 0, slot = 0; total && ticket < TICKETS; ticket++) {
         size_t rank = (ticket * total + start) / TICKETS;
@@ -42,3 +47,5 @@ int slot_lottery_draw(struct rng *rng) {
     if (!has_tickets) return NO_SLOT;
     return atomic_load_explicit(&tickets[rng_below(rng, TICKETS)], memory_order_relaxed);
 }
+
+bool slot_lottery_is_crowded(unsigned shard) { return is_crowded[shard]; }

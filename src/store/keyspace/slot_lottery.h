@@ -7,6 +7,9 @@
 
 int slot_lottery_draw(struct rng *rng); /* NO_SLOT if none had keys. */
 
+/* Whether it lately had many times its share of the keys, so that no sample is fair without it. */
+bool slot_lottery_is_crowded(unsigned shard);
+
 /* Says yes to one thread at a time, and at most ten times a second. That one must then count each
  * shard that it can get, while holding it, and remake the lottery. */
 bool slot_lottery_is_due(void);

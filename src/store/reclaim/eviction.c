@@ -139,9 +139,9 @@ static unsigned next_slot(size_t tries) {
     return drawn == NO_SLOT ? shortlist.next_slot++ % SLOT_COUNT : (unsigned)drawn;
 }
 
-/* Returns false if it is certain that there is nothing to evict. An empty list is filled at once,
- * or a thread's first eviction would choose among a few keys that might all be hot. */
-static bool sample(struct db *db, struct search *search) {
+/* An empty list is filled at once, or a thread's first eviction would choose among a few keys that
+ * might all be hot. A busy shard is passed over, unless all the cold keys might be in it. */
+static enum eviction_result sample(struct db *db, struct search *search) {
     size_t least = (size_t)MIN(least_samples, MOST_SAMPLES), taken = 0;
     size_t wanted = shortlist.count ? least : MAX(least, LISTED);
     bool has_skipped = false;
@@ -152,11 +152,13 @@ static bool sample(struct db *db, struct search *search) {
         if (db_try_add_shard(db, number)) {
             taken += sample_shard(search, number, slot, wanted - taken);
             db_unlock(db);
+        } else if (slot_lottery_is_crowded(number)) {
+            return EVICTION_LATER;
         } else {
             has_skipped = true;
         }
     }
-    return taken || has_skipped;
+    return taken || has_skipped ? EVICTION_DONE : EVICTION_EXHAUSTED;
 }
 
 /* Evicting */
@@ -187,12 +189,17 @@ static size_t evict(struct db *db, struct entry *entry) {
 
 enum eviction_result eviction_evict_one(struct db *db, int64_t now_ms, size_t *freed) {
     struct search search = {eviction_policy, now_ms};
-    if (search.policy == EVICT_NOTHING || !sample(db, &search)) return EVICTION_EXHAUSTED;
+    if (search.policy == EVICT_NOTHING) return EVICTION_EXHAUSTED;
+    enum eviction_result sampling = sample(db, &search);
+    if (sampling != EVICTION_DONE) return sampling;
     db->policy = (struct db_policy){.expiry = EXPIRY_DELETE};
     bool is_done = false;
     while (!is_done && shortlist.count) {
-        struct candidate best = shortlist.candidates[--shortlist.count];
-        if (!db_try_add_shard(db, best.key.shard)) continue;
+        struct candidate best = shortlist.candidates[shortlist.count - 1];
+        bool is_locked = db_try_add_shard(db, best.key.shard);
+        if (!is_locked && slot_lottery_is_crowded(best.key.shard)) break;
+        shortlist.count--;
+        if (!is_locked) continue;
         db_set_time(db, search.now_ms);
         db->db_id = best.db_id;
         is_done =

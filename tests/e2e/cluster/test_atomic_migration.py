@@ -10,13 +10,14 @@ from generators import families
 from generators.grammar import generate
 from support.cluster import Router, finished, slot_of, task_status
 from support.races import CHECKED, Pause
-from support.replication import settle
+from support.replication import Link, settle
 from support.resp import Error
 from support.server import in_parallel, wait_until
 
 SLOT = slot_of("b")
 KEYS = [f"{{b}}{i}" for i in range(3000)]
 FILLER = "x" * 200
+LIBRARY = "#!lua name=l\nredis.register_function('f', function() return 1 end)"
 
 
 @pytest.fixture
@@ -67,9 +68,8 @@ def test_every_type_in_every_database_arrives_as_it_is_written_to(new_cluster):
     second = cluster.add_master()
     replica = cluster.add_replica(second, appendonly="no")
     model = cluster.lone_node(cluster_claim_all_slots="yes")
-    library = "#!lua name=l\nredis.register_function('f', function() return 1 end)"
     big = [["SELECT", 1], ["RPUSH", "big", *range(20000)], ["SET", "long", "x" * 1_000_000]]
-    big += [["SET", "late", 1, "PXAT", 2**42], ["SELECT", 0], ["FUNCTION", "LOAD", library]]
+    big += [["SET", "late", 1, "PXAT", 2**42], ["SELECT", 0], ["FUNCTION", "LOAD", LIBRARY]]
     first.client.pipeline(big), model.client.pipeline(big)
     chosen = [families()[name] for name in ["lists", "zsets", "bitmaps", "hyperloglogs", "geo"]]
     timed = ("EXPIRE", "TTL", "BL", "BR", "BZ", "FLUSH", "SELECT")
@@ -120,7 +120,9 @@ def test_the_source_serves_and_the_target_shows_nothing_meanwhile(form, points, 
         source.client.pipeline(["APPEND", key, "y"] for key in KEYS)
         source.client.pipeline([["DEL", KEYS[0]], ["RENAME", KEYS[1], "b"], ["SET", "c", 2]])
         source("EVAL", "redis.call('INCR', '{b}n') redis.call('INCR', 'c')", 0)
-        source.client.pipeline(["SET", "{b}large", "x" * 1_000_000] for _ in range(12))  # It spills.
+        source.client.pipeline(
+            ["SET", "{b}large", "x" * 1_000_000] for _ in range(12)
+        )  # It spills.
     assert finished(target, task)["state"] == finished(source, task)["state"] == b"completed"
     appended = (FILLER + "y").encode()
     assert target("MGET", *KEYS, "b", "{b}n") == [None, None, *[appended] * (len(KEYS) - 1), b"1"]
@@ -197,7 +199,9 @@ def test_a_source_that_restarts_without_etcd_does_not_guess(form, points, etcd, 
     await_quiet(cluster)
     with Router(source.port) as client:
         wait_until(lambda: client("EXISTS", *KEYS) == len(KEYS))
-    assert kept(source) + kept(target) == len(KEYS) + 1
+        assert client.port == target.port or step != "import.committed"
+    # A node deletes nothing until etcd has confirmed its map.
+    wait_until(lambda: kept(source) + kept(target) == len(KEYS) + 1)
 
 
 @pytest.mark.parametrize("step", ["export.streaming", "import.sealed"])
@@ -216,6 +220,66 @@ def test_the_source_goes_on_serving_if_etcd_stops(form, points, etcd, step):
     await_quiet(cluster)
     with Router(source.port) as client:
         assert client("INCR", "b") == 2
+
+
+def test_a_commit_whose_answer_is_lost_is_not_taken_for_a_refusal(form, points, etcd):
+    cluster = form()
+    source, target = cluster.masters
+    with Link(etcd) as near, Link(etcd) as far:
+        for node, link in zip(cluster.masters, (near, far), strict=True):
+            node("SAVE")
+            node.server.settings["cluster_etcd"] = f"http://127.0.0.1:{link.port}"
+            node.restart()
+        assert cluster.move(target, 0, 0)["state"] == b"completed"  # It now keeps a connection.
+        with Pause(points / "import.sealed") as pause:
+            task = begin(target)
+            pause.reached()
+            near.cut()
+            far.is_silent = True
+        wait_until(lambda: f"/cinnabar/migrations/{task.decode()}" not in etcd.records())
+        far.is_silent = False
+        far.cut(), far.mend()
+        assert source("INCR", "b").text.startswith("CLUSTERDOWN")
+        near.mend()
+        wait_until(lambda: source("INCR", "b") == moved_to(target))
+
+
+def test_an_import_that_ends_while_it_awaits_the_token_lets_it_go(form, points):
+    source, target = form().masters
+    source("FUNCTION", "LOAD", LIBRARY)  # The target needs the token for that.
+    with Pause(points / "import.ready") as ready, Pause(points / "locked.exec") as locked:
+        task = begin(target)
+        ready.reached()
+        words = [["MULTI"], ["CLUSTER", "MIGRATION", "CANCEL", "ALL"], ["DEBUG", "SLEEP", 0.2]]
+        target.client.send_all([*words, ["EXEC"]])
+        locked.reached()
+        ready.resume()
+        wait_until(lambda: source.info()["cluster_slot_migration_keys_sent"])
+    assert [target.client.read() for _ in range(4)][-1] == [1, "OK"]
+    assert finished(target, task)["state"] == b"canceled"
+    assert finished(target, begin(target))["state"] == b"completed"
+
+
+def test_a_target_waits_for_a_replica_whose_link_is_down(form):
+    cluster = form(replicas=2, repl_timeout=1, repl_ping_replica_period=1)
+    (source, target), replica = cluster.masters, cluster.replicas[1]
+    wait_until(lambda: len(target("CLUSTER", "SLOTS")[1]) == 4)
+    replica("CONFIG", "SET", "masterauth", "wrong")
+    replica("CLIENT", "KILL", "TYPE", "master")
+    assert b"not keeping up" in finished(target, begin(target))["last_error"]
+    assert source("EXISTS", *KEYS) == len(KEYS)
+
+
+def test_all_of_a_nodes_moves_can_be_given_up_at_once(form, points):
+    cluster = form(replicas=1)
+    target, replica = cluster.masters[1], cluster.replicas[0]
+    with Pause(points / "export.copying") as pause:
+        begin(target)
+        pause.reached()
+        replies = [target("CLUSTER", "MIGRATION", "IMPORT", slot, slot) for slot in range(32)]
+        assert replies[-1] == Error("ERR a node can be in at most 32 migrations at once")
+        assert replica("CLUSTER", "FAILOVER", "FORCE") == "OK"
+    assert finished(target, replies[0])["state"] == b"failed"
 
 
 def test_a_target_that_stalls_at_the_end_is_given_up(form, points):
@@ -258,6 +322,18 @@ def test_a_flush_ends_it(form, points, flusher):
     assert (kept(target), kept(source)) == (0, flusher * (len(KEYS) + 1))
 
 
+def test_a_slot_that_is_half_moved_by_hand_is_left_alone(form):
+    source, target = form().masters
+    source("CLUSTER", "SETSLOT", SLOT, "MIGRATING", target.id)
+    assert b"classic migration" in finished(target, begin(target))["last_error"]
+    target("CLUSTER", "SETSLOT", SLOT, "IMPORTING", source.id)
+    source("MIGRATE", "127.0.0.1", target.port, KEYS[0], 0, 5000)
+    source("CLUSTER", "SETSLOT", SLOT, "STABLE")
+    source("CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", SLOT, SLOT, "NODE", target.id)
+    wait_until(lambda: source.info()["cluster_slot_migration_active_tasks"] == 0)
+    assert (kept(source), kept(target)) == (len(KEYS), 1)
+
+
 def test_a_target_without_room_refuses(form):
     source, target = form().masters
     target("CONFIG", "SET", "maxmemory", target.client.info()["used_memory"] + 100_000)
@@ -294,7 +370,20 @@ def test_valkeys_words(new_cluster):
     cluster = new_cluster().form(3)
     source, first, second = cluster.masters
     source("SET", "b", 1)
-    words = ["SLOTSRANGE", 0, 1, SLOT, SLOT, "NODE", first.id, "SLOTSRANGE", 5, 9, "NODE", second.id]
+    words = [
+        "SLOTSRANGE",
+        0,
+        1,
+        SLOT,
+        SLOT,
+        "NODE",
+        first.id,
+        "SLOTSRANGE",
+        5,
+        9,
+        "NODE",
+        second.id,
+    ]
     assert source("CLUSTER", "MIGRATESLOTS", *words) == "OK"
     await_quiet(cluster)
     reports = source.server.connect(3)("CLUSTER", "GETSLOTMIGRATIONS")
@@ -304,4 +393,6 @@ def test_valkeys_words(new_cluster):
     ]
     assert first("GET", "b") == b"1"
     assert source("CLUSTER", "CANCELSLOTMIGRATIONS") == Error("ERR No migrations ongoing")
-    assert source("CLUSTER", "MIGRATESLOTS", *words) == Error("ERR Slots are not served by this node.")
+    assert source("CLUSTER", "MIGRATESLOTS", *words) == Error(
+        "ERR Slots are not served by this node."
+    )

@@ -98,6 +98,17 @@ def test_a_dead_url_is_passed_over(new_cluster, etcd):
     assert warnings(cluster.masters[0]) == []
 
 
+def test_a_watch_that_goes_silent_is_started_again(new_cluster, etcd):
+    with Link(etcd) as link:
+        cluster = new_cluster(cluster_node_timeout=2000)
+        first = cluster.add_master(0, 16383)
+        second = cluster.add_master(cluster_etcd=f"http://127.0.0.1:{link.port},{etcd.url}")
+        wait_until(lambda: f"/cinnabar/leases/{second.id}" in etcd.records())
+        link.is_silent = True
+        assert first("CLUSTER", "DELSLOTS", 1) == "OK"
+        wait_until(lambda: second.layout() == first.layout())
+
+
 def test_each_mistake_gets_one_line(new_cluster, etcd, start):
     node = new_cluster().form(2).masters[0]
     new_cluster(cluster_etcd_prefix="/other/").form(2)
@@ -180,6 +191,12 @@ def test_an_etcd_that_has_gone_back_is_refused_until_it_is_reseeded(new_cluster,
     for node in cluster.nodes:
         wait_until(lambda n=node: "RESEED" in n.info().get("cluster_etcd_error", ""))
     assert "RESEED" in first("CLUSTER", "DELSLOTS", 5000).text
+    assert "RESEED" in cluster.lone_node().meet(first).text
+    if has_backup:  # A node that had missed it all might have made changes since.
+        head = json.loads(etcd.records()["/cinnabar/cluster"]) | {"version": 1000}
+        etcd.put("/cinnabar/cluster", json.dumps(head, separators=(",", ":")))
+        second("SAVE"), second.restart()
+        assert "RESEED" in second.info()["cluster_etcd_error"]
     assert first("CLUSTER", "RESEED") == "OK"
     await_etcd(cluster, "up")
     assert (second.layout(), second("GET", "b")) == (layout, b"1")
@@ -202,11 +219,17 @@ def test_a_watch_goes_on_after_compaction(new_cluster, etcd):
 def test_format_1(new_cluster, etcd):
     """What is in etcd must stay readable by later versions, and by earlier ones beside them."""
     first, second = new_cluster().form(2).masters
-    records = {key: json.loads(value) for key, value in etcd.records().items() if "invit" not in key}
+    records = {
+        key: json.loads(value) for key, value in etcd.records().items() if "invit" not in key
+    }
     shard = first("CLUSTER", "MYSHARDID").decode()
     assert [*records["/cinnabar/cluster"]] == "format id secret seed stamp version epoch".split()
     assert records["/cinnabar/cluster"]["format"] == 1
-    assert records[f"/cinnabar/shards/{shard}"] == {"master": first.id, "epoch": 1, "slots": "0-8191"}
+    assert records[f"/cinnabar/shards/{shard}"] == {
+        "master": first.id,
+        "epoch": 1,
+        "slots": "0-8191",
+    }
     node = records[f"/cinnabar/nodes/{first.id}"]
     assert (node["shard"], node["ip"], node["port"]) == (shard, "127.0.0.1", first.port)
     etcd.put(f"/cinnabar/nodes/{first.id}", json.dumps(node | {"hostname": "a.test", "more": []}))

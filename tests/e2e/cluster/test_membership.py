@@ -1,11 +1,9 @@
 """Nodes joining, leaving, failing and changing places."""
 
-import shutil
-
 import pytest
 
 from support.cluster import SLOTS, Router, slot_of
-from support.replication import settle
+from support.replication import follow, settle
 from support.resp import Error
 from support.server import free_port, in_parallel, wait_until
 
@@ -43,7 +41,9 @@ def test_meetings_that_are_refused(new_cluster, start):
     other = new_cluster(cluster_etcd_prefix="/other").form(2).masters[0]
     assert "another cluster-etcd-prefix" in member.meet(other).text
     assert "belongs to another cluster" in cluster.lone_node().meet(cluster.lone_node()).text
-    assert "slot 0 belongs both" in member.meet(cluster.lone_node(cluster_claim_all_slots="yes")).text
+    assert (
+        "slot 0 belongs both" in member.meet(cluster.lone_node(cluster_claim_all_slots="yes")).text
+    )
     assert "without cluster-etcd" in member.meet(cluster.lone_node(cluster_etcd=None)).text
     assert "support disabled" in member("CLUSTER", "MEET", "127.0.0.1", start().port).text
     assert "cannot connect" in member("CLUSTER", "MEET", "127.0.0.1", free_port()).text
@@ -67,6 +67,16 @@ def test_links_are_not_clients(new_cluster):
     wait_until(lambda: len(node("CLUSTER", "LINKS")) == 4)
     wait_until(lambda: node.client.info()["connected_clients"] == 1)
     assert node.client.info()["cluster_connections"] == 4
+
+
+def test_nodes_get_through_when_clients_do_not(new_cluster):
+    cluster = new_cluster().form(2)
+    full = cluster.masters[1]
+    full("CONFIG", "SET", "maxclients", 1)
+    refusal = Error("ERR max number of clients reached")
+    assert full.server.connect()("PING") == full.server.connect().read() == refusal
+    assert cluster.move(full, 0, 0)["state"] == b"completed"
+    assert cluster.lone_node().meet(full) == "OK"
 
 
 def test_a_failed_master_is_forgotten_and_keeps_its_keys(new_cluster):
@@ -174,11 +184,22 @@ def test_a_master_can_hand_over_as_it_shuts_down(new_cluster):
     master, replica = new_cluster().form(1, replicas=1).nodes
     master("SET", "k", 1)
     assert isinstance(master("SHUTDOWN", "SAFE"), Error)
-    wait_until(lambda: len(master("CLUSTER", "SLOTS")[0]) == 4)
-    wait_until(lambda: master.lines()[replica.id][7] == "connected")
+    assert master("WAIT", 1, 0) == 1
     master.client.send("SHUTDOWN", "SAFE", "FAILOVER")
     assert master.client.is_closed()
     wait_until(lambda: replica("INCR", "k") == 2)
+
+
+def test_a_replica_that_lacks_writes_is_not_handed_over_to(new_cluster, start):
+    master, replica = new_cluster().form(1, replicas=1).nodes
+    outsider = follow(start(), master)
+    replica("CONFIG", "SET", "masterauth", "wrong")
+    replica("CLIENT", "KILL", "TYPE", "master")
+    master("SET", "k", 1)
+    settle(master.server, outsider)
+    master.client.send("SHUTDOWN", "FAILOVER")
+    assert master.client.is_closed()
+    assert "no replica is sure to have every write" in master.server.log()
 
 
 def test_changes_inside_a_transaction(new_cluster):
@@ -193,5 +214,5 @@ def test_changes_inside_a_transaction(new_cluster):
 def test_a_node_that_cannot_save_its_map_says_so(new_cluster, tmp_path):
     (tmp_path / "conf").mkdir()
     node = new_cluster().lone_node(cluster_config_file=tmp_path / "conf/nodes.conf")
-    shutil.rmtree(tmp_path / "conf")
+    (tmp_path / "conf").rename(tmp_path / "elsewhere")
     assert "cannot be saved" in node("CLUSTER", "ADDSLOTS", 1).text

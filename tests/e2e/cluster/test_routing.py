@@ -1,5 +1,7 @@
 """Redirects, classic migration and pub/sub. tests/peers compares many more replies with Redis's."""
 
+import signal
+
 import pytest
 
 from support.cluster import Router, slot_of
@@ -67,14 +69,41 @@ def test_marks_reach_a_replica(new_cluster, is_late):
     assert replica("GET", "b") == redirect("ASK", target)
 
 
-def test_keys_are_kept_if_a_marked_slot_is_taken_early(cluster):
+@pytest.mark.parametrize("fails_over", [False, True])
+def test_keys_are_kept_if_a_marked_slot_is_taken_early(cluster, fails_over):
     source, target = cluster.masters
     source("SET", "b", 1)
     mark(source, target)
     assert target("CLUSTER", "SETSLOT", SLOT, "NODE", target.id) == "OK"
     wait_until(lambda: source("GET", "b") == redirect("MOVED", target))
+    if fails_over:
+        source = cluster.replicas[0]
+        assert source("CLUSTER", "FAILOVER") == "OK"
     migrate(source, target, "b")
     assert target("GET", "b") == b"1"
+
+
+def test_no_key_enters_a_slot_that_is_being_given_away(cluster, etcd):
+    source, target = cluster.masters
+    admin = source.server.connect()
+    etcd.process.send_signal(signal.SIGSTOP)
+    admin.send("CLUSTER", "SETSLOT", SLOT, "NODE", target.id)
+    wait_until(lambda: source("GET", "b") == redirect("ASK", target))
+    assert source("SET", "b", 1) == redirect("ASK", target)
+    etcd.process.send_signal(signal.SIGCONT)
+    assert admin.read() == "OK"
+    assert source.layout()[source.id] == ["-", f"0-{SLOT - 1}", f"{SLOT + 1}-8191"]
+
+
+def test_a_marked_slot_in_several_databases(new_cluster):
+    source, target = new_cluster(cluster_databases=2).form(2).masters
+    source.client.pipeline([["SET", "b", 0], ["SELECT", 1], ["SET", "b", 1]])
+    mark(source, target)
+    migrate(source, target, "b", db=1)
+    source("SELECT", 0)
+    replies = source.client.pipeline([["MULTI"], ["SELECT", 1], ["INCR", "b"], ["DISCARD"]])
+    assert replies[2] == redirect("ASK", target)
+    assert source("MOVE", "b", 1).text.startswith("TRYAGAIN")
 
 
 def test_a_slot_that_is_taken_unmarked_is_emptied(cluster):

@@ -21,7 +21,7 @@ static struct id any_id(void) {
 }
 
 static void add_node(struct cluster_map *map, struct id id) {
-    map_found_group(map, id, any_id());
+    map_found_group(map, id, rng_below(&rng, 2) ? any_id() : id);
     struct description *description = &node_named(map, id)->description;
     SET_TEXT(description->ip, rng_below(&rng, 2) ? S("10.0.0.1") : S("fe80::1"));
     if (rng_below(&rng, 2)) SET_TEXT(description->hostname, S("a.test"));
