@@ -84,8 +84,7 @@ bool cluster_prepare(struct db *db, struct buffer *error) {
     return !error->size;
 }
 
-/* A node that is alone takes the slots of the keys that it has loaded, or it could not serve them.
- */
+/* A node that is alone takes the slots of the keys that it has loaded, so as to serve them. */
 static void claim_slots(struct db *db) {
     struct view_edit edit = view_begin(db);
     for (unsigned slot = 0; slot < SLOT_COUNT && edit.map->local.standing == ALONE; slot++)

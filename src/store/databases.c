@@ -6,6 +6,7 @@
 #include "store/fields.h"
 #include "store/key_ref.h"
 #include "store/keyspace/census.h"
+#include "store/keyspace/hidden_slots.h"
 #include "store/keyspace/slot_lottery.h"
 
 enum { RANDOM_TRIES = 100 };
@@ -29,8 +30,7 @@ static struct places places_for(int only_slot) {
                            place_of_slot((unsigned)only_slot) + 1};
 }
 
-/* Moves past the next place at which the selected database has keys to show. NULL if there is none.
- */
+/* Moves past the next place at which the selected database has keys to show. Or gives NULL. */
 static const struct table *next_table(struct db *db, struct places *places) {
     unsigned width = places_per_shard();
     int first_id = keyspace_id_of(db->db_id, 0);

@@ -1,5 +1,6 @@
-/* flush.h: deleting every key of a database, or of ALL_DATABASES, or of some slots. The keys vanish
- * at once. Threads: for the token's holder. */
+/* flush.h: deleting every key of a database, or of ALL_DATABASES, or of some slots. The keys
+ * vanish at once.
+ * Threads: for the token's holder. */
 #pragma once
 #include "base/slot.h"
 #include "store/db.h"

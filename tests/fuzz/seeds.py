@@ -3,6 +3,7 @@
 They are the files under inputs/, the tests' generated commands, and what our server makes of those.
 """
 
+import json
 import random
 import re
 import shutil
@@ -120,6 +121,27 @@ def lua_seeds(server):
     yield from (b"s%s\0\2abc\0%s" % (layout, bytes(range(40))) for layout in layouts)
 
 
+def map_seeds():
+    a, b, c, shard = (digit * 40 for digit in "abcd")
+    nodes = [
+        f"{a} 10.0.0.1:1@2,a.test,tls-port=3,shard-id={shard} myself,master - 0 0 1 connected"
+        f" 0-9 11 [1->-{b}] [20-<-{b}]",
+        f"{b} ::1:1@2,,nodename=b,tcp-port=3 master - 0 0 2 connected 20-16383",
+        f"{c} 10.0.0.3:1@2 slave {a} 0 0 1 connected",
+        f"vars currentEpoch 2 clusterId {a} clusterSecret {b} mapSeed {c} mapVersion 7"
+        f" sealedSlots 2-3,5 ineligible {c}",
+    ]
+    records = {
+        "cluster": {"format": 1, "id": a, "secret": b, "seed": c, "version": 7, "epoch": 2},
+        f"nodes/{a}": {"shard": shard, "ip": "10.0.0.1", "port": 1, "hostname": "a.test"},
+        f"nodes/{c}": {"shard": shard, "eligible": True, "name": "c"},
+        f"shards/{shard}": {"master": a, "epoch": 1, "slots": "0-9 11"},
+        f"tombstones/{b}": {"until": 5, "reason": "it was reset"},
+    }
+    stored = [f"{key} {json.dumps(value)}" for key, value in records.items()]
+    return ["\n".join(lines).encode() for lines in (nodes, stored)]
+
+
 def all_seeds(server):
     return {
         "log": list(log_seeds(server)),  # First, while the log is short.
@@ -127,6 +149,7 @@ def all_seeds(server):
         "config": config_seeds(server),
         "glob": [b"a*[b-d]?\\*\naxcz*", b"*[^a\\]]**\nA]b"],
         "lua": list(lua_seeds(server)),
+        "map": map_seeds(),
         "rdb": list(rdb_seeds(server)),
         "requests": [
             b"\0" + encode("SET", "k", "v" * 120) + encode("PING") + b"*0\r\n",

@@ -11,8 +11,9 @@ from support.server import CINNABAR, wait_until
 # Their nodes then hear of a change at once, and sync at once.
 QUICK = {"cluster_ping_interval": 50, "repl_diskless_sync_delay": 0}
 
-# Each line is a node and its commands. A and B are the masters, and R is A's replica. A has the slots
-# of the keys b and c, 3300 and 7365, and B that of a. @A is A's id, and @X nobody's. ~ is a space.
+# Each line is a node and its commands. A and B are the masters, and R is A's replica. A has the
+# slots of the keys b and c, 3300 and 7365, and B that of a. @A is A's id, and @X nobody's. ~ is a
+# space.
 CONVERSATION = r"""
 A set b 1; cluster addslots 1; cluster addslots x; cluster addslots 16384; cluster delslots 1 1
 A cluster addslotsrange 1 2 3; cluster addslotsrange 3 2; cluster delslotsrange 1 2 2 3
@@ -30,7 +31,8 @@ A cluster setslot 1 importing @B; cluster setslot 9000 importing @X
 A cluster setslot 9000 importing @R; cluster setslot 9000 migrating @B
 A cluster setslot 1 migrating @X; cluster setslot 1 node @X; cluster setslot 1 node @R
 A cluster setslot 3300 node @B; cluster count-failure-reports @X; cluster count-failure-reports @B
-A cluster failover; cluster failover x; cluster failover force x; cluster bumpepoch; cluster bumpepoch
+A cluster failover; cluster failover x; cluster failover force x
+A cluster bumpepoch; cluster bumpepoch
 A cluster slot-stats slotsrange 2 1; cluster slot-stats slotsrange 8190 9001
 A cluster slot-stats orderby cpu-usec; cluster slot-stats orderby key-count limit 0
 A cluster slot-stats orderby key-count limit 2; cluster slot-stats orderby key-count asc limit 2
@@ -61,7 +63,8 @@ A eval return~redis.call('get','{b}x') 1 b; eval return~redis.call('mget','b','{
 A eval return~1 1 {b}x; multi; get {b}x; exec; multi; get b; ping; exec; watch {b}x
 B cluster setslot 3300 importing @A; get b; asking; get b; get b; asking; mget b {b}x
 B asking; mget b b; asking; multi; get b; get b; exec; asking; multi; get b; get {b}x; exec
-B asking; eval return~redis.call('get','b') 1 b; asking; eval return~redis.call('mget','b','{b}x') 1 b
+B asking; eval return~redis.call('get','b') 1 b
+B asking; eval return~redis.call('mget','b','{b}x') 1 b
 B asking; spublish b x; restore-asking b 0 x; cluster setslot 3300 stable
 A cluster setslot 3300 stable; config set cluster-preferred-endpoint-type hostname; get a
 A config set cluster-preferred-endpoint-type unknown-endpoint cluster-announce-hostname a.test

@@ -1,5 +1,4 @@
-/* ranges.h: some of a cluster's slots, as ranges. A zeroed one is empty, and VECTOR_FREE frees it.
- */
+/* ranges.h: some of a cluster's slots, as ranges. A zeroed one is empty. VECTOR_FREE frees it. */
 #pragma once
 #include "memory/vector.h"
 

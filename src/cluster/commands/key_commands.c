@@ -6,6 +6,7 @@
 #include "store/changelog/effects.h"
 #include "store/databases.h"
 #include "store/keyspace/census.h"
+#include "store/keyspace/hidden_slots.h"
 
 static enum status cmd_keyslot(struct db *db, struct args *args, struct reply *reply) {
     return keys_have_slots ? reply_int(reply, slot_of(args_next(args)))

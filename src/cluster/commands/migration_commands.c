@@ -151,17 +151,10 @@ static enum status cmd_cancelslotmigrations(struct db *db, struct args *args, st
 
 /* Reporting */
 
-static void reply_field(struct reply *reply, const char *name, const char *text) {
-    reply_text(reply, name), reply_text(reply, text);
-}
-static void reply_figure(struct reply *reply, const char *name, int64_t number) {
-    reply_text(reply, name), reply_int(reply, number);
-}
-
 static void reply_ranges(struct reply *reply, const char *name, const struct slot_set *slots) {
     struct buffer text = {0};
     slot_text_write(&text, slots, ' ', true);
-    reply_field(reply, name, buffer_text(&text));
+    reply_text_field(reply, name, buffer_text(&text));
     buffer_free(&text);
 }
 
@@ -176,18 +169,18 @@ static void reply_as_redis(struct reply *reply, const struct migration_report *r
         [GIVEN_UP] = {"failed", "failed"},
         [CANCELED] = {"canceled", "canceled"}};
     reply_map(reply, 12);
-    reply_field(reply, "id", report->move.id.text);
+    reply_text_field(reply, "id", report->move.id.text);
     reply_ranges(reply, "slots", &report->move.slots);
-    reply_field(reply, "source", report->move.source.text);
-    reply_field(reply, "dest", report->move.target.text);
-    reply_field(reply, "operation", report->is_import ? "import" : "migrate");
-    reply_field(reply, "state", states[report->state][report->is_import]);
-    reply_field(reply, "last_error", report->error);
-    reply_figure(reply, "retries", 0);
-    reply_figure(reply, "create_time", report->created_unix_ms);
-    reply_figure(reply, "start_time", report->started_unix_ms ?: -1);
-    reply_figure(reply, "end_time", report->ended_unix_ms ?: -1);
-    reply_figure(reply, "write_pause_ms", report->pause_ms);
+    reply_text_field(reply, "source", report->move.source.text);
+    reply_text_field(reply, "dest", report->move.target.text);
+    reply_text_field(reply, "operation", report->is_import ? "import" : "migrate");
+    reply_text_field(reply, "state", states[report->state][report->is_import]);
+    reply_text_field(reply, "last_error", report->error);
+    reply_int_field(reply, "retries", 0);
+    reply_int_field(reply, "create_time", report->created_unix_ms);
+    reply_int_field(reply, "start_time", report->started_unix_ms ?: -1);
+    reply_int_field(reply, "end_time", report->ended_unix_ms ?: -1);
+    reply_int_field(reply, "write_pause_ms", report->pause_ms);
 }
 
 /* Nothing forks, so nothing is copied on write. */
@@ -200,18 +193,18 @@ static void reply_as_valkey(struct reply *reply, const struct migration_report *
     bool is_sending =
         !report->is_import && report->state != WAITING && !migration_has_ended(report);
     reply_map(reply, 12);
-    reply_field(reply, "name", report->move.id.text);
-    reply_field(reply, "operation", report->is_import ? "IMPORT" : "EXPORT");
+    reply_text_field(reply, "name", report->move.id.text);
+    reply_text_field(reply, "operation", report->is_import ? "IMPORT" : "EXPORT");
     reply_ranges(reply, "slot_ranges", &report->move.slots);
-    reply_field(reply, "target_node", report->move.target.text);
-    reply_field(reply, "source_node", report->move.source.text);
-    reply_figure(reply, "create_time", report->created_unix_ms / 1000);
-    reply_figure(reply, "last_update_time", report->updated_unix_ms / 1000);
-    reply_figure(reply, "last_ack_time", report->updated_unix_ms / 1000);
-    reply_field(reply, "state", states[report->state]);
-    reply_field(reply, "message", report->error);
-    reply_figure(reply, "cow_size", 0);
-    reply_figure(reply, "remaining_repl_size", is_sending ? (int64_t)slot_writes_waiting() : 0);
+    reply_text_field(reply, "target_node", report->move.target.text);
+    reply_text_field(reply, "source_node", report->move.source.text);
+    reply_int_field(reply, "create_time", report->created_unix_ms / 1000);
+    reply_int_field(reply, "last_update_time", report->updated_unix_ms / 1000);
+    reply_int_field(reply, "last_ack_time", report->updated_unix_ms / 1000);
+    reply_text_field(reply, "state", states[report->state]);
+    reply_text_field(reply, "message", report->error);
+    reply_int_field(reply, "cow_size", 0);
+    reply_int_field(reply, "remaining_repl_size", is_sending ? (int64_t)slot_writes_waiting() : 0);
 }
 
 static enum status reply_migrations(struct reply *reply, struct slice only_id,

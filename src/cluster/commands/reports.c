@@ -71,10 +71,6 @@ static enum status report_replicas(struct report report) {
 
 /* SLOTS and SHARDS */
 
-static void reply_field(struct reply *reply, const char *name, const char *text) {
-    reply_text(reply, name), reply_text(reply, text);
-}
-
 static void reply_slot_server(struct report report, struct reply *reply, const struct node *node) {
     const struct description *description = &node->description;
     enum endpoint_type type = preferred_endpoint_type();
@@ -88,8 +84,8 @@ static void reply_slot_server(struct report report, struct reply *reply, const s
     reply_int(reply, doorway_port(&doorway, report.client));
     reply_text(reply, node->id.text);
     reply_map(reply, (size_t)adds_ip + adds_hostname);
-    if (adds_ip) reply_field(reply, "ip", doorway_host(&by_ip, report.client));
-    if (adds_hostname) reply_field(reply, "hostname", description->hostname);
+    if (adds_ip) reply_text_field(reply, "ip", doorway_host(&by_ip, report.client));
+    if (adds_hostname) reply_text_field(reply, "hostname", description->hostname);
 }
 
 /* A group's master and usable replicas, written once for all its ranges. */
@@ -147,18 +143,18 @@ static void reply_shard_node(struct report report, const struct node *node) {
     struct peer_status status = status_of(report.map, node);
     bool is_master = node_is_master(report.map, node), has_hostname = *description->hostname;
     reply_map(reply, 6U + (doorway.ports[0] != 0) + (doorway.ports[1] != 0) + has_hostname);
-    reply_field(reply, "id", node->id.text);
-    if (doorway.ports[0]) reply_text(reply, "port"), reply_int(reply, doorway.ports[0]);
-    if (doorway.ports[1]) reply_text(reply, "tls-port"), reply_int(reply, doorway.ports[1]);
-    reply_field(reply, "ip", doorway_host(&by_ip, report.client));
-    reply_field(reply, "endpoint", doorway_host(&doorway, report.client));
-    if (has_hostname) reply_field(reply, "hostname", description->hostname);
-    reply_field(reply, "role", is_master ? "master" : "replica");
-    reply_text(reply, "replication-offset"), reply_int(reply, status.offset);
-    reply_field(reply, "health",
-                status.health == FAILED          ? "fail"
-                : is_master || node->is_eligible ? "online"
-                                                 : "loading");
+    reply_text_field(reply, "id", node->id.text);
+    if (doorway.ports[0]) reply_int_field(reply, "port", doorway.ports[0]);
+    if (doorway.ports[1]) reply_int_field(reply, "tls-port", doorway.ports[1]);
+    reply_text_field(reply, "ip", doorway_host(&by_ip, report.client));
+    reply_text_field(reply, "endpoint", doorway_host(&doorway, report.client));
+    if (has_hostname) reply_text_field(reply, "hostname", description->hostname);
+    reply_text_field(reply, "role", is_master ? "master" : "replica");
+    reply_int_field(reply, "replication-offset", status.offset);
+    reply_text_field(reply, "health",
+                     status.health == FAILED          ? "fail"
+                     : is_master || node->is_eligible ? "online"
+                                                      : "loading");
 }
 
 static enum status report_shards(struct report report) {
@@ -260,10 +256,10 @@ static enum status report_links(struct report report) {
     reply_array(reply, wires.count);
     for (const struct wire_facts *wire = wires.items; wire < wires.items + wires.count; wire++) {
         reply_map(reply, 6);
-        reply_field(reply, "direction", wire->is_inbound ? "from" : "to");
-        reply_field(reply, "node", wire->node.text);
-        reply_text(reply, "create-time"), reply_int(reply, wire->created_unix_ms);
-        reply_field(reply, "events", wire->unsent_bytes ? "rw" : "r");
+        reply_text_field(reply, "direction", wire->is_inbound ? "from" : "to");
+        reply_text_field(reply, "node", wire->node.text);
+        reply_int_field(reply, "create-time", wire->created_unix_ms);
+        reply_text_field(reply, "events", wire->unsent_bytes ? "rw" : "r");
         reply_text(reply, "send-buffer-allocated"), reply_count(reply, wire->memory);
         reply_text(reply, "send-buffer-used"), reply_count(reply, wire->unsent_bytes);
     }

@@ -119,9 +119,8 @@ static void ask_owner(const struct cluster_map *map, const struct node *owner, u
 }
 
 /* The owner deletes the keys of a slot that it loses unmarked. As in Redis, a node may take one all
- * the same. But a third node may not give it away, and a tool may have moved only the first
- * database.
- */
+ * the same. But the owner is asked first if a third node gives it away, or if a tool may have
+ * moved only the first of several databases. */
 static void give_slot(struct cluster_map *map, void *context, struct buffer *error) {
     const struct order *order = context;
     check_order(map, order, error);

@@ -100,8 +100,8 @@ static enum status cmd_peer(struct client *client, struct args *args, struct rep
     const char *refusal = refusal_of(purpose, &visit);
     if (refusal) {
         reply_error(reply, "%s", refusal);
-        return STATUS_RELAYED; /* No client has erred: a node may hear of a joiner before it does.
-                                */
+        /* No client has erred: a joiner may call before this node has heard of it. */
+        return STATUS_RELAYED;
     }
     struct arrival *arrival = NEW(struct arrival, {inherit}, {receive}, purpose, visit);
     arrival->visit.subject.data = memcpy(arrival->subject, visit.subject.data, visit.subject.size);

@@ -22,8 +22,7 @@ struct etcd_watcher {
 };
 void etcd_watch(int64_t revision, struct etcd_watcher watcher, struct buffer *error);
 
-/* Writes that happen together, if one key has a given value. An empty one means that it is missing.
- */
+/* Writes that happen together, if one key has a given value. An empty one means no such key. */
 enum { ETCD_MOST_WRITES = 128 };
 struct etcd_txn;
 struct etcd_txn *etcd_txn_if(const char *key, struct slice value);

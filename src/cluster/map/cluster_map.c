@@ -169,10 +169,25 @@ static bool is_master_named(const struct cluster_map *map, struct id id) {
     return node && node_is_master(map, node);
 }
 
+/* Whether a line of CLUSTER NODES can hold it. */
+static bool is_plain(const struct description *own) {
+    const char *const texts[] = {own->ip, own->hostname, own->human_name, own->client_ipv4,
+                                 own->client_ipv6};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        for (const char *at = texts[i]; *at; at++)
+            if ((uint8_t)*at <= ' ' || strchr(",'\"", *at)) return false;
+    return !strchr(own->ip, '@');
+}
+
 const char *cluster_map_fault(const struct cluster_map *map) {
+    const struct head *head = &map->head;
+    if (*head->cluster.text && (!*head->secret.text || !*head->seed.text))
+        return "it lacks its secret or its seed";
     if (map->records[GROUPS].count > UINT16_MAX) return "it has too many shards";
-    EACH_NODE (node, map)
+    EACH_NODE (node, map) {
         if (!group_of(map, node)) return "a node is in no shard";
+        if (!is_plain(&node->description)) return "a node's address or name has a bad character";
+    }
     struct slot_set assigned = {0};
     EACH_GROUP (group, map) {
         const struct node *master = node_named(map, group->master);

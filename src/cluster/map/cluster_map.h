@@ -159,6 +159,5 @@ int first_marked_slot(const struct cluster_map *map,
 struct slot_set assigned_slots(const struct cluster_map *map);
 struct slot_set incoming_slots(const struct cluster_map *map); /* Moving to this node's group. */
 
-/* NULL, or which rule it breaks: every record names others that exist, and no slot has two owners.
- */
+/* NULL, or which rule it breaks: records name others that exist, and no slot has two owners. */
 const char *cluster_map_fault(const struct cluster_map *map);

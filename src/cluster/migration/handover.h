@@ -1,9 +1,8 @@
-/* handover.h: CLUSTER FAILOVER, by which a replica changes places with its master and loses
- * nothing.
+/* handover.h: CLUSTER FAILOVER. A replica changes places with its master, and loses nothing.
  *
- *   replica calls -> master pauses writes, and gives its offset -> replica reaches that, and says
- * so
- *   -> master commits the change, and so is a replica before its writes go on
+ *  1. The replica calls. The master pauses writes, and gives its offset.
+ *  2. The replica reaches that, and says so.
+ *  3. The master commits the change, and so is a replica before its writes go on.
  *
  * Threads: as in sync/change.h. */
 #pragma once

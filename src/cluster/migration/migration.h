@@ -10,9 +10,8 @@
  *   COMPLETED sees that map: MOVED, and trims     sees that map: serves
  *
  *  1. A move ends when a change to the map removes it, which happens once: by the target's commit,
- * or by anyone giving it up. Both ends learn the outcome from the map alone.
- *  2. The target keeps what it has been sent for as long as the map has the move, even across a
- * restart.
+ *     or by anyone giving it up. Both ends learn the outcome from the map alone.
+ *  2. The target keeps what it has been sent while the map has the move, even across a restart.
  *  3. Once it may have said SEAL, the source serves those slots no more until it knows the outcome,
  *     even across a restart.
  *

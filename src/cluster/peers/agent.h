@@ -1,5 +1,6 @@
 /* agent.h: a thread that does slow work, one job at a time, so that no worker waits for the
- * network. Threads: any may post. */
+ * network.
+ * Threads: any may post. */
 #pragma once
 #include "net/loop.h"
 #include "store/db.h"

@@ -5,7 +5,6 @@
 #include "base/log.h"
 #include "base/rng.h"
 #include "cluster/etcd/gateway.h"
-#include "cluster/sync/membership.h"
 #include "cluster/sync/stored_map.h"
 #include "cluster/view/nodes_file.h"
 #include "cluster/view/view.h"
@@ -99,10 +98,16 @@ bool change_reseed(struct db *db, struct buffer *error) {
 
 /* Changing */
 
+static atomic_bool is_joining;
+
+bool change_begin_joining(void) { return !atomic_exchange(&is_joining, true); }
+void change_end_joining(void) { is_joining = false; }
+bool change_is_joining(void) { return is_joining; }
+
 static enum etcd_outcome try_alone(struct db *db, map_editor *edit, void *context,
                                    struct buffer *error) {
     struct view_edit own = view_begin(db);
-    bool is_still_alone = own.map->local.standing == ALONE && !membership_is_changing();
+    bool is_still_alone = own.map->local.standing == ALONE && !is_joining;
     if (is_still_alone) edit(own.map, context, error);
     if (!is_still_alone || error->size) {
         view_abandon(own);

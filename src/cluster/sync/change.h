@@ -18,6 +18,12 @@ enum change_result {
 
 enum change_result change_map(struct db *db, map_editor *edit, void *context, struct buffer *error);
 
+/* While a node that is alone takes its slots into a cluster, changes wait, or they would be lost.
+ * The first fails if it is already doing so. */
+bool change_begin_joining(void);
+void change_end_joining(void);
+bool change_is_joining(void);
+
 bool change_catch_up(struct db *db, struct buffer *error); /* Goes by what etcd has now. */
 
 /* The same, but it returns a copy of that, with the revision to watch from. */

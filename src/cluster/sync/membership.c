@@ -13,10 +13,6 @@
 enum { INVITATION_SECONDS = 10, MOST_TRIES = 200, NAP_US = 5000 };
 #define NO_CLUSTER "none"
 
-static atomic_bool is_joining;
-
-bool membership_is_changing(void) { return is_joining; }
-
 struct cluster_map *membership_lone_map(struct id my_id) {
     struct cluster_map *map = cluster_map_create();
     map->local.my_id = my_id;
@@ -116,7 +112,7 @@ static void join_once(struct db *db, struct id cluster, struct slice own_ip, str
 /* Two nodes may be told to meet each other at the same moment. */
 static bool join(struct db *db, struct id cluster, const struct exchange *exchange,
                  struct buffer *error) {
-    for (int tries = 0; atomic_exchange(&is_joining, true); tries++) {
+    for (int tries = 0; !change_begin_joining(); tries++) {
         if (tries < MOST_TRIES) {
             usleep(NAP_US);
             continue;
@@ -131,7 +127,7 @@ static bool join(struct db *db, struct id cluster, const struct exchange *exchan
     else if (*cluster.text && !id_equal(own, cluster))
         buffer_append(error,
                       S("the two nodes are in different clusters, and clusters do not merge"));
-    is_joining = false;
+    change_end_joining();
     return !error->size;
 }
 
@@ -178,7 +174,7 @@ static bool meet_once(struct db *db, const char *ip, int port, struct buffer *er
 bool membership_meet(struct db *db, const char *ip, int port, struct buffer *error) {
     struct id before = own_cluster();
     if (meet_once(db, ip, port, error)) return true;
-    if (!is_joining && id_equal(before, own_cluster())) return false;
+    if (!change_is_joining() && id_equal(before, own_cluster())) return false;
     error->size = 0;
     return meet_once(db, ip, port, error);
 }

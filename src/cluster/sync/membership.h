@@ -2,8 +2,9 @@
  *
  * A node adds only itself, and only when asked. The one that is told to MEET another leaves an
  * invitation in etcd and names it to that other. Finding it there proves that both have the same
- * etcd and prefix, and that the caller may write there. Contract: a call that fails appends the
- * cause to `error`. Threads:  as in change.h. */
+ * etcd and prefix, and that the caller may write there.
+ * Contract: a call that fails appends the cause to `error`.
+ * Threads:  as in change.h. */
 #pragma once
 #include "cluster/peers/meeting.h"
 #include "store/db.h"
@@ -16,4 +17,3 @@ void membership_answer_meet(struct db *db, const struct visit *visit);
 int membership_reset(struct db *db, bool is_hard);
 
 struct cluster_map *membership_lone_map(struct id my_id);
-bool membership_is_changing(void); /* This node is in the middle of joining. */

@@ -1,6 +1,7 @@
 /* stored_map.h: the map as etcd has it. Every write is on condition that its head is as it was
- * read, so all changes to a cluster have one order. Contract: a call that fails appends the cause
- * to `error`. Threads:  any. Every call blocks. */
+ * read, so all changes to a cluster have one order.
+ * Contract: a call that fails appends the cause to `error`.
+ * Threads:  any. Every call blocks. */
 #pragma once
 #include "cluster/etcd/etcd.h"
 #include "cluster/map/cluster_map.h"

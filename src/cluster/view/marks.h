@@ -1,5 +1,6 @@
-/* marks.h: keeps the marks of classic migrations in step with the map. A master's are its own, and
- * a replica has whatever its master's stream says. Threads: for the token's holder. */
+/* marks.h: keeps the marks of classic migrations in step with the map. A master's are its own,
+ * and a replica has whatever its master's stream says.
+ * Threads: for the token's holder. */
 #pragma once
 #include "cluster/map/cluster_map.h"
 #include "store/db.h"

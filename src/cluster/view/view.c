@@ -19,6 +19,7 @@
 #include "replication/state/role.h"
 #include "store/changelog/effects.h"
 #include "store/flush.h"
+#include "store/keyspace/hidden_slots.h"
 #include "store/keyspace/lock_rules.h"
 #include "store/locks/locks.h"
 #include "store/locks/token.h"

@@ -1,6 +1,6 @@
-/* migrate_links.h: MIGRATE's connections, kept for a while. A reshard moves ten keys at a time, and
- * a new connection for each would use up the system's ports. Threads: any. A connection that has
- * been taken is its taker's alone. */
+/* migrate_links.h: MIGRATE's connections, kept for a while. A reshard moves ten keys at a time,
+ * and a new connection for each would use up the system's ports.
+ * Threads: any. A connection that has been taken is its taker's alone. */
 #pragma once
 #include "net/exchange.h"
 

@@ -90,8 +90,7 @@ static int database_after(const struct request *request, int db_id) {
     return selects ? (int)number : db_id;
 }
 
-/* Some of a marked slot's keys are at each end, and a request runs only where all of its own are.
- */
+/* Some of a marked slot's keys are at each end, and a request runs only where all its own are. */
 static enum ruling rule_by_keys(const struct demand *demand, enum slot_state state) {
     struct db *db = client_db(demand->client);
     struct slice first = {0};

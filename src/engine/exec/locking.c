@@ -5,6 +5,7 @@
 #include "engine/keywatch/key_blocking.h"
 #include "engine/keywatch/watches.h"
 #include "store/databases.h"
+#include "store/keyspace/hidden_slots.h"
 #include "store/optimistic.h"
 
 enum { LOSSES_BEFORE_TOKEN = 3, NESTED_WITH_TOKEN = CMD_COUNTS_KEYS | CMD_RUNS_SCRIPT };

@@ -1,5 +1,6 @@
 /* replayer.h: a client with no connection, through which a thread that is not a worker runs
- * commands that have already happened elsewhere. Threads: it belongs to the thread that made it. */
+ * commands that have already happened elsewhere.
+ * Threads: it belongs to the thread that made it. */
 #pragma once
 #include "engine/client/client.h"
 

@@ -227,11 +227,6 @@ static void reply_ranking(struct reply *reply, const char *name, enum metric met
     VECTOR_FREE(&ranking);
 }
 
-static void reply_figure(struct reply *reply, const char *name, int64_t value) {
-    reply_text(reply, name);
-    reply_int(reply, value);
-}
-
 static void reply_selected_slots(struct reply *reply) {
     struct slot_set slots = session.selects_slots ? session.slots : own_slots;
     if (!keys_have_slots) slot_set_add_range(&slots, (struct slot_range){0, SLOT_COUNT - 1});
@@ -249,9 +244,9 @@ static void reply_selected_slots(struct reply *reply) {
 static void reply_totals(struct reply *reply, const char *sampled, const char *selected,
                          const char *all, const struct counter *totals[3], int64_t unit) {
     if (session.selects_slots && session.ratio > 1)
-        reply_figure(reply, sampled, counter_read(totals[0]) / unit);
-    if (session.selects_slots) reply_figure(reply, selected, counter_read(totals[1]) / unit);
-    reply_figure(reply, all, counter_read(totals[2]) / unit);
+        reply_int_field(reply, sampled, counter_read(totals[0]) / unit);
+    if (session.selects_slots) reply_int_field(reply, selected, counter_read(totals[1]) / unit);
+    reply_int_field(reply, all, counter_read(totals[2]) / unit);
 }
 
 static enum status report_session(struct args *args, struct reply *reply) {
@@ -260,8 +255,8 @@ static enum status report_session(struct args *args, struct reply *reply) {
     bool cpu = session.wanted[METRIC_CPU], net = session.wanted[METRIC_NET];
     reply_array(reply, 1);
     reply_map(reply, 7U + 3 * cpu + 2 * net + session.selects_slots * (session.ratio > 1 ? 4 : 2));
-    reply_figure(reply, "tracking-active", is_active());
-    reply_figure(reply, "sample-ratio", session.ratio);
+    reply_int_field(reply, "tracking-active", is_active());
+    reply_int_field(reply, "sample-ratio", session.ratio);
     reply_selected_slots(reply);
     reply_totals(reply, "sampled-commands-selected-slots-us", "all-commands-selected-slots-us",
                  "all-commands-all-slots-us",
@@ -270,11 +265,11 @@ static enum status report_session(struct args *args, struct reply *reply) {
     reply_totals(reply, "net-bytes-sampled-commands-selected-slots",
                  "net-bytes-all-commands-selected-slots", "net-bytes-all-commands-all-slots",
                  (const struct counter *[]){&sampled_bytes, &selected_bytes, &all_bytes}, 1);
-    reply_figure(reply, "collection-start-time-unix-ms", session.start_unix_ms);
-    reply_figure(reply, "collection-duration-ms", end.steady_ms - start.steady_ms);
-    if (cpu) reply_figure(reply, "total-cpu-time-user-ms", end.user_ms - start.user_ms);
-    if (cpu) reply_figure(reply, "total-cpu-time-sys-ms", end.system_ms - start.system_ms);
-    if (net) reply_figure(reply, "total-net-bytes", counter_read(&sampled_bytes));
+    reply_int_field(reply, "collection-start-time-unix-ms", session.start_unix_ms);
+    reply_int_field(reply, "collection-duration-ms", end.steady_ms - start.steady_ms);
+    if (cpu) reply_int_field(reply, "total-cpu-time-user-ms", end.user_ms - start.user_ms);
+    if (cpu) reply_int_field(reply, "total-cpu-time-sys-ms", end.system_ms - start.system_ms);
+    if (net) reply_int_field(reply, "total-net-bytes", counter_read(&sampled_bytes));
     if (cpu) reply_ranking(reply, "by-cpu-time-us", METRIC_CPU, clock_ticks_per_us());
     if (net) reply_ranking(reply, "by-net-bytes", METRIC_NET, 1);
     return STATUS_OK;

@@ -182,3 +182,13 @@ enum status reply_map_at(struct reply *reply, size_t mark, size_t pairs) {
 enum status reply_set_at(struct reply *reply, size_t mark, size_t count) {
     return header_at(reply, mark, reply_set, count);
 }
+
+void reply_int_field(struct reply *reply, const char *name, int64_t value) {
+    reply_text(reply, name);
+    reply_int(reply, value);
+}
+
+void reply_text_field(struct reply *reply, const char *name, const char *text) {
+    reply_text(reply, name);
+    reply_text(reply, text);
+}

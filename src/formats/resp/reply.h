@@ -55,6 +55,10 @@ enum status reply_map(struct reply *reply, size_t pairs);
 enum status reply_set(struct reply *reply, size_t count);
 enum status reply_push(struct reply *reply, size_t count);
 
+/* One pair of a map. */
+void reply_int_field(struct reply *reply, const char *name, int64_t value);
+void reply_text_field(struct reply *reply, const char *name, const char *text);
+
 /* An array of pairs, which RESP3 nests and RESP2 flattens. Start each pair with reply_pair. */
 enum status reply_pairs(struct reply *reply, size_t pairs);
 void reply_pair(struct reply *reply);

@@ -1,6 +1,7 @@
-/* probation.h: connections past `maxclients`, in cluster mode. Other nodes call on the data port,
- * and must get through when it is full. So a few are kept for a moment, to see whether they are
- * nodes. Threads: any. */
+/* probation.h: connections past `maxclients`, in cluster mode. Other nodes call on the data
+ * port, and must get through when it is full. So a few are kept for a moment, to see whether
+ * they are nodes.
+ * Threads: any. */
 #pragma once
 #include "net/connection.h"
 

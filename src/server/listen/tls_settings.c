@@ -128,7 +128,7 @@ const struct setting tls_settings[] = {
     {"tls-replication", SETTING_BOOL, &link_wants_tls[FOR_REPLICATION], .apply = tls_settings_apply,
      .summary = "Whether a replica connects to its master with TLS."},
     {"tls-cluster", SETTING_BOOL, &link_wants_tls[FOR_MIGRATION], .apply = tls_settings_apply,
-     .summary = "Whether MIGRATE connects with TLS."},
+     .summary = "Whether MIGRATE, and the links between a cluster's nodes, use TLS."},
     {0},
 };
 // clang-format on

@@ -67,21 +67,16 @@ static bool has_movable_keys(const struct command *row) {
            (row->find_keys && !(row->keys[0].use & KEY_VARIABLE_FLAGS));
 }
 
-static void reply_int_field(struct reply *reply, const char *name, int64_t value) {
-    reply_text(reply, name);
-    reply_int(reply, value);
-}
-
 static void reply_search_head(struct reply *reply, const char *step, const char *type,
                               size_t fields) {
     reply_text(reply, step), reply_map(reply, 2);
-    reply_text(reply, "type"), reply_text(reply, type);
+    reply_text_field(reply, "type", type);
     reply_text(reply, "spec"), reply_map(reply, fields);
 }
 
 static void reply_key_spec(struct reply *reply, const struct key_spec *spec, const char *notes) {
     reply_map(reply, notes ? 4 : 3);
-    if (notes) reply_text(reply, "notes"), reply_text(reply, notes);
+    if (notes) reply_text_field(reply, "notes", notes);
     reply_text(reply, "flags"), command_reply_key_use(reply, spec->use);
     if (!spec->first) {
         reply_search_head(reply, "begin_search", "unknown", 0);
@@ -90,7 +85,7 @@ static void reply_key_spec(struct reply *reply, const struct key_spec *spec, con
     }
     if (spec->keyword) {
         reply_search_head(reply, "begin_search", "keyword", 2);
-        reply_text(reply, "keyword"), reply_text(reply, spec->keyword);
+        reply_text_field(reply, "keyword", spec->keyword);
         reply_int_field(reply, "startfrom", spec->first);
     } else {
         reply_search_head(reply, "begin_search", "index", 1);

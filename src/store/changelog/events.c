@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "store/keyspace/context_layout.h"
+#include "store/keyspace/hidden_slots.h"
 #include "store/keyspace/lock_rules.h"
 
 static struct db_observer engine;

@@ -3,8 +3,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "base/slot.h"
-
 enum expiry_policy {
     EXPIRY_DELETE, /* An expired key is deleted when met. */
     EXPIRY_HIDE,   /* It looks absent to readers, but stays: someone else decides when it goes. */
@@ -29,9 +27,3 @@ enum expiry_hold {
 void expiry_hold(enum expiry_hold reason, bool holds);
 bool expiry_is_held(void);   /* Ask after locking. */
 unsigned expiry_holds(void); /* The reasons. */
-
-/* The keys of a hidden slot are on their way from another node, and so not yet this one's. They are
- * not listed, counted, swept, evicted or announced. Change the set with every shard held. */
-void slots_hide(const struct slot_set *slots);
-bool slots_any_hidden(void);        /* For any thread. */
-bool slot_is_hidden(unsigned slot); /* With any shard. */

@@ -10,6 +10,7 @@
 #include "store/entries/key_usage.h"
 #include "store/entries/reaper.h"
 #include "store/key_ref.h"
+#include "store/keyspace/hidden_slots.h"
 #include "store/keyspace/slot_lottery.h"
 
 enum {

@@ -4,6 +4,7 @@
 #include "store/changelog/effects.h"
 #include "store/fields.h"
 #include "store/key_ref.h"
+#include "store/keyspace/hidden_slots.h"
 #include "store/keyspace/local_deadlines.h"
 #include "store/keyspace/statistics.h"
 #include "store/snapshot/snapshot.h"

@@ -4,6 +4,7 @@
  *           is kept until that value is saved.
  * Threads:  the walk has a thread and a `struct db` to itself. */
 #pragma once
+#include "base/slot.h"
 #include "formats/rdb/rdb.h"
 #include "store/keyspace/context.h"
 

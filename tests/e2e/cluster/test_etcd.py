@@ -10,7 +10,7 @@ from contextlib import contextmanager
 import pytest
 
 from support.cluster import Cluster, Router
-from support.etcd import Etcd
+from support.etcd import Etcd, to_base64
 from support.replication import Link
 from support.server import free_port, wait_until
 
@@ -136,8 +136,13 @@ def test_a_user_and_a_password(start, tmp_path):
         etcd.call("auth/user/add", name="root", password="sesame")
         etcd.call("auth/role/add", name="root")
         etcd.call("auth/user/grant", user="root", role="root")
+        etcd.call("auth/user/add", name="node", password="sesame")
+        etcd.call("auth/role/add", name="prefix")
+        keys = {"key": to_base64("/cinnabar/"), "range_end": to_base64("/cinnabar0")}
+        etcd.call("auth/role/grant", name="prefix", perm={"permType": "READWRITE", **keys})
+        etcd.call("auth/user/grant", user="node", role="prefix")
         etcd.call("auth/enable")
-        settings = {"cluster_etcd_user": "root", "cluster_etcd_password": "sesame"}
+        settings = {"cluster_etcd_user": "node", "cluster_etcd_password": "sesame"}
         cluster = Cluster(start, cluster_etcd=etcd.url, **settings).form(2)
         etcd.stop(), etcd.start()  # It forgets its tokens.
         await_etcd(cluster, "up")
@@ -146,6 +151,7 @@ def test_a_user_and_a_password(start, tmp_path):
         assert "invalid user ID or password" in the_warning(wrong)
         assert "barley" not in wrong.server.log()
         assert "user name is empty" in the_warning(cluster.lone_node(cluster_etcd_user=None))
+        assert "permission denied" in the_warning(cluster.lone_node(cluster_etcd_prefix="/other"))
 
 
 def test_tls(start, tmp_path):
@@ -223,7 +229,7 @@ def test_format_1(new_cluster, etcd):
         key: json.loads(value) for key, value in etcd.records().items() if "invit" not in key
     }
     shard = first("CLUSTER", "MYSHARDID").decode()
-    assert [*records["/cinnabar/cluster"]] == "format id secret seed stamp version epoch".split()
+    assert " ".join(records["/cinnabar/cluster"]) == "format id secret seed stamp version epoch"
     assert records["/cinnabar/cluster"]["format"] == 1
     assert records[f"/cinnabar/shards/{shard}"] == {
         "master": first.id,
