@@ -105,6 +105,12 @@ static void open_session(void) {
     if (*key_file) SET(SSLKEY, key_file);
 }
 
+void gateway_hang_up(void) {
+    if (session.handle) curl.easy_cleanup(session.handle);
+    buffer_free(&session.token);
+    session.handle = NULL;
+}
+
 /* Without the first, a member that has lost its leader keeps us waiting, or silent. */
 static struct curl_slist *make_headers(void) {
     struct curl_slist *headers = curl.slist_append(NULL, "Grpc-Metadata-hasleader: true");

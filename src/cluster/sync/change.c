@@ -68,6 +68,7 @@ bool change_catch_up(struct db *db, struct buffer *error) {
     bool is_current = own->local.standing == ALONE || stored_map_is_current(own, error);
     cluster_map_release(own);
     if (!is_current && !error->size) cluster_map_release(change_read_afresh(db, NULL, error));
+    view_await_install(db);
     return !error->size;
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cluster/etcd/gateway.h"
 #include "cluster/map/map_edits.h"
@@ -11,6 +12,7 @@
 #include "cluster/view/view.h"
 
 enum { INVITATION_SECONDS = 10, MOST_TRIES = 200, NAP_US = 5000 };
+enum { FOUNDING_MS = 250, FOUNDING_NAP_US = 50 * 1000 };
 #define NO_CLUSTER "none"
 
 struct cluster_map *membership_lone_map(struct id my_id) {
@@ -170,13 +172,16 @@ static bool meet_once(struct db *db, const char *ip, int port, struct buffer *er
     return !error->size;
 }
 
-/* The other node may have lost a race to found the cluster, to this one. */
+/* The other node may have lost a race to found the cluster, to this one or to a third that either
+ * is about to join. So a node that was alone tries again for a moment. */
 bool membership_meet(struct db *db, const char *ip, int port, struct buffer *error) {
-    struct id before = own_cluster();
-    if (meet_once(db, ip, port, error)) return true;
-    if (!change_is_joining() && id_equal(before, own_cluster())) return false;
-    error->size = 0;
-    return meet_once(db, ip, port, error);
+    for (int64_t end_ms = clock_steady_ms() + FOUNDING_MS;; usleep(FOUNDING_NAP_US)) {
+        bool was_alone = !*own_cluster().text;
+        if (meet_once(db, ip, port, error)) return true;
+        bool has_news = change_is_joining() || *own_cluster().text;
+        if (!was_alone || (!has_news && clock_steady_ms() >= end_ms)) return false;
+        error->size = 0;
+    }
 }
 
 void membership_answer_meet(struct db *db, const struct visit *visit) {

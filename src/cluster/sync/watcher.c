@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/rng.h"
+#include "cluster/etcd/gateway.h"
 #include "cluster/peers/agent.h"
 #include "cluster/sync/change.h"
 #include "cluster/sync/stored_map.h"
@@ -99,5 +100,6 @@ void watcher_prepare(void) {
 void watcher_start(struct db *db) {
     int64_t revision;
     cluster_map_release(read_and_report(db, &revision));
+    gateway_hang_up();
     agent_start(&agent, "etcd-watch");
 }

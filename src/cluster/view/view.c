@@ -24,11 +24,12 @@
 #include "store/locks/locks.h"
 #include "store/locks/token.h"
 #include "sync/mutex.h"
+#include "sync/pause_point.h"
 
 static struct mutex mutex = MUTEX(RANK_LEAF);
 static const struct cluster_map *current; /* It changes with the mutex and the token. */
 static void (*listener)(const struct cluster_map *map);
-static atomic_bool has_failed_owner, is_file_stale;
+static atomic_bool has_failed_owner, is_file_stale, is_installing;
 static _Atomic int64_t installed_us;
 
 const struct cluster_map *view_acquire(void) {
@@ -84,7 +85,6 @@ static void drop_copy(struct db *db) {
 
 static void take_role(struct db *db, const struct cluster_map *old, const struct cluster_map *map) {
     struct endpoint master, followed = upstream_status().master;
-    if (i_am_master(map) && role_is_replica()) role_promote(db);
     if (i_am_master(map) && !i_am_master(old) &&
         !id_equal(my_node(old)->group, my_node(map)->group))
         drop_copy(db);
@@ -122,14 +122,19 @@ static bool concerns_me(const struct cluster_map *old, const struct cluster_map 
 /* Returns whether it must be saved now. */
 static bool install(struct db *db, struct cluster_map *map) {
     db_lock_all(db);
+    is_installing = true;
     marks_review(db, current, map);
+    /* Admission looks with no lock, and must never find a slot served while writes are refused. */
+    if (i_am_master(map) && role_is_replica()) role_promote(db);
     const struct cluster_map *old = present(map);
     take_role(db, old, map);
     trim_after_change(db, old, map);
     struct slot_set lost = my_group(old)->slots;
     slot_set_remove_all(&lost, &my_group(map)->slots);
     slot_stats_forget(&lost);
+    PAUSE_POINT("view", map->local.my_id.text);
     listener(map);
+    is_installing = false;
     bool is_urgent = concerns_me(old, map);
     cluster_map_release(old);
     return is_urgent;
@@ -169,6 +174,10 @@ struct view_edit view_begin(struct db *db) {
 void view_abandon(struct view_edit edit) {
     cluster_map_release(edit.map);
     if (edit.has_taken_token) db_unlock(edit.db);
+}
+
+void view_await_install(struct db *db) {
+    if (is_installing) view_abandon(view_begin(db));
 }
 
 int view_commit(struct view_edit edit) {

@@ -35,3 +35,6 @@ void view_note_failed_owner(struct db *db, bool has_failed); /* Of any slot. */
 /* What decides which keys this node serves is saved at once. The rest waits for one of these. */
 int view_save(void);
 void view_save_if_stale(void);
+
+/* A map can be acquired while it is being installed. This waits until all have acted on it. */
+void view_await_install(struct db *db);

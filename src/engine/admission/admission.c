@@ -131,6 +131,18 @@ static ALWAYS_INLINE enum admission check_slot(struct client *client, const stru
     return routing_admit(client, request, occasion, error);
 }
 
+/* No lock is held on arrival, so this node may have become a replica since the slot was checked.
+ * The redirect then replaces the gate's error. */
+static COLD bool has_just_moved(struct client *client, const struct request *request,
+                                struct buffer *error) {
+    struct buffer redirect = {0};
+    if (!keys_have_slots || routing_admit(client, request, ON_ARRIVAL, &redirect) != REFUSED)
+        return false;
+    buffer_free(error);
+    *error = redirect;
+    return true;
+}
+
 /* A refused EXEC also says that its transaction is over, unless it is redirected. */
 static COLD enum admission refuse(const struct client *client, const struct request *request,
                                   enum occasion occasion, bool is_for_slot, struct buffer *error,
@@ -167,9 +179,12 @@ static ALWAYS_INLINE enum admission judge(struct client *client, const struct re
         checks & CHECK_SLOT ? check_slot(client, request, occasion, script, &error) : ADMITTED;
     if (UNLIKELY(routed != ADMITTED))
         return routed == REFUSED ? refuse(client, request, occasion, true, &error, reply) : routed;
-    if ((checks & CHECK_CONTEXT && !suits_context(client, command, script, &error)) ||
-        (checks & CHECK_GATES && !passes_gates(client, command, script, &error)))
+    if (checks & CHECK_CONTEXT && !suits_context(client, command, script, &error))
         return refuse(client, request, occasion, false, &error, reply);
+    if (checks & CHECK_GATES && !passes_gates(client, command, script, &error)) {
+        bool is_for_slot = occasion == ON_ARRIVAL && has_just_moved(client, request, &error);
+        return refuse(client, request, occasion, is_for_slot, &error, reply);
+    }
 
     if (checks & CHECK_PAUSE && pause_holds(client, request)) return POSTPONED;
     if (checks & CHECK_LINK && UNLIKELY(client->link_ops) && client->killed) return POSTPONED;

@@ -2,6 +2,7 @@
 
 import random
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -157,6 +158,16 @@ def test_a_key_that_expires_on_the_way_is_the_sources_to_judge(form, points):
         assert source("PERSIST", "b") == 1
     finished(target, task)
     assert target("GET", "b") == b"1"
+
+
+def test_a_source_may_call_while_its_target_is_installing_the_map(form, points):
+    source, target = form().masters
+    with Pause(points / f"view.{target.id}") as pause:
+        source("CLUSTER", "MIGRATESLOTS", "SLOTSRANGE", SLOT, SLOT, "NODE", target.id)
+        pause.reached()
+        time.sleep(0.2)  # Only so that the call comes first.
+    wait_until(lambda: source.info()["cluster_slot_migration_active_tasks"] == 0)
+    assert kept(target) == len(KEYS)
 
 
 STEPS = ["export.copying", "import.applied", "export.streaming", "export.held"]

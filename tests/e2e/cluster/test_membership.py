@@ -24,6 +24,14 @@ def test_nodes_meet_in_any_order_and_all_at_once(new_cluster):
     assert len({words[6] for words in first.lines().values()}) == 6  # Their epochs.
 
 
+def test_a_lone_node_is_met_while_it_founds_a_cluster_with_another(new_cluster):
+    cluster = new_cluster()
+    first, second, third = cluster.masters = [cluster.lone_node() for _ in range(3)]
+    first("CLUSTER", "ADDSLOTSRANGE", 0, SLOTS - 1)
+    assert in_parallel(lambda: first.meet(second), lambda: third.meet(first)) == ["OK", "OK"]
+    cluster.settle()
+
+
 def test_one_of_many_claims_to_a_slot_wins(new_cluster):
     cluster = new_cluster()
     nodes = [cluster.add_master() for _ in range(4)]

@@ -221,7 +221,7 @@ def commands_with_keys(client):
     return {
         row[0].decode(): row
         for row in rows
-        if row[8] and not any(category == "@pubsub" for category in row[6])
+        if row[8] and "not_key" not in row[8][0][row[8][0].index(b"flags") + 1]
     }
 
 
