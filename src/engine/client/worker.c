@@ -102,6 +102,7 @@ struct worker *worker_create(void) {
 
 void worker_destroy(struct worker *worker) {
     VECTOR_FREE(&worker->scratch->batch.words);
+    words_free(&worker->scratch->batch.unquoted);
     plan_free(&worker->scratch->plan);
     memory_free(worker->scratch);
     db_destroy(worker->db);

@@ -275,6 +275,7 @@ def test_a_target_waits_for_a_replica_whose_link_is_down(form):
     cluster = form(replicas=2, repl_timeout=1, repl_ping_replica_period=1)
     (source, target), replica = cluster.masters, cluster.replicas[1]
     wait_until(lambda: len(target("CLUSTER", "SLOTS")[1]) == 4)
+    source("CONFIG", "SET", "repl-timeout", 60)  # So that the target is first to give up.
     replica("CONFIG", "SET", "masterauth", "wrong")
     replica("CLIENT", "KILL", "TYPE", "master")
     assert b"not keeping up" in finished(target, begin(target))["last_error"]

@@ -176,7 +176,7 @@ def test_tls(start, tmp_path):
         assert cluster.move(cluster.masters[1], 0, 0)["state"] == b"completed"
         cluster.settle()
         doubter = cluster.lone_node(cluster_etcd_ca_cert_file=None)
-        assert "SSL certificate problem" in the_warning(doubter)
+        wait_until(lambda: "SSL certificate problem" in doubter.server.log())
 
 
 @pytest.mark.parametrize("has_backup", [False, True])
