@@ -107,7 +107,7 @@ static enum ruling rule_by_keys(const struct demand *demand, enum slot_state sta
             struct slice key = plan->keys.items[k].key.bytes;
             if (!first.data) first = key;
             names_several |= !slice_equal(key, first);
-            *(db_stored_entry(db, db_id, key) ? &has_some : &lacks_some) = true;
+            *(db_has_live_key(db, db_id, key) ? &has_some : &lacks_some) = true;
         }
     }
     if (!lacks_some) return RUN;

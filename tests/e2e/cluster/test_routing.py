@@ -49,6 +49,20 @@ def test_a_classic_migration(cluster):
     assert target("MGET", "{b}1", "{b}2") == [b"1", b"2"]
 
 
+def test_an_expired_key_counts_as_gone_and_holds_up_no_migration(new_cluster):
+    source, target = new_cluster(enable_debug_command="yes").form(2).masters
+    source("DEBUG", "SET-ACTIVE-EXPIRE", 0)
+    source("SET", "{b}1", 1), source("SET", "b", 1, "PX", 1)
+    mark(source, target)
+    wait_until(lambda: source("GET", "b") == redirect("ASK", target))
+    assert source("DBSIZE") == 2
+    assert source("MGET", "b", "{b}1").text.startswith("TRYAGAIN")
+    assert target.client.pipeline([["ASKING"], ["SET", "b", 2]]) == ["OK", "OK"]
+    migrate(source, target, *source("CLUSTER", "GETKEYSINSLOT", SLOT, 10))
+    assert source("CLUSTER", "SETSLOT", SLOT, "NODE", target.id) == "OK"
+    wait_until(lambda: target("MGET", "b", "{b}1") == [b"2", b"1"])
+
+
 def test_marks_and_their_keys_survive_a_crash(new_cluster):
     source, target = new_cluster(appendonly="yes").form(2).masters
     source("SET", "b", 1)
