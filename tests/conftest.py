@@ -1,5 +1,6 @@
 import tempfile
 from contextlib import ExitStack, closing
+from pathlib import Path
 
 import pytest
 
@@ -91,3 +92,10 @@ def cli_for(tmp_path):
 @pytest.fixture
 def cli(cli_for, server):
     return cli_for(server.port)
+
+
+@pytest.fixture
+def points():
+    """A folder for pause points, with a path that is short enough for a socket's."""
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)

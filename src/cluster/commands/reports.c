@@ -12,7 +12,6 @@
 #include "cluster/view/self.h"
 #include "cluster/view/view.h"
 #include "engine/registry/info.h"
-#include "replication/state/backlog.h"
 
 /* What a report is made from, and for whom. */
 struct report {
@@ -23,9 +22,12 @@ struct report {
 };
 
 static struct peer_status status_of(const struct cluster_map *map, const struct node *node) {
-    return is_me(map, node->id)
-               ? (struct peer_status){.is_connected = true, .offset = backlog_end()}
-               : peer_status(node->id);
+    return is_me(map, node->id) ? peer_own_status() : peer_status(node->id);
+}
+
+static bool can_serve_reads(const struct cluster_map *map, const struct node *replica) {
+    struct peer_status status = status_of(map, replica);
+    return replica->is_eligible && status.health != FAILED && !status.is_loading;
 }
 
 /* NODES and REPLICAS */
@@ -104,8 +106,7 @@ static struct servers *list_servers(struct report report) {
     for (int takes_masters = true; takes_masters >= 0; takes_masters--)
         EACH_NODE (node, map) {
             if (node_is_master(map, node) != takes_masters) continue;
-            if (!takes_masters && (!node->is_eligible || status_of(map, node).health == FAILED))
-                continue;
+            if (!takes_masters && !can_serve_reads(map, node)) continue;
             struct servers *servers = &all[number_of(map, group_of(map, node))];
             servers->reply.resp3 = report.reply->resp3;
             reply_slot_server(report, &servers->reply, node);
@@ -152,9 +153,9 @@ static void reply_shard_node(struct report report, const struct node *node) {
     reply_text_field(reply, "role", is_master ? "master" : "replica");
     reply_int_field(reply, "replication-offset", status.offset);
     reply_text_field(reply, "health",
-                     status.health == FAILED          ? "fail"
-                     : is_master || node->is_eligible ? "online"
-                                                      : "loading");
+                     status.health == FAILED                          ? "fail"
+                     : is_master || can_serve_reads(report.map, node) ? "online"
+                                                                      : "loading");
 }
 
 static enum status report_shards(struct report report) {

@@ -8,14 +8,16 @@
 #include "cluster/peers/wire.h"
 #include "cluster/view/self.h"
 #include "cluster/view/view.h"
+#include "engine/admission/gates.h"
 #include "engine/pubsub/pubsub.h"
 #include "formats/resp/resp.h"
+#include "replication/replica/upstream.h"
 #include "replication/state/backlog.h"
 #include "structures/tables/map.h"
 #include "sync/mutex.h"
 
 enum {
-    TICK_MS = 100,      /* Each pings one node, besides those with no lease. */
+    TICK_MS = 100,      /* Each pings one node, besides those that are loading or have no lease. */
     PING_MS = 1000,     /* No node is pinged more often. */
     PATIENCE_MS = 1000, /* With a node that has no lease. */
     LONGEST_REDIAL_MS = 1000,
@@ -53,6 +55,11 @@ struct peer_status peer_status(struct id node) {
     return status;
 }
 
+struct peer_status peer_own_status(void) {
+    bool is_loading = gate_is_closed(GATE_LOADING) || upstream_status().state == LINK_SYNCING;
+    return (struct peer_status){.is_connected = true, .offset = backlog_end(), is_loading};
+}
+
 struct peer_totals peer_totals(void) {
     return (struct peer_totals){sent_count, received_count};
 }
@@ -61,7 +68,9 @@ struct peer_totals peer_totals(void) {
 
 static void send_pong(struct wire *wire) {
     struct buffer frame = {0};
-    resp_write_command(&frame, (struct slice[]){S("PONG"), INT_SLICE(backlog_end())}, 2);
+    struct peer_status own = peer_own_status();
+    resp_write_command(&frame, (struct slice[]){S("PONG"), INT_SLICE(own.offset), S("LOADING")},
+                       2 + own.is_loading);
     wire_send(wire, buffer_slice(&frame));
     buffer_free(&frame);
     sent_count++;
@@ -109,6 +118,7 @@ static bool take_answer(struct wire *wire, const struct slice *words, size_t cou
     struct peer_status status = {peer->status.health, true, 0, clock_unix_ms()};
     if (count < 2 || !slice_is(words[0], "PONG") || !number_parse_int(words[1], &status.offset))
         return false;
+    status.is_loading = count > 2 && slice_is(words[2], "LOADING");
     received_count++;
     peer->silent_since_ms = 0;
     set_status(peer, status);
@@ -190,7 +200,8 @@ static void keep_link(struct peer *peer, const struct cluster_map *map, const st
     if (peer->wire && (has_moved || is_stuck)) wire_close(peer->wire);
     if (!peer->wire && now_ms - peer->dialled_ms >= MIN(silence_ms(peer) / 4, LONGEST_REDIAL_MS))
         dial(peer, map, node);
-    if (!peer->silent_since_ms && !has_lease && now_ms - peer->asked_ms >= PING_MS) ping(peer);
+    bool is_unsettled = !has_lease || peer->status.is_loading;
+    if (!peer->silent_since_ms && is_unsettled && now_ms - peer->asked_ms >= PING_MS) ping(peer);
     if (silence_ms(peer) > PATIENCE_MS) buffer_free(&peer->early);
     judge(peer, node, has_lease);
 }

@@ -19,9 +19,12 @@ struct peer_status {
     enum health health;
     bool is_connected;
     int64_t ping_sent_unix_ms, pong_unix_ms; /* The first is 0 unless a ping is unanswered. */
-    int64_t offset;                          /* Of replication, as of its last answer. */
+    /* As of its last answer. */
+    int64_t offset;  /* Of replication. */
+    bool is_loading; /* Its files, or its master's snapshot. */
 };
 struct peer_status peer_status(struct id node);
+struct peer_status peer_own_status(void);
 
 struct peer_totals {
     int64_t sent, received;

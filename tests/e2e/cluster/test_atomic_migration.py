@@ -1,9 +1,7 @@
 """Slots that move whole, under load, and with either end stopped or killed at each step."""
 
 import random
-import tempfile
 import time
-from pathlib import Path
 
 import pytest
 
@@ -19,12 +17,6 @@ SLOT = slot_of("b")
 KEYS = [f"{{b}}{i}" for i in range(3000)]
 FILLER = "x" * 200
 LIBRARY = "#!lua name=l\nredis.register_function('f', function() return 1 end)"
-
-
-@pytest.fixture
-def points():
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder)
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import pytest
 
 from support.cluster import SLOTS, Router, slot_of
+from support.races import CHECKED, Pause
 from support.replication import follow, settle
 from support.resp import Error
 from support.server import free_port, in_parallel, wait_until
@@ -137,6 +138,24 @@ def test_replicas_follow_their_master_wherever_it_goes(new_cluster):
     wait_until(lambda: len(master("CLUSTER", "SLOTS")[0]) == 4)
     assert replica("CLUSTER", "REPLICATE", "NO", "ONE") == "OK"
     assert (replica("DBSIZE"), replica.client.info()["role"]) == (0, "master")
+
+
+def test_clients_are_not_sent_to_a_replica_that_is_syncing_again(new_cluster, points):
+    settings = {"binary": CHECKED, "environment": {"CINNABAR_PAUSE_POINTS": str(points)}}
+    cluster = new_cluster(enable_debug_command="yes", **settings).form(2, replicas=1)
+    (master, other), (replica,) = cluster.masters, cluster.replicas
+
+    def all_say(is_loading):
+        for node in master, other, replica:
+            wait_until(lambda n=node: ("loading" in str(n("CLUSTER", "SHARDS"))) == is_loading)
+            wait_until(lambda n=node: (replica.id in str(n("CLUSTER", "SLOTS"))) != is_loading)
+
+    all_say(is_loading=False)
+    with Pause(points / "cut.snapshot") as pause:
+        master("DEBUG", "CHANGE-REPL-ID"), master("CLIENT", "KILL", "TYPE", "replica")
+        pause.reached()
+        all_say(is_loading=True)
+    all_say(is_loading=False)
 
 
 def test_a_node_with_a_new_address_announces_it(new_cluster):
