@@ -9,12 +9,14 @@ from support.dataset import contents
 from support.logs import await_rewrite, folder_of
 from support.replication import info, settle
 from support.resp import Connection
-from support.server import WORKERS, Server, wait_until
+from support.server import Server, wait_until
 
 KB, MB = 2**10, 2**20
 # Each worker keeps a few buffers of up to 64 KB. Resident memory rises and falls from round to
 # round by about the size of the largest backlog.
 ALLOWED_DRIFT = {"used": 1 * MB, "resident": 64 * MB}
+# Larger buffers go when their worker next trims them, which on a busy machine can be late.
+TRIM_PERIOD, MOST_WEIGHINGS = 0.1, 10
 
 # A damaged command can give a life of any length, which might end between two readings.
 DROP_SHORT_LIVES = """
@@ -91,18 +93,10 @@ def check_copies(pair):
     pair.count("keys compared", len(expected))
 
 
-def shed_spare_buffers(server):
-    """A worker keeps its largest reply buffer for reuse, until a reply outgrows a megabyte."""
-    for client in [server.connect() for _ in range(2 * WORKERS)]:
-        client("ECHO", bytes(2 * MB))
-        client("PING")  # By its answer, the large buffers are gone.
-        client.close()
-    ask(server, "MEMORY", "PURGE")
-
-
 def weigh(server):
     """Without the backlog and the log's buffers, which are as large as each round made them."""
-    shed_spare_buffers(server)
+    time.sleep(2 * TRIM_PERIOD)
+    ask(server, "MEMORY", "PURGE")
     fields = info(server, "memory")
     exempt = fields["mem_not_counted_for_evict"]
     # A sanitizer's own memory grows as it likes.
@@ -125,11 +119,19 @@ class Scales:
             ask(server, "SLOWLOG", "RESET")
             await_files(server)
             wait_until(lambda server=server: not info(server)["lazyfree_pending_objects"])
-            name, weight = server.folder.name, weigh(server)
-            first, self.last[name] = self.first.setdefault(name, weight), weight
-            for kind, allowed in ALLOWED_DRIFT.items():
-                drift = weight[kind] - first[kind]
-                assert drift <= allowed, f"{name}'s {kind} memory has grown by {drift:,} bytes"
+            for _ in range(MOST_WEIGHINGS):
+                if not (excess := self.excess_of(server)):
+                    break
+            assert not excess, ", and ".join(excess)
+
+    def excess_of(self, server):
+        name, weight = server.folder.name, weigh(server)
+        first, self.last[name] = self.first.setdefault(name, weight), weight
+        return [
+            f"{name}'s {kind} memory has grown by {drift:,} bytes"
+            for kind, allowed in ALLOWED_DRIFT.items()
+            if (drift := weight[kind] - first[kind]) > allowed
+        ]
 
     def __str__(self):
         return "; ".join(

@@ -142,13 +142,15 @@ class Meddler(Client):
             ("WAIT", 1, 10),
             ("WAITAOF", 1, 1, 10),
         ]
-        self.send(
+        *_, reply = self.send(
             [
                 ("PEXPIRE", key[rng.choice(names)], life),
                 ("HPEXPIRE", key["hash"], life, "FIELDS", 2, "m1", f"m{rng.randrange(12)}"),
                 rng.choice(blocking),
             ]
         )
+        if isinstance(reply, Error) and reply.text.startswith("UNBLOCKED"):
+            raise RefusedError  # The master has stepped down, and now hangs up.
 
 
 class Cache(Client):
