@@ -104,6 +104,11 @@ set_target_properties(checked-server PROPERTIES RUNTIME_OUTPUT_DIRECTORY unit
 add_dependencies(unit-tests faults checked-server)
 file(GLOB_RECURSE unit_test_sources CONFIGURE_DEPENDS tests/unit/test_*.c)
 foreach(source ${unit_test_sources})
+  # One thread cannot race, and the model tests are slow under ThreadSanitizer.
+  file(STRINGS ${source} thread_starts REGEX "(thread|reaper)_start\\(")
+  if(SANITIZE STREQUAL thread AND NOT thread_starts)
+    continue()
+  endif()
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_include_directories(${name} PRIVATE tests/unit)
