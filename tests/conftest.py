@@ -35,11 +35,8 @@ def start(tmp_path):
 
 @pytest.fixture
 def etcd(tmp_path):
-    member = Etcd(tmp_path / "etcd")
-    try:
-        yield member.start()
-    finally:
-        member.stop()
+    with Etcd(tmp_path / "etcd").running() as member:
+        yield member
 
 
 @pytest.fixture
@@ -65,11 +62,10 @@ def client(server):
 
 
 @pytest.fixture
-def start_checked(tmp_path):
+def start_checked(tmp_path, points):
     with ExitStack() as stack:
 
         def start_server(**settings):
-            points = stack.enter_context(tempfile.TemporaryDirectory())
             server = CheckedServer(tmp_path / "checked", points, **settings)
             stack.callback(server.stop)
             return server.start()

@@ -58,3 +58,10 @@ static inline struct slice slice_split(struct slice *rest, char separator) {
     *rest = slice_skip(*rest, head.size + (found != NULL));
     return head;
 }
+
+/* Whether `word`, in any letter case, is among those that `separator` divides the list into. */
+static inline bool slice_lists(struct slice list, char separator, const char *word) {
+    while (list.size)
+        if (slice_is(slice_split(&list, separator), word)) return true;
+    return false;
+}

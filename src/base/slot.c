@@ -119,6 +119,10 @@ void slot_set_remove_all(struct slot_set *set, const struct slot_set *others) {
     for (size_t i = 0; i < COUNT_OF(set->bits); i++) set->bits[i] &= ~others->bits[i];
 }
 
+void slot_set_keep_only(struct slot_set *set, const struct slot_set *others) {
+    for (size_t i = 0; i < COUNT_OF(set->bits); i++) set->bits[i] &= others->bits[i];
+}
+
 unsigned slot_set_count(const struct slot_set *set) {
     int count = 0;
     for (size_t i = 0; i < COUNT_OF(set->bits); i++) count += __builtin_popcountll(set->bits[i]);

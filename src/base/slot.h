@@ -32,6 +32,7 @@ static inline void slot_set_add(struct slot_set *set, unsigned slot) {
 void slot_set_add_range(struct slot_set *set, struct slot_range range);
 void slot_set_add_all(struct slot_set *set, const struct slot_set *others);
 void slot_set_remove_all(struct slot_set *set, const struct slot_set *others);
+void slot_set_keep_only(struct slot_set *set, const struct slot_set *others);
 unsigned slot_set_count(const struct slot_set *set);
 int slot_set_first_common(const struct slot_set *set,
                           const struct slot_set *other); /* Or NO_SLOT. */

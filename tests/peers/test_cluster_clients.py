@@ -15,7 +15,7 @@ import itertools
 import pytest
 
 from support import apps
-from support.cluster import SLOTS, slot_of
+from support.cluster import SLOTS, mark, slot_of
 from support.resp import Error
 from support.server import wait_until
 
@@ -37,8 +37,7 @@ def atomically(cluster, source, target, meanwhile):
 
 def key_by_key(cluster, source, target, meanwhile):
     """As redis-cli does it. `meanwhile` runs with no keys moved, with some, and with all."""
-    assert target("CLUSTER", "SETSLOT", SLOT, "IMPORTING", source.id) == "OK"
-    assert source("CLUSTER", "SETSLOT", SLOT, "MIGRATING", target.id) == "OK"
+    mark(source, target, SLOT)
     meanwhile()
     batch = 2
     while keys := source("CLUSTER", "GETKEYSINSLOT", SLOT, batch):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from support.cluster import Router, key_in, slot_of
+from support.cluster import Router, key_in, mark, slot_of
 from support.replication import follow, settle
 from support.server import CINNABAR, wait_until
 
@@ -148,8 +148,7 @@ def test_a_server_follows_their_master_through_slot_moves(new_cluster, start, pe
         )
     check({b"c"}, {b"b", b"{b}x"})
     cluster.settle()
-    assert source("CLUSTER", "SETSLOT", slot, "IMPORTING", target.id) == "OK"
-    assert target("CLUSTER", "SETSLOT", slot, "MIGRATING", source.id) == "OK"
+    mark(target, source, slot)
     assert target("MIGRATE", "127.0.0.1", source.port, "", 0, 5000, "KEYS", "b", "{b}x") == "OK"
     for node in cluster.masters:
         assert node("CLUSTER", "SETSLOT", slot, "NODE", source.id) == "OK"

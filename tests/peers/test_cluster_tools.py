@@ -9,7 +9,7 @@ from collections import Counter
 
 import pytest
 
-from support.cluster import SLOTS, slot_of
+from support.cluster import SLOTS, mark, slot_of
 from support.server import peer_program, wait_until
 
 PEER = None  # With "redis", these tests show that they expect what Redis does.
@@ -187,8 +187,7 @@ def test_rebalance_and_del_node(cluster, uneven, manage):
 
 
 def half_migrate(source, target, slot, keys):
-    assert target("CLUSTER", "SETSLOT", slot, "IMPORTING", source.id) == "OK"
-    assert source("CLUSTER", "SETSLOT", slot, "MIGRATING", target.id) == "OK"
+    mark(source, target, slot)
     for key in source("CLUSTER", "GETKEYSINSLOT", slot, keys):
         assert source("MIGRATE", "127.0.0.1", target.port, key, 0, 60_000) == "OK"
 

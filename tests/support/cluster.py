@@ -119,6 +119,12 @@ class Cluster:
         return finished(target, task)
 
 
+def mark(source, target, slot):
+    """Begins a classic migration."""
+    assert target("CLUSTER", "SETSLOT", slot, "IMPORTING", source.id) == "OK"
+    assert source("CLUSTER", "SETSLOT", slot, "MIGRATING", target.id) == "OK"
+
+
 def task_status(node, task):
     (words,) = node("CLUSTER", "MIGRATION", "STATUS", "ID", task)
     return {name.decode(): value for name, value in zip(words[::2], words[1::2], strict=True)}

@@ -1,6 +1,7 @@
 """A real etcd of one member, on free loopback ports."""
 
 import base64
+import contextlib
 import functools
 import json
 import subprocess
@@ -47,6 +48,13 @@ class Etcd:
             self.process = subprocess.Popen(words, stdout=log, stderr=log)
         wait_until(self.is_ready)
         return self
+
+    @contextlib.contextmanager
+    def running(self):
+        try:
+            yield self.start()
+        finally:
+            self.stop()
 
     def is_ready(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()

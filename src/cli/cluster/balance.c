@@ -3,7 +3,7 @@
 /* Shares */
 
 static double exact_share(const struct holder *holder, double total_weight) {
-    return holder->weight / total_weight * ALL_SLOTS;
+    return holder->weight / total_weight * SLOT_COUNT;
 }
 
 /* Who gets a slot that rounding down has left over: the holder that is owed most, and among equals
@@ -23,7 +23,7 @@ static struct holder *most_owed(holder_vector *holders, double total_weight) {
 
 void balance_weigh(holder_vector *holders) {
     double total_weight = 0;
-    int left_over = ALL_SLOTS;
+    int left_over = SLOT_COUNT;
     for (size_t i = 0; i < holders->count; i++) total_weight += holders->items[i].weight;
     for (size_t i = 0; i < holders->count; i++) {
         struct holder *holder = &holders->items[i];
@@ -37,7 +37,7 @@ void balance_weigh(holder_vector *holders) {
 /* Moves */
 
 struct board {
-    struct holder *before[ALL_SLOTS], *after[ALL_SLOTS];
+    struct holder *before[SLOT_COUNT], *after[SLOT_COUNT];
 };
 
 /* Hands over slots from `slot` on, upward or downward, while the one has too many and the other too
@@ -45,7 +45,7 @@ struct board {
 static bool hand_over(struct board *board, int slot, int step, struct holder *taker) {
     struct holder *giver = board->after[slot];
     int start = slot;
-    for (; slot >= 0 && slot < ALL_SLOTS && board->after[slot] == giver; slot += step) {
+    for (; slot >= 0 && slot < SLOT_COUNT && board->after[slot] == giver; slot += step) {
         if (giver->surplus <= 0 || taker->surplus >= 0) break;
         board->after[slot] = taker;
         giver->surplus--;
@@ -57,7 +57,7 @@ static bool hand_over(struct board *board, int slot, int step, struct holder *ta
 /* Moving the border between two neighbours makes no new range. */
 static bool shift_borders(struct board *board) {
     bool has_shifted = false;
-    for (int slot = 1; slot < ALL_SLOTS; slot++)
+    for (int slot = 1; slot < SLOT_COUNT; slot++)
         has_shifted |= hand_over(board, slot, +1, board->after[slot - 1]) ||
                        hand_over(board, slot - 1, -1, board->after[slot]);
     return has_shifted;
@@ -65,9 +65,9 @@ static bool shift_borders(struct board *board) {
 
 /* The last slot of the shortest range whose holder has too many. Giving that away tidies most. */
 static int end_of_shortest_spare(const struct board *board) {
-    int end = 0, shortest = ALL_SLOTS + 1;
-    for (int first = 0, slot = 0; slot < ALL_SLOTS; slot++) {
-        if (slot + 1 < ALL_SLOTS && board->after[slot + 1] == board->after[slot]) continue;
+    int end = 0, shortest = SLOT_COUNT + 1;
+    for (int first = 0, slot = 0; slot < SLOT_COUNT; slot++) {
+        if (slot + 1 < SLOT_COUNT && board->after[slot + 1] == board->after[slot]) continue;
         if (board->after[slot]->surplus > 0 && slot - first < shortest)
             end = slot, shortest = slot - first;
         first = slot + 1;
@@ -106,7 +106,7 @@ transfer_vector balance_plan(holder_vector *holders) {
         continue;
 
     transfer_vector transfers = {0};
-    for (int slot = 0; slot < ALL_SLOTS; slot++) {
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
         struct node *source = board->before[slot]->node, *target = board->after[slot]->node;
         if (source != target)
             ranges_add(slots_between(&transfers, source, target), (struct range){slot, slot});

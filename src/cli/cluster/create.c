@@ -16,7 +16,7 @@ struct plan {
 };
 
 static int first_slot(const struct plan *plan, size_t master) {
-    return (int)((master * ALL_SLOTS + plan->masters / 2) / plan->masters);
+    return (int)((master * SLOT_COUNT + plan->masters / 2) / plan->masters);
 }
 
 static struct range share_of(const struct plan *plan, size_t master) {
@@ -47,7 +47,7 @@ static bool check_slots(const struct plan *plan, size_t index) {
 static bool draw_up(struct plan *plan, struct roster *roster, const struct options *options) {
     const slice_vector *addresses = &options->cluster.arguments;
     int64_t shard_size = options->cluster.replicas + 1;
-    plan->masters = MIN(addresses->count / (size_t)shard_size, ALL_SLOTS);
+    plan->masters = MIN(addresses->count / (size_t)shard_size, SLOT_COUNT);
     if (plan->masters < FEWEST_MASTERS)
         return console_complain("A cluster needs %d masters. With %" PRId64 " replicas each, that "
                                 "takes %" PRId64 " nodes, not %zu.",

@@ -9,7 +9,6 @@ struct node {
     char *host;
     struct buffer name;
     struct address peer;
-    struct slice ip; /* Within `peer`. */
     struct session *session;
     struct view view;
 };
@@ -17,7 +16,7 @@ struct node {
 const char *node_name(const struct node *node) { return node->name.data; }
 
 struct slice node_ip(const struct node *node) {
-    return node->ip;
+    return address_host(&node->peer);
 }
 
 const struct view *node_view(const struct node *node) { return &node->view; }
@@ -106,7 +105,7 @@ bool node_check_unused(struct node *node) {
 bool node_meet(struct node *node, const struct node *other) {
     int64_t port = session_endpoint(other->session)->port, bus_port = node_self(other)->bus_port;
     struct phrase meet =
-        PHRASE(S("CLUSTER"), S("MEET"), other->ip, INT_SLICE(port), INT_SLICE(bus_port));
+        PHRASE(S("CLUSTER"), S("MEET"), node_ip(other), INT_SLICE(port), INT_SLICE(bus_port));
     if (bus_port < 1 || bus_port > UINT16_MAX) meet.count--;
     return node_tell(node, meet);
 }
@@ -138,7 +137,6 @@ struct node *node_open(struct slice host, int64_t port, const struct options *op
     node->session = session_open(&endpoint);
     if (!node->session || !node_refresh(node)) return node_close(node), NULL;
     node->peer = channel_peer_address(session_channel(node->session));
-    endpoint_split_address(slice_of(node->peer.text), &node->ip, &port);
     return node;
 }
 

@@ -1,8 +1,7 @@
 /* ranges.h: some of a cluster's slots, as ranges. A zeroed one is empty. VECTOR_FREE frees it. */
 #pragma once
+#include "base/slot.h"
 #include "memory/vector.h"
-
-enum { ALL_SLOTS = 16384 };
 
 struct range {
     int first, last;

@@ -23,7 +23,7 @@ bool report_totals(struct roster *roster) {
         masters++;
     }
     console_print("[OK] %" PRId64 " keys in %zu masters.\n%.2f keys per slot on average.\n",
-                  all_keys, masters, (double)all_keys / ALL_SLOTS);
+                  all_keys, masters, (double)all_keys / SLOT_COUNT);
     return true;
 }
 
@@ -44,7 +44,7 @@ void report_members(const struct roster *roster) {
 
 /* Faults */
 
-static void mark(bool marks[ALL_SLOTS], const range_vector *ranges) {
+static void mark(bool marks[SLOT_COUNT], const range_vector *ranges) {
     for (size_t i = 0; i < ranges->count; i++)
         for (int slot = ranges->items[i].first; slot <= ranges->items[i].last; slot++)
             marks[slot] = true;
@@ -69,14 +69,14 @@ static bool check_closed(const struct node *node, const range_vector *open, cons
 }
 
 static bool check_coverage(const struct roster *roster) {
-    bool is_covered[ALL_SLOTS] = {0};
+    bool is_covered[SLOT_COUNT] = {0};
     for (size_t i = 0; i < roster->nodes.count; i++)
         mark(is_covered, &node_self(roster->nodes.items[i])->slots);
     range_vector holes = {0};
-    for (int slot = 0; slot < ALL_SLOTS; slot++)
+    for (int slot = 0; slot < SLOT_COUNT; slot++)
         if (!is_covered[slot]) ranges_add(&holes, (struct range){slot, slot});
-    if (!holes.count) return console_print("[OK] All %d slots covered.\n", ALL_SLOTS), true;
-    console_print("[ERR] Not all %d slots are covered by nodes.\n   missing:", ALL_SLOTS);
+    if (!holes.count) return console_print("[OK] All %d slots covered.\n", SLOT_COUNT), true;
+    console_print("[ERR] Not all %d slots are covered by nodes.\n   missing:", SLOT_COUNT);
     ranges_print(&holes);
     console_print("\n");
     VECTOR_FREE(&holes);
@@ -95,12 +95,12 @@ bool report_health(const struct roster *roster) {
 
 /* Sends all the questions before it reads an answer, since there are thousands. */
 static bool find_strays(struct node *node, range_vector *strays) {
-    bool is_owned[ALL_SLOTS] = {0};
+    bool is_owned[SLOT_COUNT] = {0};
     mark(is_owned, &node_self(node)->slots);
-    for (int slot = 0; slot < ALL_SLOTS; slot++)
+    for (int slot = 0; slot < SLOT_COUNT; slot++)
         if (!is_owned[slot])
             node_send(node, PHRASE(S("CLUSTER"), S("COUNTKEYSINSLOT"), INT_SLICE(slot)));
-    for (int slot = 0; slot < ALL_SLOTS; slot++) {
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
         if (is_owned[slot]) continue;
         struct answer *keys = node_receive(node);
         if (!keys || !node_accepted(node, PHRASE(S("CLUSTER"), S("COUNTKEYSINSLOT")), keys))

@@ -12,12 +12,6 @@ static bool is_printable(struct slice text) {
     return true;
 }
 
-static bool has_flag(struct slice flags, const char *flag) {
-    while (flags.size)
-        if (slice_is(slice_split(&flags, ','), flag)) return true;
-    return false;
-}
-
 /* A node whose address is not known has ":0@0", which gives no host. */
 static void read_address(struct member *member, struct slice word) {
     struct slice ports = slice_split(&word, ',');
@@ -28,7 +22,7 @@ static void read_address(struct member *member, struct slice word) {
 
 static bool read_slot(struct slice text, int *slot) {
     uint64_t number;
-    if (!number_parse_uint(text, &number) || number >= ALL_SLOTS) return false;
+    if (!number_parse_uint(text, &number) || number >= SLOT_COUNT) return false;
     *slot = (int)number;
     return true;
 }
@@ -52,9 +46,9 @@ static bool read_line(struct member *member, struct slice line, bool *is_self) {
     for (int i = 0; i < FIELDS; i++) fields[i] = slice_split(&line, ' ');
     member->id = fields[ID];
     read_address(member, fields[ADDRESS]);
-    *is_self = has_flag(fields[FLAGS], "myself");
-    member->is_replica = has_flag(fields[FLAGS], "slave");
-    member->is_joining = has_flag(fields[FLAGS], "handshake");
+    *is_self = slice_lists(fields[FLAGS], ',', "myself");
+    member->is_replica = slice_lists(fields[FLAGS], ',', "slave");
+    member->is_joining = slice_lists(fields[FLAGS], ',', "handshake");
     member->master_id = slice_is(fields[MASTER], "-") ? S("") : fields[MASTER];
     while (line.size)
         if (!read_range(member, slice_split(&line, ' '))) return false;

@@ -7,12 +7,11 @@
 #include "base/hashing.h"
 #include "cluster/commands/errands.h"
 #include "cluster/view/view.h"
+#include "commands/common/scan.h"
 #include "store/databases.h"
 #include "text/glob.h"
 #include "text/number.h"
 #include "types/type.h"
-
-enum { USUAL_COUNT = 10, STEPS_PER_KEY = 10 };
 
 static uint32_t tags[SLOT_COUNT]; /* For each slot, the first number whose digits hash to it. */
 
@@ -29,14 +28,9 @@ static uint32_t fingerprint(void) {
 }
 
 struct cluster_scan {
-    struct slice pattern, type;
-    int64_t count;
+    struct scan keys; /* Its cursor is the position in the slot. */
     int only_slot;
     unsigned slot;
-    uint32_t position;
-    struct reply *reply;
-    int64_t seen;
-    size_t emitted;
 };
 
 static void args_cursor(struct args *args, struct cluster_scan *scan) {
@@ -47,17 +41,17 @@ static void args_cursor(struct args *args, struct cluster_scan *scan) {
         position > UINT32_MAX)
         args_fail(args, "ERR Invalid cursor");
     scan->slot = slot_of(cursor);
-    scan->position = slice_equal(own, UINT_SLICE(fingerprint())) ? (uint32_t)position : 0;
+    scan->keys.cursor = slice_equal(own, UINT_SLICE(fingerprint())) ? position : 0;
 }
 
 static void args_options(struct args *args, struct cluster_scan *scan) {
     for (args_next(args); args_more(args);) {
         if (args_take_with(args, "MATCH", 1)) {
-            scan->pattern = args_next(args);
+            scan->keys.pattern = args_next(args);
         } else if (args_take_with(args, "TYPE", 1)) {
-            scan->type = args_next(args);
+            scan->keys.type = args_next(args);
         } else if (args_take_with(args, "COUNT", 1)) {
-            scan->count = args_int(args);
+            scan->keys.wanted = (uint64_t)args_int(args);
         } else if (args_take_with(args, "SLOT", 1)) {
             if (scan->only_slot != NO_SLOT)
                 args_fail(args, "ERR SLOT option can only be specified once");
@@ -66,67 +60,54 @@ static void args_options(struct args *args, struct cluster_scan *scan) {
             args_reject(args, ERR_SYNTAX);
         }
     }
-    if (scan->count < 1) args_reject(args, ERR_SYNTAX);
-    if (!glob_is_affordable(scan->pattern)) args_reject(args, ERR_COSTLY_PATTERN);
-}
-
-static void emit_key(const struct entry *entry, void *context) {
-    struct cluster_scan *scan = context;
-    scan->seen++;
-    if (!glob_match(scan->pattern, entry_key(entry)) ||
-        (scan->type.data && !slice_is(scan->type, value_ops_of(entry_type(entry))->name)))
-        return;
-    reply_string(scan->reply, entry_key(entry));
-    scan->emitted++;
+    if ((int64_t)scan->keys.wanted < 1) args_reject(args, ERR_SYNTAX);
+    if (!glob_is_affordable(scan->keys.pattern)) args_reject(args, ERR_COSTLY_PATTERN);
 }
 
 /* It leaves the slot at SLOT_COUNT once there are no more. */
 static void scan_own_slots(struct db *db, struct cluster_scan *scan) {
     const struct slot_set *own = &my_group(view_now())->slots;
-    for (int64_t steps = 0; scan->slot < SLOT_COUNT && slot_set_has(own, scan->slot) &&
-                            scan->seen < scan->count && steps / STEPS_PER_KEY < scan->count;) {
-        scan->position = db_slot_scan(db, scan->slot, scan->position, emit_key, scan);
-        steps += scan->position != 0;
-        if (!scan->position) scan->slot = scan->only_slot == NO_SLOT ? scan->slot + 1 : SLOT_COUNT;
+    struct scan *keys = &scan->keys;
+    while (scan->slot < SLOT_COUNT && slot_set_has(own, scan->slot) && keys->seen < keys->wanted) {
+        keys->cursor = db_slot_scan(db, scan->slot, (uint32_t)keys->cursor, scan_visit_key, keys);
+        if (!keys->cursor)
+            scan->slot = scan->only_slot == NO_SLOT ? scan->slot + 1 : SLOT_COUNT;
+        else if (!scan_goes_on(keys))
+            return;
     }
 }
 
-static enum status reply_page(const struct cluster_scan *scan, size_t mark) {
+static enum status reply_page(struct cluster_scan *scan) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (scan->slot == SLOT_COUNT) return scan_finish_empty(&scan->keys);
     pthread_once(&once, find_tags);
     struct buffer cursor = {0};
-    struct reply opening = {0};
-    if (scan->slot < SLOT_COUNT)
-        buffer_printf(&cursor, "%" PRIu32 "-{%" PRIu32 "}-%" PRIu32, fingerprint(),
-                      tags[scan->slot], scan->position);
-    reply_array(&opening, 2);
-    reply_string(&opening, cursor.size ? buffer_slice(&cursor) : S("0"));
-    reply_array(&opening, scan->emitted);
-    reply_insert(scan->reply, mark, buffer_slice(&opening.bytes));
-    buffer_free(&opening.bytes);
+    buffer_printf(&cursor, "%" PRIu32 "-{%" PRIu32 "}-%" PRIu64, fingerprint(), tags[scan->slot],
+                  scan->keys.cursor);
+    enum status status = scan_finish_with(&scan->keys, buffer_slice(&cursor));
     buffer_free(&cursor);
-    return STATUS_OK;
+    return status;
 }
 
 static enum status cmd_clusterscan(struct db *db, struct args *args, struct reply *reply) {
     if (!keys_have_slots) return reply_no_cluster(args, reply);
-    struct cluster_scan scan = {S("*"), .count = USUAL_COUNT, .only_slot = NO_SLOT, .reply = reply};
+    struct cluster_scan scan = {scan_into(reply), NO_SLOT};
+    scan.keys.pattern = S("*");
     bool is_first = slice_equal(args->words[1], S("0"));
     args_options(args, &scan);
     if (!is_first) args_cursor(args, &scan);
     if (!is_first && scan.only_slot != NO_SLOT && scan.only_slot != (int)scan.slot)
         args_fail(args, "ERR Cursor slot mismatch with SLOT argument");
     if (args_error(args)) return args_error(args);
-    int matched_slot = slot_of_pattern(scan.pattern);
+    int matched_slot = slot_of_pattern(scan.keys.pattern);
     bool is_hopeless =
         matched_slot != NO_SLOT && scan.only_slot != NO_SLOT && matched_slot != scan.only_slot;
     scan.only_slot = MAX(scan.only_slot, matched_slot);
-    size_t mark = reply_mark(reply);
     if (is_first)
         scan.slot = is_hopeless ? SLOT_COUNT : (unsigned)MAX(scan.only_slot, 0);
     else
         scan_own_slots(db, &scan);
-    return reply_page(&scan, mark);
+    return reply_page(&scan);
 }
 
 // clang-format off

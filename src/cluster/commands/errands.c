@@ -64,9 +64,9 @@ enum status reply_change(struct db *db, struct reply *reply, map_editor *edit, v
 }
 
 enum status reply_saved(struct reply *reply, int failure) {
-    if (!failure || nodes_file_is_best_effort()) return reply_ok(reply);
-    return reply_error(reply, "ERR The change is made, but %s cannot be saved: %s",
-                       nodes_file_name(), strerror(failure));
+    struct buffer error = {0};
+    nodes_file_excuses(failure, &error);
+    return reply_outcome(reply, &error);
 }
 
 /* Arguments */

@@ -80,11 +80,9 @@ static enum status delete_slots(struct db *db, struct args *args, struct reply *
         delete_one_by_one(db, slots);
         return reply_ok(reply);
     }
-    EACH_MOVE (move, view_now()) {
-        int slot = slot_set_first_common(&move->slots, slots);
-        if (slot != NO_SLOT && !args_are_replayed(args))
-            return reply_error(reply, "ERR Slot %d is in an atomic migration", slot);
-    }
+    int moving = first_moving_slot(view_now(), slots);
+    if (moving != NO_SLOT && !args_are_replayed(args))
+        return reply_error(reply, "ERR Slot %d is in an atomic migration", moving);
     trim_slots(db, slots);
     return reply_ok(reply);
 }

@@ -20,14 +20,12 @@ static size_t moves_of(const struct cluster_map *map, struct id node) {
 
 static void add_move(struct cluster_map *map, struct move move, struct buffer *error) {
     struct id other_end = is_me(map, move.source) ? move.target : move.source;
-    EACH_MOVE (other, map) {
-        int slot = slot_set_first_common(&other->slots, &move.slots);
-        if (slot != NO_SLOT && !error->size)
-            buffer_printf(error, "overlapping import exists for slot range: %d-%d", slot, slot);
-    }
+    int moving = first_moving_slot(map, &move.slots);
+    if (!error->size && moving != NO_SLOT)
+        buffer_printf(error, "overlapping import exists for slot range: %d-%d", moving, moving);
     if (!error->size && map->local.marks.count)
         buffer_append(error, S("all slot states must be STABLE to start a slot migration task."));
-    if (!error->size && peer_status(other_end).health == FAILED)
+    if (!error->size && peer_has_failed(other_end))
         buffer_printf(error, "node %s has failed", other_end.text);
     if (!error->size && MAX(moves_of(map, move.source), moves_of(map, move.target)) >= MOST_MOVES)
         buffer_printf(error, "a node can be in at most %d migrations at once", MOST_MOVES);

@@ -10,13 +10,6 @@
 #include "store/keyspace/census.h"
 #include "text/number.h"
 
-static bool has_keys(const struct db *db) {
-    census_vector databases = census_take(db);
-    bool has_any = databases.count;
-    VECTOR_FREE(&databases);
-    return has_any;
-}
-
 static bool is_master_now(void) {
     const struct cluster_map *map = view_acquire();
     bool is_master = i_am_master(map);
@@ -63,7 +56,7 @@ static void forget(struct cluster_map *map, void *context, struct buffer *error)
     } else if (id_equal(id, my_group(map)->master)) {
         buffer_append(error, S("Can't forget my master!"));
     } else if (node_is_master(map, node) && !slot_set_is_empty(&group_of(map, node)->slots) &&
-               peer_status(id).health != FAILED) {
+               !peer_has_failed(id)) {
         buffer_append(error, S("That node is running and has slots. Move them away first"));
     } else {
         map_remove_node(map, id);
@@ -90,7 +83,7 @@ static void replicate(struct cluster_map *map, void *context, struct buffer *err
     else if (!node_is_master(map, master))
         buffer_append(error, S("I can only replicate a master, not a replica."));
     else if (i_am_master(map) &&
-             (!slot_set_is_empty(&my_group(map)->slots) || has_keys(wanted->db)))
+             (!slot_set_is_empty(&my_group(map)->slots) || census_has_keys(wanted->db)))
         buffer_append(error,
                       S("To set a master the node must be empty and without assigned slots."));
     else
@@ -129,7 +122,7 @@ static enum status cmd_reset(struct db *db, struct args *args, struct reply *rep
     if (args_left(args) > 1) return ERR_SUBCOMMAND;
     bool is_hard = ARGS_PICK(args, "SOFT", "HARD") == 1;
     if (!args_finish(args)) return args_error(args);
-    if (is_master_now() && has_keys(db))
+    if (is_master_now() && census_has_keys(db))
         return reply_error(reply,
                            "ERR CLUSTER RESET can't be called with master nodes containing keys");
     return reply_saved(reply, membership_reset(db, is_hard));

@@ -273,7 +273,7 @@ static enum status report_failures(struct report report) {
     struct buffer error = {0};
     const struct node *node =
         node_or_error(report.map, args_next(report.args), "Unknown node", &error);
-    return node ? reply_int(report.reply, peer_status(node->id).health == FAILED)
+    return node ? reply_int(report.reply, peer_has_failed(node->id))
                 : reply_outcome(report.reply, &error);
 }
 

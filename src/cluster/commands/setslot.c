@@ -94,7 +94,7 @@ void setslot_answer_warning(struct db *db, const struct visit *visit) {
 /* Changing the owner */
 
 static size_t keys_in_slot(struct db *db, unsigned slot) {
-    struct view_edit edit = view_begin(db);
+    struct view_edit edit = view_hold(db);
     size_t keys = db_slot_key_count(db, ALL_DATABASES, slot);
     view_abandon(edit);
     return keys;
@@ -134,7 +134,7 @@ static void give_slot(struct cluster_map *map, void *context, struct buffer *err
                       "this hash slot.",
                       order->slot);
     else if (owner && owner != my_group(map) && (group != my_group(map) || database_count() > 1) &&
-             peer_status(owner->master).health != FAILED)
+             !peer_has_failed(owner->master))
         ask_owner(map, node_named(map, owner->master), order->slot, error);
     struct slot_set slots = {0};
     slot_set_add(&slots, order->slot);

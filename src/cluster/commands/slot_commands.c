@@ -61,17 +61,15 @@ static void delete_slots(struct cluster_map *map, void *context, struct buffer *
     EACH_GROUP (group, map) {
         int slot = slot_set_first_common(&group->slots, context);
         if (!error->size && slot != NO_SLOT && !is_me(map, group->master) &&
-            peer_status(group->master).health != FAILED)
+            !peer_has_failed(group->master))
             buffer_printf(
                 error,
                 "Slot %d belongs to node %s, which alone may give it up unless it has failed", slot,
                 group->master.text);
     }
-    EACH_MOVE (move, map) {
-        int slot = slot_set_first_common(&move->slots, context);
-        if (!error->size && slot != NO_SLOT)
-            buffer_printf(error, "Slot %d is in an atomic migration", slot);
-    }
+    int moving = first_moving_slot(map, context);
+    if (!error->size && moving != NO_SLOT)
+        buffer_printf(error, "Slot %d is in an atomic migration", moving);
     map_give_slots(map, NULL, context);
 }
 
@@ -79,7 +77,7 @@ static void delete_or_doubt(struct cluster_map *map, void *slots, struct buffer 
     unsigned slot = slot_set_next(slots, 0);
     const struct group *owner = slot_owner(map, slot);
     if (slot_set_count(slots) > 1 || !owner || is_me(map, owner->master) ||
-        peer_status(owner->master).health == FAILED) {
+        peer_has_failed(owner->master)) {
         delete_slots(map, slots, error);
         return;
     }
@@ -94,13 +92,11 @@ static enum status cmd_delslots(struct db *db, struct args *args, struct reply *
 }
 
 static void flush_slots(struct cluster_map *map, void *db, struct buffer *error) {
-    census_vector databases = census_take(db);
     struct slot_set slots = i_am_master(map) ? my_group(map)->slots : (struct slot_set){0};
-    if (databases.count)
+    if (census_has_keys(db))
         buffer_append(error, S("DB must be empty to perform CLUSTER FLUSHSLOTS."));
     else
         delete_slots(map, &slots, error);
-    VECTOR_FREE(&databases);
 }
 
 static enum status cmd_flushslots(struct db *db, struct args *args, struct reply *reply) {

@@ -74,10 +74,9 @@ static void args_range(struct args *args, struct query *query) {
     unsigned first = args_slot(args), last = args_slot(args);
     if (first > last)
         args_fail(args, "ERR Start slot number %u is greater than end slot number %u", first, last);
-    struct slot_set outside = query->slots, wanted = {0};
+    struct slot_set wanted = {0};
     slot_set_add_range(&wanted, (struct slot_range){first, last});
-    slot_set_remove_all(&outside, &wanted);
-    slot_set_remove_all(&query->slots, &outside);
+    slot_set_keep_only(&query->slots, &wanted);
 }
 
 static void args_order(struct args *args, struct query *query) {

@@ -151,6 +151,14 @@ int first_marked_slot(const struct cluster_map *map, const struct slot_set *slot
     return NO_SLOT;
 }
 
+int first_moving_slot(const struct cluster_map *map, const struct slot_set *slots) {
+    EACH_MOVE (move, map) {
+        int slot = slot_set_first_common(&move->slots, slots);
+        if (slot != NO_SLOT) return slot;
+    }
+    return NO_SLOT;
+}
+
 struct slot_set assigned_slots(const struct cluster_map *map) {
     struct slot_set slots = {0};
     EACH_GROUP (group, map) slot_set_add_all(&slots, &group->slots);

@@ -154,10 +154,12 @@ static inline bool is_me(const struct cluster_map *map, struct id id) {
 struct group *slot_owner(const struct cluster_map *map, unsigned slot);
 struct move *slot_move(const struct cluster_map *map, unsigned slot);
 struct mark *slot_mark(const struct cluster_map *map, unsigned slot);
-int first_marked_slot(const struct cluster_map *map,
-                      const struct slot_set *slots); /* Or NO_SLOT. */
 struct slot_set assigned_slots(const struct cluster_map *map);
 struct slot_set incoming_slots(const struct cluster_map *map); /* Moving to this node's group. */
+
+/* One of the slots that is in a classic or an atomic migration, or NO_SLOT. */
+int first_marked_slot(const struct cluster_map *map, const struct slot_set *slots);
+int first_moving_slot(const struct cluster_map *map, const struct slot_set *slots);
 
 /* NULL, or which rule it breaks: records name others that exist, and no slot has two owners. */
 const char *cluster_map_fault(const struct cluster_map *map);

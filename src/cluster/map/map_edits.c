@@ -10,6 +10,14 @@ void text_set(char *field, size_t size, struct slice text) {
 
 /* Nodes and groups */
 
+static void give_up_moves_of(struct cluster_map *map, struct id node) {
+    for (size_t i = map->records[MOVES].count; i-- > 0;) {
+        const struct move *move = record_at(map, MOVES, i);
+        if (id_equal(move->source, node) || id_equal(move->target, node))
+            map_give_up_move(map, move->id, "one of its ends is no longer a master");
+    }
+}
+
 static void leave_group(struct cluster_map *map, struct node *node) {
     struct group *group = group_of(map, node);
     node->group = (struct id){0};
@@ -18,7 +26,7 @@ static void leave_group(struct cluster_map *map, struct node *node) {
     if (id_equal(group->master, node->id)) {
         group->master = (struct id){0};
         group->slots = (struct slot_set){0};
-        map_give_up_moves_of(map, node->id, "one of its ends is no longer a master");
+        give_up_moves_of(map, node->id);
     }
     EACH_NODE (other, map)
         if (id_equal(other->group, group->id)) return;
@@ -49,7 +57,7 @@ void map_join_group(struct cluster_map *map, struct id node, struct id group) {
 void map_promote(struct cluster_map *map, struct id replica) {
     struct node *node = node_named(map, replica);
     struct group *group = group_of(map, node);
-    map_give_up_moves_of(map, group->master, "one of its ends is no longer a master");
+    give_up_moves_of(map, group->master);
     node->is_eligible = false;
     group->master = replica;
     group->epoch = ++map->head.epoch;
@@ -97,14 +105,6 @@ void map_give_up_move(struct cluster_map *map, struct id move, const char *reaso
     if (!record_find(map, MOVES, move)) return;
     record_remove(map, MOVES, move);
     map_bury(map, move, MOVE_TOMBSTONE_SECONDS, reason);
-}
-
-void map_give_up_moves_of(struct cluster_map *map, struct id node, const char *reason) {
-    for (size_t i = map->records[MOVES].count; i-- > 0;) {
-        const struct move *move = record_at(map, MOVES, i);
-        if (id_equal(move->source, node) || id_equal(move->target, node))
-            map_give_up_move(map, move->id, reason);
-    }
 }
 
 void map_clear_tombstones(struct cluster_map *map) {

@@ -17,7 +17,6 @@ void map_give_slots(struct cluster_map *map, struct group *group_or_null,
 bool map_bump_epoch(struct cluster_map *map, struct group *group); /* Unless it is the latest. */
 
 void map_give_up_move(struct cluster_map *map, struct id move, const char *reason);
-void map_give_up_moves_of(struct cluster_map *map, struct id node, const char *reason);
 void map_bury(struct cluster_map *map, struct id id, int64_t seconds, const char *reason);
 void map_clear_tombstones(
     struct cluster_map *map); /* A few old ones, as a change can write only so much. */

@@ -120,12 +120,6 @@ static bool read_address(struct node *node, struct slice rest) {
     return is_good;
 }
 
-static bool has_flag(struct slice flags, const char *flag) {
-    while (flags.size)
-        if (slice_is(slice_split(&flags, ','), flag)) return true;
-    return false;
-}
-
 /* "[slot->-id]" or "[slot-<-id]" */
 static bool read_mark(struct cluster_map *map, struct slice word) {
     struct slice rest = slice_skip(word, 1), slot = slice_split(&rest, '-'),
@@ -143,11 +137,11 @@ static bool read_node(struct cluster_map *map, const struct slice *words, size_t
     struct id id;
     if (count < FIRST_SLOT_WORD || !id_read(words[ID_WORD], &id) || node_named(map, id))
         return false;
-    if (has_flag(words[FLAGS_WORD], "handshake")) return true;
-    if (has_flag(words[FLAGS_WORD], "myself")) map->local.my_id = id;
+    if (slice_lists(words[FLAGS_WORD], ',', "handshake")) return true;
+    if (slice_lists(words[FLAGS_WORD], ',', "myself")) map->local.my_id = id;
     struct node *node = record_put(map, NODES, id);
     if (!read_address(node, words[ADDRESS_WORD])) return false;
-    node->is_eligible = has_flag(words[FLAGS_WORD], "slave");
+    node->is_eligible = slice_lists(words[FLAGS_WORD], ',', "slave");
     struct id master = id;
     if (node->is_eligible) id_read(words[MASTER_WORD], &master);
     const struct group *named = record_find(map, GROUPS, node->group);

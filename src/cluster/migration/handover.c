@@ -38,7 +38,7 @@ static bool reach(struct db *db, struct slice position, struct buffer *error) {
     number_parse_int(position, &offset);
     for (; clock_steady_ms() < end_ms; usleep(NAP_US)) {
         if (upstream_status().state != LINK_UP || backlog_end() < offset) continue;
-        struct view_edit edit = view_begin(db);
+        struct view_edit edit = view_hold(db);
         bool is_there = slice_is(id, history_ids()->id.text);
         view_abandon(edit);
         if (is_there) return true;

@@ -66,7 +66,7 @@ static bool lacks_a_replica(int64_t offset) {
     bool is_lacking = false;
     EACH_NODE (node, map)
         if (node->is_eligible && id_equal(node->group, my_node(map)->group) &&
-            peer_status(node->id).health != FAILED)
+            !peer_has_failed(node->id))
             is_lacking |= !replicas_node_has(node->id.text, offset);
     cluster_map_release(map);
     return is_lacking || replicas_count(offset).behind;
@@ -203,7 +203,7 @@ static bool apply_input(struct import *import) {
 
 /* Keys that an earlier migration left must not mix with the source's. */
 static void clear_slots(struct import *import) {
-    struct view_edit edit = view_begin(import->db);
+    struct view_edit edit = view_hold(import->db);
     if (!*migration_is_over(import->migration))
         trim_slots(import->db, &migration_move(import->migration)->slots);
     view_abandon(edit);

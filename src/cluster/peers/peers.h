@@ -25,6 +25,7 @@ struct peer_status {
 };
 struct peer_status peer_status(struct id node);
 struct peer_status peer_own_status(void);
+static inline bool peer_has_failed(struct id node) { return peer_status(node).health == FAILED; }
 
 struct peer_totals {
     int64_t sent, received;

@@ -11,11 +11,6 @@
 
 enum { MOST_TRIES = 200, BACK_OFF_US = 500 };
 
-static void explain_conflict(enum etcd_outcome outcome, struct buffer *error) {
-    if (outcome == ETCD_CONFLICT)
-        buffer_append(error, S("another node is writing the map to etcd. Try again"));
-}
-
 static bool seed(struct db *db, const struct cluster_map *own, const struct cluster_map *stored,
                  struct buffer *error) {
     struct cluster_map *map = cluster_map_copy(own);
@@ -27,10 +22,12 @@ static bool seed(struct db *db, const struct cluster_map *own, const struct clus
         map->head = (struct head){id_random(), id_random(), .version = 1, .epoch = own->head.epoch};
     }
     enum etcd_outcome outcome = stored_map_replace(stored, map, error);
-    explain_conflict(outcome, error);
-    if (outcome == ETCD_DONE)
+    if (outcome == ETCD_CONFLICT)
+        buffer_append(error, S("another node is writing the map to etcd. Try again"));
+    if (outcome == ETCD_DONE) {
         log_write(LOG_NOTICE, "Wrote this node's map to etcd, under %s", gateway_prefix());
-    if (outcome == ETCD_DONE) view_offer(db, cluster_map_copy(map), false);
+        view_offer(db, cluster_map_copy(map), false);
+    }
     cluster_map_release(map);
     return outcome == ETCD_DONE;
 }
@@ -57,10 +54,12 @@ struct cluster_map *change_read_afresh(struct db *db, int64_t *revision, struct 
         refuse_for_good(db, stored->head.seed);
     bool is_good = stored && stored_map_may_follow(own, stored, error);
     cluster_map_release(own);
-    if (is_good) view_offer(db, cluster_map_copy(stored), revision != NULL);
-    if (is_good) return stored;
-    cluster_map_release(stored);
-    return NULL;
+    if (!is_good) {
+        cluster_map_release(stored);
+        return NULL;
+    }
+    view_offer(db, cluster_map_copy(stored), revision != NULL);
+    return stored;
 }
 
 bool change_catch_up(struct db *db, struct buffer *error) {
@@ -72,12 +71,6 @@ bool change_catch_up(struct db *db, struct buffer *error) {
     return !error->size;
 }
 
-static bool is_others(const struct cluster_map *own, const struct cluster_map *stored) {
-    if (!*stored->head.cluster.text) return false;
-    return own->local.standing == INHERITED ? !node_named(stored, own->local.my_id)
-                                            : !id_equal(stored->head.cluster, own->head.cluster);
-}
-
 bool change_reseed(struct db *db, struct buffer *error) {
     const struct cluster_map *own = view_acquire();
     bool is_member = own->local.standing == MEMBER || own->local.standing == INHERITED;
@@ -87,7 +80,7 @@ bool change_reseed(struct db *db, struct buffer *error) {
         buffer_append(error, S("This node is not a member of a cluster"));
     else if (stored && stored_map_may_follow(own, stored, &refusal))
         buffer_append(error, S("etcd already has this cluster's map"));
-    else if (stored && is_others(own, stored))
+    else if (stored && stored_map_is_anothers(own, stored))
         buffer_append(error, buffer_slice(&refusal));
     else if (stored)
         seed(db, own, stored, error);
@@ -114,11 +107,7 @@ static enum etcd_outcome try_alone(struct db *db, map_editor *edit, void *contex
         view_abandon(own);
         return is_still_alone ? ETCD_FAILED : ETCD_CONFLICT;
     }
-    int failure = view_commit(own);
-    if (!failure || nodes_file_is_best_effort()) return ETCD_DONE;
-    buffer_printf(error, "The change is made, but %s cannot be saved: %s", nodes_file_name(),
-                  strerror(failure));
-    return ETCD_FAILED;
+    return nodes_file_excuses(view_commit(own), error) ? ETCD_DONE : ETCD_FAILED;
 }
 
 /* A refusal, or a finding that nothing need change, stands only if it went by the latest map. */

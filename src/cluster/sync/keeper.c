@@ -80,12 +80,10 @@ static bool has_just_caught_up(const struct cluster_map *map) {
            (link.master.port == expected->port || link.master.port == expected->tls_port);
 }
 
-static bool has_failed(struct id node) { return peer_status(node).health == FAILED; }
-
 static const struct move *stranded_move(const struct cluster_map *map) {
     EACH_MOVE (move, map)
-        if ((is_me(map, move->source) && has_failed(move->target)) ||
-            (is_me(map, move->target) && has_failed(move->source)))
+        if ((is_me(map, move->source) && peer_has_failed(move->target)) ||
+            (is_me(map, move->target) && peer_has_failed(move->source)))
             return move;
     return NULL;
 }
@@ -108,7 +106,7 @@ static void keep_record(const struct cluster_map *map) {
 
 static bool has_failed_owner(const struct cluster_map *map) {
     EACH_GROUP (group, map)
-        if (has_failed(group->master) && !slot_set_is_empty(&group->slots)) return true;
+        if (peer_has_failed(group->master) && !slot_set_is_empty(&group->slots)) return true;
     return false;
 }
 

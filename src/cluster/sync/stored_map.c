@@ -46,17 +46,20 @@ static bool has_missed_a_change(const struct cluster_map *own, const struct clus
     return false;
 }
 
+bool stored_map_is_anothers(const struct cluster_map *own, const struct cluster_map *stored) {
+    if (!*stored->head.cluster.text) return false;
+    return own->local.standing == INHERITED ? !node_named(stored, own->local.my_id)
+                                            : !id_equal(stored->head.cluster, own->head.cluster);
+}
+
 bool stored_map_may_follow(const struct cluster_map *own, const struct cluster_map *stored,
                            struct buffer *error) {
-    bool is_ours = own->local.standing == INHERITED
-                       ? node_named(stored, own->local.my_id) != NULL
-                       : id_equal(own->head.cluster, stored->head.cluster);
     if (!*stored->head.cluster.text)
         buffer_printf(error,
                       "etcd has no cluster under %s. If it is the right etcd, and has lost its "
                       "data, CLUSTER RESEED writes this node's map there",
                       gateway_prefix());
-    else if (!is_ours)
+    else if (stored_map_is_anothers(own, stored))
         buffer_printf(
             error,
             "the prefix %s in etcd belongs to another cluster, %s. Check cluster-etcd-prefix",
@@ -106,11 +109,12 @@ static void write_record(struct etcd_txn *txn, enum record_kind kind, struct id 
     if (!txn) return;
     struct buffer key = {0}, value = {0};
     buffer_printf(&key, "%s%s", record_folder(kind), id.text);
-    if (record) record_to_json(kind, record, &value);
-    if (record)
+    if (record) {
+        record_to_json(kind, record, &value);
         etcd_txn_put(txn, buffer_text(&key), buffer_slice(&value));
-    else
+    } else {
         etcd_txn_delete(txn, buffer_text(&key));
+    }
     buffer_free(&key);
     buffer_free(&value);
 }

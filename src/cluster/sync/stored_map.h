@@ -20,6 +20,7 @@ etcd_visitor stored_map_take;
 bool stored_map_may_follow(const struct cluster_map *own, const struct cluster_map *stored,
                            struct buffer *error);
 
+bool stored_map_is_anothers(const struct cluster_map *own, const struct cluster_map *stored);
 bool stored_map_has_gone_back(const struct cluster_map *own, const struct cluster_map *stored);
 
 bool stored_map_differs(const struct cluster_map *base, const struct cluster_map *map);

@@ -41,6 +41,12 @@ int nodes_file_save(const struct cluster_map *(*latest)(void)) {
     return failure;
 }
 
+bool nodes_file_excuses(int failure, struct buffer *error) {
+    if (!failure || is_best_effort) return true;
+    buffer_printf(error, "The change is made, but %s cannot be saved: %s", name, strerror(failure));
+    return false;
+}
+
 // clang-format off
 const struct setting nodes_file_settings[] = {
     {"cluster-config-file", SETTING_TEXT, .text = &name, .flags = SETTING_FIXED,

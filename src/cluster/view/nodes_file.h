@@ -12,3 +12,6 @@ int nodes_file_save(const struct cluster_map *(*latest)(void));
 
 const char *nodes_file_name(void);
 bool nodes_file_is_best_effort(void); /* Whether a command succeeds although saving has failed. */
+
+/* Whether a change succeeds, given how saving it went. If not, it appends why. */
+bool nodes_file_excuses(int failure, struct buffer *error);

@@ -131,7 +131,7 @@ const struct setting self_settings[] = {
     {"cluster-announce-hostname", TEXT(hostname, check_hostname),
      .summary = "A host name that clients are given too, or instead."},
     {"cluster-announce-human-nodename", TEXT(human_name, check_human_name),
-     .summary = "A name for this node in other nodes' logs, and in CLUSTER SHARDS."},
+     .summary = "A name for this node in other nodes' logs."},
     {"cluster-announce-client-ipv4", TEXT(client_ipv4, check_ip),
      .summary = "The address that clients alone are given, if they came by IPv4."},
     {"cluster-announce-client-ipv6", TEXT(client_ipv6, check_ip),

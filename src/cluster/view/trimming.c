@@ -37,10 +37,9 @@ void trim_after_change(struct db *db, const struct cluster_map *old,
         return;
     struct slot_set slots = unwanted_slots(map);
     if (old->local.is_confirmed && i_am_master(old)) {
-        struct slot_set never_held = slots, incoming = incoming_slots(old);
-        slot_set_remove_all(&never_held, &my_group(old)->slots);
-        slot_set_remove_all(&never_held, &incoming);
-        slot_set_remove_all(&slots, &never_held);
+        struct slot_set held = incoming_slots(old);
+        slot_set_add_all(&held, &my_group(old)->slots);
+        slot_set_keep_only(&slots, &held);
     }
     size_t keys = trim_slots(db, &slots);
     if (keys) log_write(LOG_NOTICE, "Deleted %zu keys of slots that belong to other nodes", keys);

@@ -156,7 +156,7 @@ void view_open(struct db *db, struct cluster_map *map,
 
 /* Changing */
 
-static struct view_edit hold_token(struct db *db) {
+struct view_edit view_hold(struct db *db) {
     struct view_edit edit = {db, NULL, !db_uses_token(db)};
     if (edit.has_taken_token) {
         db_take_token(db);
@@ -166,7 +166,7 @@ static struct view_edit hold_token(struct db *db) {
 }
 
 struct view_edit view_begin(struct db *db) {
-    struct view_edit edit = hold_token(db);
+    struct view_edit edit = view_hold(db);
     edit.map = cluster_map_copy(current);
     return edit;
 }
@@ -177,7 +177,7 @@ void view_abandon(struct view_edit edit) {
 }
 
 void view_await_install(struct db *db) {
-    if (is_installing) view_abandon(view_begin(db));
+    if (is_installing) view_abandon(view_hold(db));
 }
 
 int view_commit(struct view_edit edit) {
@@ -211,7 +211,7 @@ static void add_forgotten_self(struct cluster_map *map) {
 }
 
 void view_offer(struct db *db, struct cluster_map *map, bool has_later_leases) {
-    struct view_edit edit = hold_token(db);
+    struct view_edit edit = view_hold(db);
     edit.map = map;
     if (!is_news(&map->head, has_later_leases)) {
         view_abandon(edit);

@@ -27,6 +27,7 @@ struct view_edit {
 };
 
 struct view_edit view_begin(struct db *db);
+struct view_edit view_hold(struct db *db); /* The token with no copy, to be abandoned. */
 int view_commit(struct view_edit edit);
 void view_abandon(struct view_edit edit);
 

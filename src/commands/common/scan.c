@@ -5,6 +5,7 @@
 #include "formats/resp/resp.h"
 #include "text/glob.h"
 #include "text/number.h"
+#include "types/type.h"
 
 enum { DEFAULT_COUNT = 10, STEPS_PER_ELEMENT = 10 };
 
@@ -16,8 +17,12 @@ static bool parse_cursor(struct slice text, uint64_t *cursor) {
     return number_parse_uint(slice_skip(text, slice_starts_with(text, S("+"))), cursor);
 }
 
+struct scan scan_into(struct reply *reply) {
+    return (struct scan){.reply = reply, .mark = reply_mark(reply), .wanted = DEFAULT_COUNT};
+}
+
 struct scan scan_start(struct args *args, struct reply *reply) {
-    struct scan scan = {.reply = reply, .mark = reply_mark(reply), .wanted = DEFAULT_COUNT};
+    struct scan scan = scan_into(reply);
     if (!parse_cursor(args_next(args), &scan.cursor)) args_fail(args, "ERR invalid cursor");
     return scan;
 }
@@ -56,19 +61,30 @@ void scan_emit(struct scan *scan, struct slice element) {
     scan->emitted++;
 }
 
+void scan_visit_key(const struct entry *entry, void *context) {
+    struct scan *scan = context;
+    if (scan_accepts(scan, entry_key(entry)) &&
+        (!scan->type.data || slice_is(scan->type, value_ops_of(entry_type(entry))->name)))
+        scan_emit(scan, entry_key(entry));
+}
+
 bool scan_goes_on(struct scan *scan) {
     return scan->cursor && scan->seen < scan->wanted &&
            ++scan->steps / STEPS_PER_ELEMENT < scan->wanted;
 }
 
-enum status scan_finish(struct scan *scan) {
+enum status scan_finish_with(struct scan *scan, struct slice cursor) {
     struct buffer head = {0};
     resp_write_header(&head, '*', 2);
-    resp_write_bulk(&head, UINT_SLICE(scan->cursor));
+    resp_write_bulk(&head, cursor);
     resp_write_header(&head, '*', (int64_t)scan->emitted);
     reply_insert(scan->reply, scan->mark, buffer_slice(&head));
     buffer_free(&head);
     return STATUS_OK;
+}
+
+enum status scan_finish(struct scan *scan) {
+    return scan_finish_with(scan, UINT_SLICE(scan->cursor));
 }
 
 enum status scan_finish_empty(struct scan *scan) {

@@ -11,6 +11,8 @@
 #pragma once
 #include "engine/registry/command.h"
 
+struct entry;
+
 enum scan_extras { SCAN_PLAIN, SCAN_WITH_TYPE, SCAN_WITH_NOVALUES, SCAN_WITH_NOSCORES };
 
 struct scan {
@@ -27,6 +29,11 @@ struct scan scan_start(struct args *args, struct reply *reply); /* Reads the cur
 bool scan_parse_options(struct scan *scan, struct args *args, enum scan_extras extras);
 bool scan_accepts(struct scan *scan, struct slice name);
 void scan_emit(struct scan *scan, struct slice element);
+void scan_visit_key(const struct entry *entry, void *context); /* The context is the scan. */
 bool scan_goes_on(struct scan *scan);
 enum status scan_finish(struct scan *scan);
 enum status scan_finish_empty(struct scan *scan); /* For a missing key, whatever the options. */
+
+/* For a command whose cursor is not a number. */
+struct scan scan_into(struct reply *reply);
+enum status scan_finish_with(struct scan *scan, struct slice cursor);

@@ -32,21 +32,15 @@ static enum status cmd_randomkey(struct db *db, struct args *args, struct reply 
     return entry ? reply_string(reply, entry_key(entry)) : reply_null(reply);
 }
 
-static void emit_key(const struct entry *entry, void *context) {
-    struct scan *scan = context;
-    if (scan_accepts(scan, entry_key(entry)) &&
-        (!scan->type.data || slice_is(scan->type, value_ops_of(entry_type(entry))->name)))
-        scan_emit(scan, entry_key(entry));
-}
-
 static int only_slot_for(const struct scan *scan) {
     return keys_have_slots && scan->pattern.data ? slot_of_pattern(scan->pattern) : NO_SLOT;
 }
 
 static enum status cmd_keys(struct db *db, struct args *args, struct reply *reply) {
-    struct scan scan = {.pattern = args_next(args), .reply = reply, .mark = reply_mark(reply)};
+    struct scan scan = scan_into(reply);
+    scan.pattern = args_next(args);
     if (!glob_is_affordable(scan.pattern)) return ERR_COSTLY_PATTERN;
-    db_each(db, only_slot_for(&scan), emit_key, &scan);
+    db_each(db, only_slot_for(&scan), scan_visit_key, &scan);
     return reply_array_at(reply, scan.mark, scan.emitted);
 }
 
@@ -54,7 +48,7 @@ static enum status cmd_scan(struct db *db, struct args *args, struct reply *repl
     struct scan scan = scan_start(args, reply);
     if (!scan_parse_options(&scan, args, SCAN_WITH_TYPE)) return args_error(args);
     int only_slot = only_slot_for(&scan);
-    do scan.cursor = db_scan(db, scan.cursor, only_slot, emit_key, &scan);
+    do scan.cursor = db_scan(db, scan.cursor, only_slot, scan_visit_key, &scan);
     while (scan_goes_on(&scan));
     return scan_finish(&scan);
 }

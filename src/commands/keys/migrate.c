@@ -175,9 +175,10 @@ static enum status cmd_migrate(struct db *db, struct args *args, struct reply *r
     struct buffer name = name_of_link(args, plan);
     migration.target =
         open_link(args, buffer_slice(&name), timeout_ms > 0 ? timeout_ms : DEFAULT_TIMEOUT_MS);
-    if (!migration.target) buffer_free(&name);
-    if (!migration.target)
+    if (!migration.target) {
+        buffer_free(&name);
         return reply_error(reply, "IOERR error or timeout connecting to the client");
+    }
     if (greet(&migration, db_id))
         for (size_t next = 0; next < plan->key_count && !migration.failed_action;)
             next = move_batch(&migration, next);

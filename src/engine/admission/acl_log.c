@@ -104,16 +104,16 @@ static void reply_entry(struct reply *reply, const struct log_entry *entry) {
         [AT_TOP_LEVEL] = "toplevel", [IN_TRANSACTION] = "multi", [IN_SCRIPT] = "lua"};
     double age_seconds = (double)(clock_unix_ms() - entry->updated_ms) / 1000;
     reply_map(reply, 10);
-    reply_text(reply, "count"), reply_int(reply, entry->count);
-    reply_text(reply, "reason"), reply_text(reply, reasons[entry->reason]);
-    reply_text(reply, "context"), reply_text(reply, contexts[entry->context]);
+    reply_int_field(reply, "count", entry->count);
+    reply_text_field(reply, "reason", reasons[entry->reason]);
+    reply_text_field(reply, "context", contexts[entry->context]);
     reply_text(reply, "object"), reply_string(reply, entry->texts[OBJECT]);
     reply_text(reply, "username"), reply_string(reply, entry->texts[USER_NAME]);
     reply_text(reply, "age-seconds"), reply_double(reply, age_seconds);
     reply_text(reply, "client-info"), reply_string(reply, entry->texts[CLIENT_LINE]);
-    reply_text(reply, "entry-id"), reply_int(reply, entry->id);
-    reply_text(reply, "timestamp-created"), reply_int(reply, entry->created_ms);
-    reply_text(reply, "timestamp-last-updated"), reply_int(reply, entry->updated_ms);
+    reply_int_field(reply, "entry-id", entry->id);
+    reply_int_field(reply, "timestamp-created", entry->created_ms);
+    reply_int_field(reply, "timestamp-last-updated", entry->updated_ms);
 }
 
 enum status acl_log_reply(struct reply *reply, size_t limit) {

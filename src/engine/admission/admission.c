@@ -125,9 +125,8 @@ static ALWAYS_INLINE enum admission check_slot(struct client *client, const stru
     if (script)
         return routing_admits_script_call(client, request, script->only_slot, error) ? ADMITTED
                                                                                      : REFUSED;
-    bool is_queued =
-        client->flags & CLIENT_IN_MULTI && !(request->command->row.flags & CMD_NEVER_QUEUED);
-    if (occasion == ON_ARRIVAL && !is_queued && gates_are_open()) return ADMITTED;
+    if (occasion == ON_ARRIVAL && !client_queues(client, request) && gates_are_open())
+        return ADMITTED;
     return routing_admit(client, request, occasion, error);
 }
 

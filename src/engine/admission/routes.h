@@ -27,7 +27,7 @@ enum slot_state {
     SLOT_FOREIGN,
     SLOT_IMPORTING,  /* Foreign, and marked: served after ASKING. */
     SLOT_INCOMING,   /* Foreign, and on its way here whole. */
-    SLOT_REPLICATED, /* It is the master's of this replica. */
+    SLOT_REPLICATED, /* It is the master's of this replica. From here on, it has keys here. */
     SLOT_SERVED,
     SLOT_MIGRATING, /* Served, and marked: a missing key is asked for at its destination. */
     SLOT_HELD,      /* Served until now. Its clients wait while it is handed over. */
@@ -57,6 +57,3 @@ void route_append_redirect(struct buffer *out, const char *verb, unsigned slot,
 bool routes_serve(unsigned slot);     /* SLOT_SERVED. */
 bool routes_replicate(unsigned slot); /* SLOT_REPLICATED. */
 bool routes_hold_any(void);           /* SLOT_HELD. */
-
-/* Whether the slot is this node's or its master's. */
-static inline bool slot_is_own(unsigned slot) { return route_of(slot).state >= SLOT_REPLICATED; }

@@ -208,8 +208,7 @@ static NOT_INLINE enum admission admit_slowly(struct client *client, const struc
     if (client->flags & CLIENT_REPLAYING) return ADMITTED;
     struct demand demand =
         demand_of(client, request, occasion == ON_LOCKING && !db_uses_token(client_db(client)));
-    demand.is_being_queued = occasion == ON_ARRIVAL && client->flags & CLIENT_IN_MULTI &&
-                             !(request->command->row.flags & CMD_NEVER_QUEUED);
+    demand.is_being_queued = occasion == ON_ARRIVAL && client_queues(client, request);
     enum ruling ruling = rule(&demand, occasion);
     if (ruling == RUN && demand.flags & CMD_RUNS_SCRIPT && routes_hold_any()) ruling = WAIT;
     if (ruling == RUN || (ruling == WAIT && occasion == ON_ARRIVAL)) return ADMITTED;

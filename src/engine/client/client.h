@@ -186,3 +186,8 @@ static inline int64_t client_redirection(const struct client *client) {
 
 #define PUBLISH_FACT(client, name, value)                                                          \
     atomic_store_explicit(&(client)->facts.name, value, memory_order_relaxed)
+
+/* Whether the request would join its transaction, and not run now. */
+static inline bool client_queues(const struct client *client, const struct request *request) {
+    return client->flags & CLIENT_IN_MULTI && !(request->command->row.flags & CMD_NEVER_QUEUED);
+}

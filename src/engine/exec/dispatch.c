@@ -82,9 +82,7 @@ static enum outcome lock_and_run(struct client *client, const struct request *re
 static enum outcome queue_or_run(struct client *client, const struct request *request) {
     enum admission admission = admit(client, request, ON_ARRIVAL, &client->reply);
     if (UNLIKELY(admission != ADMITTED)) return turn_away(client, request, admission);
-    if (LIKELY(!(client->flags & CLIENT_IN_MULTI)) ||
-        request->command->row.flags & CMD_NEVER_QUEUED)
-        return lock_and_run(client, request);
+    if (LIKELY(!client_queues(client, request))) return lock_and_run(client, request);
     transaction_queue(client, request);
     return OUTCOME_DONE;
 }

@@ -46,7 +46,8 @@ static void note_subscriptions(struct client *client) {
 }
 
 static bool is_lost(struct slice channel) {
-    return !slot_is_own(slot_of(channel)) && route_of(slot_of(channel)).state != SLOT_IMPORTING;
+    enum slot_state state = route_of(slot_of(channel)).state;
+    return state < SLOT_REPLICATED && state != SLOT_IMPORTING;
 }
 
 static void note_if_lost(struct client *client, struct slice channel) {

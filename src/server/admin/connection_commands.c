@@ -55,14 +55,14 @@ static enum status cmd_auth(struct client *client, struct args *args, struct rep
 static enum status reply_greeting(const struct client *client, struct reply *reply) {
     struct zone zone = status_zone();
     reply_map(reply, *zone.name ? 8 : 7);
-    reply_text(reply, "server"), reply_text(reply, "redis");
-    reply_text(reply, "version"), reply_text(reply, REDIS_COMPATIBLE_VERSION);
-    reply_text(reply, "proto"), reply_int(reply, reply->resp3 ? 3 : 2);
+    reply_text_field(reply, "server", "redis");
+    reply_text_field(reply, "version", REDIS_COMPATIBLE_VERSION);
+    reply_int_field(reply, "proto", reply->resp3 ? 3 : 2);
     reply_text(reply, "id"), reply_count(reply, client->id);
-    reply_text(reply, "mode"), reply_text(reply, keys_have_slots ? "cluster" : "standalone");
-    reply_text(reply, "role"), reply_text(reply, role_is_replica() ? "replica" : "master");
+    reply_text_field(reply, "mode", keys_have_slots ? "cluster" : "standalone");
+    reply_text_field(reply, "role", role_is_replica() ? "replica" : "master");
     reply_text(reply, "modules"), reply_array(reply, 0);
-    if (*zone.name) reply_text(reply, "availability_zone"), reply_text(reply, zone.name);
+    if (*zone.name) reply_text_field(reply, "availability_zone", zone.name);
     return STATUS_OK;
 }
 

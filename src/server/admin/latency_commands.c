@@ -153,7 +153,7 @@ static enum status cmd_histogram(struct db *db, struct args *args, struct reply 
         if (!calls) continue;
         reply_text(reply, command->full_name);
         reply_map(reply, 2);
-        reply_text(reply, "calls"), reply_int(reply, calls);
+        reply_int_field(reply, "calls", calls);
         reply_text(reply, "histogram_usec"), reply_buckets(reply, &histogram);
         count++;
     }

@@ -130,7 +130,7 @@ static void reply_mode_names(const struct client *client, struct reply *reply) {
 static enum status cmd_trackinginfo(struct client *client, struct args *args, struct reply *reply) {
     reply_map(reply, 3);
     reply_text(reply, "flags"), reply_mode_names(client, reply);
-    reply_text(reply, "redirect"), reply_int(reply, client_redirection(client));
+    reply_int_field(reply, "redirect", client_redirection(client));
     reply_text(reply, "prefixes"), reply_array(reply, map_count(&client->tracking.prefixes));
     struct table_walk walk = {0};
     for (const void *prefix; (prefix = map_next(&client->tracking.prefixes, &walk));)

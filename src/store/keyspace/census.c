@@ -206,6 +206,13 @@ static census_vector take(const struct db *db, bool has_debtors) {
 
 census_vector census_take(const struct db *db) { return take(db, false); }
 
+bool census_has_keys(const struct db *db) {
+    census_vector all = census_take(db);
+    bool has_keys = all.count;
+    VECTOR_FREE(&all);
+    return has_keys;
+}
+
 int64_t census_mean_ttl_ms(const struct census *census, int64_t now_ms) {
     const int64_t *figures = census->figures;
     if (figures[CENSUS_DEADLINES] == 0) return 0;

@@ -35,6 +35,7 @@ typedef VECTOR(struct census) census_vector;
  * in order, for the caller to free. */
 size_t census_key_count(const struct db *db, int db_id);
 census_vector census_take(const struct db *db);
+bool census_has_keys(const struct db *db);
 
 int64_t census_mean_ttl_ms(const struct census *census, int64_t now_ms);
 

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from support.cluster import Router, key_in
+from support.cluster import Router, key_in, mark
 from support.server import free_port
 
 LIBRARY = "#!lua name=greetings\nredis.register_function('greet', function() return 'hello' end)"
@@ -64,8 +64,7 @@ def test_check_info_and_redirects(cluster, cli_for):
     assert f"M: {second.id} {second.address}\n   slots:[8192-16383] (8192 slots) master\n" in output
     assert f"   replicates {first.id}\n" in output and output.count("[OK]") == 4
 
-    assert first("CLUSTER", "SETSLOT", slot, "IMPORTING", second.id) == "OK"
-    assert second("CLUSTER", "SETSLOT", slot, "MIGRATING", first.id) == "OK"
+    mark(second, first, slot)
     assert cli.output("-c", "SET", f"{{{key}}}new", "v") == "OK\n"
     assert first("CLUSTER", "COUNTKEYSINSLOT", slot) == 1
     status, output, _ = cli(*check, "--cluster-search-multiple-owners")

@@ -5,7 +5,6 @@ import shutil
 import signal
 import ssl
 import subprocess
-from contextlib import contextmanager
 
 import pytest
 
@@ -34,14 +33,6 @@ def restart_with(node, **settings):
 
 def await_etcd(cluster, status):
     wait_until(lambda: all(n.info()["cluster_etcd_status"] == status for n in cluster.nodes))
-
-
-@contextmanager
-def running(etcd):
-    try:
-        yield etcd.start()
-    finally:
-        etcd.stop()
 
 
 def test_data_is_served_while_etcd_is_down(new_cluster, etcd):
@@ -132,7 +123,7 @@ def test_each_mistake_gets_one_line(new_cluster, etcd, start):
 
 
 def test_a_user_and_a_password(start, tmp_path):
-    with running(Etcd(tmp_path / "etcd", "--bcrypt-cost", "4")) as etcd:
+    with Etcd(tmp_path / "etcd", "--bcrypt-cost", "4").running() as etcd:
         etcd.call("auth/user/add", name="root", password="sesame")
         etcd.call("auth/role/add", name="root")
         etcd.call("auth/user/grant", user="root", role="root")
@@ -165,7 +156,7 @@ def test_tls(start, tmp_path):
     context.load_cert_chain(tmp_path / "node.crt", tmp_path / "node.key")
     flags = ["--cert-file", tmp_path / "etcd.crt", "--key-file", tmp_path / "etcd.key"]
     flags += ["--trusted-ca-file", tmp_path / "ca.crt", "--client-cert-auth"]
-    with running(Etcd(tmp_path / "etcd", *flags, tls=context)) as etcd:
+    with Etcd(tmp_path / "etcd", *flags, tls=context).running() as etcd:
         cluster = Cluster(
             start,
             cluster_etcd=etcd.url,
@@ -177,6 +168,7 @@ def test_tls(start, tmp_path):
         cluster.settle()
         doubter = cluster.lone_node(cluster_etcd_ca_cert_file=None)
         wait_until(lambda: "SSL certificate problem" in doubter.server.log())
+        assert doubter.server.log().count("SSL certificate problem") == 1
 
 
 @pytest.mark.parametrize("has_backup", [False, True])

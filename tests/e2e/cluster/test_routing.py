@@ -4,7 +4,7 @@ import signal
 
 import pytest
 
-from support.cluster import Router, slot_of
+from support.cluster import Router, mark, slot_of
 from support.replication import settle
 from support.resp import Error, Push
 from support.server import wait_until
@@ -21,11 +21,6 @@ def redirect(verb, node):
     return Error(f"{verb} {SLOT} {node.address}")
 
 
-def mark(source, target):
-    assert target("CLUSTER", "SETSLOT", SLOT, "IMPORTING", source.id) == "OK"
-    assert source("CLUSTER", "SETSLOT", SLOT, "MIGRATING", target.id) == "OK"
-
-
 def migrate(source, target, *keys, db=0):
     assert source("MIGRATE", "127.0.0.1", target.port, "", db, 5000, "KEYS", *keys) == "OK"
 
@@ -33,7 +28,7 @@ def migrate(source, target, *keys, db=0):
 def test_a_classic_migration(cluster):
     source, target = cluster.masters
     source("MSET", "{b}1", 1, "{b}2", 2)
-    mark(source, target)
+    mark(source, target, SLOT)
     migrate(source, target, "{b}1")
     assert source("GET", "{b}1") == redirect("ASK", target)
     assert source("MGET", "{b}1", "{b}2").text.startswith("TRYAGAIN")
@@ -53,7 +48,7 @@ def test_an_expired_key_counts_as_gone_and_holds_up_no_migration(new_cluster):
     source, target = new_cluster(enable_debug_command="yes").form(2).masters
     source("DEBUG", "SET-ACTIVE-EXPIRE", 0)
     source("SET", "{b}1", 1), source("SET", "b", 1, "PX", 1)
-    mark(source, target)
+    mark(source, target, SLOT)
     wait_until(lambda: source("GET", "b") == redirect("ASK", target))
     assert source("DBSIZE") == 2
     assert source("MGET", "b", "{b}1").text.startswith("TRYAGAIN")
@@ -66,7 +61,7 @@ def test_an_expired_key_counts_as_gone_and_holds_up_no_migration(new_cluster):
 def test_marks_and_their_keys_survive_a_crash(new_cluster):
     source, target = new_cluster(appendonly="yes").form(2).masters
     source("SET", "b", 1)
-    mark(source, target)
+    mark(source, target, SLOT)
     migrate(source, target, "b")
     source.restart(), target.restart()
     with Router(source.port) as client:
@@ -77,7 +72,7 @@ def test_marks_and_their_keys_survive_a_crash(new_cluster):
 def test_marks_reach_a_replica(new_cluster, is_late):
     cluster = new_cluster().form(2, replicas=0 if is_late else 1)
     source, target = cluster.masters
-    mark(source, target)
+    mark(source, target, SLOT)
     replica = cluster.add_replica(source) if is_late else cluster.replicas[0]
     assert replica("CLUSTER", "FAILOVER") == "OK"
     assert replica("GET", "b") == redirect("ASK", target)
@@ -87,7 +82,7 @@ def test_marks_reach_a_replica(new_cluster, is_late):
 def test_keys_are_kept_if_a_marked_slot_is_taken_early(cluster, fails_over):
     source, target = cluster.masters
     source("SET", "b", 1)
-    mark(source, target)
+    mark(source, target, SLOT)
     assert target("CLUSTER", "SETSLOT", SLOT, "NODE", target.id) == "OK"
     wait_until(lambda: source("GET", "b") == redirect("MOVED", target))
     if fails_over:
@@ -112,7 +107,7 @@ def test_no_key_enters_a_slot_that_is_being_given_away(cluster, etcd):
 def test_a_marked_slot_in_several_databases(new_cluster):
     source, target = new_cluster(cluster_databases=2).form(2).masters
     source.client.pipeline([["SET", "b", 0], ["SELECT", 1], ["SET", "b", 1]])
-    mark(source, target)
+    mark(source, target, SLOT)
     migrate(source, target, "b", db=1)
     source("SELECT", 0)
     replies = source.client.pipeline([["MULTI"], ["SELECT", 1], ["INCR", "b"], ["DISCARD"]])
@@ -133,7 +128,7 @@ def test_no_slot_is_given_away_with_keys_that_a_tool_has_missed(new_cluster):
     source.client.pipeline([["SELECT", 1], ["SET", "b", 1]])
     for node in target, third:
         assert "still holds keys" in node("CLUSTER", "SETSLOT", SLOT, "NODE", target.id).text
-    mark(source, target)
+    mark(source, target, SLOT)
     migrate(source, target, "b", db=1)
     assert third("CLUSTER", "SETSLOT", SLOT, "NODE", target.id) == "OK"
 
