@@ -7,11 +7,24 @@
 #include "store/databases.h"
 #include "store/locks/locks.h"
 #include "store/optimistic.h"
+#include "sync/pause_point.h"
 #include "text/number.h"
 
 static _Atomic int64_t allows_reads_when_down, allows_channels_when_down = true;
 
-enum ruling { RUN, WAIT, MOVED, ASK, UNSTABLE, CROSSED, UNSERVED, DOWN, DOWN_TO_WRITES, IN_DOUBT };
+enum ruling {
+    RUN,
+    WAIT,  /* Until the slot is released. */
+    RETRY, /* Its shard is in use. */
+    MOVED,
+    ASK,
+    UNSTABLE,
+    CROSSED,
+    UNSERVED,
+    DOWN,
+    DOWN_TO_WRITES,
+    IN_DOUBT,
+};
 
 /* What a request, or EXEC's queue, asks of the cluster. */
 struct demand {
@@ -143,9 +156,12 @@ static enum ruling lock_and_rule_by_keys(const struct demand *demand, enum slot_
     struct db *db = client_db(demand->client);
     struct key place = {.shard = shard_of_slot((unsigned)demand->slot)};
     if (occasion != ON_ARRIVAL) return db_reach(db, place) ? rule_by_keys(demand, state) : WAIT;
-    if (!demand->is_being_queued) return RUN;
+    if (!demand->is_being_queued || gate_is_closed(GATE_BUSY)) return RUN;
     db_return_token(db);
-    if (!db_try_lock_shard(db, place.shard)) return RUN; /* EXEC will look. */
+    if (!db_try_lock_shard(db, place.shard)) {
+        PAUSE_POINT("locked-out", "queued");
+        return RETRY;
+    }
     enum ruling ruling = rule_by_keys(demand, state);
     db_unlock(db);
     return ruling;
@@ -212,10 +228,8 @@ static NOT_INLINE enum admission admit_slowly(struct client *client, const struc
     enum ruling ruling = rule(&demand, occasion);
     if (ruling == RUN && demand.flags & CMD_RUNS_SCRIPT && routes_hold_any()) ruling = WAIT;
     if (ruling == RUN || (ruling == WAIT && occasion == ON_ARRIVAL)) return ADMITTED;
-    if (ruling == WAIT) {
-        pause_until_released(client);
-        return POSTPONED;
-    }
+    if (ruling == WAIT) pause_until_released(client);
+    if (ruling == WAIT || ruling == RETRY) return POSTPONED;
     explain(ruling, client, (unsigned)demand.slot, error);
     return REFUSED;
 }

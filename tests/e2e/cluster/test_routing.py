@@ -5,6 +5,7 @@ import signal
 import pytest
 
 from support.cluster import Router, mark, slot_of
+from support.races import CHECKED, Pause
 from support.replication import settle
 from support.resp import Error, Push
 from support.server import wait_until
@@ -113,6 +114,22 @@ def test_a_marked_slot_in_several_databases(new_cluster):
     replies = source.client.pipeline([["MULTI"], ["SELECT", 1], ["INCR", "b"], ["DISCARD"]])
     assert replies[2] == redirect("ASK", target)
     assert source("MOVE", "b", 1).text.startswith("TRYAGAIN")
+
+
+def test_a_queued_command_is_redirected_even_if_its_shard_is_in_use(new_cluster, points):
+    settings = {"binary": CHECKED, "environment": {"CINNABAR_PAUSE_POINTS": str(points)}}
+    source, target = new_cluster(threads=2, **settings).form(2).masters
+    source("SET", "{b}1", 1)
+    mark(source, target, SLOT)
+    holder = source.server.connect()
+    assert source("MULTI") == "OK"
+    with Pause(points / "locked.incr") as held, Pause(points / "locked-out.queued") as locked_out:
+        holder.send("INCR", "{b}1")
+        held.reached()
+        source.client.send("GET", "b")
+        locked_out.reached()
+    assert source.client.read() == redirect("ASK", target)
+    assert source("EXEC").text.startswith("EXECABORT")
 
 
 def test_a_slot_that_is_taken_unmarked_is_emptied(cluster):
