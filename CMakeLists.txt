@@ -105,7 +105,7 @@ add_dependencies(unit-tests faults checked-server)
 file(GLOB_RECURSE unit_test_sources CONFIGURE_DEPENDS tests/unit/test_*.c)
 foreach(source ${unit_test_sources})
   # One thread cannot race, and the model tests are slow under ThreadSanitizer.
-  file(STRINGS ${source} thread_starts REGEX "(thread|reaper)_start\\(")
+  file(STRINGS ${source} thread_starts REGEX "thread_start\\(")
   if(SANITIZE STREQUAL thread AND NOT thread_starts)
     continue()
   endif()

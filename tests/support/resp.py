@@ -77,7 +77,10 @@ class Connection:
         self.socket.sendall(encode(*words))
 
     def send_all(self, commands):
-        self.socket.sendall(b"".join(encode(*words) for words in commands))
+        """The timeout bounds each stall. With `sendall` it would bound the whole of a long load."""
+        unsent = memoryview(b"".join(encode(*words) for words in commands))
+        while unsent:
+            unsent = unsent[self.socket.send(unsent) :]
 
     def pipeline(self, commands):
         commands = list(commands)

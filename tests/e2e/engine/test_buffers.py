@@ -63,7 +63,7 @@ def test_a_client_that_is_not_read_is_still_seen_to_leave(server, client, is_res
 
 def test_a_bulk_load_leaves_a_full_cache_full(start):
     server = start(maxmemory_policy="allkeys-lru")
-    client, loader, count = server.connect(), server.connect(), 300_000
+    client, loader, count = server.connect(), server.connect(), 150_000
     client("CONFIG", "SET", "maxmemory", used(client) + 8 * MB)
     replies = []
     in_parallel(

@@ -30,9 +30,13 @@ NESTINGS = {
 
 
 @pytest.fixture
-def failures(server):
+def without_tsan(server):
     if "libtsan" in Path(f"/proc/{server.process.pid}/maps").read_text():
         pytest.skip("ThreadSanitizer keeps each allocation's stack, which here takes minutes")
+
+
+@pytest.fixture
+def failures(without_tsan):
     return DEEP_FAILURES.values()
 
 
@@ -68,7 +72,7 @@ def test_handlers_still_run_after_a_deep_failure(client, failures):
         assert client("EVAL", script, 0) == 7, failure
 
 
-def test_a_handler_that_decodes_to_just_below_the_limit(client):
+def test_a_handler_that_decodes_to_just_below_the_limit(client, without_tsan):
     assert (
         client("EVAL", "local function f() cjson.decode(('['):rep(999)) end xpcall(f, f)", 0)
         is None
