@@ -8,6 +8,7 @@
 #include "cluster/sync/change.h"
 #include "cluster/view/view.h"
 #include "engine/admission/pause.h"
+#include "engine/admission/routes.h"
 #include "replication/master/replicas.h"
 #include "replication/replica/upstream.h"
 #include "replication/state/backlog.h"
@@ -51,6 +52,7 @@ bool handover_request(struct db *db, struct buffer *error) {
     const struct cluster_map *map = view_acquire();
     const struct node *master = node_named(map, my_group(map)->master);
     struct exchange *link = master ? meeting_call(map, master, "HANDOVER", S(""), error) : NULL;
+    struct slot_set slots = my_group(map)->slots;
     cluster_map_release(map);
     if (!link) {
         error->size = 0;
@@ -59,8 +61,10 @@ bool handover_request(struct db *db, struct buffer *error) {
     }
     struct slice position;
     if (meeting_hear(link, &position, error) && reach(db, position, error)) {
+        routes_expect(&slots);
         meeting_say(link, S("READY"));
         if (meeting_hear(link, NULL, error)) change_catch_up(db, error);
+        routes_stop_expecting(&slots);
     }
     exchange_close(link);
     return !error->size;

@@ -8,6 +8,7 @@
 #include "cluster/sync/stored_map.h"
 #include "cluster/view/nodes_file.h"
 #include "cluster/view/view.h"
+#include "engine/admission/routes.h"
 
 enum { MOST_TRIES = 200, BACK_OFF_US = 500 };
 
@@ -119,6 +120,26 @@ static enum etcd_outcome confirm(const struct cluster_map *base, struct buffer *
     return error->size ? ETCD_FAILED : ETCD_CONFLICT;
 }
 
+static struct slot_set gained_slots(const struct cluster_map *base, const struct cluster_map *map) {
+    if (!i_am_master(map)) return (struct slot_set){0};
+    struct slot_set slots = my_group(map)->slots;
+    if (i_am_master(base)) slot_set_remove_all(&slots, &my_group(base)->slots);
+    return slots;
+}
+
+static enum etcd_outcome commit(struct db *db, const struct cluster_map *base,
+                                struct cluster_map *map, struct buffer *error) {
+    struct slot_set gained = gained_slots(base, map);
+    routes_expect(&gained);
+    enum etcd_outcome outcome = stored_map_change(base, map, error);
+    if (outcome == ETCD_DONE)
+        view_offer(db, map, false);
+    else
+        cluster_map_release(map);
+    routes_stop_expecting(&gained);
+    return outcome;
+}
+
 static enum etcd_outcome try_in_etcd(struct db *db, const struct cluster_map *base,
                                      map_editor *edit, void *context, struct buffer *error) {
     if (!base->local.is_confirmed) return ETCD_CONFLICT;
@@ -127,14 +148,9 @@ static enum etcd_outcome try_in_etcd(struct db *db, const struct cluster_map *ba
         buffer_append(error, S("The cluster has forgotten this node"));
     else
         edit(map, context, error);
-    enum etcd_outcome outcome = error->size || !stored_map_differs(base, map)
-                                    ? confirm(base, error)
-                                    : stored_map_change(base, map, error);
-    if (outcome == ETCD_DONE && map->head.version > base->head.version)
-        view_offer(db, map, false);
-    else
-        cluster_map_release(map);
-    return outcome;
+    if (!error->size && stored_map_differs(base, map)) return commit(db, base, map, error);
+    cluster_map_release(map);
+    return confirm(base, error);
 }
 
 enum change_result change_map(struct db *db, map_editor *edit, void *context,

@@ -3,6 +3,7 @@
 #include "engine/admission/pause.h"
 #include "store/keyspace/lock_rules.h"
 #include "sync/mutex.h"
+#include "sync/pause_point.h"
 
 static struct mutex mutex = MUTEX(RANK_LEAF);
 static struct routes *current;
@@ -10,6 +11,7 @@ static struct routes *current;
 /* Every command reads one of these, so they are as small as can be. */
 static _Atomic uint64_t served[SLOT_COUNT / 64], replicated[SLOT_COUNT / 64];
 static atomic_bool holds_any;
+static struct slot_set expected; /* Under the mutex. */
 
 static bool has(const _Atomic uint64_t *bits, unsigned slot) {
     return atomic_load_explicit(&bits[slot / 64], memory_order_relaxed) >> slot % 64 & 1;
@@ -56,4 +58,24 @@ void route_append_redirect(struct buffer *out, const char *verb, unsigned slot,
     buffer_printf(out, "%s %u %s:%d", verb, slot, doorway_host(doorway, client),
                   doorway_port(doorway, client));
     mutex_unlock(&mutex);
+}
+
+void routes_expect(const struct slot_set *slots) {
+    mutex_lock(&mutex);
+    slot_set_add_all(&expected, slots);
+    mutex_unlock(&mutex);
+    if (!slot_set_is_empty(slots)) PAUSE_POINT("expecting", "slots");
+}
+
+void routes_stop_expecting(const struct slot_set *slots) {
+    mutex_lock(&mutex);
+    slot_set_remove_all(&expected, slots);
+    mutex_unlock(&mutex);
+}
+
+bool routes_are_expecting(unsigned slot) {
+    mutex_lock(&mutex);
+    bool is_expected = slot_set_has(&expected, slot);
+    mutex_unlock(&mutex);
+    return is_expected;
 }

@@ -15,7 +15,7 @@ static _Atomic int64_t allows_reads_when_down, allows_channels_when_down = true;
 enum ruling {
     RUN,
     WAIT,  /* Until the slot is released. */
-    RETRY, /* Its shard is in use. */
+    RETRY, /* Its shard is in use, or its slot is about to come here. */
     MOVED,
     ASK,
     UNSTABLE,
@@ -227,6 +227,7 @@ static NOT_INLINE enum admission admit_slowly(struct client *client, const struc
     demand.is_being_queued = occasion == ON_ARRIVAL && client_queues(client, request);
     enum ruling ruling = rule(&demand, occasion);
     if (ruling == RUN && demand.flags & CMD_RUNS_SCRIPT && routes_hold_any()) ruling = WAIT;
+    if (ruling == MOVED && routes_are_expecting((unsigned)demand.slot)) ruling = RETRY;
     if (ruling == RUN || (ruling == WAIT && occasion == ON_ARRIVAL)) return ADMITTED;
     if (ruling == WAIT) pause_until_released(client);
     if (ruling == WAIT || ruling == RETRY) return POSTPONED;

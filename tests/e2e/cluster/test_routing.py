@@ -18,6 +18,12 @@ def cluster(new_cluster):
     return new_cluster().form(2, replicas=1)
 
 
+@pytest.fixture
+def checked_cluster(new_cluster, points):
+    settings = {"binary": CHECKED, "environment": {"CINNABAR_PAUSE_POINTS": str(points)}}
+    return new_cluster(threads=2, **settings).form(2, replicas=1)
+
+
 def redirect(verb, node):
     return Error(f"{verb} {SLOT} {node.address}")
 
@@ -116,9 +122,27 @@ def test_a_marked_slot_in_several_databases(new_cluster):
     assert source("MOVE", "b", 1).text.startswith("TRYAGAIN")
 
 
-def test_a_queued_command_is_redirected_even_if_its_shard_is_in_use(new_cluster, points):
-    settings = {"binary": CHECKED, "environment": {"CINNABAR_PAUSE_POINTS": str(points)}}
-    source, target = new_cluster(threads=2, **settings).form(2).masters
+@pytest.mark.parametrize("way", ["atomic", "classic", "failover"])
+def test_a_node_sends_no_client_back_for_a_slot_that_it_is_taking(checked_cluster, points, way):
+    (source, target), (replica,) = checked_cluster.masters, checked_cluster.replicas
+    taker, *words = {
+        "atomic": (target, "MIGRATION", "IMPORT", SLOT, SLOT),
+        "classic": (target, "SETSLOT", SLOT, "NODE", target.id),
+        "failover": (replica, "FAILOVER"),
+    }[way]
+    if way == "classic":
+        mark(source, target, SLOT)
+    admin, early = taker.server.connect(), taker.server.connect()
+    with Pause(points / "expecting.slots") as pause:
+        admin.send("CLUSTER", *words)
+        pause.reached()
+        early.send("INCR", "b")
+        wait_until(lambda: b"cmd=incr" in taker("CLIENT", "LIST"))
+    assert early.read() == 1
+
+
+def test_a_queued_command_is_redirected_even_if_its_shard_is_in_use(checked_cluster, points):
+    source, target = checked_cluster.masters
     source("SET", "{b}1", 1)
     mark(source, target, SLOT)
     holder = source.server.connect()
