@@ -8,6 +8,7 @@ import pytest
 from generators import families
 from generators.grammar import generate
 from support.cluster import Router, finished, slot_of, task_status
+from support.dataset import contents
 from support.races import CHECKED, Pause
 from support.replication import Link, settle
 from support.resp import Error
@@ -85,9 +86,11 @@ def test_every_type_in_every_database_arrives_as_it_is_written_to(new_cluster):
 
     in_parallel(write, move)
     assert {*moves} == {b"completed"}
-    digest = model("DEBUG", "DIGEST")
+    # Their digests may differ: a sorted set that is packed on arrival stores -0 as 0, as in Redis.
+    assert contents(second.server) == contents(model.server)
+    digest = second("DEBUG", "DIGEST")
     settle(second.server, replica.server)
-    assert second("DEBUG", "DIGEST") == replica("DEBUG", "DIGEST") == digest
+    assert replica("DEBUG", "DIGEST") == digest
     assert second("FCALL", "f", 0) == 1
     await_quiet(cluster)
     first.restart(), second.restart()

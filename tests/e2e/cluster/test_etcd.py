@@ -230,6 +230,7 @@ def test_format_1(new_cluster, etcd):
     }
     node = records[f"/cinnabar/nodes/{first.id}"]
     assert (node["shard"], node["ip"], node["port"]) == (shard, "127.0.0.1", first.port)
+    first.server.kill()  # Or it would put its record right.
     etcd.put(f"/cinnabar/nodes/{first.id}", json.dumps(node | {"hostname": "a.test", "more": []}))
     etcd.put("/cinnabar/more/x", "")
     wait_until(lambda: second.lines()[first.id][1].endswith(",a.test"))

@@ -69,11 +69,12 @@ def test_an_address_limit_is_left_for_data(start_limited, workers, data, size):
 
 
 def test_small_and_large_values_can_each_have_the_addresses_of_the_other(start_limited):
+    """Twice the data would not fit. Once leaves room for the allocator's steps and records."""
     server = start_limited(256)
     client = server.connect()
     empty = status(server, "VmRSS")
     for size in [1000, 20_000, 1000]:
-        store(client, 150 * MB // size, size)
+        store(client, 110 * MB // size, size)
         client("FLUSHALL")
         wait_until(lambda: status(server, "VmRSS") < empty + 15 * MB)
 
