@@ -147,6 +147,7 @@ static enum eviction_result sample(struct db *db, struct search *search) {
     size_t wanted = shortlist.count ? least : MAX(least, LISTED);
     bool has_skipped = false;
     if (keys_have_slots && slot_lottery_is_due()) remake_lottery(db);
+    if (keys_have_slots && !slot_lottery_is_fair()) return EVICTION_LATER;
     size_t most_tries = SHARD_COUNT + (keys_have_slots ? MOST_DRAWS : 0);
     for (size_t tries = 0; tries < most_tries && taken < wanted; tries++) {
         unsigned slot = next_slot(tries), number = shard_of_slot(slot);

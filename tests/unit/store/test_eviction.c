@@ -45,4 +45,37 @@ static void test_a_threads_first_eviction_spares_hot_keys(void **state) {
     db_destroy(db);
 }
 
-RUN_TESTS(TEST(test_a_threads_first_eviction_spares_hot_keys))
+static void evict_a_while(void *db) {
+    for (int tries = 0; tries < KEYS; tries++) eviction_evict_one(db, NOW_MS, &(size_t){0});
+}
+
+static void test_hot_keys_stay_while_a_crowded_slot_cannot_be_counted(void **state) {
+    enum { COLD_KEYS = 100 * KEYS };
+    keys_have_slots = true;
+    struct db *db = db_create(), *holder = db_create();
+    db_take_token(db);
+    db_set_time(db, NOW_MS);
+    for (int number = 0; number < KEYS + COLD_KEYS; number++) {
+        char name[32];
+        snprintf(name, sizeof name, "%d%s", number, number < KEYS ? "" : "{cold}");
+        db_restore(db, &(struct rdb_key){slice_of(name), TYPE_STRING, .string = S("value"),
+                                         .usage = {USAGE_IDLE_SECONDS, number < KEYS ? 0 : 1000}});
+    }
+    db_unlock(db);
+
+    CHECK(db_try_lock_shard(holder, key_make(S("cold")).shard));
+    pthread_join(thread_start("evictor", evict_a_while, db), NULL);
+    db_unlock(holder);
+    while (eviction_evict_one(db, NOW_MS, &(size_t){0}) != EVICTION_DONE) continue;
+
+    db_take_token(db);
+    CHECK(db_key_count(db) == KEYS + COLD_KEYS - 1);
+    for (int64_t number = 0; number < KEYS; number++) CHECK(db_inspect(db, INT_SLICE(number)));
+    db_flush(db, ALL_DATABASES, FREE_NOW);
+    db_unlock(db);
+    db_destroy(holder);
+    db_destroy(db);
+}
+
+RUN_TESTS(TEST(test_a_threads_first_eviction_spares_hot_keys),
+          TEST(test_hot_keys_stay_while_a_crowded_slot_cannot_be_counted))
