@@ -10,6 +10,11 @@ from support.server import BUILD, Server, wait_until
 CHECKED = BUILD / "unit/checked-server"
 
 
+def checked_settings(points):
+    """Those that make a Server the checked one, with its pause points in that folder."""
+    return {"binary": CHECKED, "environment": {"CINNABAR_PAUSE_POINTS": str(points)}}
+
+
 class Pause:
     """Stops the first thread to pass a point, until `resume` or the end of a `with`."""
 
@@ -44,9 +49,8 @@ class CheckedServer(Server):
     def __init__(self, folder, points, **settings):
         """`points` is an empty folder, with a path that is short enough for a socket's."""
         self.points = Path(points)
-        environment = {"CINNABAR_PAUSE_POINTS": str(points)}
         settings = {"threads": 8, "worker_placement": "even"} | settings
-        super().__init__(folder, CHECKED, environment=environment, **settings)
+        super().__init__(folder, **checked_settings(points), **settings)
 
     def paused_at(self, name, subject):
         return Pause(self.points / f"{name}.{subject}")

@@ -9,7 +9,7 @@ from generators import families
 from generators.grammar import generate
 from support.cluster import Router, finished, slot_of, task_status
 from support.dataset import contents
-from support.races import CHECKED, Pause
+from support.races import Pause, checked_settings
 from support.replication import Link, settle
 from support.resp import Error
 from support.server import in_parallel, wait_until
@@ -25,8 +25,7 @@ def form(new_cluster, points):
     """Two masters that can be stopped at a step. The first has KEYS, and one key that stays."""
 
     def make(replicas=0, **settings):
-        environment = {"CINNABAR_PAUSE_POINTS": str(points)}
-        settings |= {"binary": CHECKED, "environment": environment, "enable_debug_command": "yes"}
+        settings |= checked_settings(points) | {"enable_debug_command": "yes"}
         cluster = new_cluster(threads=2, **settings).form(2, replicas)
         cluster.masters[0].client.pipeline(["SET", key, FILLER] for key in [*KEYS, "c"])
         return cluster

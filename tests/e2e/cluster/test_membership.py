@@ -3,7 +3,7 @@
 import pytest
 
 from support.cluster import SLOTS, Router, slot_of
-from support.races import CHECKED, Pause
+from support.races import Pause, checked_settings
 from support.replication import follow, settle
 from support.resp import Error
 from support.server import free_port, in_parallel, wait_until
@@ -141,8 +141,9 @@ def test_replicas_follow_their_master_wherever_it_goes(new_cluster):
 
 
 def test_clients_are_not_sent_to_a_replica_that_is_syncing_again(new_cluster, points):
-    settings = {"binary": CHECKED, "environment": {"CINNABAR_PAUSE_POINTS": str(points)}}
-    cluster = new_cluster(enable_debug_command="yes", **settings).form(2, replicas=1)
+    cluster = new_cluster(enable_debug_command="yes", **checked_settings(points)).form(
+        2, replicas=1
+    )
     (master, other), (replica,) = cluster.masters, cluster.replicas
 
     def all_say(is_loading):

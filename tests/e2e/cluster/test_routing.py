@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from support.cluster import Router, mark, slot_of
-from support.races import CHECKED, Pause
+from support.races import Pause, checked_settings
 from support.replication import settle
 from support.resp import Error, Push
 from support.server import wait_until
@@ -20,8 +20,7 @@ def cluster(new_cluster):
 
 @pytest.fixture
 def checked_cluster(new_cluster, points):
-    settings = {"binary": CHECKED, "environment": {"CINNABAR_PAUSE_POINTS": str(points)}}
-    return new_cluster(threads=2, **settings).form(2, replicas=1)
+    return new_cluster(threads=2, **checked_settings(points)).form(2, replicas=1)
 
 
 def redirect(verb, node):
