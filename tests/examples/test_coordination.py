@@ -1,4 +1,3 @@
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -12,7 +11,7 @@ from lock import LockLost, locked
 from rate_limiter import RateLimiter
 from redlock import Redlock
 from semaphore import Semaphore
-from support.server import in_parallel, wait_until
+from support.server import frozen, in_parallel, wait_until
 from task_queue import TaskQueue
 
 
@@ -108,14 +107,11 @@ def test_a_redlock_leaves_a_rivals_votes_alone(five):
 
 def test_a_redlock_counts_the_time_that_a_hung_server_costs(five):
     redlock = redlock_on(five, timeout=0.1)
-    five[0].process.send_signal(signal.SIGSTOP)
-    try:
+    with frozen(five[0].process):
         with pytest.raises(TimeoutError), redlock.locked("brief", ttl=0.05, wait=0):
             pass
         with redlock.locked("long", ttl=5, wait=60) as valid_until:
             assert valid_until < time.monotonic() + 4.9
-    finally:
-        five[0].process.send_signal(signal.SIGCONT)
 
 
 def test_race_for_a_semaphore(redis, race):

@@ -1,13 +1,12 @@
 """What is done to the servers while the clients work. Each is tallied under its name."""
 
-import signal
 import time
 
 from soak.pair import ask, check_health, configure
 from support.logs import await_rewrite
 from support.replication import info, position
 from support.resp import Connection
-from support.server import wait_until
+from support.server import frozen, wait_until
 
 
 def request(server, command):
@@ -44,9 +43,8 @@ def link_cuts(pair, rng):
 
 
 def replica_stalls(pair, rng):
-    pair.replica.process.send_signal(signal.SIGSTOP)
-    time.sleep(rng.random() / 2)
-    pair.replica.process.send_signal(signal.SIGCONT)
+    with frozen(pair.replica.process):
+        time.sleep(rng.random() / 2)
 
 
 def failovers(pair, rng):

@@ -1,8 +1,10 @@
 """Real server processes, each on a free loopback port."""
 
+import contextlib
 import itertools
 import os
 import random
+import signal
 import socket
 import subprocess
 import time
@@ -58,6 +60,17 @@ def in_parallel(*jobs):
     """Runs each job on its own thread and returns their results, or raises the first failure."""
     with ThreadPoolExecutor(len(jobs)) as pool:
         return [future.result() for future in [pool.submit(job) for job in jobs]]
+
+
+@contextlib.contextmanager
+def frozen(process):
+    """Its threads run on after SIGSTOP until one of them takes the signal, so this waits."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
 
 
 class Server:

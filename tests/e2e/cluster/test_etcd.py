@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import signal
 import ssl
 import subprocess
 
@@ -11,7 +10,7 @@ import pytest
 from support.cluster import Cluster, Router
 from support.etcd import Etcd, to_base64
 from support.replication import Link
-from support.server import free_port, wait_until
+from support.server import free_port, frozen, wait_until
 
 
 def warnings(node):
@@ -62,11 +61,11 @@ def test_data_is_served_while_etcd_is_down(new_cluster, etcd):
 def test_a_frozen_etcd_holds_up_only_the_admin(new_cluster, etcd):
     node = new_cluster(threads=1).form(2).masters[0]
     admin = node.server.connect()
-    etcd.process.send_signal(signal.SIGSTOP)
-    admin.send("CLUSTER", "BUMPEPOCH")
-    assert node("SET", "b", 1) == "OK"
-    assert node.client.info()["role"] == "master"
-    assert "Timeout was reached. The change may still take effect" in admin.read().text
+    with frozen(etcd.process):
+        admin.send("CLUSTER", "BUMPEPOCH")
+        assert node("SET", "b", 1) == "OK"
+        assert node.client.info()["role"] == "master"
+        assert "Timeout was reached. The change may still take effect" in admin.read().text
 
 
 def test_a_node_that_has_only_lost_etcd_has_not_failed(new_cluster, etcd):
@@ -205,12 +204,11 @@ def test_an_etcd_that_has_gone_back_is_refused_until_it_is_reseeded(new_cluster,
 def test_a_watch_goes_on_after_compaction(new_cluster, etcd):
     cluster = new_cluster().form(2)
     first, second = cluster.masters
-    second.server.process.send_signal(signal.SIGSTOP)
-    etcd.stop(), etcd.start()
-    for verb in ["DELSLOTS", "ADDSLOTS", "DELSLOTS"]:
-        assert first("CLUSTER", verb, 1) == "OK"
-    etcd.call("kv/compaction", revision=etcd.call("maintenance/status")["header"]["revision"])
-    second.server.process.send_signal(signal.SIGCONT)
+    with frozen(second.server.process):
+        etcd.stop(), etcd.start()
+        for verb in ["DELSLOTS", "ADDSLOTS", "DELSLOTS"]:
+            assert first("CLUSTER", verb, 1) == "OK"
+        etcd.call("kv/compaction", revision=etcd.call("maintenance/status")["header"]["revision"])
     wait_until(lambda: second.layout() == first.layout())
 
 

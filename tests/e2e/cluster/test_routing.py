@@ -1,14 +1,12 @@
 """Redirects, classic migration and pub/sub. tests/peers compares many more replies with Redis's."""
 
-import signal
-
 import pytest
 
 from support.cluster import Router, mark, slot_of
 from support.races import Pause, checked_settings
 from support.replication import settle
 from support.resp import Error, Push
-from support.server import wait_until
+from support.server import frozen, wait_until
 
 SLOT = slot_of("b")  # It is the first master's.
 
@@ -101,11 +99,10 @@ def test_keys_are_kept_if_a_marked_slot_is_taken_early(cluster, fails_over):
 def test_no_key_enters_a_slot_that_is_being_given_away(cluster, etcd):
     source, target = cluster.masters
     admin = source.server.connect()
-    etcd.process.send_signal(signal.SIGSTOP)
-    admin.send("CLUSTER", "SETSLOT", SLOT, "NODE", target.id)
-    wait_until(lambda: source("GET", "b") == redirect("ASK", target))
-    assert source("SET", "b", 1) == redirect("ASK", target)
-    etcd.process.send_signal(signal.SIGCONT)
+    with frozen(etcd.process):
+        admin.send("CLUSTER", "SETSLOT", SLOT, "NODE", target.id)
+        wait_until(lambda: source("GET", "b") == redirect("ASK", target))
+        assert source("SET", "b", 1) == redirect("ASK", target)
     assert admin.read() == "OK"
     assert source.layout()[source.id] == ["-", f"0-{SLOT - 1}", f"{SLOT + 1}-8191"]
 

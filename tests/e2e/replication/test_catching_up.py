@@ -2,27 +2,16 @@
 
 import os
 import random
-import signal
-from contextlib import contextmanager
 
 import pytest
 
 from support.dataset import contents
 from support.replication import follow, settle
-from support.server import in_parallel, wait_until
+from support.server import frozen, in_parallel, wait_until
 from support.writes import LARGE, LOW_LIMITS, WRITES, filling, instance, templates
 
 pytestmark = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="helpers need a CPU")
 KEYS = [f"k{i}" for i in range(64)]
-
-
-@contextmanager
-def stopped(replica):
-    replica.process.send_signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        replica.process.send_signal(signal.SIGCONT)
 
 
 def parallel_writes(replica):
@@ -49,7 +38,7 @@ def test_readers_see_a_prefix(start):
             assert counter("DBSIZE") <= len(KEYS) + 1
 
     def has_used_several_workers():
-        with stopped(replica):
+        with frozen(replica.process):
             for _ in range(rounds):
                 comings = [command for key in "abc" for command in [("SET", key, 1), ("DEL", key)]]
                 last = writer.pipeline([*comings, *(("INCR", key) for key in KEYS)])[-1]
@@ -78,7 +67,7 @@ def test_its_data_log_and_own_replica_end_up_as_the_master(start):
     usual = [(kind, each) for kind, each in every if each[0] in plain]
 
     def has_used_several_workers():
-        with stopped(replica):
+        with frozen(replica.process):
             for _ in range(10):
                 chosen = rng.choices(usual, k=2000) + rng.choices(every, k=3)
                 writer.pipeline(
@@ -104,7 +93,7 @@ def test_a_write_that_fails_among_many_halts_the_replica(start):
     settle(master, replica)
     client = replica.connect()
     assert client("DEBUG", "POPULATE", 1) == "OK"
-    with stopped(replica):
+    with frozen(replica.process):
         master.connect().pipeline([("INCR", key) for key in [*KEYS, "key:0"]] * 100)
     wait_until(lambda: client.info("replication").get("replication_halted"))
     assert "cannot apply the master's INCR: ERR value is not an integer" in replica.log()

@@ -1,7 +1,6 @@
 """Masters, replicas and their replicas end up with the same data, whatever happens to the links."""
 
 import re
-import signal
 import subprocess
 
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from support.dataset import contents, fill
 from support.replication import HOST, Link, follow, info, settle, syncs, write_at_random
 from support.resp import Error
-from support.server import in_parallel, wait_until
+from support.server import frozen, in_parallel, wait_until
 
 
 @pytest.fixture
@@ -302,17 +301,16 @@ def test_a_failover_that_cannot_finish_is_given_up(client, replica, timeout):
 
 
 def test_shutdown_waits_for_a_lagging_replica(server, client, replica):
-    replica.process.send_signal(signal.SIGSTOP)
-    client.pipeline(("SET", key, "x" * 100_000) for key in range(150))
-    stopper = server.connect()
-    stopper.send("SHUTDOWN")
-    wait_until(lambda: "Waiting for replicas" in server.log())
-    assert client("SHUTDOWN", "ABORT") == "OK"
-    assert stopper.read() == Error("ERR Errors trying to SHUTDOWN. Check logs.")
-    assert client("SET", "last", 1) == "OK"
-    stopper.send("SHUTDOWN")
-    wait_until(lambda: server.log().count("Waiting for replicas") == 2)
-    replica.process.send_signal(signal.SIGCONT)
+    with frozen(replica.process):
+        client.pipeline(("SET", key, "x" * 100_000) for key in range(150))
+        stopper = server.connect()
+        stopper.send("SHUTDOWN")
+        wait_until(lambda: "Waiting for replicas" in server.log())
+        assert client("SHUTDOWN", "ABORT") == "OK"
+        assert stopper.read() == Error("ERR Errors trying to SHUTDOWN. Check logs.")
+        assert client("SET", "last", 1) == "OK"
+        stopper.send("SHUTDOWN")
+        wait_until(lambda: server.log().count("Waiting for replicas") == 2)
     assert server.process.wait(60) == 0
     assert replica.connect()("DBSIZE") == 151
 

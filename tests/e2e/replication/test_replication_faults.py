@@ -3,7 +3,6 @@
 import itertools
 import os
 import shutil
-import signal
 import socket
 
 import pytest
@@ -12,7 +11,7 @@ from support.dataset import contents, fill
 from support.faults import DiskFaults, SaverGate
 from support.replication import HOST, Link, follow, info, settle, syncs
 from support.resp import encode
-from support.server import wait_until
+from support.server import frozen, wait_until
 
 MEGABYTE = 2**20
 
@@ -25,11 +24,10 @@ def write_megabytes(server, count):
 def test_a_slow_replicas_share_spills_to_disk(start, server):
     replica = follow(start(), server)
     settle(server, replica)
-    replica.process.send_signal(signal.SIGSTOP)
-    write_megabytes(server, 60)
-    wait_until(lambda: info(server)["mem_total_replication_buffers"] < 18 * MEGABYTE)
-    assert info(server)["repl_spilled_bytes"] > 20 * MEGABYTE
-    replica.process.send_signal(signal.SIGCONT)
+    with frozen(replica.process):
+        write_megabytes(server, 60)
+        wait_until(lambda: info(server)["mem_total_replication_buffers"] < 18 * MEGABYTE)
+        assert info(server)["repl_spilled_bytes"] > 20 * MEGABYTE
     settle(server, replica)
     assert contents(replica) == contents(server)
     assert syncs(server) == (1, 0)
@@ -40,10 +38,9 @@ def test_a_replica_past_the_spill_limit_starts_over(start):
     master = start(repl_spill_limit="1mb")
     replica = follow(start(), master)
     settle(master, replica)
-    replica.process.send_signal(signal.SIGSTOP)
-    write_megabytes(master, 45)
-    wait_until(lambda: info(master)["connected_slaves"] == 0)
-    replica.process.send_signal(signal.SIGCONT)
+    with frozen(replica.process):
+        write_megabytes(master, 45)
+        wait_until(lambda: info(master)["connected_slaves"] == 0)
     settle(master, replica)
     assert contents(replica) == contents(master)
     assert syncs(master) == (2, 0)
@@ -260,13 +257,12 @@ def test_without_a_disk_a_slow_replica_gets_its_output_limit(start, tmp_path, li
     master = start(environment=faults.environment, client_output_buffer_limit=limits)
     replica = follow(start(), master)
     settle(master, replica)
-    replica.process.send_signal(signal.SIGSTOP)
-    faults.fail_from(1)
-    write_megabytes(master, 45)
-    wait_until(lambda: "Cannot spill" in master.log())
-    wait_until(lambda: info(master)["connected_slaves"] == 2 - full_syncs)
-    faults.mend()
-    replica.process.send_signal(signal.SIGCONT)
+    with frozen(replica.process):
+        faults.fail_from(1)
+        write_megabytes(master, 45)
+        wait_until(lambda: "Cannot spill" in master.log())
+        wait_until(lambda: info(master)["connected_slaves"] == 2 - full_syncs)
+        faults.mend()
     settle(master, replica)
     assert contents(replica) == contents(master)
     assert syncs(master) == (full_syncs, 0)
