@@ -1,11 +1,11 @@
 """Usage: make bench [ARGS="PART ..."]. With no parts it runs them all.
-The part `cluster` stands for the three whose names begin so.
+The part `cluster` stands for the four whose names begin so.
 """
 
 import resource
 import sys
 
-from .cluster import cluster_map, cluster_move, cluster_node
+from .cluster import cluster_map, cluster_move, cluster_node, cluster_reshard
 from .defaults import defaults
 from .durability import durability, huge
 from .engine import engine
@@ -19,7 +19,7 @@ from .stalls import stalls
 
 SPEED = [defaults, queues, cores, engine, commands, shapes, latency, stock]
 OTHERS = [memory, limits, durability, huge, replication, scale, stalls]
-CLUSTER = [cluster_move, cluster_node, cluster_map]
+CLUSTER = [cluster_move, cluster_reshard, cluster_node, cluster_map]
 PARTS = {part.__name__: part for part in SPEED + OTHERS + CLUSTER}
 GROUPS = {"cluster": [part.__name__ for part in CLUSTER]}
 

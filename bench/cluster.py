@@ -9,6 +9,7 @@ import itertools
 import os
 import random
 import statistics
+import subprocess
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +21,7 @@ from .etcd import Etcd, running_etcd
 from .harness import (
     CINNABAR,
     CPUS,
+    HOST,
     ROUNDS,
     SERVER_CPU,
     Fill,
@@ -37,12 +39,14 @@ from .nodes import (
     family_cpu_seconds,
     is_serving,
     running_cluster,
+    tell,
 )
 from .table import Table
 
 KEYS = int(os.environ.get("CLUSTER_KEYS", "1000000"))
 NODES = int(os.environ.get("CLUSTER_NODES", "100"))
 MOVED_SLOTS = 4096
+RESHARDED_SLOTS = 500
 BATCH = 1000
 
 
@@ -53,16 +57,16 @@ def medians(rounds: Sequence[Mapping[str, float]]) -> dict[str, float]:
 # Moving slots
 
 
-def moving_keys() -> Iterator[bytes]:
+def moving_keys(slots: int = MOVED_SLOTS) -> Iterator[bytes]:
     """Of 16 bytes. The load generator cannot keep to some slots."""
     keys = (b"key:%012d" % number for number in itertools.count())
-    return (key for key in keys if binascii.crc_hqx(key, 0) % SLOTS < MOVED_SLOTS)
+    return (key for key in keys if binascii.crc_hqx(key, 0) % SLOTS < slots)
 
 
-def moving_sets() -> list[bytes]:
+def moving_sets(count: int = KEYS, slots: int = MOVED_SLOTS) -> list[bytes]:
     values = random.Random(1)
     request = b"*3\r\n$3\r\nSET\r\n$16\r\n%s\r\n$100\r\n%s\r\n"
-    keys = itertools.islice(moving_keys(), KEYS)
+    keys = itertools.islice(moving_keys(slots), count)
     return [request % (key, values.randbytes(50).hex().encode()) for key in keys]
 
 
@@ -157,6 +161,35 @@ def cluster_move() -> None:
     for name, figure in medians(ours).items():
         redis = medians(theirs)[name]
         table.add(name, [figure, redis], f"{figure / redis:.0%}" if redis else "")
+
+
+def reshard_ms(program: Path, sets: Sequence[bytes], *flags: object) -> float:
+    """A slot's share of the time that redis-cli takes, in a cluster of three masters."""
+    with running_cluster(program, 3, *flags) as (source, target, _):
+        send_all(source, sets)
+        words = [peer_program("redis", "cli"), "--cluster", "reshard", f"{HOST}:{source.port}"]
+        words += ["--cluster-from", tell(source, "CLUSTER MYID")]
+        words += ["--cluster-to", tell(target, "CLUSTER MYID")]
+        words += ["--cluster-slots", str(RESHARDED_SLOTS), "--cluster-yes"]
+        start = time.monotonic()
+        subprocess.run(list(map(str, words)), stdout=subprocess.DEVNULL, check=True)
+        elapsed = time.monotonic() - start
+        if target.count() != len(sets):
+            raise SystemExit(f"{target.count():,} of {len(sets):,} keys arrived")
+        return elapsed * 1e3 / RESHARDED_SLOTS
+
+
+def cluster_reshard() -> None:
+    """Classic migration, as `redis-cli --cluster reshard` drives it."""
+    table = Table("ms a slot", ["Cinnabar", "Redis 8.8", "Ratio"])
+    for keys in (0, 25, 250):
+        sets, ours, theirs = moving_sets(keys * RESHARDED_SLOTS, RESHARDED_SLOTS), [], []
+        for _ in range(max(1, ROUNDS // 2)):
+            with running_etcd() as etcd:
+                ours.append(reshard_ms(CINNABAR, sets, "--cluster-etcd", etcd.url))
+            theirs.append(reshard_ms(peer_program("redis"), sets))
+        own, redis = statistics.median(ours), statistics.median(theirs)
+        table.add(f"{keys} keys in each", [own, redis], f"{redis / own:.2f}")
 
 
 # One node that has every slot
