@@ -23,6 +23,28 @@ __attribute__((constructor)) static void make_remainders(void) {
     }
 }
 
+/* Has a top bit set if any byte is an opening brace. */
+static uint64_t braces_in(uint64_t word) {
+    const uint64_t each = UINT64_MAX / 0xff, difference = word ^ each * '{';
+    return (difference - each) & ~difference & each * 0x80;
+}
+
+/* Leading zeros do not change this CRC, so the odd bytes go first, at the end of a zeroed word.
+ * `*at` gets where the whole words start. */
+static ALWAYS_INLINE uint64_t first_word(struct slice bytes, size_t *at) {
+    if (LIKELY(bytes.size >= WORD)) {
+        *at = (bytes.size - 1) % WORD + 1;
+        return little_endian_load(bytes.data, WORD) << (WORD - *at) * 8;
+    }
+    uint64_t word = 0;
+    for (*at = 0; *at < bytes.size; ++*at)
+        word = word >> 8 | (uint64_t)(uint8_t)bytes.data[*at] << 56;
+    return word;
+}
+
+/* Each of these also notes whether there is an opening brace. */
+typedef unsigned crc_function(struct slice bytes, bool *has_brace);
+
 static ALWAYS_INLINE unsigned crc_of_word(uint64_t word) {
     unsigned crc = 0;
     for (unsigned place = 0; place < WORD; place++)
@@ -30,43 +52,44 @@ static ALWAYS_INLINE unsigned crc_of_word(uint64_t word) {
     return crc;
 }
 
-#ifdef __x86_64__
-/* Barrett's reduction, which needs no table in the cache. The quotient is that of x^80. */
-static ALWAYS_INLINE FOR_AVX2 unsigned multiplied_crc_of_word(uint64_t word) {
-    const __m128i constants = _mm_set_epi64x(POLYNOMIAL, (int64_t)0x11303471a041b343);
-    __m128i bits = _mm_cvtsi64_si128((int64_t)__builtin_bswap64(word));
-    bits ^= _mm_srli_si128(_mm_clmulepi64_si128(bits, constants, 0x00), 8);
-    return (uint16_t)_mm_cvtsi128_si32(_mm_clmulepi64_si128(bits, constants, 0x10));
-}
-#endif
-
-/* Has a top bit set if any byte is an opening brace. */
-static uint64_t braces_in(uint64_t word) {
-    const uint64_t each = UINT64_MAX / 0xff, difference = word ^ each * '{';
-    return (difference - each) & ~difference & each * 0x80;
-}
-
-/* Leading zeros do not change this CRC, so the odd bytes go first, at the end of a zeroed word. */
-static ALWAYS_INLINE unsigned crc_of(struct slice bytes, unsigned (*of_word)(uint64_t),
-                                     bool *has_brace) {
-    size_t at = bytes.size;
-    uint64_t word = 0;
-    if (LIKELY(bytes.size >= WORD)) {
-        at = (bytes.size - 1) % WORD + 1;
-        word = little_endian_load(bytes.data, WORD) << (WORD - at) * 8;
-    } else {
-        for (size_t i = 0; i < at; i++) word = word >> 8 | (uint64_t)(uint8_t)bytes.data[i] << 56;
-    }
-    uint64_t braces = braces_in(word);
-    unsigned crc = of_word(word);
+static ALWAYS_INLINE unsigned crc_by_tables(struct slice bytes, bool *has_brace) {
+    size_t at;
+    uint64_t word = first_word(bytes, &at), braces = braces_in(word);
+    unsigned crc = crc_of_word(word);
     for (; at < bytes.size; at += WORD) {
         word = little_endian_load(bytes.data + at, WORD);
         braces |= braces_in(word);
-        crc = of_word(word ^ __builtin_bswap16((uint16_t)crc));
+        crc = crc_of_word(word ^ __builtin_bswap16((uint16_t)crc));
     }
     *has_brace = braces;
     return crc;
 }
+
+#ifdef __x86_64__
+static ALWAYS_INLINE __m128i polynomial_of(uint64_t word) {
+    return _mm_cvtsi64_si128((int64_t)__builtin_bswap64(word));
+}
+
+/* It needs no table in the cache. The top 80 bits of `rest` have the CRC so far as their remainder.
+ * One multiplication folds in each word, and Barrett's reduction then finds the remainder. */
+static ALWAYS_INLINE FOR_AVX2 unsigned crc_by_multiplying(struct slice bytes, bool *has_brace) {
+    const uint64_t x80_remainder = 0xeb23, x80_quotient = 0x11303471a041b343;
+    const __m128i folding = _mm_cvtsi64_si128((int64_t)(x80_remainder << 48)),
+                  barrett = _mm_set_epi64x((int64_t)POLYNOMIAL << 48, (int64_t)x80_quotient);
+    size_t at;
+    uint64_t word = first_word(bytes, &at), braces = braces_in(word);
+    __m128i rest = _mm_slli_si128(polynomial_of(word), WORD);
+    for (; at < bytes.size; at += WORD) {
+        word = little_endian_load(bytes.data + at, WORD);
+        braces |= braces_in(word);
+        rest = _mm_clmulepi64_si128(rest, folding, 0x01) ^
+               _mm_slli_si128(rest ^ polynomial_of(word), WORD);
+    }
+    *has_brace = braces;
+    __m128i quotient = rest ^ _mm_clmulepi64_si128(rest, barrett, 0x01);
+    return (uint64_t)_mm_cvtsi128_si64(rest ^ _mm_clmulepi64_si128(quotient, barrett, 0x11)) >> 48;
+}
+#endif
 
 /* Empty if there is none. */
 static struct slice tag_of(struct slice key) {
@@ -78,21 +101,21 @@ static struct slice tag_of(struct slice key) {
 
 static NOT_INLINE unsigned slot_of_tag_or(struct slice key, unsigned slot) {
     struct slice tag = tag_of(key);
-    return tag.size ? crc_of(tag, crc_of_word, &(bool){false}) % SLOT_COUNT : slot;
+    return tag.size ? crc_by_tables(tag, &(bool){false}) % SLOT_COUNT : slot;
 }
 
-static ALWAYS_INLINE unsigned slot_by(struct slice key, unsigned (*of_word)(uint64_t)) {
+static ALWAYS_INLINE unsigned slot_by(struct slice key, crc_function *crc_of) {
     bool has_brace;
-    unsigned slot = crc_of(key, of_word, &has_brace) % SLOT_COUNT;
+    unsigned slot = crc_of(key, &has_brace) % SLOT_COUNT;
     return has_brace ? slot_of_tag_or(key, slot) : slot;
 }
 
-static NOT_INLINE unsigned slot_of_portable(struct slice key) { return slot_by(key, crc_of_word); }
+static NOT_INLINE unsigned slot_of_portable(struct slice key) {
+    return slot_by(key, crc_by_tables);
+}
 
 #ifdef __x86_64__
-static FOR_AVX2 unsigned slot_of_avx2(struct slice key) {
-    return slot_by(key, multiplied_crc_of_word);
-}
+static FOR_AVX2 unsigned slot_of_avx2(struct slice key) { return slot_by(key, crc_by_multiplying); }
 #define slot_of_avx512 slot_of_avx2
 #endif
 
