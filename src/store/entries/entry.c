@@ -70,6 +70,8 @@ struct blob *entry_blob(const struct entry *entry) {
 
 /* Writing */
 
+static const struct entry BLANK;
+
 static size_t size_before_string(bool is_inline, struct slice key, int64_t deadline_ms) {
     return deadline_offset(is_inline) + (deadline_ms ? sizeof deadline_ms : 0) +
            (key.size >= LONG_SIZE ? sizeof(uint32_t) : 0) + key.size;
@@ -91,13 +93,15 @@ static void write_string(struct entry *entry, struct slice key, struct slice str
     entry->string_size = MIN(string.size, LONG_SIZE);
 }
 
-static struct entry *allocate(struct entry header, struct slice key, int64_t deadline_ms,
-                              size_t extra) {
-    size_t size = size_before_string(header.is_inline, key, deadline_ms);
+/* The header is changed in place. Copying it whole after changing a byte would stall the CPU. */
+static struct entry *allocate(const struct entry *header, bool is_inline, struct slice key,
+                              int64_t deadline_ms, size_t extra) {
+    size_t size = size_before_string(is_inline, key, deadline_ms);
     struct entry *entry = memory_alloc(size + extra);
-    header.key_size = MIN(key.size, LONG_SIZE);
-    header.has_deadline = deadline_ms != NO_DEADLINE;
-    *entry = header;
+    *entry = *header;
+    entry->key_size = MIN(key.size, LONG_SIZE);
+    entry->is_inline = is_inline;
+    entry->has_deadline = deadline_ms != NO_DEADLINE;
     write_deadline(entry, deadline_ms);
     char *at = memcpy((char *)entry + size - key.size, key.data, key.size);
     if (key.size >= LONG_SIZE)
@@ -105,18 +109,17 @@ static struct entry *allocate(struct entry header, struct slice key, int64_t dea
     return entry;
 }
 
-static struct entry *create_inline(struct entry header, struct slice key, struct slice string,
-                                   int64_t deadline_ms) {
-    header.is_inline = true;
-    struct entry *entry = allocate(header, key, deadline_ms, inline_size(string));
+static struct entry *create_inline(const struct entry *header, struct slice key,
+                                   struct slice string, int64_t deadline_ms) {
+    struct entry *entry = allocate(header, true, key, deadline_ms, inline_size(string));
     write_string(entry, entry_key(entry), string);
     return entry;
 }
 
-static struct entry *create_with_handle(struct entry header, struct slice key, enum value_type type,
-                                        union value value, int64_t deadline_ms) {
-    header.is_inline = false;
-    struct entry *entry = allocate(header, key, deadline_ms, 0);
+static struct entry *create_with_handle(const struct entry *header, struct slice key,
+                                        enum value_type type, union value value,
+                                        int64_t deadline_ms) {
+    struct entry *entry = allocate(header, false, key, deadline_ms, 0);
     entry_set_timed_fields(entry, false);
     ((uint8_t *)entry)[TYPE_OFFSET] = (uint8_t)type;
     *entry_value_to_edit(entry) = value;
@@ -125,21 +128,20 @@ static struct entry *create_with_handle(struct entry header, struct slice key, e
 
 struct entry *entry_create(struct slice key, enum value_type type, union value value,
                            int64_t deadline_ms) {
-    return create_with_handle((struct entry){0}, key, type, value, deadline_ms);
+    return create_with_handle(&BLANK, key, type, value, deadline_ms);
 }
 
 struct entry *entry_create_string(struct slice key, struct slice string, int64_t deadline_ms) {
-    if (string.size <= INLINE_LIMIT)
-        return create_inline((struct entry){0}, key, string, deadline_ms);
+    if (string.size <= INLINE_LIMIT) return create_inline(&BLANK, key, string, deadline_ms);
     return entry_create(key, TYPE_STRING, (union value){.string = string_create(string)},
                         deadline_ms);
 }
 
 /* A new entry that shares the old one's handle, if it has one. */
 static struct entry *clone(const struct entry *entry, struct slice key, int64_t deadline_ms) {
-    if (entry->is_inline) return create_inline(*entry, key, entry_string(entry), deadline_ms);
+    if (entry->is_inline) return create_inline(entry, key, entry_string(entry), deadline_ms);
     struct entry *successor =
-        create_with_handle(*entry, key, entry_type(entry), *entry_value(entry), deadline_ms);
+        create_with_handle(entry, key, entry_type(entry), *entry_value(entry), deadline_ms);
     entry_set_timed_fields(successor, entry_has_timed_fields(entry));
     return successor;
 }
@@ -199,7 +201,7 @@ struct entry *entry_with_key(struct entry *entry, struct slice key) {
 struct entry *entry_with_editable_string(struct entry *entry) {
     if (!entry->is_inline) return entry;
     union value value = {.string = string_create(entry_string(entry))};
-    return succeed(entry, create_with_handle(*entry, entry_key(entry), TYPE_STRING, value,
+    return succeed(entry, create_with_handle(entry, entry_key(entry), TYPE_STRING, value,
                                              entry_deadline(entry)));
 }
 

@@ -4,15 +4,13 @@
 #include "store/entries/key_usage.h"
 
 struct rdb_key record_of(const struct entry *entry) {
-    struct rdb_key record = {.key = entry_key(entry),
-                             .type = entry_type(entry),
-                             .deadline_ms = entry_deadline(entry),
-                             .usage = entry_usage(entry)};
-    if (record.type == TYPE_STRING)
-        record.string = entry_string(entry);
-    else
-        record.value = *entry_value(entry);
-    return record;
+    bool is_string = entry_type(entry) == TYPE_STRING;
+    return (struct rdb_key){.key = entry_key(entry),
+                            .type = entry_type(entry),
+                            .value = is_string ? (union value){0} : *entry_value(entry),
+                            .string = is_string ? entry_string(entry) : (struct slice){0},
+                            .deadline_ms = entry_deadline(entry),
+                            .usage = entry_usage(entry)};
 }
 
 struct entry *record_to_entry(const struct rdb_key *record, int64_t now_ms) {
