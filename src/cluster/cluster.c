@@ -8,6 +8,7 @@
 #include "cluster/migration/handover.h"
 #include "cluster/migration/importer.h"
 #include "cluster/migration/migration.h"
+#include "cluster/migration/prefaulter.h"
 #include "cluster/migration/slot_writes.h"
 #include "cluster/peers/peers.h"
 #include "cluster/peers/wire.h"
@@ -99,6 +100,7 @@ void cluster_start(struct db *db) {
     if (gateway_is_configured()) {
         watcher_start(db);
         exporter_start();
+        prefaulter_start();
         visits_start();
     }
     keeper_start();

@@ -103,9 +103,13 @@ static struct region *open_region(void) {
     return region;
 }
 
-static struct region *lowest_with_room(void) {
+/* The lowest that has a free page, and has at least these pages out of RAM. */
+static struct region *lowest_with_room(uint32_t released) {
     for (size_t word = 0; word * 64 < region_count; word++)
-        if (roomy[word]) return &regions[word * 64 + (size_t)__builtin_ctzll(roomy[word])];
+        for (uint64_t rest = roomy[word]; rest; rest &= rest - 1) {
+            struct region *region = &regions[word * 64 + (size_t)__builtin_ctzll(rest)];
+            if ((region->released & released) == released) return region;
+        }
     return open_region();
 }
 
@@ -130,9 +134,9 @@ static int map_region(struct region *region) {
     return 0;
 }
 
-static struct region *lowest_usable(void) {
+static struct region *lowest_usable(uint32_t released) {
     ASSERT(mutex_is_held(&mutex));
-    for (struct region *region; (region = lowest_with_room());) {
+    for (struct region *region; (region = lowest_with_room(released));) {
         int failure = region->is_mapped ? 0 : map_region(region);
         if (!failure) return region;
         if (failure != EEXIST) break;
@@ -159,7 +163,7 @@ static void *take_from(struct region *region) {
 
 void *pages_take(void) {
     mutex_lock(&mutex);
-    struct region *region = lowest_usable();
+    struct region *region = lowest_usable(0);
     void *page = region ? take_from(region) : NULL;
     mutex_unlock(&mutex);
     return page;
@@ -173,6 +177,23 @@ void pages_give_back(void *page) {
     taken--;
     idle++;
     mutex_unlock(&mutex);
+}
+
+/* While it is touched the region has no free page, so nobody takes one or unmaps it. */
+bool pages_prefault(size_t idle_bytes) {
+    if (pages_idle_bytes() + REGION_BYTES > idle_bytes) return false;
+    mutex_lock(&mutex);
+    struct region *region = lowest_usable(ALL_PAGES);
+    if (region) set_free(region, region->released = 0);
+    mutex_unlock(&mutex);
+    if (!region) return false;
+    volatile char *bytes = address_of(region);
+    for (int at = 0; at < REGION_BYTES; at += getpagesize()) bytes[at] = 0;
+    mutex_lock(&mutex);
+    set_free(region, ALL_PAGES);
+    idle += REGION_PAGES;
+    mutex_unlock(&mutex);
+    return true;
 }
 
 size_t pages_taken_bytes(void) { return taken * PAGE_BYTES; }

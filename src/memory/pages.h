@@ -32,8 +32,12 @@ void *pages_map_array(size_t element_size);
 void *pages_take(void); /* NULL if there are no more. */
 void pages_give_back(void *page);
 
+/* Brings one unused huge page's worth into RAM, for later takers, unless there would then be more
+ * than `idle_bytes` idle. Returns whether it did. It may take milliseconds, and holds up nobody. */
+bool pages_prefault(size_t idle_bytes);
+
 size_t pages_taken_bytes(void);
-size_t pages_idle_bytes(void); /* Given back, and still in RAM. */
+size_t pages_idle_bytes(void); /* Not taken, but in RAM. */
 
 /* A page is outlying if it lies beyond where the pages in use would end, were they packed with no
  * gaps. Emptying such pages frees whole huge pages. */

@@ -6,12 +6,14 @@
 #include "cluster/map/map_edits.h"
 #include "cluster/migration/exporter.h"
 #include "cluster/migration/migration.h"
+#include "cluster/migration/prefaulter.h"
 #include "cluster/peers/peers.h"
 #include "cluster/sync/change.h"
 #include "cluster/sync/watcher.h"
 #include "cluster/view/trimming.h"
 #include "cluster/view/view.h"
 #include "engine/admission/gates.h"
+#include "engine/admission/memory_limit.h"
 #include "engine/admission/pause.h"
 #include "engine/admission/routes.h"
 #include "engine/client/limits.h"
@@ -19,7 +21,6 @@
 #include "engine/exec/durability.h"
 #include "engine/exec/replay_errors.h"
 #include "engine/exec/replayer.h"
-#include "formats/rdb/rdb.h"
 #include "replication/master/replicas.h"
 #include "replication/state/history.h"
 #include "replication/state/local_log.h"
@@ -27,10 +28,10 @@
 #include "store/changelog/effects.h"
 #include "store/locks/locks.h"
 #include "store/locks/token.h"
+#include "store/snapshot/record_readers.h"
 #include "sync/pause_point.h"
-#include "text/number.h"
 
-enum { NAP_US = 100, PAUSED_NAP_US = 10 * 1000, RETRY_US = 100 * 1000, LARGE_PAYLOAD = 64 * 1024 };
+enum { NAP_US = 100, PAUSED_NAP_US = 10 * 1000, RETRY_US = 100 * 1000 };
 
 static atomic_size_t buffered_bytes, most_buffered_bytes;
 
@@ -40,6 +41,7 @@ struct import {
     struct exchange *link;
     struct client *replayer;
     struct buffer error;
+    size_t applied_bytes;
     bool is_sealed, is_in_doubt;
 };
 
@@ -122,52 +124,64 @@ static bool answer(struct import *import, struct slice request) {
 
 static void nap(void) { usleep(pause_is_on() ? PAUSED_NAP_US : 1); }
 
-/* RESTORE would decode the value with its shard held, and other slots' clients need that. */
-static bool restore_large(struct import *import, const struct request *request,
-                          struct rdb_key *record) {
+/* Admits and locks a write that goes straight to the store. */
+static bool lock_slot(struct import *import, unsigned slot) {
     struct db *db = client_db(import->replayer);
+    memory_limit_admits(import->replayer, CMD_WRITE | CMD_DENY_OOM); /* It only makes room. */
     for (; may_go_on(import); nap()) {
-        if (!db_try_lock_shard(db, request->lone_key.shard)) continue;
-        bool may_write = route_of(request->lone_key.slot).state == SLOT_INCOMING && !pause_is_on();
-        if (may_write) {
+        if (!db_try_lock_shard(db, shard_of_slot(slot))) continue;
+        bool is_incoming = route_of(slot).state == SLOT_INCOMING;
+        if (is_incoming && !pause_is_on()) {
             db_select(db, import->replayer->db_id);
             db_set_time(db, clock_unix_ms());
             db_set_policy(db, (struct db_policy){EXPIRY_IGNORE});
-            db_restore(db, record);
-            db_command_ended(db, request->words, request->count);
+            return true;
         }
         db_unlock(db);
-        if (may_write) return true;
+        if (!is_incoming && may_go_on(import))
+            return fail(import, "the source sent a key of a slot that is not moving");
     }
-    rdb_key_free(record);
     return false;
 }
 
-/* Only as a snapshot writes it: RESTORE key deadline payload REPLACE ABSTTL [IDLETIME | FREQ n]. */
-static bool decode_if_large(const struct request *request, struct rdb_key *record) {
-    enum { KEY = 1, DEADLINE, PAYLOAD, REPLACE, ABSTTL, USAGE_KIND, USAGE };
-    const struct slice *words = request->words;
-    if (request->count <= ABSTTL || words[PAYLOAD].size < LARGE_PAYLOAD ||
-        !slice_is(words[0], "RESTORE") || !slice_is(words[ABSTTL], "ABSTTL"))
+/* RESTORE would decode the value with its shard held, and other slots' clients need that. */
+static bool restore_large(struct import *import, const struct request *request,
+                          struct rdb_key *record) {
+    if (!lock_slot(import, request->lone_key.slot)) {
+        rdb_key_free(record);
         return false;
-    *record = (struct rdb_key){words[KEY]};
-    if (request->count > USAGE && number_parse_int(words[USAGE], &record->usage.amount))
-        record->usage.kind =
-            slice_is(words[USAGE_KIND], "FREQ") ? USAGE_FREQUENCY : USAGE_IDLE_SECONDS;
-    struct rdb_reader *reader = number_parse_int(words[DEADLINE], &record->deadline_ms)
-                                    ? rdb_reader_of_payload(words[PAYLOAD])
-                                    : NULL;
-    /* A string would lie in the reader, and is quick to restore anyway. */
-    bool is_decoded =
-        reader && rdb_read_payload_value(reader, record) && record->type != TYPE_STRING;
-    if (reader) rdb_reader_close(reader);
-    return is_decoded;
+    }
+    struct db *db = client_db(import->replayer);
+    db_restore(db, record);
+    db_command_ended(db, request->words, request->count);
+    db_unlock(db);
+    return true;
 }
 
-static bool apply(struct import *import, const struct request *request) {
-    if (request->count == 1 && !request->command) return answer(import, request->words[0]);
-    struct rdb_key record;
-    if (decode_if_large(request, &record)) return restore_large(import, request, &record);
+static bool is_set(const struct request *request, struct rdb_key *record) {
+    return request_has_lone_key(request) && record_read_set(request->words, request->count, record);
+}
+
+/* A snapshot sends a slot's keys together, so one lock does for a row of strings. Returns how many
+ * it has stored. */
+static size_t set_strings(struct import *import, const struct request *requests, size_t count,
+                          struct rdb_key *record) {
+    unsigned slot = requests->lone_key.slot;
+    if (!lock_slot(import, slot)) return 0;
+    struct db *db = client_db(import->replayer);
+    const struct request *request = requests;
+    do {
+        db_set_lone_key(db, request->lone_key, request->hint);
+        db_set_string(db, record->key, record->string, record->deadline_ms);
+        db_command_ended(db, request->words, request->count);
+        if (db_is_logging()) db_end_unit(db); /* A replica would have to queue a longer one. */
+    } while (++request < requests + count && is_set(request, record) &&
+             request->lone_key.slot == slot);
+    db_unlock(db);
+    return (size_t)(request - requests);
+}
+
+static bool run(struct import *import, const struct request *request) {
     struct reply *reply = &import->replayer->reply;
     reply_rewind(reply, 0);
     enum outcome outcome;
@@ -182,6 +196,17 @@ static bool apply(struct import *import, const struct request *request) {
     return false;
 }
 
+/* Returns how many of the requests it has applied, which is none only if it cannot go on. */
+static size_t apply(struct import *import, const struct request *requests, size_t count) {
+    struct rdb_key record;
+    if (!requests->count) return 1;
+    if (is_set(requests, &record)) return set_strings(import, requests, count, &record);
+    if (requests->count == 1 && !requests->command) return answer(import, requests->words[0]);
+    if (record_read_large_restore(requests->words, requests->count, &record))
+        return restore_large(import, requests, &record);
+    return run(import, requests);
+}
+
 static bool apply_input(struct import *import) {
     struct client *replayer = import->replayer;
     struct batch *batch = &replayer->worker->scratch->batch;
@@ -192,10 +217,13 @@ static bool apply_input(struct import *import) {
     while ((result = batch_parse(batch, &replayer->parser, input = exchange_input(import->link))) ==
            RESP_COMPLETE) {
         replayer_prefetch(replayer);
-        for (size_t i = 0; i < batch->count; i++)
-            if (batch->requests[i].count && !apply(import, &batch->requests[i])) return false;
-        exchange_take(import->link, (size_t)(batch->ends[batch->count - 1] - input.data));
+        for (size_t i = 0, applied; i < batch->count; i += applied)
+            if (!(applied = apply(import, &batch->requests[i], batch->count - i))) return false;
+        size_t size = (size_t)(batch->ends[batch->count - 1] - input.data);
+        exchange_take(import->link, size);
+        import->applied_bytes += size;
     }
+    prefaulter_note_import(import->applied_bytes);
     durability_make_safe();
     if (gate_is_closed(GATE_MEMORY)) return fail(import, "the target has reached its maxmemory");
     return (result == RESP_INCOMPLETE || fail(import, replayer->parser.error)) && may_go_on(import);

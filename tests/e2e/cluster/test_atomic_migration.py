@@ -1,5 +1,6 @@
 """Slots that move whole, under load, and with either end stopped or killed at each step."""
 
+import itertools
 import random
 import time
 
@@ -94,6 +95,30 @@ def test_every_type_in_every_database_arrives_as_it_is_written_to(new_cluster):
     await_quiet(cluster)
     first.restart(), second.restart()
     assert (first.client.info("keyspace"), second("DEBUG", "DIGEST")) == ({}, digest)
+
+
+def test_rows_of_strings_arrive_with_their_deadlines(form, points):
+    """The target stores these itself, a slot's row at a time, and runs whatever lies between."""
+    cluster = form(cluster_databases=2, appendonly="yes")
+    source, target = cluster.masters
+    replica = cluster.add_replica(target, appendonly="no")
+    keys = [f"{{{tag}}}{i}" for i in range(1000) for tag in "bcf"]
+    source("SELECT", 1)
+    source.client.pipeline(["SET", key, FILLER * 8, "PXAT", 2**42] for key in keys)
+    source.client.pipeline(["RPUSH", key + "list", 1] for key in keys[::7])
+    with Pause(points / "export.streaming") as pause:
+        task = target("CLUSTER", "MIGRATION", "IMPORT", 0, 8191)
+        pause.reached()
+        options = itertools.cycle([[], [], ["KEEPTTL"], ["PXAT", 2**41], ["EX", 10**6]])
+        source.client.pipeline(["SET", key, key, *next(options)] for key in keys[:1000])
+        source.client.pipeline(["SET", key + "list", 2] for key in keys[::14])
+        expected = contents(source.server)
+    assert finished(target, task)["state"] == b"completed"
+    assert contents(target.server) == expected
+    digest = target("DEBUG", "DIGEST")
+    settle(target.server, replica.server)
+    target.restart()
+    assert (replica("DEBUG", "DIGEST"), target("DEBUG", "DIGEST")) == (digest, digest)
 
 
 @pytest.mark.parametrize("step", ["copying", "streaming"])

@@ -67,6 +67,7 @@ static void test_matches_model(void **state) {
         compact(&held[rng_below(&rng, BLOCKS)]);
         if (step % 9973 == 0) slab_flush();
         if (step % 7919 == 0) pages_trim(rng_below(&rng, 4) == 0);
+        if (step % 6007 == 0) pages_prefault(SIZE_MAX);
     }
     let_go_of_all(held, BLOCKS);
 }
@@ -102,6 +103,21 @@ static void test_one_pass_of_moves_gives_memory_back(void **state) {
     let_go_of_all(held, BLOCKS);
 }
 
+static void test_prefaulted_pages_are_taken_first_and_can_be_trimmed(void **state) {
+    enum { AHEAD = 12 << 20, BLOCKS = AHEAD / SLAB_MAX_SIZE };
+    static struct held held[BLOCKS];
+    struct rng rng = seeded_rng();
+    pages_trim(true);
+    while (pages_prefault(AHEAD)) continue;
+    CHECK(pages_idle_bytes() == AHEAD && bytes_in_ram() == AHEAD);
+    for (size_t i = 0; i < BLOCKS; i++) held[i] = hold(SLAB_MAX_SIZE, &rng);
+    CHECK(pages_idle_bytes() == 0 && bytes_in_ram() == AHEAD);
+    CHECK(pages_prefault(AHEAD) && bytes_in_ram() > AHEAD);
+    pages_trim(true);
+    CHECK(bytes_in_ram() == AHEAD);
+    let_go_of_all(held, BLOCKS);
+}
+
 static void test_a_strangers_mapping_in_the_range_is_left_alone(void **state) {
     enum { BLOCKS = 1000 };
     static struct held held[BLOCKS];
@@ -130,6 +146,7 @@ static void churn(void *rng) {
         compact(&shared[index]);
         in_use[index] = false;
         if (step % 4999 == 0) slab_flush(), pages_trim(step % 2);
+        if (step % 6007 == 0) pages_prefault(SIZE_MAX);
     }
 }
 
@@ -160,6 +177,7 @@ static void test_resizing_keeps_bytes_and_counts_across_both_allocators(void **s
 
 RUN_TESTS(TEST(test_every_size_fits_closely_and_is_aligned), TEST(test_matches_model),
           TEST(test_one_pass_of_moves_gives_memory_back),
+          TEST(test_prefaulted_pages_are_taken_first_and_can_be_trimmed),
           TEST(test_a_strangers_mapping_in_the_range_is_left_alone),
           TEST(test_threads_free_and_move_each_others_blocks),
           TEST(test_resizing_keeps_bytes_and_counts_across_both_allocators))
