@@ -9,6 +9,7 @@
 #include "cluster/view/nodes_file.h"
 #include "cluster/view/view.h"
 #include "engine/admission/routes.h"
+#include "sync/pause_point.h"
 
 enum { MOST_TRIES = 200, BACK_OFF_US = 500 };
 
@@ -99,11 +100,17 @@ bool change_begin_joining(void) { return !atomic_exchange(&is_joining, true); }
 void change_end_joining(void) { is_joining = false; }
 bool change_is_joining(void) { return is_joining; }
 
-static enum etcd_outcome try_alone(struct db *db, map_editor *edit, void *context,
-                                   struct buffer *error) {
-    struct view_edit own = view_begin(db);
+struct change {
+    struct db *db;
+    map_editor *edit;
+    void *context;
+    struct slot_set expected; /* Their clients wait from the first try to the last. */
+};
+
+static enum etcd_outcome try_alone(const struct change *change, struct buffer *error) {
+    struct view_edit own = view_begin(change->db);
     bool is_still_alone = own.map->local.standing == ALONE && !is_joining;
-    if (is_still_alone) edit(own.map, context, error);
+    if (is_still_alone) change->edit(own.map, change->context, error);
     if (!is_still_alone || error->size) {
         view_abandon(own);
         return is_still_alone ? ETCD_FAILED : ETCD_CONFLICT;
@@ -127,40 +134,39 @@ static struct slot_set gained_slots(const struct cluster_map *base, const struct
     return slots;
 }
 
-static enum etcd_outcome commit(struct db *db, const struct cluster_map *base,
+static enum etcd_outcome commit(struct change *change, const struct cluster_map *base,
                                 struct cluster_map *map, struct buffer *error) {
     struct slot_set gained = gained_slots(base, map);
     routes_expect(&gained);
+    slot_set_add_all(&change->expected, &gained);
     enum etcd_outcome outcome = stored_map_change(base, map, error);
     if (outcome == ETCD_DONE)
-        view_offer(db, map, false);
+        view_offer(change->db, map, false);
     else
         cluster_map_release(map);
-    routes_stop_expecting(&gained);
     return outcome;
 }
 
-static enum etcd_outcome try_in_etcd(struct db *db, const struct cluster_map *base,
-                                     map_editor *edit, void *context, struct buffer *error) {
+static enum etcd_outcome try_in_etcd(struct change *change, const struct cluster_map *base,
+                                     struct buffer *error) {
     if (!base->local.is_confirmed) return ETCD_CONFLICT;
     struct cluster_map *map = cluster_map_copy(base);
     if (base->local.standing == FORGOTTEN)
         buffer_append(error, S("The cluster has forgotten this node"));
     else
-        edit(map, context, error);
-    if (!error->size && stored_map_differs(base, map)) return commit(db, base, map, error);
+        change->edit(map, change->context, error);
+    if (!error->size && stored_map_differs(base, map)) return commit(change, base, map, error);
     cluster_map_release(map);
     return confirm(base, error);
 }
 
-enum change_result change_map(struct db *db, map_editor *edit, void *context,
-                              struct buffer *error) {
-    ASSERT(!error->size);
+static enum change_result keep_trying(struct change *change, struct buffer *error) {
     for (unsigned tries = 0; tries < MOST_TRIES; tries++) {
         const struct cluster_map *base = view_acquire();
-        bool is_alone = base->local.standing == ALONE;
-        enum etcd_outcome outcome = is_alone ? try_alone(db, edit, context, error)
-                                             : try_in_etcd(db, base, edit, context, error);
+        enum etcd_outcome outcome = base->local.standing == ALONE
+                                        ? try_alone(change, error)
+                                        : try_in_etcd(change, base, error);
+        if (outcome == ETCD_CONFLICT) PAUSE_POINT("change-lost", base->local.my_id.text);
         cluster_map_release(base);
         if (outcome == ETCD_IN_DOUBT) buffer_append(error, S(". The change may still take effect"));
         if (outcome != ETCD_CONFLICT)
@@ -168,8 +174,17 @@ enum change_result change_map(struct db *db, map_editor *edit, void *context,
                    : outcome == ETCD_IN_DOUBT ? CHANGE_IN_DOUBT
                                               : CHANGE_NOT_MADE;
         usleep((useconds_t)rng_below(rng_of_thread(), (uint64_t)tries * BACK_OFF_US));
-        if (!change_catch_up(db, error)) return CHANGE_NOT_MADE;
+        if (!change_catch_up(change->db, error)) return CHANGE_NOT_MADE;
     }
     buffer_append(error, S("The map keeps changing. Try again"));
     return CHANGE_NOT_MADE;
+}
+
+enum change_result change_map(struct db *db, map_editor *edit, void *context,
+                              struct buffer *error) {
+    ASSERT(!error->size);
+    struct change change = {db, edit, context};
+    enum change_result result = keep_trying(&change, error);
+    routes_stop_expecting(&change.expected);
+    return result;
 }

@@ -216,6 +216,9 @@ static enum admission admit_import(struct client *client, const struct request *
     return REFUSED;
 }
 
+/* No lock is held on arrival, so a slot that is no longer expected may just have come. */
+static bool is_arriving(unsigned slot) { return routes_are_expecting(slot) || routes_serve(slot); }
+
 /* A script could reach a held slot by a key that it has not declared, so every script waits. */
 static NOT_INLINE enum admission admit_slowly(struct client *client, const struct request *request,
                                               enum occasion occasion, struct buffer *error) {
@@ -227,7 +230,7 @@ static NOT_INLINE enum admission admit_slowly(struct client *client, const struc
     demand.is_being_queued = occasion == ON_ARRIVAL && client_queues(client, request);
     enum ruling ruling = rule(&demand, occasion);
     if (ruling == RUN && demand.flags & CMD_RUNS_SCRIPT && routes_hold_any()) ruling = WAIT;
-    if (ruling == MOVED && routes_are_expecting((unsigned)demand.slot)) ruling = RETRY;
+    if (ruling == MOVED && is_arriving((unsigned)demand.slot)) ruling = RETRY;
     if (ruling == RUN || (ruling == WAIT && occasion == ON_ARRIVAL)) return ADMITTED;
     if (ruling == WAIT) pause_until_released(client);
     if (ruling == WAIT || ruling == RETRY) return POSTPONED;

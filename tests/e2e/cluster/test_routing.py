@@ -137,6 +137,21 @@ def test_a_node_sends_no_client_back_for_a_slot_that_it_is_taking(checked_cluste
     assert early.read() == 1
 
 
+def test_nor_does_it_between_two_tries_to_take_it(checked_cluster, points):
+    source, target = checked_cluster.masters
+    admin, early = target.server.connect(), target.server.connect()
+    with Pause(points / "expecting.slots") as first_try:
+        admin.send("CLUSTER", "SETSLOT", SLOT, "NODE", target.id)
+        first_try.reached()
+        assert source("CLUSTER", "BUMPEPOCH").startswith("BUMPED")
+        with Pause(points / f"change-lost.{target.id}") as lost:
+            first_try.resume()
+            lost.reached()
+            early.send("INCR", "b")
+            wait_until(lambda: b"cmd=incr" in target("CLIENT", "LIST"))
+    assert early.read() == 1
+
+
 def test_a_queued_command_is_redirected_even_if_its_shard_is_in_use(checked_cluster, points):
     source, target = checked_cluster.masters
     source("SET", "{b}1", 1)
