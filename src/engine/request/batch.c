@@ -19,6 +19,7 @@ void batch_resolve(struct batch *batch) {
         if (request->count == 0) continue;
         request->words = batch->words.items + first;
         resolve(request, batch->is_logged);
+        if (keys_have_slots && request_has_lone_key(request)) db_prefetch_slot(&request->lone_key);
     }
 }
 
@@ -68,6 +69,7 @@ static void add_target(struct targets *targets, const struct request *request,
                        const struct key *key, struct lookup_hint *hint) {
     const struct known_command *command = request->command;
     uint8_t member = command->row.member;
+    if (keys_have_slots) db_prefetch_table(key);
     targets->items[targets->count++] = (struct prefetch_target){
         .key = key,
         .hint = hint,

@@ -9,12 +9,34 @@
 
 enum { ROUND_BUCKET, ROUND_ENTRY, ROUND_BODY, ROUND_INSIDE };
 
+/* Where each shard's keyspaces and each slot's table were last seen. Locking to find them would
+ * cost what prefetching them saves. */
+static _Atomic(const struct keyspace *) likely_lists[SHARD_COUNT];
+static _Atomic(const struct table *) likely_tables[SLOT_COUNT];
+
+void db_prefetch_slot(const struct key *key) { cache_fetch(&likely_tables[key->slot]); }
+
+void db_prefetch_table(const struct key *key) {
+    uintptr_t keyspace = (uintptr_t)likely_lists[key->shard] +
+                         (size_t)keyspace_id_of(0, key->slot) * sizeof(struct keyspace);
+    cache_fetch((const void *)keyspace);
+    cache_fetch((const void *)(keyspace + offsetof(struct keyspace, id))); /* It may straddle. */
+    cache_fetch(likely_tables[key->slot]);
+}
+
+static void note_table(const struct key *key, const struct table *table) {
+    const struct keyspace *list = shards[key->shard].keyspaces.items;
+    if (likely_lists[key->shard] != list) likely_lists[key->shard] = list;
+    if (likely_tables[key->slot] != table) likely_tables[key->slot] = table;
+}
+
 /* Returns whether the target needs another round. */
 static bool advance(const struct db *db, const struct prefetch_target *target, unsigned round) {
     ASSERT_HOLDS(db, target->key->shard);
     const struct table *table = shard_table_for(db->db_id, *target->key);
     if (!table) return false;
     if (round == ROUND_BUCKET) {
+        if (keys_have_slots) note_table(target->key, table);
         table_prefetch_bucket(table, target->key->hash);
         return true;
     }
@@ -27,38 +49,6 @@ static bool advance(const struct db *db, const struct prefetch_target *target, u
     if (round == ROUND_BODY) cache_fetch(entry_value(entry)->body);
     if (round == ROUND_BODY || !ops->prefetch) return ops->prefetch;
     return ops->prefetch(*entry_value(entry), target->member, round - ROUND_INSIDE);
-}
-
-/* In cluster mode the tables are too many to stay in the cache, which adds two steps. */
-static void fetch_keyspace(const struct keyspace *list, const struct key *key) {
-    cache_fetch(
-        (const void *)((uintptr_t)list + (size_t)keyspace_id_of(0, key->slot) * sizeof *list));
-}
-
-static void fetch_tables(const struct db *db, const struct prefetch_target *targets, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        fetch_keyspace(shards[targets[i].key->shard].keyspaces.items, targets[i].key);
-    for (size_t i = 0; i < count; i++) cache_fetch(shard_table_for(db->db_id, *targets[i].key));
-}
-
-/* Locking for each of those steps would cost what it saves, so these say where things were last
- * seen. */
-static _Atomic(const struct keyspace *) likely_lists[SHARD_COUNT];
-static _Atomic(const struct table *) likely_tables[SLOT_COUNT];
-
-static void fetch_likely_tables(const struct prefetch_target *targets, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        cache_fetch(&likely_tables[targets[i].key->slot]);
-        fetch_keyspace(likely_lists[targets[i].key->shard], targets[i].key);
-    }
-    for (size_t i = 0; i < count; i++) cache_fetch(likely_tables[targets[i].key->slot]);
-}
-
-static void note_table(const struct key *key) {
-    const struct keyspace *list = shards[key->shard].keyspaces.items;
-    const struct table *table = shard_table_for(0, *key);
-    if (likely_lists[key->shard] != list) likely_lists[key->shard] = list;
-    if (likely_tables[key->slot] != table) likely_tables[key->slot] = table;
 }
 
 /* Whichever worker last owned a lock has its line, and fetching those one by one is slow. */
@@ -76,12 +66,10 @@ static void fetch_locks(const struct prefetch_target *targets, size_t count) {
  * a reader would have to be struck off its list. */
 static void prefetch_among_others(struct db *db, struct prefetch_target *targets, size_t count) {
     fetch_locks(targets, count);
-    if (keys_have_slots) fetch_likely_tables(targets, count);
     for (unsigned round = 0, kept = 0; count > 0; round++, count = kept, kept = 0)
         for (size_t i = 0; i < count; i++) {
             enum lock_mode mode = targets[i].is_written ? LOCK_EXCLUSIVE : LOCK_SHARED;
             bool is_held = db_try_glance(db, targets[i].key->shard, mode);
-            if (keys_have_slots && is_held && round == ROUND_BUCKET) note_table(targets[i].key);
             bool wants_more = is_held && advance(db, &targets[i], round);
             db_release_shards(db);
             if (wants_more) targets[kept++] = targets[i];
@@ -89,7 +77,6 @@ static void prefetch_among_others(struct db *db, struct prefetch_target *targets
 }
 
 static void prefetch_held(const struct db *db, struct prefetch_target *targets, size_t count) {
-    if (keys_have_slots) fetch_tables(db, targets, count);
     for (unsigned round = 0, kept = 0; count > 0; round++, count = kept, kept = 0)
         for (size_t i = 0; i < count; i++)
             if (advance(db, &targets[i], round)) targets[kept++] = targets[i];

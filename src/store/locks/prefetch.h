@@ -15,5 +15,10 @@ struct prefetch_target {
     struct lookup_hint *hint; /* Where to note the likely entry, or NULL. */
 };
 
+/* In cluster mode the tables are too many to stay in the cache, so a key has two steps to take
+ * before db_prefetch. Do other work after each, while its memory arrives. Neither needs a lock. */
+void db_prefetch_slot(const struct key *key);
+void db_prefetch_table(const struct key *key);
+
 /* Reorders the targets. A worker that is `alone` keeps each shard from one round to the next. */
 void db_prefetch(struct db *db, struct prefetch_target *targets, size_t count, bool alone);
