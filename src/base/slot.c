@@ -66,13 +66,21 @@ static ALWAYS_INLINE unsigned crc_by_tables(struct slice bytes, bool *has_brace)
 }
 
 #ifdef __x86_64__
+/* A carry-less product of a half of each. The intrinsic could not be inlined into portable code. */
+#define MULTIPLY(a, b, halves)                                                                     \
+    __extension__({                                                                                \
+        __m128i product = (a);                                                                     \
+        __asm__("pclmulqdq %2, %1, %0" : "+x"(product) : "x"(b), "i"(halves));                     \
+        product;                                                                                   \
+    })
+
 static ALWAYS_INLINE __m128i polynomial_of(uint64_t word) {
     return _mm_cvtsi64_si128((int64_t)__builtin_bswap64(word));
 }
 
 /* It needs no table in the cache. The top 80 bits of `rest` have the CRC so far as their remainder.
  * One multiplication folds in each word, and Barrett's reduction then finds the remainder. */
-static ALWAYS_INLINE FOR_AVX2 unsigned crc_by_multiplying(struct slice bytes, bool *has_brace) {
+static ALWAYS_INLINE unsigned crc_by_multiplying(struct slice bytes, bool *has_brace) {
     const uint64_t x80_remainder = 0xeb23, x80_quotient = 0x11303471a041b343;
     const __m128i folding = _mm_cvtsi64_si128((int64_t)(x80_remainder << 48)),
                   barrett = _mm_set_epi64x((int64_t)POLYNOMIAL << 48, (int64_t)x80_quotient);
@@ -82,12 +90,11 @@ static ALWAYS_INLINE FOR_AVX2 unsigned crc_by_multiplying(struct slice bytes, bo
     for (; at < bytes.size; at += WORD) {
         word = little_endian_load(bytes.data + at, WORD);
         braces |= braces_in(word);
-        rest = _mm_clmulepi64_si128(rest, folding, 0x01) ^
-               _mm_slli_si128(rest ^ polynomial_of(word), WORD);
+        rest = MULTIPLY(rest, folding, 0x01) ^ _mm_slli_si128(rest ^ polynomial_of(word), WORD);
     }
     *has_brace = braces;
-    __m128i quotient = rest ^ _mm_clmulepi64_si128(rest, barrett, 0x01);
-    return (uint64_t)_mm_cvtsi128_si64(rest ^ _mm_clmulepi64_si128(quotient, barrett, 0x11)) >> 48;
+    __m128i quotient = rest ^ MULTIPLY(rest, barrett, 0x01);
+    return (uint64_t)_mm_cvtsi128_si64(rest ^ MULTIPLY(quotient, barrett, 0x11)) >> 48;
 }
 #endif
 
@@ -114,12 +121,12 @@ static NOT_INLINE unsigned slot_of_portable(struct slice key) {
     return slot_by(key, crc_by_tables);
 }
 
+unsigned slot_of(struct slice key) {
 #ifdef __x86_64__
-static FOR_AVX2 unsigned slot_of_avx2(struct slice key) { return slot_by(key, crc_by_multiplying); }
-#define slot_of_avx512 slot_of_avx2
+    if (LIKELY(cpu_level() >= CPU_AVX2)) return slot_by(key, crc_by_multiplying);
 #endif
-
-unsigned slot_of(struct slice key) { return CPU_PICK(slot_of)(key); }
+    return slot_of_portable(key);
+}
 
 int slot_of_pattern(struct slice pattern) {
     size_t plain = 0;
