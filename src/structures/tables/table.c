@@ -274,14 +274,14 @@ void table_prefetch_bucket(const struct table *table, uint64_t hash) {
 const void *table_prefetch_item(const struct table *table, uint64_t hash) {
     struct place place = place_of(table, hash);
     const struct segment *segment = &table->directory[row_of(table, place.position)];
-    unsigned home = home_of(segment, place.position);
+    unsigned home = home_of(segment, place.position), index = home;
     const struct bucket *bucket = &segment->buckets[home];
-    uint64_t slots = slots_tagged(bucket, place.tag);
-    if (!slots && bucket->passed_tags & passed_bit(place.tag)) {
-        bucket = &segment->buckets[bucket_after(segment, home)];
-        slots = slots_tagged(bucket, place.tag);
+    uint64_t slots;
+    while (!(slots = slots_tagged(bucket, place.tag))) {
+        index = bucket_after(segment, index);
+        if (!(bucket->passed_tags & passed_bit(place.tag)) || index == home) return NULL;
+        bucket = &segment->buckets[index];
     }
-    if (!slots) return NULL;
     const char *item = item_at(bucket, first_slot(slots));
     cache_fetch(item);
     cache_fetch(item + CACHE_LINE * 3 / 4 - 1); /* Small items often straddle two lines. */
