@@ -2,6 +2,7 @@
  * Contract: call a function marked FOR_AVX2 or FOR_AVX512 only at that level or above. */
 #pragma once
 
+/* Both vector levels also have carry-less multiplication. */
 enum cpu_level { CPU_PORTABLE, CPU_AVX2, CPU_AVX512 };
 
 enum cpu_level cpu_level(void);
@@ -13,7 +14,7 @@ void cpu_limit(enum cpu_level level); /* Lets a test take each path. Not while t
 /* CPU_PICK(name) is the best of name_portable, name_avx2 and name_avx512. The last two need only
  * exist on x86-64. */
 #ifdef __x86_64__
-#define FOR_AVX2 __attribute__((target("avx2,popcnt,pclmul")))
+#define FOR_AVX2 __attribute__((target("avx2,popcnt")))
 #define FOR_AVX512 __attribute__((target("avx512f,avx512bw,avx512vbmi,avx512vpopcntdq,popcnt")))
 #define CPU_PICK(name)                                                                             \
     (cpu_level() == CPU_AVX512 ? name##_avx512                                                     \

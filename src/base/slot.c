@@ -66,11 +66,12 @@ static ALWAYS_INLINE unsigned crc_by_tables(struct slice bytes, bool *has_brace)
 }
 
 #ifdef __x86_64__
-/* A carry-less product of a half of each. The intrinsic could not be inlined into portable code. */
+/* A carry-less product of a half of each. The intrinsic could not be inlined into portable code.
+ * `volatile` keeps the instruction behind the check that the processor has it. */
 #define MULTIPLY(a, b, halves)                                                                     \
     __extension__({                                                                                \
         __m128i product = (a);                                                                     \
-        __asm__("pclmulqdq %2, %1, %0" : "+x"(product) : "x"(b), "i"(halves));                     \
+        __asm__ volatile("pclmulqdq %2, %1, %0" : "+x"(product) : "x"(b), "i"(halves));            \
         product;                                                                                   \
     })
 
