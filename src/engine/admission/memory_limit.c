@@ -54,22 +54,34 @@ static int64_t slice_ticks(void) {
     return (MIN(level, USUAL_TENACITY) * US_PER_TENACITY << doublings) * clock_ticks_per_us();
 }
 
+enum progress {
+    MADE_ROOM,
+    UNFINISHED, /* Memory is being freed, and there is more to free. */
+    LOCKED_OUT, /* Shards are in use, so it is unknown whether any key can be evicted. */
+    OUT_OF_KEYS,
+};
+
+static bool is_final(enum progress progress) {
+    return progress == MADE_ROOM || progress == OUT_OF_KEYS;
+}
+
 /* Frees only the excess that there is now. Notifying clients of evictions takes memory too, and
  * chasing that could go on for ever. While the reaper has memory to free, nothing is evicted. */
-static enum eviction_result evict_for_a_slice(struct db *db, size_t excess, bool awaits_reaper) {
+static enum progress evict_for_a_slice(struct db *db, size_t excess, bool awaits_reaper) {
     int64_t start = clock_ticks(), now_ms = clock_unix_ms();
     for (size_t freed = 0; freed < excess && excess_bytes();) {
         if (!reaper_pending_objects()) {
             enum eviction_result result = eviction_evict_one(db, now_ms, &freed);
-            if (result != EVICTION_DONE) return result;
+            if (result == EVICTION_EXHAUSTED) return OUT_OF_KEYS;
+            if (result == EVICTION_LATER) return freed ? UNFINISHED : LOCKED_OUT;
         } else if (awaits_reaper) {
             sched_yield();
         } else {
-            return EVICTION_LATER;
+            return UNFINISHED;
         }
-        if (freed < excess && clock_ticks() - start >= slice_ticks()) return EVICTION_LATER;
+        if (freed < excess && clock_ticks() - start >= slice_ticks()) return UNFINISHED;
     }
-    return EVICTION_DONE;
+    return MADE_ROOM;
 }
 
 static void set_gate(bool closed) {
@@ -79,17 +91,17 @@ static void set_gate(bool closed) {
     if (!closed || !max_memory) gate_open(GATE_MEMORY);
 }
 
-static enum eviction_result enforce(struct db *db, bool awaits_reaper) {
+static enum progress enforce(struct db *db, bool awaits_reaper) {
     ASSERT(!thread_holds_a_shard());
     size_t excess = excess_bytes();
-    enum eviction_result result = EVICTION_DONE;
+    enum progress progress = MADE_ROOM;
     if (excess && eviction_is_held())
         low_water = SIZE_MAX;
     else if (excess)
-        result = evict_for_a_slice(db, excess, awaits_reaper);
-    if (result != EVICTION_LATER) set_gate(result == EVICTION_EXHAUSTED);
-    if (is_unfinished != (result == EVICTION_LATER)) is_unfinished = result == EVICTION_LATER;
-    return result;
+        progress = evict_for_a_slice(db, excess, awaits_reaper);
+    if (is_final(progress)) set_gate(progress == OUT_OF_KEYS);
+    if (is_unfinished == is_final(progress)) is_unfinished = !is_final(progress);
+    return progress;
 }
 
 /* Whether eviction, though unfinished, has made up for every write so far. */
@@ -110,14 +122,14 @@ static NOT_INLINE bool make_room(struct client *client, unsigned flags) {
     if ((flags & CMD_READONLY && spares_reads()) || gate_is_closed(GATE_BUSY)) return true;
     if (LIKELY(!excess_bytes() && !gate_is_closed(GATE_MEMORY))) return true;
     bool may_wait = flags & MAY_GROW && !(client->flags & CLIENT_REPLAYING);
-    enum eviction_result result = enforce(client_db(client), may_wait);
+    enum progress progress = enforce(client_db(client), may_wait);
     inbox_drain(client); /* It hears of the evictions before the reply that shows them. */
     client->worker->ticks = clock_ticks(); /* The time is not the command's own. */
-    if (result == EVICTION_DONE && low_water != (size_t)max_memory && !eviction_is_held())
+    if (progress == MADE_ROOM && low_water != (size_t)max_memory && !eviction_is_held())
         low_water = (size_t)max_memory;
-    if (result != EVICTION_LATER || !may_wait) return true;
+    if (is_final(progress) || !may_wait) return true;
     bool can_evict = eviction_policy != EVICT_NOTHING && !gate_is_closed(GATE_MEMORY);
-    return can_evict && has_kept_up();
+    return progress == UNFINISHED && can_evict && has_kept_up();
 }
 
 bool memory_limit_admits(struct client *client, unsigned flags) {
@@ -137,9 +149,9 @@ static void time_excess(bool is_in_excess) {
 
 bool memory_limit_enforce(struct db *db) {
     if (gate_is_closed(GATE_BUSY)) return false;
-    enum eviction_result result = enforce(db, false);
-    time_excess(result != EVICTION_DONE);
-    return result == EVICTION_LATER;
+    enum progress progress = enforce(db, false);
+    time_excess(progress != MADE_ROOM);
+    return !is_final(progress);
 }
 
 /* Settings and figures */

@@ -311,3 +311,22 @@ def test_a_publisher_that_is_held_up_keeps_back_no_other_publishers_message(chec
         pause.reached()
         assert other.pipeline([("PUBLISH", "news", "second"), ("PING",)]) == [1, "PONG"]
         assert [subscriber.read()[2] for _ in range(2)] == [b"first", b"second"]
+
+
+# Eviction passes over a shard that is in use, and then cannot tell whether any key may go.
+
+
+def test_a_write_past_the_limit_is_refused_though_a_shard_was_in_use(start_checked):
+    # In cluster mode a key's shard follows from its name, and these two keys' shards differ.
+    server = start_checked(cluster_enabled="yes", cluster_claim_all_slots="yes")
+    holder, writer = clients(server, 2)
+    beside = server.connect_beside(writer)
+    limit = writer.info("memory")["used_memory"] + 2_000_000
+    assert writer("CONFIG", "SET", "maxmemory-policy", "volatile-lru", "maxmemory", limit) == "OK"
+    with server.paused_at("locked", "append") as pause:
+        holder.send("APPEND", "held", "v")
+        pause.reached()
+        assert writer("SETRANGE", "free", 8_000_000, "v") == 8_000_001
+        writer.send("SET", "free", "v")
+        assert [beside("PING"), beside("PING")] == ["PONG", "PONG"]
+    assert writer.read() == Error("OOM command not allowed when used memory > 'maxmemory'.")
