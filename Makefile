@@ -19,7 +19,8 @@ PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) TSAN_OPTIONS=atexit_sleep_ms=0 \
 	/usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
 
 .PHONY: all configure run try-replication try-cluster install install-links deb docs
-.PHONY: test test-asan test-tsan test-peers test-arm64 coverage bench fuzz soak lint format clean
+.PHONY: test test-asan test-tsan test-peers test-arm64 coverage bench fuzz soak chaos model
+.PHONY: lint format clean
 
 all: configure
 	@cmake --build $(BUILD)
@@ -87,6 +88,14 @@ fuzz:
 soak: all
 	@scripts/need-packages $(TEST_PACKAGES)
 	CINNABAR_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests /usr/bin/python3 -m soak $(ARGS)
+
+chaos: all
+	@scripts/need-packages $(TEST_PACKAGES)
+	CINNABAR_BUILD=$(abspath $(BUILD)) PYTHONPATH=tests /usr/bin/python3 -m chaos $(ARGS)
+
+model:
+	@scripts/need-packages gcc spin python3-pytest python3-pytest-xdist
+	$(PYTEST) tests/model
 
 bench: all
 	@scripts/need-packages python3 procps
