@@ -1,8 +1,9 @@
-"""A real etcd of one member, on free loopback ports."""
+"""A real etcd, of one member or of three, on free loopback ports."""
 
 import base64
 import contextlib
 import functools
+import http.client
 import json
 import subprocess
 import urllib.request
@@ -22,20 +23,26 @@ def to_base64(text):
 
 
 class Etcd:
-    """`flags` are added to its command line. With `tls`, an SSLContext, it serves HTTPS."""
+    """`flags` end its command line, and so prevail. With `tls`, an SSLContext, it serves HTTPS."""
 
     def __init__(self, folder, *flags, tls=None):
         self.folder, self.flags, self.tls = folder, flags, tls
         self.port, self.peer_port = free_port(), free_port()
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
+        self.peer_url = f"http://127.0.0.1:{self.peer_port}"
         self.process = None
         self.opener = urllib.request.build_opener(
             urllib.request.ProxyHandler({}), urllib.request.HTTPSHandler(context=tls)
         )
 
     def start(self):
+        self.launch()
+        wait_until(self.is_ready)
+        return self
+
+    def launch(self):
         self.folder.mkdir(parents=True, exist_ok=True)
-        peer = f"http://127.0.0.1:{self.peer_port}"
+        peer = self.peer_url
         words = [
             *(etcd_program(), "--data-dir", self.folder / "data", "--enable-v2=false"),
             *("--listen-client-urls", self.url, "--advertise-client-urls", self.url),
@@ -46,8 +53,6 @@ class Etcd:
         ]
         with (self.folder / "log").open("ab") as log:
             self.process = subprocess.Popen(words, stdout=log, stderr=log)
-        wait_until(self.is_ready)
-        return self
 
     @contextlib.contextmanager
     def running(self):
@@ -63,10 +68,22 @@ class Etcd:
         except OSError:
             return False
 
-    def call(self, path, **fields):
+    def post(self, path, timeout=30, **fields):
+        """The response, still open: a watch's is a line of JSON for each change."""
         request = urllib.request.Request(f"{self.url}/v3/{path}", json.dumps(fields).encode())
-        with self.opener.open(request, timeout=30) as response:
+        return self.opener.open(request, timeout=timeout)
+
+    def call(self, path, **fields):
+        with self.post(path, **fields) as response:
             return json.load(response)
+
+    def is_leader(self):
+        """One that is frozen or stopped is not."""
+        try:
+            status = self.call("maintenance/status", timeout=0.5)
+        except (OSError, http.client.HTTPException):
+            return False
+        return status.get("leader") == status["header"]["member_id"]
 
     def records(self):
         """Every key, with its value as text."""
@@ -92,3 +109,39 @@ class Etcd:
             self.process.kill()
             self.process.wait()
             self.process = None
+
+
+class Ensemble:
+    """Three members. `launch` restarts one without waiting for a quorum, as `start` would."""
+
+    def __init__(self, folder):
+        self.members = [Etcd(folder / name) for name in ("one", "two", "three")]
+        self.url = ",".join(member.url for member in self.members)
+        everyone = ",".join(f"{member.folder.name}={member.peer_url}" for member in self.members)
+        for member in self.members:
+            member.flags = (
+                *("--name", member.folder.name, "--initial-cluster", everyone),
+                *("--heartbeat-interval", "50", "--election-timeout", "500"),
+                "--pre-vote",  # A member that wakes does not depose the leader.
+            )
+
+    def start(self):
+        """Those members that are stopped."""
+        for member in self.members:
+            if not member.process:
+                member.launch()
+        wait_until(lambda: all(member.is_ready() for member in self.members))
+        return self
+
+    running = Etcd.running
+
+    def leader(self):
+        """Waits until there is one."""
+        return wait_until(lambda: next(filter(Etcd.is_leader, self.members), None))
+
+    def records(self):
+        return self.leader().records()
+
+    def stop(self):
+        for member in self.members:
+            member.stop()
