@@ -7,7 +7,10 @@ that makes a graph, and there is a valid serial order exactly when the graph has
 
 import graphlib
 import itertools
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
+
+MOST_STARTS = 50  # Of searches for a shorter cycle.
 
 
 @dataclass(eq=False)
@@ -42,14 +45,42 @@ def time_edges(operations):
         yield op, op.answered
 
 
-def check_strictly_serializable(sessions, final):
-    """`sessions` has each connection's operations in order, and `final` each key's tokens."""
-    operations = [op for session in sessions for op in session]
-    graph = graphlib.TopologicalSorter()
-    session_edges = (edge for session in sessions for edge in itertools.pairwise(session))
-    for before, after in (*data_edges(operations, final), *time_edges(operations), *session_edges):
+def short_cycle(edges):
+    """The operations of a cycle, few enough to read, or None if there is no cycle."""
+    graph, successors = graphlib.TopologicalSorter(), defaultdict(list)
+    for before, after in edges:
         graph.add(after, before)
+        successors[before].append(after)
     try:
         graph.prepare()
     except graphlib.CycleError as error:
-        raise AssertionError(f"no serial order explains {error.args[1][:8]}") from None
+        members = [node for node in error.args[1] if isinstance(node, Operation)]
+        starts = members[:: len(members) // MOST_STARTS + 1]
+        return min((shortest_cycle_through(start, successors) for start in starts), key=len)
+    return None
+
+
+def shortest_cycle_through(start, successors):
+    """A breadth-first search, in which instants cost nothing."""
+    frontier, last_before = deque([(start, start)]), {}
+    while start not in last_before:
+        node, operation = frontier.popleft()
+        for after in successors[node]:
+            if after not in last_before:
+                last_before[after] = operation
+                if isinstance(after, Operation):
+                    frontier.append((after, after))
+                else:
+                    frontier.appendleft((after, operation))
+    cycle = [last_before[start]]
+    while cycle[-1] is not start:
+        cycle.append(last_before[cycle[-1]])
+    return cycle[::-1]
+
+
+def check_strictly_serializable(sessions, final):
+    """`sessions` has each connection's operations in order, and `final` each key's tokens."""
+    operations = [op for session in sessions for op in session]
+    session_edges = (edge for session in sessions for edge in itertools.pairwise(session))
+    cycle = short_cycle([*data_edges(operations, final), *time_edges(operations), *session_edges])
+    assert not cycle, f"no serial order explains {cycle[:8]}"

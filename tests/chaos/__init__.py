@@ -1,0 +1,1 @@
+"""Real nodes and etcd under kills, freezes, cut links and slot moves, with checked histories."""

@@ -1,0 +1,90 @@
+"""Deals faults in several lanes at once, so that they overlap.
+
+Each lane has its own stream of random numbers. A seed thus repeats the kind of run, but not its
+every step: what a fault meets depends on timing.
+"""
+
+import contextlib
+import functools
+import math
+import threading
+from dataclasses import dataclass
+
+from chaos import faults
+
+
+@dataclass(eq=False)
+class Fault:
+    kind: str
+    nodes: tuple
+    began: float
+    ended: float = math.inf
+
+
+class Nemesis:
+    def __init__(self, fleet):
+        self.fleet, self.dealt, self.stop = fleet, [], threading.Event()
+        # No fault of a shard begins while another thread has its turn.
+        self.turns = {shard: threading.RLock() for shard in fleet.shards}
+
+    def lanes(self):
+        """Functions of a Random, each of which deals faults until `stop` is set."""
+        lanes = [functools.partial(self.harass, shard) for shard in self.fleet.shards]
+        lanes += [self.pile_on] * math.ceil(len(self.fleet.shards) / 2)
+        lanes.append(functools.partial(self.repeat, faults.upset_etcd, 10))
+        if len(self.fleet.shards) > 1:
+            lanes.append(functools.partial(self.repeat, faults.move_slot, 2))
+        return lanes
+
+    def wait(self, node_timeouts):
+        """Returns whether to go on."""
+        return not self.stop.wait(node_timeouts * self.fleet.node_timeout)
+
+    def harass(self, shard, rng):
+        """Lets the shard recover, for a while, and its clients work, before each fault."""
+        while self.wait(rng.uniform(0.1, 0.8)):
+            rng.choice(faults.OF_A_SHARD)(self, rng, shard)
+            for _ in range(50):
+                if not shard.ailment() or not self.wait(0.1):
+                    break
+
+    def pile_on(self, rng):
+        while self.wait(rng.uniform(0, 3)):
+            rng.choice(faults.OF_A_SHARD)(self, rng, rng.choice(self.fleet.shards))
+
+    def repeat(self, fault, longest_pause, rng):
+        while self.wait(rng.uniform(0, longest_pause)):
+            fault(self, rng)
+
+    @contextlib.contextmanager
+    def fault(self, kind, *nodes, detail=""):
+        text = " ".join(filter(None, [kind, *map(str, nodes), detail]))
+        shard = next((s for s in self.fleet.shards if set(nodes) & set(s.nodes)), None)
+        with self.turns.get(shard, contextlib.nullcontext()):
+            self.dealt.append(fault := Fault(kind, nodes, self.fleet.now()))
+        self.fleet.note(f"begin {text}")
+        try:
+            yield
+        finally:
+            fault.ended = self.fleet.now()
+            self.fleet.note(f"end {text}")
+
+    def may_lose_a_copy(self, shard):
+        """The caller has the shard's turn. The aftermath of a fault may not show at once."""
+        lately = self.fleet.now() - self.fleet.node_timeout / 10
+        is_quiet = not any(f.ended > lately and set(f.nodes) & set(shard.nodes) for f in self.dealt)
+        return shard.plan.min_replicas_to_write > 0 and is_quiet and not shard.ailment()
+
+    def cause_of(self, failover):
+        """Where faults overlap this is a guess: a command that is under way at the new master, or
+        else the old master's latest trouble. An etcd in trouble can put off the effect."""
+        requests, troubles = [], []
+        for fault in self.dealt:
+            age = (failover.time - fault.ended) / self.fleet.node_timeout
+            if fault.began > failover.time or fault.kind == "cut from etcd":
+                continue
+            if fault.kind.endswith("failover"):
+                requests += [fault.kind] * (failover.new in fault.nodes and age < 0.3)
+            else:
+                troubles += [fault.kind] * (failover.old in fault.nodes and age < 3)
+        return (requests or troubles or ["something else"])[-1]
