@@ -20,8 +20,8 @@ LAYERS = """
     cli/jobs cli/cluster cli/interface cli/connection cli/terminal
     server/lifecycle server/debug server/admin server/info server/reference server/listen
     server/metrics server/config server/process
-    cluster cluster/commands cluster/migration cluster/sync cluster/peers cluster/view cluster/etcd
-    cluster/map
+    cluster cluster/commands cluster/migration cluster/failover cluster/sync cluster/peers
+    cluster/view cluster/etcd cluster/map
     replication replication/replica replication/master replication/state
     persistence/aof persistence/snapshot
     scripting scripting/run scripting/lua

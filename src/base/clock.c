@@ -16,6 +16,7 @@ static int64_t read_us(clockid_t clock) {
 
 int64_t clock_unix_us(void) { return read_us(CLOCK_REALTIME); }
 int64_t clock_steady_us(void) { return read_us(CLOCK_MONOTONIC); }
+int64_t clock_boot_ms(void) { return read_us(CLOCK_BOOTTIME) / 1000; }
 
 /* Reads both clocks at one instant, trying again if the thread was interrupted between them. */
 static int64_t ticks_at(int64_t *steady_us) {

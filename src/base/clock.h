@@ -1,4 +1,4 @@
-/* clock.h: three clocks, for dates, for timeouts and for timing single commands. */
+/* clock.h: clocks for dates, for timeouts, for promises and for timing single commands. */
 #pragma once
 #include <stdint.h>
 
@@ -7,6 +7,9 @@ int64_t clock_steady_us(void); /* Never goes back. Its zero means nothing. */
 
 static inline int64_t clock_unix_ms(void) { return clock_unix_us() / 1000; }
 static inline int64_t clock_steady_ms(void) { return clock_steady_us() / 1000; }
+
+/* A steady clock that also runs while the machine is suspended, as other machines' clocks do. */
+int64_t clock_boot_ms(void);
 
 /* The cheapest clock there is. Only differences on one thread mean anything. */
 static inline int64_t clock_ticks(void) {

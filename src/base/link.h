@@ -22,6 +22,12 @@ static inline void link_init_list(struct link *list) { list->previous = list->ne
 static inline bool link_list_is_empty(const struct link *list) { return list->next == list; }
 static inline bool link_is_listed(const struct link *link) { return link->next != NULL; }
 
+static inline size_t link_count(const struct link *list) {
+    size_t count = 0;
+    for (const struct link *at = list->next; at != list; at = at->next) count++;
+    return count;
+}
+
 static inline void link_append(struct link *list, struct link *link) {
     *link = (struct link){list->previous, list};
     list->previous->next = link;

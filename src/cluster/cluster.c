@@ -4,6 +4,7 @@
 #include "cluster/commands/errands.h"
 #include "cluster/commands/visits.h"
 #include "cluster/etcd/gateway.h"
+#include "cluster/failover/guard.h"
 #include "cluster/migration/exporter.h"
 #include "cluster/migration/handover.h"
 #include "cluster/migration/importer.h"
@@ -21,6 +22,7 @@
 #include "engine/registry/info.h"
 #include "engine/registry/registry.h"
 #include "engine/stats/slot_stats.h"
+#include "persistence/aof/aof_writer.h"
 #include "replication/master/full_sync.h"
 #include "replication/state/role.h"
 #include "settings/settings.h"
@@ -33,6 +35,7 @@ static _Atomic int64_t is_enabled, claims_all_slots, databases = 1;
 
 static void on_new_map(const struct cluster_map *map) {
     if (!gateway_is_configured()) return;
+    guard_note_map(map);
     migrations_review(map);
     exporter_note_new_map();
     peers_note_new_map();
@@ -71,6 +74,7 @@ bool cluster_prepare(struct db *db, struct buffer *error) {
         buffer_append(error, S("replicaof is not allowed in cluster mode. Use CLUSTER REPLICATE"));
     if (!is_enabled || error->size) return !error->size;
     keys_have_slots = true;
+    role_leave_to_map();
     database_count_set((int)databases);
     slot_stats_apply();
     struct cluster_map *map = load_map(error);
@@ -81,7 +85,10 @@ bool cluster_prepare(struct db *db, struct buffer *error) {
     if (failure && !nodes_file_is_best_effort())
         buffer_printf(error, "cannot write %s: %s", nodes_file_name(), strerror(failure));
     errands_start();
-    if (gateway_is_configured()) peers_start();
+    if (gateway_is_configured()) {
+        guard_prepare(db);
+        peers_start();
+    }
     return !error->size;
 }
 
@@ -94,11 +101,14 @@ static void claim_slots(struct db *db) {
     view_commit(edit);
 }
 
-void cluster_start(struct db *db) {
+void cluster_start(struct db *db, bool is_from_log) {
     if (!is_enabled) return;
     claim_slots(db);
     if (gateway_is_configured()) {
         watcher_start(db);
+        guard_start(!is_from_log                ? FROM_SNAPSHOT
+                    : aof_writer_syncs_always() ? FROM_SYNCED_LOG
+                                                : FROM_LOG);
         exporter_start();
         prefaulter_start();
         visits_start();
@@ -138,6 +148,17 @@ static void write_memory(struct info *info) {
     info_int(info, "mem_cluster_slot_migration_input_buffer", (int64_t)importer_buffer().bytes);
     info_int(info, "mem_cluster_slot_migration_input_buffer_peak",
              (int64_t)importer_buffer().peak_bytes);
+}
+
+static void write_failover(struct info *info) {
+    if (!gateway_is_configured()) return;
+    struct guard_status status = guard_status();
+    info_int(info, "failover_fenced", status.is_fenced);
+    if (role_is_replica()) info_int(info, "failover_eligible", status.is_eligible);
+    if (role_is_replica()) info_int(info, "failover_lag_bytes", status.lag_bytes);
+    info_int(info, "failover_eligible_replicas", status.eligible_replicas);
+    info_int(info, "failovers_total", status.failovers);
+    info_int(info, "failovers_won", status.takeovers);
 }
 
 static void write_cluster(struct info *info) { info_int(info, "cluster_enabled", is_enabled); }
@@ -186,8 +207,11 @@ void cluster_register(void) {
     REGISTER_SETTINGS(migration_settings);
     REGISTER_SETTINGS(exporter_settings);
     REGISTER_SETTINGS(handover_settings);
+    REGISTER_SETTINGS(lossless_settings);
+    REGISTER_SETTINGS(copy_settings);
     info_add((const struct info_part[]){{INFO_CLIENTS, write_clients},
                                         {INFO_MEMORY, write_memory},
+                                        {INFO_REPLICATION, write_failover},
                                         {INFO_CLUSTER, write_cluster, reset_slot_stats},
                                         {0}});
 }

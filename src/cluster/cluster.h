@@ -7,7 +7,8 @@ void cluster_register(void);
 
 /* At start, in this order. They do nothing unless `cluster-enabled` is set. */
 bool cluster_prepare(struct db *db, struct buffer *error); /* Before replication is prepared. */
-void cluster_start(struct db *db); /* Once the data is loaded, and before it is served. */
+void cluster_start(struct db *db,
+                   bool is_from_log); /* Once the data is loaded, and before it is served. */
 
 /* As the server exits, with every shard unless a script is busy. With `hands_over`, a master first
  * gives its place to a replica that has caught up. Returns whether it is left with slots to

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "sync/heartbeat.h"
 
 bool files_read_all(int fd, struct buffer *text) {
     enum { READ_STEP = 64 * 1024, LARGEST_FILE = 64 * 1024 * 1024 };
@@ -81,11 +82,13 @@ struct path files_temporary_path(const char *path) {
 
 /* Writes, syncs and closes the temporary file, and renames it to `path`. On failure, removes it. */
 static int finish_draft(int fd, const char *draft, const char *path, struct slice contents) {
+    heartbeat_begin_excuse();
     int failure = files_write_all(fd, contents);
     if (!failure && fsync(fd) != 0) failure = errno;
     close(fd);
     if (!failure) failure = files_rename(draft, path);
     if (failure) unlink(draft);
+    heartbeat_end_excuse();
     return failure;
 }
 

@@ -29,7 +29,7 @@ static _Atomic int64_t drain_end_ms; /* 0 unless a shutdown is waiting. */
 static void ping_if_due(int64_t now_ms) {
     static int64_t pinged_ms;
     if (!pinged_ms) pinged_ms = now_ms;
-    bool offset_must_not_move = failover_is_under_way() || drain_end_ms;
+    bool offset_must_not_move = pause_is_for(PAUSE_FOR_FAILOVER) || drain_end_ms;
     if (offset_must_not_move || now_ms - pinged_ms < ping_seconds * SECOND_MS) return;
     pinged_ms = now_ms;
     history_ping();

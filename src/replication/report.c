@@ -114,7 +114,7 @@ static void write_replicas(struct info *info) {
                                          [REPLICA_ONLINE] = "online"};
     struct replica_counts counts = replicas_count(0);
     info_int(info, "connected_slaves", counts.connected);
-    if (replicas_are_required()) info_int(info, "min_slaves_good_slaves", counts.good);
+    if (replicas_required()) info_int(info, "min_slaves_good_slaves", counts.good);
     unsigned number = 0;
     replicas_lock();
     EACH_REPLICA (replica)

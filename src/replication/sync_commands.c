@@ -17,6 +17,8 @@ static int64_t full_syncs, partial_syncs, refused_partial_syncs; /* Under the to
 
 static const char *reason_not_to_sync(void) {
     if (failover_is_under_way()) return "NOMASTERLINK Can't SYNC while failing over";
+    if (role_is_in_doubt())
+        return "NOMASTERLINK Can't SYNC until I know that I am still the master";
     if (role_is_replica() && upstream_status().state != LINK_UP)
         return "NOMASTERLINK Can't SYNC while not connected with my master";
     return NULL;
@@ -68,6 +70,8 @@ static enum status cmd_psync(struct client *client, struct args *args, struct re
         return reply_error(reply, "ERR a master cannot sync from its replica");
     struct slice id = args_next(args), next_byte = args_next(args);
     if (args_take(args, "FAILOVER")) {
+        if (role_follows_map())
+            return reply_error(reply, "ERR PSYNC FAILOVER can't be sent to a node or a member.");
         if (!role_is_replica())
             return reply_error(reply, "ERR PSYNC FAILOVER can't be sent to a master.");
         if (!slice_is(id, history_ids()->id.text))
@@ -88,12 +92,7 @@ static enum status cmd_psync(struct client *client, struct args *args, struct re
 static void take_ack(struct replica *replica, struct args *args) {
     int64_t acked = args_int(args), synced = args_take(args, "FACK") ? args_int(args) : -1;
     if (args_error(args)) return;
-    replicas_lock();
-    replica->acked_offset = MAX(replica->acked_offset, acked);
-    replica->synced_offset = MAX(replica->synced_offset, synced);
-    replica->heard_ms = clock_steady_ms();
-    replica->awaits_first_ack &= replica->is_being_fed;
-    replicas_unlock();
+    replica_note_ack(replica, acked, synced);
     waits_review();
 }
 
@@ -136,7 +135,7 @@ static void take_option(struct replica *replica, struct args *args) {
         if (slice_is(capability, "any-rdb")) replica->dialect = ANY_DIALECT;
     } else if (args_take(args, "version")) {
         take_valkey_version(replica, args_next(args));
-    } else if (keys_have_slots && args_take(args, "set-cluster-node-id")) {
+    } else if (role_follows_map() && args_take(args, "set-cluster-node-id")) {
         struct slice id = args_next(args);
         snprintf(replica->node_id, sizeof replica->node_id, "%.*s", SLICE_ARGS(id));
     } else if (args_take(args, "rdb-only")) {

@@ -12,6 +12,7 @@
 /* Each says what its mutexes guard. */
 enum lock_rank {
     RANK_NODES_FILE = 1,    /* Writing nodes.conf. */
+    RANK_GUARD,             /* What this node knows of its group's other members, and the fence. */
     RANK_BUSY_SCRIPT,       /* The script that other threads may see and kill. */
     RANK_KEY_WAITERS,       /* Who watches one shard's keys, or is blocked on them. */
     RANK_TRACKING,          /* Who has read one shard's keys; or who listens to which prefixes. */

@@ -1,6 +1,8 @@
 /* The subcommands of CLUSTER that change who is in it, and in which role. */
 #include "cluster/commands/errands.h"
 #include "cluster/etcd/gateway.h"
+#include "cluster/failover/guard.h"
+#include "cluster/failover/succession.h"
 #include "cluster/map/map_edits.h"
 #include "cluster/migration/handover.h"
 #include "cluster/peers/peers.h"
@@ -105,15 +107,16 @@ static enum status cmd_replicate(struct db *db, struct args *args, struct reply 
 static enum status cmd_failover(struct db *db, struct args *args, struct reply *reply) {
     if (!errand_is_here(args)) return errand_send(args, reply);
     if (args_left(args) > 1) return ERR_SUBCOMMAND;
-    bool is_forced = ARGS_PICK(args, "FORCE", "TAKEOVER") >= 0;
+    enum { PLANNED = -1, FORCE, TAKEOVER } kind = ARGS_PICK(args, "FORCE", "TAKEOVER");
     if (!args_finish(args)) return args_error(args);
+    if (kind == TAKEOVER && gateway_is_configured() && guard_resume()) return reply_ok(reply);
     if (is_master_now())
         return reply_error(reply, "ERR You should send CLUSTER FAILOVER to a replica");
     struct buffer error = {0};
-    if (is_forced)
-        handover_force(db, &error);
-    else
+    if (kind == PLANNED)
         handover_request(db, &error);
+    else if (change_catch_up(db, &error))
+        succession_bid(db, kind == FORCE ? BID_FORCE : BID_TAKEOVER, &error);
     return reply_outcome(reply, &error);
 }
 

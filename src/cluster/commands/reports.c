@@ -11,6 +11,7 @@
 #include "cluster/sync/watcher.h"
 #include "cluster/view/self.h"
 #include "cluster/view/view.h"
+#include "engine/admission/fence.h"
 #include "engine/registry/info.h"
 
 /* What a report is made from, and for whom. */
@@ -189,7 +190,8 @@ static void write_slots(struct info *info, const struct cluster_map *map) {
         slots[peer_status(group->master).health] += count;
         owners += count > 0;
     }
-    info_line(info, "cluster_state:%s", route_of(0).is_down ? "fail" : "ok");
+    info_line(info, "cluster_state:%s",
+              route_of(0).is_down || fence_now().bar == FENCE_REFUSES ? "fail" : "ok");
     info_int(info, "cluster_slots_assigned", slots[HEALTHY] + slots[SILENT] + slots[FAILED]);
     info_int(info, "cluster_slots_ok", slots[HEALTHY]);
     info_int(info, "cluster_slots_pfail", slots[SILENT]);

@@ -5,6 +5,7 @@
 #include "cluster/commands/errands.h"
 #include "cluster/commands/setslot.h"
 #include "cluster/etcd/gateway.h"
+#include "cluster/failover/pings.h"
 #include "cluster/migration/handover.h"
 #include "cluster/migration/importer.h"
 #include "cluster/peers/agent.h"
@@ -25,8 +26,10 @@ static const struct purpose {
     struct agent *agent; /* NULL for a standing link. */
     void (*answer)(struct db *db, const struct visit *visit);
     bool is_for_strangers; /* Its proof is an invitation, which `answer` checks. */
+    void (*adopt)(struct connection connection, struct id caller); /* A standing link. */
 } purposes[] = {
-    {"LINK"},
+    {"LINK", .adopt = peers_adopt},
+    {"GUARD", .adopt = pings_adopt},
     {"MEET", &host, membership_answer_meet, true},
     {"COUNT", &host, setslot_answer_count},
     {"MARK", &host, setslot_answer_warning},
@@ -64,7 +67,7 @@ static void inherit(struct heir *heir, struct connection connection) {
         arrival->visit.exchange = exchange_adopt(connection, MEETING_PATIENCE_MS);
         loop_post(arrival->purpose->agent->loop, &arrival->task);
     } else {
-        peers_adopt(connection, arrival->visit.caller);
+        arrival->purpose->adopt(connection, arrival->visit.caller);
         memory_free(arrival);
     }
 }

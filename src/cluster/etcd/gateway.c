@@ -9,6 +9,7 @@
 enum {
     CONNECT_MS = 1000,
     CALL_MS = 3000,
+    HURRIED_READ_MS = 1000,
     IDLE_SECONDS = 10,
     SHOWN_ERROR = 200,
     LONGEST_RESPONSE = 256 * 1024 * 1024
@@ -26,7 +27,7 @@ static atomic_size_t preferred; /* The URL that last answered. */
 static _Thread_local struct session {
     CURL *handle;
     struct buffer token;
-    bool may_have_heard;
+    bool may_have_heard, hurries_reads;
     char own_ip[64];
 } session;
 
@@ -47,6 +48,7 @@ bool gateway_is_configured(void) { return *url_list; }
 const char *gateway_prefix(void) { return prefix; }
 bool gateway_may_have_heard(void) { return session.may_have_heard; }
 const char *gateway_own_ip(void) { return session.own_ip; }
+void gateway_hurry_reads(void) { session.hurries_reads = true; }
 
 /* HTTP */
 
@@ -133,7 +135,8 @@ static void perform(struct transfer *transfer) {
     SET(PREREQDATA, transfer);
     SET(ERRORBUFFER, transfer->problem);
     SET(NOPROGRESS, (long)!transfer->take);
-    SET(TIMEOUT_MS, transfer->take ? 0L : CALL_MS);
+    bool is_hurried = session.hurries_reads && strcmp(transfer->path, "kv/range") == 0;
+    SET(TIMEOUT_MS, transfer->take ? 0L : is_hurried ? HURRIED_READ_MS : CALL_MS);
     CURLcode code = curl.easy_perform(session.handle);
     SET(ERRORBUFFER, NULL);
     curl.easy_getinfo(session.handle, CURLINFO_RESPONSE_CODE, &transfer->status);

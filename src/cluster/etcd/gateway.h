@@ -19,7 +19,8 @@ typedef bool gateway_reader(const json_t *response, void *context);
 void gateway_stream(const char *path, json_t *request, gateway_reader *take, void *context,
                     struct buffer *error);
 
-void gateway_hang_up(void); /* For a thread that will make no more calls. */
+void gateway_hang_up(void);     /* For a thread that will make no more calls. */
+void gateway_hurry_reads(void); /* This thread's reads then give up on a silent member sooner. */
 
 /* About this thread's latest call. */
 bool gateway_may_have_heard(void); /* A try went unanswered, and yet etcd may act on it. */

@@ -24,13 +24,14 @@ struct description {
     char ip[NAME_SIZE], hostname[NAME_SIZE], human_name[NAME_SIZE];
     char client_ipv4[IP_SIZE], client_ipv6[IP_SIZE];
     int port, tls_port, bus_port, client_port, client_tls_port;
+    int priority;          /* Of two replicas in a group, the one with the lower takes over. */
+    bool never_takes_over; /* Unless it is told to. */
 };
 
 /* Every record starts with its id. */
 struct node {
     struct id id, group;
-    bool
-        is_eligible; /* As a replica, it has caught up with its master since it joined the group. */
+    bool is_eligible; /* A replica that may take over. Its master needs its promises. */
     struct description description;
 };
 
@@ -90,6 +91,7 @@ struct local_part {
     enum standing standing;
     bool is_confirmed;         /* The map has come from etcd, and not only from nodes.conf. */
     bool is_unannounced;       /* etcd has an older description of this node. */
+    bool has_bid;              /* This node may have sent a change that makes it the master. */
     struct id refused_seed;    /* etcd has gone back to an older map under it. */
     VECTOR(struct mark) marks; /* In order of slot. */
     /* Slots that a move's target may be told to take. nodes.conf has them before it is. */

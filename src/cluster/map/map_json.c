@@ -33,7 +33,9 @@ static const struct {
         DESCRIBES("hostname", TEXT, hostname), DESCRIBES("name", TEXT, human_name),
         DESCRIBES("client-ipv4", TEXT, client_ipv4), DESCRIBES("client-ipv6", TEXT, client_ipv6),
         DESCRIBES("client-port", PORT, client_port),
-        DESCRIBES("client-tls-port", PORT, client_tls_port), {0}}},
+        DESCRIBES("client-tls-port", PORT, client_tls_port),
+        DESCRIBES("priority", PORT, priority), DESCRIBES("no-failover", FLAG, never_takes_over),
+        {0}}},
     [GROUPS] = {"shards/", (const struct field[]){
         FIELD("master", ID, group, master), FIELD("epoch", NUMBER, group, epoch),
         FIELD("slots", SLOTS, group, slots), {0}}},

@@ -32,8 +32,9 @@ void node_write_line(struct buffer *out, const struct cluster_map *map, const st
         write_details(out, node);
     else if (*node->description.hostname)
         buffer_printf(out, ",%s", node->description.hostname);
-    buffer_printf(out, " %s%s%s %s %" PRId64 " %" PRId64 " %" PRId64 " %s", is_own ? "myself," : "",
-                  is_master ? "master" : "slave", facts.failure_flag,
+    buffer_printf(out, " %s%s%s%s %s %" PRId64 " %" PRId64 " %" PRId64 " %s",
+                  is_own ? "myself," : "", is_master ? "master" : "slave", facts.failure_flag,
+                  node->description.never_takes_over ? ",nofailover" : "",
                   is_master || !*group->master.text ? "-" : group->master.text,
                   facts.ping_sent_unix_ms, facts.pong_unix_ms, group->epoch,
                   facts.is_connected ? "connected" : "disconnected");
@@ -57,6 +58,7 @@ static void write_variables(struct buffer *out, const struct cluster_map *map) {
                       head->cluster.text, head->secret.text, head->seed.text, head->version);
     if (*map->local.refused_seed.text)
         buffer_printf(out, " refusedSeed %s", map->local.refused_seed.text);
+    if (map->local.has_bid) buffer_append(out, S(" hasBid 1"));
     if (!slot_set_is_empty(&map->local.sealed)) {
         buffer_append(out, S(" sealedSlots "));
         slot_text_write(out, &map->local.sealed, ',', false);
@@ -141,6 +143,7 @@ static bool read_node(struct cluster_map *map, const struct slice *words, size_t
     if (slice_lists(words[FLAGS_WORD], ',', "myself")) map->local.my_id = id;
     struct node *node = record_put(map, NODES, id);
     if (!read_address(node, words[ADDRESS_WORD])) return false;
+    node->description.never_takes_over = slice_lists(words[FLAGS_WORD], ',', "nofailover");
     node->is_eligible = slice_lists(words[FLAGS_WORD], ',', "slave");
     struct id master = id;
     if (node->is_eligible) id_read(words[MASTER_WORD], &master);
@@ -164,6 +167,7 @@ static bool read_variable(struct cluster_map *map, struct slice name, struct sli
     struct id id;
     if (slice_is(name, "ineligible") && id_read(value, &id) && node_named(map, id))
         node_named(map, id)->is_eligible = false;
+    if (slice_is(name, "hasBid")) map->local.has_bid = true;
     if (slice_is(name, "currentEpoch")) return read_number(value, &head->epoch);
     if (slice_is(name, "clusterId")) return id_read(value, &head->cluster);
     if (slice_is(name, "clusterSecret")) return id_read(value, &head->secret);

@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cluster/failover/guard.h"
+#include "cluster/failover/succession.h"
 #include "cluster/map/map_edits.h"
 #include "cluster/sync/change.h"
 #include "cluster/view/view.h"
@@ -23,14 +25,6 @@ enum { NAP_US = 200, RETRY_US = 100 * 1000 };
 static _Atomic int64_t timeout_ms = 5000; /* A setting. */
 
 /* The replica's side */
-
-static void promote_self(struct cluster_map *map, void *context, struct buffer *error) {
-    if (!i_am_master(map)) map_promote(map, map->local.my_id);
-}
-
-bool handover_force(struct db *db, struct buffer *error) {
-    return change_map(db, promote_self, NULL, error) == CHANGE_MADE;
-}
 
 /* The master gives its replication id too, since an offset means nothing under another. */
 static bool reach(struct db *db, struct slice position, struct buffer *error) {
@@ -62,8 +56,10 @@ bool handover_request(struct db *db, struct buffer *error) {
     struct slice position;
     if (meeting_hear(link, &position, error) && reach(db, position, error)) {
         routes_expect(&slots);
+        succession_expect_handover(true);
         meeting_say(link, S("READY"));
         if (meeting_hear(link, NULL, error)) change_catch_up(db, error);
+        succession_expect_handover(false);
         routes_stop_expecting(&slots);
     }
     exchange_close(link);
@@ -72,23 +68,21 @@ bool handover_request(struct db *db, struct buffer *error) {
 
 /* The master's side */
 
-static void promote_caller(struct cluster_map *map, void *context, struct buffer *error) {
+/* The two have the same data, so the old master can take over again at once. */
+static void change_places(struct cluster_map *map, void *context, struct buffer *error) {
     const struct node *replica = node_named(map, *(const struct id *)context);
-    if (i_am_master(map) && replica && replica != my_node(map) &&
-        group_of(map, replica) == my_group(map))
-        map_promote(map, replica->id);
-    else
+    if (!i_am_master(map) || !replica || replica == my_node(map) ||
+        group_of(map, replica) != my_group(map)) {
         buffer_append(error, S("it is not this replica's master"));
+        return;
+    }
+    map_promote(map, replica->id);
+    my_node(map)->is_eligible = true;
 }
 
-static void change_nothing(struct cluster_map *map, void *context, struct buffer *error) {
-    map->head.stamp = id_random();
-}
-
-/* A change that is in doubt can no longer be made once another has been. */
 static void resolve_doubt(struct db *db) {
     struct buffer error = {0};
-    for (; change_map(db, change_nothing, NULL, &error) != CHANGE_MADE; usleep(RETRY_US)) {
+    for (; !change_settle(db, &error); usleep(RETRY_US)) {
         buffer_free(&error);
         const struct cluster_map *map = view_acquire();
         bool is_settled = map->local.standing != MEMBER || !i_am_master(map);
@@ -107,15 +101,23 @@ static struct buffer pause_writes(struct db *db) {
     return position;
 }
 
+/* With writes paused, and an heir that has them all. */
+static void step_down(struct db *db, struct id heir, struct buffer *error) {
+    if (!guard_stand_aside(db, heir, clock_steady_ms() + timeout_ms))
+        buffer_append(error,
+                      S("another replica did not catch up within cluster-manual-failover-timeout"));
+    else if (change_map(db, change_places, &heir, error) == CHANGE_IN_DOUBT)
+        resolve_doubt(db);
+    guard_stand_again();
+}
+
 void handover_answer(struct db *db, const struct visit *visit) {
     struct buffer error = {0};
     if (change_catch_up(db, &error)) {
         struct buffer position = pause_writes(db);
         exchange_set_patience(visit->exchange, timeout_ms, NULL);
         meeting_say(visit->exchange, buffer_slice(&position));
-        if (meeting_hear(visit->exchange, NULL, &error) &&
-            change_map(db, promote_caller, (void *)&visit->caller, &error) == CHANGE_IN_DOUBT)
-            resolve_doubt(db);
+        if (meeting_hear(visit->exchange, NULL, &error)) step_down(db, visit->caller, &error);
         pause_end(PAUSE_FOR_FAILOVER);
         buffer_free(&position);
     }

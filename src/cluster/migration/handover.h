@@ -12,7 +12,4 @@
 bool handover_request(struct db *db, struct buffer *error);
 void handover_answer(struct db *db, const struct visit *visit);
 
-/* Without the master, which may have writes that this replica lacks. */
-bool handover_force(struct db *db, struct buffer *error);
-
 void handover_before_exit(struct db *db); /* With every shard. It logs a failure. */

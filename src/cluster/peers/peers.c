@@ -141,8 +141,9 @@ static void dial(struct peer *peer, const struct cluster_map *map, const struct 
     await_answer(peer);
     peer->dialled_ms = peer->asked_ms;
     peer->description = node->description;
-    peer->wire = wire_dial(agent.loop, node->id, node->description.ip, node_peer_port(node), &ops);
-    if (!peer->wire) return;
+    int fd = socket_connect(node->description.ip, node_peer_port(node), 0);
+    if (fd < 0) return;
+    peer->wire = wire_open(agent.loop, node->id, fd, &ops);
     struct buffer opening = {0};
     meeting_write_opening(&opening, "LINK", map->head.secret, map->local.my_id,
                           slice_of(node->id.text));
@@ -207,7 +208,7 @@ static void keep_link(struct peer *peer, const struct cluster_map *map, const st
 }
 
 static void drop_departed(const struct cluster_map *map) {
-    if (!id_equal(cluster, map->head.cluster)) wires_close_all();
+    if (!id_equal(cluster, map->head.cluster)) wires_close_all(agent.loop);
     cluster = map->head.cluster;
     struct table_walk walk = {0};
     for (struct peer *peer; (peer = map_next(&peers, &walk));) {

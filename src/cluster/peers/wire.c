@@ -17,6 +17,7 @@ struct wire {
     const struct wire_ops *ops;
     struct task flush;
     bool is_connecting, has_overflowed;
+    int connect_failure;
     struct buffer input, output;
     size_t sent;
     struct resp_parser parser;
@@ -37,6 +38,7 @@ static struct link wires = LINK_LIST(wires);
 struct id wire_node(const struct wire *wire) {
     return wire->node;
 }
+int wire_connect_failure(const struct wire *wire) { return wire->connect_failure; }
 int64_t wires_overflowed(void) { return overflows; }
 
 void wire_close(struct wire *wire) {
@@ -51,15 +53,22 @@ void wire_close(struct wire *wire) {
     memory_free(wire);
 }
 
-void wires_close_all(void) {
-    LINK_EACH (struct wire, wire, &wires, link) wire_close(wire);
+void wires_close_all(const struct loop *loop) {
+    VECTOR(struct wire *) own = {0};
+    mutex_lock(&mutex);
+    LINK_EACH (struct wire, wire, &wires, link)
+        if (wire->loop == loop) VECTOR_PUSH(&own, wire);
+    mutex_unlock(&mutex);
+    for (size_t i = 0; i < own.count; i++) wire_close(own.items[i]);
+    VECTOR_FREE(&own);
 }
 
 /* Each of these three returns false if the wire has ended. */
 
 static bool finish_connecting(struct wire *wire) {
     struct watch watch = wire->connection.watch;
-    if (socket_error(watch.fd)) return false;
+    wire->connect_failure = socket_error(watch.fd);
+    if (wire->connect_failure) return false;
     wire->connection = connection_opened(watch.fd, FOR_MIGRATION);
     wire->connection.watch = watch;
     wire->is_connecting = false;
@@ -67,9 +76,9 @@ static bool finish_connecting(struct wire *wire) {
 }
 
 static bool receive(struct wire *wire) {
-    static char bytes[READ_SIZE];
-    static slice_vector words;
-    static struct words unquoted;
+    char bytes[READ_SIZE];
+    static _Thread_local slice_vector words;
+    static _Thread_local struct words unquoted;
     ssize_t size = connection_read(&wire->connection, bytes, sizeof bytes);
     if (size <= 0) return size == 0;
     buffer_append(&wire->input, (struct slice){bytes, (size_t)size});
@@ -149,10 +158,8 @@ static struct wire *create(struct loop *loop, struct id node, struct connection 
     return wire;
 }
 
-struct wire *wire_dial(struct loop *loop, struct id node, const char *host, int port,
-                       const struct wire_ops *ops) {
-    int fd = socket_connect(host, port, 0);
-    return fd < 0 ? NULL : create(loop, node, (struct connection){.watch.fd = fd}, ops, false);
+struct wire *wire_open(struct loop *loop, struct id node, int fd, const struct wire_ops *ops) {
+    return create(loop, node, (struct connection){.watch.fd = fd}, ops, false);
 }
 
 struct wire *wire_adopt(struct loop *loop, struct id node, struct connection connection,

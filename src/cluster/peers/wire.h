@@ -11,18 +11,18 @@ struct wire_ops {
     void (*ended)(struct wire *wire); /* It is about to be freed. Optional. */
 };
 
-/* Dialling returns NULL if it fails at once. What is sent meanwhile waits. */
-struct wire *wire_dial(struct loop *loop, struct id node, const char *host, int port,
-                       const struct wire_ops *ops);
+/* The first takes a socket that is still connecting. What is sent meanwhile waits. */
+struct wire *wire_open(struct loop *loop, struct id node, int fd, const struct wire_ops *ops);
 struct wire *wire_adopt(struct loop *loop, struct id node, struct connection connection,
                         const struct wire_ops *ops);
 struct id wire_node(const struct wire *wire);
+int wire_connect_failure(const struct wire *wire); /* An errno, or 0. */
 
 /* This only queues, so it never ends the wire. Past `cluster-link-sendbuf-limit` the wire ends
  * soon. */
 void wire_send(struct wire *wire, struct slice bytes);
 void wire_close(struct wire *wire);
-void wires_close_all(void);
+void wires_close_all(const struct loop *loop);
 
 struct wire_facts {
     struct id node;

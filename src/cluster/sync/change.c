@@ -188,3 +188,11 @@ enum change_result change_map(struct db *db, map_editor *edit, void *context,
     routes_stop_expecting(&change.expected);
     return result;
 }
+
+static void change_nothing(struct cluster_map *map, void *context, struct buffer *error) {
+    map->head.stamp = id_random();
+}
+
+bool change_settle(struct db *db, struct buffer *error) {
+    return change_map(db, change_nothing, NULL, error) == CHANGE_MADE;
+}

@@ -18,6 +18,9 @@ enum change_result {
 
 enum change_result change_map(struct db *db, map_editor *edit, void *context, struct buffer *error);
 
+/* Makes a change of nothing, after which one that was in doubt can no longer be made. */
+bool change_settle(struct db *db, struct buffer *error);
+
 /* While a node that is alone takes its slots into a cluster, changes wait, or they would be lost.
  * The first fails if it is already doing so. */
 bool change_begin_joining(void);

@@ -13,7 +13,6 @@
 #include "cluster/sync/watcher.h"
 #include "cluster/view/self.h"
 #include "cluster/view/view.h"
-#include "replication/replica/upstream.h"
 
 enum { TICK_MS = 100, SECOND_MS = 1000, SHORTEST_LEASE_SECONDS = 2, RENEWALS_PER_LEASE = 3 };
 
@@ -71,15 +70,6 @@ static void check_address(void) {
     view_commit(edit);
 }
 
-static bool has_just_caught_up(const struct cluster_map *map) {
-    const struct node *master = node_named(map, my_group(map)->master);
-    if (!master || i_am_master(map) || my_node(map)->is_eligible) return false;
-    struct upstream_status link = upstream_status();
-    const struct description *expected = &master->description;
-    return link.state == LINK_UP && strcmp(link.master.host, expected->ip) == 0 &&
-           (link.master.port == expected->port || link.master.port == expected->tls_port);
-}
-
 static const struct move *stranded_move(const struct cluster_map *map) {
     EACH_MOVE (move, map)
         if ((is_me(map, move->source) && peer_has_failed(move->target)) ||
@@ -90,13 +80,12 @@ static const struct move *stranded_move(const struct cluster_map *map) {
 
 /* Any change also writes a description that is unannounced. */
 static void put_right(struct cluster_map *map, void *context, struct buffer *error) {
-    if (has_just_caught_up(map)) my_node(map)->is_eligible = true;
     const struct move *move = stranded_move(map);
     if (move) map_give_up_move(map, move->id, "one of its ends has failed");
 }
 
 static void keep_record(const struct cluster_map *map) {
-    if (!map->local.is_unannounced && !has_just_caught_up(map) && !stranded_move(map)) return;
+    if (!map->local.is_unannounced && !stranded_move(map)) return;
     struct buffer error = {0};
     if (change_map(agent.db, put_right, NULL, &error) != CHANGE_MADE) watcher_start_over();
     buffer_free(&error);
@@ -104,17 +93,29 @@ static void keep_record(const struct cluster_map *map) {
 
 /* The round */
 
-static bool has_failed_owner(const struct cluster_map *map) {
-    EACH_GROUP (group, map)
-        if (peer_has_failed(group->master) && !slot_set_is_empty(&group->slots)) return true;
+/* A lease can run out some seconds before a replica is due to take over. */
+static bool awaits_takeover(const struct cluster_map *map, const struct group *group) {
+    int64_t silence_ms = clock_unix_ms() - peer_status(group->master).ping_sent_unix_ms;
+    EACH_NODE (node, map)
+        if (node->is_eligible && id_equal(node->group, group->id) && !peer_has_failed(node->id) &&
+            !node->description.never_takes_over)
+            return silence_ms < node_timeout_ms() + SECOND_MS;
     return false;
+}
+
+static struct id failed_owner(const struct cluster_map *map) {
+    EACH_GROUP (group, map)
+        if (peer_has_failed(group->master) && !slot_set_is_empty(&group->slots) &&
+            !awaits_takeover(map, group))
+            return group->master;
+    return (struct id){0};
 }
 
 static void do_chores(struct timer *timer) {
     static int64_t saved_ms;
     const struct cluster_map *map = view_acquire();
-    view_note_failed_owner(agent.db, has_failed_owner(map));
-    if (self_has_other_ports(&my_node(map)->description)) view_commit(view_begin(agent.db));
+    view_note_failed_owner(agent.db, failed_owner(map));
+    if (self_is_outdated(&my_node(map)->description)) view_commit(view_begin(agent.db));
     if (map->local.standing == MEMBER && map->local.is_confirmed && watcher_is_in_touch(NULL)) {
         keep_lease(map);
         check_address();

@@ -13,9 +13,12 @@ static _Atomic int64_t announced_port, announced_tls_port, announced_bus_port, b
     client_port, client_tls_port;
 static _Atomic int64_t endpoint_type, timeout_ms = 15000, needs_full_coverage = true,
                                       tombstone_seconds = 60;
+static _Atomic int64_t never_takes_over;
+static const char *own_group = "";
 static void (*listener)(void);
 
 int64_t node_timeout_ms(void) { return MIN(timeout_ms, INT32_MAX); }
+const char *group_name(void) { return *own_group ? own_group : NULL; }
 int64_t forgetting_seconds(void) { return tombstone_seconds; }
 enum endpoint_type preferred_endpoint_type(void) { return (enum endpoint_type)endpoint_type; }
 bool requires_full_coverage(void) { return needs_full_coverage; }
@@ -27,8 +30,14 @@ static int own_tls_port(void) {
     return (int)(announced_tls_port ?: *settings_find(S("tls-port"))->number);
 }
 
-bool self_has_other_ports(const struct description *description) {
-    return description->port != own_port() || description->tls_port != own_tls_port();
+/* As with Redis, this counts in a group, where Sentinel would heed it, and not in a cluster. */
+static int own_priority(void) {
+    return group_name() ? (int)MIN(*settings_find(S("replica-priority"))->number, UINT16_MAX) : 0;
+}
+
+bool self_is_outdated(const struct description *description) {
+    return description->port != own_port() || description->tls_port != own_tls_port() ||
+           description->priority != own_priority();
 }
 
 /* There is no bus, but clients expect its port in CLUSTER NODES. */
@@ -44,6 +53,8 @@ bool self_describe(struct description *description) {
     description->bus_port = (int)(announced_bus_port ?: bus_port ?: MIN((own_port() ?: own_tls_port()) + BUS_PORT_OFFSET, UINT16_MAX));
     description->client_port = (int)client_port;
     description->client_tls_port = (int)client_tls_port;
+    description->priority = own_priority();
+    description->never_takes_over = never_takes_over || (group_name() && !description->priority);
     return memcmp(&old, description, sizeof old) != 0;
 }
 
@@ -150,6 +161,9 @@ const struct setting self_settings[] = {
      .summary = "What redirects and CLUSTER SLOTS give as a node's host."},
     {"cluster-node-timeout", SETTING_INT, &timeout_ms, 0, INT64_MAX,
      .summary = "Milliseconds of silence after which a node counts as failed."},
+    {"cluster-replica-no-failover", SETTING_BOOL, &never_takes_over, .apply = apply,
+     .alias = "cluster-slave-no-failover",
+     .summary = "Whether this replica takes over only when it is told to."},
     {"cluster-blacklist-ttl", SETTING_INT, &tombstone_seconds, 0, INT64_MAX,
      .summary = "Seconds for which CLUSTER FORGET still answers OK about a node that has gone."},
     {"cluster-require-full-coverage", SETTING_BOOL, &needs_full_coverage, .apply = apply,

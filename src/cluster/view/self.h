@@ -14,7 +14,8 @@ void self_learn_ip(struct description *description, struct slice ip);
 bool self_announces_ip(void);
 
 /* For any thread. */
-bool self_has_other_ports(const struct description *description);
+bool self_is_outdated(const struct description *description); /* By other modules' settings. */
+const char *group_name(void); /* NULL unless this server is in a group, and so in no cluster. */
 int64_t node_timeout_ms(void);
 int64_t forgetting_seconds(void); /* How long a forgotten node has a tombstone. */
 

@@ -28,9 +28,10 @@
 
 static struct mutex mutex = MUTEX(RANK_LEAF);
 static const struct cluster_map *current; /* It changes with the mutex and the token. */
-static void (*listener)(const struct cluster_map *map);
-static atomic_bool has_failed_owner, is_file_stale, is_installing;
-static _Atomic int64_t installed_us;
+static void (*listener)(const struct cluster_map *map), (*herald)(const struct cluster_map *map);
+static struct id failed_owner; /* One thread changes it, with the token. */
+static atomic_bool is_file_stale, is_installing;
+static _Atomic int64_t installed_us, saved_version;
 
 const struct cluster_map *view_acquire(void) {
     mutex_lock(&mutex);
@@ -58,7 +59,8 @@ static const struct cluster_map *present(struct cluster_map *map) {
     mutex_unlock(&mutex);
     if (!old || old->head.version != map->head.version) installed_us = clock_unix_us();
     is_file_stale = true;
-    routes_install(route_table_make(map, has_failed_owner));
+    const struct node *failed = node_named(map, failed_owner);
+    routes_install(route_table_make(map, failed && node_is_master(map, failed)));
     struct slot_set incoming = incoming_slots(map);
     slots_hide(&incoming);
     handshake_set_node_id(map->local.my_id.text);
@@ -95,6 +97,15 @@ static void take_role(struct db *db, const struct cluster_map *old, const struct
     if (!is_same) role_follow(db, master, false);
 }
 
+static bool has_new_member(const struct cluster_map *old, const struct cluster_map *map) {
+    EACH_NODE (node, map) {
+        const struct node *known = node_named(old, node->id);
+        if (group_of(map, node) == my_group(map) && !(known && id_equal(known->group, node->group)))
+            return true;
+    }
+    return false;
+}
+
 /* Whether a restart from the old map, with etcd down, would serve the wrong keys. A marked slot
  * that has changed hands is no such case, since its marks still lead clients to its keys. */
 static bool concerns_me(const struct cluster_map *old, const struct cluster_map *map) {
@@ -112,8 +123,8 @@ static bool concerns_me(const struct cluster_map *old, const struct cluster_map 
     }
     struct slot_set was_assigned = assigned_slots(old), assigned = assigned_slots(map);
     return is->standing == ALONE || !id_equal(was->refused_seed, is->refused_seed) ||
-           !id_equal(old->head.seed, map->head.seed) ||
-           !id_equal(my_group(old)->master, my_group(map)->master) ||
+           !id_equal(old->head.seed, map->head.seed) || was->has_bid != is->has_bid ||
+           has_new_member(old, map) || !id_equal(my_group(old)->master, my_group(map)->master) ||
            was->marks.count != is->marks.count + ended_marks ||
            !slot_set_equal(&old_slots, &slots) || !slot_set_equal(&was_assigned, &assigned) ||
            !slot_set_equal(&was->sealed, &is->sealed);
@@ -210,7 +221,10 @@ static void add_forgotten_self(struct cluster_map *map) {
     map->local.standing = FORGOTTEN;
 }
 
+void view_set_herald(void (*on_offer)(const struct cluster_map *map)) { herald = on_offer; }
+
 void view_offer(struct db *db, struct cluster_map *map, bool has_later_leases) {
+    herald(map);
     struct view_edit edit = view_hold(db);
     edit.map = map;
     if (!is_news(&map->head, has_later_leases)) {
@@ -228,18 +242,26 @@ void view_offer(struct db *db, struct cluster_map *map, bool has_later_leases) {
     view_commit(edit);
 }
 
-void view_note_failed_owner(struct db *db, bool has_failed) {
-    if (atomic_exchange(&has_failed_owner, has_failed) != has_failed) view_commit(view_begin(db));
+void view_note_failed_owner(struct db *db, struct id owner) {
+    if (id_equal(failed_owner, owner)) return;
+    struct view_edit edit = view_begin(db);
+    failed_owner = owner;
+    view_commit(edit);
 }
 
 /* Saving */
 
 int view_save(void) {
     is_file_stale = false;
+    const struct cluster_map *map = view_acquire();
     int failure = nodes_file_save(view_acquire);
+    saved_version = map->head.version;
+    cluster_map_release(map);
     if (failure) is_file_stale = true;
     return failure;
 }
+
+int64_t view_saved_version(void) { return saved_version; }
 
 void view_save_if_stale(void) {
     if (is_file_stale) view_save();

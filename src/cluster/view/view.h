@@ -18,6 +18,10 @@ int64_t view_installed_unix_us(void);
  * can say that one of the present version has later leases. */
 void view_offer(struct db *db, struct cluster_map *map, bool has_later_leases);
 
+/* Before the workers start. It is shown each map from etcd at once, which may be long before the
+ * token is free for installing it. */
+void view_set_herald(void (*on_offer)(const struct cluster_map *map));
+
 /* A change to a copy of the map, with the token held. Committing installs it, and returns 0, or the
  * errno with which nodes.conf could not be saved. */
 struct view_edit {
@@ -31,11 +35,12 @@ struct view_edit view_hold(struct db *db); /* The token with no copy, to be aban
 int view_commit(struct view_edit edit);
 void view_abandon(struct view_edit edit);
 
-void view_note_failed_owner(struct db *db, bool has_failed); /* Of any slot. */
+void view_note_failed_owner(struct db *db, struct id owner); /* Of any slot, or none. */
 
 /* What decides which keys this node serves is saved at once. The rest waits for one of these. */
 int view_save(void);
 void view_save_if_stale(void);
+int64_t view_saved_version(void); /* Of the last map that it has saved, or has failed to. */
 
 /* A map can be acquired while it is being installed. This waits until all have acted on it. */
 void view_await_install(struct db *db);

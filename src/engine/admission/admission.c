@@ -1,6 +1,7 @@
 #include "engine/admission/admission.h"
 
 #include "engine/admission/acl_check.h"
+#include "engine/admission/fence.h"
 #include "engine/admission/gates.h"
 #include "engine/admission/memory_limit.h"
 #include "engine/admission/pause.h"
@@ -20,6 +21,7 @@ enum check {
     CHECK_GATES = 1 << 5,   /* The server's state allows it. */
     CHECK_PAUSE = 1 << 6,   /* No pause holds it back. */
     CHECK_LINK = 1 << 7,    /* Its replication link has not been ended, as by REPLICAOF. */
+    CHECK_FENCE = 1 << 8,   /* No other server can have taken this one's place. */
 };
 
 /* A user, gate, pause or role can change while a request waits for its locks, so ON_LOCKING checks
@@ -27,7 +29,7 @@ enum check {
 static const unsigned checks_on[] = {
     [ON_ARRIVAL] = CHECK_MEMORY | CHECK_FORM | CHECK_ACL | CHECK_SLOT | CHECK_CONTEXT |
                    CHECK_GATES | CHECK_PAUSE,
-    [ON_LOCKING] = CHECK_ACL | CHECK_SLOT | CHECK_GATES | CHECK_PAUSE | CHECK_LINK,
+    [ON_LOCKING] = CHECK_ACL | CHECK_SLOT | CHECK_GATES | CHECK_PAUSE | CHECK_LINK | CHECK_FENCE,
     [ON_EXEC] = CHECK_ACL,
     [ON_SCRIPT_CALL] = CHECK_FORM | CHECK_ACL | CHECK_SLOT | CHECK_CONTEXT | CHECK_GATES,
     [ON_WAKING] = CHECK_ACL,
@@ -187,7 +189,9 @@ static ALWAYS_INLINE enum admission judge(struct client *client, const struct re
 
     if (checks & CHECK_PAUSE && pause_holds(client, request)) return POSTPONED;
     if (checks & CHECK_LINK && UNLIKELY(client->link_ops) && client->killed) return POSTPONED;
-    return ADMITTED;
+    if (!(checks & CHECK_FENCE) || LIKELY(!fence_is_up)) return ADMITTED;
+    enum admission fenced = fence_admit(client, request, &error);
+    return fenced == REFUSED ? refuse(client, request, occasion, true, &error, reply) : fenced;
 }
 
 enum admission admit(struct client *client, const struct request *request, enum occasion occasion,

@@ -125,6 +125,13 @@ static NOT_INLINE bool block_if_paused(struct client *client, const struct reque
 
 bool pause_is_on(void) { return strongest_level; }
 
+bool pause_is_for(enum pause_cause cause) {
+    mutex_lock(&mutex);
+    bool is_on = pauses[cause].level;
+    mutex_unlock(&mutex);
+    return is_on;
+}
+
 bool pause_holds(struct client *client, const struct request *request) {
     return UNLIKELY(atomic_load_explicit(&strongest_level, memory_order_relaxed)) &&
            block_if_paused(client, request);

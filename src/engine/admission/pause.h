@@ -24,6 +24,7 @@ void pause_begin(struct db *db, enum pause_cause cause, enum pause_level level,
                  int64_t duration_ms);
 void pause_end(enum pause_cause cause);
 bool pause_is_on(void);
+bool pause_is_for(enum pause_cause cause);
 void pause_end_if_due(void); /* Call it about ten times a second. */
 
 /* Blocks the client, and returns true, if its command must wait. Ask again after locking. */

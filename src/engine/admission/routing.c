@@ -1,5 +1,6 @@
 #include "engine/admission/routing.h"
 
+#include "engine/admission/fence.h"
 #include "engine/admission/gates.h"
 #include "engine/admission/pause.h"
 #include "engine/admission/routes.h"
@@ -234,6 +235,10 @@ static NOT_INLINE enum admission admit_slowly(struct client *client, const struc
     if (ruling == RUN || (ruling == WAIT && occasion == ON_ARRIVAL)) return ADMITTED;
     if (ruling == WAIT) pause_until_released(client);
     if (ruling == WAIT || ruling == RETRY) return POSTPONED;
+    if (ruling == ASK && fence_is_up) { /* It tells that a key has gone. */
+        client->seen_units = UINT64_MAX;
+        client_note_term(client, fence_term(), false);
+    }
     explain(ruling, client, (unsigned)demand.slot, error);
     return REFUSED;
 }
@@ -295,6 +300,8 @@ bool routing_allows(const struct client *client, unsigned slot, bool writes, str
     explain(ruling, client, slot, error);
     return false;
 }
+
+bool routing_allows_reads_when_down(void) { return allows_reads_when_down; }
 
 const struct setting routing_settings[] = {
     {"cluster-allow-reads-when-down", SETTING_BOOL, &allows_reads_when_down,

@@ -19,3 +19,5 @@ bool routing_allows(const struct client *client, unsigned slot, bool writes, str
 
 /* The slot of a request's first key or shard channel, or for EXEC its queue's, or NO_SLOT. */
 int routing_slot_of(struct client *client, const struct request *request);
+
+bool routing_allows_reads_when_down(void); /* The setting. */

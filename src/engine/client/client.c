@@ -18,7 +18,9 @@ void client_init(struct client *client, struct reactor *reactor) {
 void client_move(struct client *client, struct reactor *to) {
     struct reactor *from = client->reactor;
     ASSERT(worker_is_current(from->worker) && !client->is_running);
-    ASSERT(!link_is_listed(&client->parked_link) && !link_is_listed(&client->held_link));
+    ASSERT(!link_is_listed(&client->parked_link));
+    ASSERT(!link_is_listed(&client->held_link) || client->withheld.term);
+    link_remove(&client->held_link);
     loop_watch(from->loop, &client->connection.watch, 0);
     loop_cancel_timer(from->loop, &client->wait.timer);
     link_remove(&client->reactor_link);

@@ -50,10 +50,11 @@ enum client_flag {
     CLIENT_FOLLOWS_REDIRECTS = 1 << 16,  /* CLIENT CAPA redirect. RESET leaves it. */
     CLIENT_READS_FROM_REPLICA = 1 << 17, /* READONLY. */
     CLIENT_IMPORT_SOURCE = 1 << 18,
-    CLIENT_WANTS_DEBUGGER = 1 << 19, /* So its scripts must not run. */
-    CLIENT_ASKING = 1 << 20,         /* ASKING came just before, or before its MULTI. */
-    CLIENT_IMPORTS_SLOTS = 1 << 21,  /* It replays the keys of slots that are moving here. */
-    CLIENT_ON_PROBATION = 1 << 22,   /* It is past maxclients, and is woken until it has gone. */
+    CLIENT_WANTS_DEBUGGER = 1 << 19,  /* So its scripts must not run. */
+    CLIENT_ASKING = 1 << 20,          /* ASKING came just before, or before its MULTI. */
+    CLIENT_IMPORTS_SLOTS = 1 << 21,   /* It replays the keys of slots that are moving here. */
+    CLIENT_ON_PROBATION = 1 << 22,    /* It is past maxclients, and is woken until it has gone. */
+    CLIENT_OUTLASTS_MASTER = 1 << 23, /* It is about the group, so a failover does not close it. */
 };
 
 enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };
@@ -79,7 +80,8 @@ struct client {
     /* Its reactor's, even while that has gone on without it. */
     bool is_running;        /* A worker is inside its commands, so it gets no other turn. */
     struct task homecoming; /* That worker has finished them, but has been relieved meanwhile. */
-    struct link reactor_link, parked_link, held_link;
+    struct link reactor_link, parked_link;
+    struct link held_link; /* In its reactor's `held` or `withheld`. */
     unsigned shedding_seen;
 
     unsigned flags;
@@ -103,7 +105,8 @@ struct client {
     uint64_t seen_units; /* Its output may tell of this many units of effects. */
     unsigned ran_flags;  /* Those of any command that it has run since output was last sent. */
     struct write_positions last_write; /* Unless `ran_flags` shows a later one. */
-    struct link_ops *link_ops;         /* NULL for an ordinary client. */
+    struct withheld withheld;
+    struct link_ops *link_ops; /* NULL for an ordinary client. */
 
     struct heir *heir; /* NULL if the connection is to be closed. */
     int db_id;
@@ -169,6 +172,12 @@ static inline size_t client_output_size(const struct client *client) {
 /* Whether it may have written since `last_write` was set. A script's commands count one by one. */
 static inline bool client_has_new_write(const struct client *client) {
     return client->ran_flags & (CMD_WRITE | CMD_MAY_REPLICATE);
+}
+
+/* Its output now tells of data, as of one of the fence's terms. The earliest counts. */
+static inline void client_note_term(struct client *client, unsigned term, bool writes) {
+    if (!client->withheld.term) client->withheld.term = term;
+    client->withheld.tells_of_writes |= writes;
 }
 
 bool client_needs_password(const struct client *client);

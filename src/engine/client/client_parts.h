@@ -35,8 +35,9 @@ struct wait {
     void *details; /* One block, which is freed when nobody can be reading it. */
     bool resp3, silent, has_timeout;
     struct timer timer;
-    int64_t ticks; /* The time that serving it took, set by whoever has the claim. */
-    bool is_last;  /* Set likewise: the connection closes after the answer. */
+    int64_t ticks;        /* The time that serving it took, set by whoever has the claim. */
+    bool is_last;         /* Set likewise: the connection closes after the answer. */
+    unsigned served_term; /* Set likewise: the fence's, if the answer tells of data. */
 };
 
 /* admission/acl_check.h */
@@ -61,6 +62,18 @@ enum tracking_mode {
 struct write_positions {
     uint64_t in_log;
     int64_t in_stream;
+};
+
+/* exec/withholding.h */
+struct withheld {
+    unsigned term; /* The fence's, when its commands on data ran. 0 if all its output may leave. */
+    bool tells_of_writes;
+    size_t cleared; /* This much of its output may leave. */
+    struct {
+        size_t size; /* This much more may, once the replicas have reached the offset. */
+        uint64_t units;
+        int64_t offset;
+    } next;
 };
 
 /* exec/transaction.h */

@@ -153,6 +153,8 @@ void inbox_drain(struct client *client) {
     inbox->bytes = (struct buffer){0};
     inbox->shared = (struct mail_span){0};
     inbox->has_mail = inbox->is_woken = false;
+    if (client->wait.served_term) client_note_term(client, client->wait.served_term, true);
+    client->wait.served_term = 0;
     mutex_unlock(&inbox->mutex);
     client->seen_units = UINT64_MAX;
     if (!(client->flags & CLIENT_CLOSING)) {

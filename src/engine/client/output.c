@@ -43,18 +43,19 @@ void output_set_aside(struct client *client) {
 }
 
 /* Returns how many of the pieces are left. */
-static size_t trim_to_limit(struct slice *pieces, size_t count) {
+static size_t trim_to_limit(struct slice *pieces, size_t count, size_t limit) {
     size_t kept = 0;
-    for (size_t room = SEND_LIMIT; kept < count && room > 0; room -= pieces[kept++].size)
+    for (size_t room = limit; kept < count && room > 0; room -= pieces[kept++].size)
         pieces[kept] = slice_head(pieces[kept], room);
     return kept;
 }
 
-static ssize_t write_some(struct client *client) {
+static ssize_t write_some(struct client *client, size_t most) {
     struct slice pieces[CONNECTION_MAX_PIECES];
     size_t count = splices_gather(&client->reply.splices, buffer_slice(&client->reply.bytes),
                                   client->reply_sent, pieces, CONNECTION_MAX_PIECES);
-    return connection_write_pieces(&client->connection, pieces, trim_to_limit(pieces, count));
+    return connection_write_pieces(&client->connection, pieces,
+                                   trim_to_limit(pieces, count, MIN(most, SEND_LIMIT)));
 }
 
 static void count_write(struct client *client, ssize_t sent) {
@@ -68,14 +69,14 @@ static void count_write(struct client *client, ssize_t sent) {
         PUBLISH_FACT(client, output_peak, client_output_size(client));
 }
 
-void output_send(struct client *client) {
+size_t output_send(struct client *client, size_t most) {
     ASSERT_SERVES(client);
     struct reply *reply = &client->reply;
-    ssize_t sent = client_output_size(client) ? write_some(client) : 0;
+    ssize_t sent = client_output_size(client) && most ? write_some(client, most) : 0;
     if (sent == CONNECTION_ENDED) {
         /* Commands that have arrived still run; reading will find the end. */
         finish(client);
-        return;
+        return 0;
     }
     count_write(client, sent);
     client->reply_sent = splices_advance(&reply->splices, client->reply_sent, (size_t)sent);
@@ -86,4 +87,5 @@ void output_send(struct client *client) {
         splices_drop_front(&reply->splices, client->reply_sent);
         client->reply_sent = 0;
     }
+    return (size_t)sent;
 }

@@ -8,4 +8,6 @@ enum { SMALL_OUTPUT = 8 * 1024 };
 
 void output_borrow(struct client *client);
 void output_set_aside(struct client *client); /* If it is small, so that others can borrow. */
-void output_send(struct client *client);      /* As much as one turn and the socket allow. */
+
+/* As much as one turn and the socket allow, up to `most`. Returns how much that was. */
+size_t output_send(struct client *client, size_t most);

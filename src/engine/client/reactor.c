@@ -5,6 +5,7 @@
 enum { STUCK_US = 2000 };
 
 static struct reactor *reactors[MAX_WORKERS];
+static _Atomic unsigned reactor_count;
 
 static struct loop *lookout; /* Only for its way to sleep and be woken. */
 static atomic_bool lookout_sleeps;
@@ -19,6 +20,7 @@ struct reactor *reactor_create(void) {
     link_init_list(&reactor->clients);
     link_init_list(&reactor->parked);
     link_init_list(&reactor->held);
+    link_init_list(&reactor->withheld);
     return reactor;
 }
 
@@ -39,7 +41,10 @@ void reactors_create(void) {
         wakers_set(id, wake, reactor->loop);
         db_use_waker(reactor->worker->db, id);
     }
+    reactor_count = workers_count();
 }
+
+unsigned reactors_count(void) { return reactor_count; }
 
 struct reactor *reactor_at(unsigned id) {
     return reactors[id];

@@ -23,6 +23,13 @@ struct reactor {
     struct link held;    /* Those whose output waits for the end of this turn of the loop. */
     int64_t held_since;
 
+    /* exec/withholding.h */
+    struct link withheld; /* Those whose output waits for the fence. */
+    atomic_bool is_withholding;
+    uint64_t fence_changes;
+    uint64_t covered_units; /* This many would outlive a failover in this term. */
+    unsigned covered_term;
+
     struct sweeper sweeper;
     struct timer sweep_timer;
 
@@ -46,6 +53,7 @@ void reactor_destroy(struct reactor *reactor);
 /* The server's own, one for each of workers_count. */
 void reactors_create(void);
 struct reactor *reactor_at(unsigned id);
+unsigned reactors_count(void); /* 0 until they have all been made. */
 
 /* A worker must not touch the reactor between these, nor ever again if the second fails. */
 void reactor_lend(struct reactor *reactor, struct client *client, int64_t since_ticks);

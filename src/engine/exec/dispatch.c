@@ -2,9 +2,11 @@
 
 #include "base/log.h"
 #include "engine/admission/admission.h"
+#include "engine/admission/fence.h"
 #include "engine/exec/call.h"
 #include "engine/exec/locking.h"
 #include "engine/exec/transaction.h"
+#include "engine/exec/withholding.h"
 #include "engine/stats/statistics.h"
 #include "store/changelog/effects.h"
 #include "store/optimistic.h"
@@ -61,6 +63,7 @@ static enum outcome run_locked(struct client *client, const struct request *requ
         uint64_t seen_units = db_units_seen(client_db(client));
         client->seen_units = MAX(client->seen_units, seen_units);
     }
+    if (UNLIKELY(fence_is_up)) withholding_note_command(client);
     if (UNLIKELY(client->link_ops) && client->link_ops->before_unlock)
         client->link_ops->before_unlock(client);
     return status == STATUS_OK ? OUTCOME_DONE : OUTCOME_FAILED;

@@ -5,6 +5,7 @@
 
 #include "base/macros.h"
 #include "store/changelog/journal.h"
+#include "sync/heartbeat.h"
 
 static struct {
     alignas(CACHE_LINE) _Atomic uint64_t appended;
@@ -26,9 +27,16 @@ bool durability_covers(uint64_t units) {
     return !(journal_streams() >> STREAM_FOR_LOG & 1) || units <= positions.safe_units;
 }
 
+static bool flush(void) {
+    heartbeat_begin_excuse();
+    bool is_safe = positions.make_safe();
+    heartbeat_end_excuse();
+    return is_safe;
+}
+
 bool durability_make_safe(void) {
     uint64_t units = journal_merge(), safe = positions.safe;
-    if (safe < positions.appended && !positions.make_safe()) return false;
+    if (safe < positions.appended && !flush()) return false;
     for (uint64_t known = positions.safe_units; known < units;)
         if (atomic_compare_exchange_weak(&positions.safe_units, &known, units)) break;
     return true;

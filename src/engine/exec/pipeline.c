@@ -9,6 +9,7 @@
 #include "engine/exec/disconnect.h"
 #include "engine/exec/durability.h"
 #include "engine/exec/input.h"
+#include "engine/exec/withholding.h"
 #include "engine/pubsub/pubsub.h"
 #include "store/changelog/journal.h"
 #include "sync/counter.h"
@@ -59,20 +60,30 @@ static void note_writes_sent(struct client *client) {
     client->ran_flags = 0;
 }
 
+/* Returns whether any that is left waits for the socket, and not only for the fence. */
+static bool send_output(struct client *client) {
+    size_t allowance = withholding_allowance(client);
+    size_t sent = client->killed ? 0 : output_send(client, allowance);
+    if (LIKELY(!client->withheld.term)) return client->reply.bytes.size || send_for_link(client);
+    withholding_note_sent(client, sent);
+    if (client->withheld.term) link_append(&client->reactor->withheld, &client->held_link);
+    return client->withheld.cleared;
+}
+
 static void send_and_watch(struct client *client) {
     client->worker = client->reactor->worker;
     link_remove(&client->held_link);
     if (!(client->flags & CLIENT_BLOCKED)) note_writes_sent(client);
     client_publish_state(client);
-    if (!client->killed) output_send(client);
+    bool awaits_socket = send_output(client);
     bool has_commands = is_parked(client) || client->flags & (CLIENT_BACKLOGGED | CLIENT_BLOCKED);
     if (UNLIKELY(limits_has_idle_timeout()) && !has_commands) limits_check_idleness(client);
-    bool has_output = client->reply.bytes.size > 0 || send_for_link(client);
+    bool has_output = awaits_socket || client->reply.bytes.size;
     if (client->killed || has_left(client) || (is_ending(client) && !has_commands && !has_output)) {
         client_free(client);
         return;
     }
-    unsigned wanted = input_events(client) | (has_output ? WATCH_WRITE : 0U);
+    unsigned wanted = input_events(client) | (awaits_socket ? WATCH_WRITE : 0U);
     if (!loop_watch(client->reactor->loop, &client->connection.watch,
                     connection_events_for(&client->connection, wanted)))
         client_kill(client);
@@ -83,7 +94,7 @@ static void send_and_watch(struct client *client) {
 
 /* Replies that tell of nothing unlogged leave first. If the disk has failed, a write has happened
  * but may not last. Neither OK nor an error would be true, so its client is disconnected. */
-void pipeline_release_held(struct reactor *reactor) {
+static void release_held(struct reactor *reactor) {
     LINK_EACH (struct client, client, &reactor->held, held_link) {
         if (client->is_running) /* It is in the middle of a new turn. */
             link_remove(&client->held_link);
@@ -100,8 +111,22 @@ void pipeline_release_held(struct reactor *reactor) {
     }
 }
 
+static void release_withheld(struct reactor *reactor) {
+    size_t count = link_count(&reactor->withheld);
+    for (struct link *link; count-- > 0 && (link = link_pop(&reactor->withheld));) {
+        struct client *client = CONTAINER_OF(link, struct client, held_link);
+        if (!client->is_running) send_and_watch(client);
+    }
+}
+
+void pipeline_release_held(struct reactor *reactor) {
+    release_held(reactor);
+    while (withholding_has_news(reactor)) release_withheld(reactor);
+}
+
 static void hold_output(struct client *client) {
     struct reactor *reactor = client->reactor;
+    if (UNLIKELY(client->withheld.term)) link_remove(&client->held_link);
     if (link_list_is_empty(&reactor->held)) reactor->held_since = client->worker->ticks;
     if (!link_is_listed(&client->held_link)) link_append(&reactor->held, &client->held_link);
     output_set_aside(client);
@@ -123,7 +148,7 @@ static void send_or_hold(struct client *client) {
     int64_t held_ticks = client->worker->ticks - reactor->held_since;
     bool is_due = awaits_log ? durability_lag() > LOG_BACKLOG_LIMIT
                              : held_ticks > HOLD_US * clock_ticks_per_us();
-    if (is_due || has_left(client)) pipeline_release_held(reactor);
+    if (is_due || has_left(client)) release_held(reactor);
 }
 
 static void end_turn(struct client *client) {
@@ -192,8 +217,7 @@ void pipeline_on_task(struct task *task) {
 }
 
 void pipeline_retry_parked(struct reactor *reactor) {
-    size_t count = 0;
-    for (struct link *at = reactor->parked.next; at != &reactor->parked; at = at->next) count++;
+    size_t count = link_count(&reactor->parked);
     for (struct link *link; count-- > 0 && (link = link_pop(&reactor->parked));) {
         struct client *client = CONTAINER_OF(link, struct client, parked_link);
         client->flags &= ~(unsigned)CLIENT_PARKED;

@@ -1,6 +1,7 @@
 #include "engine/exec/serve_blocked.h"
 
 #include "engine/admission/admission.h"
+#include "engine/admission/fence.h"
 #include "engine/exec/call.h"
 #include "engine/keywatch/key_blocking.h"
 #include "engine/keywatch/tracking.h"
@@ -28,6 +29,7 @@ static void serve(struct db *db, struct client *client) {
     client->wait.ticks = run_as(db, client, &reply);
     tracking_note_served_reads(client, request);
     db_end_unit(db); /* It is in the log before its reply can leave. */
+    if (fence_is_up) client->wait.served_term = fence_term();
     wait_answer(client, &reply);
     PAUSE_POINT("answered", "blocked");
 }

@@ -12,6 +12,7 @@
 #include "store/changelog/effects.h"
 #include "store/keyspace/statistics.h"
 #include "store/reclaim/compactor.h"
+#include "sync/heartbeat.h"
 #include "sync/thread_slot.h"
 
 enum {
@@ -32,6 +33,7 @@ static void tidy(struct worker *worker) {
 
 static void sweep(struct timer *timer) {
     struct reactor *reactor = CONTAINER_OF(timer, struct reactor, sweep_timer);
+    heartbeat();
     int64_t start = clock_ticks();
     bool finished = sweeper_run(&reactor->sweeper, reactor->worker->db, SWEEP_SLICE_US);
     int64_t ticks = clock_ticks() - start;
@@ -54,6 +56,7 @@ static void tend_memory(struct timer *timer) {
 
 static _Noreturn void run_reactor(struct worker *worker) {
     struct reactor *reactor = worker->reactor;
+    heartbeat();
     for (;;) {
         ASSERT(!thread_holds_a_shard() && !thread_uses_token() && mutex_none_held());
         pipeline_retry_parked(reactor);
@@ -92,6 +95,7 @@ static void stand_down(struct worker *worker) {
     workers_count_extra(-1);
     while (!db_end_idle_wait(worker->db)) continue;
     tidy(worker);
+    heartbeat_rest();
 }
 
 static void work(void *context) {

@@ -17,6 +17,7 @@
 #include "settings/settings.h"
 #include "store/changelog/journal.h"
 #include "store/keyspace/lock_rules.h"
+#include "sync/heartbeat.h"
 #include "sync/mutex.h"
 
 enum {
@@ -287,10 +288,16 @@ static void end_syncing(uint64_t durable_before) {
 /* Group commit: a thread that waited for sync_mutex often finds its bytes synced already. */
 bool aof_writer_sync(void) {
     journal_merge();
+    heartbeat_begin_excuse();
     uint64_t goal = durability_appended(), durable = begin_syncing();
     bool is_synced = (health == HEALTHY && synced_end >= goal) || sync_everything();
     end_syncing(durable);
+    heartbeat_end_excuse();
     return is_synced;
+}
+
+bool aof_writer_syncs_always(void) {
+    return sync_policy == SYNC_ALWAYS && !skips_sync_during_saves;
 }
 
 static void write_now(void) {

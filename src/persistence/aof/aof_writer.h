@@ -21,7 +21,8 @@ void aof_writer_note_listed(void);
 void aof_writer_note_moved(void);
 void aof_writer_note_unlisted(int failure);
 
-bool aof_writer_sync(void); /* Writes and syncs everything so far, whatever the policy. */
+bool aof_writer_sync(void);         /* Writes and syncs everything so far, whatever the policy. */
+bool aof_writer_syncs_always(void); /* Whether, by the settings, every reply waits for a sync. */
 
 struct aof_writer_status {
     bool is_failing;        /* GATE_DISK is closed. */

@@ -16,6 +16,7 @@
 #include "store/keyspace/lock_rules.h"
 #include "store/keyspace/statistics.h"
 #include "store/snapshot/snapshot.h"
+#include "sync/heartbeat.h"
 
 enum { MAX_RULES = 32, RETRY_SECONDS = 5 };
 
@@ -134,7 +135,9 @@ void dump_file_save_if_due(struct db *db) {
 
 int dump_file_save_here(struct db *db) {
     ASSERT(db_uses_token(db));
+    heartbeat_begin_excuse();
     int failure = saver_save_here(db, folder_path(file_name).text, is_shared());
+    heartbeat_end_excuse();
     if (failure) log_write(LOG_WARNING, "Cannot save %s: %s", file_name, strerror(failure));
     if (!failure) note_success(store_total(STORE_CHANGES), store_total(STORE_FULL_FLUSHES));
     return failure;

@@ -183,6 +183,23 @@ static void wake(struct cursor *cursor) {
 
 /* Receiving */
 
+static void (*ack_listener)(const char *node_id, int64_t offset);
+
+void replicas_set_listener(void (*on_ack)(const char *node_id, int64_t offset)) {
+    ack_listener = on_ack;
+}
+
+void replica_note_ack(struct replica *replica, int64_t acked, int64_t synced) {
+    replicas_lock();
+    replica->acked_offset = MAX(replica->acked_offset, acked);
+    replica->synced_offset = MAX(replica->synced_offset, synced);
+    replica->heard_ms = clock_steady_ms();
+    replica->awaits_first_ack &= replica->is_being_fed;
+    replicas_unlock();
+    if (ack_listener && *replica->node_id && !replica->client->killed)
+        ack_listener(replica->node_id, acked);
+}
+
 /* A reply would land in the middle of the stream, so a replica gets none. */
 static bool run(struct client *client, const struct request *request, struct slice frame) {
     if (!(client->flags & CLIENT_REPLICA))
@@ -301,12 +318,12 @@ bool replicas_node_has(const char *node_id, int64_t offset) {
 
 /* min-replicas-to-write */
 
-bool replicas_are_required(void) { return min_replicas && max_lag_seconds; }
+int64_t replicas_required(void) { return max_lag_seconds ? min_replicas : 0; }
 
 /* The gate changes under the lock, so that of two racing updates the later one wins. */
 void replicas_update_gate(void) {
     replicas_lock();
-    if (!role_is_replica() && max_lag_seconds && count(0).good < min_replicas)
+    if (!role_is_replica() && count(0).good < replicas_required())
         gate_close(GATE_REPLICAS, "NOREPLICAS Not enough good replicas to write.");
     else
         gate_open(GATE_REPLICAS);

@@ -100,6 +100,10 @@ struct replica_counts replicas_count(int64_t offset);
 
 bool replicas_node_has(const char *node_id, int64_t offset); /* Whether it has acknowledged that. */
 
+/* Before the workers start. It is told of each acknowledgement from a node, with no lock held. */
+void replicas_set_listener(void (*on_ack)(const char *node_id, int64_t offset));
+void replica_note_ack(struct replica *replica, int64_t acked, int64_t synced); /* On its worker. */
+
 /* Closes GATE_REPLICAS while a master has fewer good replicas than min-replicas-to-write. */
 void replicas_update_gate(void);
-bool replicas_are_required(void); /* Whether the min-replicas settings are in force. */
+int64_t replicas_required(void); /* By the min-replicas settings. */

@@ -19,13 +19,14 @@ enum { KEPT_TRANSACTION = 64 * 1024, SHOWN_NAME = 64, WARNING_PERIOD_MS = 10 * 1
 static struct mutex mutex = MUTEX(RANK_APPLIER);
 static struct client *running; /* Under the lock. */
 static struct loop *link_loop;
-static atomic_bool owes_ack;
+static atomic_bool owes_ack, acks_eagerly;
 
 /* While the master's client exists, only its worker touches these. */
 static struct slice frame;        /* Of the command that is running. */
 static struct buffer transaction; /* The frames since MULTI. */
 static struct buffer failure;
 static struct buffer unsent_ack;
+static int64_t acked_offset;
 static struct log_progress log_progress;
 
 /* Applying */
@@ -96,11 +97,13 @@ static void write_ack(void) {
     int64_t offset = backlog_end(), synced = local_log_synced_offset(&log_progress, offset);
     struct slice words[] = {S("REPLCONF"), S("ACK"), INT_SLICE(offset), S("FACK"),
                             INT_SLICE(synced)};
+    acked_offset = offset;
     resp_write_command(&unsent_ack, words, synced < 0 ? 3 : COUNT_OF(words));
 }
 
 static bool send_ack(struct client *client) {
     if (client->killed) return false;
+    if (acks_eagerly && acked_offset != backlog_end()) owes_ack = true;
     if (!unsent_ack.size && owes_ack && atomic_exchange(&owes_ack, false)) write_ack();
     if (!unsent_ack.size) return false;
     ssize_t sent = connection_write(&client->connection, buffer_slice(&unsent_ack));
@@ -113,6 +116,10 @@ void applier_request_ack(void) {
     owes_ack = true;
     if (running) client_wake(running);
     mutex_unlock(&mutex);
+}
+
+void applier_ack_eagerly(bool is_eager) {
+    if (atomic_exchange(&acks_eagerly, is_eager) < is_eager) applier_request_ack();
 }
 
 /* Starting and ending */

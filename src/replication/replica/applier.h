@@ -12,6 +12,7 @@ void applier_start(struct master_socket *master);
 /* For any thread. With no applier they do nothing. */
 void applier_stop(void);
 void applier_request_ack(void);
+void applier_ack_eagerly(bool is_eager); /* After each turn, for a master whose replies wait. */
 
 struct applier_status {
     bool is_running;

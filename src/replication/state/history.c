@@ -13,6 +13,7 @@ enum { NO_DB = -1, FRAMING_SIZE = 64 /* MULTI, SELECT and EXEC. */ };
 
 static struct history history;
 static atomic_bool is_valid;
+static _Atomic uint64_t adoptions;
 
 /* The source of new bytes. The backlog's lock guards it, and the two variables after it.
  *
@@ -30,6 +31,7 @@ const struct history *history_ids(void) {
 
 bool history_is_valid(void) { return is_valid; }
 void history_invalidate(void) { is_valid = false; }
+uint64_t history_adoptions(void) { return adoptions; }
 
 bool history_parse_id(struct slice text, struct history_id *id) {
     if (text.size != HISTORY_ID_DIGITS) return false;
@@ -67,7 +69,7 @@ static int64_t add_bytes(struct slice bytes) {
 void history_relay(struct slice bytes, int db_id) {
     backlog_lock();
     if (LIKELY(source == MASTER_STREAM)) {
-        add_bytes(bytes);
+        durability_note_streamed(add_bytes(bytes));
         selected = db_id;
     }
     backlog_unlock();
@@ -131,12 +133,13 @@ void history_adopt(struct history_id id, int64_t offset, int db_id) {
     ASSERT(offset >= 0 && db_id >= NO_DB && db_id < database_count());
     history_freeze();
     take_only_id(id);
+    adoptions++;
     is_valid = true;
     backlog_reset(offset);
     backlog_lock();
     selected = db_id;
     asked_at = -1;
-    durability_note_streamed(0);
+    durability_note_streamed(offset);
     backlog_unlock();
 }
 
@@ -148,6 +151,7 @@ void history_discard(void) {
 void history_erase(void) {
     history_discard();
     backlog_reset(0);
+    durability_note_streamed(0);
 }
 
 void history_shift_id(struct history_id id) {

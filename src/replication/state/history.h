@@ -27,6 +27,7 @@ const struct history *history_ids(void); /* For the token's holder. */
 /* For any thread. While the history is not valid, its id and offset say nothing about the data. */
 bool history_is_valid(void);
 void history_invalidate(void);
+uint64_t history_adoptions(void); /* It grows whenever the history is replaced or discarded. */
 
 bool history_parse_id(struct slice text, struct history_id *id);
 

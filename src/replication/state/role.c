@@ -7,7 +7,7 @@
 #include "store/keyspace/lock_rules.h"
 #include "store/keyspace/policy.h"
 
-static atomic_bool is_replica, has_been_writable;
+static atomic_bool is_replica, has_been_writable, follows_map, has_doubt;
 static _Atomic int64_t is_read_only = true;
 
 bool role_is_replica(void) { return is_replica; }
@@ -17,6 +17,11 @@ void role_note_loaded(bool has_own_data) {
     has_been_writable = has_own_data || (is_replica && !is_read_only);
 }
 bool role_may_change(void) { return thread_holds_all() || workers_count() == 0; }
+
+bool role_follows_map(void) { return follows_map; }
+void role_leave_to_map(void) { follows_map = true; }
+bool role_is_in_doubt(void) { return has_doubt; }
+void role_set_in_doubt(bool is_in_doubt) { has_doubt = is_in_doubt; }
 
 void role_set(bool replica) {
     ASSERT(role_may_change());

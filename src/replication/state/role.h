@@ -11,6 +11,14 @@ bool role_replica_is_read_only(void); /* The replica-read-only setting. */
 bool role_may_have_own_data(void);
 void role_note_loaded(bool has_own_data);
 
+/* In a cluster or a group, the map decides the role. That is set before the workers start. */
+bool role_follows_map(void);
+void role_leave_to_map(void);
+
+/* A master that has restarted may have less data than its replicas, and so must not feed them. */
+bool role_is_in_doubt(void);
+void role_set_in_doubt(bool is_in_doubt);
+
 void role_set(bool replica);
 void role_update_gate(void); /* Makes GATE_READ_ONLY agree with the role and that setting. */
 

@@ -9,6 +9,7 @@
 #include "scripting/lua/sandbox.h"
 #include "settings/settings.h"
 #include "store/optimistic.h"
+#include "sync/heartbeat.h"
 #include "sync/mutex.h"
 
 enum { INSTRUCTIONS_PER_HOOK = 10000 };
@@ -59,6 +60,7 @@ void watchdog_release(struct run *run) {
 static void on_hook(lua_State *lua, lua_Debug *unused) {
     struct run *run = run_current();
     if (!run) return;
+    heartbeat_excuse();
     if (run->kind == RUN_LIBRARY) {
         if (elapsed_ms(run) >= run->time_limit_ms) run->stop_reason = "ERR FUNCTION LOAD timeout";
     } else {

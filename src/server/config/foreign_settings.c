@@ -114,9 +114,6 @@ const struct setting foreign_settings[] = {
     {"cluster-allow-replica-migration", SWITCH(true)},
     {"cluster-compatibility-sample-ratio", INTEGER(0, 0, 100)},
     {"cluster-migration-barrier", INTEGER(1, 0, INT32_MAX)},
-    {"cluster-replica-no-failover", SWITCH(false), .alias = "cluster-slave-no-failover"},
-    {"cluster-replica-validity-factor", INTEGER(10, 0, INT32_MAX),
-     .alias = "cluster-slave-validity-factor"},
     {"slot-migration-max-failover-repl-bytes", TEXT("0")},
     {0},
 };

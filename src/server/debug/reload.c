@@ -19,6 +19,7 @@
 #include "store/changelog/effects.h"
 #include "store/databases.h"
 #include "store/dataset.h"
+#include "sync/heartbeat.h"
 
 enum { NAP_US = 1000 };
 
@@ -79,10 +80,12 @@ enum status debug_reload(struct client *client, struct args *args, struct reply 
         return reply_error(reply, "ERR cannot save %s: %s", dump_file_name(), strerror(failure));
 
     struct buffer error = {0};
+    heartbeat_begin_excuse();
     if (given[NOFLUSH])
         add_from_snapshot(db, given[MERGE], &error);
     else
         replace_from_snapshot(db, &error);
+    heartbeat_end_excuse();
     if (!given[NOSAVE]) dump_file_note_loaded();
     if (given[NOSAVE] && (given[NOFLUSH] || !error.size)) replication_start_over();
     enum status status =

@@ -52,16 +52,17 @@ static void load_snapshot(struct db *db) {
 }
 
 /* If there is an append-only log, it is never older than the snapshot, so load it alone. If not,
- * load the snapshot and start a log from that. */
-static void load_log(struct db *db) {
+ * load the snapshot and start a log from that. Returns whether there was one. */
+static bool load_log(struct db *db) {
     struct buffer error = {0};
     enum aof_load_result result = aof_load(db, &error);
     if (result == AOF_REFUSED) daemon_fail(buffer_text(&error));
     buffer_free(&error);
-    if (result == AOF_LOADED) return;
+    if (result == AOF_LOADED) return true;
     load_snapshot(db);
     int failure = aof_create(db);
     if (failure) fail("create", "the append-only log", strerror(failure));
+    return false;
 }
 
 /* Deletes the keys that expired while the server was down, by the sweeper, so that the log and
@@ -75,12 +76,13 @@ static void drop_expired_keys(struct db *db) {
 
 static void load(void *context) {
     struct db *db = db_create();
+    bool is_from_log = false;
     if (aof_is_wanted())
-        load_log(db);
+        is_from_log = load_log(db);
     else
         load_snapshot(db);
     dump_file_note_loaded();
-    cluster_start(db);
+    cluster_start(db, is_from_log);
     drop_expired_keys(db);
     db_destroy(db);
     daemon_write_pid_file();

@@ -6,6 +6,7 @@
 
 #include "memory/memory.h"
 #include "os/files.h"
+#include "sync/heartbeat.h"
 #include "sync/mutex.h"
 
 enum { MEMORY_LIMIT = 4 * 1024 * 1024, COPY_SIZE = 256 * 1024, NO_DB = -1 };
@@ -22,6 +23,7 @@ static off_t file_size;
 static atomic_bool has_no_disk; /* The file has failed, so the rest stay in memory. */
 
 static bool write_to_file(struct slice bytes) {
+    heartbeat_begin_excuse();
     mutex_lock(&file_mutex);
     if (file < 0) file = files_open_nameless();
     bool is_written = !has_no_disk && file >= 0 && files_write_all(file, bytes) == 0;
@@ -30,6 +32,7 @@ static bool write_to_file(struct slice bytes) {
     else
         has_no_disk = true;
     mutex_unlock(&file_mutex);
+    heartbeat_end_excuse();
     return is_written;
 }
 

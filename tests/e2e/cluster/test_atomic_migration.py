@@ -117,8 +117,10 @@ def test_rows_of_strings_arrive_with_their_deadlines(form, points):
     assert contents(target.server) == expected
     digest = target("DEBUG", "DIGEST")
     settle(target.server, replica.server)
+    assert replica("DEBUG", "DIGEST") == digest
+    replica.server.kill()  # Or the target would yield to it.
     target.restart()
-    assert (replica("DEBUG", "DIGEST"), target("DEBUG", "DIGEST")) == (digest, digest)
+    assert target("DEBUG", "DIGEST") == digest
 
 
 @pytest.mark.parametrize("step", ["copying", "streaming"])
