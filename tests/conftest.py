@@ -7,6 +7,7 @@ import pytest
 from support.cli import OURS, Cli
 from support.cluster import Cluster
 from support.etcd import Etcd
+from support.group import Group
 from support.races import CheckedServer
 from support.server import Server, peer_program
 
@@ -49,6 +50,12 @@ def new_cluster(request, start):
         return Cluster(start, **settings)
 
     return make
+
+
+@pytest.fixture
+def new_group(etcd, start):
+    """Makes empty groups: new_group(cluster_lossless="yes").form(3)."""
+    return lambda **settings: Group(start, **({"cluster_etcd": etcd.url} | settings))
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cluster/commands/errands.h"
+#include "cluster/commands/group_roles.h"
 #include "cluster/commands/visits.h"
 #include "cluster/etcd/gateway.h"
 #include "cluster/failover/guard.h"
@@ -13,12 +14,16 @@
 #include "cluster/migration/slot_writes.h"
 #include "cluster/peers/peers.h"
 #include "cluster/peers/wire.h"
+#include "cluster/sync/enrolment.h"
 #include "cluster/sync/keeper.h"
 #include "cluster/sync/membership.h"
 #include "cluster/sync/watcher.h"
 #include "cluster/view/marks.h"
 #include "cluster/view/nodes_file.h"
+#include "cluster/view/self.h"
 #include "cluster/view/view.h"
+#include "engine/admission/fence.h"
+#include "engine/admission/routes.h"
 #include "engine/registry/info.h"
 #include "engine/registry/registry.h"
 #include "engine/stats/slot_stats.h"
@@ -36,6 +41,7 @@ static _Atomic int64_t is_enabled, claims_all_slots, databases = 1;
 static void on_new_map(const struct cluster_map *map) {
     if (!gateway_is_configured()) return;
     guard_note_map(map);
+    if (group_name()) group_note_map(map);
     migrations_review(map);
     exporter_note_new_map();
     peers_note_new_map();
@@ -57,7 +63,7 @@ static struct cluster_map *load_map(struct buffer *error) {
 }
 
 static bool prepare_for_etcd(struct buffer *error) {
-    const char *failure = gateway_prepare();
+    const char *failure = gateway_prepare(group_name());
     if (failure) buffer_printf(error, "cluster-etcd needs libcurl: %s", failure);
     migrations_prepare();
     exporter_prepare();
@@ -67,19 +73,32 @@ static bool prepare_for_etcd(struct buffer *error) {
     return !failure;
 }
 
-bool cluster_prepare(struct db *db, struct buffer *error) {
-    if (!is_enabled && gateway_is_configured())
-        buffer_append(error, S("cluster-etcd needs cluster-enabled yes"));
+static const char *clash_of_settings(void) {
+    if (is_enabled && group_name()) return "cluster-group is for servers without cluster-enabled";
+    if (group_name() && !gateway_is_configured()) return "cluster-group needs cluster-etcd";
+    if (!is_enabled && !group_name() && gateway_is_configured())
+        return "cluster-etcd needs cluster-enabled yes, or a cluster-group";
+    if (is_lossless() && !gateway_is_configured()) return "cluster-lossless needs cluster-etcd";
     if (is_enabled && role_is_replica())
-        buffer_append(error, S("replicaof is not allowed in cluster mode. Use CLUSTER REPLICATE"));
-    if (!is_enabled || error->size) return !error->size;
+        return "replicaof is not allowed in cluster mode. Use CLUSTER REPLICATE";
+    return NULL;
+}
+
+static void enter_cluster_mode(void) {
     keys_have_slots = true;
-    role_leave_to_map();
     database_count_set((int)databases);
     slot_stats_apply();
+}
+
+bool cluster_prepare(struct db *db, struct buffer *error) {
+    if (clash_of_settings()) buffer_append(error, slice_of(clash_of_settings()));
+    if (!group_name()) registry_rename(S("sentinel"), S(""));
+    if (error->size || (!is_enabled && !group_name())) return !error->size;
+    role_leave_to_map();
+    if (is_enabled) enter_cluster_mode();
     struct cluster_map *map = load_map(error);
     if (error->size || (gateway_is_configured() && !prepare_for_etcd(error))) return false;
-    log_write(LOG_NOTICE, "In cluster mode, as node %s", map->local.my_id.text);
+    if (is_enabled) log_write(LOG_NOTICE, "In cluster mode, as node %s", map->local.my_id.text);
     view_open(db, map, on_new_map);
     int failure = view_save();
     if (failure && !nodes_file_is_best_effort())
@@ -87,6 +106,7 @@ bool cluster_prepare(struct db *db, struct buffer *error) {
     errands_start();
     if (gateway_is_configured()) {
         guard_prepare(db);
+        if (group_name()) group_note_map(map);
         peers_start();
     }
     return !error->size;
@@ -102,28 +122,44 @@ static void claim_slots(struct db *db) {
 }
 
 void cluster_start(struct db *db, bool is_from_log) {
-    if (!is_enabled) return;
-    claim_slots(db);
+    if (!role_follows_map()) return;
+    if (is_enabled) claim_slots(db);
+    if (group_name()) enrolment_try(db);
     if (gateway_is_configured()) {
         watcher_start(db);
         guard_start(!is_from_log                ? FROM_SNAPSHOT
                     : aof_writer_syncs_always() ? FROM_SYNCED_LOG
                                                 : FROM_LOG);
+        visits_start();
+    }
+    if (gateway_is_configured() && is_enabled) {
         exporter_start();
         prefaulter_start();
-        visits_start();
     }
     keeper_start();
 }
 
 bool cluster_finish(struct db *db, bool hands_over) {
-    if (!is_enabled) return false;
+    if (!role_follows_map()) return false;
     if (hands_over && db_holds_all(db)) handover_before_exit(db);
     view_save_if_stale();
     const struct cluster_map *map = view_acquire();
     bool has_slots = i_am_master(map) && !slot_set_is_empty(&my_group(map)->slots);
     cluster_map_release(map);
     return has_slots;
+}
+
+const char *cluster_unreadiness(void) {
+    if (!role_follows_map()) return NULL;
+    const struct cluster_map *map = view_acquire();
+    bool has_slots = !slot_set_is_empty(&my_group(map)->slots);
+    bool is_outsider = group_name() && map->local.standing != MEMBER;
+    cluster_map_release(map);
+    if (has_slots && route_of(0).is_down) return "the cluster is down";
+    if (is_outsider && !role_is_replica()) return "it has yet to join its group";
+    if (role_is_in_doubt()) return "it has restarted, and may have less data than its replicas";
+    return fence_now().bar == FENCE_REFUSES ? "it is fenced, since another may have taken over"
+                                            : NULL;
 }
 
 /* INFO */
@@ -197,6 +233,7 @@ void cluster_register(void) {
     REGISTER_COMMANDS("cluster", cluster_setslot_commands);
     REGISTER_COMMANDS("cluster", cluster_migration_commands);
     REGISTER_COMMANDS("cluster", cluster_visit_commands);
+    REGISTER_COMMANDS("sentinel", sentinel_commands);
     settings_add(mode_settings);
     REGISTER_SETTINGS(etcd_settings);
     REGISTER_SETTINGS(nodes_file_settings);

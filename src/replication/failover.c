@@ -138,6 +138,15 @@ static const char *reason_to_refuse(const struct failover *wanted) {
     return reason;
 }
 
+static enum status leave_to_arbiter(struct db *db, struct args *args, struct reply *reply,
+                                    const struct failover *wanted) {
+    if (wanted->is_forced)
+        return reply_error(reply, "ERR In a group, REPLICAOF NO ONE forces a failover.");
+    int64_t timeout_ms = wanted->end_ms ? MAX(wanted->end_ms - clock_steady_ms(), 1) : 0;
+    return role_arbiter()->hand_over(db, args, reply, wanted->has_target ? &wanted->target : NULL,
+                                     timeout_ms);
+}
+
 static enum status cmd_failover(struct db *db, struct args *args, struct reply *reply) {
     if (keys_have_slots)
         return reply_error(
@@ -150,6 +159,7 @@ static enum status cmd_failover(struct db *db, struct args *args, struct reply *
     }
     struct failover wanted = args_plan(args);
     if (args_error(args)) return args_error(args);
+    if (role_arbiter() && !role_is_replica()) return leave_to_arbiter(db, args, reply, &wanted);
     const char *refusal = reason_to_refuse(&wanted);
     if (refusal) return reply_error(reply, "ERR %s", refusal);
 

@@ -48,6 +48,7 @@ static enum status cmd_replicaof(struct db *db, struct args *args, struct reply 
         return reply_error(reply, "ERR REPLICAOF not allowed while failing over.");
     struct slice host = args_next(args), port = args_next(args);
     if (is_nobody(host, port)) {
+        if (role_arbiter()) return role_arbiter()->promote(db, args, reply);
         if (role_is_replica()) role_promote(db);
         return reply_ok(reply);
     }
@@ -55,9 +56,13 @@ static enum status cmd_replicaof(struct db *db, struct args *args, struct reply 
     if (!parse_endpoint(host, port, &master)) return reply_error(reply, "ERR Invalid master port");
     if (!is_host(host)) return reply_error(reply, "ERR Invalid master host");
     struct upstream_status link = upstream_status();
-    if (role_is_replica() && link.state != LINK_HALTED && link.master.port == master.port &&
-        slice_is(host, link.master.host))
+    bool is_same =
+        role_is_replica() && link.master.port == master.port && slice_is(host, link.master.host);
+    if (is_same && link.state != LINK_HALTED)
         return reply_simple(reply, "OK Already connected to specified master");
+    if (!is_same && role_arbiter())
+        return reply_error(reply,
+                           "ERR A member of a group follows the group's master. Use FAILOVER");
     role_follow(db, master, false);
     return reply_ok(reply);
 }

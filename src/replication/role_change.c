@@ -13,6 +13,11 @@
 static const char demotion_error[] =
     "UNBLOCKED force unblock from blocking operation, instance state changed (master -> replica?)";
 
+static const struct arbiter *_Atomic arbiter;
+
+void role_set_arbiter(const struct arbiter *chosen) { arbiter = chosen; }
+const struct arbiter *role_arbiter(void) { return arbiter; }
+
 void role_update_all_gates(void) {
     role_update_gate();
     upstream_update_gate();

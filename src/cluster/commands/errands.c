@@ -34,7 +34,10 @@ static void run_errand(struct task *task) {
 bool errand_is_here(const struct args *args) { return keys_have_slots && !args->blocker; }
 
 enum status errand_send(struct args *args, struct reply *reply) {
-    if (!keys_have_slots) return reply_no_cluster(args, reply);
+    return keys_have_slots ? errand_post(args) : reply_no_cluster(args, reply);
+}
+
+enum status errand_post(struct args *args) {
     struct request request = {words_copy(args->words, args->count), args->count,
                               registry_find_full(slice_of(args->command))};
     wait_begin_claimed(args->blocker);

@@ -13,6 +13,7 @@ enum { CHANGES_MAP = CMD_ADMIN | CMD_STALE | CMD_NO_ASYNC_LOADING | CMD_NEEDS_TO
 void errands_start(void);
 bool errand_is_here(const struct args *args);
 enum status errand_send(struct args *args, struct reply *reply); /* Or refuses, with no cluster. */
+enum status errand_post(struct args *args); /* For a group's command, if it has a `blocker`. */
 
 /* A master may send these to a replica that is in no cluster, where they mean nothing. */
 enum status reply_no_cluster(const struct args *args, struct reply *reply);

@@ -132,7 +132,8 @@ static enum status cmd_reset(struct db *db, struct args *args, struct reply *rep
 }
 
 static enum status cmd_reseed(struct db *db, struct args *args, struct reply *reply) {
-    if (!errand_is_here(args)) return errand_send(args, reply);
+    if (!keys_have_slots && !group_name()) return reply_no_cluster(args, reply);
+    if (args->blocker) return errand_post(args);
     if (!gateway_is_configured()) return reply_no_etcd(reply);
     struct buffer error = {0};
     change_reseed(db, &error);

@@ -13,6 +13,7 @@
 #include "cluster/sync/membership.h"
 #include "cluster/view/view.h"
 #include "engine/client/client.h"
+#include "replication/state/role.h"
 
 enum { MOST_WAITING_STRANGERS = 64 };
 
@@ -34,6 +35,7 @@ static const struct purpose {
     {"COUNT", &host, setslot_answer_count},
     {"MARK", &host, setslot_answer_warning},
     {"HANDOVER", &host, handover_answer},
+    {"RESIGN", &host, handover_resign},
     {"IMPORT", &importer, importer_receive},
 };
 
@@ -75,6 +77,7 @@ static void inherit(struct heir *heir, struct connection connection) {
 /* A link names the node that it is meant for, since addresses get reused. */
 static const char *refusal_of(const struct purpose *purpose, const struct visit *visit) {
     if (!gateway_is_configured()) return "ERR it was started without cluster-etcd";
+    if (purpose->is_for_strangers && !keys_have_slots) return "ERR it is in a group, not a cluster";
     if (purpose->agent && !is_open) return "LOADING it is loading its data";
     if (purpose->is_for_strangers)
         return waiting_strangers < MOST_WAITING_STRANGERS ? NULL
@@ -88,9 +91,9 @@ static const char *refusal_of(const struct purpose *purpose, const struct visit 
 }
 
 static enum status cmd_peer(struct client *client, struct args *args, struct reply *reply) {
-    if (!keys_have_slots && client_needs_password(client))
+    if (!role_follows_map() && client_needs_password(client))
         return reply_error(reply, "NOAUTH Authentication required.");
-    if (!keys_have_slots) return reply_no_cluster(args, reply);
+    if (!role_follows_map()) return reply_no_cluster(args, reply);
     const struct purpose *purpose = purposes;
     while (purpose < purposes + COUNT_OF(purposes) && !args_take(args, purpose->name)) purpose++;
     if (purpose == purposes + COUNT_OF(purposes) ||

@@ -52,16 +52,21 @@ static json_t *with(json_t *object, const char *name, json_t *value) {
 
 /* Reading */
 
-static void visit_pair(const json_t *pair, bool is_deleted, etcd_visitor *visit, void *context) {
+/* Returns false for a key that is some group's affair. */
+static bool visit_pair(const json_t *pair, bool is_deleted, etcd_visitor *visit, void *context) {
     struct buffer key = {0}, value = {0};
     append_bytes(&key, json_object_get(pair, "key"));
     append_bytes(&value, json_object_get(pair, "value"));
     struct slice prefix = slice_of(gateway_prefix());
-    if (slice_starts_with(buffer_slice(&key), prefix))
+    bool is_ours =
+        slice_starts_with(buffer_slice(&key), prefix) &&
+        !slice_starts_with(slice_skip(buffer_slice(&key), prefix.size), S(GROUPS_FOLDER));
+    if (is_ours)
         visit(slice_skip(buffer_slice(&key), prefix.size),
               is_deleted ? (struct slice){0} : buffer_slice(&value), context);
     buffer_free(&key);
     buffer_free(&value);
+    return is_ours;
 }
 
 int64_t etcd_read_all(etcd_visitor *visit, void *context, struct buffer *error) {
@@ -90,13 +95,15 @@ static bool take_events(const json_t *response, void *context) {
     const json_t *result = json_object_get(response, "result"),
                  *events = json_object_get(result, "events");
     if (response && (!result || json_is_true(json_object_get(result, "canceled")))) return false;
+    bool has_changes = false;
     for (size_t i = 0; i < json_array_size(events); i++) {
         const json_t *event = json_array_get(events, i);
         bool is_deleted =
             strcmp(json_string_value(json_object_get(event, "type")) ?: "", "DELETE") == 0;
-        visit_pair(json_object_get(event, "kv"), is_deleted, watcher->visit, watcher->context);
+        has_changes |=
+            visit_pair(json_object_get(event, "kv"), is_deleted, watcher->visit, watcher->context);
     }
-    return watcher->goes_on(json_array_size(events) > 0, watcher->context);
+    return watcher->goes_on(has_changes, watcher->context);
 }
 
 void etcd_watch(int64_t revision, struct etcd_watcher watcher, struct buffer *error) {

@@ -257,12 +257,13 @@ static const char *check_urls(struct slice list) {
     return NULL;
 }
 
-const char *gateway_prepare(void) {
+const char *gateway_prepare(const char *group) {
     for (struct slice list = slice_of(url_list); list.size;)
         VECTOR_PUSH(&urls, memory_copy_text(next_url(&list)));
     struct buffer text = {0};
     buffer_append(&text, slice_of(prefix_setting));
     if (!text.size || text.data[text.size - 1] != '/') buffer_append_byte(&text, '/');
+    if (group) buffer_printf(&text, GROUPS_FOLDER "%s/", group);
     prefix = (char *)buffer_text(&text);
     json_object_seed(0);
     return libcurl_load();

@@ -7,8 +7,12 @@
 #include "memory/buffer.h"
 
 bool gateway_is_configured(void);
-const char *gateway_prepare(void); /* At start, if it is. Returns NULL, or why it cannot work. */
-const char *gateway_prefix(void);  /* With a slash at its end. */
+
+/* At start, if it is. Returns NULL, or why it cannot work. A group, unless that is NULL, has a
+ * folder of its own under the prefix. */
+#define GROUPS_FOLDER "groups/"
+const char *gateway_prepare(const char *group);
+const char *gateway_prefix(void); /* With a slash at its end. */
 
 /* Consumes the request. Returns the response, or NULL with the cause in `error`. */
 json_t *gateway_call(const char *path, json_t *request, struct buffer *error);

@@ -286,6 +286,26 @@ void guard_start(enum data_source source) {
 
 /* Handing over */
 
+static bool is_at(const struct description *description, const struct endpoint *endpoint) {
+    return (endpoint->port == description->port || endpoint->port == description->tls_port) &&
+           (slice_is(slice_of(endpoint->host), description->ip) ||
+            slice_is(slice_of(endpoint->host), description->hostname));
+}
+
+struct id guard_choose_heir(const struct endpoint *wanted) {
+    members_lock();
+    const struct member *best = NULL;
+    EACH_MEMBER (member) {
+        if (!am_master() || !member_says(member, IS_INTACT | IS_LINKED) ||
+            (wanted ? !is_at(&member->description, wanted) : member->description.never_takes_over))
+            continue;
+        if (!best || member_outranks(member, best)) best = member;
+    }
+    struct id id = best ? best->id : (struct id){0};
+    members_unlock();
+    return id;
+}
+
 static void set_aside(bool is_aside, struct id to) {
     members_lock();
     is_standing_aside = is_aside;

@@ -14,11 +14,15 @@
  *          call these, without the lock. */
 #pragma once
 #include "cluster/failover/comeback.h"
+#include "replication/replica/upstream.h"
 
 void guard_prepare(struct db *db);         /* Once the view is open, before the workers start. */
 void guard_start(enum data_source source); /* Once the data is loaded. */
 
 void guard_note_map(const struct cluster_map *map); /* With every shard, as it is installed. */
+
+/* The best replica that is in step, or the one at an address. None if this node is no master. */
+struct id guard_choose_heir(const struct endpoint *wanted_or_null);
 
 /* Around a master's own change of master. The first bars commands on data, and returns whether
  * every reply so far will hold under the heir. It waits for that until `end_ms`, by the steady

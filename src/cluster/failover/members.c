@@ -1,6 +1,7 @@
 #include "cluster/failover/members.h"
 
 #include "base/clock.h"
+#include "cluster/etcd/gateway.h"
 #include "cluster/view/self.h"
 #include "settings/settings.h"
 #include "sync/mutex.h"
@@ -31,6 +32,13 @@ bool member_says(const struct member *member, int64_t flags) {
     return member->heard_ms && !member->is_gone &&
            clock_boot_ms() - member->heard_ms <= window_ms() &&
            (member->report.flags & flags) == flags;
+}
+
+bool member_outranks(const struct member *a, const struct member *b) {
+    if (a->description.priority != b->description.priority)
+        return a->description.priority < b->description.priority;
+    if (a->report.offset != b->report.offset) return a->report.offset > b->report.offset;
+    return strcmp(a->id.text, b->id.text) < 0;
 }
 
 static const struct node *fellow_named(const struct cluster_map *map, struct id id) {
@@ -76,9 +84,13 @@ void members_take_map(const struct cluster_map *map) {
     members_take_latest(map);
 }
 
+static const char *check_lossless(void) {
+    return lossless && !gateway_is_configured() ? "it needs cluster-etcd" : NULL;
+}
+
 // clang-format off
 const struct setting lossless_settings[] = {
-    {"cluster-lossless", SETTING_BOOL, &lossless,
+    {"cluster-lossless", SETTING_BOOL, &lossless, .apply = check_lossless,
      .summary = "Whether a reply waits until every replica that could take over has the writes "
                 "that it tells of."},
     {0},

@@ -66,7 +66,8 @@ bool members_are_locked(void); /* For ASSERT. */
          each && each < circle.members.items + circle.members.count; each++)
 
 struct member *member_named(struct id id); /* Or NULL. It lasts until the unlock. */
-bool member_says(const struct member *member, int64_t flags); /* All of them, and lately. */
+bool member_says(const struct member *member, int64_t flags);         /* All of them, and lately. */
+bool member_outranks(const struct member *a, const struct member *b); /* As the next master. */
 
 static inline bool am_master(void) { return id_equal(circle.master, circle.my_id); }
 

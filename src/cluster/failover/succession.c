@@ -70,14 +70,9 @@ static bool may_bid_unasked(const struct db *db) {
 }
 
 static bool goes_before_me(const struct member *member) {
-    int priority = member->description.priority, own_priority = circle.my_description.priority;
-    int64_t offset = member->report.offset, own_offset = backlog_end();
-    if (!member->is_eligible || member->description.never_takes_over ||
-        !member_says(member, IS_INTACT))
-        return false;
-    if (priority != own_priority) return priority < own_priority;
-    return offset != own_offset ? offset > own_offset
-                                : strcmp(member->id.text, circle.my_id.text) < 0;
+    struct member me = {circle.my_id, circle.my_description, .report.offset = backlog_end()};
+    return member->is_eligible && !member->description.never_takes_over &&
+           member_says(member, IS_INTACT) && member_outranks(member, &me);
 }
 
 /* Bidding */

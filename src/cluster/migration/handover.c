@@ -23,6 +23,7 @@
 enum { NAP_US = 200, RETRY_US = 100 * 1000 };
 
 static _Atomic int64_t timeout_ms = 5000; /* A setting. */
+static atomic_bool is_handing_over;
 
 /* The replica's side */
 
@@ -42,17 +43,24 @@ static bool reach(struct db *db, struct slice position, struct buffer *error) {
     return false;
 }
 
-bool handover_request(struct db *db, struct buffer *error) {
+static struct exchange *call_master(const char *purpose, struct buffer *error) {
     const struct cluster_map *map = view_acquire();
     const struct node *master = node_named(map, my_group(map)->master);
-    struct exchange *link = master ? meeting_call(map, master, "HANDOVER", S(""), error) : NULL;
-    struct slot_set slots = my_group(map)->slots;
+    struct exchange *link = master ? meeting_call(map, master, purpose, S(""), error) : NULL;
     cluster_map_release(map);
+    return link;
+}
+
+bool handover_request(struct db *db, struct buffer *error) {
+    struct exchange *link = call_master("HANDOVER", error);
     if (!link) {
         error->size = 0;
         buffer_append(error, S("Master is down or failed, please use CLUSTER FAILOVER FORCE"));
         return false;
     }
+    const struct cluster_map *map = view_acquire();
+    struct slot_set slots = my_group(map)->slots;
+    cluster_map_release(map);
     struct slice position;
     if (meeting_hear(link, &position, error) && reach(db, position, error)) {
         routes_expect(&slots);
@@ -111,17 +119,64 @@ static void step_down(struct db *db, struct id heir, struct buffer *error) {
     guard_stand_again();
 }
 
+static bool begin(struct db *db, struct buffer *error) {
+    if (!change_catch_up(db, error)) return false;
+    if (!atomic_exchange(&is_handing_over, true)) return true;
+    buffer_append(error, S("a failover is in progress already"));
+    return false;
+}
+
+static void finish(struct buffer *position) {
+    pause_end(PAUSE_FOR_FAILOVER);
+    buffer_free(position);
+    is_handing_over = false;
+}
+
 void handover_answer(struct db *db, const struct visit *visit) {
     struct buffer error = {0};
-    if (change_catch_up(db, &error)) {
+    if (begin(db, &error)) {
         struct buffer position = pause_writes(db);
         exchange_set_patience(visit->exchange, timeout_ms, NULL);
         meeting_say(visit->exchange, buffer_slice(&position));
         if (meeting_hear(visit->exchange, NULL, &error)) step_down(db, visit->caller, &error);
-        pause_end(PAUSE_FOR_FAILOVER);
-        buffer_free(&position);
+        finish(&position);
     }
     meeting_conclude(visit->exchange, &error);
+}
+
+/* At the master's own wish */
+
+void handover_give(struct db *db, struct id heir, int64_t patience_ms, struct buffer *error) {
+    if (!begin(db, error)) return;
+    struct buffer position = pause_writes(db);
+    history_ask_for_acks();
+    int64_t end_ms = clock_steady_ms() + (patience_ms ?: timeout_ms);
+    while (!replicas_node_has(heir.text, backlog_end()) && clock_steady_ms() < end_ms)
+        usleep(NAP_US);
+    if (replicas_node_has(heir.text, backlog_end()))
+        step_down(db, heir, error);
+    else
+        buffer_append(error, S("the replica did not catch up in time"));
+    finish(&position);
+}
+
+void handover_resign(struct db *db, const struct visit *visit) {
+    struct buffer error = {0};
+    struct id heir = guard_choose_heir(NULL);
+    if (*heir.text)
+        handover_give(db, heir, 0, &error);
+    else
+        buffer_append(&error, S("it has no suitable replica"));
+    meeting_conclude(visit->exchange, &error);
+}
+
+bool handover_ask_to_resign(struct db *db, struct buffer *error) {
+    struct exchange *link = call_master("RESIGN", error);
+    if (!link) return false;
+    exchange_set_patience(link, MEETING_PATIENCE_MS + timeout_ms, NULL);
+    if (meeting_hear(link, NULL, error)) change_catch_up(db, error);
+    exchange_close(link);
+    return !error->size;
 }
 
 static void promote_any(struct cluster_map *map, void *context, struct buffer *error) {

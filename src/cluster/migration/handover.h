@@ -12,4 +12,9 @@
 bool handover_request(struct db *db, struct buffer *error);
 void handover_answer(struct db *db, const struct visit *visit);
 
+/* In a group the master leads, and chooses its heir. A patience of 0 is the usual one. */
+void handover_give(struct db *db, struct id heir, int64_t patience_ms, struct buffer *error);
+bool handover_ask_to_resign(struct db *db, struct buffer *error); /* On a replica. */
+void handover_resign(struct db *db, const struct visit *visit);
+
 void handover_before_exit(struct db *db); /* With every shard. It logs a failure. */

@@ -13,6 +13,7 @@
 #include "formats/resp/resp.h"
 #include "replication/replica/upstream.h"
 #include "replication/state/backlog.h"
+#include "store/keyspace/key.h"
 #include "structures/tables/map.h"
 #include "sync/mutex.h"
 
@@ -259,7 +260,7 @@ void peers_note_new_map(void) {
 void peers_prepare(void) {
     static struct timer timer = {tick};
     agent_prepare(&agent);
-    relay_open(agent.loop, broadcast);
+    if (keys_have_slots) relay_open(agent.loop, broadcast);
     loop_set_timer(agent.loop, &timer, 0);
 }
 

@@ -9,6 +9,7 @@
 #include "cluster/peers/agent.h"
 #include "cluster/peers/peers.h"
 #include "cluster/sync/change.h"
+#include "cluster/sync/enrolment.h"
 #include "cluster/sync/stored_map.h"
 #include "cluster/sync/watcher.h"
 #include "cluster/view/self.h"
@@ -113,6 +114,7 @@ static struct id failed_owner(const struct cluster_map *map) {
 
 static void do_chores(struct timer *timer) {
     static int64_t saved_ms;
+    if (group_name()) enrolment_try(agent.db);
     const struct cluster_map *map = view_acquire();
     view_note_failed_owner(agent.db, failed_owner(map));
     if (self_is_outdated(&my_node(map)->description)) view_commit(view_begin(agent.db));

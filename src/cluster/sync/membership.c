@@ -73,8 +73,9 @@ static enum etcd_outcome try_to_join(const struct cluster_map *own, struct id cl
     return outcome;
 }
 
-static void become_member(struct db *db, struct cluster_map *joined) {
-    log_write(LOG_NOTICE, "Now a member of cluster %s", joined->head.cluster.text);
+void membership_begin(struct db *db, struct cluster_map *joined) {
+    log_write(LOG_NOTICE, "Now a member of %s %s", group_name() ? "group" : "cluster",
+              group_name() ?: joined->head.cluster.text);
     struct view_edit edit = view_begin(db);
     cluster_map_copy_local(joined, edit.map);
     joined->local.standing = MEMBER;
@@ -103,7 +104,7 @@ static void join_once(struct db *db, struct id cluster, struct slice own_ip, str
         struct cluster_map *joined = NULL;
         outcome = try_to_join(own, cluster, &joined, error);
         if (outcome == ETCD_DONE)
-            become_member(db, joined);
+            membership_begin(db, joined);
         else
             cluster_map_release(joined);
     }

@@ -12,6 +12,9 @@
 bool membership_meet(struct db *db, const char *ip, int port, struct buffer *error);
 void membership_answer_meet(struct db *db, const struct visit *visit);
 
+/* Takes over a map that this node has just added itself to in etcd, and installs it. */
+void membership_begin(struct db *db, struct cluster_map *joined);
+
 /* Makes this node an empty master that is alone, and tells etcd so if it can. A hard reset gives it
  * a new id and no epoch. Returns 0, or the errno with which nodes.conf could not be saved. */
 int membership_reset(struct db *db, bool is_hard);

@@ -22,10 +22,21 @@ const char *group_name(void) { return *own_group ? own_group : NULL; }
 int64_t forgetting_seconds(void) { return tombstone_seconds; }
 enum endpoint_type preferred_endpoint_type(void) { return (enum endpoint_type)endpoint_type; }
 bool requires_full_coverage(void) { return needs_full_coverage; }
-bool self_announces_ip(void) { return *announced_ip; }
 void self_set_listener(void (*on_change)(void)) { listener = on_change; }
 
-static int own_port(void) { return (int)(announced_port ?: *settings_find(S("port"))->number); }
+/* In a group, what a replica announces for Sentinel's sake serves too. */
+static const char *own_ip(void) {
+    return *announced_ip || !group_name() ? announced_ip
+                                          : *settings_find(S("replica-announce-ip"))->text;
+}
+
+bool self_announces_ip(void) { return *own_ip(); }
+
+static int own_port(void) {
+    int64_t for_sentinel = group_name() ? *settings_find(S("replica-announce-port"))->number : 0;
+    return (int)(announced_port ?: for_sentinel ?: *settings_find(S("port"))->number);
+}
+
 static int own_tls_port(void) {
     return (int)(announced_tls_port ?: *settings_find(S("tls-port"))->number);
 }
@@ -43,7 +54,7 @@ bool self_is_outdated(const struct description *description) {
 /* There is no bus, but clients expect its port in CLUSTER NODES. */
 bool self_describe(struct description *description) {
     struct description old = *description;
-    if (*announced_ip) SET_TEXT(description->ip, slice_of(announced_ip));
+    if (self_announces_ip()) SET_TEXT(description->ip, slice_of(own_ip()));
     SET_TEXT(description->hostname, slice_of(hostname));
     SET_TEXT(description->human_name, slice_of(human_name));
     SET_TEXT(description->client_ipv4, slice_of(client_ipv4));
@@ -59,7 +70,7 @@ bool self_describe(struct description *description) {
 }
 
 void self_learn_ip(struct description *description, struct slice ip) {
-    if (*announced_ip) return;
+    if (self_announces_ip()) return;
     struct buffer bound = {0};
     setting_format(settings_find(S("bind")), &bound);
     struct slice best = {0};
@@ -123,6 +134,12 @@ static const char *check_human_name(struct slice name) {
                : "Announced human node name contained invalid character";
 }
 
+static const char *check_group(struct slice name) {
+    return name.size < NAME_SIZE && is_made_of(name, "-._")
+               ? NULL
+               : "it may have up to 255 letters, digits, hyphens, dots and underscores";
+}
+
 static const char *apply(void) {
     if (listener) listener();
     return NULL;
@@ -133,6 +150,10 @@ static const char *apply(void) {
 
 // clang-format off
 const struct setting self_settings[] = {
+    {"cluster-group", SETTING_TEXT, .text = &own_group, .parse = check_group,
+     .flags = SETTING_FIXED,
+     .summary = "Outside cluster mode: the group in cluster-etcd that this server fails over in. "
+                "Sentinel clients call this the master's name."},
     {"cluster-announce-ip", TEXT(announced_ip, check_host),
      .summary = "The address that nodes and clients are given, if not the one learnt at MEET."},
     {"cluster-announce-port", PORT(announced_port),

@@ -49,6 +49,21 @@ int64_t view_installed_unix_us(void) { return installed_us; }
 
 /* Installing */
 
+static void route_by(const struct cluster_map *map) {
+    const struct node *failed = node_named(map, failed_owner);
+    routes_install(route_table_make(map, failed && node_is_master(map, failed)));
+    struct slot_set incoming = incoming_slots(map);
+    slots_hide(&incoming);
+    hot_keys_note_own_slots(&my_group(map)->slots);
+    blocking_review_routes();
+    pubsub_review_routes();
+}
+
+/* Until a server has joined its group, it keeps whichever role it was given. */
+static bool decides_role(const struct cluster_map *map) {
+    return keys_have_slots || map->local.standing != ALONE;
+}
+
 /* Makes it the map that clients are routed by, and returns the last one. */
 static const struct cluster_map *present(struct cluster_map *map) {
     ASSERT(thread_holds_all() && !cluster_map_fault(map));
@@ -59,14 +74,8 @@ static const struct cluster_map *present(struct cluster_map *map) {
     mutex_unlock(&mutex);
     if (!old || old->head.version != map->head.version) installed_us = clock_unix_us();
     is_file_stale = true;
-    const struct node *failed = node_named(map, failed_owner);
-    routes_install(route_table_make(map, failed && node_is_master(map, failed)));
-    struct slot_set incoming = incoming_slots(map);
-    slots_hide(&incoming);
     handshake_set_node_id(map->local.my_id.text);
-    hot_keys_note_own_slots(&my_group(map)->slots);
-    blocking_review_routes();
-    pubsub_review_routes();
+    if (keys_have_slots) route_by(map);
     return old;
 }
 
@@ -87,7 +96,7 @@ static void drop_copy(struct db *db) {
 
 static void take_role(struct db *db, const struct cluster_map *old, const struct cluster_map *map) {
     struct endpoint master, followed = upstream_status().master;
-    if (i_am_master(map) && !i_am_master(old) &&
+    if (keys_have_slots && i_am_master(map) && !i_am_master(old) &&
         !id_equal(my_node(old)->group, my_node(map)->group))
         drop_copy(db);
     if (!find_master(map, &master)) return;
@@ -136,10 +145,10 @@ static bool install(struct db *db, struct cluster_map *map) {
     is_installing = true;
     marks_review(db, current, map);
     /* Admission looks with no lock, and must never find a slot served while writes are refused. */
-    if (i_am_master(map) && role_is_replica()) role_promote(db);
+    if (decides_role(map) && i_am_master(map) && role_is_replica()) role_promote(db);
     const struct cluster_map *old = present(map);
     take_role(db, old, map);
-    trim_after_change(db, old, map);
+    if (keys_have_slots) trim_after_change(db, old, map);
     struct slot_set lost = my_group(old)->slots;
     slot_set_remove_all(&lost, &my_group(map)->slots);
     slot_stats_forget(&lost);
@@ -162,7 +171,7 @@ void view_open(struct db *db, struct cluster_map *map,
     present(map);
     db_unlock(db);
     struct endpoint master;
-    role_choose_at_start(find_master(map, &master) ? &master : NULL);
+    if (decides_role(map)) role_choose_at_start(find_master(map, &master) ? &master : NULL);
 }
 
 /* Changing */
@@ -208,7 +217,7 @@ static bool is_news(const struct head *head, bool has_later_leases) {
 
 /* A forgotten node keeps its role and its keys, and serves no slot. */
 static void add_forgotten_self(struct cluster_map *map) {
-    if (current->local.standing != FORGOTTEN)
+    if (current->local.standing != FORGOTTEN && keys_have_slots)
         log_write(LOG_WARNING, "The cluster has forgotten this node, which now serves no slot. "
                                "CLUSTER MEET joins it again, and CLUSTER RESET leaves it alone");
     struct node me = *my_node(current);

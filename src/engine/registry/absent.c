@@ -4,7 +4,7 @@
 
 /* One that ends with a dot stands for all of a module's commands. */
 static const char names[] =
-    "sentinel stralgo post host: "
+    "stralgo post host: "
     "@array arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen "
     "armget armset arnext arop arring arscan arseek arset "
     "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim "

@@ -6,13 +6,14 @@
 #include "engine/exec/connect.h"
 #include "engine/exec/dispatch.h"
 #include "engine/stats/statistics.h"
+#include "replication/state/role.h"
 
 enum { MOST_ON_PROBATION = 32, PATIENCE_MS = 500 };
 
 static atomic_size_t count;
 
 size_t probation_count(void) { return count; }
-bool probation_has_room(void) { return keys_have_slots && count < MOST_ON_PROBATION; }
+bool probation_has_room(void) { return role_follows_map() && count < MOST_ON_PROBATION; }
 
 static void refuse(struct client *client) {
     statistics_add(ENGINE_REJECTED_CONNECTIONS, 1);

@@ -75,6 +75,18 @@ const struct command_facts cluster_facts[] = {
     {"cluster|migrateslots", "9.0.0", "O(N) for N slots"},
     {"cluster|peer", "8.8.0", "O(1)"},
     {"cluster|reseed", "8.8.0", "O(N) for N nodes"},
+    {"sentinel", "2.8.4", "That of the subcommand"},
+    {"sentinel|ckquorum", "2.8.4", "O(N) for N members"},
+    {"sentinel|failover", "2.8.4", "O(N) for N members"},
+    {"sentinel|get-master-addr-by-name", "2.8.4", "O(N) for N members"},
+    {"sentinel|help", "6.2.0", "O(1)"},
+    {"sentinel|master", "2.8.4", "O(N) for N members"},
+    {"sentinel|masters", "2.8.4", "O(N) for N members"},
+    {"sentinel|myid", "6.2.0", "O(1)"},
+    {"sentinel|replicas", "5.0.0", "O(N) for N members"},
+    {"sentinel|reset", "2.8.4", "O(N) for N members"},
+    {"sentinel|sentinels", "2.8.4", "O(N) for N members"},
+    {"sentinel|slaves", "2.8.0", "O(N) for N members", DEPRECATED("5.0.0", "`SENTINEL REPLICAS`")},
     {0},
 };
 // clang-format on
