@@ -71,8 +71,12 @@ static struct fence masters_fence(bool *is_blocked) {
     return fence;
 }
 
-/* What a client reads here must also be on any other replica that could take over. */
-static bool reads_must_wait(void) { return is_lossless() && circle.members.count > 1; }
+/* What a client reads here must also be on the master, which a deposed master's last writes are
+ * not, and on any other replica that could take over. */
+static bool reads_must_wait(void) {
+    return is_lossless() &&
+           (circle.members.count > 1 || (circle.members.count && covered_offset < 0));
+}
 
 static struct fence replicas_fence(bool *is_blocked) {
     if (!reads_must_wait()) return FENCE_OPEN;
@@ -129,7 +133,7 @@ static void take_masters_report(struct report report) {
     if (report.covered_offset < 0 || !copy_is_linked()) return;
     covered_offset = report.covered_offset;
     covered_ms = clock_boot_ms();
-    if (reads_must_wait()) update_fence();
+    if (is_lossless()) update_fence();
 }
 
 static bool take_ping(struct member *member, struct report *answer) {
@@ -226,7 +230,8 @@ static void take_latest(const struct cluster_map *map) {
 static void begin_term(bool was_master, bool is_same_group) {
     bool was_serving = was_master && !comeback_is_under_way();
     bool is_handover = is_standing_aside && id_equal(circle.master, heir);
-    fence_begin_term(is_handover || (!was_master && !reads_must_wait()) || !fence_is_up);
+    fence_begin_term(is_handover || (!was_master && fence_now().covered_offset == INT64_MAX) ||
+                     !fence_is_up);
     if (was_master || !is_same_group) copy_note_intact(was_serving && is_same_group);
     comeback_end();
     if (am_master() && !copy_is_intact() && !succession_is_ordered()) comeback_begin();
