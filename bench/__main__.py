@@ -1,5 +1,5 @@
 """Usage: make bench [ARGS="PART ..."]. With no parts it runs them all.
-The part `cluster` stands for the four whose names begin so.
+The parts `cluster` and `failover` stand for those whose names begin so.
 """
 
 import resource
@@ -9,6 +9,7 @@ from .cluster import cluster_map, cluster_move, cluster_node, cluster_reshard
 from .defaults import defaults
 from .durability import durability, huge
 from .engine import engine
+from .failover import failover_cost, failover_time
 from .limits import limits
 from .memory import memory
 from .queues import queues
@@ -20,8 +21,12 @@ from .stalls import stalls
 SPEED = [defaults, queues, cores, engine, commands, shapes, latency, stock]
 OTHERS = [memory, limits, durability, huge, replication, scale, stalls]
 CLUSTER = [cluster_move, cluster_reshard, cluster_node, cluster_map]
-PARTS = {part.__name__: part for part in SPEED + OTHERS + CLUSTER}
-GROUPS = {"cluster": [part.__name__ for part in CLUSTER]}
+FAILOVER = [failover_time, failover_cost]
+PARTS = {part.__name__: part for part in SPEED + OTHERS + CLUSTER + FAILOVER}
+GROUPS = {
+    "cluster": [part.__name__ for part in CLUSTER],
+    "failover": [part.__name__ for part in FAILOVER],
+}
 
 names = [name for word in sys.argv[1:] for name in GROUPS.get(word, [word])]
 if not PARTS.keys() >= set(names):

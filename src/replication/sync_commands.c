@@ -51,6 +51,7 @@ static bool try_to_continue(struct replica *replica, struct slice id, int64_t of
     replica_queue_line(replica, "+CONTINUE%s%s\r\n", replica->has_psync2 ? " " : "",
                        replica->has_psync2 ? history_ids()->id.text : "");
     replicas_unlock();
+    replicas_update_gate();
     return true;
 }
 

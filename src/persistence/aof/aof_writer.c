@@ -19,6 +19,7 @@
 #include "store/keyspace/lock_rules.h"
 #include "sync/heartbeat.h"
 #include "sync/mutex.h"
+#include "sync/pause_point.h"
 
 enum {
     TICK_MS = 100,
@@ -259,6 +260,7 @@ static bool sync_everything(void) {
     unlock_file();
     if (!is_needed) return is_written;
 
+    PAUSE_POINT("log", "sync");
     int error = fdatasync(file.fd) == 0 ? 0 : errno;
     mutex_lock(&file.mutex);
     if (error) {

@@ -113,6 +113,7 @@ static void finish_file(struct replica *replica) {
     replica->file = -1;
     replica_set_state(replica, REPLICA_ONLINE);
     replicas_unlock();
+    replicas_update_gate();
     if (replica->is_rdb_only) replica->client->flags |= CLIENT_CLOSING;
 }
 
