@@ -8,7 +8,8 @@ import traceback
 from pathlib import Path
 
 import chaos
-from chaos.fleet import PLANS, Fleet
+from chaos.fleet import PLANS
+from chaos.layouts import ClusterFleet, GroupFleet
 from chaos.rounds import Run
 
 parser = argparse.ArgumentParser(prog="chaos", description=chaos.__doc__)
@@ -20,7 +21,10 @@ parser.add_argument(
     default="lossless",
     help="async reports what was lost, and does not fail for it (default: lossless)",
 )
-parser.add_argument("--shards", type=int, default=len(PLANS), help="(default: %(default)s)")
+parser.add_argument("--group", action="store_true", help="run groups, in place of a cluster")
+parser.add_argument(
+    "--shards", type=int, default=len(PLANS), help="or groups (default: %(default)s)"
+)
 parser.add_argument("--node-timeout", type=int, default=1000, metavar="MS", help="(default: 1000)")
 parser.add_argument("--keep", action="store_true", help="keep the logs of a run that passes")
 options = parser.parse_args()
@@ -32,7 +36,8 @@ folder = Path(tempfile.mkdtemp(prefix="cinnabar-chaos-"))
 print(
     f"Seed {options.seed}, {options.mode}, {options.failovers} failovers, in {folder}", flush=True
 )
-fleet = Fleet(folder, options.shards, options.mode == "lossless", options.node_timeout / 1000)
+layout = GroupFleet if options.group else ClusterFleet
+fleet = layout(folder, options.shards, options.mode == "lossless", options.node_timeout / 1000)
 try:
     with fleet:
         run = Run(fleet, options.seed)

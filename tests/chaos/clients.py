@@ -44,10 +44,12 @@ class Client:
 
     def connect(self):
         if not self.connection:
-            self.node = self.node or self.rng.choice(self.fleet.nodes)
-            self.connection = Connection(self.node.port, 2, self.timeout * self.fleet.node_timeout)
-            if self.may_be_stale:
-                self.connection("READONLY")
+            self.node = self.node or self.fleet.find_master(self.tag, self.rng)
+            self.dial()
+            self.fleet.greet_master(self.connection)
+
+    def dial(self):
+        self.connection = Connection(self.node.port, timeout=self.timeout * self.fleet.node_timeout)
 
     def leave(self, stays=False):
         if self.connection:
@@ -142,13 +144,16 @@ class Latecomer(Loyalist):
 
 
 class ReplicaReader(Client):
+    """Roams among the nodes of its shard."""
+
     may_be_stale = True
 
     def connect(self):
-        if self.rng.random() < 0.05:
+        if not self.connection or self.rng.random() < 0.05:
             self.leave()
-        self.node = self.node or self.rng.choice(self.fleet.shard_of(self.tag).nodes)
-        super().connect()
+            self.node = self.rng.choice(self.fleet.shard_of(self.tag).nodes)
+            self.dial()
+            self.connection("READONLY")
 
     def choose(self):
         return [operations.read(key) for key in self.keys() if not key.endswith("queue")]

@@ -103,20 +103,22 @@ def replica_of(fleet, rng, shard):
     return rng.choice([node for node in shard.nodes if node is not master])
 
 
-def fail_over(nemesis, rng, shard, kind, *options):
+def fail_over(nemesis, rng, shard, is_forced):
     """It may be refused, or go unanswered."""
-    heir = replica_of(nemesis.fleet, rng, shard)
-    with nemesis.fault(kind, heir):
-        reply = heir.ask("CLUSTER", "FAILOVER", *options, timeout=3 * nemesis.fleet.node_timeout)
-        nemesis.fleet.note(f"{heir} answers {reply}")
+    kind, node, words = nemesis.fleet.order_for(
+        shard, replica_of(nemesis.fleet, rng, shard), is_forced
+    )
+    with nemesis.fault(kind, node):
+        reply = node.ask(*words, timeout=3 * nemesis.fleet.node_timeout)
+        nemesis.fleet.note(f"{node} answers {reply}")
 
 
 def planned_failover(nemesis, rng, shard):
-    fail_over(nemesis, rng, shard, "planned failover")
+    fail_over(nemesis, rng, shard, is_forced=False)
 
 
 def forced_failover(nemesis, rng, shard):
-    fail_over(nemesis, rng, shard, "forced failover", "FORCE")
+    fail_over(nemesis, rng, shard, is_forced=True)
 
 
 OF_A_SHARD = [

@@ -10,14 +10,12 @@ from dataclasses import dataclass, field
 from datetime import datetime
 
 from chaos.observer import Observer
-from support.cluster import SLOTS, Cluster, key_in, slot_of
 from support.etcd import Ensemble
 from support.links import Network
 from support.resp import Connection, Error
 from support.server import Server
 
 PATIENCE = 60  # Seconds in which the fleet must recover, once it is left alone.
-TAGS_PER_SHARD = 2
 ALARMS = re.compile(r".*(Sanitizer|runtime error|Replication has stopped).*")
 
 
@@ -80,6 +78,7 @@ class Node:
 
 @dataclass(eq=False)
 class Shard:
+    name: str
     plan: Plan
     nodes: list = field(default_factory=list)
 
@@ -101,11 +100,12 @@ class Shard:
 
 
 class Fleet:
-    """Nodes are named for their shard: a0, a1, b0 and so on. Times are seconds since its start."""
+    """Nodes are named for their shard: a0, a1, b0 and so on. Times are seconds since its start.
+    The kinds of fleet are in layouts.py."""
 
     def __init__(self, folder, shards, is_lossless=True, node_timeout=1.0):
         self.folder, self.is_lossless, self.node_timeout = folder, is_lossless, node_timeout
-        self.shards = [Shard(PLANS[number % len(PLANS)]) for number in range(shards)]
+        self.shards = [Shard(chr(ord("a") + i), PLANS[i % len(PLANS)]) for i in range(shards)]
         self.nodes, self.tags = [], []
         self.etcd = Ensemble(folder / "etcd")
         self.began = time.monotonic()
@@ -132,9 +132,8 @@ class Fleet:
                 node.server.kill()
 
     def start(self, shard, **settings):
-        name = f"{chr(ord('a') + self.shards.index(shard))}{len(shard.nodes)}"
         server = Server(
-            self.folder / name,
+            self.folder / f"{shard.name}{len(shard.nodes)}",
             threads=2,
             appendonly=shard.plan.appendonly,
             min_replicas_to_write=shard.plan.min_replicas_to_write,
@@ -145,19 +144,6 @@ class Fleet:
         self.nodes.append(Node(server))
         shard.nodes.append(self.nodes[-1])
         return server.start()
-
-    def form(self):
-        cluster, count = Cluster(self.start, cluster_require_full_coverage="no"), len(self.shards)
-        for number, shard in enumerate(self.shards):
-            slots = range(number * SLOTS // count, (number + 1) * SLOTS // count)
-            self.tags += [key_in(slots[i::TAGS_PER_SHARD]) for i in range(TAGS_PER_SHARD)]
-            members = [cluster.add_master(slots[0], slots[-1], shard=shard)]
-            members += [
-                cluster.add_replica(members[0], shard=shard) for _ in range(shard.plan.replicas)
-            ]
-            for node, member in zip(shard.nodes, members, strict=True):
-                node.id = member.id
-        cluster.settle()
 
     def now(self):
         return time.monotonic() - self.began
@@ -170,12 +156,11 @@ class Fleet:
     def node_at(self, port):
         return next(node for node in self.nodes if node.port == port)
 
-    def shard_of(self, tag):
-        """As etcd last said."""
-        master = self.observer.owner_of(slot_of(tag))
-        return next(shard for shard in self.shards if master in shard.nodes)
+    def shard_with(self, node):
+        return next(shard for shard in self.shards if node in shard.nodes)
 
     def master_of(self, shard):
+        """As etcd last said."""
         return next(node for node in self.observer.masters() if node in shard.nodes)
 
     def check_alive(self):

@@ -11,11 +11,13 @@ import threading
 from dataclasses import dataclass
 
 from chaos import faults
+from chaos.fleet import Shard
 
 
 @dataclass(eq=False)
 class Fault:
     kind: str
+    shard: Shard | None
     nodes: tuple
     began: float
     ended: float = math.inf
@@ -31,8 +33,8 @@ class Nemesis:
         """Functions of a Random, each of which deals faults until `stop` is set."""
         lanes = [functools.partial(self.harass, shard) for shard in self.fleet.shards]
         lanes += [self.pile_on] * math.ceil(len(self.fleet.shards) / 2)
-        lanes.append(functools.partial(self.repeat, faults.upset_etcd, 10))
-        if len(self.fleet.shards) > 1:
+        lanes.append(functools.partial(self.repeat, faults.upset_etcd, 6))
+        if self.fleet.has_slots and len(self.fleet.shards) > 1:
             lanes.append(functools.partial(self.repeat, faults.move_slot, 2))
         return lanes
 
@@ -59,9 +61,9 @@ class Nemesis:
     @contextlib.contextmanager
     def fault(self, kind, *nodes, detail=""):
         text = " ".join(filter(None, [kind, *map(str, nodes), detail]))
-        shard = next((s for s in self.fleet.shards if set(nodes) & set(s.nodes)), None)
+        shard = self.fleet.shard_with(nodes[0]) if nodes else None
         with self.turns.get(shard, contextlib.nullcontext()):
-            self.dealt.append(fault := Fault(kind, nodes, self.fleet.now()))
+            self.dealt.append(fault := Fault(kind, shard, nodes, self.fleet.now()))
         self.fleet.note(f"begin {text}")
         try:
             yield
@@ -72,19 +74,19 @@ class Nemesis:
     def may_lose_a_copy(self, shard):
         """The caller has the shard's turn. The aftermath of a fault may not show at once."""
         lately = self.fleet.now() - self.fleet.node_timeout / 10
-        is_quiet = not any(f.ended > lately and set(f.nodes) & set(shard.nodes) for f in self.dealt)
+        is_quiet = not any(fault.shard is shard and fault.ended > lately for fault in self.dealt)
         return shard.plan.min_replicas_to_write > 0 and is_quiet and not shard.ailment()
 
     def cause_of(self, failover):
-        """Where faults overlap this is a guess: a command that is under way at the new master, or
-        else the old master's latest trouble. An etcd in trouble can put off the effect."""
-        requests, troubles = [], []
+        """Where faults overlap this is a guess: an order that is under way in the shard, or else
+        the old master's latest trouble. An etcd in trouble can put off the effect."""
+        shard, requests, troubles = self.fleet.shard_with(failover.new), [], []
         for fault in self.dealt:
             age = (failover.time - fault.ended) / self.fleet.node_timeout
             if fault.began > failover.time or fault.kind == "cut from etcd":
                 continue
             if fault.kind.endswith("failover"):
-                requests += [fault.kind] * (failover.new in fault.nodes and age < 0.3)
+                requests += [fault.kind] * (fault.shard is shard and age < 0.3)
             else:
                 troubles += [fault.kind] * (failover.old in fault.nodes and age < 3)
         return (requests or troubles or ["something else"])[-1]

@@ -71,7 +71,7 @@ class Observer:
         shards = dict(self.shards)  # Other threads must not see half of a slot's move.
         for pair in pairs:
             self.revision = max(self.revision, int(pair["mod_revision"]))
-            folder, _, name = base64.b64decode(pair["key"]).decode()[len(PREFIX) :].partition("/")
+            folder, name = base64.b64decode(pair["key"]).decode().split("/")[-2:]
             if folder not in ("shards", "nodes") or "value" not in pair:
                 continue
             record = json.loads(base64.b64decode(pair["value"]))

@@ -5,9 +5,44 @@ import random
 import pytest
 from chaos import checker
 from chaos.checker import check
-from chaos.copies import contents
+from chaos.copies import Unsettled, all_data, contents
 from chaos.history import FAILED, OK, TOKEN_SIZE, UNKNOWN, pops_of, token_of
+from chaos.layouts import ClusterFleet, GroupFleet
 from chaos.operations import append, lock, pop, push, read, transaction
+from chaos.rounds import Run
+
+from support.server import wait_until
+
+
+@pytest.mark.parametrize("layout", [ClusterFleet, GroupFleet])
+def test_a_few_failovers_lose_nothing(tmp_path, layout):
+    with layout(tmp_path, shards=4) as fleet:
+        Run(fleet, seed=1).until(failovers=4)
+
+
+def test_asynchronous_failovers_converge_and_are_caught_losing(tmp_path):
+    with ClusterFleet(tmp_path, shards=4, is_lossless=False) as fleet:
+        run = Run(fleet, seed=1)
+        while not run.anomalies:
+            assert len(run.failovers) < 200, "nothing was ever lost"
+            run.until(len(run.failovers) + 3)
+
+
+def test_a_replica_that_differs_and_a_node_that_dies_are_noticed(tmp_path):
+    with ClusterFleet(tmp_path, shards=1, node_timeout=60) as fleet:
+        master, replica, _ = fleet.nodes
+        script = "redis.set_repl(redis.REPL_NONE) return redis.call('set', KEYS[1], 'x')"
+        wait_until(lambda: master.ask("EVAL", script, 1, "key") == "OK")
+        wait_until(lambda: not fleet.shards[0].ailment())
+        with pytest.raises(Unsettled, match=r"key is \['x'\] on a0, but None on a1"):
+            all_data(fleet)
+        replica.server.process.kill()
+        replica.server.process.wait()
+        with pytest.raises(AssertionError, match="a1 has died"):
+            fleet.check_alive()
+
+
+# The checker, on histories that are made up
 
 A, B, LOCK, QUEUE = "s:a", "s:b", "s:lock", "s:queue"
 POPPED = pops_of(QUEUE)

@@ -123,6 +123,7 @@ class Ensemble:
                 *("--name", member.folder.name, "--initial-cluster", everyone),
                 *("--heartbeat-interval", "50", "--election-timeout", "500"),
                 "--pre-vote",  # A member that wakes does not depose the leader.
+                "--unsafe-no-fsync",  # Nor does a busy disk. It still loses nothing to kill -9.
             )
 
     def start(self):
