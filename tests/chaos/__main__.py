@@ -8,6 +8,7 @@ import traceback
 from pathlib import Path
 
 import chaos
+from chaos.faults import OF_A_SHARD
 from chaos.fleet import PLANS
 from chaos.layouts import ClusterFleet, GroupFleet
 from chaos.rounds import Run
@@ -26,6 +27,12 @@ parser.add_argument(
     "--shards", type=int, default=len(PLANS), help="or groups (default: %(default)s)"
 )
 parser.add_argument("--node-timeout", type=int, default=1000, metavar="MS", help="(default: 1000)")
+parser.add_argument(
+    "--only",
+    nargs="+",
+    choices=sorted({fault.__name__ for fault in OF_A_SHARD}),
+    help="deal the nodes only these faults",
+)
 parser.add_argument("--keep", action="store_true", help="keep the logs of a run that passes")
 options = parser.parse_args()
 
@@ -36,11 +43,12 @@ folder = Path(tempfile.mkdtemp(prefix="cinnabar-chaos-"))
 print(
     f"Seed {options.seed}, {options.mode}, {options.failovers} failovers, in {folder}", flush=True
 )
+deck = [fault for fault in OF_A_SHARD if not options.only or fault.__name__ in options.only]
 layout = GroupFleet if options.group else ClusterFleet
 fleet = layout(folder, options.shards, options.mode == "lossless", options.node_timeout / 1000)
 try:
     with fleet:
-        run = Run(fleet, options.seed)
+        run = Run(fleet, options.seed, deck)
         try:
             run.until(options.failovers)
         finally:

@@ -167,3 +167,6 @@ def move_slot(nemesis, rng):
         reply = target.ask("CLUSTER", "MIGRATION", "IMPORT", slot_of(tag), slot_of(tag))
         if isinstance(reply, Error):
             fleet.note(f"{target} answers {reply}")
+    # A move is over in milliseconds, so chance alone would seldom interrupt one.
+    if rng.random() < 0.4 and nemesis.wait(rng.uniform(0, 0.01)):
+        nemesis.strike(rng, rng.choice([owners[tag], fleet.shard_with(target)]))

@@ -24,8 +24,8 @@ class Fault:
 
 
 class Nemesis:
-    def __init__(self, fleet):
-        self.fleet, self.dealt, self.stop = fleet, [], threading.Event()
+    def __init__(self, fleet, deck):
+        self.fleet, self.deck, self.dealt, self.stop = fleet, deck, [], threading.Event()
         # No fault of a shard begins while another thread has its turn.
         self.turns = {shard: threading.RLock() for shard in fleet.shards}
 
@@ -35,24 +35,27 @@ class Nemesis:
         lanes += [self.pile_on] * math.ceil(len(self.fleet.shards) / 2)
         lanes.append(functools.partial(self.repeat, faults.upset_etcd, 6))
         if self.fleet.has_slots and len(self.fleet.shards) > 1:
-            lanes.append(functools.partial(self.repeat, faults.move_slot, 2))
+            lanes.append(functools.partial(self.repeat, faults.move_slot, 1))
         return lanes
 
     def wait(self, node_timeouts):
         """Returns whether to go on."""
         return not self.stop.wait(node_timeouts * self.fleet.node_timeout)
 
+    def strike(self, rng, shard):
+        rng.choice(self.deck)(self, rng, shard)
+
     def harass(self, shard, rng):
         """Lets the shard recover, for a while, and its clients work, before each fault."""
         while self.wait(rng.uniform(0.1, 0.8)):
-            rng.choice(faults.OF_A_SHARD)(self, rng, shard)
+            self.strike(rng, shard)
             for _ in range(50):
                 if not shard.ailment() or not self.wait(0.1):
                     break
 
     def pile_on(self, rng):
         while self.wait(rng.uniform(0, 3)):
-            rng.choice(faults.OF_A_SHARD)(self, rng, rng.choice(self.fleet.shards))
+            self.strike(rng, rng.choice(self.fleet.shards))
 
     def repeat(self, fault, longest_pause, rng):
         while self.wait(rng.uniform(0, longest_pause)):

@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from chaos.checker import LOSSES, check
 from chaos.clients import CREW
 from chaos.copies import Unsettled, all_data
+from chaos.faults import OF_A_SHARD
 from chaos.fleet import PATIENCE
 from chaos.history import FAILED, OK, UNKNOWN
 from chaos.nemesis import Nemesis
@@ -19,8 +20,8 @@ LONGEST_ROUND = 60  # Seconds.
 
 
 class Run:
-    def __init__(self, fleet, seed):
-        self.fleet, self.rng, self.nemesis = fleet, random.Random(seed), Nemesis(fleet)
+    def __init__(self, fleet, seed, deck=OF_A_SHARD):
+        self.fleet, self.rng, self.nemesis = fleet, random.Random(seed), Nemesis(fleet, deck)
         self.rounds, self.data, self.jobs = 0, {}, []
         self.outcomes, self.anomalies = Counter(), []
         self.failovers = fleet.observer.failovers

@@ -6,6 +6,7 @@ import pytest
 from chaos import checker
 from chaos.checker import check
 from chaos.copies import Unsettled, all_data, contents
+from chaos.faults import cut_from_both
 from chaos.history import FAILED, OK, TOKEN_SIZE, UNKNOWN, pops_of, token_of
 from chaos.layouts import ClusterFleet, GroupFleet
 from chaos.operations import append, lock, pop, push, read, transaction
@@ -17,15 +18,15 @@ from support.server import wait_until
 @pytest.mark.parametrize("layout", [ClusterFleet, GroupFleet])
 def test_a_few_failovers_lose_nothing(tmp_path, layout):
     with layout(tmp_path, shards=4) as fleet:
-        Run(fleet, seed=1).until(failovers=4)
+        Run(fleet, seed=1).until(failovers=5)
 
 
 def test_asynchronous_failovers_converge_and_are_caught_losing(tmp_path):
     with ClusterFleet(tmp_path, shards=4, is_lossless=False) as fleet:
-        run = Run(fleet, seed=1)
+        run = Run(fleet, seed=1, deck=[cut_from_both])
         while not run.anomalies:
             assert len(run.failovers) < 200, "nothing was ever lost"
-            run.until(len(run.failovers) + 3)
+            run.until(len(run.failovers) + 2)
 
 
 def test_a_replica_that_differs_and_a_node_that_dies_are_noticed(tmp_path):
