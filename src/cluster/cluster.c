@@ -246,6 +246,7 @@ void cluster_register(void) {
     REGISTER_SETTINGS(handover_settings);
     REGISTER_SETTINGS(lossless_settings);
     REGISTER_SETTINGS(copy_settings);
+    REGISTER_SETTINGS(orphan_settings);
     info_add((const struct info_part[]){{INFO_CLIENTS, write_clients},
                                         {INFO_MEMORY, write_memory},
                                         {INFO_REPLICATION, write_failover},

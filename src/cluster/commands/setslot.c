@@ -7,6 +7,7 @@
 #include "cluster/sync/watcher.h"
 #include "cluster/view/view.h"
 #include "commands/common/replay.h"
+#include "replication/state/role.h"
 #include "store/databases.h"
 #include "text/number.h"
 
@@ -93,11 +94,12 @@ void setslot_answer_warning(struct db *db, const struct visit *visit) {
 
 /* Changing the owner */
 
+/* A master that has restarted cannot say that there are none, since a replica may have some. */
 static size_t keys_in_slot(struct db *db, unsigned slot) {
     struct view_edit edit = view_hold(db);
     size_t keys = db_slot_key_count(db, ALL_DATABASES, slot);
     view_abandon(edit);
-    return keys;
+    return MAX(keys, (size_t)role_is_in_doubt());
 }
 
 void setslot_answer_count(struct db *db, const struct visit *visit) {

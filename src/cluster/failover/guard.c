@@ -137,7 +137,9 @@ static void take_masters_report(struct report report) {
 }
 
 static bool take_ping(struct member *member, struct report *answer) {
-    if (!is_my_master(member)) return am_master() && (blocked_since_ms || !member->is_eligible);
+    if (!is_my_master(member))
+        return am_master() && !(member->report.flags & IS_MASTER) &&
+               (blocked_since_ms || !member->is_eligible);
     take_masters_report(member->report);
     /* A map that is only nodes.conf's may name a master that has been deposed. */
     if (!clerk_doubts_earlier_life()) copy_take_ping(member->report);

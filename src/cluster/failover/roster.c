@@ -108,7 +108,10 @@ static void edit_list(struct cluster_map *map, void *notes, struct buffer *error
         if (node && may_be_listed(member)) {
             member->entry.listing = PROPOSED;
             node->is_eligible = true;
-            buffer_printf(notes, "Replica %s:%d is now eligible to take over\n", at->ip, at->port);
+            buffer_printf(notes, "Replica %s:%d is now eligible to take over%s\n", at->ip, at->port,
+                          is_lossless() && !member_says(member, IS_LOSSLESS)
+                              ? ", but lacks cluster-lossless"
+                              : "");
         } else if (node && may_be_dropped(member, eligible)) {
             eligible--;
             node->is_eligible = false;

@@ -67,8 +67,7 @@ static bool lacks_a_replica(int64_t offset) {
     const struct cluster_map *map = view_acquire();
     bool is_lacking = false;
     EACH_NODE (node, map)
-        if (node->is_eligible && id_equal(node->group, my_node(map)->group) &&
-            !peer_has_failed(node->id))
+        if (node->is_eligible && id_equal(node->group, my_node(map)->group))
             is_lacking |= !replicas_node_has(node->id.text, offset);
     cluster_map_release(map);
     return is_lacking || replicas_count(offset).behind;

@@ -6,6 +6,7 @@
 #include "cluster/map/map_edits.h"
 #include "cluster/sync/change.h"
 #include "cluster/view/view.h"
+#include "replication/state/role.h"
 #include "settings/settings.h"
 #include "store/changelog/change_hooks.h"
 #include "sync/mutex.h"
@@ -154,8 +155,12 @@ bool migration_may_begin(const struct migration *migration, struct buffer *error
     const struct cluster_map *map = view_acquire();
     int slot = first_marked_slot(map, &migration->report.move.slots);
     cluster_map_release(map);
-    if (slot != NO_SLOT) buffer_printf(error, "slot %d is in a classic migration", slot);
-    return slot == NO_SLOT;
+    if (slot != NO_SLOT)
+        buffer_printf(error, "slot %d is in a classic migration", slot);
+    else if (role_is_in_doubt())
+        buffer_printf(error, "the %s has restarted, and may have less data than its replicas",
+                      migration->report.is_import ? "target" : "source");
+    return !error->size;
 }
 
 bool migration_may_go_on(const struct migration *migration, struct buffer *error) {

@@ -52,7 +52,8 @@ const struct move *migration_move(const struct migration *migration);
 const atomic_bool *migration_is_over(const struct migration *migration);
 void migration_enter(struct migration *migration, enum migration_state state);
 
-/* Fails if one of its slots is marked here, since some of its keys may then be elsewhere. */
+/* Fails if one of its slots is marked here, since some of its keys may then be elsewhere,
+ * or if this master is in doubt of its own data. */
 bool migration_may_begin(const struct migration *migration, struct buffer *error);
 
 /* Fails if it is over, or if the data has been flushed or replaced under it. */

@@ -10,6 +10,7 @@
 #include "cluster/peers/peers.h"
 #include "cluster/sync/change.h"
 #include "cluster/sync/enrolment.h"
+#include "cluster/sync/orphans.h"
 #include "cluster/sync/stored_map.h"
 #include "cluster/sync/watcher.h"
 #include "cluster/view/self.h"
@@ -122,6 +123,7 @@ static void do_chores(struct timer *timer) {
         keep_lease(map);
         check_address();
         keep_record(map);
+        orphans_review(agent.db, map);
     }
     cluster_map_release(map);
     if (clock_steady_ms() - saved_ms >= SECOND_MS) {

@@ -1,5 +1,6 @@
 #include "engine/keywatch/key_blocking.h"
 
+#include "engine/admission/fence.h"
 #include "engine/admission/gates.h"
 #include "engine/admission/pause.h"
 #include "engine/admission/routes.h"
@@ -17,6 +18,7 @@ struct blocked_command {
                      int64_t now_ms);
     int64_t (*time_to_next_look)(struct db *db, struct slice key, const struct request *request);
     int64_t timeout_ms, began_ms; /* These three are only for looking. */
+    unsigned term;                /* The fence's, or 0 if that is not up. */
     size_t first_key;
     size_t key_count;
     struct key_waiter *waiters[];
@@ -76,7 +78,11 @@ static void look_again(struct timer *timer) {
 
 /* Blocking */
 
-static void reply_timeout(struct client *client, struct reply *reply) { reply_null_array(reply); }
+/* That nothing came tells of data too. */
+static void reply_timeout(struct client *client, struct reply *reply) {
+    client->wait.served_term = blocked_command_of(client)->term;
+    reply_null_array(reply);
+}
 
 static void withdraw(struct client *client) {
     struct blocked_command *blocked = blocked_command_of(client);
@@ -100,6 +106,7 @@ enum status block_on_keys(struct args *args, const struct key_wait *wait) {
         .is_ready = wait->is_ready,
         .time_to_next_look = wait->time_to_next_look,
         .timeout_ms = wait->timeout_ms,
+        .term = fence_is_up ? fence_term() : 0,
         .first_key = wait->time_to_next_look ? (size_t)(wait->keys - args->words) : 0,
         .key_count = wait->key_count};
     move_count += wait->has_destination;

@@ -111,9 +111,7 @@ const struct setting foreign_settings[] = {
     {"watchdog-period", HIDDEN_INTEGER(0)},
 
     /* Redis Cluster's elections and gossip */
-    {"cluster-allow-replica-migration", SWITCH(true)},
     {"cluster-compatibility-sample-ratio", INTEGER(0, 0, 100)},
-    {"cluster-migration-barrier", INTEGER(1, 0, INT32_MAX)},
     {"slot-migration-max-failover-repl-bytes", TEXT("0")},
     {0},
 };

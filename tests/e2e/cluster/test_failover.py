@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from support.cluster import Cluster, Router, slot_of
+from support.cluster import Cluster, Router, finished, slot_of
 from support.links import DEAF, ETCD, PEERS, REFUSED, Network
 from support.races import Pause, checked_settings
 from support.resp import Error
@@ -128,6 +128,16 @@ def test_a_replica_that_has_restarted_empty_does_not_take_over(shard):
     wait_until(lambda: ask(master, "GET", "k") == b"1")
 
 
+def test_a_spare_replica_moves_to_a_master_that_has_lost_its_own(new_cluster):
+    cluster = new_cluster(cluster_node_timeout=TIMEOUT_MS * 2).form(2, replicas=3)
+    rich, orphan = cluster.masters
+    spare, lost, other_spare = cluster.replicas
+    all_eligible(*cluster.replicas)
+    lost.server.kill()
+    wait_until(lambda: len(rich("CLUSTER", "REPLICAS", orphan.id)) == 2)
+    assert {rich.layout()[node.id][0] for node in (spare, other_spare)} == {rich.id, orphan.id}
+
+
 # Fencing
 
 
@@ -173,6 +183,14 @@ def test_a_master_that_is_cut_off_stops_before_its_replica_starts(shard, network
         assert ask(master, "PING") == "PONG"
         assert b"cluster_state:fail" in ask(master, "CLUSTER", "INFO")
     all_eligible(master)
+
+
+def test_a_fenced_master_does_not_say_that_a_wait_was_in_vain(shard, network):
+    master, _ = shard(cluster_node_timeout=1000)
+    master.client.send("BLPOP", "list", 1.2)
+    wait_until(lambda: ask(master, "INFO").count(b"blocked_clients:1"))
+    with network.cut(master, PEERS, ETCD):
+        assert master.client.is_closed()
 
 
 def test_force_fences_a_master_that_is_well_but_has_lost_etcd(shard, network):
@@ -289,11 +307,16 @@ def test_an_empty_master_waits_for_a_replica_that_has_only_its_files(shard):
     all_eligible(master)
 
 
-def test_an_empty_master_wipes_no_replica_unless_told_to_go_on(shard):
+def test_an_empty_master_wipes_no_replica_unless_told_to_go_on(shard, start, etcd):
     master, replica = shard(cluster_replica_no_failover="yes")
     write_everywhere(master, 1)
     master.restart()
     wait_until(lambda: "has data that it lacks" in master.server.log())
+    other = Cluster(start, cluster_etcd=etcd.url).lone_node()
+    assert other.meet(master) == "OK"
+    task = other("CLUSTER", "MIGRATION", "IMPORT", slot_of("k"), slot_of("k"))
+    assert b"restarted" in finished(other, task)["last_error"]
+    assert "hold keys" in master("CLUSTER", "SETSLOT", slot_of("k"), "NODE", other.id).text
     assert replica("DBSIZE") == 1
     assert master("CLUSTER", "FAILOVER", "TAKEOVER") == "OK"
     wait_until(lambda: replica("DBSIZE") == 0)
