@@ -1,5 +1,6 @@
 /* ROLE and INFO replication. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "engine/registry/info.h"
 #include "replication/failover.h"
@@ -72,6 +73,7 @@ static void write_link(struct info *info) {
     info_int(info, "master_port", link.master.port);
     info_line(info, "master_link_status:%s", is_up ? "up" : "down");
     info_int(info, "master_last_io_seconds_ago", is_up ? seconds_since(link.heard_ms) : -1);
+    if (link.up_since_ms) info_int(info, "master_silent_seconds", seconds_since(link.heard_ms));
     info_int(info, "master_sync_in_progress", link.state == LINK_SYNCING);
     struct applier_status applier = applier_status();
     int64_t offset = backlog_end();
@@ -107,22 +109,30 @@ static void write_link(struct info *info) {
     info_int(info, "replica_announced", is_announced);
 }
 
-static void write_replicas(struct info *info) {
+static void write_replica(struct info *info, unsigned number, const struct replica *replica,
+                          int64_t end) {
     static const char *const states[] = {[REPLICA_AWAITS_CUT] = "wait_bgsave",
                                          [REPLICA_AWAITS_FILE] = "wait_bgsave",
                                          [REPLICA_RECEIVES_FILE] = "send_bulk",
                                          [REPLICA_ONLINE] = "online"};
+    char lag_bytes[40] = ""; /* Unknown until its first acknowledgement. */
+    if (replica->acked_offset >= 0)
+        snprintf(lag_bytes, sizeof lag_bytes, ",lag_bytes=%" PRId64,
+                 MAX(end - replica->acked_offset, 0));
+    info_line(info, "slave%u:ip=%s,port=%" PRId64 ",state=%s,offset=%" PRId64 ",lag=%" PRId64 "%s",
+              number, replica->host, replica->port, states[replica->state],
+              MAX(replica->acked_offset, 0), seconds_since(replica->heard_ms), lag_bytes);
+}
+
+static void write_replicas(struct info *info) {
     struct replica_counts counts = replicas_count(0);
     info_int(info, "connected_slaves", counts.connected);
     if (replicas_required()) info_int(info, "min_slaves_good_slaves", counts.good);
     unsigned number = 0;
+    int64_t end = backlog_end();
     replicas_lock();
     EACH_REPLICA (replica)
-        if (!replica->client->killed)
-            info_line(info,
-                      "slave%u:ip=%s,port=%" PRId64 ",state=%s,offset=%" PRId64 ",lag=%" PRId64,
-                      number++, replica->host, replica->port, states[replica->state],
-                      MAX(replica->acked_offset, 0), seconds_since(replica->heard_ms));
+        if (!replica->client->killed) write_replica(info, number++, replica, end);
     replicas_unlock();
 }
 
@@ -146,6 +156,7 @@ static void write_replication(struct info *info) {
     write_replicas(info);
     info_line(info, "master_failover_state:%s", failover_state_name());
     write_history(info);
+    info_int(info, "replication_halts", upstream_halts());
     struct rescue_status rescue = rescue_status();
     info_int(info, "replica_rescues", rescue.rescues);
     if (rescue.rescues) info_line(info, "replica_rescue_file:%s", rescue.latest_file);

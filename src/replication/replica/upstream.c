@@ -43,7 +43,7 @@ static struct upstream_status status;
 static struct loop *loop;
 static struct standby *link_thread;
 static atomic_bool is_superseded; /* The master has changed since the thread last looked. */
-static _Atomic int64_t heard_ms;
+static _Atomic int64_t heard_ms, halts;
 static int (*listening_port)(void);
 
 struct upstream_status upstream_status(void) {
@@ -53,6 +53,8 @@ struct upstream_status upstream_status(void) {
     copy.heard_ms = heard_ms;
     return copy;
 }
+
+int64_t upstream_halts(void) { return halts; }
 
 /* The gate changes under the lock, so that of two racing updates the later one wins. */
 void upstream_update_gate(void) {
@@ -184,6 +186,7 @@ static void watch_stream(struct link_work *work) {
 static void halt(struct link_work *work, const char *failure) {
     log_write(LOG_WARNING, "Replication has stopped: %s. REPLICAOF starts it again", failure);
     snprintf(work->status.error, sizeof work->status.error, "%s", failure);
+    halts++;
     enter(work, LINK_HALTED);
 }
 

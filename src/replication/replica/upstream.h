@@ -45,6 +45,7 @@ struct upstream_status {
 };
 
 struct upstream_status upstream_status(void);
+int64_t upstream_halts(void); /* Since the start, under any master. */
 
 /* Closes GATE_STALE while the link of a replica that may not serve stale data is down. */
 void upstream_update_gate(void);

@@ -8,6 +8,7 @@
 #include "net/connection.h"
 #include "os/thread.h"
 #include "server/metrics/prometheus.h"
+#include "server/metrics/readiness.h"
 #include "store/locks/locks.h"
 
 enum { MAX_SCRAPES = 16, PATIENCE_MS = 5000 };
@@ -100,16 +101,22 @@ static void await_metrics(struct scrape *scrape) {
 
 /* Requests */
 
+static void answer_probe(struct scrape *scrape, const char *trouble) {
+    struct buffer body = {0};
+    buffer_printf(&body, "%s\n", trouble ?: "ok");
+    respond(scrape, trouble ? HTTP_UNAVAILABLE : HTTP_OK, buffer_slice(&body));
+    buffer_free(&body);
+}
+
 static void route(struct scrape *scrape, struct slice path) {
-    bool asks_health = slice_equal(path, S("/healthz"));
     if (!scrape->allowed)
         respond(scrape, HTTP_FORBIDDEN, S("protected mode serves loopback connections only\n"));
-    else if (asks_health && gate_is_closed(GATE_LOADING))
-        respond(scrape, HTTP_UNAVAILABLE, S("loading\n"));
-    else if (asks_health)
-        respond(scrape, HTTP_OK, S("ok\n"));
+    else if (slice_equal(path, S("/healthz")))
+        answer_probe(scrape, gate_is_closed(GATE_LOADING) ? "loading" : NULL);
+    else if (slice_equal(path, S("/readyz")))
+        answer_probe(scrape, unreadiness());
     else if (!slice_equal(path, S("/metrics")))
-        respond(scrape, HTTP_NOT_FOUND, S("try /metrics or /healthz\n"));
+        respond(scrape, HTTP_NOT_FOUND, S("try /metrics, /healthz or /readyz\n"));
     else if (gate_is_closed(GATE_BUSY))
         respond_busy(scrape);
     else

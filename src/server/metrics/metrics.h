@@ -1,4 +1,4 @@
-/* metrics.h: answers /metrics and /healthz over HTTP, one request for each connection.
+/* metrics.h: answers /metrics, /healthz and /readyz over HTTP, one request for each connection.
  * Contract: connections, their requests and their time are all bounded, and the loop never waits.
  * Threads:  the main loop's. Waiting for the token is left to a thread that lasts for one INFO. */
 #pragma once

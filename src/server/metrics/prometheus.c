@@ -11,6 +11,7 @@ struct metric {
     const char *label, *part; /* The part is one of a value such as "keys=1,expires=0". */
     const char *equals;       /* Makes the metric 1 if the field has this text, or else 0. */
     bool is_in_us;            /* INFO gives microseconds, and the metric is in seconds. */
+    bool has_address;         /* The parts "ip" and "port" make a second label. */
 };
 
 // clang-format off
@@ -75,6 +76,22 @@ static const struct metric metrics[] = {
     {"master_link_up", "master_link_status", "Whether this replica is connected to its master.",
      .equals = "up"},
     {"replication_offset_bytes", "master_repl_offset", "The position in the replication stream."},
+    {"replica_lag_bytes", "slave", "Bytes of the stream that a replica has yet to acknowledge.",
+     "replica", "lag_bytes", .has_address = true},
+    {"replica_lag_seconds", "slave", "Time since a replica last acknowledged the stream.",
+     "replica", "lag", .has_address = true},
+    {"master_silence_seconds", "master_silent_seconds",
+     "Time since this replica heard from its master."},
+    {"replication_halted", "replication_halted", "Whether this replica has given up on its master."},
+    {"replication_halts_total", "replication_halts", "Times that replication has halted here."},
+
+    {"failover_fenced", "failover_fenced", "Whether commands on data must wait, or are refused."},
+    {"failover_eligible", "failover_eligible", "Whether this replica could take over."},
+    {"failover_lag_bytes", "failover_lag_bytes", "How far this replica is behind its master."},
+    {"failover_eligible_replicas", "failover_eligible_replicas",
+     "Replicas that are listed as able to take over."},
+    {"failovers_total", "failovers_total", "Changes of master that this server has seen."},
+    {"failovers_won_total", "failovers_won", "Changes that made this server the master."},
 };
 // clang-format on
 
@@ -103,7 +120,7 @@ static bool read_sample(const struct metric *metric, struct slice line, struct s
 
 /* A label must be UTF-8, so bytes that are not printable ASCII are escaped. */
 static void write_label(struct buffer *out, const char *name, struct slice value) {
-    buffer_printf(out, "{%s=\"", name);
+    buffer_printf(out, "%s=\"", name);
     for (size_t i = 0; i < value.size; i++) {
         unsigned char byte = (unsigned char)value.data[i];
         if (byte < ' ' || byte > '~')
@@ -111,7 +128,18 @@ static void write_label(struct buffer *out, const char *name, struct slice value
         else
             buffer_printf(out, "%s%c", byte == '"' || byte == '\\' ? "\\" : "", byte);
     }
-    buffer_append(out, S("\"}"));
+    buffer_append_byte(out, '"');
+}
+
+static void write_address(struct buffer *out, struct slice line) {
+    slice_split(&line, ':');
+    struct buffer address = {0};
+    buffer_append(&address, part_of(line, "ip"));
+    buffer_append_byte(&address, ':');
+    buffer_append(&address, part_of(line, "port"));
+    buffer_append_byte(out, ',');
+    write_label(out, "address", buffer_slice(&address));
+    buffer_free(&address);
 }
 
 static void write_heading(struct buffer *out, const struct metric *metric) {
@@ -129,7 +157,12 @@ static void write_metric(struct buffer *out, const struct metric *metric,
         if (!read_sample(metric, lines->items[i], &label, &number)) continue;
         if (out->size == start) write_heading(out, metric);
         buffer_printf(out, "cinnabar_%s", metric->name);
-        if (metric->label) write_label(out, metric->label, label);
+        if (metric->label) {
+            buffer_append_byte(out, '{');
+            write_label(out, metric->label, label);
+            if (metric->has_address) write_address(out, lines->items[i]);
+            buffer_append_byte(out, '}');
+        }
         buffer_printf(out, " %.15g\n", number);
     }
 }
