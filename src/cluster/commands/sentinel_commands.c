@@ -77,8 +77,11 @@ static struct endpoint address_of(struct survey survey, const struct node *node)
     return address;
 }
 
+/* Sentinel's fields, in its order, since some clients count them. Those that have no meaning here
+ * are 0. */
 static struct fields describe(struct survey survey, const struct node *node, const char *name,
                               const char *role, bool is_down) {
+    int64_t silence_ms = condition_of(survey.map, node).silence_ms;
     struct fields fields = {survey.reply, reply_mark(survey.reply)};
     struct endpoint address = address_of(survey, node);
     struct buffer text = {0};
@@ -90,10 +93,21 @@ static struct fields describe(struct survey survey, const struct node *node, con
     text.size = 0;
     buffer_printf(&text, is_down ? "s_down,%s,disconnected" : "%s", role);
     add_text(&fields, "flags", buffer_text(&text));
-    add_number(&fields, "last-ok-ping-reply", condition_of(survey.map, node).silence_ms);
+    add_number(&fields, "link-pending-commands", 0);
+    add_number(&fields, "link-refcount", 0);
+    add_number(&fields, "last-ping-sent", 0);
+    add_number(&fields, "last-ok-ping-reply", silence_ms);
+    add_number(&fields, "last-ping-reply", silence_ms);
+    if (is_down) add_number(&fields, "s-down-time", silence_ms);
     add_number(&fields, "down-after-milliseconds", silence_limit_ms());
     buffer_free(&text);
     return fields;
+}
+
+static void add_role(struct fields *fields, const char *role) {
+    add_number(fields, "info-refresh", 0);
+    add_text(fields, "role-reported", role);
+    add_number(fields, "role-reported-time", 0);
 }
 
 static enum status conclude(struct fields fields) {
@@ -104,11 +118,13 @@ static enum status describe_master(struct survey survey) {
     int64_t others = (int64_t)survey.map->records[NODES].count - 1;
     struct fields fields =
         describe(survey, survey.master, group_name(), "master", doubts_master(survey));
-    add_text(&fields, "role-reported", "master");
+    add_role(&fields, "master");
     add_number(&fields, "config-epoch", my_group(survey.map)->epoch);
     add_number(&fields, "num-slaves", others);
     add_number(&fields, "num-other-sentinels", others);
     add_number(&fields, "quorum", 1);
+    add_number(&fields, "failover-timeout", 0);
+    add_number(&fields, "parallel-syncs", others);
     return conclude(fields);
 }
 
@@ -116,12 +132,23 @@ static void describe_replica(struct survey survey, const struct node *node) {
     struct condition condition = condition_of(survey.map, node);
     struct endpoint master = address_of(survey, survey.master);
     struct fields fields = describe(survey, node, NULL, "slave", condition.is_down);
-    add_text(&fields, "role-reported", "slave");
+    add_role(&fields, "slave");
+    add_number(&fields, "master-link-down-time", 0);
     add_text(&fields, "master-link-status", condition.is_linked ? "ok" : "err");
     add_text(&fields, "master-host", master.host);
     add_number(&fields, "master-port", master.port);
     add_number(&fields, "slave-priority", node->description.priority);
     add_number(&fields, "slave-repl-offset", condition.offset);
+    add_number(&fields, "replica-announced", 1);
+    conclude(fields);
+}
+
+static void describe_sentinel(struct survey survey, const struct node *node) {
+    struct condition condition = condition_of(survey.map, node);
+    struct fields fields = describe(survey, node, node->id.text, "sentinel", condition.is_down);
+    add_number(&fields, "last-hello-message", condition.silence_ms);
+    add_text(&fields, "voted-leader", "?");
+    add_number(&fields, "voted-leader-epoch", 0);
     conclude(fields);
 }
 
@@ -161,10 +188,17 @@ static enum status answer_sentinels(struct survey survey, struct args *args) {
     if (!is_named(survey, args)) return reply_error(survey.reply, no_such_master);
     reply_array(survey.reply, survey.map->records[NODES].count - 1);
     EACH_NODE (node, survey.map)
-        if (!is_me(survey.map, node->id))
-            conclude(describe(survey, node, node->id.text, "sentinel",
-                              condition_of(survey.map, node).is_down));
+        if (!is_me(survey.map, node->id)) describe_sentinel(survey, node);
     return STATUS_OK;
+}
+
+/* A replica that is down, or has priority 0, can be listed as eligible. */
+static bool has_heir(const struct cluster_map *map) {
+    EACH_NODE (node, map)
+        if (node->is_eligible && !node->description.never_takes_over &&
+            !condition_of(map, node).is_down)
+            return true;
+    return false;
 }
 
 /* The quorum that counts is etcd's. */
@@ -172,7 +206,7 @@ static enum status answer_quorum(struct survey survey, struct args *args) {
     if (!is_named(survey, args)) return reply_error(survey.reply, no_such_master);
     if (!watcher_is_in_touch(NULL))
         return reply_error(survey.reply, "NOQUORUM This member is out of touch with etcd");
-    if (!guard_status().eligible_replicas)
+    if (!has_heir(survey.map))
         return reply_error(survey.reply, "NOQUORUM No replica is eligible to take over");
     return reply_simple(survey.reply, "OK etcd answers, and a replica is eligible to take over");
 }
@@ -202,14 +236,17 @@ static enum status answer(enum status (*make)(struct survey, struct args *), str
         return answer(answer_##name, client, args, reply);                                         \
     }
 
-// clang-format off
-HANDLER(masters) HANDLER(master) HANDLER(address) HANDLER(replicas) HANDLER(sentinels)
-HANDLER(quorum) HANDLER(myid)
-    // clang-format on
+HANDLER(masters)
+HANDLER(master)
+HANDLER(address)
+HANDLER(replicas)
+HANDLER(sentinels)
+HANDLER(quorum)
+HANDLER(myid)
 
-    /* Orders */
+/* Orders */
 
-    static enum status cmd_failover(struct db *db, struct args *args, struct reply *reply) {
+static enum status cmd_failover(struct db *db, struct args *args, struct reply *reply) {
     if (!group_name()) return reply_no_group(reply);
     if (group_defers(args)) return STATUS_OK;
     if (!slice_equal(args_next(args), slice_of(group_name())))
@@ -217,11 +254,16 @@ HANDLER(quorum) HANDLER(myid)
     struct buffer error = {0};
     struct guard_status status = guard_status();
     struct id heir = guard_choose_heir(NULL);
+    const struct cluster_map *map = view_acquire();
+    bool may_ask = status.hears_master && has_heir(map);
+    bool may_bid =
+        !status.hears_master && status.is_eligible && !my_node(map)->description.never_takes_over;
+    cluster_map_release(map);
     if (*heir.text)
         handover_give(db, heir, 0, &error);
-    else if (status.hears_master)
+    else if (may_ask)
         handover_ask_to_resign(db, &error);
-    else if (!status.is_eligible)
+    else if (!may_bid)
         return reply_error(reply, "NOGOODSLAVE No suitable replica to promote");
     else if (change_catch_up(db, &error))
         succession_bid(db, BID_FORCE, &error);
