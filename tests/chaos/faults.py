@@ -6,10 +6,11 @@ then come on top.
 """
 
 import contextlib
+import socket
 from collections import Counter
 
 from support.cluster import slot_of
-from support.links import DEAF, ETCD, PEERS, REFUSED, SILENT
+from support.links import DEAF, ETCD, HOST, PEERS, REFUSED, SILENT
 from support.resp import Error
 from support.server import frozen
 
@@ -40,6 +41,18 @@ def claimed(node):
             node.claim.release()
 
 
+@contextlib.contextmanager
+def reserved(*ports):
+    """Keeps other tests on the machine from a dead process's ports, which still refuse callers."""
+    with contextlib.ExitStack() as stack:
+        for port in ports:
+            holder = stack.enter_context(socket.socket())
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            holder.bind((HOST, port))
+            holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
+        yield
+
+
 # Faults of one shard
 
 
@@ -58,7 +71,8 @@ def kill(nemesis, rng, shard):
             node.kill()
         if wipes:
             node.wipe()
-        nemesis.wait(downtime)
+        with reserved(node.port):
+            nemesis.wait(downtime)
         nemesis.fleet.note(f"{node} restarts")
         node.server.start()
 
@@ -133,7 +147,8 @@ OF_A_SHARD = [
 def killed(member):
     member.stop()
     try:
-        yield
+        with reserved(member.port, member.peer_port):
+            yield
     finally:
         member.launch()
 

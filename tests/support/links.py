@@ -129,11 +129,14 @@ class Proxy:
         threading.Thread(target=self.serve, daemon=True).start()
 
     def adjust(self):
-        """A listener that is shut down keeps its port, and can listen again."""
+        """A listener that is shut down can listen again. Without SO_REUSEADDR meanwhile, it keeps
+        other processes from its port."""
         was_listening, self.is_listening = self.is_listening, self.should_listen()
         if self.is_listening and not was_listening:
+            self.listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
             self.listener.listen()
         elif was_listening and not self.is_listening:
+            self.listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 0)
             self.listener.shutdown(socket.SHUT_RDWR)
 
     def should_listen(self):
