@@ -11,7 +11,9 @@ class ClusterFleet(Fleet):
     has_slots = True
 
     def form(self):
-        cluster, count = Cluster(self.start, cluster_require_full_coverage="no"), len(self.shards)
+        # The rule for kills needs each node to stay in its shard.
+        settings = {"cluster_require_full_coverage": "no", "cluster_allow_replica_migration": "no"}
+        cluster, count = Cluster(self.start, **settings), len(self.shards)
         for number, shard in enumerate(self.shards):
             slots = range(number * SLOTS // count, (number + 1) * SLOTS // count)
             self.tags += [key_in(slots[i::TAGS_PER_SHARD]) for i in range(TAGS_PER_SHARD)]
