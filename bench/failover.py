@@ -143,7 +143,7 @@ def compare_rates(table: Table, url: str, placement: str, cpus: Sequence[Sequenc
                     catch_up(master)
             share = statistics.median(a / max(b, c) for a, b, c in zip(*rates, strict=True))
             name = f"{links} clients, pipeline {pipeline}, {placement}"
-            table.add(name, list(map(statistics.median, rates)), f"{share:.0%}")
+            table.add(name, [statistics.median(own) for own in rates], f"{share:.0%}")
         if lossless.field("replication", "failover_eligible_replicas") != "1":
             raise SystemExit("the lossless master has dropped its replica")
 

@@ -14,7 +14,7 @@
 #include "settings/settings.h"
 #include "store/changelog/journal.h"
 
-/* Settings that do nothing here but show in INFO, where Sentinel reads them. */
+/* Settings for whoever fails over: a group, or Sentinel, which reads them in INFO. */
 static _Atomic int64_t priority = 100, is_announced = true;
 
 static enum status reply_as_replica(struct reply *reply) {
@@ -172,9 +172,9 @@ const struct info_part report_info[] = {
 // clang-format off
 const struct setting sentinel_settings[] = {
     {"replica-priority", SETTING_INT, &priority, 0, INT32_MAX, .alias = "slave-priority",
-     .summary = "Sentinel promotes the replica with the lowest number, but never one with 0."},
+     .summary = "A group or Sentinel promotes the replica with the lowest number, but never one with 0."},
     {"replica-announced", SETTING_BOOL, &is_announced,
-     .summary = "Whether Sentinel tells clients about this replica."},
+     .summary = "Whether a group or Sentinel tells clients about this replica."},
     {0},
 };
 // clang-format on

@@ -50,10 +50,15 @@ static struct endpoint address_of(const struct node *node) {
     return address;
 }
 
+/* node-redis hears only the second. */
 static void announce_switch(struct endpoint old, struct endpoint new) {
     struct buffer message = {0};
     buffer_printf(&message, "%s %s %d %s %d", group_name(), old.host, old.port, new.host, new.port);
     pubsub_publish(REACH_NODE, S("+switch-master"), buffer_slice(&message));
+    message.size = 0;
+    buffer_printf(&message, "slave %s:%d %s %d @ %s %s %d", old.host, old.port, old.host, old.port,
+                  group_name(), new.host, new.port);
+    pubsub_publish(REACH_NODE, S("+slave"), buffer_slice(&message));
     buffer_free(&message);
 }
 

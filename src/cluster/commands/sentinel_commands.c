@@ -178,10 +178,11 @@ static enum status answer_address(struct survey survey, struct args *args) {
 
 static enum status answer_replicas(struct survey survey, struct args *args) {
     if (!is_named(survey, args)) return reply_error(survey.reply, no_such_master);
-    reply_array(survey.reply, survey.map->records[NODES].count - 1);
+    size_t mark = reply_mark(survey.reply), count = 0;
     EACH_NODE (node, survey.map)
-        if (node != survey.master) describe_replica(survey, node);
-    return STATUS_OK;
+        if (node != survey.master && !node->description.is_hidden)
+            describe_replica(survey, node), count++;
+    return reply_array_at(survey.reply, mark, count);
 }
 
 static enum status answer_sentinels(struct survey survey, struct args *args) {
@@ -267,7 +268,9 @@ static enum status cmd_failover(struct db *db, struct args *args, struct reply *
         return reply_error(reply, "NOGOODSLAVE No suitable replica to promote");
     else if (change_catch_up(db, &error))
         succession_bid(db, BID_FORCE, &error);
-    return reply_outcome(reply, &error);
+    if (!strstr(buffer_text(&error), HANDOVER_IN_PROGRESS)) return reply_outcome(reply, &error);
+    buffer_free(&error);
+    return reply_error(reply, "INPROG " HANDOVER_IN_PROGRESS);
 }
 
 static void forget_those_down(struct cluster_map *map, void *context, struct buffer *error) {

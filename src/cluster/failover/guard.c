@@ -356,8 +356,9 @@ struct guard_status guard_status(void) {
                                   .lag_bytes = master && master->heard_ms
                                                    ? MAX(master->report.offset - backlog_end(), 0)
                                                    : 0};
-    EACH_MEMBER (member) status.eligible_replicas += member->is_eligible;
-    status.eligible_replicas += circle.am_eligible;
+    EACH_MEMBER (member)
+        status.eligible_replicas += member->is_eligible && !member->description.never_takes_over;
+    status.eligible_replicas += circle.am_eligible && !circle.my_description.never_takes_over;
     members_unlock();
     return status;
 }

@@ -36,7 +36,7 @@ struct guard_status {
     bool is_fenced; /* Commands on data wait, or are refused. */
     bool is_hung;
     bool is_eligible, hears_master; /* Of a replica. */
-    int64_t eligible_replicas;
+    int64_t eligible_replicas;      /* Those that would take over unasked. */
     int64_t failovers, takeovers; /* In this group since the start; and those that this node won. */
     int64_t lag_bytes;            /* A replica's, as of its master's last ping. */
 };

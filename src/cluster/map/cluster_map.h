@@ -26,6 +26,7 @@ struct description {
     int port, tls_port, bus_port, client_port, client_tls_port;
     int priority;          /* Of two replicas in a group, the one with the lower takes over. */
     bool never_takes_over; /* Unless it is told to. */
+    bool is_hidden;        /* From Sentinel clients, as a replica. */
 };
 
 /* Every record starts with its id. */

@@ -15,6 +15,7 @@
 #include "replication/replica/upstream.h"
 #include "replication/state/backlog.h"
 #include "replication/state/history.h"
+#include "replication/state/role.h"
 #include "settings/settings.h"
 #include "store/locks/locks.h"
 #include "store/locks/token.h"
@@ -121,8 +122,10 @@ static void step_down(struct db *db, struct id heir, struct buffer *error) {
 
 static bool begin(struct db *db, struct buffer *error) {
     if (!change_catch_up(db, error)) return false;
-    if (!atomic_exchange(&is_handing_over, true)) return true;
-    buffer_append(error, S("a failover is in progress already"));
+    bool is_first = !atomic_exchange(&is_handing_over, true);
+    if (is_first && !role_is_replica()) return true;
+    if (is_first) is_handing_over = false;
+    buffer_append(error, is_first ? S("it is no longer the master") : S(HANDOVER_IN_PROGRESS));
     return false;
 }
 

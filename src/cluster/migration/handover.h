@@ -9,6 +9,8 @@
 #include "cluster/peers/meeting.h"
 #include "store/db.h"
 
+#define HANDOVER_IN_PROGRESS "Failover already in progress" /* How such an error ends. */
+
 bool handover_request(struct db *db, struct buffer *error);
 void handover_answer(struct db *db, const struct visit *visit);
 

@@ -46,9 +46,13 @@ static int own_priority(void) {
     return group_name() ? (int)MIN(*settings_find(S("replica-priority"))->number, UINT16_MAX) : 0;
 }
 
+static bool am_hidden(void) {
+    return group_name() && !*settings_find(S("replica-announced"))->number;
+}
+
 bool self_is_outdated(const struct description *description) {
     return description->port != own_port() || description->tls_port != own_tls_port() ||
-           description->priority != own_priority();
+           description->priority != own_priority() || description->is_hidden != am_hidden();
 }
 
 /* There is no bus, but clients expect its port in CLUSTER NODES. */
@@ -65,6 +69,7 @@ bool self_describe(struct description *description) {
     description->client_port = (int)client_port;
     description->client_tls_port = (int)client_tls_port;
     description->priority = own_priority();
+    description->is_hidden = am_hidden();
     description->never_takes_over = never_takes_over || (group_name() && !description->priority);
     return memcmp(&old, description, sizeof old) != 0;
 }

@@ -157,7 +157,7 @@ const struct setting listener_settings[] = {
     {"tls-port", SETTING_INT, &secure.port, 0, UINT16_MAX, .apply = reopen_secure,
      .summary = "The port for TLS. 0 means none."},
     {"metrics-port", SETTING_INT, &metrics.port, 0, UINT16_MAX, .apply = reopen_metrics,
-     .summary = "The HTTP port for /metrics and /healthz. 0 means none."},
+     .summary = "The HTTP port for /metrics, /healthz and /readyz. 0 means none."},
     {"bind", SETTING_TEXT, .text = &addresses, .flags = SETTING_MANY_WORDS,
      .parse = check_addresses, .apply = reopen_all,
      .summary = "The addresses to listen on. One that starts with - may be missing."},

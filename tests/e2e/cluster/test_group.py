@@ -20,12 +20,13 @@ def test_a_replica_takes_over_every_database_and_says_so(new_group):
     group = new_group(cluster_lossless="yes", **QUICK).form(2)
     master, (replica,) = group.master(), group.replicas()
     listener = replica.connect()
-    listener("SUBSCRIBE", "+switch-master")
+    listener("PSUBSCRIBE", "+*")
     client = master.connect()
     assert client.pipeline([["SELECT", 9], ["MSET", "a", 1, "b", 2]]) == ["OK", "OK"]
     master.kill()
     message = f"{NAME} 127.0.0.1 {master.port} 127.0.0.1 {replica.port}"
-    assert listener.read() == [b"message", b"+switch-master", message.encode()]
+    assert listener.read()[2:] == [b"+switch-master", message.encode()]
+    assert listener.read()[2] == b"+slave"
     assert replica.connect().pipeline([["SELECT", 9], ["MGET", "a", "b"]])[1] == [b"1", b"2"]
     master.start()
     group.settle()
@@ -106,6 +107,14 @@ def test_a_forgotten_member_joins_again(new_group):
     replica.start()
     wait_until(lambda: admin("SENTINEL", "SLAVES", NAME))
     group.settle()
+
+
+def test_a_replica_can_be_hidden_from_clients(new_group):
+    group = new_group().form(2)
+    admin, (replica,) = group.master().connect(), group.replicas()
+    assert admin("SENTINEL", "REPLICAS", NAME)
+    replica.connect()("CONFIG", "SET", "replica-announced", "no")
+    wait_until(lambda: not admin("SENTINEL", "REPLICAS", NAME))
 
 
 def test_groups_and_a_cluster_share_an_etcd(new_group, new_cluster):
