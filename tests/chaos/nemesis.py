@@ -32,8 +32,8 @@ class Nemesis:
     def lanes(self):
         """Functions of a Random, each of which deals faults until `stop` is set."""
         lanes = [functools.partial(self.harass, shard) for shard in self.fleet.shards]
-        lanes += [self.pile_on] * math.ceil(len(self.fleet.shards) / 2)
-        lanes.append(functools.partial(self.repeat, faults.upset_etcd, 6))
+        lanes += [self.pile_on] * len(self.fleet.shards)
+        lanes.append(functools.partial(self.repeat, faults.upset_etcd, 4))
         if self.fleet.has_slots and len(self.fleet.shards) > 1:
             lanes.append(functools.partial(self.repeat, faults.move_slot, 1))
         return lanes
