@@ -27,7 +27,6 @@
 #include "engine/registry/info.h"
 #include "engine/registry/registry.h"
 #include "engine/stats/slot_stats.h"
-#include "persistence/aof/aof_writer.h"
 #include "replication/master/full_sync.h"
 #include "replication/state/role.h"
 #include "settings/settings.h"
@@ -99,6 +98,7 @@ bool cluster_prepare(struct db *db, struct buffer *error) {
     struct cluster_map *map = load_map(error);
     if (error->size || (gateway_is_configured() && !prepare_for_etcd(error))) return false;
     if (is_enabled) log_write(LOG_NOTICE, "In cluster mode, as node %s", map->local.my_id.text);
+    provenance_prepare(map);
     view_open(db, map, on_new_map);
     int failure = view_save();
     if (failure && !nodes_file_is_best_effort())
@@ -127,9 +127,7 @@ void cluster_start(struct db *db, bool is_from_log) {
     if (group_name()) enrolment_try(db);
     if (gateway_is_configured()) {
         watcher_start(db);
-        guard_start(!is_from_log                ? FROM_SNAPSHOT
-                    : aof_writer_syncs_always() ? FROM_SYNCED_LOG
-                                                : FROM_LOG);
+        guard_start(provenance_of_load(db, is_from_log));
         visits_start();
     }
     if (gateway_is_configured() && is_enabled) {
@@ -147,6 +145,10 @@ bool cluster_finish(struct db *db, bool hands_over) {
     bool has_slots = i_am_master(map) && !slot_set_is_empty(&my_group(map)->slots);
     cluster_map_release(map);
     return has_slots;
+}
+
+void cluster_note_all_saved(struct db *db) {
+    if (gateway_is_configured() && db_holds_all(db)) provenance_note_exit(db);
 }
 
 const char *cluster_unreadiness(void) {

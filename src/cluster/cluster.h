@@ -14,6 +14,7 @@ void cluster_start(struct db *db,
  * gives its place to a replica that has caught up. Returns whether it is left with slots to
  * serve. */
 bool cluster_finish(struct db *db, bool hands_over);
+void cluster_note_all_saved(struct db *db); /* After that, if the exit is now certain. */
 
 /* Why this node cannot serve its role at present, or NULL. It takes no token. */
 const char *cluster_unreadiness(void);

@@ -12,7 +12,7 @@ struct connection {
     struct tls_session *tls; /* NULL if it is plain. */
 };
 
-enum link_purpose { FOR_REPLICATION, FOR_MIGRATION, LINK_PURPOSES };
+enum link_purpose { FOR_REPLICATION, FOR_MIGRATION, FOR_PEERS, LINK_PURPOSES };
 
 /* Each takes over a socket. One that this server opened uses TLS if its purpose requires that. */
 struct connection connection_accepted(int fd, bool is_secure);

@@ -59,7 +59,8 @@ static int connect_to_any(const char *host, int port, int timeout_ms) {
     }
 }
 
-struct exchange *exchange_open(struct slice host, struct slice port, int64_t timeout_ms) {
+struct exchange *exchange_open(struct slice host, struct slice port, enum link_purpose purpose,
+                               int64_t timeout_ms) {
     uint64_t number;
     if (!number_parse_uint(port, &number) || number > UINT16_MAX) return NULL;
     if (host.size >= NI_MAXHOST || memchr(host.data, '\0', host.size)) return NULL;
@@ -67,7 +68,7 @@ struct exchange *exchange_open(struct slice host, struct slice port, int64_t tim
     char *name = memory_copy_text(host);
     int fd = connect_to_any(name, (int)number, limit_ms);
     memory_free(name);
-    return fd < 0 ? NULL : exchange_adopt(connection_opened(fd, FOR_MIGRATION), limit_ms);
+    return fd < 0 ? NULL : exchange_adopt(connection_opened(fd, purpose), limit_ms);
 }
 
 struct exchange *exchange_adopt(struct connection connection, int64_t timeout_ms) {

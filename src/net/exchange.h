@@ -12,7 +12,8 @@
 struct exchange;
 
 /* NULL if it cannot connect. */
-struct exchange *exchange_open(struct slice host, struct slice port, int64_t timeout_ms);
+struct exchange *exchange_open(struct slice host, struct slice port, enum link_purpose purpose,
+                               int64_t timeout_ms);
 struct exchange *exchange_adopt(struct connection connection, int64_t timeout_ms);
 void exchange_close(struct exchange *exchange);
 

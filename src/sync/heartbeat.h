@@ -7,8 +7,8 @@
 void heartbeat(void);
 void heartbeat_rest(void);
 
-/* It cannot beat, but has not hung: it is at work in a script, or between these two it waits for
- * the disk. They may nest. */
+/* It cannot beat, but has not hung: it is at work in a script or waits for a lock, or between the
+ * other two it waits for the disk. They may nest. */
 void heartbeat_excuse(void);
 void heartbeat_begin_excuse(void);
 void heartbeat_end_excuse(void);

@@ -9,6 +9,7 @@
 #include "engine/pubsub/pubsub.h"
 #include "replication/role_change.h"
 #include "replication/state/role.h"
+#include "store/locks/token.h"
 
 /* Orders */
 
@@ -25,13 +26,15 @@ static enum status promote(struct db *db, struct args *args, struct reply *reply
     if (!role_is_replica())
         guard_resume();
     else if (change_catch_up(db, &error))
-        succession_bid(db, BID_OVERRULE, &error);
+        succession_bid(db, BID_FORCE_AT_A_LOSS, &error);
     return reply_outcome(reply, &error);
 }
 
 static enum status hand_over(struct db *db, struct args *args, struct reply *reply,
                              const struct endpoint *wanted, int64_t timeout_ms) {
     if (group_defers(args)) return STATUS_OK;
+    if (db_uses_token(db))
+        return reply_error(reply, "ERR Command not allowed inside a transaction");
     struct id heir = guard_choose_heir(wanted);
     if (!*heir.text)
         return reply_error(reply, wanted ? "ERR FAILOVER target HOST and PORT is not a replica."

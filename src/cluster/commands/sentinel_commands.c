@@ -310,7 +310,7 @@ static const struct command subcommands[] = {
     {"ckquorum", ASKS(cmd_quorum, 3), .syntax = "master-name",
      .summary = "Tells whether the group could fail over now."},
     {"myid", ASKS(cmd_myid, 2), .summary = "Tells this member's id."},
-    {"failover", cmd_failover, .arity = 3, .flags = CHANGES_MAP | CMD_NO_SCRIPT,
+    {"failover", cmd_failover, .arity = 3, .flags = CHANGES_MAP | CMD_NO_SCRIPT | CMD_NO_MULTI,
      .syntax = "master-name", .summary = "Has the group's best replica take over."},
     {"reset", cmd_reset, .arity = 3, .flags = CHANGES_MAP | CMD_NO_SCRIPT, .syntax = "pattern",
      .summary = "Forgets the group's replicas that are down."},

@@ -3,14 +3,9 @@
 #pragma once
 #include "cluster/failover/clerk.h"
 #include "cluster/failover/members.h"
+#include "cluster/failover/provenance.h"
 
-enum data_source {
-    FROM_SNAPSHOT,
-    FROM_LOG,
-    FROM_SYNCED_LOG
-}; /* The first may be no file at all. */
-
-void comeback_note_loaded(enum data_source source);
+void comeback_note_loaded(struct provenance provenance);
 
 void comeback_begin(void);
 void comeback_end(void);

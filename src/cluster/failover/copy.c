@@ -48,7 +48,7 @@ const struct setting copy_settings[] = {
     {"cluster-replica-validity-factor", SETTING_INT, &validity_factor, 0, INT32_MAX,
      .alias = "cluster-slave-validity-factor",
      .summary = "A replica does not take over once it has gone unfed for this many node timeouts "
-                "and 10 s. With 0, even one that has just restarted does."},
+                "and 10 s. With 0 and not lossless, any with keys does, even if it is not eligible."},
     {0},
 };
 // clang-format on

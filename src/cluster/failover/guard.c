@@ -35,7 +35,7 @@ static struct agent agent;
 
 /* Under the lock. */
 static struct id group, heir;
-static bool is_loaded, is_outsider, is_standing_aside;
+static bool is_loaded, is_alone, is_outsider, is_standing_aside;
 static bool has_slept; /* It was frozen, so whatever it has not read yet may depose it. */
 static int64_t ticked_ms, blocked_since_ms, failovers, takeovers;
 static int64_t covered_offset, covered_ms; /* A replica's, from its master. */
@@ -54,15 +54,15 @@ static void hurry(void) {
 
 static bool may_serve(void) {
     return !comeback_is_under_way() && !has_slept && !is_outsider &&
-           id_equal(circle.latest_master, circle.my_id) &&
+           id_equal(own_group.latest_master, own_group.my_id) &&
            clock_boot_ms() >= succession_serves_from_ms();
 }
 
 /* The fence also shuts if this thread stands still, as it does when the process is frozen. */
 static struct fence masters_fence(bool *is_blocked) {
     struct backing backing = roster_backing();
-    struct fence fence = {circle.members.count ? MIN(backing.until_ms, ticked_ms + window_ms())
-                                               : INT64_MAX,
+    struct fence fence = {own_group.members.count ? MIN(backing.until_ms, ticked_ms + window_ms())
+                                                  : INT64_MAX,
                           is_lossless() ? backing.covered_offset : INT64_MAX};
     if (!may_serve()) fence.open_until_ms = 0;
     fence.spares_reads = routing_allows_reads_when_down() && !is_lossless() &&
@@ -75,7 +75,7 @@ static struct fence masters_fence(bool *is_blocked) {
  * not, and on any other replica that could take over. */
 static bool reads_must_wait(void) {
     return is_lossless() &&
-           (circle.members.count > 1 || (circle.members.count && covered_offset < 0));
+           (own_group.members.count > 1 || (own_group.members.count && covered_offset < 0));
 }
 
 static struct fence replicas_fence(bool *is_blocked) {
@@ -84,17 +84,19 @@ static struct fence replicas_fence(bool *is_blocked) {
     return (struct fence){INT64_MAX, covered_offset, .on_wait = hurry};
 }
 
+/* The role changes a moment before the term does, so it counts only while no map decides it. */
+static bool is_replica(void) { return !am_master() || (is_alone && role_is_replica()); }
+
 static void update_fence(void) {
     ASSERT(members_are_locked());
     bool is_blocked = false;
-    struct fence fence =
-        role_is_replica() ? replicas_fence(&is_blocked) : masters_fence(&is_blocked);
+    struct fence fence = is_replica() ? replicas_fence(&is_blocked) : masters_fence(&is_blocked);
     int64_t now_ms = clock_boot_ms();
     blocked_since_ms = is_blocked && is_loaded ? blocked_since_ms ?: now_ms : 0;
     bool is_long =
         blocked_since_ms && now_ms - blocked_since_ms > MIN(silence_limit_ms(), LONGEST_DELAY_MS);
     fence.bar = is_long ? FENCE_REFUSES : is_blocked ? FENCE_DELAYS : FENCE_ADMITS;
-    role_set_in_doubt(!role_is_replica() && (comeback_is_under_way() || is_outsider));
+    role_set_in_doubt(!is_replica() && (comeback_is_under_way() || is_outsider));
     fence_set(fence);
 }
 
@@ -109,9 +111,10 @@ static bool is_ailing(void) {
 }
 
 static struct report describe(void) {
-    struct report report = {0, backlog_end(), -1, window_ms(), circle.latest_version};
+    struct report report = {0, backlog_end(), -1, window_ms(), own_group.latest_version};
     if (am_master()) report.flags |= IS_MASTER | (is_ailing() ? IS_AILING : 0);
-    if (am_master() && !comeback_is_under_way())
+    if (am_master() && id_equal(own_group.latest_master, own_group.my_id) &&
+        !comeback_is_under_way())
         report.covered_offset = MIN(roster_backing().covered_offset, report.offset);
     if (clerk_doubts_earlier_life()) report.flags |= IS_UNSETTLED;
     if (is_lossless()) report.flags |= IS_LOSSLESS;
@@ -124,7 +127,7 @@ static struct report describe(void) {
 }
 
 static bool is_my_master(const struct member *member) {
-    return id_equal(member->id, circle.master) && member->report.flags & IS_MASTER;
+    return id_equal(member->id, own_group.master) && member->report.flags & IS_MASTER;
 }
 
 /* An offset of the master's means nothing to a replica that has yet to take its stream. */
@@ -174,13 +177,14 @@ static void take_ack(const char *node_id, int64_t offset) {
 static void notice_own_stall(void) {
     int64_t stall_ms = clock_boot_ms() - ticked_ms;
     ticked_ms += stall_ms;
-    if (stall_ms <= window_ms() / 2 || !circle.members.count) return;
+    if (stall_ms <= window_ms() / 2 || !own_group.members.count) return;
     roster_forgive_silence();
     succession_forgive_silence();
     has_slept |= stall_ms >= window_ms() && am_master() && is_loaded && watcher_is_in_touch(NULL);
 }
 
-static void wake_up(struct db *db, struct buffer *error) {
+/* The clerk has read the map before it runs any job. */
+static void note_map_read(struct db *db, struct buffer *error) {
     members_lock();
     has_slept = false;
     members_unlock();
@@ -189,7 +193,7 @@ static void wake_up(struct db *db, struct buffer *error) {
 /* A master that ails drops nobody, so that a replica can take over. */
 static clerk_job *review_master(void) {
     has_slept &= !clerk_is_failing();
-    if (has_slept) return wake_up;
+    if (has_slept) return note_map_read;
     clerk_job *job = comeback_is_under_way() ? comeback_review(agent.db) : NULL;
     if (!comeback_is_under_way() && !is_hung()) return roster_review(update_fence);
     roster_forgive_silence();
@@ -204,10 +208,10 @@ static void review(void) {
 }
 
 static int64_t next_tick_ms(void) {
-    const struct member *master = member_named(circle.master);
-    bool is_unlisted = master && member_says(master, 0) && !circle.am_eligible;
+    const struct member *master = member_named(own_group.master);
+    bool is_unlisted = master && member_says(master, 0) && !own_group.am_eligible;
     int64_t usual_ms = window_ms() / PINGS_PER_WINDOW;
-    if (!circle.members.count && !group_name()) return IDLE_TICK_MS;
+    if (!own_group.members.count && !group_name()) return IDLE_TICK_MS;
     if (master && member_says(master, 0) && fence_holds_replies()) return 1;
     return blocked_since_ms || is_unlisted ? MIN(usual_ms, URGENT_TICK_MS) : usual_ms;
 }
@@ -231,9 +235,10 @@ static void take_latest(const struct cluster_map *map) {
 
 static void begin_term(bool was_master, bool is_same_group) {
     bool was_serving = was_master && !comeback_is_under_way();
-    bool is_handover = is_standing_aside && id_equal(circle.master, heir);
-    fence_begin_term(is_handover || (!was_master && fence_now().covered_offset == INT64_MAX) ||
-                     !fence_is_up);
+    bool is_handover =
+        is_standing_aside && id_equal(own_group.master, heir) && own_group.am_eligible;
+    bool was_unchecked = !fence_is_up || (!was_master && fence_now().covered_offset == INT64_MAX);
+    fence_begin_term(is_handover || was_unchecked);
     if (was_master || !is_same_group) copy_note_intact(was_serving && is_same_group);
     comeback_end();
     if (am_master() && !copy_is_intact() && !succession_is_ordered()) comeback_begin();
@@ -248,17 +253,18 @@ static void begin_term(bool was_master, bool is_same_group) {
 
 void guard_note_map(const struct cluster_map *map) {
     members_lock();
-    struct id old_master = circle.master;
+    struct id old_master = own_group.master;
     bool was_master = am_master(), is_same_group = id_equal(group, my_group(map)->id);
-    if (!circle.members.count) ticked_ms = clock_boot_ms();
+    if (!own_group.members.count) ticked_ms = clock_boot_ms();
     members_take_map(map);
     group = my_group(map)->id;
+    is_alone = map->local.standing == ALONE;
     is_outsider = group_name() && map->local.standing != MEMBER;
-    if (!is_same_group || !id_equal(old_master, circle.master))
+    if (!is_same_group || !id_equal(old_master, own_group.master))
         begin_term(was_master, is_same_group);
-    if (!circle.members.count) comeback_end();
-    if (map->local.standing != MEMBER) circle.latest_master = circle.master;
-    fence_raise(circle.members.count || group_name());
+    if (!own_group.members.count) comeback_end();
+    if (map->local.standing != MEMBER) own_group.latest_master = own_group.master;
+    fence_raise(own_group.members.count || group_name());
     update_fence();
     members_unlock();
     hurry();
@@ -272,21 +278,21 @@ void guard_prepare(struct db *db) {
     clerk_prepare(hurry);
     pings_start(agent.loop, &ops);
     replicas_set_listener(take_ack);
-    view_set_herald(take_latest);
+    view_set_early_listener(take_latest);
     db_take_token(db);
     db_lock_all(db);
     succession_prepare(view_now());
     guard_note_map(view_now());
-    if (circle.members.count) clerk_doubt_earlier_life();
+    if (own_group.members.count) clerk_doubt_earlier_life();
     db_unlock(db);
     agent_start(&agent, "failover-guard");
 }
 
-void guard_start(enum data_source source) {
+void guard_start(struct provenance provenance) {
     clerk_start();
     members_lock();
     is_loaded = true;
-    comeback_note_loaded(source);
+    comeback_note_loaded(provenance);
     members_unlock();
     hurry();
 }
@@ -346,10 +352,10 @@ bool guard_resume(void) {
 
 struct guard_status guard_status(void) {
     members_lock();
-    const struct member *master = member_named(circle.master);
+    const struct member *master = member_named(own_group.master);
     struct guard_status status = {.is_fenced = fence_now().bar != FENCE_ADMITS,
                                   .is_hung = is_hung(),
-                                  .is_eligible = circle.am_eligible && copy_is_intact(),
+                                  .is_eligible = own_group.am_eligible && copy_is_intact(),
                                   .hears_master = master && member_says(master, IS_MASTER),
                                   .failovers = failovers,
                                   .takeovers = takeovers,
@@ -358,7 +364,7 @@ struct guard_status guard_status(void) {
                                                    : 0};
     EACH_MEMBER (member)
         status.eligible_replicas += member->is_eligible && !member->description.never_takes_over;
-    status.eligible_replicas += circle.am_eligible && !circle.my_description.never_takes_over;
+    status.eligible_replicas += own_group.am_eligible && !own_group.my_description.never_takes_over;
     members_unlock();
     return status;
 }

@@ -16,8 +16,8 @@
 #include "cluster/failover/comeback.h"
 #include "replication/replica/upstream.h"
 
-void guard_prepare(struct db *db);         /* Once the view is open, before the workers start. */
-void guard_start(enum data_source source); /* Once the data is loaded. */
+void guard_prepare(struct db *db); /* Once the view is open, before the workers start. */
+void guard_start(struct provenance provenance); /* Once the data is loaded. */
 
 void guard_note_map(const struct cluster_map *map); /* With every shard, as it is installed. */
 

@@ -8,7 +8,7 @@
 
 enum { SHORTEST_SILENCE_MS = 200 };
 
-struct circle circle;
+struct own_group own_group;
 static struct id cluster;
 static struct mutex mutex = ADAPTIVE_MUTEX(RANK_GUARD);
 static _Atomic int64_t lossless; /* A setting. */
@@ -18,6 +18,10 @@ void members_unlock(void) { mutex_unlock(&mutex); }
 bool members_are_locked(void) { return mutex_is_held(&mutex); }
 
 bool is_lossless(void) { return lossless; }
+const char *takeover_command(void) {
+    return group_name() ? "REPLICAOF NO ONE" : "CLUSTER FAILOVER TAKEOVER";
+}
+
 int64_t silence_limit_ms(void) { return MAX(node_timeout_ms(), SHORTEST_SILENCE_MS); }
 int64_t window_ms(void) { return MIN(silence_limit_ms() / 2, LONGEST_WINDOW_MS); }
 
@@ -42,17 +46,18 @@ bool member_outranks(const struct member *a, const struct member *b) {
 }
 
 static const struct node *fellow_named(const struct cluster_map *map, struct id id) {
-    const struct node *me = node_named(map, circle.my_id), *node = node_named(map, id);
+    const struct node *me = node_named(map, own_group.my_id), *node = node_named(map, id);
     return me && node && id_equal(node->group, me->group) ? node : NULL;
 }
 
 void members_take_latest(const struct cluster_map *map) {
     ASSERT(members_are_locked());
-    if (!id_equal(map->head.cluster, cluster) || map->head.version < circle.latest_version) return;
-    const struct node *me = node_named(map, circle.my_id);
-    circle.latest_version = map->head.version;
-    circle.latest_master = me ? group_of(map, me)->master : (struct id){0};
-    circle.am_eligible = me && me->is_eligible;
+    if (!id_equal(map->head.cluster, cluster) || map->head.version < own_group.latest_version)
+        return;
+    const struct node *me = node_named(map, own_group.my_id);
+    own_group.latest_version = map->head.version;
+    own_group.latest_master = me ? group_of(map, me)->master : (struct id){0};
+    own_group.am_eligible = me && me->is_eligible;
     EACH_MEMBER (member) {
         const struct node *node = fellow_named(map, member->id);
         member->is_eligible = node && node->is_eligible;
@@ -61,12 +66,12 @@ void members_take_latest(const struct cluster_map *map) {
 
 void members_take_map(const struct cluster_map *map) {
     ASSERT(members_are_locked());
-    if (!id_equal(map->head.cluster, cluster)) circle.latest_version = 0;
+    if (!id_equal(map->head.cluster, cluster)) own_group.latest_version = 0;
     cluster = map->head.cluster;
-    circle.my_id = map->local.my_id;
-    circle.my_description = my_node(map)->description;
-    circle.master = my_group(map)->master;
-    __typeof__(circle.members) members = {0};
+    own_group.my_id = map->local.my_id;
+    own_group.my_description = my_node(map)->description;
+    own_group.master = my_group(map)->master;
+    __typeof__(own_group.members) members = {0};
     EACH_NODE (node, map) {
         if (map->local.standing != MEMBER || is_me(map, node->id) || !fellow_named(map, node->id))
             continue;
@@ -79,8 +84,8 @@ void members_take_map(const struct cluster_map *map) {
         member.description = node->description;
         VECTOR_PUSH(&members, member);
     }
-    VECTOR_FREE(&circle.members);
-    circle.members = members;
+    VECTOR_FREE(&own_group.members);
+    own_group.members = members;
     members_take_latest(map);
 }
 

@@ -41,11 +41,11 @@ struct member {
         enum { UNLISTED, AWAITED, PROPOSED } listing;
         int64_t promised_until_ms, sound_ms;
         int64_t acked_offset, progress_ms;
-        int64_t goal_offset, goal_ms;
+        int64_t goal_offset, goal_ms; /* What it must reach to pass to the next `listing`. */
     } entry;
 };
 
-extern struct circle {
+extern struct own_group {
     VECTOR(struct member) members;
     struct id my_id;
     struct description my_description;
@@ -55,29 +55,30 @@ extern struct circle {
     int64_t latest_version;
     struct id latest_master;
     bool am_eligible;
-} circle;
+} own_group;
 
 void members_lock(void);
 void members_unlock(void);
 bool members_are_locked(void); /* For ASSERT. */
 
 #define EACH_MEMBER(each)                                                                          \
-    for (struct member *each = circle.members.items;                                               \
-         each && each < circle.members.items + circle.members.count; each++)
+    for (struct member *each = own_group.members.items;                                            \
+         each && each < own_group.members.items + own_group.members.count; each++)
 
 struct member *member_named(struct id id); /* Or NULL. It lasts until the unlock. */
 bool member_says(const struct member *member, int64_t flags);         /* All of them, and lately. */
 bool member_outranks(const struct member *a, const struct member *b); /* As the next master. */
 
-static inline bool am_master(void) { return id_equal(circle.master, circle.my_id); }
+static inline bool am_master(void) { return id_equal(own_group.master, own_group.my_id); }
 
 void members_take_map(const struct cluster_map *map);    /* As it is installed. */
 void members_take_latest(const struct cluster_map *map); /* As it comes from etcd. */
 
 /* These need no lock. */
 bool is_lossless(void);
-int64_t silence_limit_ms(void); /* T: after this much silence, a master is replaced. */
-int64_t window_ms(void);        /* W: a master relies on a promise for this long. */
+const char *takeover_command(void); /* For advice in the log. */
+int64_t silence_limit_ms(void);     /* T: after this much silence, a master is replaced. */
+int64_t window_ms(void);            /* W: a master relies on a promise for this long. */
 enum { LONGEST_WINDOW_MS = 1000 };
 
 /* A replica keeps its promise for longer, since clocks differ. */

@@ -34,7 +34,8 @@ static bool is_lagging(const struct member *member) {
 }
 
 /* NULL if it is fit to be eligible. A silent one goes before its promise runs out, so that no
- * client waits. One that bids must not, or it would take over from a master that is not fenced. */
+ * client waits. One that bids is kept for longer: if dropped, it would no longer fence this master.
+ */
 static const char *fault_of(const struct member *member) {
     int64_t patience_ms =
         member_says(member, IS_BIDDING) ? WINDOWS_FOR_A_BID * window_ms() : window_ms() / 2;
@@ -100,7 +101,8 @@ static bool may_be_dropped(const struct member *member, int64_t eligible) {
 static void edit_list(struct cluster_map *map, void *notes, struct buffer *error) {
     ((struct buffer *)notes)->size = 0;
     members_lock();
-    bool is_current = i_am_master(map) && am_master() && map->head.version == circle.latest_version;
+    bool is_current =
+        i_am_master(map) && am_master() && map->head.version == own_group.latest_version;
     int64_t eligible = roster_backing().eligible;
     EACH_MEMBER (member) {
         struct node *node = is_current ? node_named(map, member->id) : NULL;

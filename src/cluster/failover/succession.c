@@ -41,7 +41,8 @@ void succession_expect_handover(bool expects) {
 bool succession_take_ping(struct report report) {
     ASSERT(members_are_locked());
     pinged_ms = clock_boot_ms();
-    if (succession_is_bidding() || !id_equal(circle.master, circle.latest_master)) return false;
+    if (succession_is_bidding() || !id_equal(own_group.master, own_group.latest_master))
+        return false;
     promised_until_ms = MAX(promised_until_ms, pinged_ms + with_margin(report.window_ms));
     if (report.flags & IS_UNSETTLED) serves_from_ms = promised_until_ms;
     return true;
@@ -51,7 +52,7 @@ bool succession_take_ping(struct report report) {
 
 /* NULL if the master is well. */
 static const char *suspicion(void) {
-    const struct member *master = member_named(circle.master);
+    const struct member *master = member_named(own_group.master);
     if (!master) return NULL;
     if (member_says(master, IS_AILING)) return "the master cannot serve";
     if (master->is_gone && succession_silence_ms() > window_ms() / 2)
@@ -63,14 +64,29 @@ static bool has_good_data(const struct db *db) {
     return copy_is_intact() ? !copy_is_stale() : copy_may_be_of_any_age() && census_has_keys(db);
 }
 
+static bool has_eligible_rival(void) {
+    EACH_MEMBER (member)
+        if (member->is_eligible && !member->description.never_takes_over &&
+            member_says(member, IS_INTACT))
+            return true;
+    return false;
+}
+
+/* Nothing fences the master against a replica that it has dropped. */
+static bool may_be_last_resort(void) {
+    return copy_may_be_of_any_age() && !has_eligible_rival() &&
+           succession_silence_ms() > silence_limit_ms();
+}
+
 static bool may_bid_unasked(const struct db *db) {
-    return circle.am_eligible && !circle.my_description.never_takes_over && has_good_data(db) &&
-           id_equal(circle.master, circle.latest_master) &&
+    return (own_group.am_eligible || may_be_last_resort()) &&
+           !own_group.my_description.never_takes_over && has_good_data(db) &&
+           id_equal(own_group.master, own_group.latest_master) &&
            heartbeat_gaps().hung_ms < silence_limit_ms();
 }
 
 static bool goes_before_me(const struct member *member) {
-    struct member me = {circle.my_id, circle.my_description, .report.offset = backlog_end()};
+    struct member me = {own_group.my_id, own_group.my_description, .report.offset = backlog_end()};
     return member->is_eligible && !member->description.never_takes_over &&
            member_says(member, IS_INTACT) && member_outranks(member, &me);
 }
@@ -86,7 +102,7 @@ struct bid {
 };
 
 static bool is_wanted(struct bid *bid) {
-    if (!id_equal(circle.master, bid->master)) return false;
+    if (!id_equal(own_group.master, bid->master)) return false;
     bid->reason = bid->kind == BID_AUTOMATIC ? suspicion() : "a client asked for that";
     return bid->reason && (bid->kind != BID_AUTOMATIC || may_bid_unasked(bid->db));
 }
@@ -121,10 +137,14 @@ static void promote_self(struct cluster_map *map, void *context, struct buffer *
     bool is_eligible = my_node(map)->is_eligible, is_sure = is_eligible && copy_is_intact();
     if (!id_equal(my_group(map)->master, bid->master))
         buffer_append(error, S("Another replica has taken over"));
-    else if (!is_wanted(bid) || (bid->kind == BID_AUTOMATIC && !is_eligible))
+    else if (!is_wanted(bid) ||
+             (bid->kind == BID_AUTOMATIC && !is_eligible && !may_be_last_resort()))
         buffer_append(error, S("The failover is no longer called for"));
     else if (bid->kind == BID_FORCE && is_lossless() && !is_sure)
         buffer_append(error, S("This replica may lack acknowledged writes. TAKEOVER accepts that"));
+    else if (bid->kind == BID_FORCE_AT_A_LOSS && !copy_is_intact() && !suspicion())
+        buffer_append(error,
+                      S("This replica has yet to sync, and would wipe a master that is well"));
     else if (bid->kind == BID_TAKEOVER)
         serves_from_ms = 0;
     else if (!is_eligible) /* No promise holds the master back, so it gets time to hear. */
@@ -155,7 +175,7 @@ static void count_bid(const struct bid *bid, int change) {
 
 bool succession_bid(struct db *db, enum bid_kind kind, struct buffer *error) {
     members_lock();
-    struct bid bid = {db, kind, circle.master, clock_boot_ms()};
+    struct bid bid = {db, kind, own_group.master, clock_boot_ms()};
     members_unlock();
     count_bid(&bid, 1);
     set_mark(db);
@@ -173,8 +193,22 @@ static void bid_unasked(struct db *db, struct buffer *error) {
     if (is_due) succession_bid(db, BID_AUTOMATIC, error);
 }
 
+static void explain_inaction(void) {
+    static int64_t explained_ping_ms;
+    if (succession_silence_ms() <= silence_limit_ms() || explained_ping_ms == pinged_ms ||
+        has_eligible_rival())
+        return;
+    explained_ping_ms = pinged_ms;
+    log_write(LOG_WARNING,
+              "The master has failed, but this replica %s. %s makes it take over all the same",
+              own_group.my_description.never_takes_over ? "is set not to take over"
+                                                        : "may lack some of its data",
+              takeover_command());
+}
+
 clerk_job *succession_review(const struct db *db) {
     ASSERT(members_are_locked());
     if (suspicion() && may_bid_unasked(db)) return bid_unasked;
+    if (suspicion()) explain_inaction();
     return is_marked && !succession_is_bidding() ? clear_mark : NULL;
 }

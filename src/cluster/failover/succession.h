@@ -27,8 +27,8 @@ void succession_expect_handover(bool expects);
 
 enum bid_kind {
     BID_AUTOMATIC,
-    BID_FORCE,    /* The master need not have failed. */
-    BID_OVERRULE, /* The same, even if lossless mode would lose writes by it. */
-    BID_TAKEOVER, /* Nor does it wait out its promise. */
+    BID_FORCE,           /* The master need not have failed. */
+    BID_FORCE_AT_A_LOSS, /* The same, even if lossless mode would lose writes by it. */
+    BID_TAKEOVER,        /* Nor does it wait out its promise. */
 };
 bool succession_bid(struct db *db, enum bid_kind kind, struct buffer *error); /* It blocks. */

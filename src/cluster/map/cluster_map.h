@@ -27,6 +27,7 @@ struct description {
     int priority;          /* Of two replicas in a group, the one with the lower takes over. */
     bool never_takes_over; /* Unless it is told to. */
     bool is_hidden;        /* From Sentinel clients, as a replica. */
+    bool persists;         /* It keeps a log, or has rules for saving. */
 };
 
 /* Every record starts with its id. */
@@ -93,6 +94,8 @@ struct local_part {
     bool is_confirmed;         /* The map has come from etcd, and not only from nodes.conf. */
     bool is_unannounced;       /* etcd has an older description of this node. */
     bool has_bid;              /* This node may have sent a change that makes it the master. */
+    bool has_unproven_log;     /* Its log began while its replicas may have had more data. */
+    int64_t whole_at;          /* It saved all its data as it exited, at this offset. Or 0. */
     struct id refused_seed;    /* etcd has gone back to an older map under it. */
     VECTOR(struct mark) marks; /* In order of slot. */
     /* Slots that a move's target may be told to take. nodes.conf has them before it is. */

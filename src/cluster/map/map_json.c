@@ -35,7 +35,7 @@ static const struct {
         DESCRIBES("client-port", PORT, client_port),
         DESCRIBES("client-tls-port", PORT, client_tls_port),
         DESCRIBES("priority", PORT, priority), DESCRIBES("no-failover", FLAG, never_takes_over),
-        DESCRIBES("hidden", FLAG, is_hidden), {0}}},
+        DESCRIBES("hidden", FLAG, is_hidden), DESCRIBES("persists", FLAG, persists), {0}}},
     [GROUPS] = {"shards/", (const struct field[]){
         FIELD("master", ID, group, master), FIELD("epoch", NUMBER, group, epoch),
         FIELD("slots", SLOTS, group, slots), {0}}},

@@ -59,6 +59,8 @@ static void write_variables(struct buffer *out, const struct cluster_map *map) {
     if (*map->local.refused_seed.text)
         buffer_printf(out, " refusedSeed %s", map->local.refused_seed.text);
     if (map->local.has_bid) buffer_append(out, S(" hasBid 1"));
+    if (map->local.has_unproven_log) buffer_append(out, S(" hasUnprovenLog 1"));
+    if (map->local.whole_at) buffer_printf(out, " wholeAt %" PRId64, map->local.whole_at);
     if (!slot_set_is_empty(&map->local.sealed)) {
         buffer_append(out, S(" sealedSlots "));
         slot_text_write(out, &map->local.sealed, ',', false);
@@ -168,6 +170,8 @@ static bool read_variable(struct cluster_map *map, struct slice name, struct sli
     if (slice_is(name, "ineligible") && id_read(value, &id) && node_named(map, id))
         node_named(map, id)->is_eligible = false;
     if (slice_is(name, "hasBid")) map->local.has_bid = true;
+    if (slice_is(name, "hasUnprovenLog")) map->local.has_unproven_log = true;
+    if (slice_is(name, "wholeAt")) return read_number(value, &map->local.whole_at);
     if (slice_is(name, "currentEpoch")) return read_number(value, &head->epoch);
     if (slice_is(name, "clusterId")) return id_read(value, &head->cluster);
     if (slice_is(name, "clusterSecret")) return id_read(value, &head->secret);

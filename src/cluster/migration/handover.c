@@ -183,14 +183,17 @@ bool handover_ask_to_resign(struct db *db, struct buffer *error) {
 }
 
 static void promote_any(struct cluster_map *map, void *context, struct buffer *error) {
+    const struct node *best = NULL;
     EACH_NODE (node, map) {
         if (group_of(map, node) != my_group(map) || node == my_node(map) ||
-            !replicas_node_has(node->id.text, backlog_end()))
+            node->description.never_takes_over || !replicas_node_has(node->id.text, backlog_end()))
             continue;
-        map_promote(map, node->id);
-        return;
+        if (!best || node->description.priority < best->description.priority) best = node;
     }
-    buffer_append(error, S("no replica is sure to have every write"));
+    if (best)
+        map_promote(map, best->id);
+    else
+        buffer_append(error, S("no replica is sure to have every write"));
 }
 
 void handover_before_exit(struct db *db) {

@@ -5,8 +5,7 @@
 enum { CONNECT_MS = 2000 };
 
 int node_peer_port(const struct node *node) {
-    return connection_requires_tls(FOR_MIGRATION) ? node->description.tls_port
-                                                  : node->description.port;
+    return connection_requires_tls(FOR_PEERS) ? node->description.tls_port : node->description.port;
 }
 
 void meeting_write_opening(struct buffer *out, const char *purpose, struct id proof,
@@ -19,7 +18,8 @@ void meeting_write_opening(struct buffer *out, const char *purpose, struct id pr
 
 struct exchange *meeting_call_at(const char *host, int port, struct slice opening,
                                  struct buffer *error) {
-    struct exchange *exchange = exchange_open(slice_of(host), INT_SLICE(port), CONNECT_MS);
+    struct exchange *exchange =
+        exchange_open(slice_of(host), INT_SLICE(port), FOR_PEERS, CONNECT_MS);
     if (exchange && exchange_send(exchange, opening)) {
         exchange_set_patience(exchange, MEETING_PATIENCE_MS, NULL);
         return exchange;

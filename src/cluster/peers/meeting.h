@@ -19,7 +19,7 @@ struct visit {
     struct slice subject;
 };
 
-int node_peer_port(const struct node *node); /* Its TLS port, under `tls-cluster`. */
+int node_peer_port(const struct node *node); /* Its TLS port, if peers use TLS. */
 void meeting_write_opening(struct buffer *out, const char *purpose, struct id proof,
                            struct id caller, struct slice subject);
 

@@ -69,7 +69,7 @@ static bool finish_connecting(struct wire *wire) {
     struct watch watch = wire->connection.watch;
     wire->connect_failure = socket_error(watch.fd);
     if (wire->connect_failure) return false;
-    wire->connection = connection_opened(watch.fd, FOR_MIGRATION);
+    wire->connection = connection_opened(watch.fd, FOR_PEERS);
     wire->connection.watch = watch;
     wire->is_connecting = false;
     return true;

@@ -15,6 +15,7 @@
 #include "cluster/sync/watcher.h"
 #include "cluster/view/self.h"
 #include "cluster/view/view.h"
+#include "replication/state/role.h"
 
 enum { TICK_MS = 100, SECOND_MS = 1000, SHORTEST_LEASE_SECONDS = 2, RENEWALS_PER_LEASE = 3 };
 
@@ -72,6 +73,12 @@ static void check_address(void) {
     view_commit(edit);
 }
 
+static void note_log_proven(void) {
+    struct view_edit edit = view_begin(agent.db);
+    edit.map->local.has_unproven_log = false;
+    view_commit(edit);
+}
+
 static const struct move *stranded_move(const struct cluster_map *map) {
     EACH_MOVE (move, map)
         if ((is_me(map, move->source) && peer_has_failed(move->target)) ||
@@ -118,6 +125,7 @@ static void do_chores(struct timer *timer) {
     if (group_name()) enrolment_try(agent.db);
     const struct cluster_map *map = view_acquire();
     view_note_failed_owner(agent.db, failed_owner(map));
+    if (map->local.has_unproven_log && !role_is_in_doubt()) note_log_proven();
     if (self_is_outdated(&my_node(map)->description)) view_commit(view_begin(agent.db));
     if (map->local.standing == MEMBER && map->local.is_confirmed && watcher_is_in_touch(NULL)) {
         keep_lease(map);

@@ -3,6 +3,8 @@
 #include <ctype.h>
 
 #include "cluster/map/map_edits.h"
+#include "persistence/aof/aof.h"
+#include "persistence/snapshot/dump_file.h"
 #include "settings/settings.h"
 
 enum { BUS_PORT_OFFSET = 10000 };
@@ -50,9 +52,12 @@ static bool am_hidden(void) {
     return group_name() && !*settings_find(S("replica-announced"))->number;
 }
 
+static bool persists(void) { return aof_is_wanted() || dump_file_has_rules(); }
+
 bool self_is_outdated(const struct description *description) {
     return description->port != own_port() || description->tls_port != own_tls_port() ||
-           description->priority != own_priority() || description->is_hidden != am_hidden();
+           description->priority != own_priority() || description->is_hidden != am_hidden() ||
+           description->persists != persists();
 }
 
 /* There is no bus, but clients expect its port in CLUSTER NODES. */
@@ -70,6 +75,7 @@ bool self_describe(struct description *description) {
     description->client_tls_port = (int)client_tls_port;
     description->priority = own_priority();
     description->is_hidden = am_hidden();
+    description->persists = persists();
     description->never_takes_over = never_takes_over || (group_name() && !description->priority);
     return memcmp(&old, description, sizeof old) != 0;
 }

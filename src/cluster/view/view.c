@@ -28,7 +28,8 @@
 
 static struct mutex mutex = MUTEX(RANK_LEAF);
 static const struct cluster_map *current; /* It changes with the mutex and the token. */
-static void (*listener)(const struct cluster_map *map), (*herald)(const struct cluster_map *map);
+static void (*listener)(const struct cluster_map *map),
+    (*early_listener)(const struct cluster_map *map);
 static struct id failed_owner; /* One thread changes it, with the token. */
 static atomic_bool is_file_stale, is_installing;
 static _Atomic int64_t installed_us, saved_version;
@@ -133,6 +134,7 @@ static bool concerns_me(const struct cluster_map *old, const struct cluster_map 
     struct slot_set was_assigned = assigned_slots(old), assigned = assigned_slots(map);
     return is->standing == ALONE || !id_equal(was->refused_seed, is->refused_seed) ||
            !id_equal(old->head.seed, map->head.seed) || was->has_bid != is->has_bid ||
+           was->has_unproven_log != is->has_unproven_log || was->whole_at != is->whole_at ||
            has_new_member(old, map) || !id_equal(my_group(old)->master, my_group(map)->master) ||
            was->marks.count != is->marks.count + ended_marks ||
            !slot_set_equal(&old_slots, &slots) || !slot_set_equal(&was_assigned, &assigned) ||
@@ -230,10 +232,12 @@ static void add_forgotten_self(struct cluster_map *map) {
     map->local.standing = FORGOTTEN;
 }
 
-void view_set_herald(void (*on_offer)(const struct cluster_map *map)) { herald = on_offer; }
+void view_set_early_listener(void (*on_offer)(const struct cluster_map *map)) {
+    early_listener = on_offer;
+}
 
 void view_offer(struct db *db, struct cluster_map *map, bool has_later_leases) {
-    herald(map);
+    early_listener(map);
     struct view_edit edit = view_hold(db);
     edit.map = map;
     if (!is_news(&map->head, has_later_leases)) {

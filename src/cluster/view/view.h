@@ -20,7 +20,7 @@ void view_offer(struct db *db, struct cluster_map *map, bool has_later_leases);
 
 /* Before the workers start. It is shown each map from etcd at once, which may be long before the
  * token is free for installing it. */
-void view_set_herald(void (*on_offer)(const struct cluster_map *map));
+void view_set_early_listener(void (*on_offer)(const struct cluster_map *map));
 
 /* A change to a copy of the map, with the token held. Committing installs it, and returns 0, or the
  * errno with which nodes.conf could not be saved. */

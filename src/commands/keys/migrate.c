@@ -157,7 +157,7 @@ static struct buffer name_of_link(const struct args *args, const struct plan *pl
 static struct exchange *open_link(const struct args *args, struct slice name, int64_t timeout_ms) {
     struct exchange *kept = migrate_links_take(name);
     if (kept) exchange_set_patience(kept, timeout_ms, NULL);
-    return kept ?: exchange_open(args->words[1], args->words[2], timeout_ms);
+    return kept ?: exchange_open(args->words[1], args->words[2], FOR_MIGRATION, timeout_ms);
 }
 
 static enum status cmd_migrate(struct db *db, struct args *args, struct reply *reply) {

@@ -77,7 +77,7 @@ void withholding_note_sent(struct client *client, size_t size) {
     if (client_output_size(client))
         client->withheld.cleared -= size;
     else
-        client->withheld = (struct withheld){0}; /* The peer has gone. */
+        client->withheld = (struct withheld){0}; /* The peer has gone, and its output with it. */
 }
 
 bool withholding_has_news(struct reactor *reactor) {

@@ -54,6 +54,8 @@ static void try_to_finish(struct db *db, const bool given[OPTION_COUNT]) {
         log_write(LOG_WARNING, "Not shutting down, because the data could not be saved");
         return;
     }
+    if (is_logged && is_saved && (wants_snapshot(given) || aof_is_wanted()))
+        cluster_note_all_saved(db);
     log_write(LOG_WARNING, "Cinnabar is now ready to exit, bye bye...");
     exit(EXIT_SUCCESS);
 }

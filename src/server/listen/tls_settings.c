@@ -74,6 +74,9 @@ const char *tls_settings_apply(void) {
     const char *failure = is_used ? load(has_links) : NULL;
     if (failure) return failure;
     loaded_stamp = stamp;
+    bool is_in_group = **settings_find(S("cluster-group"))->text;
+    link_wants_tls[FOR_PEERS] =
+        link_wants_tls[FOR_MIGRATION] || (is_in_group && link_wants_tls[FOR_REPLICATION]);
     for (int purpose = 0; purpose < LINK_PURPOSES; purpose++)
         connection_require_tls(purpose, link_wants_tls[purpose]);
     return NULL;

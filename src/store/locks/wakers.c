@@ -5,6 +5,7 @@
 
 #include "base/macros.h"
 #include "os/thread.h"
+#include "sync/heartbeat.h"
 
 enum { YIELDS = 64, NAP_US = 50 };
 
@@ -26,10 +27,12 @@ NOT_INLINE void wakers_wake(uint64_t waker_bits) {
 }
 
 void back_off(unsigned attempt) {
-    if (attempt < BRIEF_SPINS)
+    if (attempt < BRIEF_SPINS) {
         thread_relax();
-    else if (attempt < BRIEF_SPINS + YIELDS)
+    } else if (attempt < BRIEF_SPINS + YIELDS) {
         sched_yield();
-    else
+    } else {
+        heartbeat_excuse(); /* If the holder has hung, its own heartbeat shows that. */
         usleep(NAP_US);
+    }
 }

@@ -116,6 +116,18 @@ def test_a_dropped_replica_takes_over_only_if_the_loss_is_accepted(shard):
     assert replica("SET", "k", 2) == "OK"
 
 
+def test_a_dropped_replica_is_a_last_resort_only_if_any_age_will_do(shard):
+    master, replica = shard()
+    write_everywhere(master, 1)
+    with frozen(replica.server.process):
+        wait_until(lambda: facts(master)["failover_eligible_replicas"] == 0)
+        master.server.kill()
+    wait_until(lambda: "TAKEOVER makes it take over all the same" in replica.server.log())
+    assert not is_master(replica)
+    replica("CONFIG", "SET", "cluster-replica-validity-factor", 0)
+    wait_until(lambda: ask(replica, "GET", "k") == b"1")
+
+
 def test_a_replica_that_has_restarted_empty_does_not_take_over(shard):
     master, replica = shard(appendonly="yes")
     replica.server.settings["appendonly"] = "no"
@@ -260,7 +272,10 @@ def test_a_long_script_is_no_failure(shard, threads):
                 local stop = now() + 1.8
                 while now() < stop do end
                 return redis.call('INCR', KEYS[1])"""
-    assert master("EVAL", script, 1, "k") == 1
+    master.client.send("EVALSHA", master("SCRIPT", "LOAD", script), 1, "k")
+    time.sleep(0.1)
+    assert ask(master, "KEYS", "nothing") == []  # Its worker waits for the script.
+    assert master.client.read() == 1
     assert facts(replica)["failovers_total"] == 0
 
 
@@ -294,17 +309,41 @@ def test_a_master_that_restarts_with_less_yields(shard, has_old_snapshot):
 
 
 def test_an_empty_master_waits_for_a_replica_that_has_only_its_files(shard):
-    master, replica = shard()
+    """It also starts an empty log, which counts for nothing at its next start."""
+    master, replica = shard(save="3600 1")
     write_everywhere(master, 1)
-    replica("SAVE")
-    with frozen(master.server.process):
-        replica.server.kill()
-        master.server.kill()
-    master.restart()
-    assert master("GET", "k").text.startswith("CLUSTERDOWN")
+    replica.server.stop()
+    wait_until(lambda: facts(master)["failover_eligible_replicas"] == 0)
+    master.server.settings["appendonly"] = "yes"
+    for _ in range(2):
+        master.restart()
+        assert master("GET", "k").text.startswith("CLUSTERDOWN")
     replica.restart()
     wait_until(lambda: ask(replica, "GET", "k") == b"1")
     all_eligible(master)
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_a_master_that_saved_no_keys_does_not_yield_to_older_ones(shard, ending):
+    master, replica = shard(save="3600 1", **LOSSLESS)
+    master("RPUSH", "jobs", "once")
+    replica.server.stop()
+    assert master.client.pipeline([["LPOP", "jobs"], ["SAVE"]]) == [b"once", "OK"]
+    getattr(master.server, ending)()
+    replica.restart()
+    master.restart()
+    wait_until(lambda: ask(master, "LLEN", "jobs") == 0)
+
+
+def test_a_lossless_master_that_exited_cleanly_waits_for_nobody(shard):
+    master, replica = shard(save="3600 1", **LOSSLESS)
+    master("SET", "k", 1)
+    replica.server.kill()
+    master.server.stop()
+    master.restart()
+    wait_until(lambda: ask(master, "INCR", "k") == 2)
+    master.restart()
+    assert master("GET", "k").text.startswith("CLUSTERDOWN")
 
 
 def test_an_empty_master_wipes_no_replica_unless_told_to_go_on(shard, start, etcd):

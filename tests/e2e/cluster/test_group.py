@@ -54,6 +54,31 @@ def test_orders_to_fail_over(new_group, asked, words):
     assert members["heir"].connect()("INCR", "k") == 2
 
 
+@pytest.mark.parametrize("words", [["FAILOVER"], ["SENTINEL", "FAILOVER", NAME]])
+def test_a_transaction_cannot_fail_over(new_group, words):
+    master = new_group().form(2).master()
+    replies = master.connect().pipeline([["MULTI"], ["SET", "a", 1], words, ["EXEC"]])
+    assert "not allowed inside a transaction" in str(replies)
+    assert replication(master)["role"] == "master"
+
+
+def test_a_member_that_has_not_synced_cannot_replace_a_master_that_is_well(new_group):
+    group = new_group()
+    master = group.add(requirepass="secret")
+    newcomer = group.add()
+    assert "yet to sync" in newcomer.connect()("REPLICAOF", "NO", "ONE").text
+    assert group.master() is master
+
+
+def test_a_master_that_shuts_down_heeds_priorities(new_group):
+    group = new_group()
+    master, *_, heir = (group.add(replica_priority=number) for number in (100, 0, 50, 9))
+    group.settle()
+    master.connect().pipeline([["SET", "k", 1], ["WAIT", 3, 0]])
+    master.connect().send("SHUTDOWN", "FAILOVER")
+    wait_until(lambda: "Now a master" in heir.log())
+
+
 def test_only_the_map_chooses_a_members_master(new_group, start):
     member = new_group().form(1).master()
     assert "group" in member.connect()("REPLICAOF", "127.0.0.1", start().port).text
