@@ -71,9 +71,10 @@ static bool has_more(const struct member *member) {
            (may_be_eligible(member) || (is_lossless() && is_intact));
 }
 
-/* If this master resumed, every replica would need a full sync. This way only one node does. */
+/* If this master resumed, every replica would need a full sync. This way only one node does.
+ * But whoever shuts a master down and starts it again expects it to be the master still. */
 static bool is_preferred(const struct member *member) {
-    return is_in_step(member) && member->report.offset > comeback.offset &&
+    return !comeback.data.is_from_exit && is_in_step(member) && member->report.offset > comeback.offset &&
            watcher_is_in_touch(NULL) && !clerk_is_failing() &&
            clock_boot_ms() - comeback.begun_ms < window_ms();
 }

@@ -19,9 +19,9 @@ struct provenance provenance_of_load(struct db *db, bool has_read_log) {
     bool is_from_log = has_read_log && !edit.map->local.has_unproven_log;
     edit.map->local.has_unproven_log = aof_is_wanted() && !is_from_log && role_is_in_doubt();
     view_commit(edit);
-    bool is_whole =
-        is_from_log ? whole_at || aof_writer_syncs_always() : whole_at && whole_at == backlog_end();
-    return (struct provenance){is_from_log, is_whole};
+    bool is_from_exit = whole_at && (is_from_log || whole_at == backlog_end());
+    bool is_whole = is_from_exit || (is_from_log && aof_writer_syncs_always());
+    return (struct provenance){is_from_log, is_whole, is_from_exit};
 }
 
 void provenance_note_exit(struct db *db) {

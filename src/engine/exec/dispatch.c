@@ -79,7 +79,7 @@ static enum outcome lock_and_run(struct client *client, const struct request *re
     PAUSE_POINT("locked", request->command->full_name);
     enum outcome outcome = run_locked(client, request);
     db_unlock(client_db(client));
-    PAUSE_POINT("ran", request->command->full_name);
+    if (outcome == OUTCOME_DONE) PAUSE_POINT("ran", request->command->full_name);
     return outcome;
 }
 

@@ -433,6 +433,18 @@ def test_a_deposed_master_shows_nobody_its_last_writes(shard, network):
             assert reader.pipeline([["READONLY"], ["GET", "k"]])[1] != b"lost"
 
 
+def test_held_replies_stay_held_while_the_role_changes(shard, network, points):
+    master, replica = shard(**PATIENT, **LOSSLESS, **checked_settings(points))
+    with network.cut(replica, PEERS), Pause(points / f"view.{master.id}") as pause:
+        with network.cut(master, ETCD):
+            master.client.send("SET", "k", "lost")
+            assert replica("CLUSTER", "FAILOVER", "FORCE") == "OK"
+            wait_until(lambda: is_master(replica))
+        pause.reached()
+        time.sleep(0.3)  # The guard sets the fence several times.
+    assert master.client.is_closed()
+
+
 def test_a_pipeline_that_never_pauses_gets_its_replies_in_order(shard):
     master, _ = shard(**PATIENT, **LOSSLESS)
     value = b"v" * 100_000  # It is sent from where it lies.

@@ -125,12 +125,12 @@ def test_reset_takes_a_node_out(new_cluster, etcd):
 
 
 def test_replicas_follow_their_master_wherever_it_goes(new_cluster):
-    cluster = new_cluster(appendonly="yes").form(1, replicas=1)
+    cluster = new_cluster(appendonly="yes", cluster_replica_no_failover="yes").form(1, replicas=1)
     master, replica = cluster.nodes
     master.server.stop()
     master.server.port = master.port = master.server.settings["port"] = free_port()
     master.restart()
-    master("SET", "k", 1)
+    assert master("SET", "k", 1) == "OK"
     replica("READONLY")
     wait_until(lambda: replica("GET", "k") == b"1")
     replica.restart()

@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from support.group import Group, replication
 from support.resp import Connection, Error, encode
 from support.server import free_port, wait_until
 
@@ -248,3 +249,12 @@ def test_migrate(start_secure):
     source("SET", "k", value)
     assert source("MIGRATE", "127.0.0.1", target.settings["tls_port"], "k", 0, 60_000) == "OK"
     assert target.connect()("GET", "k") == value
+
+
+def test_a_group_needs_only_tls_replication_to_fail_over(start_secure, etcd):
+    group = Group(start_secure, cluster_etcd=etcd.url, tls_replication="yes").form(2)
+    master, (replica,) = group.master(), group.replicas()
+    assert replication(replica)["master_port"] == master.settings["tls_port"]
+    assert master.connect().pipeline([["SET", "k", 1], ["WAIT", 1, 0]]) == ["OK", 1]
+    master.kill()
+    assert group.master().connect()("INCR", "k") == 2
