@@ -4,6 +4,7 @@ import contextlib
 import statistics
 import time
 from collections.abc import Iterator, Sequence
+from operator import truediv
 from pathlib import Path
 
 from .etcd import running_etcd
@@ -57,11 +58,13 @@ def follows(replica: Server, master: Server) -> bool:
 def cluster_takeover_seconds(program: Path, *flags: object) -> float:
     mode = "--cluster-enabled", "yes", "--cluster-port", (bus_port := free_port())
     with (
-        running_cluster(program, 3, *flags) as (master, *_),
+        running_cluster(program, 3, *flags) as (master, *voters),
         running(program, *mode, *flags, cpus=CPUS) as replica,
     ):
         tell(master, f"CLUSTER MEET {HOST} {replica.port} {bus_port}")
         seconds_until(lambda: follows(replica, master))
+        # Redis's masters vote only for a replica that they know of.
+        seconds_until(lambda: all("slave" in tell(voter, "CLUSTER NODES") for voter in voters))
         return takeover_seconds(master, replica)
 
 
@@ -135,14 +138,16 @@ def compare_rates(table: Table, url: str, placement: str, cpus: Sequence[Sequenc
         masters = [lossless, asynchronous, plain]
         for master in masters:
             master.fill(STRINGS)
-        for links, pipeline in (50, 32), (1, 1000), (50, 1):
+        for links, pipeline in (50, 32), (50, 1), (1, 1000), (1, 16):
             rates: list[list[float]] = [[] for _ in masters]
             for _ in range(ROUNDS):
                 for master, own in zip(masters, rates, strict=True):
                     own.append(1e6 / master.load(links, pipeline, "0.5s", SET).ns)
                     catch_up(master)
-            share = statistics.median(a / max(b, c) for a, b, c in zip(*rates, strict=True))
-            name = f"{links} clients, pipeline {pipeline}, {placement}"
+            share = min(statistics.median(map(truediv, rates[0], other)) for other in rates[1:])
+            name = (
+                f"{links} {'client' if links == 1 else 'clients'}, pipeline {pipeline}, {placement}"
+            )
             table.add(name, [statistics.median(own) for own in rates], f"{share:.0%}")
         if lossless.field("replication", "failover_eligible_replicas") != "1":
             raise SystemExit("the lossless master has dropped its replica")
@@ -157,28 +162,27 @@ def compare_latency(url: str) -> None:
         running_group(url) as (asynchronous, _),
         running_pair(peer_program("redis"), (CPUS, CPUS)) as redis,
     ):
-        for name, master, template in [
+        rows = [
             ("Cinnabar, lossless", lossless, SET),
             ("Redis 8.8, with WAIT 1 0", redis, waited),
             ("Cinnabar, asynchronous", asynchronous, SET),
             ("Redis 8.8, asynchronous", redis, SET),
-        ]:
-            runs = [master.load(1, 1, "0.5s", template) for _ in range(ROUNDS)]
-            commands = template.count(";") + 1
-            table.add(
-                name,
-                [
-                    statistics.median(run.ns * commands / 1000 for run in runs),
-                    statistics.median(run.p999_us for run in runs),
-                ],
-            )
+        ]
+        rounds = [
+            [master.load(1, 1, "0.25s", template) for _, master, template in rows]
+            for _ in range(2 * ROUNDS)
+        ]
+    for (name, _, template), runs in zip(rows, zip(*rounds, strict=True), strict=True):
+        commands = template.count(";") + 1
+        mean_us = statistics.median(run.ns * commands / 1000 for run in runs)
+        table.add(name, [mean_us, statistics.median(run.p999_us for run in runs)])
 
 
 def failover_cost() -> None:
     """SET with one replica: in a lossless group, in an asynchronous one, and with REPLICAOF.
 
     Pinned, the master has the first CPU, and the replica shares the last with the load. The share
-    is of the faster of the other two in each round.
+    is the median of the rounds' ratios to the faster of the other two.
     """
     with running_etcd() as etcd:
         table = Table("Thousands a second", ["Lossless", "Asynchronous", "REPLICAOF", "Share"])

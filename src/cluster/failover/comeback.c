@@ -74,9 +74,9 @@ static bool has_more(const struct member *member) {
 /* If this master resumed, every replica would need a full sync. This way only one node does.
  * But whoever shuts a master down and starts it again expects it to be the master still. */
 static bool is_preferred(const struct member *member) {
-    return !comeback.data.is_from_exit && is_in_step(member) && member->report.offset > comeback.offset &&
-           watcher_is_in_touch(NULL) && !clerk_is_failing() &&
-           clock_boot_ms() - comeback.begun_ms < window_ms();
+    return !comeback.data.is_from_exit && is_in_step(member) &&
+           member->report.offset > comeback.offset && watcher_is_in_touch(NULL) &&
+           !clerk_is_failing() && clock_boot_ms() - comeback.begun_ms < window_ms();
 }
 
 /* How long to wait for one that has not been heard. The first rule that applies counts.
