@@ -22,8 +22,8 @@ struct arbiter {
     enum status (*hand_over)(struct db *db, struct args *args, struct reply *reply,
                              const struct endpoint *heir_or_null, int64_t timeout_ms);
 };
-void role_set_arbiter(const struct arbiter *arbiter); /* For good. */
-const struct arbiter *role_arbiter(void);             /* Or NULL. */
+void role_set_arbiter(const struct arbiter *chosen); /* For good. */
+const struct arbiter *role_arbiter(void);            /* Or NULL. */
 
 /* If the client is blocked, answers it with the error for when this server became a replica. */
 void role_unblock_demoted(struct client *client);

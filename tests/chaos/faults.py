@@ -1,8 +1,8 @@
 """What is done to the fleet. Each fault is undone by the time that its function returns.
 
 The rule for kills: a shard must keep an intact, eligible copy. So a node loses its data only in a
-shard that is whole and has no other fault, and whose eligible list cannot empty. Any fault may
-then come on top.
+shard that is whole and has no other fault, and whose eligible list cannot empty. If lossless, any
+fault may then come on top. Otherwise none does, since a restarted master waits only so long.
 """
 
 import contextlib
@@ -69,6 +69,8 @@ def kill(nemesis, rng, shard):
             wipes &= may_lose
             stack.enter_context(nemesis.fault("kill and wipe" if wipes else "kill", node))
             node.kill()
+            if (wipes or not has_log) and not nemesis.fleet.is_lossless:
+                stack.enter_context(nemesis.sparing(shard))
         if wipes:
             node.wipe()
         with reserved(node.port):

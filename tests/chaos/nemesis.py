@@ -74,6 +74,14 @@ class Nemesis:
             fault.ended = self.fleet.now()
             self.fleet.note(f"end {text}")
 
+    @contextlib.contextmanager
+    def sparing(self, shard):
+        """No other fault of the shard begins until it has recovered from this one."""
+        with self.turns[shard]:
+            yield
+            while shard.ailment() and self.wait(0.1):
+                pass
+
     def may_lose_a_copy(self, shard):
         """The caller has the shard's turn. The aftermath of a fault may not show at once."""
         lately = self.fleet.now() - self.fleet.node_timeout / 10

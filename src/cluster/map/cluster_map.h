@@ -27,8 +27,12 @@ struct description {
     int priority;          /* Of two replicas in a group, the one with the lower takes over. */
     bool never_takes_over; /* Unless it is told to. */
     bool is_hidden;        /* From Sentinel clients, as a replica. */
-    bool persists;         /* It keeps a log, or has rules for saving. */
+    bool persists;         /* It keeps a log, or has rules for saving. The last field. */
 };
+
+static inline bool description_equal(const struct description *a, const struct description *b) {
+    return memcmp(a, b, offsetof(struct description, persists) + sizeof a->persists) == 0;
+}
 
 /* Every record starts with its id. */
 struct node {

@@ -77,7 +77,7 @@ bool self_describe(struct description *description) {
     description->is_hidden = am_hidden();
     description->persists = persists();
     description->never_takes_over = never_takes_over || (group_name() && !description->priority);
-    return memcmp(&old, description, sizeof old) != 0;
+    return !description_equal(&old, description);
 }
 
 void self_learn_ip(struct description *description, struct slice ip) {

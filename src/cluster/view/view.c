@@ -249,8 +249,7 @@ void view_offer(struct db *db, struct cluster_map *map, bool has_later_leases) {
     map->local.is_confirmed = true;
     if (!my_node(map)) add_forgotten_self(map);
     struct description *announced = &my_node(map)->description;
-    map->local.is_unannounced =
-        memcmp(announced, &my_node(current)->description, sizeof *announced) != 0;
+    map->local.is_unannounced = !description_equal(announced, &my_node(current)->description);
     *announced = my_node(current)->description;
     view_commit(edit);
 }
