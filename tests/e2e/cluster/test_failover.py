@@ -435,11 +435,13 @@ def test_a_deposed_master_shows_nobody_its_last_writes(shard, network):
 
 def test_held_replies_stay_held_while_the_role_changes(shard, network, points):
     master, replica = shard(**PATIENT, **LOSSLESS, **checked_settings(points))
-    with network.cut(replica, PEERS), Pause(points / f"view.{master.id}") as pause:
-        with network.cut(master, ETCD):
-            master.client.send("SET", "k", "lost")
-            assert replica("CLUSTER", "FAILOVER", "FORCE") == "OK"
-            wait_until(lambda: is_master(replica))
+    network.cut(replica, PEERS)
+    from_etcd = network.cut(master, ETCD)
+    master.client.send("SET", "k", "lost")
+    wait_until(lambda: b"cmdstat_set:" in ask(master, "INFO", "commandstats"))
+    assert replica("CLUSTER", "FAILOVER", "FORCE") == "OK"
+    with Pause(points / f"view.{master.id}") as pause:
+        from_etcd.mend()
         pause.reached()
         time.sleep(0.3)  # The guard sets the fence several times.
     assert master.client.is_closed()
