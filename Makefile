@@ -3,6 +3,7 @@
 BUILD ?= build
 CMAKE_FLAGS ?=
 PYTEST_FLAGS ?=
+E2E_TESTS ?= tests/e2e
 PREFIX ?= /usr/local
 
 LIBRARY_PACKAGES = libc6-dev libjemalloc-dev libxxhash-dev liblzf-dev libssl-dev libedit-dev
@@ -54,13 +55,17 @@ test: all
 	@scripts/need-packages $(TEST_PACKAGES)
 	@cmake --build $(BUILD) --target unit-tests
 	ctest --test-dir $(BUILD) --output-on-failure -j 2
-	$(PYTEST) tests/e2e
+	$(PYTEST) $(E2E_TESTS)
 
 test-asan:
 	$(MAKE) test BUILD=$(BUILD)/asan CMAKE_FLAGS=-DSANITIZE=address,undefined
 
+# The tests of single commands and of the client give the server nothing to do side by side.
+THREADED_TESTS = $(filter-out %/cli/ %/commands/ %/__pycache__/,$(wildcard tests/e2e/*/))
+THREADED_TESTS += tests/e2e/commands/test_databases.py
+
 test-tsan:
-	$(MAKE) test BUILD=$(BUILD)/tsan CMAKE_FLAGS=-DSANITIZE=thread
+	$(MAKE) test BUILD=$(BUILD)/tsan CMAKE_FLAGS=-DSANITIZE=thread E2E_TESTS="$(THREADED_TESTS)"
 
 test-peers: all
 	@scripts/need-packages $(TEST_PACKAGES) git adduser lintian
