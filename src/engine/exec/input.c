@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "engine/admission/acl_certificate.h"
+#include "engine/admission/fence.h"
 #include "engine/client/client_memory.h"
 #include "engine/client/inbox.h"
 #include "engine/client/limits.h"
@@ -9,9 +10,11 @@
 #include "engine/exec/dispatch.h"
 #include "engine/exec/transaction.h"
 #include "engine/stats/statistics.h"
+#include "store/changelog/journal.h"
 
 enum {
     TURN_US = 500,
+    LOSSLESS_TURN_US = 80,
     LARGEST_READ = 512 * 1024, /* Into the worker's buffer. */
 };
 
@@ -69,19 +72,32 @@ static bool run_many(struct client *client, struct slice *input) {
     return true;
 }
 
+/* Replicas are fed between turns. If replies wait for them, short turns let them apply the start
+ * of a long pipeline while its end still runs here. */
+static bool awaits_replicas(const struct client *client) {
+    return UNLIKELY(fence_is_up) && fence_now().covered_offset != INT64_MAX && !client->link_ops;
+}
+
+static void put_off_the_rest(struct client *client) {
+    if (awaits_replicas(client)) journal_try_merge(); /* Their turns then come first. */
+    client->flags |= CLIENT_BACKLOGGED;
+    client_wake(client);
+}
+
 static void run_input(struct client *client, struct slice *input) {
     struct worker *worker = client->worker;
     struct batch *batch = &worker->scratch->batch;
     if (!can_run(client)) return;
     inbox_drain(client); /* What was sent to it before it sent this input comes first. */
     worker->ticks = clock_ticks();
-    int64_t turn_end = worker->ticks + TURN_US * clock_ticks_per_us();
+    int64_t turn_us = awaits_replicas(client) ? LOSSLESS_TURN_US : TURN_US;
+    int64_t turn_end = worker->ticks + turn_us * clock_ticks_per_us();
     statistics_add(ENGINE_PIPELINES, 1);
     db_keep_token(worker->db, true);
+    bool is_cut_short = false;
     while (input->size && can_run(client)) {
         if (worker->ticks >= turn_end) {
-            client->flags |= CLIENT_BACKLOGGED;
-            client_wake(client);
+            is_cut_short = true;
             break;
         }
         client->parser.max_bulk_size = limits_bulk_size(client);
@@ -100,6 +116,7 @@ static void run_input(struct client *client, struct slice *input) {
     PUBLISH_FACT(client, running_input, 0);
     inbox_post_in_burst(NULL);
     db_keep_token(worker->db, false);
+    if (is_cut_short) put_off_the_rest(client);
     PUBLISH_FACT(client, last_active_ms, worker_now_ms(worker));
     batch_trim(batch);
     plan_trim(&worker->scratch->plan);
