@@ -26,6 +26,14 @@ static enum tls_user_field user_field;
 
 static char complaint[512];
 
+#ifdef __SANITIZE_THREAD__
+/* The first handshake that needs an authority's key id decodes it under a lock, then sets an atomic
+ * flag. Later ones see the flag and compare the id without the lock. OpenSSL is not instrumented,
+ * so ThreadSanitizer misses the flag and takes that comparison for a race. */
+const char *__tsan_default_suppressions(void);
+const char *__tsan_default_suppressions(void) { return "race:^ASN1_STRING_cmp$"; }
+#endif
+
 const char *tls_take_cause(void) {
     unsigned long error = ERR_get_error();
     ERR_clear_error();

@@ -9,7 +9,7 @@ import pytest
 
 from support.group import Group, replication
 from support.resp import Connection, Error, encode
-from support.server import free_port, wait_until
+from support.server import free_port, in_parallel, wait_until
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +102,29 @@ def test_nothing_stays_inside_the_library(start_secure, dial):
 def test_client_certificates(start_secure, dial, policy, served):
     server = start_secure(tls_auth_clients=policy)
     assert [is_served(dial, server, name) for name in ["client", None, "stranger"]] == served
+
+
+@pytest.mark.parametrize("authorities", ["file", "folder"])
+@pytest.mark.parametrize("version", [ssl.TLSVersion.TLSv1_2, ssl.TLSVersion.TLSv1_3])
+def test_workers_shake_hands_side_by_side_while_the_files_are_reloaded(
+    start_secure, dial, keys, tmp_path, authorities, version
+):
+    def visit():
+        with dial(server, version=version) as client:
+            client("INCR", "visits")
+            client.info("tls")
+
+    def reload():
+        assert admin("CONFIG", "SET", "tls-key-file-pass", os.urandom(4).hex()) == "OK"
+
+    shutil.copy(keys / "ca.crt", tmp_path)
+    subprocess.run(["openssl", "rehash", tmp_path], check=True)
+    settings = {"tls_ca_cert_file": None, "tls_ca_cert_dir": tmp_path}
+    server = start_secure(**settings if authorities == "folder" else {})
+    admin = server.connect()
+    for _ in range(10):
+        in_parallel(visit, visit, visit, visit, reload)
+    assert admin("GET", "visits") == b"40"
 
 
 def refusals(client):
