@@ -104,7 +104,9 @@ static void take_role(struct db *db, const struct cluster_map *old, const struct
     bool is_same = role_is_replica() && followed.port == master.port &&
                    strcmp(followed.host, master.host) == 0 &&
                    id_equal(my_group(old)->master, my_group(map)->master);
-    if (!is_same) role_follow(db, master, false);
+    if (is_same) return;
+    role_follow(db, master, false);
+    PAUSE_POINT("following", map->local.my_id.text);
 }
 
 static bool has_new_member(const struct cluster_map *old, const struct cluster_map *map) {

@@ -370,6 +370,18 @@ def test_a_master_that_was_shut_down_with_everything_resumes(shard):
     wait_until(lambda: master.client.info("stats")["sync_partial_ok"] == 1)
 
 
+def test_a_master_that_was_shut_down_resumes_although_a_replica_would_take_over(shard):
+    """Its log has no offset, so the replica seems to be ahead."""
+    master, replica = shard(appendonly="yes", shutdown_timeout=0, **PATIENT)
+    write_everywhere(master, 1)
+    with frozen(replica.server.process):  # Or it would see the port refuse connections.
+        master.server.stop()
+        master.restart()
+    assert master("INCR", "k") == 2
+    wait_until(lambda: replica("DBSIZE") == 1 and facts(replica)["master_link_status"] == "up")
+    assert is_master(master)
+
+
 # Lossless
 
 
@@ -440,9 +452,10 @@ def test_held_replies_stay_held_while_the_role_changes(shard, network, points):
     master.client.send("SET", "k", "lost")
     wait_until(lambda: b"cmdstat_set:" in ask(master, "INFO", "commandstats"))
     assert replica("CLUSTER", "FAILOVER", "FORCE") == "OK"
-    with Pause(points / f"view.{master.id}") as pause:
+    with Pause(points / f"following.{master.id}") as pause:
         from_etcd.mend()
         pause.reached()
+        assert "Now a replica" in master.server.log()
         time.sleep(0.3)  # The guard sets the fence several times.
     assert master.client.is_closed()
 
