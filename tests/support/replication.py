@@ -63,6 +63,7 @@ class Link:
         self.sockets = []
         self.is_open = True
         self.is_silent = False  # It drops what the server sends, and stays connected.
+        self.last_request = None  # It falls silent once it has carried these bytes.
         self.uses = 0
         threading.Thread(target=self.accept, daemon=True).start()
 
@@ -93,6 +94,8 @@ class Link:
     def carry(self, source, sink, left, is_back):
         with contextlib.suppress(OSError):
             while left != 0 and (data := source.recv(left or 65536)) and self.is_open:
+                if self.last_request and self.last_request in data:
+                    self.is_silent = True
                 if not (is_back and self.is_silent):
                     sink.sendall(data)
                 left = left and left - len(data)

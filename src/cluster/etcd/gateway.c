@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "base/clock.h"
 #include "cluster/etcd/libcurl.h"
 #include "memory/vector.h"
 #include "settings/settings.h"
@@ -38,6 +39,7 @@ struct transfer {
     void *context;
     struct buffer received;
     size_t url_number;
+    int64_t begun_ms;
     bool has_streamed, is_stopped;
     int sendings; /* libcurl sends it again by itself, if a connection that it had kept breaks. */
     long status;  /* 0 if there was no answer. */
@@ -79,13 +81,18 @@ static int on_sending(void *context, char *ip, char *own_ip, int port, int own_p
     return CURL_PREREQFUNC_OK;
 }
 
+/* A stream's first response is due as soon as any call's. */
+static bool is_overdue(const struct transfer *transfer) {
+    return !transfer->has_streamed && clock_steady_ms() - transfer->begun_ms > CALL_MS;
+}
+
 /* A member that has stopped answering other calls may be keeping a stream silent too. */
 static int on_tick(void *context, curl_off_t a, curl_off_t b, curl_off_t c, curl_off_t d) {
     struct transfer *transfer = context;
     transfer->is_stopped = transfer->is_stopped ||
                            (transfer->has_streamed && preferred != transfer->url_number) ||
                            !transfer->take(NULL, transfer->context);
-    return transfer->is_stopped;
+    return transfer->is_stopped || is_overdue(transfer);
 }
 
 #define SET(option, value) curl.easy_setopt(session.handle, CURLOPT_##option, value)
@@ -126,6 +133,7 @@ static void perform(struct transfer *transfer) {
     struct curl_slist *headers = make_headers();
     transfer->received.size = 0;
     transfer->sendings = 0;
+    transfer->begun_ms = clock_steady_ms();
     *transfer->problem = '\0';
     SET(URL, buffer_text(&url));
     SET(HTTPHEADER, headers);
@@ -141,6 +149,7 @@ static void perform(struct transfer *transfer) {
     SET(ERRORBUFFER, NULL);
     curl.easy_getinfo(session.handle, CURLINFO_RESPONSE_CODE, &transfer->status);
     if (code) transfer->status = 0;
+    if (code == CURLE_ABORTED_BY_CALLBACK && is_overdue(transfer)) code = CURLE_OPERATION_TIMEDOUT;
     /* These two messages give a duration, and so would never repeat. */
     if (code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT ||
         (code && !*transfer->problem))

@@ -99,6 +99,17 @@ def test_a_watch_that_goes_silent_is_started_again(new_cluster, etcd):
         wait_until(lambda: second.layout() == first.layout())
 
 
+def test_a_watch_that_is_never_answered_is_started_again(new_cluster, etcd):
+    with Link(etcd) as link:
+        cluster = new_cluster(cluster_node_timeout=2000)
+        first, second = cluster.add_master(0, 16383), cluster.add_master()
+        link.last_request = b"/v3/watch"
+        restart_with(second, cluster_etcd=f"http://127.0.0.1:{link.port},{etcd.url}")
+        wait_until(lambda: link.is_silent)
+        assert first("CLUSTER", "DELSLOTS", 1) == "OK"
+        wait_until(lambda: second.layout() == first.layout())
+
+
 def test_each_mistake_gets_one_line(new_cluster, etcd, start):
     node = new_cluster().form(2).masters[0]
     new_cluster(cluster_etcd_prefix="/other/").form(2)
