@@ -139,14 +139,26 @@ class Server:
         self.process.wait()
         self.process = None
 
+    def terminate(self):
+        """Returns the exit status. SIGTERM is refused until the log has a base, which it lacks for
+        a moment after a full sync, so then it is sent again."""
+        deadline = time.monotonic() + 60
+        self.process.terminate()
+        while True:
+            try:
+                return self.process.wait(1)
+            except subprocess.TimeoutExpired:
+                assert time.monotonic() < deadline, self.log()[-8000:]
+                if "has no base yet" in self.log().rpartition("Received SIGTERM")[2]:
+                    self.process.terminate()
+
     def stop(self):
         """Ends it cleanly. A crash or a sanitizer's report fails the test."""
         self.disconnect_all()
         if not self.process:
             return
-        self.process.terminate()
         try:
-            status = self.process.wait(60)
+            status = self.terminate()
         finally:
             self.kill()
         assert status == 0, self.log()[-8000:]
