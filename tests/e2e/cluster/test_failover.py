@@ -10,6 +10,7 @@ import pytest
 from support.cluster import Cluster, Router, finished, slot_of
 from support.links import DEAF, ETCD, PEERS, REFUSED, Network
 from support.races import Pause, checked_settings
+from support.replication import settle
 from support.resp import Error
 from support.server import frozen, wait_until
 
@@ -378,7 +379,8 @@ def test_a_master_that_was_shut_down_resumes_although_a_replica_would_take_over(
         master.server.stop()
         master.restart()
     assert master("INCR", "k") == 2
-    wait_until(lambda: replica("DBSIZE") == 1 and facts(replica)["master_link_status"] == "up")
+    settle(master.server, replica.server)
+    assert replica("DBSIZE") == 1
     assert is_master(master)
 
 
