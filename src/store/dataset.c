@@ -9,6 +9,7 @@
 #include "store/flush.h"
 #include "store/key_ref.h"
 #include "store/keyspace/census.h"
+#include "store/keyspace/tag_index.h"
 #include "store/snapshot/preserve.h"
 
 enum {
@@ -87,6 +88,7 @@ static void settle(struct dataset *dataset, struct keyspace *keyspace, struct en
     if (!table_get(keyspace->table, entry_key(entry), hash)) {
         table_add(keyspace->table, entry, hash);
         keyspace->deadline_count += entry->has_deadline;
+        if (UNLIKELY(entry_may_have_tags(entry))) tag_index_add(&keyspace->tags, entry);
     } else if (dataset->duplicate) {
         entry_free(entry);
     } else {
@@ -124,8 +126,10 @@ struct slice dataset_seal(struct dataset *dataset) {
 void dataset_destroy(struct dataset *dataset) {
     dataset_seal(dataset);
     for (unsigned shard = 0; shard < SHARD_COUNT; shard++) {
-        EACH_KEYSPACE (keyspace, &dataset->keyspaces[shard])
+        EACH_KEYSPACE (keyspace, &dataset->keyspaces[shard]) {
             table_destroy(keyspace->table, entry_free);
+            tag_index_free(keyspace->tags);
+        }
         keyspaces_free(&dataset->keyspaces[shard]);
     }
     if (dataset->duplicate) entry_free(dataset->duplicate);

@@ -290,9 +290,14 @@ static void arrive(struct db *db, struct entry *entry, int db_id, struct slice s
     db->db_id = home;
 }
 
+static const struct link_calls *links_of(const struct entry *entry) {
+    return type_of(entry_type(entry))->links;
+}
+
 void db_rename(struct db *db, struct slice source, struct slice destination) {
     struct entry *entry = entry_with_key(take_away(db, source), destination);
     arrive(db, entry, db->db_id, source, "rename_from", "rename_to");
+    if (links_of(entry)) links_of(entry)->renamed(db, source, destination);
 }
 
 void db_move(struct db *db, struct slice key, int to_db_id) {
@@ -301,6 +306,7 @@ void db_move(struct db *db, struct slice key, int to_db_id) {
 
 void db_copy(struct db *db, struct slice source, int to_db_id, struct slice destination) {
     struct entry *copy = entry_copy(key_ref_to_read(db, source).entry, destination);
+    if (links_of(copy)) links_of(copy)->forget(entry_value_to_edit(copy));
     arrive(db, created(db, copy), to_db_id, source, NULL, "copy_to");
 }
 

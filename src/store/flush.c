@@ -9,6 +9,7 @@
 #include "store/keyspace/census.h"
 #include "store/keyspace/local_deadlines.h"
 #include "store/keyspace/statistics.h"
+#include "store/keyspace/tag_index.h"
 #include "store/snapshot/preserve.h"
 
 enum { FEW_BLOCKS = 16 * 1024 };
@@ -16,6 +17,7 @@ enum { FEW_BLOCKS = 16 * 1024 };
 struct dropped_table {
     struct table *table;
     struct snapshot_debt debt;
+    struct tag_index *tags;
 };
 
 /* The tables of one flush. */
@@ -31,7 +33,7 @@ static void drop_table(struct dropped_keys *keys, struct keyspace keyspace) {
     keys->count += table_count(keyspace.table);
     struct snapshot_debt debt = preserve_withdraw(&keyspace);
     keys->is_owed |= debt.is_owed;
-    VECTOR_PUSH(&keys->tables, (struct dropped_table){keyspace.table, debt});
+    VECTOR_PUSH(&keys->tables, (struct dropped_table){keyspace.table, debt, keyspace.tags});
 }
 
 static void free_dropped(void *thing) {
@@ -44,6 +46,7 @@ static void free_dropped(void *thing) {
              keys->census_debt && (entry = table_next(dropped.table, &walk));)
             census_count_aside(&keys->census_debt->census, entry);
         table_destroy(dropped.table, entry_free);
+        tag_index_free(dropped.tags);
     }
     if (keys->census_debt) census_settle(keys->census_debt);
     VECTOR_FREE(&keys->tables);

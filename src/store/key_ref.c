@@ -8,6 +8,7 @@
 #include "store/keyspace/census.h"
 #include "store/keyspace/local_deadlines.h"
 #include "store/keyspace/statistics.h"
+#include "store/keyspace/tag_index.h"
 #include "store/snapshot/preserve.h"
 #include "store/undo_log.h"
 #include "types/hash/hash.h"
@@ -139,6 +140,8 @@ static void recount_deadline(const struct key_ref *ref, struct keyspace *keyspac
 static void recount_entry(const struct key_ref *ref, const struct entry *entry, int keys) {
     census_count(ref->db, entry, keys);
     if (UNLIKELY(entry_has_timed_fields(entry))) census_add(ref->db, CENSUS_TIMED_HASHES, keys);
+    if (UNLIKELY(entry_may_have_tags(entry)))
+        (keys > 0 ? tag_index_add : tag_index_remove)(&keyspace_of(ref)->tags, entry);
 }
 
 void entry_note_fields(struct entry *entry) {

@@ -3,6 +3,19 @@
 #pragma once
 #include "types/value.h"
 
+struct db;
+
+typedef void name_visitor(struct slice name, void *context);
+
+/* For a value that names other keys of its database, as a time series' rules do. */
+struct link_calls {
+    void (*each)(union value value, name_visitor *visit, void *context);
+    void (*forget)(
+        union value *value); /* For what COPY has just made, which is linked to nothing. */
+    /* Its key has just been renamed. The keys that it names are locked, and may be edited. */
+    void (*renamed)(struct db *db, struct slice from, struct slice to);
+};
+
 struct type_descriptor {
     enum value_type id; /* A core type has its own. Give an extension NEXT_TYPE. */
     const struct value_ops *ops;
@@ -13,6 +26,11 @@ struct type_descriptor {
     const char *acl_category;              /* Of all its commands. A new name adds one. */
     const struct command *const *commands; /* Tables of rows. The list ends with NULL. */
     const struct setting *settings;        /* Or NULL. */
+
+    /* Rarely needed. */
+    const struct link_calls *links;
+    /* Visits each tag by which store/tags.h is to find the value's key, once. */
+    void (*each_tag)(union value value, name_visitor *visit, void *context);
 };
 
 #define NEXT_TYPE MAX_TYPES

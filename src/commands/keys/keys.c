@@ -1,5 +1,6 @@
 /* Commands on keys of any type. */
 #include "engine/registry/command.h"
+#include "engine/request/plan.h"
 #include "store/entries/key_usage.h"
 #include "types/type.h"
 
@@ -148,9 +149,11 @@ const struct command key_commands[] = {
      .summary = "Names the type of a key's value."},
     {"rename", cmd_rename, .arity = 3, .flags = CMD_WRITE, .acl = ACL_KEYSPACE,
      .keys = {KEY_AT(1, USE_POP), KEY_AT(2, USE_OVERWRITE)}, .syntax = "key newkey",
+     .further_keys = plan_follow_links,
      .summary = "Renames a key, replacing any that has the new name."},
     {"renamenx", cmd_renamenx, .arity = 3, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_KEYSPACE,
      .keys = {KEY_AT(1, USE_POP), KEY_AT(2, KEY_OW | KEY_INSERT)}, .syntax = "key newkey",
+     .further_keys = plan_follow_links,
      .summary = "Renames a key if the new name is free."},
     {"move", cmd_move, .arity = 3, .flags = CMD_WRITE | CMD_FAST, .acl = ACL_KEYSPACE,
      .keys = {KEY_AT(1, USE_READ_UPDATE)}, .syntax = "key db",

@@ -4,7 +4,6 @@
 #include "settings/settings.h"
 
 enum {
-    ARRAYS = 1 << 19, /* A class that is accepted, though there are no arrays to raise it. */
     BY_KEY = 1 << 20,
     BY_EVENT = 1 << 21,
     FIELDS_BY_KEY = 1 << 22,
@@ -14,7 +13,7 @@ enum {
     FIELD_CHANNELS = FIELDS_BY_KEY | FIELDS_BY_EVENT | BY_KEY_AND_FIELD | FIELDS_BY_EVENT_AND_KEY,
     USUAL_CLASSES = EVENT_GENERIC | EVENT_STRING | EVENT_LIST | EVENT_SET | EVENT_HASH |
                     EVENT_ZSET | EVENT_EXPIRED | EVENT_EVICTED | EVENT_STREAM | EVENT_MODULE |
-                    ARRAYS,
+                    EVENT_ARRAY,
 };
 
 /* In the order that CONFIG GET gives them. */
@@ -27,7 +26,7 @@ static const struct {
     {'s', EVENT_SET},          {'h', EVENT_HASH},
     {'z', EVENT_ZSET},         {'x', EVENT_EXPIRED},
     {'e', EVENT_EVICTED},      {'t', EVENT_STREAM},
-    {'d', EVENT_MODULE},       {'a', ARRAYS},
+    {'d', EVENT_MODULE},       {'a', EVENT_ARRAY},
     {'n', EVENT_NEW},          {'o', EVENT_OVERWRITTEN},
     {'c', EVENT_TYPE_CHANGED}, {'K', BY_KEY},
     {'E', BY_EVENT},           {'m', EVENT_MISS},

@@ -2,6 +2,7 @@
 
 #include "store/databases.h"
 #include "text/number.h"
+#include "types/type.h"
 
 enum {
     KEPT_KEYS = 1024,
@@ -87,6 +88,13 @@ void plan_add_further_key(struct plan *plan, struct slice key) {
     unsigned shard = key_make(key).shard;
     shard_set_add(&plan->shards, shard);
     shard_set_add(&plan->written_shards, shard);
+}
+
+static void add_linked_key(struct slice key, void *plan) { plan_add_further_key(plan, key); }
+
+void plan_follow_links(const struct entry *entry, struct plan *plan) {
+    const struct link_calls *links = type_of(entry_type(entry))->links;
+    if (links) links->each(*entry_value(entry), add_linked_key, plan);
 }
 
 void plan_look_further(struct plan *plan, struct db *db, int db_id) {

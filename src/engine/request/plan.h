@@ -36,4 +36,6 @@ bool plan_try_lock(struct plan *plan, struct db *db, int db_id, enum lock_mode m
 
 /* A further key is locked, and may be written. ACL rules and tracking go by named keys alone. */
 void plan_add_further_key(struct plan *plan, struct slice key);
+/* A row's `further_keys` for the keys that a value is linked to: see types/type.h. */
+void plan_follow_links(const struct entry *entry, struct plan *plan);
 void plan_look_further(struct plan *plan, struct db *db, int db_id); /* With its keys locked. */

@@ -13,6 +13,7 @@ enum rdb_version {
     RDB_WITH_FIELD_DEADLINES = 12,
     RDB_WITH_PRODUCERS = 13,
     RDB_WITH_RELEASED_ENTRIES = 14,
+    RDB_WITH_ARRAYS = 14,
     RDB_NEWEST_REDIS = 14,
     RDB_VALKEY = 80, /* Valkey's own line, which parted from Redis's after 11. */
 };

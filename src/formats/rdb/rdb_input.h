@@ -11,6 +11,7 @@ struct rdb_in {
     uint64_t start_offset, start_crc; /* Of all that came before `start`. */
     int fd;                           /* -1 if the buffered bytes are all there is. */
     int version;
+    int module_version; /* Of the module's value that is being read. */
     struct buffer window, compressed;
     struct buffer scratch[2]; /* For whoever is reading a value. */
     struct buffer problem;

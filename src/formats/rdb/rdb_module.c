@@ -7,13 +7,13 @@ enum { NAME_SIZE = RDB_MODULE_NAME_SIZE, LETTER_BITS = 6, VERSION_BITS = 10 };
 
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
-uint64_t rdb_module_id(enum value_type type) {
+static uint64_t id_of(enum value_type type, int version) {
     const char *name = value_ops_of(type)->name;
     ASSERT(strlen(name) == NAME_SIZE && strspn(name, letters) == NAME_SIZE);
     uint64_t id = 0;
     for (int i = 0; i < NAME_SIZE; i++)
         id = id << LETTER_BITS | (uint64_t)(strchr(letters, name[i]) - letters);
-    return id << VERSION_BITS | (uint64_t)type_of(type)->codec->module_version;
+    return id << VERSION_BITS | (uint64_t)version;
 }
 
 struct rdb_module rdb_module_of(uint64_t id) {
@@ -23,12 +23,24 @@ struct rdb_module rdb_module_of(uint64_t id) {
     return module;
 }
 
+bool rdb_type_reads_module(enum value_type type, struct rdb_module module) {
+    const struct rdb_codec *codec = type_of(type)->codec;
+    bool is_other = module.version < 64 && codec->other_versions & RDB_VERSION_BIT(module.version);
+    return strcmp(module.name, value_ops_of(type)->name) == 0 &&
+           (module.version == codec->module_version || is_other);
+}
+
 /* Writing */
 
 void rdb_put_module_start(struct rdb_out *out, const struct rdb_key *key,
                           const struct slice *name) {
+    rdb_put_module_start_as(out, key, name, type_of(key->type)->codec->module_version);
+}
+
+void rdb_put_module_start_as(struct rdb_out *out, const struct rdb_key *key,
+                             const struct slice *name, int version) {
     rdb_put_start(out, RDB_MODULE, name);
-    rdb_put_length(out, rdb_module_id(key->type));
+    rdb_put_length(out, id_of(key->type, version));
 }
 
 static struct rdb_out *tagged(struct rdb_out *out, enum tag tag) {
@@ -42,6 +54,14 @@ void rdb_put_module_unsigned(struct rdb_out *out, uint64_t value) {
 
 void rdb_put_module_double(struct rdb_out *out, double value) {
     rdb_put_double(tagged(out, TAG_DOUBLE), value);
+}
+
+void rdb_put_module_string(struct rdb_out *out, struct slice string) {
+    rdb_put_string(tagged(out, TAG_STRING), string);
+}
+
+void rdb_put_module_string_size(struct rdb_out *out, uint64_t size) {
+    rdb_put_length(tagged(out, TAG_STRING), size);
 }
 
 void rdb_put_module_blob(struct rdb_out *out, const struct blob *blob) {

@@ -7,12 +7,19 @@
 #include "formats/rdb/rdb_codec.h"
 
 void rdb_put_module_start(struct rdb_out *out, const struct rdb_key *key, const struct slice *name);
+/* The same, for a value that needs a later version than its codec's `module_version`. */
+void rdb_put_module_start_as(struct rdb_out *out, const struct rdb_key *key,
+                             const struct slice *name, int version);
 void rdb_put_module_unsigned(struct rdb_out *out, uint64_t value);
 void rdb_put_module_double(struct rdb_out *out, double value);
+void rdb_put_module_string(struct rdb_out *out, struct slice string);
 void rdb_put_module_blob(struct rdb_out *out, const struct blob *blob);
+/* Opens a string that is too large to gather first. rdb_put_bytes then writes it, in any pieces. */
+void rdb_put_module_string_size(struct rdb_out *out, uint64_t size);
 void rdb_put_module_end(struct rdb_out *out);
 
-/* A codec's `get` starts after the id. Each of these fails if the next tag is another. */
+/* A codec's `get` starts after the id, whose version is in `in->module_version`. Each of these
+ * fails if the next tag is another. A module's signed numbers are saved as unsigned ones. */
 uint64_t rdb_get_module_unsigned(struct rdb_in *in);
 double rdb_get_module_double(struct rdb_in *in);
 struct slice rdb_get_module_string(struct rdb_in *in, struct buffer *scratch);
@@ -27,8 +34,8 @@ struct rdb_module {
     int version;
 };
 
-uint64_t rdb_module_id(enum value_type type);
 struct rdb_module rdb_module_of(uint64_t id);
+bool rdb_type_reads_module(enum value_type type, struct rdb_module module);
 
 /* Consumes fields and their end tag. Returns whether any was more than a zero or an empty string.
  */

@@ -94,10 +94,10 @@ void rdb_key_free(struct rdb_key *key) {
     key->value.body = NULL;
 }
 
-static const struct type_descriptor *find_type(enum rdb_code code, uint64_t module_id) {
+static const struct type_descriptor *find_type(enum rdb_code code, struct rdb_module module) {
     for (enum value_type id = 0; id < type_count() && code < 64; id++)
         if (type_of(id)->codec->codes & RDB_CODE_BIT(code) &&
-            (code != RDB_MODULE || rdb_module_id(id) == module_id))
+            (code != RDB_MODULE || rdb_type_reads_module(id, module)))
             return type_of(id);
     return NULL;
 }
@@ -107,7 +107,10 @@ static const struct type_descriptor *read_value(struct rdb_reader *reader, enum 
                                                 struct rdb_key *key) {
     struct rdb_in *in = &reader->in;
     uint64_t module_id = code == RDB_MODULE ? rdb_get_length(in) : 0;
-    const struct type_descriptor *type = find_type(code, module_id);
+    struct rdb_module module =
+        code == RDB_MODULE ? rdb_module_of(module_id) : (struct rdb_module){0};
+    const struct type_descriptor *type = find_type(code, module);
+    in->module_version = module.version;
     key->type = type ? type->id : TYPE_STRING;
     key->value.body = NULL;
     if (type)

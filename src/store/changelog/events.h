@@ -22,7 +22,8 @@ enum event_class {
     EVENT_OVERWRITTEN = 1 << 11,
     EVENT_TYPE_CHANGED = 1 << 12,
     EVENT_MISS = 1 << 13,
-    EVENT_FIELDS = 1 << 14, /* Not a class: events of EVENT_HASH are to name their fields. */
+    EVENT_ARRAY = 1 << 14,
+    EVENT_FIELDS = 1 << 15, /* Not a class: events of EVENT_HASH are to name their fields. */
 };
 
 /* Keys are in the database that `db` has selected. */

@@ -11,6 +11,7 @@ struct keyspace {
     int id;        /* Orders the tables of a shard, and says which keys this one has. */
     unsigned part; /* Its number in the running snapshot, if it was there at the cut. */
     size_t deadline_count;
+    struct tag_index *tags; /* Or NULL. */
 };
 
 /* Only these convert between ids, databases and slots. In each shard a database has one table, or
