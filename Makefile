@@ -10,7 +10,7 @@ LIBRARY_PACKAGES = libc6-dev libjemalloc-dev libxxhash-dev liblzf-dev libssl-dev
 LIBRARY_PACKAGES += liblua5.1-0-dev lua-bitop-dev libjansson-dev libcurl4-openssl-dev
 BUILD_PACKAGES = gcc cmake ninja-build $(LIBRARY_PACKAGES)
 TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis redis-tools openssl
-LINT_PACKAGES = clang-format clang-tidy mypy python3-typeshed git libcmocka-dev
+LINT_PACKAGES = clang-format clang-tidy mypy python3-typeshed python3-numpy git libcmocka-dev
 FUZZ_PACKAGES = clang libclang-rt-dev llvm python3
 ARM64_PACKAGES = cmake ninja-build gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 
@@ -103,7 +103,7 @@ model:
 	$(PYTEST) tests/model
 
 bench: all
-	@scripts/need-packages python3 procps
+	@scripts/need-packages python3-numpy procps dataset-fashion-mnist
 	@cmake --build $(BUILD) --target bench-programs
 	CINNABAR_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m bench $(ARGS)
 

@@ -17,12 +17,14 @@ from .replication import replication
 from .scale import scale
 from .speed import commands, cores, latency, shapes, stock
 from .stalls import stalls
+from .vectors import vectors
 
 SPEED = [defaults, queues, cores, engine, commands, shapes, latency, stock]
 OTHERS = [memory, limits, durability, huge, replication, scale, stalls]
+TYPES = [vectors]
 CLUSTER = [cluster_move, cluster_reshard, cluster_node, cluster_map]
 FAILOVER = [failover_time, failover_cost]
-PARTS = {part.__name__: part for part in SPEED + OTHERS + CLUSTER + FAILOVER}
+PARTS = {part.__name__: part for part in SPEED + OTHERS + TYPES + CLUSTER + FAILOVER}
 GROUPS = {
     "cluster": [part.__name__ for part in CLUSTER],
     "failover": [part.__name__ for part in FAILOVER],

@@ -35,7 +35,7 @@ LAYERS = """
     net
     formats formats/rdb formats/resp
     types/* types
-    structures/tables structures/trees structures/packed structures
+    structures/vectors structures/tables structures/trees structures/packed structures
     settings os text memory sync base
 """.split()  # noqa: SIM905
 

@@ -24,6 +24,7 @@ GROUP_TITLES = {
     "stream": "Streams",
     "bitmap": "Bitmaps",
     "hyperloglog": "HyperLogLog",
+    "vectorset": "Vector sets",
     "bf": "Bloom filters",
     "geo": "Places",
     "pubsub": "Publish and subscribe",

@@ -1,5 +1,7 @@
 #include "base/cpu.h"
 
+#include <sys/auxv.h>
+
 #include "base/macros.h"
 
 static enum cpu_level level_in_use;
@@ -7,13 +9,17 @@ static enum cpu_level level_in_use;
 static enum cpu_level best_level(void) {
 #ifdef __x86_64__
     __builtin_cpu_init();
-    if (!__builtin_cpu_supports("pclmul")) return CPU_PORTABLE;
+    if (!__builtin_cpu_supports("pclmul") || !__builtin_cpu_supports("fma")) return CPU_PORTABLE;
     if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vbmi") &&
-        __builtin_cpu_supports("avx512vpopcntdq"))
+        __builtin_cpu_supports("avx512vnni") && __builtin_cpu_supports("avx512vpopcntdq"))
         return CPU_AVX512;
     if (__builtin_cpu_supports("avx2")) return CPU_AVX2;
-#endif
     return CPU_PORTABLE;
+#elif defined(__aarch64__)
+    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? CPU_NEON_DOT : CPU_NEON;
+#else
+    return CPU_PORTABLE;
+#endif
 }
 
 __attribute__((constructor)) static void detect(void) { level_in_use = best_level(); }

@@ -1,9 +1,15 @@
 /* cpu.h: which vector instructions this processor has, so that one build runs well on any.
- * Contract: call a function marked FOR_AVX2 or FOR_AVX512 only at that level or above. */
+ * Contract: call a function marked FOR_AVX2 or the like only at that level or above. */
 #pragma once
 
-/* Both vector levels also have carry-less multiplication. */
-enum cpu_level { CPU_PORTABLE, CPU_AVX2, CPU_AVX512 };
+enum cpu_level {
+    CPU_PORTABLE,
+    CPU_AVX2, /* This and the next also have carry-less and fused multiplication. */
+    CPU_AVX512,
+
+    CPU_NEON = CPU_AVX2, /* The same two steps on arm64. */
+    CPU_NEON_DOT = CPU_AVX512,
+};
 
 enum cpu_level cpu_level(void);
 void cpu_limit(enum cpu_level level); /* Lets a test take each path. Not while threads run. */
@@ -14,12 +20,14 @@ void cpu_limit(enum cpu_level level); /* Lets a test take each path. Not while t
 /* CPU_PICK(name) is the best of name_portable, name_avx2 and name_avx512. The last two need only
  * exist on x86-64. */
 #ifdef __x86_64__
-#define FOR_AVX2 __attribute__((target("avx2,popcnt")))
-#define FOR_AVX512 __attribute__((target("avx512f,avx512bw,avx512vbmi,avx512vpopcntdq,popcnt")))
+#define FOR_AVX2 __attribute__((target("avx2,fma,popcnt")))
+#define FOR_AVX512                                                                                 \
+    __attribute__((target("avx512f,avx512bw,avx512vbmi,avx512vnni,avx512vpopcntdq,popcnt")))
 #define CPU_PICK(name)                                                                             \
     (cpu_level() == CPU_AVX512 ? name##_avx512                                                     \
      : cpu_level() == CPU_AVX2 ? name##_avx2                                                       \
                                : name##_portable)
 #else
+#define FOR_NEON_DOT __attribute__((target("arch=armv8.2-a+dotprod")))
 #define CPU_PICK(name) name##_portable
 #endif

@@ -17,6 +17,7 @@ static void each_type(void (*add)(struct type_descriptor *type)) {
     TYPE(zset_type);
     TYPE(hash_type);
     TYPE(stream_type);
+    TYPE(vset_type);
     TYPE(bloom_type);
 }
 

@@ -22,7 +22,8 @@ struct type_descriptor {
     const struct rdb_codec *codec; /* See formats/rdb/rdb_codec.h. */
     unsigned event_class;          /* Of its keyspace events. See store/changelog/events.h. */
 
-    const char *group;                     /* Its commands' group in COMMAND DOCS. */
+    const char *group;                     /* Of its commands, in the manual and COMMAND DOCS. */
+    const char *module;                    /* The Redis module that it stands for, or NULL. */
     const char *acl_category;              /* Of all its commands. A new name adds one. */
     const struct command *const *commands; /* Tables of rows. The list ends with NULL. */
     const struct setting *settings;        /* Or NULL. */

@@ -49,14 +49,14 @@ def table(client):
     return dict(row for info in client("COMMAND") for row in describe(info))
 
 
-def is_out_of_scope(row):
-    return "@array" in row["categories"] or "module" in row["flags"]  # Vector sets.
-
-
 def test_rows_agree_with_redis(clients):
-    ours, theirs = map(table, clients)
-    wanted = {n: r for n, r in theirs.items() if not is_out_of_scope(r)}
+    ours, wanted = map(table, clients)
     assert len(wanted) > 350
+    for name, row in wanted.items():
+        if "module" in row["flags"]:  # Redis gives these no categories, and has reads write keys.
+            row["categories"] = ours[name]["categories"]
+            if "readonly" in row["flags"]:
+                row["key specs"][0][b"flags"] = ["RO", "access"]
     wanted["cluster|replicate"]["arity"] = -3  # It takes Valkey's NO ONE too.
     assert {name: ours.get(name) for name in wanted} == wanted
 
@@ -64,7 +64,9 @@ def test_rows_agree_with_redis(clients):
 def test_every_other_row_agrees_with_valkey(start, clients):
     ours, redis = map(table, clients)
     valkey = table(start("valkey").connect(3))
-    others = {name for name in ours.keys() - redis.keys() - OUR_OWN if not name.startswith("bf.")}
+    others = {
+        name for name in ours.keys() - redis.keys() - OUR_OWN if "module" not in ours[name]["flags"]
+    }
     assert others >= {"delifeq", "client|capa"}
     assert {name: ours[name] for name in others} == {name: valkey.get(name) for name in others}
 

@@ -27,7 +27,8 @@ static void add_pages(const struct answer *commands) {
         const struct answer *fields = answer_at(commands, i + 1);
         struct buffer group = {0};
         buffer_append_byte(&group, '@');
-        text_line(&group, answer_field(fields, "group")->text);
+        struct slice module = answer_field(fields, "module")->text;
+        text_line(&group, module.size ? module : answer_field(fields, "group")->text);
         struct page page = {copy_name(answer_at(commands, i)->text), buffer_text(&group), fields};
         VECTOR_PUSH(&pages, page);
         add_pages(answer_field(fields, "subcommands"));

@@ -49,9 +49,16 @@ static NOT_INLINE bool try_lock_planned(struct client *client, const struct requ
 
 static bool try_lock_keys(struct client *client, const struct request *request,
                           enum lock_mode mode) {
-    return request_has_lone_key(request)
-               ? db_try_lock_key(client_db(client), request->lone_key, request->hint, mode)
-               : try_lock_planned(client, request, mode);
+    struct db *db = client_db(client);
+    if (request_has_lone_key(request)) {
+        if (!db_try_lock_key(db, request->lone_key, request->hint, mode)) return false;
+        if (LIKELY(!request->command->row.further_keys) ||
+            !plan_lone_key_leads_further(&client->worker->scratch->plan, request, db,
+                                         client->db_id))
+            return true;
+        db_unlock(db);
+    }
+    return try_lock_planned(client, request, mode);
 }
 
 static NOT_INLINE bool try_lock_for_script(struct client *client, const struct request *request) {
@@ -69,7 +76,6 @@ static NOT_INLINE bool might_wake_move(struct client *client, const struct reque
     unsigned flags = is_exec(request) ? client->transaction.any_flags : request->command->row.flags;
     if (!(flags & CMD_WRITE) || db_uses_token(client_db(client))) return false;
     const struct plan *plan = plan_for(client, request);
-    if (plan->further_keys) return true;
     for (size_t i = 0; i < plan->keys.count; i++)
         if (blocking_key_has_move(plan->keys.items[i].key)) return true;
     return false;

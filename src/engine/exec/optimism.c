@@ -37,8 +37,7 @@ static bool prepare_key(struct db *db, struct key key, const struct command *row
 
 /* A command with no keys is about the server, and may do anything, unless its row says not. */
 static bool must_settle_for(const struct plan *plan, const struct command *row) {
-    return plan->needs_token || plan->further_keys ||
-           row->flags & (CMD_COUNTS_KEYS | CMD_IRREVERSIBLE) ||
+    return plan->needs_token || row->flags & (CMD_COUNTS_KEYS | CMD_IRREVERSIBLE) ||
            (plan->keys.count == 0 && !(row->flags & CMD_HAS_INVERSES));
 }
 
@@ -51,13 +50,14 @@ static NOT_INLINE bool prepare_planned(struct client *client, const struct reque
         const struct planned_key *each = &plan->keys.items[i];
         if (!prepare_key(db, each->key, &request->command->row, each->is_written)) return false;
     }
-    return true;
+    plan_look_further(plan, db, client->db_id);
+    return !plan->leads_further || db_settle(db);
 }
 
 bool optimism_prepare(struct client *client, const struct request *request) {
     struct db *db = client_db(client);
     db_select(db, client->db_id);
-    if (!request_has_lone_key(request))
+    if (!request_has_lone_key(request) || request->command->row.further_keys)
         return !db_is_optimistic(db) || prepare_planned(client, request);
     if (!db_reach(db, request->lone_key)) return false;
     db_set_lone_key(db, request->lone_key, (struct lookup_hint){0});

@@ -7,7 +7,6 @@ static const char names[] =
     "stralgo post host: "
     "@array arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen "
     "armget armset arnext arop arring arscan arseek arset "
-    "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim "
     "@json json. @search ft. _ft. search. @timeseries ts. timeseries. "
     "@cuckoo cf. @cms cms. @topk topk. @tdigest tdigest. bf.debug bf.load";
 

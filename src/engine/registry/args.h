@@ -11,7 +11,7 @@
 struct client;
 
 struct args {
-    const char *command;       /* Its name, in lower case. */
+    const char *command;       /* Its name, as its row has it. */
     const struct slice *words; /* The first is the name as it was sent. */
     size_t count, next;
     struct client *caller;  /* NULL on a second run. */

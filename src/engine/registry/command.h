@@ -130,7 +130,7 @@ typedef enum status client_handler(struct client *client, struct args *args, str
 
 /* A table of rows ends with {0}. */
 struct command {
-    const char *name; /* In lower case. */
+    const char *name; /* In lower case, unless Redis shows it otherwise. */
     data_handler *run;
     client_handler *run_for_client; /* Instead of `run`, for a command about the connection. */
     int arity;                      /* Words with the name; negative means at least that many. */
@@ -149,7 +149,8 @@ struct command {
     bool (*needs_token_with)(const struct slice *words,
                              size_t count); /* CMD_NEEDS_TOKEN, for some options. */
     /* For a value that leads to other keys, in a command that never blocks. It is shown the entry
-     * of each key that the words name, and calls plan_add_further_key. */
+     * of each key that the words name, and calls plan_add_further_key. The command makes no list
+     * there. Whatever makes a value lead to a key, but for RESTORE, locks that key. */
     void (*further_keys)(const struct entry *entry, struct plan *plan);
     /* With the token or the script lock: whether the code that it would run has promised not to
      * write. */

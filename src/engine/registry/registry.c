@@ -68,6 +68,7 @@ struct family {
     const char *group;
     uint64_t category;
     bool prefetches_value;
+    const char *module;
 };
 
 static unsigned categories_of(const struct command *row) {
@@ -85,7 +86,7 @@ static void describe_lone_key(struct known_command *command) {
     const struct key_spec *spec = row->keys;
     bool is_single = spec->last == spec->first;
     if (spec[1].use || spec->use & KEY_NOT_KEY || row->flags & CMD_NEEDS_TOKEN ||
-        row->needs_token_with || row->further_keys)
+        row->needs_token_with)
         return;
     if (!is_single && (row->find_keys || !(spec->counted || spec->last == -1))) return;
     command->lone_key = (uint8_t)(spec->first + spec->counted);
@@ -107,6 +108,7 @@ static struct known_command *add_row(struct family family, const struct command 
     *command = (struct known_command){.row = *row,
                                       .id = command_count++,
                                       .group = family.group,
+                                      .module = family.module,
                                       .categories = categories_of(row) |
                                                     (row->subcommands ? 0 : family.category),
                                       .prefetches_value = family.prefetches_value,
@@ -169,7 +171,8 @@ void registry_add(const char *group, const struct command *rows) {
 
 void registry_add_type(struct type_descriptor *type) {
     type_add(type);
-    struct family family = {type->group, include_category(type->acl_category), type->ops->prefetch};
+    struct family family = {type->group, include_category(type->acl_category), type->ops->prefetch,
+                            type->module};
     for (const struct command *const *rows = type->commands; *rows; rows++) add_rows(family, *rows);
     if (type->settings) settings_add(type->settings);
 }

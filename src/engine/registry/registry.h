@@ -9,13 +9,13 @@ enum { MAX_COMMANDS = 1024 /* Counting subcommands. */, MAX_ACL_CATEGORIES = 64 
 struct known_command {
     struct command row;
     unsigned id;
-    char full_name[40]; /* "get" or "client|list". */
-    const char *group;
-    uint64_t categories;   /* Those of the row, and those that its flags and its type imply. */
-    bool prefetches_value; /* Its type can say what to fetch inside a value. */
-    bool is_pure_read;     /* It changes no key, so it can share its shards. */
-    bool is_withdrawn;     /* Ask registry_is_withdrawn, which covers subcommands. */
-    uint8_t lone_key;      /* The key's position, if a request may have exactly one. */
+    char full_name[40];         /* "get" or "client|list". */
+    const char *group, *module; /* As in its type's descriptor. */
+    uint64_t categories;        /* Those of the row, and those that its flags and its type imply. */
+    bool prefetches_value;      /* Its type can say what to fetch inside a value. */
+    bool is_pure_read;          /* It changes no key, so it can share its shards. */
+    bool is_withdrawn;          /* Ask registry_is_withdrawn, which covers subcommands. */
+    uint8_t lone_key;           /* The key's position, if a request may have exactly one. */
     enum { ALWAYS_LONE, LONE_IF_LAST, LONE_IF_COUNT_IS_ONE } loneness;
     const struct known_command *parent;
     VECTOR(struct known_command *) children;

@@ -61,12 +61,14 @@ static void add_request(struct plan *plan, const struct request *request) {
 FLATTEN void plan_make_for_all(struct plan *plan, const struct request *requests, size_t count) {
     plan->keys.count = 0;
     plan->shards = plan->written_shards = (struct shard_set){0};
-    plan->needs_token = plan->is_malformed = false;
+    plan->needs_token = plan->is_malformed = plan->leads_further = false;
     plan->further_keys = NULL;
     for (size_t i = 0; i < count; i++) add_request(plan, &requests[i]);
 
-    /* An earlier command could change where a later one's values lead. */
-    plan->needs_token |= plan->further_keys && count > 1;
+    /* After one of these, a value may lead to keys that no look beforehand could find. */
+    for (size_t i = 0; plan->further_keys && i + 1 < count; i++)
+        plan->needs_token |=
+            slice_lists(S("select restore restore-asking"), ' ', requests[i].command->full_name);
 }
 
 void plan_make(struct plan *plan, const struct request *request) {
@@ -86,6 +88,7 @@ void plan_free(struct plan *plan) {
 
 void plan_add_further_key(struct plan *plan, struct slice key) {
     unsigned shard = key_make(key).shard;
+    plan->leads_further = true;
     shard_set_add(&plan->shards, shard);
     shard_set_add(&plan->written_shards, shard);
 }
@@ -102,6 +105,14 @@ void plan_look_further(struct plan *plan, struct db *db, int db_id) {
         const struct entry *entry = db_stored_entry(db, db_id, plan->keys.items[i].key.bytes);
         if (entry) plan->further_keys(entry, plan);
     }
+}
+
+bool plan_lone_key_leads_further(struct plan *plan, const struct request *request, struct db *db,
+                                 int db_id) {
+    const struct entry *entry = db_stored_entry(db, db_id, request->lone_key.bytes);
+    plan->leads_further = false;
+    if (entry) request->command->row.further_keys(entry, plan);
+    return plan->leads_further;
 }
 
 bool plan_try_lock(struct plan *plan, struct db *db, int db_id, enum lock_mode mode) {

@@ -16,8 +16,9 @@ struct planned_key {
 struct plan {
     VECTOR(struct planned_key) keys; /* Those that the words name. */
     struct shard_set shards, written_shards;
-    bool needs_token;  /* It may use any other key too. */
-    bool is_malformed; /* A count of keys makes no sense, so `keys` has all that it might mean. */
+    bool needs_token;   /* It may use any other key too. */
+    bool is_malformed;  /* A count of keys makes no sense, so `keys` has all that it might mean. */
+    bool leads_further; /* A look has found a further key. */
 
     /* The plan's own. */
     void (*further_keys)(const struct entry *entry, struct plan *plan);
@@ -39,3 +40,6 @@ void plan_add_further_key(struct plan *plan, struct slice key);
 /* A row's `further_keys` for the keys that a value is linked to: see types/type.h. */
 void plan_follow_links(const struct entry *entry, struct plan *plan);
 void plan_look_further(struct plan *plan, struct db *db, int db_id); /* With its keys locked. */
+/* The same look for a locked lone key, if its row has `further_keys`. It spoils the plan. */
+bool plan_lone_key_leads_further(struct plan *plan, const struct request *request, struct db *db,
+                                 int db_id);

@@ -63,11 +63,12 @@ static enum status cmd_list(struct db *db, struct args *args, struct reply *repl
     if (filter == BY_PATTERN && !glob_is_affordable(wanted)) return ERR_COSTLY_PATTERN;
 
     size_t mark = reply_mark(reply), count = 0;
-    for (unsigned id = 0; id < registry_count() && filter != BY_MODULE; id++) {
+    for (unsigned id = 0; id < registry_count(); id++) {
         const struct known_command *command = registry_at(id);
         if (registry_is_withdrawn(command)) continue;
-        if (filter == BY_CATEGORY ? is_in_category(command, wanted)
-                                  : glob_match_any_case(wanted, slice_of(command->full_name)))
+        if (filter == BY_MODULE ? command->module && slice_equal(wanted, slice_of(command->module))
+            : filter == BY_CATEGORY ? is_in_category(command, wanted)
+                                    : glob_match_any_case(wanted, slice_of(command->full_name)))
             reply_text(reply, command->full_name), count++;
     }
     return reply_array_at(reply, mark, count);

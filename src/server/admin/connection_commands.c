@@ -8,6 +8,7 @@
 #include "engine/pubsub/pubsub.h"
 #include "replication/state/role.h"
 #include "server/admin/client_labels.h"
+#include "server/config/modules.h"
 #include "server/info/status.h"
 
 /* Sentinel and health checks learn from PING that a server cannot keep its data. */
@@ -61,7 +62,7 @@ static enum status reply_greeting(const struct client *client, struct reply *rep
     reply_text(reply, "id"), reply_count(reply, client->id);
     reply_text_field(reply, "mode", keys_have_slots ? "cluster" : "standalone");
     reply_text_field(reply, "role", role_is_replica() ? "replica" : "master");
-    reply_text(reply, "modules"), reply_array(reply, 0);
+    reply_text(reply, "modules"), modules_reply_list(reply);
     if (*zone.name) reply_text_field(reply, "availability_zone", zone.name);
     return STATUS_OK;
 }

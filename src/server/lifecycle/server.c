@@ -146,6 +146,7 @@ void server_register(void) {
     REGISTER_INFO(aof_info);
     REGISTER_INFO(pause_info);
     REGISTER_INFO(tls_info);
+    REGISTER_INFO(module_info);
     REGISTER_INFO(never_info);
 }
 

@@ -36,8 +36,10 @@ void command_reply_docs(struct reply *reply, const struct known_command *command
     struct fields fields = fields_begin(reply);
     add_text(&fields, "summary", command->row.summary);
     add_text(&fields, "since", facts->since);
-    add_text(&fields, "group", facts->group ? facts->group : command->group);
+    const char *group = facts->group ? facts->group : command->group;
+    add_text(&fields, "group", command->module ? "module" : group);
     add_text(&fields, "complexity", facts->complexity);
+    add_text(&fields, "module", command->module);
     add_doc_flags(&fields, facts);
     add_text(&fields, "deprecated_since", facts->deprecated_since);
     add_text(&fields, "replaced_by", facts->replaced_by);

@@ -117,7 +117,10 @@ void command_reply_info(struct reply *reply, const struct known_command *command
     reply_text(reply, command->full_name);
     reply_int(reply, row->arity);
 
-    size_t mark = reply_mark(reply), flags = reply_bit_names(reply, row->flags, "", flag_names);
+    unsigned leading = row->flags & (CMD_WRITE | CMD_READONLY | CMD_DENY_OOM);
+    size_t mark = reply_mark(reply), flags = reply_bit_names(reply, leading, "", flag_names);
+    if (command->module) reply_simple(reply, "module"), flags++;
+    flags += reply_bit_names(reply, row->flags & ~leading, "", flag_names);
     if (has_movable_keys(row)) reply_simple(reply, "movablekeys"), flags++;
     reply_set_at(reply, mark, flags);
 

@@ -120,7 +120,7 @@ def test_commands_still_run_after_the_client_stops_sending(client):
 
 def test_hello_switches_protocol_and_reset_goes_back(client):
     hello = client("HELLO", 3, "SETNAME", "me")
-    assert (hello[b"server"], hello[b"version"], hello[b"proto"]) == (b"redis", b"7.4.0", 3)
+    assert (hello[b"server"], hello[b"version"], hello[b"proto"]) == (b"redis", b"8.8.0", 3)
     assert client("HELLO", 4) == Error("NOPROTO unsupported protocol version")
     client.pipeline([("SELECT", 3), ("SET", "k", "v")])
     client.send("GET", "missing")
@@ -133,7 +133,7 @@ def test_hello_switches_protocol_and_reset_goes_back(client):
 
 def test_info_names_both_products(client):
     info = client.info()
-    assert (info["redis_version"], info["server_name"]) == ("7.4.0", "cinnabar")
+    assert (info["redis_version"], info["server_name"]) == ("8.8.0", "cinnabar")
 
 
 def test_quit_drops_what_follows(server, client):

@@ -7,6 +7,7 @@
 static const struct known_command
     copy = {{.arity = 3, .keys = {KEY_AT(1, USE_READ), KEY_AT(2, USE_OVERWRITE)}}},
     claim = {{.arity = 2, .flags = CMD_EDITS_READ_KEYS, .keys = {KEY_AT(1, USE_READ)}}},
+    restore = {{.arity = 2, .keys = {KEY_AT(1, USE_OVERWRITE)}}, .full_name = "restore"},
     counted = {{.arity = -2, .keys = {KEYS_COUNTED_AT(1, USE_READ)}}};
 
 static void follow_name(const struct entry *entry, struct plan *plan) {
@@ -69,8 +70,14 @@ static void test_it_locks_the_keys_that_a_value_leads_to(void **state) {
     CHECK(db_holds(db, shard_of("a")) && db_holds(db, shard_of("b")));
     db_unlock(db);
 
-    plan_make_for_all(
-        &plan, (struct request[]){REQUEST(copy, S("c"), S("a")), REQUEST(follow, S("a"))}, 2);
+    plan_make_for_all(&plan, (struct request[]){REQUEST(claim, S("c")), REQUEST(follow, S("a"))},
+                      2);
+    CHECK(plan_try_lock(&plan, db, 0, LOCK_EXCLUSIVE) && !db_uses_token(db));
+    CHECK(db_holds(db, shard_of("b")));
+    db_unlock(db);
+
+    plan_make_for_all(&plan, (struct request[]){REQUEST(restore, S("a")), REQUEST(follow, S("a"))},
+                      2);
     CHECK(plan_try_lock(&plan, db, 0, LOCK_EXCLUSIVE) && db_uses_token(db));
     db_flush(db, ALL_DATABASES, FREE_NOW);
     db_unlock(db);
