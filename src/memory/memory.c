@@ -179,6 +179,8 @@ size_t memory_size(const void *block) {
     return block ? malloc_usable_size((void *)block) : 0;
 }
 
+size_t memory_cost(size_t size) { return size <= SLAB_MAX_SIZE ? slab_cost(size) : size; }
+
 /* Giving memory back */
 
 bool memory_should_move(const void *block) { return is_in_slab(block) && slab_should_move(block); }

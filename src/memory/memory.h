@@ -24,6 +24,7 @@ void memory_free(void *block);
 
 /* The bytes that a block can really hold: at least those asked for, and 0 for NULL. */
 size_t memory_size(const void *block);
+size_t memory_cost(size_t size); /* What a small block takes up, for choosing among sizes. */
 
 /* Compaction (Redis's active defragmentation). A block should move if that would help to give
  * memory back. memory_compact moves such a block, as memory_resize might, and returns any other as

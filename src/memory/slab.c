@@ -93,6 +93,7 @@ static struct page *page_of(const void *block) { return &pages[page_number(block
 static size_t number_of(const struct page *page) { return (size_t)(page - pages); }
 
 size_t slab_round_up(size_t size) { return shapes[class_of_size(size)].size; }
+size_t slab_cost(size_t size) { return PAGE_BYTES / shapes[class_of_size(size)].capacity; }
 size_t slab_size(const void *block) { return shapes[class_of_block(block)].size; }
 bool slab_owns(const void *block) { return pages_contain(block) && page_tags[page_number(block)]; }
 

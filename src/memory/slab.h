@@ -9,6 +9,7 @@
 enum { SLAB_MAX_SIZE = 8192 };
 
 size_t slab_round_up(size_t size); /* The size of the block that slab_alloc would give. */
+size_t slab_cost(size_t size);     /* The same, with its share of what its page cannot use. */
 void *slab_alloc(size_t size);     /* NULL if no page is left. */
 void slab_free(void *block);
 size_t slab_size(const void *block);

@@ -7,8 +7,16 @@ enum {
     BLOCK_PAGE_BYTES = 1024,  /* Copying such a page touches each of its blocks. */
 };
 
+static size_t cost_each(size_t record_size, size_t per_page) {
+    return memory_cost(sizeof(struct array_page) + per_page * record_size) / per_page;
+}
+
+/* A page with a few records fewer may fit its block better. */
 static struct paged_array array_of(size_t record_size, size_t page_bytes, bool holds_blocks) {
-    size_t per_page = MAX((page_bytes - sizeof(struct array_page)) / record_size, 1);
+    enum { TRIES = 4 };
+    size_t most = MAX((page_bytes - sizeof(struct array_page)) / record_size, 1), per_page = most;
+    for (size_t fewer = most - 1; fewer > 0 && fewer + TRIES > most; fewer--)
+        if (cost_each(record_size, fewer) < cost_each(record_size, per_page)) per_page = fewer;
     return (struct paged_array){.reciprocal = UINT64_MAX / per_page,
                                 .record_size = (uint32_t)record_size,
                                 .per_page = (uint32_t)per_page,

@@ -1,6 +1,6 @@
 #include "extensions/vectorset/name_order.h"
 
-enum { LONGEST_RUN = 255 };
+enum { LONGEST_RUN = 255, STEP_BYTES = 256 };
 
 /* It is never empty. */
 struct name_run {
@@ -49,11 +49,13 @@ static struct name_walk place_of(const struct name_order *order, struct naming n
     return name_order_seek(order, naming, naming.name_of(naming.owner, number));
 }
 
-/* Gives a run, which may be NULL, a block of just that length. */
+/* Gives a run, which may be NULL, a new length. Long runs share a few sizes of block. */
 static struct name_run *resize(struct name_order *order, size_t index, size_t count) {
     struct name_run **run = &order->runs.items[index];
     order->run_bytes -= memory_size(*run);
-    *run = memory_resize(*run, sizeof **run + count * sizeof(uint32_t));
+    size_t size = sizeof **run + count * sizeof(uint32_t);
+    *run = memory_resize(
+        *run, size < STEP_BYTES ? size : (size + STEP_BYTES - 1) / STEP_BYTES * STEP_BYTES);
     order->run_bytes += memory_size(*run);
     (*run)->count = (uint32_t)count;
     return *run;

@@ -251,6 +251,8 @@ static void take_options(struct args *args, struct search *search) {
     }
     query->count = MIN(query->count, vset_count(search->set));
     if (!query->most_effort) query->most_effort = FILTER_EFFORT_PER_MATCH * query->count;
+    /* Redis's nodes have more links, so it meets more elements for each that it explores. */
+    query->most_effort *= 2;
 }
 
 static void reply_matches(struct reply *reply, const struct search *search, hnsw_matches matches) {

@@ -66,7 +66,7 @@ static void try_to_link(struct newcomer new, struct hnsw_match candidate, float 
 
 static void choose_links(struct newcomer new, const hnsw_matches *candidates) {
     size_t wanted = new.layer ? new.graph->m * 3 / 4 : new.graph->m;
-    size_t fewest = new.layer ? 2 : MAX(new.graph->m / 4, 2);
+    size_t fewest = new.layer ? 2 : MAX(new.graph->m * 3 / 8, 2);
     const struct hnsw_match *end = candidates->items + candidates->count, *each;
     for (each = candidates->items; each < end && links_of(new).count < wanted; each++)
         if (!is_covered(new, *each)) try_to_link(new, *each, 0);
