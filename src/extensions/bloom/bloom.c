@@ -2,14 +2,17 @@
 
 #include <math.h>
 
-#include "base/macros.h"
+#include "base/cache.h"
 #include "base/murmur.h"
+#include "extensions/sketch/blobs.h"
 #include "memory/memory.h"
-#include "structures/blob.h"
 
 enum {
-    MAX_HASHES = 1100, /* The smallest error rate that a double holds needs 1,075. */
-    BYTES_PER_BLOCK = 64 * 1024,
+    MAX_HASHES = 1100,        /* The smallest error rate that a double holds needs 1,075. */
+    UNUSED_GROWTH = 2,        /* What Redis saves for a filter that does not scale. */
+    CACHED_SIZE = 256 * 1024, /* A smaller filter is not worth prefetching. */
+    MOST_PREFETCHED = 12,     /* Of an item's bits in one layer. */
+    LAYERS_PER_COMPACTION = 16,
 };
 
 #define MAX_LAYER_CAPACITY (UINT64_C(1) << 48) /* So sums and growth do not overflow. */
@@ -23,29 +26,31 @@ struct bloom_body {
 
 /* Layers */
 
-/* Probe i of an item is at bit `first + i * stride`, modulo the layer's size. */
-struct probes {
-    uint64_t first, stride;
-};
-
-static struct probes probes_of(const struct bloom_body *body, struct slice item) {
+static struct bloom_probes probes_of(const struct bloom_body *body, struct slice item) {
     if (body->header.options & BLOOM_HASH_64) {
         uint64_t first = murmur_64(item, 0xc6a4a7935bd1e995);
-        return (struct probes){first, murmur_64(item, first)};
+        return (struct bloom_probes){first, murmur_64(item, first)};
     }
     uint32_t first = murmur_32(item, 0x9747b28c);
-    return (struct probes){first, murmur_32(item, first)};
+    return (struct bloom_probes){first, murmur_32(item, first)};
 }
 
 static uint64_t probed_bits(const struct bloom_layer *layer) {
     return layer->log2_bits ? UINT64_C(1) << layer->log2_bits : layer->bit_count;
 }
 
-static uint64_t probed_bit(const struct bloom_layer *layer, struct probes probes, uint64_t index) {
-    return (probes.first + index * probes.stride) % probed_bits(layer);
+static uint64_t probed_bit(const struct bloom_layer *layer, struct bloom_probes probes,
+                           uint64_t index) {
+    return divisor_remainder(layer->probed_bits, probes.first + index * probes.stride);
 }
 
-static bool layer_contains(const struct bloom_layer *layer, struct probes probes) {
+static void layer_prefetch(const struct bloom_layer *layer, struct bloom_probes probes,
+                           uint64_t most) {
+    for (uint64_t i = 0; i < MIN(layer->hash_count, most); i++)
+        cache_fetch(layer->bits.data + probed_bit(layer, probes, i) / 8);
+}
+
+static bool layer_contains(const struct bloom_layer *layer, struct bloom_probes probes) {
     for (uint64_t i = 0; i < layer->hash_count; i++) {
         uint64_t bit = probed_bit(layer, probes, i);
         if (!((uint8_t)layer->bits.data[bit / 8] >> bit % 8 & 1)) return false;
@@ -53,7 +58,7 @@ static bool layer_contains(const struct bloom_layer *layer, struct probes probes
     return true;
 }
 
-static void layer_add(struct bloom_layer *layer, struct probes probes) {
+static void layer_add(struct bloom_layer *layer, struct bloom_probes probes) {
     for (uint64_t i = 0; i < layer->hash_count; i++) {
         uint64_t bit = probed_bit(layer, probes, i);
         uint8_t *bytes = (uint8_t *)blob_edit(&layer->blob, bit / 8, 1);
@@ -63,14 +68,11 @@ static void layer_add(struct bloom_layer *layer, struct probes probes) {
 }
 
 static bool push_layer(struct bloom *bloom, struct bloom_layer layer) {
-    layer.blob = NULL;
-    if (!blob_resize(&layer.blob, layer.bits.size)) return false;
-    char *bits = blob_edit(&layer.blob, 0, layer.bits.size);
-    if (layer.bits.data)
-        memcpy(bits, layer.bits.data, layer.bits.size);
-    else
-        memset(bits, 0, layer.bits.size);
-    layer.bits.data = bits; /* The blob is never shared or resized, so it stays there. */
+    layer.blob = blob_try_create(layer.bits);
+    if (!layer.blob) return false;
+    layer.bits =
+        blob_slice(layer.blob); /* It is never shared or resized, so edits leave it there. */
+    layer.probed_bits = divisor_of(probed_bits(&layer));
 
     size_t count = bloom->body->count + 1;
     bloom->body = memory_resize(bloom->body, sizeof *bloom->body + count * sizeof layer);
@@ -80,17 +82,17 @@ static bool push_layer(struct bloom *bloom, struct bloom_layer layer) {
 }
 
 /* Adds the smallest layer that keeps to an error rate, in whole 64-bit words. */
-static bool grow(struct bloom *bloom, uint64_t capacity, double error_rate, size_t max_size) {
-    if (bloom->body->count == BLOOM_MAX_LAYERS || capacity > MAX_LAYER_CAPACITY) return false;
-    double bits_per_item = -log(error_rate) / (M_LN2 * M_LN2);
-    double size = 8 * ceil(fmax(floor((double)capacity * bits_per_item), 1) / 64);
+static bool grow(struct bloom *bloom, struct bloom_plan plan, size_t max_size) {
+    if (bloom->body->count == BLOOM_MAX_LAYERS || plan.capacity > MAX_LAYER_CAPACITY) return false;
+    struct bloom_density density = bloom_density_for(plan.sizing, plan.error_rate);
+    double size = 8 * ceil(fmax(floor((double)plan.capacity * density.bits_per_item), 1) / 64);
     if (size + (double)bloom->body->size > (double)max_size) return false;
 
     struct bloom_layer layer = {
-        .capacity = capacity,
-        .error_rate = error_rate,
-        .hash_count = (uint64_t)ceil(M_LN2 * bits_per_item),
-        .bits_per_item = bits_per_item,
+        .capacity = plan.capacity,
+        .error_rate = plan.error_rate,
+        .hash_count = density.hash_count,
+        .bits_per_item = density.bits_per_item,
         .bit_count = 8 * (uint64_t)size,
         .bits.size = (size_t)size,
     };
@@ -103,9 +105,10 @@ static bool grow(struct bloom *bloom, uint64_t capacity, double error_rate, size
 
 enum bloom_result bloom_create(struct bloom *bloom, struct bloom_plan plan, size_t max_size) {
     unsigned options = BLOOM_UNROUNDED | BLOOM_HASH_64 | (plan.growth ? 0 : BLOOM_NON_SCALING);
-    bloom->body = NEW(struct bloom_body, .header = {.options = options, .growth = plan.growth});
-    double first_rate = plan.growth ? plan.error_rate / 2 : plan.error_rate;
-    if (grow(bloom, plan.capacity, first_rate, max_size)) return BLOOM_OK;
+    bloom->body = NEW(struct bloom_body,
+                      .header = {.options = options, .growth = plan.growth ?: UNUSED_GROWTH});
+    if (plan.growth) plan.error_rate /= 2;
+    if (grow(bloom, plan, max_size)) return BLOOM_OK;
     bloom_free(bloom);
     return BLOOM_TOO_LARGE;
 }
@@ -117,34 +120,49 @@ void bloom_free(struct bloom *bloom) {
     bloom->body = NULL;
 }
 
-static bool body_contains(const struct bloom_body *body, struct probes probes) {
-    for (size_t i = body->count; i-- > 0;) /* The newest layer is the largest. */
-        if (layer_contains(&body->layers[i], probes)) return true;
-    return false;
-}
-
-static struct bloom_layer *newest(struct bloom *bloom) {
+static struct bloom_layer *newest(const struct bloom *bloom) {
     return &bloom->body->layers[bloom->body->count - 1];
 }
 
-enum bloom_result bloom_add(struct bloom *bloom, struct slice item, size_t max_size) {
-    struct probes probes = probes_of(bloom->body, item);
-    if (body_contains(bloom->body, probes)) return BLOOM_PRESENT;
-
-    const struct bloom_layer *last = newest(bloom);
-    if (last->items >= last->capacity) {
-        struct bloom_header header = bloom->body->header;
-        if (header.options & BLOOM_NON_SCALING) return BLOOM_FULL;
-        if (!grow(bloom, last->capacity * header.growth, last->error_rate / 2, max_size))
-            return BLOOM_TOO_LARGE;
-    }
-    layer_add(newest(bloom), probes);
-    bloom->body->header.items++;
-    return BLOOM_OK;
+/* An add sets all its bits in the newest layer. In a full one, half of all bits are clear, so two
+ * probes mostly show that an item is not there. */
+static void prefetch(const struct bloom *bloom, struct bloom_probes item) {
+    const struct bloom_layer *layer = newest(bloom);
+    layer_prefetch(layer, item, MOST_PREFETCHED);
+    while (layer > bloom->body->layers && (--layer)->bits.size > CACHED_SIZE)
+        layer_prefetch(layer, item, 2);
 }
 
-bool bloom_contains(const struct bloom *bloom, struct slice item) {
-    return bloom->body && body_contains(bloom->body, probes_of(bloom->body, item));
+void bloom_hash(const struct bloom *bloom, const struct slice *items, size_t count,
+                struct bloom_probes *probes) {
+    for (size_t i = 0; i < count; i++) {
+        probes[i] = probes_of(bloom->body, items[i]);
+        if (bloom->body->size > CACHED_SIZE) prefetch(bloom, probes[i]);
+    }
+}
+
+bool bloom_contains(const struct bloom *bloom, struct bloom_probes item) {
+    for (size_t i = bloom->body->count; i-- > 0;) /* The newest layer is the largest. */
+        if (layer_contains(&bloom->body->layers[i], item)) return true;
+    return false;
+}
+
+static struct bloom_plan next_layer_plan(const struct bloom *bloom) {
+    const struct bloom_layer *last = newest(bloom);
+    return (struct bloom_plan){.error_rate = last->error_rate / 2,
+                               .capacity = last->capacity * bloom->body->header.growth,
+                               .sizing = bloom_sizing_of(last->error_rate, last->bits_per_item)};
+}
+
+enum bloom_result bloom_add(struct bloom *bloom, struct bloom_probes item, size_t max_size) {
+    if (bloom_contains(bloom, item)) return BLOOM_PRESENT;
+    if (newest(bloom)->items >= newest(bloom)->capacity) {
+        if (bloom->body->header.options & BLOOM_NON_SCALING) return BLOOM_FULL;
+        if (!grow(bloom, next_layer_plan(bloom), max_size)) return BLOOM_TOO_LARGE;
+    }
+    layer_add(newest(bloom), item);
+    bloom->body->header.items++;
+    return BLOOM_OK;
 }
 
 uint64_t bloom_capacity(const struct bloom *bloom) {
@@ -168,8 +186,7 @@ const struct bloom_layer *bloom_layer(const struct bloom *bloom, size_t index) {
 }
 
 void bloom_overwrite(struct bloom *bloom, size_t index, size_t offset, struct slice bytes) {
-    char *bits = blob_edit(&bloom->body->layers[index].blob, offset, bytes.size);
-    memcpy(bits + offset, bytes.data, bytes.size);
+    blob_overwrite(&bloom->body->layers[index].blob, offset, bytes);
 }
 
 static bool free_unless(struct bloom *bloom, bool valid) {
@@ -182,6 +199,7 @@ bool bloom_load_header(struct bloom *bloom, struct bloom_header header) {
     if (header.layer_count < 1 || header.layer_count > BLOOM_MAX_LAYERS) return false;
     if (header.options & ~known_options || header.growth > BLOOM_MAX_GROWTH) return false;
     if (header.growth == 0 && !(header.options & BLOOM_NON_SCALING)) return false;
+    header.growth = header.growth ?: UNUSED_GROWTH;
     bloom->body = NEW(struct bloom_body, .header = header);
     return true;
 }
@@ -198,7 +216,11 @@ static bool layer_is_valid(const struct bloom_layer *layer) {
 
 bool bloom_load_layer(struct bloom *bloom, const struct bloom_layer *layer) {
     bool expected = bloom->body && bloom->body->count < bloom->body->header.layer_count;
-    return free_unless(bloom, expected && layer_is_valid(layer) && push_layer(bloom, *layer));
+    if (!free_unless(bloom, expected && layer_is_valid(layer) && push_layer(bloom, *layer)))
+        return false;
+    newest(bloom)->bits_per_item =
+        bloom_mended_bits_per_item(layer->error_rate, layer->bits_per_item);
+    return true;
 }
 
 bool bloom_load_end(struct bloom *bloom) {
@@ -218,7 +240,7 @@ static size_t op_length(union value value) { return body_of(value)->header.items
 static size_t op_memory(union value value) { return bloom_memory(&(struct bloom){value.body}); }
 
 static size_t op_blocks(union value value) {
-    return 1 + body_of(value)->count + body_of(value)->size / BYTES_PER_BLOCK;
+    return 1 + body_of(value)->count + blocks_in_bytes(body_of(value)->size);
 }
 
 static struct bloom_body *copy_body(const struct bloom_body *body) {
@@ -243,6 +265,27 @@ static union value op_twin(union value value) {
     return (union value){twin};
 }
 
+static bool op_compact(union value *value, struct value_cursor *cursor) {
+    struct bloom_body *body = value->body = memory_compact(value->body);
+    for (int i = 0; i < LAYERS_PER_COMPACTION && cursor->major < body->count; i++) {
+        struct bloom_layer *layer = &body->layers[cursor->major++];
+        layer->blob = blob_compact(layer->blob);
+        layer->bits = blob_slice(layer->blob);
+    }
+    return cursor->major < body->count;
+}
+
+static bool op_prefetch(union value value, struct slice member, unsigned step) {
+    const struct bloom *bloom = &(struct bloom){value.body};
+    if (step > 0) {
+        prefetch(bloom, probes_of(bloom->body, member));
+        return false;
+    }
+    cache_fetch(newest(bloom));
+    cache_fetch_rest(newest(bloom), sizeof(struct bloom_layer));
+    return member.data && bloom->body->size > CACHED_SIZE;
+}
+
 const struct value_ops bloom_ops = {
     .name = "MBbloom--",
     .encoding = op_encoding,
@@ -252,4 +295,6 @@ const struct value_ops bloom_ops = {
     .blocks = op_blocks,
     .memory = op_memory,
     .twin = op_twin,
+    .compact = op_compact,
+    .prefetch = op_prefetch,
 };

@@ -1,12 +1,8 @@
 /* bloom_chunks.h: a Bloom filter as a series of chunks, to move it one command at a time.
- * The first describes the filter, and the others hold its layers' bits. Each comes with a cursor:
- * 1, plus the bytes of bits up to the chunk's end.
  * Contract: chunks and cursors are not trusted. A call that fails changes nothing. */
 #pragma once
 #include "extensions/bloom/bloom.h"
-#include "memory/buffer.h"
-
-enum { BLOOM_DESCRIPTION_CURSOR = 1 };
+#include "extensions/sketch/chunks.h"
 
 void bloom_describe(const struct bloom *bloom, struct buffer *description);
 /* Makes a filter whose bits are all zero, from a zeroed handle. */
@@ -14,4 +10,4 @@ bool bloom_from_description(struct bloom *bloom, struct slice description, size_
 
 /* The chunk of bits after a cursor. It is empty if there is none. */
 struct slice bloom_chunk_after(const struct bloom *bloom, int64_t cursor);
-bool bloom_put_chunk(struct bloom *bloom, int64_t cursor, struct slice chunk);
+enum chunk_fit bloom_put_chunk(struct bloom *bloom, int64_t cursor, struct slice chunk);

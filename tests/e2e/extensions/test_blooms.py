@@ -1,6 +1,14 @@
+import json
+import math
+import shutil
+import struct
+from pathlib import Path
+
 import pytest
 import redis
 
+from support.logs import crash_and_restart
+from support.replication import follow, info, settle
 from support.resp import Error, Typed
 
 FULL = Error("ERR non scaling filter is full")
@@ -11,9 +19,9 @@ def test_defaults(client):
     assert client("BF.MEXISTS", "k", "a", "z") == [1, 0]
     assert (client("BF.EXISTS", "missing", "a"), client("BF.CARD", "missing")) == (0, 0)
     assert client("TYPE", "k") == "MBbloom--"
-    info = client("BF.INFO", "k")
-    assert info[:3] == ["Capacity", 100, "Size"] and 144 < info[3] < 400
-    assert info[4:] == ["Number of filters", 1, "Number of items inserted", 2, "Expansion rate", 2]
+    facts = client("BF.INFO", "k")
+    assert facts[:3] == ["Capacity", 100, "Size"] and 144 < facts[3] < 400
+    assert facts[4:] == ["Number of filters", 1, "Number of items inserted", 2, "Expansion rate", 2]
     assert client("BF.INFO", "k", "items") == [2]
 
 
@@ -30,7 +38,7 @@ def test_settings_shape_new_filters(client):
     assert client("CONFIG", "SET", *settings) == "OK"
     assert isinstance(client("CONFIG", "SET", "bf-error-rate", 1), Error)
     assert client("CONFIG", "GET", "bf-error-rate") == [b"bf-error-rate", b"0.0001"]
-    assert client("BF.MADD", "k", *"abca") == [1, 1, FULL, 0]
+    assert client("BF.MADD", "k", *"abca") == [1, 1, FULL]
     assert client("BF.ADD", "k", "c") == FULL
     assert client("BF.INFO", "k", "EXPANSION") == [None]
 
@@ -82,6 +90,75 @@ def test_redis_py_fills_and_moves_a_filter(server, capacity, layers):
             filters.loadchunk("moved", cursor, chunk)
             cursor, chunk = filters.execute_command("BF.SCANDUMP", "k", cursor)
         assert filters.mexists("moved", *range(1000), "other") == [1] * 1000 + [0]
-        info = filters.info("moved")
-        assert (info.filterNum, info.expansionRate) == (layers, 3)
-        assert info.insertedNum == filters.info("k").insertedNum
+        moved = filters.info("moved")
+        assert (moved.filterNum, moved.expansionRate) == (layers, 3)
+        assert moved.insertedNum == filters.info("k").insertedNum
+
+
+def chunks_of(client, key):
+    chunks = [client("BF.SCANDUMP", key, 0)]
+    while chunks[-1][0]:
+        chunks.append(client("BF.SCANDUMP", key, chunks[-1][0]))
+    return [chunk for _, chunk in chunks[:-1]]
+
+
+def all_chunks(client):
+    return {key: chunks_of(client, key) for key in client("KEYS", "*")}
+
+
+def test_a_description_does_not_replace_a_filter(client):
+    client.pipeline([("BF.ADD", "k", "a"), ("BF.RESERVE", "empty", 0.1, 5)])
+    description = chunks_of(client, "empty")[0]
+    assert client("BF.LOADCHUNK", "k", 1, description) == Error("ERR received bad data")
+    assert client("BF.EXISTS", "k", "a") == 1
+
+
+def test_a_new_log_replays_to_the_same_filters(start):
+    server = start(appendonly="yes")
+    client = server.connect()
+    client("BF.RESERVE", "grown", 0.125, 3, "EXPANSION", 2)
+    client("BF.RESERVE", "full", 0.5, 9, "NONSCALING")
+    client.pipeline(("BF.MADD", key, *range(50)) for key in ("grown", "full", "plain"))
+    before = all_chunks(client)
+    assert all_chunks(crash_and_restart(server)) == before
+
+
+# Format 1 did not cap rates, gave powers of two a hash fewer, and let a description replace a
+# filter. Its code wrote these files, in which each key is named for its case.
+
+
+@pytest.fixture
+def old_folder(tmp_path):
+    return shutil.copytree(Path(__file__).parent / "format_1_blooms", tmp_path / "old")
+
+
+def describe(client):
+    def facts(key):
+        found = "".join(map(str, client("BF.MEXISTS", key, *range(200))))
+        bits = b"".join(chunks_of(client, key)[1:])
+        return {"items": client("BF.CARD", key), "bits": bits.hex(), "found": f"{int(found, 2):x}"}
+
+    return {key.decode(): facts(key) for key in client("KEYS", "*")}
+
+
+@pytest.mark.parametrize("appendonly", ["no", "yes"])
+def test_filters_of_format_1_open_bit_for_bit(start, old_folder, appendonly):
+    if appendonly == "yes":
+        (old_folder / "dump.rdb").unlink()
+    server = start(folder=old_folder, appendonly=appendonly)
+    assert describe(server.connect()) == json.loads((old_folder / "expected.json").read_text())
+    assert info(server)["unexpected_error_replies"] == 0
+
+
+def test_filters_of_format_1_go_on_alike_everywhere_and_suit_redis(start, old_folder):
+    server = start(folder=old_folder, appendonly="yes")
+    settle(server, replica := follow(start(), server))
+    client = server.connect()
+    client.pipeline(("BF.MADD", key, *range(200, 300)) for key in client("KEYS", "*"))
+    settle(server, replica)
+    grown = all_chunks(client)
+    assert all_chunks(replica.connect()) == grown == all_chunks(crash_and_restart(server))
+    for description, *_ in grown.values():
+        for layer in struct.iter_unpack("<QQQddIQB", description[20:]):
+            size, bits, _, _, bits_per_item, hashes, *_ = layer
+            assert (bits, hashes) == (8 * size, math.ceil(0.693147180559945 * bits_per_item))

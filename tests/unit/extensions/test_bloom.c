@@ -1,22 +1,38 @@
+#include <math.h>
+
 #include "base/little_endian.h"
 #include "base/murmur.h"
-#include "check.h"
 #include "extensions/bloom/bloom_chunks.h"
-#include "text/number.h"
+#include "extensions/bloom/bloom_type.h"
+#include "sketch_checks.h"
 
 enum { ROOM = 1 << 24 };
+
+static struct bloom_probes probes_of(const struct bloom *bloom, struct slice item) {
+    struct bloom_probes probes;
+    bloom_hash(bloom, &item, 1, &probes);
+    return probes;
+}
+
+static enum bloom_result add(struct bloom *bloom, struct slice item, size_t max_size) {
+    return bloom_add(bloom, probes_of(bloom, item), max_size);
+}
+
+static bool contains(const struct bloom *bloom, struct slice item) {
+    return bloom_contains(bloom, probes_of(bloom, item));
+}
 
 static struct bloom filled(struct bloom_plan plan, uint64_t first, uint64_t count) {
     struct bloom bloom;
     CHECK(bloom_create(&bloom, plan, ROOM) == BLOOM_OK);
     for (uint64_t i = 0; i < count; i++)
-        CHECK(bloom_add(&bloom, UINT_SLICE(first + i), ROOM) <= BLOOM_PRESENT);
+        CHECK(add(&bloom, UINT_SLICE(first + i), ROOM) <= BLOOM_PRESENT);
     return bloom;
 }
 
 static uint64_t count_found(const struct bloom *bloom, uint64_t first, uint64_t count) {
     uint64_t found = 0;
-    for (uint64_t i = 0; i < count; i++) found += bloom_contains(bloom, UINT_SLICE(first + i));
+    for (uint64_t i = 0; i < count; i++) found += contains(bloom, UINT_SLICE(first + i));
     return found;
 }
 
@@ -30,6 +46,44 @@ static void test_hashes_give_their_published_check_values(void **state) {
     }
     CHECK((uint32_t)murmur_64((struct slice){wide, sizeof wide}, 0) == 0x1f0d3804);
     CHECK(murmur_32((struct slice){narrow, sizeof narrow}, 0) == 0x27864c1e);
+}
+
+static void test_remainders_are_exact(void **state) {
+    struct rng rng = seeded_rng();
+    for (int step = 0; step < 100000; step++) {
+        uint64_t value = rng_next(&rng) >> step % 64 ?: 1;
+        uint64_t number = step % 3 ? rng_next(&rng) : UINT64_MAX - step % 5;
+        CHECK(divisor_remainder(divisor_of(value), number) == number % value);
+    }
+}
+
+/* Redis refuses a layer whose hashes do not follow from its bits per item. */
+static void test_powers_of_two_get_the_hashes_of_each_sizing(void **state) {
+    for (int exponent = 1; exponent <= 1074; exponent++) {
+        double rate = ldexp(1, -exponent), exact = -log(rate) / (M_LN2 * M_LN2);
+        struct bloom_density new = bloom_density_for(SIZING_OF_REDIS, rate);
+        struct bloom_density old = bloom_density_for(SIZING_OF_FORMAT_1, rate);
+        CHECK(new.hash_count == (uint64_t)exponent + 1);
+        CHECK((double)old.hash_count == ceil(M_LN2 * exact));
+        CHECK((double)old.hash_count == ceil(0.693147180559945 * old.bits_per_item));
+        CHECK(bloom_mended_bits_per_item(rate, exact) == old.bits_per_item);
+        CHECK(bloom_mended_bits_per_item(rate, new.bits_per_item) == new.bits_per_item);
+        CHECK(bloom_sizing_of(rate, old.bits_per_item) == SIZING_OF_FORMAT_1);
+        CHECK(bloom_sizing_of(rate, new.bits_per_item) == SIZING_OF_REDIS);
+    }
+}
+
+static void test_twins_and_reloads_keep_up(void **state) {
+    struct rng rng = seeded_rng();
+    struct bloom bloom = filled((struct bloom_plan){0.0625, 20, 2, SIZING_OF_FORMAT_1}, 0, 0);
+    struct ordeal ordeal = ordeal_start(bloom_type.id, &bloom);
+    for (uint64_t i = 0; i < 10000; i++) {
+        enum bloom_result result = add(&bloom, UINT_SLICE(i), ROOM);
+        CHECK(add(ordeal_replica(&ordeal), UINT_SLICE(i), ROOM) == result);
+        if (rng_below(&rng, 100) == 0) ordeal_step(&ordeal, &rng);
+    }
+    CHECK(count_found(&bloom, 0, 10000) == 10000);
+    ordeal_end(&ordeal);
 }
 
 /* THOROUGH=1 measures the rates more closely. */
@@ -67,7 +121,7 @@ static void test_limits_leave_the_filter_whole(void **state) {
         bloom = filled(plans[i], 0, 0);
         uint64_t count = 0;
         enum bloom_result result;
-        while ((result = bloom_add(&bloom, UINT_SLICE(count), 200000)) <= BLOOM_PRESENT) count++;
+        while ((result = add(&bloom, UINT_SLICE(count), 200000)) <= BLOOM_PRESENT) count++;
         CHECK(result == (plans[i].growth ? BLOOM_TOO_LARGE : BLOOM_FULL));
         CHECK(bloom_header(&bloom).items == bloom_capacity(&bloom));
         CHECK(count_found(&bloom, 0, count) == count);
@@ -81,11 +135,11 @@ static void test_chunks_and_copies_keep_every_item(void **state) {
     bloom_describe(&bloom, &description);
     CHECK(!bloom_from_description(&loaded, buffer_slice(&description), 100));
     CHECK(bloom_from_description(&loaded, buffer_slice(&description), ROOM));
-    int64_t cursor = BLOOM_DESCRIPTION_CURSOR;
+    int64_t cursor = DESCRIPTION_CURSOR;
     for (struct slice chunk; (chunk = bloom_chunk_after(&bloom, cursor)).size;) {
         cursor += (int64_t)chunk.size;
-        CHECK(!bloom_put_chunk(&loaded, cursor + 1, chunk));
-        CHECK(bloom_put_chunk(&loaded, cursor, chunk));
+        CHECK(bloom_put_chunk(&loaded, cursor + 1, chunk) == CHUNK_TOO_LONG);
+        CHECK(bloom_put_chunk(&loaded, cursor, chunk) == CHUNK_FITS);
     }
     struct bloom copy = {bloom_ops.copy((union value){loaded.body}).body};
     bloom_free(&loaded);
@@ -108,8 +162,8 @@ static void test_a_damaged_description_is_refused_or_usable(void **state) {
         struct bloom loaded = {0};
         refused += !bloom_from_description(&loaded, buffer_slice(&bytes), ROOM);
         for (int i = 0; loaded.body && i < 20; i++)
-            if (bloom_add(&loaded, INT_SLICE(i), 10000) == BLOOM_OK)
-                CHECK(bloom_contains(&loaded, INT_SLICE(i)));
+            if (add(&loaded, INT_SLICE(i), 10000) == BLOOM_OK)
+                CHECK(contains(&loaded, INT_SLICE(i)));
         bloom_free(&loaded);
         buffer_free(&bytes);
     }
@@ -117,7 +171,8 @@ static void test_a_damaged_description_is_refused_or_usable(void **state) {
     bloom_free(&bloom);
 }
 
-RUN_TESTS(TEST(test_hashes_give_their_published_check_values),
-          TEST(test_false_positives_keep_to_the_rate), TEST(test_limits_leave_the_filter_whole),
-          TEST(test_chunks_and_copies_keep_every_item),
+RUN_TESTS(TEST(test_hashes_give_their_published_check_values), TEST(test_remainders_are_exact),
+          TEST(test_powers_of_two_get_the_hashes_of_each_sizing),
+          TEST(test_twins_and_reloads_keep_up), TEST(test_false_positives_keep_to_the_rate),
+          TEST(test_limits_leave_the_filter_whole), TEST(test_chunks_and_copies_keep_every_item),
           TEST(test_a_damaged_description_is_refused_or_usable))
