@@ -1,6 +1,8 @@
-/* An input that starts with "HYLL" is a HyperLogLog, and any other describes a Bloom filter. */
+/* An input that starts with "HYLL" is a HyperLogLog, one that starts with "CF" describes a cuckoo
+ * filter, and any other a Bloom filter. The sketches' RDB layouts are fuzz_sketch_files.c's. */
 #include "base/little_endian.h"
 #include "extensions/bloom/bloom_chunks.h"
+#include "extensions/cuckoo/cuckoo_chunks.h"
 #include "fuzz.h"
 #include "settings/settings.h"
 #include "types/string/hll.h"
@@ -69,46 +71,76 @@ static void test_sketch(struct slice input) {
 
 /* Bloom filters */
 
-static void require_description(const struct bloom *bloom, struct slice expected) {
-    struct buffer description = {0};
-    bloom_describe(bloom, &description);
-    REQUIRE(slice_equal(buffer_slice(&description), expected));
-    buffer_free(&description);
-}
-
 static struct bloom copy_by_chunks(const struct bloom *bloom) {
     struct bloom copy = {0};
     struct buffer description = {0};
     bloom_describe(bloom, &description);
     REQUIRE(bloom_from_description(&copy, buffer_slice(&description), MAX_FILTER_SIZE));
+    struct buffer again = {0};
+    bloom_describe(&copy, &again);
+    REQUIRE(slice_equal(buffer_slice(&again), buffer_slice(&description)));
+    buffer_free(&again);
     buffer_free(&description);
-    int64_t cursor = BLOOM_DESCRIPTION_CURSOR;
+    int64_t cursor = DESCRIPTION_CURSOR;
     for (struct slice chunk; (chunk = bloom_chunk_after(bloom, cursor)).size;)
-        REQUIRE(bloom_put_chunk(&copy, cursor += (int64_t)chunk.size, chunk));
+        REQUIRE(bloom_put_chunk(&copy, cursor += (int64_t)chunk.size, chunk) == CHUNK_FITS);
     return copy;
 }
 
-static void test_filter(struct slice input) {
+static void test_bloom(struct slice input) {
     struct bloom bloom = {0};
     if (!bloom_from_description(&bloom, input, MAX_FILTER_SIZE)) {
         REQUIRE(!bloom.body);
         return;
     }
-    require_description(&bloom, input);
     for (size_t at = 0; at + 8 <= input.size; at += 4) {
         int64_t cursor = (int64_t)little_endian_load(input.data + at, 8);
         bloom_put_chunk(&bloom, cursor, item_of(input, at % 9));
         bloom_chunk_after(&bloom, cursor);
     }
 
+    struct bloom_probes probes[ITEMS];
     bool was_added[ITEMS];
-    for (size_t i = 0; i < ITEMS; i++)
-        was_added[i] = bloom_add(&bloom, item_of(input, i), MAX_FILTER_SIZE) <= BLOOM_PRESENT;
+    for (size_t i = 0; i < ITEMS; i++) {
+        struct slice item = item_of(input, i);
+        bloom_hash(&bloom, &item, 1, &probes[i]);
+        was_added[i] = bloom_add(&bloom, probes[i], MAX_FILTER_SIZE) <= BLOOM_PRESENT;
+    }
     struct bloom copy = copy_by_chunks(&bloom);
-    for (size_t i = 0; i < ITEMS; i++)
-        REQUIRE(!was_added[i] || bloom_contains(&copy, item_of(input, i)));
+    for (size_t i = 0; i < ITEMS; i++) REQUIRE(!was_added[i] || bloom_contains(&copy, probes[i]));
     bloom_free(&copy);
     bloom_free(&bloom);
+}
+
+/* Cuckoo filters. After the description come the first slots. */
+
+static void test_cuckoo(struct slice input) {
+    struct cuckoo cuckoo = {0};
+    struct slice description = slice_head(input, CUCKOO_DESCRIPTION_SIZE);
+    if (!cuckoo_from_description(&cuckoo, description, MAX_FILTER_SIZE)) {
+        REQUIRE(!cuckoo.body);
+        return;
+    }
+    struct buffer again = {0};
+    cuckoo_describe(&cuckoo, &again);
+    REQUIRE(slice_equal(buffer_slice(&again), description));
+    buffer_free(&again);
+    int64_t cursor = DESCRIPTION_CURSOR;
+    for (struct slice rest = slice_skip(input, description.size), chunk;
+         (chunk = slice_head(rest, cuckoo_chunk_after(&cuckoo, cursor).size)).size;
+         rest = slice_skip(rest, chunk.size))
+        REQUIRE(cuckoo_put_chunk(&cuckoo, cursor += (int64_t)chunk.size, chunk));
+
+    for (size_t i = 0; i < ITEMS; i++) {
+        struct slice item = item_of(input, i);
+        uint64_t hash;
+        cuckoo_hash(&cuckoo, &item, 1, &hash);
+        struct cuckoo_limits limits = {MAX_FILTER_SIZE, SIZE_MAX};
+        if (cuckoo_add(&cuckoo, hash, limits) != CUCKOO_OK) continue;
+        cuckoo_shrink(&cuckoo);
+        REQUIRE(i % 2 ? cuckoo_delete(&cuckoo, hash) : cuckoo_count(&cuckoo, hash) > 0);
+    }
+    cuckoo_free(&cuckoo);
 }
 
 static void start(void) {
@@ -117,7 +149,12 @@ static void start(void) {
 }
 
 static void test(struct slice input) {
-    (slice_starts_with(input, S("HYLL")) ? test_sketch : test_filter)(input);
+    if (slice_starts_with(input, S("HYLL")))
+        test_sketch(input);
+    else if (slice_starts_with(input, S("CF")))
+        test_cuckoo(slice_skip(input, 2));
+    else
+        test_bloom(input);
 }
 
 FUZZ(start, test)

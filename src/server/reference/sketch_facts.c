@@ -1,5 +1,7 @@
-/* Facts about the commands for HyperLogLog and Bloom filters. */
+/* Facts about the commands for HyperLogLog and the other sketches. */
 #include "server/reference/facts.h"
+
+#define ESTIMATING "O(log C) per estimate, for a compression of C; O(C) more after a change"
 
 // clang-format off
 const struct command_facts sketch_facts[] = {
@@ -13,6 +15,7 @@ const struct command_facts sketch_facts[] = {
     /* With RedisBloom's versions. */
     {"bf.add", "1.0.0", "O(k) per item, for k hash functions"},
     {"bf.card", "2.4.4", "O(1)"},
+    {"bf.debug", "1.0.0", "O(L) for L layers"},
     {"bf.exists", "1.0.0", "O(k) per item, for k hash functions"},
     {"bf.info", "1.0.0", "O(1)",
      .arguments = "key field=[CAPACITY | SIZE | FILTERS | ITEMS | EXPANSION]"},
@@ -25,6 +28,63 @@ const struct command_facts sketch_facts[] = {
     {"bf.reserve", "1.0.0", "O(N) for a capacity of N",
      .arguments = "key error_rate:double capacity:int [EXPANSION expansion:int] [NONSCALING]"},
     {"bf.scandump", "1.0.0", "O(N) for N bytes", .arguments = "key iterator:int"},
+
+    {"cf.add", "1.0.0", "O(L + I) for L layers and I iterations"},
+    {"cf.addnx", "1.0.0", "O(L + I) for L layers and I iterations"},
+    {"cf.compact", "2.0.0", "O(N) for N slots"},
+    {"cf.count", "1.0.0", "O(L) for L layers"},
+    {"cf.debug", "1.0.0", "O(1)"},
+    {"cf.del", "1.0.0", "O(L) for L layers; now and then as CF.COMPACT"},
+    {"cf.exists", "1.0.0", "O(L) for L layers"},
+    {"cf.info", "1.0.0", "O(1)"},
+    {"cf.insert", "1.0.0", "O(L + I) per item, for L layers and I iterations",
+     .arguments = "key [CAPACITY capacity:int] [NOCREATE] <ITEMS item...>"},
+    {"cf.insertnx", "1.0.0", "O(L + I) per item, for L layers and I iterations",
+     .arguments = "key [CAPACITY capacity:int] [NOCREATE] <ITEMS item...>"},
+    {"cf.loadchunk", "1.0.0", "O(N) for N bytes", .arguments = "key iterator:int data"},
+    {"cf.mexists", "1.0.0", "O(L) per item, for L layers"},
+    {"cf.reserve", "1.0.0", "O(N) for a capacity of N",
+     .arguments = "key capacity:int [BUCKETSIZE bucketsize:int] [MAXITERATIONS maxiterations:int] "
+                  "[EXPANSION expansion:int]"},
+    {"cf.scandump", "1.0.0", "O(N) for N bytes", .arguments = "key iterator:int"},
+
+    {"cms.incrby", "2.0.0", "O(D) per item, for a depth of D",
+     .arguments = "key items=<item increment:int>..."},
+    {"cms.info", "2.0.0", "O(1)"},
+    {"cms.initbydim", "2.0.0", "O(N) for N counters", .arguments = "key width:int depth:int"},
+    {"cms.initbyprob", "2.0.0", "O(N) for N counters",
+     .arguments = "key error:double probability:double"},
+    {"cms.merge", "2.0.0", "O(N) for N counters in all the sources",
+     .arguments = "destination#0 numkeys:int source#1... [WEIGHTS weight:int...]"},
+    {"cms.query", "2.0.0", "O(D) per item, for a depth of D"},
+
+    {"topk.add", "2.0.0", "O(D + log k) per item, for a depth of D"},
+    {"topk.count", "2.0.0", "O(D) per item, for a depth of D"},
+    {"topk.incrby", "2.0.0", "O(D + log k) per item, for a depth of D",
+     .arguments = "key items=<item increment:int>..."},
+    {"topk.info", "2.0.0", "O(1)"},
+    {"topk.list", "2.0.0", "O(k log k)"},
+    {"topk.query", "2.0.0", "O(1) per item"},
+    {"topk.reserve", "2.0.0", "O(k + N) for N cells",
+     .arguments = "key topk:int params=[width:int depth:int decay:double]"},
+
+    {"tdigest.add", "2.4.0", "O(log C) per value, amortised, for a compression of C",
+     .arguments = "key value:double..."},
+    {"tdigest.byrank", "2.4.0", ESTIMATING, .arguments = "key rank:int..."},
+    {"tdigest.byrevrank", "2.4.0", ESTIMATING, .arguments = "key reverse_rank:int..."},
+    {"tdigest.cdf", "2.4.0", ESTIMATING, .arguments = "key value:double..."},
+    {"tdigest.create", "2.4.0", "O(1)", .arguments = "key [COMPRESSION compression:int]"},
+    {"tdigest.info", "2.4.0", "O(1)"},
+    {"tdigest.max", "2.4.0", "O(1)"},
+    {"tdigest.merge", "2.4.0", "O(N log N) for N centroids in all",
+     .arguments = "destination#0 numkeys:int source#1... [COMPRESSION compression:int] [OVERRIDE]"},
+    {"tdigest.min", "2.4.0", "O(1)"},
+    {"tdigest.quantile", "2.4.0", ESTIMATING, .arguments = "key quantile:double..."},
+    {"tdigest.rank", "2.4.0", ESTIMATING, .arguments = "key value:double..."},
+    {"tdigest.reset", "2.4.0", "O(1)"},
+    {"tdigest.revrank", "2.4.0", ESTIMATING, .arguments = "key value:double..."},
+    {"tdigest.trimmed_mean", "2.4.0", "O(C) for a compression of C",
+     .arguments = "key low_cut_quantile:double high_cut_quantile:double"},
     {0},
 };
 // clang-format on
