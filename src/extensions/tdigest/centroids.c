@@ -48,26 +48,27 @@ void centroids_sort(struct centroid *centroids, size_t count, size_t sorted_coun
     if (scratch != room) memory_free(scratch);
 }
 
+/* Weights times this add up to less than 1, so a weighted sum of means cannot overflow. */
+static const double weight_scale = 0x1p-54;
+
 /* A centroid may weigh up to q(1 - q) / strictness, where q is the quantile at either edge. */
 static size_t join(struct centroid *centroids, size_t count, double weight, double strictness) {
     size_t kept = 0;
-    double before = 0, left_room = 0;
-    struct centroid open = centroids[0];
-    for (size_t i = 1; i < count; i++) {
-        struct centroid next = centroids[i];
-        double joined = open.weight + next.weight, size = joined * strictness;
-        double right = (before + joined) / weight;
-        if (size <= left_room && size <= right * (1 - right)) {
-            open =
-                (struct centroid){point_between(open.mean, next.mean, next.weight, joined), joined};
-            continue;
+    double before = 0, cost = strictness * weight * weight; /* Saves dividing for each q. */
+    for (size_t first = 0, end; first < count; first = end) {
+        double left_room = before * (weight - before), joined = centroids[first].weight;
+        double sum = centroids[first].mean * (joined * weight_scale);
+        for (end = first + 1; end < count; end++) {
+            double wider = joined + centroids[end].weight, right = before + wider;
+            if (wider * cost > left_room || wider * cost > right * (weight - right)) break;
+            sum += centroids[end].mean * (centroids[end].weight * weight_scale);
+            joined = wider;
         }
-        before += open.weight;
-        left_room = before / weight * (1 - before / weight);
-        centroids[kept++] = open;
-        open = next;
+        double mean = sum / (joined * weight_scale);
+        centroids[kept++] = (struct centroid){
+            clamped(mean, centroids[first].mean, centroids[end - 1].mean), joined};
+        before += joined;
     }
-    centroids[kept++] = open;
     return kept;
 }
 

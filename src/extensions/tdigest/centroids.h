@@ -18,9 +18,7 @@ void centroids_sort(struct centroid *centroids, size_t count, size_t sorted_coun
 size_t centroids_compress(struct centroid *centroids, size_t count, double weight,
                           double compression, size_t most);
 
-/* The point `part / whole` of the way from `low` up to `high`, even if their distance overflows. */
-static inline double point_between(double low, double high, double part, double whole) {
-    double step = (high - low) * part / whole;
-    double point = isfinite(step) ? low + step : low * (1 - part / whole) + high * (part / whole);
-    return point < low ? low : point > high ? high : point;
+/* Rounding must not take a mean past what it is the mean of. */
+static inline double clamped(double number, double low, double high) {
+    return number < low ? low : number > high ? high : number;
 }

@@ -51,6 +51,12 @@ static struct step step_at(const struct summary *summary, size_t index) {
     return (struct step){bands[index - 1].mean, start + inset, end - inset};
 }
 
+/* The point `part / whole` of the way from `low` up to `high`, even if their distance overflows. */
+static double point_between(double low, double high, double part, double whole) {
+    double step = (high - low) * part / whole, fraction = part / whole;
+    return clamped(isfinite(step) ? low + step : low * (1 - fraction) + high * fraction, low, high);
+}
+
 /* How many centroids have a mean below a value, or with `or_equal` not above it. */
 static size_t count_below(const struct summary *summary, double value, bool or_equal) {
     size_t low = 0, high = summary->count;
@@ -95,8 +101,10 @@ double summary_position_of(const struct summary *summary, double value) {
 
     struct step left = step_at(summary, below), right = step_at(summary, below + 1);
     double part = value - left.value, whole = right.value - left.value;
-    if (!isfinite(whole))
-        part = value / 2 - left.value / 2, whole = right.value / 2 - left.value / 2;
+    if (!isfinite(whole)) {
+        part = value / 2 - left.value / 2;
+        whole = right.value / 2 - left.value / 2;
+    }
     return point_between(left.end, right.start, part, whole);
 }
 

@@ -8,9 +8,9 @@ enum { CELL_SIZE = 8, FINGERPRINT_SEED = 1919 };
 
 struct topk_body {
     struct grid grid;
-    double decay;
     uint32_t add_count;
     struct topk_heap heap;
+    struct decay decay;
 };
 
 struct cell {
@@ -32,7 +32,7 @@ static void set_cell(struct grid *grid, size_t number, struct cell cell) {
 bool topk_load(struct topk *topk, struct topk_plan plan, struct slice cells, uint32_t add_count) {
     bool is_decay = plan.decay > 0 && plan.decay <= 1;
     if (!is_decay || topk_heap_size_for(plan.k) == SIZE_MAX) return false;
-    topk->body = NEW(struct topk_body, .decay = plan.decay, .add_count = add_count);
+    topk->body = NEW(struct topk_body, .decay = topk_decay_of(plan.decay), .add_count = add_count);
     if (!grid_create(&topk->body->grid, plan.shape, CELL_SIZE, cells) ||
         !topk_heap_create(&topk->body->heap, (uint32_t)plan.k))
         topk_free(topk);
@@ -58,7 +58,8 @@ void topk_free(struct topk *topk) {
 }
 
 struct topk_plan topk_plan(const struct topk *topk) {
-    return (struct topk_plan){topk->body->heap.k, grid_shape(&topk->body->grid), topk->body->decay};
+    return (struct topk_plan){topk->body->heap.k, grid_shape(&topk->body->grid),
+                              topk->body->decay.base};
 }
 
 const struct grid *topk_grid(const struct topk *topk) { return &topk->body->grid; }
@@ -67,7 +68,8 @@ uint32_t topk_add_count(const struct topk *topk) { return topk->body->add_count;
 uint32_t topk_fingerprint(struct slice item) { return murmur_32(item, FINGERPRINT_SEED); }
 
 /* What a cell becomes when `added` meets it. */
-static struct cell meet(struct cell cell, struct cell added, double decay, struct rng *rng) {
+static struct cell meet(struct cell cell, struct cell added, const struct decay *decay,
+                        struct rng *rng) {
     if (cell.count == 0) return added;
     if (cell.fingerprint == added.fingerprint)
         return (struct cell){cell.fingerprint, cell.count + MIN(added.count, ~cell.count)};
@@ -82,7 +84,7 @@ struct slice topk_add(struct topk *topk, struct slice item, const uint32_t *cell
     struct rng rng = rng_create((uint64_t)body->add_count++ << 32 | added.fingerprint);
     uint32_t estimate = 0;
     for (uint32_t row = 0; row < body->grid.depth; row++) {
-        struct cell cell = meet(cell_at(&body->grid, cells[row]), added, body->decay, &rng);
+        struct cell cell = meet(cell_at(&body->grid, cells[row]), added, &body->decay, &rng);
         set_cell(&body->grid, cells[row], cell);
         if (cell.fingerprint == added.fingerprint) estimate = MAX(estimate, cell.count);
     }

@@ -14,9 +14,26 @@ static double power(double base, uint32_t exponent) {
     return exponent ? 0 : result;
 }
 
+struct decay topk_decay_of(double base) {
+    struct decay decay = {base};
+    for (uint32_t digit = 0; digit < DECAY_RADIX; digit++) {
+        decay.units[digit] = power(base, digit);
+        decay.sixteens[digit] = power(base, digit * DECAY_RADIX);
+    }
+    return decay;
+}
+
+static double chance_at(const struct decay *decay, uint32_t count) {
+    uint32_t sixteens = count / DECAY_RADIX;
+    if (sixteens >= DECAY_RADIX) return power(decay->base, count);
+    return decay->sixteens[sixteens] * decay->units[count % DECAY_RADIX];
+}
+
+static double draw_fraction(struct rng *rng) { return (double)(rng_next(rng) >> 11) * 0x1p-53; }
+
 /* Draws how many tries in a row fail. Any number from `most` up means that all of them do. */
 static uint32_t draw_failures(double chance, uint32_t most, struct rng *rng) {
-    double draw = (double)(rng_next(rng) >> 11) * 0x1p-53;
+    double draw = draw_fraction(rng);
     double all_fail[32]; /* For 1, 2, 4 and more tries. */
     unsigned bits = 0;
     for (double odds = 1 - chance; bits < 32 && most >> bits && odds > draw; odds *= odds)
@@ -49,14 +66,22 @@ static struct contest mean_contest(double decay, uint32_t count, uint32_t increm
     return (struct contest){false, count - within_reach};
 }
 
-struct contest topk_contest(double decay, uint32_t count, uint32_t increment, struct rng *rng) {
-    ASSERT(count > 0);
+static NOT_INLINE struct contest long_contest(const struct decay *decay, uint32_t count,
+                                              uint32_t increment, struct rng *rng) {
     for (int draws = 0; increment > 0; draws++, increment--) {
-        if (draws == MOST_DRAWS) return mean_contest(decay, count, increment);
-        uint32_t failures = draw_failures(power(decay, count), increment, rng);
+        if (draws == MOST_DRAWS) return mean_contest(decay->base, count, increment);
+        uint32_t failures = draw_failures(chance_at(decay, count), increment, rng);
         if (failures >= increment) break;
         increment -= failures;
         if (--count == 0) return (struct contest){true, increment};
     }
     return (struct contest){false, count};
+}
+
+struct contest topk_contest(const struct decay *decay, uint32_t count, uint32_t increment,
+                            struct rng *rng) {
+    ASSERT(count > 0);
+    if (increment != 1) return long_contest(decay, count, increment, rng);
+    count -= draw_fraction(rng) < chance_at(decay, count);
+    return (struct contest){count == 0, MAX(count, 1)};
 }

@@ -127,10 +127,10 @@ static void test_contests_end_as_they_would_one_try_at_a_time(void **state) {
         {1, 3000, 5000, 1, 0},    {0.9, 4000000000, 1000, 1, 0},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct decay decay = topk_decay_of(cases[i].decay);
         double difference = 0;
         for (uint32_t round = 0; round < cases[i].rounds; round++) {
-            struct contest ours =
-                topk_contest(cases[i].decay, cases[i].count, cases[i].increment, &rng);
+            struct contest ours = topk_contest(&decay, cases[i].count, cases[i].increment, &rng);
             difference += (ours.is_won ? -1.0 : 1.0) * ours.count -
                           plain_contest(cases[i].decay, cases[i].count, cases[i].increment, &rng);
         }
