@@ -34,7 +34,7 @@ def test_racing_views_all_count(redis, race):
     race(lambda n: views.record("/tea", DAY - timedelta(n % 2 * 3)), 20)
     assert [views.count("/tea", DAY, days) for days in (1, 3, 4)] == [60, 60, 120]
     assert views.count("/socks", DAY, 30) == 0
-    assert all(redis.ttl(key) > 0 for key in redis.keys())
+    assert all(redis.ttl(key) > 0 for key in redis.keys("*"))
     with pytest.raises(ValueError):
         views.count("/tea", DAY, 31)
 

@@ -8,6 +8,7 @@
 #include "formats/rdb/rdb_module.h"
 #include "fuzz.h"
 #include "rig.h"
+#include "store/locks/locks.h"
 
 /* A layout has a letter for each field: unsigned, double or string. */
 static const struct kind {

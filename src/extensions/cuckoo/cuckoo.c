@@ -108,21 +108,28 @@ void cuckoo_hash(const struct cuckoo *cuckoo, const struct slice *items, size_t 
     }
 }
 
-static bool add_without_growing(struct cuckoo *cuckoo, struct cuckoo_tag tag) {
+static bool add_to_free_slot(struct cuckoo *cuckoo, struct cuckoo_tag tag) {
     for (size_t i = cuckoo->body->count; i-- > 0;)
         if (cuckoo_layer_add(&cuckoo->body->layers[i], tag)) return true;
-    return cuckoo_layer_kick_in(newest(cuckoo), tag, cuckoo->body->header.max_kicks);
+    return false;
+}
+
+static enum cuckoo_result add_to_full_buckets(struct cuckoo *cuckoo, struct cuckoo_tag tag,
+                                              struct cuckoo_limits limits) {
+    if (limits.needs_free_slot) return CUCKOO_FULL;
+    if (cuckoo_layer_kick_in(newest(cuckoo), tag, cuckoo->body->header.max_kicks)) return CUCKOO_OK;
+    if (!cuckoo->body->header.growth) return CUCKOO_FULL;
+    if (!grow(cuckoo, limits)) return CUCKOO_TOO_LARGE;
+    cuckoo_layer_add(newest(cuckoo), tag);
+    return CUCKOO_OK;
 }
 
 enum cuckoo_result cuckoo_add(struct cuckoo *cuckoo, uint64_t hash, struct cuckoo_limits limits) {
     struct cuckoo_tag tag = cuckoo_tag_of(hash);
-    if (!add_without_growing(cuckoo, tag)) {
-        if (!cuckoo->body->header.growth) return CUCKOO_FULL;
-        if (!grow(cuckoo, limits)) return CUCKOO_TOO_LARGE;
-        cuckoo_layer_add(newest(cuckoo), tag);
-    }
-    cuckoo->body->header.items++;
-    return CUCKOO_OK;
+    enum cuckoo_result result =
+        add_to_free_slot(cuckoo, tag) ? CUCKOO_OK : add_to_full_buckets(cuckoo, tag, limits);
+    cuckoo->body->header.items += result == CUCKOO_OK;
+    return result;
 }
 
 bool cuckoo_contains(const struct cuckoo *cuckoo, uint64_t hash) {

@@ -30,14 +30,15 @@ struct cuckoo_plan {
     uint64_t growth; /* How many times larger each layer is than the last. 0 never adds one. */
 };
 
-/* How far an add may grow a filter. */
+/* How far an add may go to make room. */
 struct cuckoo_limits {
     size_t size, layers;
+    bool needs_free_slot; /* It may neither kick nor grow. */
 };
 
 enum cuckoo_result {
     CUCKOO_OK,
-    CUCKOO_FULL,      /* The filter does not scale. */
+    CUCKOO_FULL,      /* The filter does not scale, or the add needed a free slot. */
     CUCKOO_TOO_LARGE, /* For a limit, or for the memory that there is. */
 };
 

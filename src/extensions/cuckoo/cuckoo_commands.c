@@ -17,6 +17,10 @@
  * Each layer slows the later items, so here that has a bound too. */
 enum { MOST_LAYERS_IN_PASSING = 1024 };
 
+/* A refused item has used all its kicks in vain. After this many, a command takes free slots only.
+ */
+enum { MOST_WASTED_KICKS = 1 << 22 };
+
 static _Atomic int64_t default_capacity = 1024, default_bucket_size = 2, default_max_kicks = 20,
                        default_growth = 1, max_layers = 32;
 
@@ -121,13 +125,17 @@ static enum status add_items(struct db *db, struct slice key, const struct inser
 
     struct cuckoo_limits limits = {sketch_max_size(args), MAX(layers, MOST_LAYERS_IN_PASSING)};
     uint64_t hashes[ITEMS_AHEAD];
-    size_t added = 0;
+    size_t added = 0, wasted_kicks = 0;
     if (how->is_batch) reply_array(reply, args_left(args));
     for (size_t i = 0; args_more(args); i = (i + 1) % ITEMS_AHEAD) {
         if (i == 0) cuckoo_hash(cuckoo, args_rest(args), MIN(args_left(args), ITEMS_AHEAD), hashes);
         struct slice item = args_next(args);
         enum addition addition = add(cuckoo, hashes[i], how->only_new, limits, args);
         reply_addition(reply, addition, how, args);
+        if (addition == NO_ROOM && !args_are_replayed(args)) {
+            wasted_kicks += cuckoo_header(cuckoo).max_kicks;
+            limits.needs_free_slot = wasted_kicks >= MOST_WASTED_KICKS;
+        }
         if (addition != ADDED) continue;
         if (added++ == 0) DB_EFFECT(db, S("CF.INSERT"), key, S("ITEMS"));
         db_effect_add(db, item);

@@ -72,6 +72,12 @@ def test_cuckoo_growth_has_bounds(start):
     assert client("CF.ADD", "deep", "a") == Error("Maximum expansions reached")
 
 
+def test_a_full_cuckoo_filter_does_not_try_for_ever(client):
+    client("CF.RESERVE", "k", 64, "MAXITERATIONS", 65535, "EXPANSION", 0)
+    replies = client("CF.INSERT", "k", "ITEMS", *["cod"] * 20_000, "ling")
+    assert replies == [1] * 4 + [-1] * 19_996 + [1]
+
+
 def test_the_default_capacity_must_hold_two_buckets(client):
     assert "twice cf-bucket-size" in client("CONFIG", "SET", "cf-initial-size", 3).text
     assert client("CONFIG", "GET", "cf-initial-size") == [b"cf-initial-size", b"1024"]
