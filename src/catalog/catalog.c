@@ -19,6 +19,10 @@ static void each_type(void (*add)(struct type_descriptor *type)) {
     TYPE(stream_type);
     TYPE(vset_type);
     TYPE(bloom_type);
+    TYPE(cuckoo_type);
+    TYPE(cms_type);
+    TYPE(topk_type);
+    TYPE(tdigest_type);
 }
 
 void catalog_add_types(void) { each_type(type_add); }

@@ -8,6 +8,7 @@ import pytest
 from support.server import ROOT
 
 OUTPUT = {
+    "active_coupons": "TEA10: True TEA99: False\nonce withdrawn: False",
     "ad_targeting": "['teapots', 'teapots', 'socks']\nunspent: 0 and 99",
     "autocomplete": "sa ['Santiago', 'São Paulo']\n北 ['北京', '北海']",
     "carts": "ordered {'teacup': 4} leaving {}",
@@ -17,6 +18,7 @@ OUTPUT = {
     "followers": "cy's followers: ['ann', 'bo', 'di']\nmutual friends of ann and bo: {'cy'}",
     "inverted_index": "['Black coffee', 'Green tea']",
     "job_matching": "qualified: {'analyst': 0}\nnearly: {'analyst': 0, 'database developer': 1}",
+    "latencies": "median: 0.04\np99: 1.5",
     "leaderboard": "1 ann 180.0\n2 cy 140.0\n2 bo 140.0\n4 di 60.0",
     "live_feed": "ann: More #tea\ncy: Iced #TEA",
     "lock": "held: True with fence 1\nthe lock 'report' is taken",
@@ -29,9 +31,12 @@ OUTPUT = {
     "fetch https://example.com/tea",
     "semaphore": "the semaphore 'printers' is full",
     "sessions": "ann viewed ['kettle', 'teapot']\nafter logging out: None",
+    "similar_items": "['kettle', 'socks']",
     "task_queue": "welcome ann on attempt 2",
     "timelines": "ann: Yes, please.\nbo: Tea, anyone?",
+    "trending": "[('tea', 3), ('green tea', 2)]",
     "unique_visitors": "today: 1\nthis week: 2",
+    "view_counts": "today: 2\nthis week: 3",
 }
 
 

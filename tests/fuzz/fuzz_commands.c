@@ -68,7 +68,7 @@ static void check_replay(uint64_t fingerprint) {
     REQUIRE(verdict.condition == AOF_WHOLE && !verdict.unknown.data);
     rig_flush();
     struct buffer error = {0};
-    REQUIRE(aof_replay(log, 0, 0, &error));
+    REQUIRE(aof_replay(log, 0, true, 0, &error));
     buffer_free(&error);
     REQUIRE(rig_check_data() == fingerprint);
 }

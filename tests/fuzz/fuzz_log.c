@@ -69,7 +69,7 @@ static void test_log(struct slice input) {
 
     if (verdict.commands == 0 || verdict.unknown.data) return;
     struct buffer error = {0};
-    REQUIRE(aof_replay(good, 0, 0, &error) == (error.size == 0));
+    REQUIRE(aof_replay(good, 0, true, 0, &error) == (error.size == 0));
     buffer_free(&error);
     rig_check_data();
     rig_reset();

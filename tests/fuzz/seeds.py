@@ -14,6 +14,7 @@ from pathlib import Path
 
 from generators import families
 from generators.grammar import generate
+from samples import SAMPLES
 from support import rdb
 from support.resp import encode
 from support.server import Server
@@ -78,7 +79,8 @@ def rdb_seeds(server):
     yield from map(versioned, older_payloads())
     library = "#!lua name=l\nredis.register_function('f', function() end)"
     rarer = [["BF.RESERVE", "k", 0.1, 2], ["BF.MADD", "k", *"abcde"], ["FUNCTION", "LOAD", library]]
-    for number, commands in enumerate([rarer, *sequences()]):
+    samples = [sample.fill("k", 3) for sample in SAMPLES.values()]
+    for number, commands in enumerate([rarer, *samples, *sequences()]):
         client.pipeline([["FLUSHALL"], ["FUNCTION", "FLUSH"], *commands])
         dumps = [client("DUMP", key) for key in sorted(client("KEYS", "*"))[:2]]
         yield from map(versioned, filter(None, [*dumps, client("FUNCTION", "DUMP")]))
@@ -111,6 +113,8 @@ def sketch_seeds(server):
         client.pipeline([["PFADD", "h", *range(count)], ["BF.MADD", "b", *range(count)]])
         yield client("GET", "h")
         yield client("BF.SCANDUMP", "b", 0)[1]
+        client.pipeline([["DEL", "c"], ["CF.INSERT", "c", "CAPACITY", 8, "ITEMS", *range(count)]])
+        yield b"CF" + client("CF.SCANDUMP", "c", 0)[1] + client("CF.SCANDUMP", "c", 1)[1]
 
 
 def lua_seeds(server):
@@ -147,6 +151,7 @@ def all_seeds(server):
         "log": list(log_seeds(server)),  # First, while the log is short.
         "commands": [b"".join(map(inline, commands)) for commands in sequences()],
         "config": config_seeds(server),
+        "filter": [],
         "glob": [b"a*[b-d]?\\*\naxcz*", b"*[^a\\]]**\nA]b"],
         "lua": list(lua_seeds(server)),
         "map": map_seeds(),
@@ -157,6 +162,7 @@ def all_seeds(server):
             b"\2GET /metrics?a=b HTTP/1.1\r\nHost: localhost\r\n\r\n",
             b"\4HEAD /healthz HTTP/1.0\n\n",
         ],
+        "sketch_files": [],
         "sketches": list(sketch_seeds(server)),
     }
 

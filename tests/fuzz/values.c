@@ -1,7 +1,7 @@
 #include "values.h"
 
 #include "base/hashing.h"
-#include "extensions/bloom/bloom_type.h"
+#include "formats/rdb/rdb.h"
 #include "types/hash/hash.h"
 #include "types/list/list.h"
 #include "types/set/set.h"
@@ -96,18 +96,38 @@ static uint64_t stream_print(const struct stream *stream) {
     return print;
 }
 
-static uint64_t bloom_print(const struct bloom *bloom) {
-    struct bloom_header header = bloom_header(bloom);
-    uint64_t print = mix(mix(header.items, header.options), header.growth);
-    for (size_t i = 0; i < header.layer_count; i++) {
-        const struct bloom_layer *layer = bloom_layer(bloom, i);
-        print = mix_bytes(mix(mix(print, layer->capacity), layer->hash_count), layer->bits);
-    }
+static struct buffer payload_of(const struct rdb_key *key) {
+    struct rdb_out out = {0};
+    rdb_write_payload_value(&out, key);
+    rdb_write_payload_end(&out);
+    return out.bytes;
+}
+
+static struct rdb_key reloaded(const struct rdb_key *key, struct rdb_reader **reader,
+                               struct buffer *payload) {
+    struct rdb_key copy = {0};
+    *payload = payload_of(key);
+    *reader = rdb_reader_of_payload(buffer_slice(payload));
+    REQUIRE(*reader && rdb_read_payload_value(*reader, &copy));
+    return copy;
+}
+
+/* What it saves as, once it has been loaded: saving may tidy a value, but only the first time. */
+static uint64_t extension_print(const struct rdb_key *key) {
+    struct rdb_reader *reader;
+    struct buffer first;
+    struct rdb_key copy = reloaded(key, &reader, &first);
+    struct buffer second = payload_of(&copy);
+    uint64_t print = hash_unseeded(buffer_slice(&second));
+    rdb_key_free(&copy);
+    rdb_reader_close(reader);
+    buffer_free(&first);
+    buffer_free(&second);
     return print;
 }
 
 static uint64_t value_print(const struct rdb_key *key, int64_t now_ms) {
-    if (key->type == bloom_type.id) return bloom_print(&(struct bloom){key->value.body});
+    if (key->type >= FIRST_EXTENSION_TYPE) return extension_print(key);
     switch (key->type) {
     case TYPE_LIST: return list_print(&key->value.list);
     case TYPE_SET: return set_print(&key->value.set);
@@ -150,13 +170,10 @@ void value_check(const struct rdb_key *key) {
         check_twin(&twin, key->type, print);
     }
 
-    struct rdb_out out = {0};
-    rdb_write_payload_value(&out, key);
-    rdb_write_payload_end(&out);
-    struct rdb_reader *reader = rdb_reader_of_payload(buffer_slice(&out.bytes));
-    twin = (struct rdb_key){0};
-    REQUIRE(reader && rdb_read_payload_value(reader, &twin));
+    struct rdb_reader *reader;
+    struct buffer payload;
+    twin = reloaded(key, &reader, &payload);
     check_twin(&twin, key->type, print);
     rdb_reader_close(reader);
-    buffer_free(&out.bytes);
+    buffer_free(&payload);
 }

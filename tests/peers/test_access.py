@@ -80,5 +80,12 @@ def test_categories_agree(start):
         return set(client("ACL", "CAT", category))
 
     shared = set.intersection(*(members(c, "fast") | members(c, "slow") for c in (ours, theirs)))
-    for category in set(ours("ACL", "CAT")) - {b"bloom"}:
+    for category in set(ours("ACL", "CAT")) - {
+        b"bloom",
+        b"cuckoo",
+        b"cms",
+        b"topk",
+        b"tdigest",
+        b"vectorset",
+    }:
         assert members(ours, category) & shared == members(theirs, category) & shared, category

@@ -108,7 +108,7 @@ def test_debug_answers_as_in_redis(start, protocol):
     def observe(server):
         client = server.connect(protocol)
         yield client("DEBUG", "DIGEST")
-        fill(server.connect(), bloom=False)
+        fill(server.connect(), extensions=False)
         client.pipeline([("DEL", "sketch"), ("DEBUG", "POPULATE", 20, "p", 8)])
         keys = sorted(client("KEYS", "*"))
         yield dict(zip(keys, client("DEBUG", "DIGEST-VALUE", *keys), strict=True))
@@ -123,7 +123,7 @@ def test_debug_answers_as_in_redis(start, protocol):
 @BOTH
 def test_a_peer_follows_a_master_that_has_no_disk(start, peer):
     master = start(dir="/proc")
-    fill(master.connect(), timed_fields=False, bloom=False)
+    fill(master.connect(), timed_fields=False, extensions=False)
     replica = follow(start(peer), master)
     settle(master, replica)
     master.connect()("SET", "later", 1)
@@ -134,7 +134,7 @@ def test_a_peer_follows_a_master_that_has_no_disk(start, peer):
 @pytest.mark.parametrize("folder", [{}, {"dir": "/proc"}])
 def test_each_replica_gets_fields_deadlines_in_its_own_form(start, folder):
     master = start(**folder)
-    fill(master.connect(), bloom=False)
+    fill(master.connect(), extensions=False)
     replicas = [start(peer) for peer in ("valkey", "redis", None)]
     settle(master, *[follow(replica, master) for replica in replicas])
     master.connect()("HINCRBYFLOAT", "timed3", 0, 1.5)
@@ -153,7 +153,7 @@ def test_the_stock_client_cannot_run_a_script_that_it_means_to_debug(server, cli
 
 def test_redis_loads_a_base_of_commands(start):
     server = start(appendonly="yes", aof_use_rdb_preamble="no")
-    fill(client := server.connect(), bloom=False)
+    fill(client := server.connect(), extensions=False)
     rewrite(client)
     expected = contents(server)
     server.stop()

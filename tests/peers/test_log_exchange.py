@@ -24,7 +24,7 @@ def test_a_peer_continues_our_log_and_hands_it_back(start, peer, is_rewritten):
     ours = start(appendonly="yes")
     client = ours.connect()
     # A base that holds field deadlines is in Redis's format, which Valkey does not read.
-    fill(client, timed_fields=peer == "redis" or not is_rewritten, bloom=False)
+    fill(client, timed_fields=peer == "redis" or not is_rewritten, extensions=False)
     if is_rewritten:
         rewrite(client)
     client.pipeline([("SPOP", "set700", 5), ("HINCRBYFLOAT", "hash3", "float", 0.1)])
@@ -43,7 +43,7 @@ def test_we_load_a_peers_log(start, peer, base):
         peer, appendonly="yes", aof_use_rdb_preamble=preamble, aof_timestamp_enabled="yes"
     )
     client = theirs.connect()
-    fill(client, bloom=False)
+    fill(client, extensions=False)
     if base != "none":
         assert rewrite(client) == "ok"
     client("HINCRBYFLOAT", "timed3", 0, 1.5)

@@ -37,7 +37,7 @@ def replicated(server):
 
 
 def exercise(master, replica, families, timed_fields):
-    fill(master.connect(), timed_fields=timed_fields, bloom=False)
+    fill(master.connect(), timed_fields=timed_fields, extensions=False)
     settle(master, follow(replica, master))
     assert contents(replica) == contents(master)
     for seed in range(2):
@@ -76,7 +76,7 @@ def test_a_loaded_redis_is_migrated_under_writes_and_can_be_gone_back_to(start_p
         return confirmed
 
     def migrate():
-        fill(client, bloom=False)
+        fill(client, extensions=False)
         follow(server, old)
         wait_until(lambda: "state=online" in client.info().get("slave0", ""))
         assert client("FAILOVER", "TO", HOST, server.port) == "OK"

@@ -22,7 +22,7 @@ def start_peer(start, tmp_path):
 
 def hand_over(source, start_target, timed_fields):
     client = source.connect()
-    dataset.fill(client, timed_fields=timed_fields, bloom=False)
+    dataset.fill(client, timed_fields=timed_fields, extensions=False)
     expected = dataset.contents(source)
     assert client("SAVE") == "OK"
     source.stop()

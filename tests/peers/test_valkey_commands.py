@@ -123,7 +123,7 @@ ON_EXPIRED_FIELDS = [
 def test_payloads_wakings_and_expiry_are_replayed(start, trio):
     master, ours, theirs = trio
     client = master.connect()
-    fill(client, bloom=False)
+    fill(client, extensions=False)
     assert set(client.pipeline(copies(client))) == {"OK"}
     assert client("MIGRATE", HOST, start().port, "", 0, 10**4, "KEYS", "set3", "hash3") == "OK"
 

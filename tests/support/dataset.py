@@ -1,5 +1,7 @@
 """Fills a server with every kind of value, and reads all of a server's data back to compare."""
 
+from samples import SAMPLES
+
 FAR = 4_000_000_000_000
 
 
@@ -40,15 +42,15 @@ def timed_field_commands():
         yield "HPEXPIREAT", f"timed{size}", FAR, "FIELDS", 2, 0, 4
 
 
-def bloom_commands():
-    yield "BF.RESERVE", "bloom", 0.01, 100
-    yield "BF.MADD", "bloom", *range(500)
+def extension_commands():
+    for name, sample in SAMPLES.items():
+        yield from sample.fill(name, 40)
 
 
-def fill(client, timed_fields=True, bloom=True):
+def fill(client, timed_fields=True, extensions=True):
     commands = list(plain_commands())
     commands += timed_field_commands() if timed_fields else []
-    commands += bloom_commands() if bloom else []
+    commands += extension_commands() if extensions else []
     errors = [reply for reply in client.pipeline(commands) if hasattr(reply, "text")]
     assert errors == []
 
@@ -76,13 +78,6 @@ def read_stream(client, key):
     return client("XRANGE", key, "-", "+"), info[b"last-generated-id"], groups
 
 
-def read_bloom(client, key):
-    chunks = [client("BF.SCANDUMP", key, 0)]
-    while chunks[-1][0]:
-        chunks.append(client("BF.SCANDUMP", key, chunks[-1][0]))
-    return chunks
-
-
 def read_string(client, key):
     value = client("GET", key)
     return value[:8] + value[16:] if value.startswith(b"HYLL") else value  # Less its cached count.
@@ -93,14 +88,13 @@ def read_zset(client, key):
     return [(member, float(score)) for member, score in pairs(flat).items()]
 
 
-READERS = {
+READERS = {sample.TYPE: sample.read for sample in SAMPLES.values()} | {
     "string": read_string,
     "list": lambda client, key: client("LRANGE", key, 0, -1),
     "set": lambda client, key: sorted(client("SMEMBERS", key)),
     "zset": read_zset,
     "hash": read_hash,
     "stream": read_stream,
-    "MBbloom--": read_bloom,
 }
 
 

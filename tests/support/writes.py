@@ -1,5 +1,6 @@
 """Writes to every type whose replies do not depend on chance, for scripts that will be undone."""
 
+from samples import SAMPLES
 from support.dataset import FAR
 
 # With these, a few dozen elements make a large value, which is undone by inverses, not by a copy.
@@ -32,8 +33,7 @@ WRITES = {
     "stream": """XADD key 1-* field name; XADD key MAXLEN 30 1-* field name;
         XADD key MAXLEN ~ 20 1-* field name; XTRIM key MAXLEN 25; XTRIM key MAXLEN 9 DELREF;
         XDEL key id; XREADGROUP GROUP group reader COUNT 1 STREAMS key >; XACK key group id""",
-    "bloom": "BF.ADD key name; BF.MADD key name n",
-}
+} | {name: sample.WRITES for name, sample in SAMPLES.items()}
 ANY_TYPE = """DEL key; PEXPIREAT key far; PERSIST key; PEXPIREAT key 1; RENAME key other;
     COPY key other REPLACE; MOVE key 1; SET key name"""
 
@@ -57,6 +57,8 @@ def instance(rng, template, key, other):
 
 
 def filling(kind, key, size):
+    if kind in SAMPLES:
+        return [("DEL", key), *SAMPLES[kind].fill(key, size)]
     names = [f"e{i}" for i in range(size)]
     scored = [word for i, name in enumerate(names) for word in (i, name)]
     return [("DEL", key)] + {
@@ -70,5 +72,4 @@ def filling(kind, key, size):
             ("XGROUP", "CREATE", key, "group", 0),
             ("XREADGROUP", "GROUP", "group", "reader", "COUNT", 2, "STREAMS", key, ">"),
         ],
-        "bloom": [("BF.RESERVE", key, 0.01, size), ("BF.MADD", key, *names)],
     }[kind]

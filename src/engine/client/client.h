@@ -55,6 +55,7 @@ enum client_flag {
     CLIENT_IMPORTS_SLOTS = 1 << 21,   /* It replays the keys of slots that are moving here. */
     CLIENT_ON_PROBATION = 1 << 22,    /* It is past maxclients, and is woken until it has gone. */
     CLIENT_OUTLASTS_MASTER = 1 << 23, /* It is about the group, so a failover does not close it. */
+    CLIENT_READS_OWN_LOG = 1 << 24,   /* It replays a log that Cinnabar wrote, and not Redis. */
 };
 
 enum client_kind { KIND_NORMAL, KIND_REPLICA, KIND_PUBSUB, KIND_MASTER };

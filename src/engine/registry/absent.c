@@ -8,7 +8,7 @@ static const char names[] =
     "@array arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen "
     "armget armset arnext arop arring arscan arseek arset "
     "@json json. @search ft. _ft. search. @timeseries ts. timeseries. "
-    "@cuckoo cf. @cms cms. @topk topk. @tdigest tdigest. bf.debug bf.load";
+    "bf.load";
 
 bool name_is_absent(struct slice name) {
     name = slice_split(&name, '|');

@@ -35,11 +35,10 @@ static void log_creation(struct db *db, struct slice key, struct bloom_plan plan
     if (plan.growth) db_effect_add(db, UINT_SLICE(plan.growth));
 }
 
-/* Whether a valid BF.RESERVE comes from a log, and is spelled just as format 1 logged it. */
+/* Whether a valid BF.RESERVE comes from our log, and is spelled just as format 1 logged it. */
 static bool is_line_of_format_1(const struct args *args, struct bloom_plan plan) {
     const struct slice *words = args->words;
-    return args_are_replayed(args) &&
-           !(args->caller->flags & (CLIENT_MASTER | CLIENT_IMPORTS_SLOTS)) &&
+    return args->caller && args->caller->flags & CLIENT_READS_OWN_LOG &&
            args->count == (plan.growth ? 6 : 5) && slice_equal(words[0], S("BF.RESERVE")) &&
            slice_equal(words[2], DOUBLE_SLICE(plan.error_rate)) &&
            slice_equal(words[4], plan.growth ? S("EXPANSION") : S("NONSCALING"));
@@ -391,6 +390,7 @@ struct type_descriptor bloom_type = {
     .codec = &bloom_codec,
     .event_class = EVENT_MODULE,
     .group = "bf",
+    .module = "bf",
     .acl_category = "bloom",
     .commands = (const struct command *const[]){commands, NULL},
     .settings = settings,

@@ -186,6 +186,7 @@ struct type_descriptor cms_type = {
     .codec = &cms_codec,
     .event_class = EVENT_MODULE,
     .group = "cms",
+    .module = "bf",
     .acl_category = "cms",
     .commands = (const struct command *const[]){commands, NULL},
 };

@@ -396,6 +396,7 @@ struct type_descriptor cuckoo_type = {
     .codec = &cuckoo_codec,
     .event_class = EVENT_MODULE,
     .group = "cf",
+    .module = "bf",
     .acl_category = "cuckoo",
     .commands = (const struct command *const[]){commands, NULL},
     .settings = settings,

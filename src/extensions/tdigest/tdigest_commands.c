@@ -334,6 +334,7 @@ struct type_descriptor tdigest_type = {
     .codec = &tdigest_codec,
     .event_class = EVENT_MODULE,
     .group = "tdigest",
+    .module = "bf",
     .acl_category = "tdigest",
     .commands = (const struct command *const[]){commands, NULL},
 };

@@ -172,6 +172,7 @@ struct type_descriptor topk_type = {
     .codec = &topk_codec,
     .event_class = EVENT_MODULE,
     .group = "topk",
+    .module = "bf",
     .acl_category = "topk",
     .commands = (const struct command *const[]){commands, NULL},
 };

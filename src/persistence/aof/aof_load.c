@@ -127,10 +127,12 @@ static bool cut_tail(struct loading *loading, struct aof_file *file,
 }
 
 static bool replay_file(struct loading *loading, const struct aof_file *file, size_t start,
-                        size_t end) {
+                        const struct aof_verdict *verdict) {
     struct buffer why = {0};
-    bool is_good = aof_replay(slice_head(file->bytes, end), start, loading->loaded_size, &why) ||
-                   refuse(loading, "cannot load %s: %s", file->path.text, buffer_text(&why));
+    struct slice good = slice_head(file->bytes, verdict->good_size);
+    bool is_good =
+        aof_replay(good, start, verdict->sealed_size > start, loading->loaded_size, &why) ||
+        refuse(loading, "cannot load %s: %s", file->path.text, buffer_text(&why));
     buffer_free(&why);
     return is_good;
 }
@@ -143,7 +145,7 @@ static bool load_file(struct loading *loading, struct aof_file *file, enum part_
     struct aof_verdict verdict = aof_verify(file->bytes, start, aof_can_replay);
     ASSERT(start <= verdict.good_size && verdict.sealed_size <= verdict.good_size);
     if (!accept_verdict(loading, file, kind, &verdict) ||
-        !replay_file(loading, file, start, verdict.good_size) ||
+        !replay_file(loading, file, start, &verdict) ||
         (verdict.condition != AOF_WHOLE && !cut_tail(loading, file, &verdict)))
         return false;
     loading->loaded_size += verdict.good_size;

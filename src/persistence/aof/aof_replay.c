@@ -66,10 +66,12 @@ static bool run_one(struct replay *replay, const struct request *request, const 
     return true;
 }
 
-bool aof_replay(struct slice file, size_t start, size_t loaded_before, struct buffer *error) {
+bool aof_replay(struct slice file, size_t start, bool is_sealed, size_t loaded_before,
+                struct buffer *error) {
     ASSERT(!thread_uses_token() && !thread_holds_a_shard());
     ASSERT(start <= file.size);
     struct replay *replay = &(struct replay){replayer_create(), file, slice_skip(file, start)};
+    if (is_sealed) replay->client->flags |= CLIENT_READS_OWN_LOG;
     db_mute_streams(client_db(replay->client), 1U << STREAM_FOR_LOG | 1U << STREAM_FOR_REPLICAS);
     struct batch *batch = &replay->client->worker->scratch->batch;
     bool is_good = true;

@@ -16,6 +16,7 @@ static const struct argument bloom_arguments[] = {
     {"ERROR_RATE", "bf-error-rate"},
     {"INITIAL_SIZE", "bf-initial-size"},
     {"EXPANSION", "bf-expansion-factor"},
+    {"CF_MAX_EXPANSIONS", "cf-max-expansions"},
     {0},
 };
 

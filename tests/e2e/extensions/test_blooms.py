@@ -9,7 +9,7 @@ import redis
 
 from support.logs import crash_and_restart
 from support.replication import follow, info, settle
-from support.resp import Error, Typed
+from support.resp import Error, Typed, encode
 
 FULL = Error("ERR non scaling filter is full")
 
@@ -148,6 +148,14 @@ def test_filters_of_format_1_open_bit_for_bit(start, old_folder, appendonly):
     server = start(folder=old_folder, appendonly=appendonly)
     assert describe(server.connect()) == json.loads((old_folder / "expected.json").read_text())
     assert info(server)["unexpected_error_replies"] == 0
+
+
+def test_a_log_from_redis_is_not_taken_for_one_of_format_1(start, tmp_path):
+    commands = [("BF.RESERVE", "k", "0.5", 50, "EXPANSION", 2), ("BF.MADD", "k", *range(99))]
+    (tmp_path / "appendonly.aof").write_bytes(b"".join(encode(*words) for words in commands))
+    fresh = start().connect()
+    fresh.pipeline(commands)
+    assert describe(start(folder=tmp_path, appendonly="yes").connect()) == describe(fresh)
 
 
 def test_filters_of_format_1_go_on_alike_everywhere_and_suit_redis(start, old_folder):

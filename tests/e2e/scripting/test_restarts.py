@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import pytest
 
+from samples import SAMPLES
 from support.dataset import FAR, contents
 from support.resp import Error
 from support.server import in_parallel, wait_until
@@ -179,7 +180,9 @@ def test_a_script_cannot_catch_being_stopped(stage):
 def test_a_snapshot_under_way_gets_the_values_that_were_put_back(stage):
     server, rng = stage.server, random.Random(1)
     for kind in WRITES:
-        stage.client.pipeline(filling(kind, kind, 5000 if kind != "stream" else LARGE))
+        stage.client.pipeline(
+            filling(kind, kind, 5000 if kind not in {"stream", *SAMPLES} else LARGE)
+        )
     before = contents(server)
     with server.paused_at("cut", "snapshot") as pause:
         stage.client("BGSAVE")

@@ -72,7 +72,11 @@ static struct rdb_key sample(enum value_type type, int64_t size) {
         if (type == TYPE_SET) set_add(&value->set, word);
         if (type == TYPE_ZSET) zset_put(&value->zset, word, (double)i / 3);
         if (type == TYPE_HASH) hash_set(&value->hash, word, S("v"), i % 2 ? 5000 + i : NO_DEADLINE);
-        if (type == bloom_type.id) bloom_add((struct bloom *)value, word, SIZE_MAX);
+        if (type == bloom_type.id) {
+            struct bloom_probes probes;
+            bloom_hash((struct bloom *)value, &word, 1, &probes);
+            bloom_add((struct bloom *)value, probes, SIZE_MAX);
+        }
     }
     return key;
 }
@@ -81,7 +85,7 @@ static void write_samples(struct rdb_out *out, int64_t size) {
     rdb_write_aux(out, "name", S("-12"));
     rdb_write_function(out, S("code"));
     rdb_write_select(out, 300);
-    for (enum value_type type = 0; type < type_count(); type++) {
+    for (enum value_type type = 0; type <= bloom_type.id; type++) {
         struct rdb_key key = sample(type, size);
         rdb_write_key(out, &key);
         rdb_key_free(&key);
@@ -205,15 +209,15 @@ static void test_errors_say_what_and_where(void **state) {
 }
 
 static void test_reading_goes_on_after_foreign_records(void **state) {
-    /* A cuckoo filter with a deadline and a field of each kind, an array, and then a string. */
+    /* A later cuckoo filter with a deadline and a field of each kind, an array, and a string. */
     struct rdb_reader *reader =
-        rdb_reader_of(S("REDIS0004\xfd\1\0\0\0\7\1k\x81\x30\x16\xe5\xa2\x89\x82\x14\x04"
+        rdb_reader_of(S("REDIS0004\xfd\1\0\0\0\7\1k\x81\x30\x16\xe5\xa2\x89\x82\x14\x05"
                         "\1\1\2\2\3four\4eight...\5\1s\0"
                         "\x1c\1a\3\1\2\0\0\1x\1\1eight...\2\3\0"
                         "\0\1s\1v\xff"));
     struct rdb_record record;
     CHECK(rdb_read(reader, &record) == RDB_RECORD_FOREIGN);
-    assert_string_equal(record.error, "module type MBbloomCF version 4 (cuckoo filters) is not "
+    assert_string_equal(record.error, "module type MBbloomCF version 5 (cuckoo filters) is not "
                                       "supported at offset 48, in key \"k\"");
     CHECK(rdb_read(reader, &record) == RDB_RECORD_FOREIGN);
     assert_string_equal(record.error, "the array type is not supported at offset 71, in key \"a\"");
