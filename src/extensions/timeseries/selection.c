@@ -1,0 +1,89 @@
+#include "extensions/timeseries/selection.h"
+
+#include "engine/admission/acl_check.h"
+#include "store/tags.h"
+
+static struct slice tag_of(const struct matcher *matcher, size_t index, struct buffer *scratch) {
+    scratch->size = 0;
+    label_write_tag(scratch, matcher->name, matcher->values.items[index]);
+    return buffer_slice(scratch);
+}
+
+static size_t count_candidates(struct db *db, const struct matcher *matcher, size_t enough) {
+    struct buffer scratch = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < matcher->values.count && count < enough; i++)
+        count += db_count_tagged(db, tag_of(matcher, i, &scratch));
+    buffer_free(&scratch);
+    return count;
+}
+
+static const struct matcher *rarest_matcher(struct db *db, const label_filter *filter) {
+    const struct matcher *rarest = NULL;
+    size_t fewest = SIZE_MAX;
+    for (size_t i = 0; i < filter->count; i++) {
+        const struct matcher *matcher = &filter->items[i];
+        if (!matcher_is_positive(matcher)) continue;
+        bool has_rivals = rarest || i + 1 < filter->count;
+        size_t count = has_rivals ? count_candidates(db, matcher, fewest) : 0;
+        if (count >= fewest) continue;
+        rarest = matcher;
+        fewest = count;
+    }
+    REQUIRE(rarest);
+    return rarest;
+}
+
+struct search {
+    const label_filter *filter;
+    const struct matcher *matcher;
+    struct slice value; /* The one whose series are being visited. */
+    series_selection found;
+};
+
+static void consider(const struct entry *entry, void *context) {
+    struct search *search = context;
+    if (entry_type(entry) != series_type.id) return;
+    const struct labels *labels = ((const struct series_body *)entry_value(entry)->body)->labels;
+    /* A series that repeats a label may be visited for several values, but is taken for one. */
+    if (slice_equal(matcher_first_value(search->matcher, labels), search->value) &&
+        label_filter_accepts(search->filter, labels))
+        VECTOR_PUSH(&search->found, entry);
+}
+
+series_selection select_series(struct db *db, const label_filter *filter) {
+    struct search search = {filter, rarest_matcher(db, filter)};
+    struct buffer scratch = {0};
+    for (size_t i = 0; i < search.matcher->values.count; i++) {
+        search.value = search.matcher->values.items[i];
+        db_each_tagged(db, tag_of(search.matcher, i, &scratch), consider, &search);
+    }
+    buffer_free(&scratch);
+    return search.found;
+}
+
+/* ACL rules judge requests. So each key is judged as one more word of this one, which reads it. */
+
+static bool find_last_word(const struct slice *words, size_t count, key_vector *keys) {
+    VECTOR_PUSH(keys, (struct key_reference){count - 1, USE_READ});
+    return true;
+}
+
+bool selection_drop_forbidden(series_selection *selection, const struct args *args) {
+    if (acl_reads_any_key(args)) return false;
+    struct known_command command = *registry_resolve(args->words, args->count);
+    command.row.find_keys = find_last_word;
+    struct slice *words = memory_alloc((args->count + 1) * sizeof *words);
+    memcpy(words, args->words, args->count * sizeof *words);
+    struct request request = {words, args->count + 1, &command};
+
+    size_t count = selection->count;
+    selection->count = 0;
+    for (size_t i = 0; i < count; i++) {
+        words[args->count] = entry_key(selection->items[i]);
+        if (acl_would_allow(args->caller, &request))
+            selection->items[selection->count++] = selection->items[i];
+    }
+    memory_free(words);
+    return selection->count < count;
+}
