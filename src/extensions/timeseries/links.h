@@ -3,8 +3,8 @@
  * A source's rule names its destination, and the destination names its source. Nobody is told when
  * a key is deleted or replaced, so a link is *live* only while both ends agree. A dead one counts
  * for nothing, and is pruned when a write meets it. Only a write that is logged may prune, since
- * MOVE can bring a peer back, and a replica must then find the same links. Threads: a command's row
- * needs `.further_keys = plan_follow_links`, or the token. */
+ * MOVE can bring a peer back, and a replica must then find the same links.
+ * Threads: a command's row needs `.further_keys = plan_follow_links`, or the token. */
 #pragma once
 #include "extensions/timeseries/query/sample_feed.h"
 #include "extensions/timeseries/series_type.h"

@@ -181,15 +181,17 @@ static answer_vector gather(struct db *db, const struct multi_query *query, enum
     return answers;
 }
 
+static enum status reply_answers(struct reply *reply, const struct multi_query *query,
+                                 enum wanted wanted, answer_vector *answers) {
+    if (wanted == WANTS_KEYS) return reply_queryindex(reply, answers);
+    return (wanted == WANTS_RANGES ? reply_mrange : reply_mget)(reply, query, answers);
+}
+
 static enum status answer_many(struct db *db, struct multi_query query, enum wanted wanted,
                                struct args *args, struct reply *reply) {
     answer_vector answers =
         args_error(args) ? (answer_vector){0} : gather(db, &query, wanted, args);
-    if (!args_error(args)) switch (wanted) {
-        case WANTS_KEYS: reply_queryindex(reply, &answers); break;
-        case WANTS_LAST_SAMPLES: reply_mget(reply, &query, &answers); break;
-        case WANTS_RANGES: reply_mrange(reply, &query, &answers); break;
-        }
+    if (!args_error(args)) reply_answers(reply, &query, wanted, &answers);
     answers_free(&answers);
     multi_query_free(&query);
     return args_error(args);

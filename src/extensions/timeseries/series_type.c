@@ -36,6 +36,7 @@ struct type_descriptor series_type = {
     .codec = &series_codec,
     .event_class = EVENT_MODULE,
     .group = "timeseries",
+    .module = "timeseries",
     .acl_category = "timeseries",
     .commands = (const struct command *const[]){series_write_commands, series_rule_commands,
                                                 series_read_commands, NULL},

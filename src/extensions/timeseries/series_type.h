@@ -10,8 +10,7 @@ extern const struct command series_write_commands[], series_rule_commands[], ser
 
 DB_TYPED_CALLS(series, series_type.id)
 
-/* For a command that needs its key to hold a series. Each gives NULL and an error if it does not.
- */
+/* For a key that must hold a series. Each gives NULL and an error if it does not. */
 const struct series_body *series_to_read(struct db *db, struct slice key, struct args *args);
 struct series_body *series_to_edit(struct db *db, struct slice key, struct edit *edit,
                                    struct args *args);

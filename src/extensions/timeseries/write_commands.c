@@ -50,7 +50,7 @@ static bool is_star(struct slice word) { return word.size == 1 && word.data[0] =
 static const char *parse_time(const struct db *db, struct slice word, int64_t *time) {
     if (is_star(word))
         *time = db_now_ms(db);
-    else if (!number_parse_int(word, time))
+    else if (!sample_parse_time(word, time))
         return INVALID_TIME;
     return *time < 0 ? INVALID_TIME ", must be a nonnegative integer" : NULL;
 }
@@ -71,8 +71,7 @@ static const char *error_of(enum put_result result) {
 
 enum addition { ADDED, IGNORED, REFUSED };
 
-/* Replies with the sample's time, or the last one's if it is ignored, or an error. Ends the edit.
- */
+/* Ends the edit. Replies only if it does not add the sample: with the last time, or an error. */
 static enum addition add_sample(struct edit *edit, struct sample sample,
                                 enum duplicate_policy policy, const char *event,
                                 struct reply *reply) {
@@ -90,8 +89,11 @@ static enum addition add_sample(struct edit *edit, struct sample sample,
     }
     if (series->links) links_pass_on_sample(edit, sample, last_time);
     db_commit(edit, event, 1);
-    reply_int(reply, sample.time);
     return ADDED;
+}
+
+static void reply_time(struct reply *reply, const struct db *db, struct slice word) {
+    is_star(word) ? reply_int(reply, db_now_ms(db)) : reply_time_text(reply, word);
 }
 
 /* For a missing key, by the words that are left. A first sample is never refused. */
@@ -121,14 +123,16 @@ static enum status cmd_add(struct db *db, struct args *args, struct reply *reply
     if (args_error(args)) return args_error(args);
 
     enum addition addition = add_sample(&edit, sample, policy, "ts.add", reply);
-    if (addition == ADDED && (is_new || args_left(args) || is_star(words[0]))) {
+    if (UNLIKELY(addition != ADDED)) return addition == REFUSED ? STATUS_FAILED : STATUS_OK;
+    if (is_new || args_left(args) || is_star(words[0])) {
         DB_EFFECT(db, S("TS.ADD"), key, INT_SLICE(sample.time), words[1]);
         if (policy != usual) {
             db_effect_add(db, S("ON_DUPLICATE"));
             db_effect_add(db, slice_of(duplicate_policy_names[policy - 1]));
         }
     }
-    return addition == REFUSED ? STATUS_FAILED : STATUS_OK;
+    reply_time(reply, db, words[0]);
+    return STATUS_OK;
 }
 
 /* `words` are a key, a time and a value. Returns whether it added the sample. */
@@ -137,11 +141,14 @@ static bool add_one_of_many(struct db *db, const struct slice words[3], struct r
     const char *error = parse_sample(db, words + 1, &sample);
     struct edit edit;
     struct series *series = error ? NULL : db_edit_series(db, words[0], &edit);
-    if (series && series->body)
-        return add_sample(&edit, sample, series->body->options.duplicate_policy, "ts.add", reply) ==
-               ADDED;
-    reply_error(reply, "%s", error ? error : NOT_A_SERIES);
-    return false;
+    if (!series || !series->body) {
+        reply_error(reply, "%s", error ? error : NOT_A_SERIES);
+        return false;
+    }
+    enum duplicate_policy policy = series->body->options.duplicate_policy;
+    if (add_sample(&edit, sample, policy, "ts.add", reply) != ADDED) return false;
+    reply_time(reply, db, words[1]);
+    return true;
 }
 
 /* An error for one sample is an element of the reply, and does not fail the command. The effect is
@@ -202,10 +209,10 @@ static enum status increment(struct db *db, struct args *args, struct reply *rep
         return args_error(args);
 
     const char *event = sign > 0 ? "ts.incrby" : "ts.decrby";
-    if (add_sample(&edit, sample, DUPLICATE_LAST, event, reply) == ADDED)
-        DB_EFFECT(db, sign > 0 ? S("TS.INCRBY") : S("TS.DECRBY"), key, amount_text, S("TIMESTAMP"),
-                  INT_SLICE(sample.time));
-    return STATUS_OK;
+    if (add_sample(&edit, sample, DUPLICATE_LAST, event, reply) != ADDED) return STATUS_OK;
+    DB_EFFECT(db, sign > 0 ? S("TS.INCRBY") : S("TS.DECRBY"), key, amount_text, S("TIMESTAMP"),
+              INT_SLICE(sample.time));
+    return reply_int(reply, sample.time);
 }
 
 static enum status cmd_incrby(struct db *db, struct args *args, struct reply *reply) {

@@ -1,9 +1,34 @@
 #include "extensions/timeseries/query/sample_text.h"
 
+#include "base/little_endian.h"
 #include "extensions/timeseries/value/scale.h"
 #include "text/decimal.h"
 
 /* Parsing */
+
+#define IN_EACH_BYTE(byte) (UINT64_C(0x0101010101010101) * (byte))
+
+/* Joins eight digits in pairs, then fours, and then all. The first is in the lowest byte. */
+static bool parse_eight_digits(uint64_t bytes, uint64_t *number) {
+    uint64_t digits = bytes ^ IN_EACH_BYTE('0');
+    uint64_t pairs = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
+    uint64_t fours = (pairs * 100 + (pairs >> 16)) & 0x0000ffff0000ffff;
+    *number = (uint32_t)(fours * 10000 + (fours >> 32));
+    return !((digits | (digits + IN_EACH_BYTE(6))) & IN_EACH_BYTE(0xf0));
+}
+
+/* A time of today has 13 digits, which are slow to read one by one. */
+bool sample_parse_time(struct slice text, int64_t *time) {
+    if (text.size <= 8 || text.size >= 16 || text.data[0] < '1')
+        return number_parse_int(text, time);
+    size_t leading_bits = 8 * (text.size - 8);
+    uint64_t leading = little_endian_load(text.data, 8) << (64 - leading_bits), high, low;
+    if (!parse_eight_digits(leading | IN_EACH_BYTE('0') >> leading_bits, &high) ||
+        !parse_eight_digits(little_endian_load(text.data + text.size - 8, 8), &low))
+        return false;
+    *time = (int64_t)(high * 100000000 + low);
+    return true;
+}
 
 enum { EXACT_DIGITS = 15 }; /* A double holds so many, and then one division rounds correctly. */
 
@@ -99,15 +124,24 @@ struct slice sample_format_value(char *out, double value) {
 
 /* Replying */
 
-static void reply_value(struct reply *reply, double value) {
-    if (reply->resp3) {
-        reply_double(reply, value);
-        return;
-    }
+static enum status reply_line(struct reply *reply, char kind, struct slice text) {
+    char *line = buffer_reserve(&reply->bytes, text.size + 3);
+    line[0] = kind;
+    memcpy(line + 1, text.data, text.size);
+    line[text.size + 1] = '\r';
+    line[text.size + 2] = '\n';
+    reply->bytes.size += text.size + 3;
+    return STATUS_OK;
+}
+
+enum status reply_time_text(struct reply *reply, struct slice text) {
+    return reply_line(reply, ':', text);
+}
+
+static enum status reply_value(struct reply *reply, double value) {
     char text[DOUBLE_TEXT_LIMIT];
-    buffer_append_byte(&reply->bytes, '+');
-    buffer_append(&reply->bytes, sample_format_value(text, value));
-    buffer_append(&reply->bytes, S("\r\n"));
+    return reply->resp3 ? reply_double(reply, value)
+                        : reply_line(reply, '+', sample_format_value(text, value));
 }
 
 enum status reply_sample_row(struct reply *reply, const struct sample *row, size_t width) {
@@ -117,8 +151,7 @@ enum status reply_sample_row(struct reply *reply, const struct sample *row, size
     return STATUS_OK;
 }
 
-/* Only strings are held to the client's output limits as a reply grows, and these are not strings.
- */
+/* A growing reply checks the client's output limits only at a bulk string, and rows have none. */
 static bool may_go_on(struct reply *reply, size_t extra) {
     reply->is_cut |= reply->try_grow && !reply->try_grow(reply, extra);
     return !reply->is_cut;

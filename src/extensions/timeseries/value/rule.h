@@ -3,8 +3,8 @@
  * The bucket of the source's last sample is open, and its aggregate so far is in the rule. It
  * closes, and goes to the destination, when a sample arrives in a later one. So a new rule leaves
  * out earlier samples. A late sample or a deletion computes its buckets afresh, from the samples
- * that are retained. Contract: call these after the source has changed. They only say what the
- * destination should get. */
+ * that are retained.
+ * Contract: call these after the source has changed. They only say what the destination needs. */
 #pragma once
 #include "extensions/timeseries/value/aggregate.h"
 #include "extensions/timeseries/value/timeline.h"

@@ -6,9 +6,9 @@
  *   avg               sum, count, whether the sum overflowed and so is the mean instead
  *   first             value, whether there is none
  *   std, var          sum, sum of squares, count
- *   twa               area, the last point's time and value, the bucket's start and end, the
- * curve's start and end, whether no sample came before the bucket, count, 0 the others        value
- */
+ *   twa               area, the last point's time and value, the bucket's start and end,
+ *                     the curve's start and end, whether no sample came before, count, 0
+ *   the others        value */
 #include "extensions/timeseries/value/rule_rdb.h"
 
 #include <float.h>
@@ -139,7 +139,8 @@ static struct bucket_state get_state(struct rdb_in *in, enum aggregator kind) {
     case AGGREGATE_COUNT_NAN: tally->nan_count = checked_count(in, value); break;
     default: tally->sum = tally->first = tally->last = value;
     }
-    bool has_flag = kind == AGGREGATE_FIRST || in->module_version < SINCE_BARE_VALUES;
+    bool has_flag = in->module_version >= SINCE_EMPTY_FLAGS &&
+                    (kind == AGGREGATE_FIRST || in->module_version < SINCE_BARE_VALUES);
     if (has_flag && rdb_get_module_unsigned(in) && kind == AGGREGATE_FIRST) tally->count = 0;
     return state;
 }

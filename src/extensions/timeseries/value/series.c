@@ -61,7 +61,9 @@ enum put_result series_put(struct series_body *series, struct sample sample,
 size_t series_delete(struct series_body *series, struct time_span span) {
     span = time_span_overlap(span, series_retained(series).span);
     if (time_span_has(span, series->timeline.last.time)) delete_expired(series);
-    return timeline_delete(&series->timeline, span);
+    size_t deleted = timeline_delete(&series->timeline, span);
+    timeline_drop_chunks_before(&series->timeline, series_horizon(series));
+    return deleted;
 }
 
 /* Links */
@@ -188,14 +190,11 @@ static bool op_compact(union value *value, struct value_cursor *cursor) {
     return timeline_compact(&series->timeline, cursor);
 }
 
-/* Fetches the rest of the body, and then the end of the tail. */
+/* The tail's position is at the start of the body, so one step fetches all that appending needs. */
 static bool op_prefetch(union value value, struct slice member, unsigned step) {
     const struct series_body *series = value.body;
-    if (step == 0) {
-        cache_fetch_rest(series, sizeof *series);
-        return true;
-    }
     const struct bit_stream *tail = &series->timeline.tail;
+    cache_fetch_rest(series, sizeof *series);
     if (tail->bytes) cache_fetch(tail->bytes + tail->position / 8);
     return false;
 }

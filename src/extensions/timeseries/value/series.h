@@ -2,6 +2,7 @@
  * Contract:  samples before the horizon have expired. Some may still be in the timeline, since only
  *            whole chunks are dropped, but nothing shows them and they never come back. So where
  *            chunks happen to end makes no difference to a replica, or after a restart.
+ *            Each chunk has a sample that has not expired.
  *            A series without samples is not the empty value.
  * Ownership: a series owns its labels, its rules and the names in its links.
  * Threads:   no locking inside. */

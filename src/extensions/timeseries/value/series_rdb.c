@@ -1,5 +1,6 @@
-/*   | key | retention | chunk size | encoding | last time | last value | samples | duplicate policy
- * | | has source | source | ignored time | ignored difference | labels | rules | chunks |
+/*   | key | retention | chunk size | encoding | last time | last value | count of samples |
+ *   | duplicate policy | has source | source | ignored time | ignored difference |
+ *   | labels | rules | chunks |
  *
  * Each of the last three is a count and its items. An uncompressed chunk is its first time, its
  * count, its size, and a string of times and values of 8 bytes each. See gorilla.h for the other
@@ -180,8 +181,8 @@ static void get_labels(struct rdb_in *in, struct series_body *series) {
 static void get_rules(struct rdb_in *in, struct series_body *series) {
     uint64_t count = rdb_get_module_unsigned(in);
     rdb_check(in, count <= MOST_RULES, "a time series has too many rules");
-    rdb_check(in, count == 0 || in->module_version >= SINCE_CHUNKS,
-              "a time series has rules from before RedisTimeSeries 1.4, which cannot be read");
+    rdb_check(in, count == 0 || in->module_version >= SINCE_ENCODING,
+              "a time series has rules from RedisTimeSeries 1.0, which cannot be read");
     for (; count > 0 && rdb_ok(in); count--) {
         struct rule rule = rule_get(in);
         if (rdb_ok(in)) series_add_rule(series, &rule);
