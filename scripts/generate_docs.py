@@ -30,6 +30,7 @@ GROUP_TITLES = {
     "cms": "Count-min sketches",
     "topk": "Top-K",
     "tdigest": "T-digests",
+    "timeseries": "Time series",
     "geo": "Places",
     "pubsub": "Publish and subscribe",
     "transactions": "Transactions",

@@ -22,6 +22,7 @@ OUTPUT = {
     "leaderboard": "1 ann 180.0\n2 cy 140.0\n2 bo 140.0\n4 di 60.0",
     "live_feed": "ann: More #tea\ncy: Iced #TEA",
     "lock": "held: True with fence 1\nthe lock 'report' is taken",
+    "metrics": "kitchen: [21.0, 24.5]\ncoldest: [11.5, 21.0]",
     "news_ranking": "['bridge reopens', 'comet sighted']\n['comet sighted', 'bridge reopens']",
     "page_cache": "rendering kettle\n<h1>kettle</h1>\n<h1>kettle</h1>",
     "rate_limiter": "admitted\nadmitted\nrefused",

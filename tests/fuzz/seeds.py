@@ -164,6 +164,7 @@ def all_seeds(server):
         ],
         "sketch_files": [],
         "sketches": list(sketch_seeds(server)),
+        "timeseries": [b"-12.5e3", b"site!=(north,south)"],
     }
 
 

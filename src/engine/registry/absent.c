@@ -7,7 +7,7 @@ static const char names[] =
     "stralgo post host: "
     "@array arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen "
     "armget armset arnext arop arring arscan arseek arset "
-    "@json json. @search ft. _ft. search. @timeseries ts. timeseries. "
+    "@json json. @search ft. _ft. search. timeseries. "
     "bf.load";
 
 bool name_is_absent(struct slice name) {

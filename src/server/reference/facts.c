@@ -29,6 +29,7 @@ static void index_tables(void) {
     INDEX(stream_facts);
     INDEX(sketch_facts);
     INDEX(vector_facts);
+    INDEX(timeseries_facts);
     INDEX(pubsub_facts);
     INDEX(script_facts);
     INDEX(connection_facts);
