@@ -1,0 +1,117 @@
+/* leaf.h: up to 256 neighbouring elements of an array, in three columns in one allocation.
+ *
+ *   | header | starts | indexes | values |
+ *
+ *   values   Integers of one width, or strings of one size, or else a mixture.
+ *   starts   Only for a mixture: 16 bits each, with a value's offset and whether it is an integer.
+ *   indexes  The low bytes of each, as few as tell them apart. A run of consecutive ones has none.
+ *
+ * An element's place in its leaf is its rank.
+ * Contract:  a leaf is never empty, and has no spare room. Calls that take its address may move it.
+ *            A new item must not point into the leaf that it goes to.
+ * Ownership: a leaf may have several owners, each of which releases it. A call that would change a
+ *            shared leaf gives the caller a copy of its own instead.
+ * Threads:   each owner may be on another thread. No locking inside. */
+#pragma once
+#include "base/little_endian.h"
+#include "base/macros.h"
+#include "extensions/array/item.h"
+#include "memory/refcount.h"
+
+enum {
+    LEAF_MAX_COUNT = 256,
+    LEAF_FULL_SIZE = 2048, /* It takes no more past this size, but may hold one larger element. */
+    LEAF_INTEGER_FLAG = 0x8000, /* In a start. */
+};
+
+enum leaf_form { LEAF_INTEGERS, LEAF_STRINGS, LEAF_MIXTURE };
+
+struct leaf_shape {
+    uint8_t form;
+    uint8_t width; /* Of each value, unless they are a mixture. */
+};
+
+struct leaf {
+    struct refcount refcount;
+    uint32_t values_size;
+    uint64_t first; /* The lowest index. */
+    uint16_t count;
+    struct leaf_shape shape;
+    uint8_t index_width;
+    uint16_t starts[];
+};
+
+/* Reading */
+
+static inline size_t leaf_start_width(struct leaf_shape shape) {
+    return shape.form == LEAF_MIXTURE ? sizeof(uint16_t) : 0;
+}
+
+static inline const char *leaf_indexes(const struct leaf *leaf) {
+    return (const char *)leaf->starts + leaf->count * leaf_start_width(leaf->shape);
+}
+
+static inline const char *leaf_values(const struct leaf *leaf) {
+    return leaf_indexes(leaf) + (size_t)leaf->count * leaf->index_width;
+}
+
+/* Reads 1 to 8 bytes as a signed number. It loads the word that ends with them, which the header
+ * keeps inside the leaf. */
+static inline int64_t leaf_load(const char *bytes, size_t width) {
+    return (int64_t)little_endian_load(bytes + width - 8, 8) >> (64 - 8 * width);
+}
+
+static inline uint64_t leaf_index(const struct leaf *leaf, size_t rank) {
+    size_t width = leaf->index_width;
+    if (width == 0) return leaf->first + rank;
+    uint64_t low_bytes = (uint64_t)leaf_load(leaf_indexes(leaf) + rank * width, width);
+    return leaf->first + ((low_bytes - leaf->first) & UINT64_MAX >> (64 - 8 * width));
+}
+
+static inline uint64_t leaf_last(const struct leaf *leaf) {
+    return leaf_index(leaf, leaf->count - 1U);
+}
+
+/* Where a value lies in its column. The rank may be the count. */
+static inline size_t leaf_offset(const struct leaf *leaf, size_t rank) {
+    if (leaf->shape.form != LEAF_MIXTURE) return rank * leaf->shape.width;
+    return rank < leaf->count ? leaf->starts[rank] % LEAF_INTEGER_FLAG : leaf->values_size;
+}
+
+static inline struct item leaf_item(const struct leaf *leaf, size_t rank) {
+    size_t offset = leaf_offset(leaf, rank), size = leaf_offset(leaf, rank + 1) - offset;
+    const char *bytes = leaf_values(leaf) + offset;
+    bool is_integer = leaf->shape.form == LEAF_MIXTURE ? leaf->starts[rank] >= LEAF_INTEGER_FLAG
+                                                       : leaf->shape.form == LEAF_INTEGERS;
+    return is_integer ? (struct item){.integer = leaf_load(bytes, size)}
+                      : (struct item){{bytes, size}};
+}
+
+size_t leaf_rank(const struct leaf *leaf, uint64_t index); /* How many indexes are below it. */
+
+static inline bool leaf_has_at(const struct leaf *leaf, size_t rank, uint64_t index) {
+    return rank < leaf->count && leaf_index(leaf, rank) == index;
+}
+
+static inline size_t leaf_size(const struct leaf *leaf) {
+    return (size_t)(leaf_values(leaf) - (const char *)leaf) + leaf->values_size;
+}
+
+bool leaf_is_valid(const struct leaf *leaf); /* Checks every invariant, in O(n). */
+
+/* Changing */
+
+struct leaf *leaf_create(uint64_t index, struct item item);
+struct leaf *leaf_copy(const struct leaf *leaf);
+void leaf_release(struct leaf *leaf);
+
+/* These fail, changing nothing, if the item is better off in another leaf. A leaf's only item can
+ * always be replaced. */
+bool leaf_insert(struct leaf **leaf, size_t rank, uint64_t index, struct item item);
+bool leaf_replace(struct leaf **leaf, size_t rank, struct item item);
+
+void leaf_remove(struct leaf **leaf, size_t rank, size_t count); /* Some must remain. */
+struct leaf *leaf_split(struct leaf **leaf, size_t rank);        /* Gives those from `rank` on. */
+
+/* A new leaf with the elements of two neighbours, or NULL if it would be nearly full. */
+struct leaf *leaf_join(const struct leaf *left, const struct leaf *right);
