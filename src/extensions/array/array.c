@@ -121,7 +121,7 @@ static bool op_prefetch(union value value, struct slice member, unsigned step) {
         return false;
     }
     size_t rank = leaf_rank(leaf, index);
-    if (leaf->shape.form == LEAF_MIXTURE) cache_fetch(&leaf->starts[rank]);
+    if (leaf->shape.kind == LEAF_MIXTURE) cache_fetch(&leaf->starts[rank]);
     cache_fetch(leaf_values(leaf) + rank * leaf->values_size / leaf->count);
     return false;
 }

@@ -55,19 +55,11 @@ static inline bool array_next_stretch(struct array_walk *walk) {
            tree_take_stretch(walk->tree, &walk->range, walk->descends, &walk->stretch);
 }
 
-/* Takes the next element of the present stretch, if it has any left. */
-static ALWAYS_INLINE bool array_next_in_stretch(struct array_walk *walk,
-                                                struct array_element *element) {
+static ALWAYS_INLINE bool array_next(struct array_walk *walk, struct array_element *element) {
     struct stretch *stretch = &walk->stretch;
-    if (stretch->from == stretch->to) return false;
+    if (stretch->from == stretch->to && !array_next_stretch(walk)) return false;
     size_t rank = walk->descends ? --stretch->to : stretch->from++;
     element->index = leaf_index(stretch->leaf, rank);
     element->item = leaf_item(stretch->leaf, rank);
-    return true;
-}
-
-static ALWAYS_INLINE bool array_next(struct array_walk *walk, struct array_element *element) {
-    while (!array_next_in_stretch(walk, element))
-        if (!array_next_stretch(walk)) return false;
     return true;
 }

@@ -48,15 +48,18 @@ static void add_integer(struct total *total, int64_t integer) {
 }
 
 static void add_item(struct total *total, struct item item) {
-    long double number;
-    if (item_is_integer(item))
-        add_integer(total, item.integer);
-    else if (!numeral_value(item.text, &number))
-        return;
-    else if (!is_bitwise(total->operation))
+    long double number = numeral_value(item);
+    if (isnan(number)) return;
+    if (!is_bitwise(total->operation))
         add_number(total, number);
     else if (number >= INT64_MIN && number <= INT64_MAX)
         add_bits(total, (int64_t)number);
+}
+
+/* The order matters, since a sum is rounded at each step. */
+static void add_each(struct total *total, struct stretch stretch, bool descends) {
+    for (size_t i = 0; i < stretch.to - stretch.from; i++)
+        add_item(total, leaf_item(stretch.leaf, descends ? stretch.to - 1 - i : stretch.from + i));
 }
 
 /* Leaves of integers, a stretch at a time */
@@ -64,7 +67,7 @@ static void add_item(struct total *total, struct item item) {
 /* Integers may be summed apart from the total, and in any order, if no step could round. */
 static bool may_fold(const struct total *total, const struct leaf *leaf) {
     enum { WIDEST_SUMMED = 6 };
-    return leaf->shape.form == LEAF_INTEGERS &&
+    return leaf->shape.kind == ITEM_INTEGER &&
            (total->operation != SUM ||
             (leaf->shape.width <= WIDEST_SUMMED && fabsl(total->number) < 0x1p62L &&
              total->number == (int64_t)total->number));
@@ -110,8 +113,7 @@ FLATTEN static enum status reply_total(struct reply *reply, struct array_walk wa
         if (may_fold(&total, walk.stretch.leaf))
             add_integer(&total, fold(operation, walk.stretch));
         else
-            for (struct array_element each; array_next_in_stretch(&walk, &each);)
-                add_item(&total, each.item);
+            add_each(&total, walk.stretch, walk.descends);
     }
     if (!total.has_begun) return reply_null(reply);
     return is_bitwise(operation) ? reply_int(reply, total.bits) : reply_number(reply, total.number);
@@ -123,7 +125,9 @@ static uint64_t count_used(struct array_walk walk) {
     return count;
 }
 
-FLATTEN static uint64_t count_equal(struct array_walk walk, struct item wanted) {
+FLATTEN static uint64_t count_equal(struct array_walk walk, struct slice text) {
+    if (text.size > ITEM_MAX_SIZE) return 0;
+    struct item wanted = item_of(text);
     uint64_t count = 0;
     while (array_next_stretch(&walk))
         for (size_t rank = walk.stretch.from; rank < walk.stretch.to; rank++)
@@ -144,7 +148,7 @@ static enum status cmd_op(struct db *db, struct args *args, struct reply *reply)
 
     struct array_walk walk = array_walk(array, start, end);
     if (operation == USED) return reply_count(reply, count_used(walk));
-    if (operation == MATCH) return reply_count(reply, count_equal(walk, item_of(args_next(args))));
+    if (operation == MATCH) return reply_count(reply, count_equal(walk, args_next(args)));
     return reply_total(reply, walk, (enum operation)operation);
 }
 

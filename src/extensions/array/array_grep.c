@@ -57,7 +57,7 @@ static bool passes(struct query *query, const struct predicate *predicate, struc
 }
 
 static bool is_wanted(struct query *query, struct item item) {
-    char digits[INT_TEXT_LIMIT];
+    char digits[ITEM_TEXT_LIMIT];
     struct slice text = item_text(item, digits);
     for (size_t i = 0; i < query->predicates.count; i++)
         if (passes(query, &query->predicates.items[i], text) != query->needs_all)

@@ -12,14 +12,15 @@ enum { LONGEST_SHORT_STRING = 7 };
 
 static void put_item(struct rdb_out *out, struct item item) {
     double number;
-    if (item_is_integer(item) && item.integer >= -INTEGER_LIMIT && item.integer < INTEGER_LIMIT) {
+    if (item.kind == ITEM_INTEGER && item.code >= -INTEGER_LIMIT && item.code < INTEGER_LIMIT) {
         rdb_put_length(out, INTEGER);
-        rdb_put_fixed(out, sizeof item.integer, (uint64_t)item.integer);
-    } else if (!item_is_integer(item) && numeral_is_held_double(item.text, &number)) {
+        rdb_put_fixed(out, sizeof item.code, (uint64_t)item.code);
+    } else if (numeral_is_held_double(item, &number)) {
         rdb_put_length(out, DOUBLE);
         rdb_put_double(out, number);
     } else {
-        struct slice text = ITEM_TEXT(item);
+        char room[ITEM_TEXT_LIMIT];
+        struct slice text = item_text(item, room);
         rdb_put_length(out, text.size <= LONGEST_SHORT_STRING ? SHORT_STRING : STRING);
         rdb_put_string(out, text);
     }
@@ -50,11 +51,11 @@ static uint64_t get_at_most(struct rdb_in *in, uint64_t most) {
 
 static struct item get_item(struct rdb_in *in, char digits[DOUBLE_TEXT_LIMIT]) {
     uint64_t kind = get_at_most(in, SHORT_STRING);
-    if (kind == INTEGER) return (struct item){.integer = (int64_t)rdb_get_fixed(in, 8)};
-    if (kind == DOUBLE) return (struct item){numeral_of_held_double(digits, rdb_get_double(in))};
+    if (kind == INTEGER) return (struct item){ITEM_INTEGER, .code = (int64_t)rdb_get_fixed(in, 8)};
+    if (kind == DOUBLE) return item_of(numeral_of_held_double(digits, rdb_get_double(in)));
     struct slice text = rdb_get_string(in, &in->scratch[0]);
-    check(in, text.size <= (kind == SHORT_STRING ? LONGEST_SHORT_STRING : ITEM_MAX_SIZE));
-    return item_of(text);
+    size_t longest = kind == SHORT_STRING ? LONGEST_SHORT_STRING : ITEM_MAX_SIZE;
+    return item_of(check(in, text.size <= longest) ? text : S(""));
 }
 
 /* As in Redis, elements may come in any order, and the last at an index stands. */

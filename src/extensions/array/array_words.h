@@ -11,7 +11,7 @@ uint64_t args_limit(struct args *args);  /* What follows LIMIT. */
 enum status reply_index(struct reply *reply, uint64_t index); /* Or a length. */
 
 static inline enum status reply_item(struct reply *reply, struct item item) {
-    char digits[INT_TEXT_LIMIT];
+    char digits[ITEM_TEXT_LIMIT];
     return reply_string(reply, item_text(item, digits));
 }
 

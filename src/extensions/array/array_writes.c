@@ -28,7 +28,7 @@ static void free_array(void *body) { array_free(&(struct array){body}); }
 
 /* `old` is NULL for an index that is not set. */
 static void note_element(struct edit *edit, uint64_t index, const struct item *old) {
-    char digits[INT_TEXT_LIMIT];
+    char digits[ITEM_TEXT_LIMIT];
     struct slice text = old ? item_text(*old, digits) : (struct slice){0};
     db_note_inverse(edit,
                     (struct inverse){put_element_back, .text = text, .number = (int64_t)index});

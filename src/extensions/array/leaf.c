@@ -7,36 +7,42 @@ enum {
 
 /* Shapes and sizes */
 
-static size_t integer_width(int64_t value) { return (size_t)(71 - __builtin_clrsbll(value)) / 8; }
+static size_t own_size(struct item item) {
+    return item.kind == ITEM_STRING ? item.size : (size_t)(71 - __builtin_clrsbll(item.code)) / 8;
+}
+
+/* Any change to a mixture may move all its bytes, which matters less beside a long value. */
+static size_t full_size(struct leaf_shape shape, size_t count) {
+    enum { FEW = 16 };
+    if (count <= FEW) return (size_t)LEAF_FULL_SIZE * 2;
+    return shape.kind == LEAF_MIXTURE ? LEAF_FULL_SIZE / 2 : LEAF_FULL_SIZE;
+}
 
 static size_t index_width_for(uint64_t first, uint64_t last, size_t count) {
     return last - first == count - 1 ? 0 : (size_t)(71 - __builtin_clzll(last - first)) / 8;
 }
 
 static struct leaf_shape shape_of(struct item item) {
-    if (item_is_integer(item))
-        return (struct leaf_shape){LEAF_INTEGERS, (uint8_t)integer_width(item.integer)};
-    if (item.text.size > UINT8_MAX) return (struct leaf_shape){LEAF_MIXTURE};
-    return (struct leaf_shape){LEAF_STRINGS, (uint8_t)item.text.size};
+    if (own_size(item) > UINT8_MAX) return (struct leaf_shape){LEAF_MIXTURE};
+    return (struct leaf_shape){(uint8_t)item.kind, (uint8_t)own_size(item)};
 }
 
 static bool shape_equal(struct leaf_shape a, struct leaf_shape b) {
-    return a.form == b.form && a.width == b.width;
+    return a.kind == b.kind && a.width == b.width;
 }
 
 static struct leaf_shape shape_for_both(struct leaf_shape a, struct leaf_shape b) {
-    if (a.form == LEAF_INTEGERS && b.form == LEAF_INTEGERS) return a.width > b.width ? a : b;
+    if (a.kind == b.kind && a.kind != ITEM_STRING) return a.width > b.width ? a : b;
     return shape_equal(a, b) ? a : (struct leaf_shape){LEAF_MIXTURE};
 }
 
 static size_t value_size(struct leaf_shape shape, struct item item) {
-    if (shape.form != LEAF_MIXTURE) return shape.width;
-    return item_is_integer(item) ? integer_width(item.integer) : item.text.size;
+    return shape.kind == LEAF_MIXTURE ? own_size(item) : shape.width;
 }
 
 /* At most, if the leaf's values took a shape that fits them all. */
 static size_t values_size_as(const struct leaf *leaf, struct leaf_shape shape) {
-    return shape.form == LEAF_MIXTURE ? leaf->values_size : (size_t)leaf->count * shape.width;
+    return shape.kind == LEAF_MIXTURE ? leaf->values_size : (size_t)leaf->count * shape.width;
 }
 
 static size_t size_for(struct leaf_shape shape, size_t index_width, size_t count,
@@ -67,26 +73,32 @@ static struct leaf *allocate(struct leaf_shape shape, uint64_t first, uint64_t l
     return memcpy(leaf, &header, HEADER_SIZE);
 }
 
+/* The counterpart of leaf_load, for 1 to 8 bytes. It puts back those before them as they were. */
+static void store(char *bytes, size_t width, uint64_t number) {
+    char *word = bytes + width - 8;
+    uint64_t before = little_endian_load(word, 8) & (UINT64_MAX >> 8 >> (8 * width - 8));
+    little_endian_store(word, 8, before | number << (64 - 8 * width));
+}
+
 static void write_index(struct leaf *leaf, size_t rank, uint64_t index) {
     size_t width = leaf->index_width;
-    if (width) little_endian_store((char *)leaf_indexes(leaf) + rank * width, width, index);
+    if (width) store((char *)leaf_indexes(leaf) + rank * width, width, index);
 }
 
 /* Returns the offset at which the value ends. */
 static size_t write_value(struct leaf *leaf, size_t rank, size_t offset, struct item item) {
     char *bytes = (char *)leaf_values(leaf) + offset;
     size_t size = value_size(leaf->shape, item);
-    if (leaf->shape.form == LEAF_MIXTURE)
-        leaf->starts[rank] = (uint16_t)(offset | (item_is_integer(item) ? LEAF_INTEGER_FLAG : 0));
-    if (item_is_integer(item))
-        little_endian_store(bytes, size, (uint64_t)item.integer);
+    if (leaf->shape.kind == LEAF_MIXTURE)
+        leaf->starts[rank] = (uint16_t)(item.kind << LEAF_OFFSET_BITS | offset);
+    if (item.kind == ITEM_STRING)
+        memcpy(bytes, item.data, size);
     else
-        memcpy(bytes, item.text.data, size);
+        store(bytes, size, (uint64_t)item.code);
     return offset + size;
 }
 
 struct leaf *leaf_create(uint64_t index, struct item item) {
-    REQUIRE(item.text.size <= ITEM_MAX_SIZE);
     struct leaf_shape shape = shape_of(item);
     struct leaf *leaf = allocate(shape, index, index, 1, value_size(shape, item));
     write_value(leaf, 0, 0, item);
@@ -223,7 +235,9 @@ static size_t splice(struct leaf **link, size_t rank, size_t removed, size_t add
         move(leaf, third), move(leaf, second), move(leaf, first);
     } else {
         move(leaf, first), move(leaf, second), move(leaf, third);
-        leaf = memory_resize(leaf, size + (size_t)third.shift);
+        size += (size_t)third.shift;
+        /* Deletions come in runs, so they wait until a fifth of the block is idle. */
+        if (added || size <= memory_size(leaf) / 5 * 4) leaf = memory_resize(leaf, size);
     }
     size_t count = leaf->count + (size_t)more;
     leaf->count = (uint16_t)count;
@@ -237,6 +251,24 @@ static size_t splice(struct leaf **link, size_t rank, size_t removed, size_t add
 
 /* Changing elements */
 
+FLATTEN bool leaf_put_in_place(struct leaf *leaf, uint64_t index, struct item item, bool *is_new) {
+    struct leaf_shape shape = leaf->shape;
+    if (leaf->index_width || index < leaf->first || index - leaf->first > leaf->count ||
+        item.kind != shape.kind || !shape_equal(shape, shape_for_both(shape, shape_of(item))) ||
+        refcount_is_shared(&leaf->refcount))
+        return false;
+    size_t rank = index - leaf->first, size = leaf_size(leaf) + shape.width;
+    *is_new = rank == leaf->count;
+    if (*is_new) {
+        if (rank == LEAF_MAX_COUNT || size > LEAF_FULL_SIZE || size > memory_size(leaf))
+            return false;
+        leaf->count++;
+        leaf->values_size += shape.width;
+    }
+    write_value(leaf, rank, rank * shape.width, item);
+    return true;
+}
+
 FLATTEN bool leaf_insert(struct leaf **link, size_t rank, uint64_t index, struct item item) {
     const struct leaf *leaf = *link;
     size_t count = leaf->count + 1U;
@@ -244,7 +276,8 @@ FLATTEN bool leaf_insert(struct leaf **link, size_t rank, uint64_t index, struct
     struct leaf_shape shape = shape_for_both(leaf->shape, shape_of(item));
     size_t index_width = index_width_for(first, last, count), room = value_size(shape, item);
     if (count > LEAF_MAX_COUNT ||
-        size_for(shape, index_width, count, values_size_as(leaf, shape) + room) > LEAF_FULL_SIZE)
+        size_for(shape, index_width, count, values_size_as(leaf, shape) + room) >
+            full_size(shape, count))
         return false;
     /* An outlier would widen every index. */
     if (index_width * count > leaf->index_width * count + LEAF_OVERHEAD) return false;
@@ -269,7 +302,7 @@ FLATTEN bool leaf_replace(struct leaf **link, size_t rank, struct item item) {
     size_t room = value_size(shape, item), freed = value_size(shape, leaf_item(leaf, rank));
     size_t size =
         size_for(shape, leaf->index_width, leaf->count, values_size_as(leaf, shape) - freed + room);
-    if (size > LEAF_FULL_SIZE && size > leaf_size(leaf)) return false;
+    if (size > full_size(shape, leaf->count) && size > leaf_size(leaf)) return false;
 
     prepare(link, shape);
     size_t offset = splice(link, rank, 1, 1, room);
@@ -306,7 +339,8 @@ struct leaf *leaf_join(const struct leaf *left, const struct leaf *right) {
     struct leaf_shape shape = shape_for_both(left->shape, right->shape);
     size_t size = size_for(shape, index_width_for(left->first, leaf_last(right), count), count,
                            values_size_as(left, shape) + values_size_as(right, shape));
-    if (size > MIN(LEAF_FULL_SIZE * 3 / 4, leaf_size(left) + leaf_size(right) + LEAF_OVERHEAD))
+    if (size >
+        MIN(full_size(shape, count) * 3 / 4, leaf_size(left) + leaf_size(right) + LEAF_OVERHEAD))
         return NULL;
     struct draft draft;
     draft_start(&draft, left, 0, left->count);
@@ -325,6 +359,7 @@ bool leaf_is_valid(const struct leaf *leaf) {
     /* A hole in a full run takes it past its size, by a byte for each index. */
     return offset == leaf->values_size && leaf_index(leaf, 0) == leaf->first &&
            leaf->index_width == index_width_for(leaf->first, leaf_last(leaf), leaf->count) &&
-           (leaf->count == 1 || leaf_size(leaf) <= LEAF_FULL_SIZE + LEAF_MAX_COUNT) &&
+           (leaf->count == 1 ||
+            leaf_size(leaf) <= full_size(leaf->shape, leaf->count) + LEAF_MAX_COUNT) &&
            leaf_size(leaf) <= memory_size(leaf);
 }

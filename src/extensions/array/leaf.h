@@ -2,16 +2,15 @@
  *
  *   | header | starts | indexes | values |
  *
- *   values   Integers of one width, or strings of one size, or else a mixture.
- *   starts   Only for a mixture: 16 bits each, with a value's offset and whether it is an integer.
+ *   values   Of one kind and one width, or else a mixture. A number is its code, lowest byte first.
+ *   starts   Only for a mixture: 16 bits each, | kind: 2 | offset: 14 |.
  *   indexes  The low bytes of each, as few as tell them apart. A run of consecutive ones has none.
  *
  * An element's place in its leaf is its rank.
- * Contract:  a leaf is never empty, and has no spare room. Calls that take its address may move it.
- *            A new item must not point into the leaf that it goes to.
- * Ownership: a leaf may have several owners, each of which releases it. A call that would change a
- *            shared leaf gives the caller a copy of its own instead.
- * Threads:   each owner may be on another thread. No locking inside. */
+ * Contract:  a leaf is never empty, and keeps no room to grow. Calls that take its address may move
+ * it. A new item must not point into the leaf that it goes to. Ownership: a leaf may have several
+ * owners, each of which releases it. A call that would change a shared leaf gives the caller a copy
+ * of its own instead. Threads:   each owner may be on another thread. No locking inside. */
 #pragma once
 #include "base/little_endian.h"
 #include "base/macros.h"
@@ -20,15 +19,14 @@
 
 enum {
     LEAF_MAX_COUNT = 256,
-    LEAF_FULL_SIZE = 2048, /* It takes no more past this size, but may hold one larger element. */
-    LEAF_INTEGER_FLAG = 0x8000, /* In a start. */
+    LEAF_FULL_SIZE = 2048, /* Usually. */
+    LEAF_OFFSET_BITS = 14,
+    LEAF_MIXTURE = ITEM_DECIMAL + 1,
 };
 
-enum leaf_form { LEAF_INTEGERS, LEAF_STRINGS, LEAF_MIXTURE };
-
 struct leaf_shape {
-    uint8_t form;
-    uint8_t width; /* Of each value, unless they are a mixture. */
+    uint8_t kind;  /* Of every item, or LEAF_MIXTURE. */
+    uint8_t width; /* Of every value, unless they are a mixture. */
 };
 
 struct leaf {
@@ -44,7 +42,7 @@ struct leaf {
 /* Reading */
 
 static inline size_t leaf_start_width(struct leaf_shape shape) {
-    return shape.form == LEAF_MIXTURE ? sizeof(uint16_t) : 0;
+    return shape.kind == LEAF_MIXTURE ? sizeof(uint16_t) : 0;
 }
 
 static inline const char *leaf_indexes(const struct leaf *leaf) {
@@ -74,17 +72,17 @@ static inline uint64_t leaf_last(const struct leaf *leaf) {
 
 /* Where a value lies in its column. The rank may be the count. */
 static inline size_t leaf_offset(const struct leaf *leaf, size_t rank) {
-    if (leaf->shape.form != LEAF_MIXTURE) return rank * leaf->shape.width;
-    return rank < leaf->count ? leaf->starts[rank] % LEAF_INTEGER_FLAG : leaf->values_size;
+    if (leaf->shape.kind != LEAF_MIXTURE) return rank * leaf->shape.width;
+    return rank < leaf->count ? leaf->starts[rank] % (1U << LEAF_OFFSET_BITS) : leaf->values_size;
 }
 
 static inline struct item leaf_item(const struct leaf *leaf, size_t rank) {
     size_t offset = leaf_offset(leaf, rank), size = leaf_offset(leaf, rank + 1) - offset;
     const char *bytes = leaf_values(leaf) + offset;
-    bool is_integer = leaf->shape.form == LEAF_MIXTURE ? leaf->starts[rank] >= LEAF_INTEGER_FLAG
-                                                       : leaf->shape.form == LEAF_INTEGERS;
-    return is_integer ? (struct item){.integer = leaf_load(bytes, size)}
-                      : (struct item){{bytes, size}};
+    enum item_kind kind = leaf->shape.kind == LEAF_MIXTURE ? leaf->starts[rank] >> LEAF_OFFSET_BITS
+                                                           : leaf->shape.kind;
+    return kind == ITEM_STRING ? (struct item){kind, (uint32_t)size, .data = bytes}
+                               : (struct item){kind, .code = leaf_load(bytes, size)};
 }
 
 size_t leaf_rank(const struct leaf *leaf, uint64_t index); /* How many indexes are below it. */
@@ -105,12 +103,16 @@ struct leaf *leaf_create(uint64_t index, struct item item);
 struct leaf *leaf_copy(const struct leaf *leaf);
 void leaf_release(struct leaf *leaf);
 
+/* The short way for a run whose shape fits the item: overwrites or appends, if the leaf need not
+ * move. `*is_new` says which. */
+bool leaf_put_in_place(struct leaf *leaf, uint64_t index, struct item item, bool *is_new);
+
 /* These fail, changing nothing, if the item is better off in another leaf. A leaf's only item can
  * always be replaced. */
-bool leaf_insert(struct leaf **leaf, size_t rank, uint64_t index, struct item item);
-bool leaf_replace(struct leaf **leaf, size_t rank, struct item item);
+bool leaf_insert(struct leaf **link, size_t rank, uint64_t index, struct item item);
+bool leaf_replace(struct leaf **link, size_t rank, struct item item);
 
-void leaf_remove(struct leaf **leaf, size_t rank, size_t count); /* Some must remain. */
+void leaf_remove(struct leaf **link, size_t rank, size_t count); /* Some must remain. */
 struct leaf *leaf_split(struct leaf **leaf, size_t rank);        /* Gives those from `rank` on. */
 
 /* A new leaf with the elements of two neighbours, or NULL if it would be nearly full. */

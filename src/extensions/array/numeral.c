@@ -1,63 +1,94 @@
 #include "extensions/array/numeral.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-enum { EXACT_DIGITS = 19 }; /* A long double holds so many exactly, and ten to that power too. */
+#include "base/macros.h"
 
-/* Whether the text is digits with a point among them, and perhaps a minus sign. If so, gives the
- * long double that strtold would. */
-static bool parse_decimal(struct slice text, long double *value) {
-    bool is_negative = text.size && *text.data == '-';
-    uint64_t digits = 0, scale = 0; /* The scale is 0 until the point. */
-    for (size_t i = is_negative; i < text.size; i++) {
-        unsigned digit = (unsigned char)text.data[i] - (unsigned)'0';
-        if (digit <= 9)
-            digits = digits * 10 + digit, scale *= 10;
-        else if (text.data[i] == '.' && scale == 0 && i > is_negative && i + 1 < text.size)
-            scale = 1;
-        else
-            return false;
-    }
-    if (scale == 0) return false;
-    if (text.size - is_negative > EXACT_DIGITS + 1) return number_parse_long_double(text, value);
-    long double magnitude = (long double)digits / (long double)scale;
-    *value = is_negative ? -magnitude : magnitude;
-    return true;
+#define EXACT_LIMIT (INT64_C(1) << 53) /* A double holds every integer up to this. */
+
+static const double POWERS_OF_TEN[ITEM_MAX_PLACES + 1] = {
+    1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
+    1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+/* A decimal's digits and its power of ten are both exact, so one division rounds as strtold does.
+ */
+static long double precise_value(struct item decimal) {
+    return (long double)item_digits(decimal) / POWERS_OF_TEN[item_places(decimal)];
 }
 
-/* Rounding twice errs only where the long double lies halfway between two doubles. */
-static double nearest_double(struct slice text, long double precise) {
+static bool has_short_digits(struct item decimal) {
+    return llabs(item_digits(decimal)) <= EXACT_LIMIT;
+}
+
+static double short_value(struct item decimal) {
+    return (double)item_digits(decimal) / POWERS_OF_TEN[item_places(decimal)];
+}
+
+/* As strtod gives it. Rounding twice errs only where a long double is halfway between doubles. */
+static double rounded_value(struct item decimal) {
+    if (has_short_digits(decimal)) return short_value(decimal);
+    long double precise = precise_value(decimal);
     double rounded = (double)precise;
     long double opposite = 2 * precise - rounded;
-    if (opposite != rounded && opposite == (double)opposite) number_parse_double(text, &rounded);
+    if (opposite != rounded && opposite == (double)opposite)
+        number_parse_double(item_text(decimal, (char[ITEM_TEXT_LIMIT]){0}), &rounded);
     return rounded;
 }
 
-static bool is_held_as(struct slice text, double value) {
+static uint64_t bits_of(double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
-    return bits % 4 == 0 &&
-           slice_equal(text, numeral_of_held_double((char[DOUBLE_TEXT_LIMIT]){0}, value));
+    return bits;
 }
 
-/* Rules out most text without strtold. */
+/* Finds the likes of 20.5 cheaply. Each factor has at most half of a double's bits, so the product
+ * is not rounded. */
+static bool is_exactly(struct item decimal, double value) {
+    enum { HALF_BITS = 27, MOST_PLACES = 11 };
+    return bits_of(value) % (1 << HALF_BITS) == 0 && item_places(decimal) <= MOST_PLACES &&
+           value * POWERS_OF_TEN[item_places(decimal)] == (double)item_digits(decimal);
+}
+
+/* Rules out most strings without strtold. */
 static bool may_be_number(struct slice text) {
     return text.size && (*text.data <= '9' || ascii_lower(*text.data) == 'i');
 }
 
-bool numeral_value(struct slice text, long double *value) {
-    if (text.size >= DOUBLE_TEXT_LIMIT || !parse_decimal(text, value))
-        return may_be_number(text) && number_parse_long_double(text, value);
-    double rounded = nearest_double(text, *value);
-    if (rounded != *value && is_held_as(text, rounded)) *value = rounded;
-    return true;
+/* The held doubles that are not decimal items are -0.0 and huge whole numbers. */
+static bool may_be_held(struct slice text) {
+    return text.size > 2 && text.size < DOUBLE_TEXT_LIMIT &&
+           slice_equal(slice_skip(text, text.size - 2), S(".0"));
 }
 
-bool numeral_is_held_double(struct slice text, double *value) {
-    long double precise;
-    if (text.size >= DOUBLE_TEXT_LIMIT || !parse_decimal(text, &precise)) return false;
-    *value = nearest_double(text, precise);
-    return is_held_as(text, *value);
+bool numeral_is_held_double(struct item item, double *value) {
+    if (item.kind == ITEM_DECIMAL)
+        *value = rounded_value(item);
+    else if (item.kind == ITEM_INTEGER || !may_be_held(item_string(item)) ||
+             !number_parse_double(item_string(item), value))
+        return false;
+    char text[ITEM_TEXT_LIMIT], printed[DOUBLE_TEXT_LIMIT];
+    return bits_of(*value) % 4 == 0 &&
+           slice_equal(item_text(item, text), numeral_of_held_double(printed, *value));
+}
+
+static NOT_INLINE long double value_of_text(struct item item) {
+    double held;
+    if (numeral_is_held_double(item, &held)) return held;
+    if (item.kind == ITEM_DECIMAL) return precise_value(item);
+    long double value;
+    struct slice text = item_string(item);
+    return may_be_number(text) && number_parse_long_double(text, &value) ? value : NAN;
+}
+
+long double numeral_value(struct item item) {
+    if (item.kind == ITEM_INTEGER) return item.code;
+    if (item.kind == ITEM_DECIMAL && has_short_digits(item)) {
+        double rounded = short_value(item);
+        if (is_exactly(item, rounded)) return rounded;
+        if (bits_of(rounded) % 4) return precise_value(item);
+    }
+    return value_of_text(item);
 }
 
 struct slice numeral_of_held_double(char out[DOUBLE_TEXT_LIMIT], double value) {

@@ -1,12 +1,12 @@
-/* numeral.h: the number that an element's text stands for.
+/* numeral.h: the number that an item stands for.
  *
- * Redis holds some decimals as doubles: those that a double prints as, if its two lowest bits are
- * zero. That shows in its files, and in sums, where any other text counts as a long double. Here
- * such a decimal is called a held double, though it is stored as text like any other. */
+ * Redis holds some text as a double: that which a double prints as, if it has a point and no
+ * exponent, and the double's two lowest bits are zero. This shows in its files, and in sums, where
+ * any other text counts as a long double. Here such an item is called a held double. */
 #pragma once
-#include "text/number.h"
+#include "extensions/array/item.h"
 
-bool numeral_value(struct slice text, long double *value); /* Fails if it is not a number. */
+long double numeral_value(struct item item); /* NaN if it is not a number. */
 
-bool numeral_is_held_double(struct slice text, double *value);
+bool numeral_is_held_double(struct item item, double *value);
 struct slice numeral_of_held_double(char out[DOUBLE_TEXT_LIMIT], double value);

@@ -192,11 +192,13 @@ bool tree_take_stretch(const struct tree *tree, struct range *range, bool from_h
 struct path {
     union node *links[MAX_HEIGHT + 1];
     size_t slots[MAX_HEIGHT];
+    unsigned height; /* Of the root. */
 };
 
 static union node *descend(struct tree *tree, uint64_t index, struct path *path) {
     union node *link = &tree->root;
-    for (unsigned height = tree->height; height > 0; height--) {
+    path->height = tree->height;
+    for (unsigned height = path->height; height > 0; height--) {
         struct branch *branch = own_branch(tree, link, height);
         path->links[height] = link;
         path->slots[height - 1] = slot_for(branch, index);
@@ -209,7 +211,7 @@ static union node *descend(struct tree *tree, uint64_t index, struct path *path)
 
 /* Puts a sibling after the path's node at that height. */
 static void add_sibling(struct tree *tree, struct path *path, unsigned height, struct child added) {
-    if (height == tree->height) {
+    if (height == path->height) {
         REQUIRE(tree->height < MAX_HEIGHT);
         tree->root = new_branch(tree, (struct child[]){{0, tree->root}, added}, 2);
         tree->height++;
@@ -254,23 +256,26 @@ static bool try_merge(struct tree *tree, struct child *left, unsigned height) {
 
 static void merge_if_small(struct tree *tree, struct path *path, unsigned height);
 
-/* Takes the slot of a node that is gone out of the path's branch at that height. */
+/* Takes a slot out of the path's branch at that height, which has others. */
 static void remove_slot(struct tree *tree, struct path *path, unsigned height, size_t slot) {
-    if (height > tree->height) {
-        *tree = (struct tree){0};
-        return;
-    }
     union node *link = path->links[height];
     size_t count = link->branch->count - 1;
-    if (count == 0) {
-        free_branch(tree, *link);
-        remove_slot(tree, path, height + 1, path->slots[height]); /* A root has two children. */
-        return;
-    }
     struct child *children = link->branch->children;
     memmove(children + slot, children + slot + 1, (count - slot) * sizeof *children);
     resize_branch(tree, link, count);
     merge_if_small(tree, path, height);
+}
+
+/* For the path's leaf, which is gone. Branches that led only to it go too. */
+static void remove_leaf(struct tree *tree, struct path *path) {
+    for (unsigned height = 1; height <= path->height; height++) {
+        if (path->links[height]->branch->count > 1) {
+            remove_slot(tree, path, height, path->slots[height - 1]);
+            return;
+        }
+        free_branch(tree, *path->links[height]);
+    }
+    *tree = (struct tree){0};
 }
 
 static void drop_needless_roots(struct tree *tree) {
@@ -283,7 +288,7 @@ static void drop_needless_roots(struct tree *tree) {
 
 /* For the path's node at that height, which has just shrunk. */
 static void merge_if_small(struct tree *tree, struct path *path, unsigned height) {
-    if (height == tree->height) {
+    if (height == path->height) {
         drop_needless_roots(tree);
         return;
     }
@@ -311,7 +316,7 @@ static void add_leaf(struct tree *tree, struct path *path, struct leaf *left, st
 
 /* A large item is to have a leaf of its own, so its neighbours part at its place. */
 static size_t where_to_split(const struct leaf *leaf, size_t rank, struct item item) {
-    return item.text.size > LEAF_FULL_SIZE / 2 ? MAX(rank, 1) : leaf->count / 2U;
+    return item.size > LEAF_FULL_SIZE ? MAX(rank, 1) : leaf->count / 2U;
 }
 
 bool tree_put(struct tree *tree, uint64_t index, struct item item) {
@@ -322,8 +327,11 @@ bool tree_put(struct tree *tree, uint64_t index, struct item item) {
     }
     for (struct path path;;) {
         union node *link = descend(tree, index, &path);
+        bool is_new;
+        if (leaf_put_in_place(link->leaf, index, item, &is_new)) return is_new;
+
         size_t rank = leaf_rank(link->leaf, index), old_size = link->leaf->values_size;
-        bool is_new = !leaf_has_at(link->leaf, rank, index);
+        is_new = !leaf_has_at(link->leaf, rank, index);
         leave(tree, *link, 0);
         if (is_new ? leaf_insert(&link->leaf, rank, index, item)
                    : leaf_replace(&link->leaf, rank, item)) {
@@ -348,7 +356,7 @@ static void remove_stretch(struct tree *tree, struct stretch stretch) {
     leave(tree, *link, 0);
     if (stretch.to - stretch.from == link->leaf->count) {
         leaf_release(link->leaf);
-        remove_slot(tree, &path, 1, tree->height ? path.slots[0] : 0);
+        remove_leaf(tree, &path);
     } else {
         leaf_remove(&link->leaf, stretch.from, stretch.to - stretch.from);
         enter(tree, *link, 0);

@@ -6,12 +6,14 @@
 
 enum {
     REGEX_MAX_MEMORY = 64 * 1024 * 1024,
+    REGEX_MAX_FILTER_BANKS = 512,
     REGEX_FREE_US = 1000 * 1000, /* The time allowed is this, and a microsecond... */
     REGEX_BYTES_PER_US = 4,      /* ...for every so many bytes read. */
 };
 
 struct regex_budget {
     uint64_t memory, time_us, bytes_read;
+    unsigned filter_banks; /* Each takes a step for each byte, and is not timed. */
     bool is_overdrawn;
 };
 

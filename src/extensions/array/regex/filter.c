@@ -21,6 +21,7 @@ struct clues {
     VECTOR(struct clue) all;
     int strength; /* Roughly the bits that the weakest pins down, and one more. 0 for none. */
     bool is_exact;
+    bool is_stretchy; /* A match may be longer than its clue, though they are exact. */
 };
 
 /* The set that a node takes, if it is a byte or a repeat of one, and how often at least. */
@@ -52,7 +53,9 @@ static struct clues clue_from(const struct regex_node *first, const struct regex
         clue.length += taken;
         clues.strength += taken * strength_of(set);
         if (taken < times) break;
-        goes_on = node == first || node->kind == REGEX_BYTE || node->min == node->max;
+        bool is_stretchy = node->kind == REGEX_REPEAT && node->min != node->max;
+        clues.is_stretchy |= is_stretchy;
+        goes_on = node == first || !is_stretchy;
     }
     if (clue.length == 0) return clues;
     VECTOR_PUSH(&clues.all, clue);
@@ -90,6 +93,7 @@ static struct clues clues_of_choice(const struct regex_node *first) {
         VECTOR_FREE(&more.all);
         clues.strength = MIN(clues.strength, more.strength);
         clues.is_exact &= more.is_exact;
+        clues.is_stretchy |= more.is_stretchy;
     }
     return clues;
 }
@@ -103,6 +107,30 @@ static struct clues clues_of(const struct regex_node *node) {
     return best;
 }
 
+static bool is_assertion(const struct regex_node *node, char mark) {
+    return node->kind == REGEX_ASSERTION && *node->assertion == mark;
+}
+
+/* Ties the filter to the ends of the text, if the pattern is anchors around exact clues. */
+static struct clues clues_of_pattern(const struct regex_node *root, struct regex_filter *filter) {
+    if (root->kind != REGEX_SEQUENCE || !root->child) return clues_of(root);
+    const struct regex_node *first = root->child, *last = first;
+    while (last->next) last = last->next;
+    bool is_at_start = is_assertion(first, '^'), is_at_end = is_assertion(last, '$');
+    if (!is_at_start && !is_at_end) return clues_of(root);
+
+    const struct regex_node *end = is_at_end ? last : NULL;
+    if (is_at_start) first = first->next;
+    struct clues inside = first && first->next == end ? clues_of(first) : clue_from(first, end);
+    if (!inside.is_exact || inside.is_stretchy) {
+        VECTOR_FREE(&inside.all);
+        return clues_of(root);
+    }
+    filter->is_at_start = is_at_start;
+    filter->is_at_end = is_at_end;
+    return inside;
+}
+
 /* Seeking them */
 
 static void add_position(struct clue_bank *bank, int position, const struct byte_set *set) {
@@ -113,6 +141,7 @@ static void add_position(struct clue_bank *bank, int position, const struct byte
 
 static void add_clue(struct clue_bank *bank, int position, struct clue clue) {
     int end = position + clue.length, times;
+    REQUIRE(position < end && end <= BANK_BITS);
     bank->firsts |= UINT64_C(1) << position;
     bank->lasts |= UINT64_C(1) << (end - 1);
     for (const struct regex_node *node = clue.first; position < end; node = node->next)
@@ -121,24 +150,32 @@ static void add_clue(struct clue_bank *bank, int position, struct clue clue) {
 }
 
 struct regex_filter regex_filter_of(const struct regex_node *root, struct regex_budget *budget) {
-    struct clues clues = clues_of(root);
-    struct regex_filter filter = {.is_exact = clues.is_exact};
-    int used = BANK_BITS;
+    struct regex_filter filter = {0};
+    struct clues clues = clues_of_pattern(root, &filter);
+    filter.is_exact = clues.is_exact;
+    int used = 0;
     for (size_t i = 0; clues.strength && i < clues.all.count; i++) {
         struct clue clue = clues.all.items[i];
-        if (used + clue.length > BANK_BITS) {
-            if (!regex_spend_memory(budget, sizeof(struct clue_bank))) break;
+        if (i == 0 || used + clue.length > BANK_BITS) {
+            if (++budget->filter_banks > REGEX_MAX_FILTER_BANKS) {
+                regex_filter_free(&filter);
+                break;
+            }
             VECTOR_PUSH(&filter.banks, (struct clue_bank){0});
             used = 0;
         }
         add_clue(&filter.banks.items[filter.banks.count - 1], used, clue);
         used += clue.length;
+        filter.longest = MAX(filter.longest, (size_t)clue.length);
     }
     VECTOR_FREE(&clues.all);
     return filter;
 }
 
-void regex_filter_free(struct regex_filter *filter) { VECTOR_FREE(&filter->banks); }
+void regex_filter_free(struct regex_filter *filter) {
+    VECTOR_FREE(&filter->banks);
+    *filter = (struct regex_filter){0};
+}
 
 static bool finds_clue(const struct clue_bank *bank, struct slice text) {
     uint64_t reached = 0;
@@ -149,8 +186,24 @@ static bool finds_clue(const struct clue_bank *bank, struct slice text) {
     return false;
 }
 
+static bool finds_tied_clue(const struct regex_filter *filter, const struct clue_bank *bank,
+                            struct slice text) {
+    if (!filter->is_at_start) text = slice_skip(text, text.size - MIN(text.size, filter->longest));
+    uint64_t reached = 0, starting = bank->firsts;
+    for (size_t i = 0; i < text.size && (reached || starting); i++) {
+        reached = (reached << 1 & ~bank->firsts) | starting;
+        reached &= bank->accepting[(unsigned char)text.data[i]];
+        if (reached & bank->lasts && !filter->is_at_end) return true;
+        if (filter->is_at_start) starting = 0;
+    }
+    return reached & bank->lasts;
+}
+
 bool regex_filter_passes(const struct regex_filter *filter, struct slice text) {
-    for (size_t i = 0; i < filter->banks.count; i++)
-        if (finds_clue(&filter->banks.items[i], text)) return true;
+    bool is_tied = filter->is_at_start || filter->is_at_end;
+    for (size_t i = 0; i < filter->banks.count; i++) {
+        const struct clue_bank *bank = &filter->banks.items[i];
+        if (is_tied ? finds_tied_clue(filter, bank, text) : finds_clue(bank, text)) return true;
+    }
     return filter->banks.count == 0;
 }

@@ -1,6 +1,6 @@
 /* regex.h: whether text has a match of a regular expression, as Redis would find. See syntax.h.
  * Contract: it never backtracks. Whatever the pattern and the text, it keeps within its budget, and
- *           its stack within a megabyte. Check the budget before relying on an answer.
+ *           its stack to about 500 KB. Check the budget before relying on an answer.
  * Threads:  one at a time, since matching may compile. */
 #pragma once
 #include "extensions/array/regex/budget.h"

@@ -274,6 +274,8 @@ static struct regex_node *parse_sequence(struct parser *parser) {
 }
 
 static struct regex_node *parse_choice(struct parser *parser) {
+    /* So many can never be closed, and going on would only take stack. */
+    if (parser->open_groups > REGEX_MAX_SIZE / 2) fail(parser, INVALID("Missing ')'"));
     struct regex_node *first = parse_sequence(parser);
     for (struct regex_node *last = first; take(parser, "|"); last = last->next)
         last->next = parse_sequence(parser);
