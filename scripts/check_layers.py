@@ -26,7 +26,8 @@ LAYERS = """
     persistence/aof persistence/snapshot
     scripting scripting/run scripting/lua
     catalog
-    extensions/* extensions/timeseries/query extensions/timeseries/value extensions/sketch
+    extensions/* extensions/timeseries/query extensions/timeseries/value
+    extensions/array/regex extensions/sketch
     commands/geo commands/keys commands/string commands/list commands/set commands/zset
     commands/hash commands/stream commands/common
     engine/workers engine/exec engine/keywatch engine/pubsub engine/admission engine/client

@@ -18,6 +18,7 @@ static void each_type(void (*add)(struct type_descriptor *type)) {
     TYPE(hash_type);
     TYPE(stream_type);
     TYPE(vset_type);
+    TYPE(array_type);
     TYPE(bloom_type);
     TYPE(cuckoo_type);
     TYPE(cms_type);

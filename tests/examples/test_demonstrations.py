@@ -26,6 +26,7 @@ OUTPUT = {
     "news_ranking": "['bridge reopens', 'comet sighted']\n['comet sighted', 'bridge reopens']",
     "page_cache": "rendering kettle\n<h1>kettle</h1>\n<h1>kettle</h1>",
     "rate_limiter": "admitted\nadmitted\nrefused",
+    "recent_events": "['disk full', 'retrying', 'Disk freed']\n['Disk freed', 'disk full']",
     "redlock": "held: True\nno timely majority for 'report': 0 servers agreed",
     "row_cache": "before the worker: None\nafter the worker: {'stock': 7}",
     "seen_urls": "fetch https://example.com\nskip https://EXAMPLE.com/#top\n"

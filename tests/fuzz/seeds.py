@@ -156,6 +156,7 @@ def all_seeds(server):
         "lua": list(lua_seeds(server)),
         "map": map_seeds(),
         "rdb": list(rdb_seeds(server)),
+        "regex": [],
         "requests": [
             b"\0" + encode("SET", "k", "v" * 120) + encode("PING") + b"*0\r\n",
             b"\7" + inline(["SET", "a b", "\n"]) + b"GET 'it\\'s'\r\n",

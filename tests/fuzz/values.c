@@ -7,6 +7,7 @@
 #include "types/set/set.h"
 #include "types/stream/stream_group.h"
 #include "types/type.h"
+#include "extensions/array/array_type.h"
 #include "types/zset/zset.h"
 
 /* Fingerprints. Parts whose order matters are chained by mixing, and the others are added. */
@@ -147,6 +148,8 @@ uint64_t key_fingerprint(const struct rdb_key *key, int64_t now_ms) {
 /* Checks */
 
 static bool is_valid(const struct rdb_key *key) {
+    if (key->type == array_type.id)
+        return key->value.body && tree_is_valid(array_tree((const struct array *)&key->value));
     switch (key->type) {
     case TYPE_STRING: return true;
     case TYPE_LIST: return key->value.body && list_is_valid(&key->value.list);

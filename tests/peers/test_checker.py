@@ -64,7 +64,7 @@ def test_arrays_vector_sets_and_renamed_commands_are_listed(start, tmp_path):
     client("VADD", "vectors", "VALUES", 2, 1, 0.5, "element")
     client("SAVE")
     status, report = check(theirs.folder / "dump.rdb")
-    assert status == 3 and "the array type, for 2 keys" in report
+    assert status == 3 and "2 array" in report
     assert "(vector sets), for 1 key" in report
 
 

@@ -5,8 +5,6 @@
 /* One that ends with a dot stands for all of a module's commands. */
 static const char names[] =
     "stralgo post host: "
-    "@array arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen "
-    "armget armset arnext arop arring arscan arseek arset "
     "@json json. @search ft. _ft. search. timeseries. "
     "bf.load";
 

@@ -2,24 +2,6 @@
 
 #include "formats/rdb/rdb_module.h"
 
-/*   | count | has a cursor | [cursor] | index, kind, value | index, kind, value | ... | */
-void rdb_skip_array(struct rdb_in *in, struct buffer *name) {
-    enum { STRING, INTEGER, DOUBLE, SHORT_STRING };
-    buffer_append(name, S("the array type"));
-    uint64_t count = rdb_get_length(in);
-    if (rdb_get_length(in)) rdb_get_length(in);
-    for (; count > 0 && rdb_ok(in); count--) {
-        rdb_get_length(in);
-        switch (rdb_get_length(in)) {
-        case STRING:
-        case SHORT_STRING: rdb_get_string(in, &in->scratch[0]); break;
-        case INTEGER:
-        case DOUBLE: rdb_get_fixed(in, 8); break;
-        default: rdb_fail(in, "an array is corrupt");
-        }
-    }
-}
-
 /* Modules' nine-letter names say little to a user. */
 static const char *purpose_of(const char *module_name) {
     static const struct {

@@ -3,7 +3,6 @@
 #pragma once
 #include "formats/rdb/rdb_input.h"
 
-void rdb_skip_array(struct rdb_in *in, struct buffer *name);
 void rdb_skip_module_value(struct rdb_in *in, uint64_t module_id, struct buffer *name);
 
 /* An aux record is a module's data outside any key. Returns whether it holds anything. */

@@ -117,8 +117,6 @@ static const struct type_descriptor *read_value(struct rdb_reader *reader, enum 
         type->codec->get(in, code, key);
     else if (code == RDB_MODULE)
         rdb_skip_module_value(in, module_id, &reader->lacked);
-    else if (code == RDB_ARRAY)
-        rdb_skip_array(in, &reader->lacked);
     else
         fail_at_unknown(reader, "type", code);
     if (!rdb_ok(in)) rdb_key_free(key);

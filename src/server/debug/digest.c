@@ -9,6 +9,7 @@
 
 #include "commands/common/elements.h"
 #include "commands/keys/dump.h"
+#include "extensions/array/array_type.h"
 #include "store/databases.h"
 #include "store/keyspace/census.h"
 #include "store/locks/locks.h"
@@ -65,15 +66,36 @@ static void add_stream(struct digest *digest, const struct stream *stream) {
     }
 }
 
+/* Redis hashes every empty position, which for a very sparse array would never end. */
+static bool is_dense_array(const struct entry *entry) {
+    enum { MOST_EMPTY = 1 << 20 };
+    if (entry_type(entry) != array_type.id) return false;
+    const struct array *array = (const struct array *)entry_value(entry);
+    return array_length(array) - array_count(array) <= MOST_EMPTY;
+}
+
+static void add_array(struct digest *digest, const struct array *array) {
+    char room[ITEM_TEXT_LIMIT];
+    struct item item;
+    for (uint64_t index = 0; index < array_length(array); index++)
+        chain(digest, array_get(array, index, &item) ? item_text(item, room) : S("(null)"));
+}
+
+static uint32_t redis_type_of(enum value_type type) {
+    enum { MODULE = 5, STREAM = 6, ARRAY = 7 }; /* The earlier numbers are ours too. */
+    if (type == array_type.id) return ARRAY;
+    return type == TYPE_STREAM ? STREAM : MIN((unsigned)type, MODULE);
+}
+
 static void add_value(struct digest *digest, const struct entry *entry) {
-    enum { REDIS_MODULE_TYPE = 5, REDIS_STREAM_TYPE = 6 }; /* The earlier numbers are ours too. */
     enum value_type type = entry_type(entry);
-    chain_number(digest,
-                 type == TYPE_STREAM ? REDIS_STREAM_TYPE : MIN((unsigned)type, REDIS_MODULE_TYPE));
+    chain_number(digest, redis_type_of(type));
     if (type == TYPE_STRING) {
         chain(digest, entry_string(entry));
     } else if (type == TYPE_STREAM) {
         add_stream(digest, &entry_value(entry)->stream);
+    } else if (is_dense_array(entry)) {
+        add_array(digest, (const struct array *)entry_value(entry));
     } else if (!elements_each(type, entry_value(entry),
                               type == TYPE_LIST ? add_in_order : add_in_any_order, digest)) {
         struct buffer payload = dump_payload(entry);

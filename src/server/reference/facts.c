@@ -28,6 +28,7 @@ static void index_tables(void) {
     INDEX(geo_facts);
     INDEX(stream_facts);
     INDEX(sketch_facts);
+    INDEX(array_facts);
     INDEX(vector_facts);
     INDEX(timeseries_facts);
     INDEX(pubsub_facts);

@@ -100,7 +100,6 @@ def test_the_checker_lists_all_that_a_snapshot_needs_and_tells_that_from_damage(
         "module data ft_index0 version 23 (search indexes), for 1 record",
         "module type ReJSON-RL version 3 (JSON), for 2 keys",
         "more databases than can be configured, for 1 key",
-        "the array type, for 1 key",
         'the function engine "#!JS", for 1 record',
     ]
     for damaged in (whole.replace(b"{}", b"[]"), whole[: whole.index(b"{}")]):
