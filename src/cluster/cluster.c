@@ -2,7 +2,9 @@
 
 #include "base/log.h"
 #include "cluster/commands/errands.h"
+#include "cluster/commands/gatherer.h"
 #include "cluster/commands/group_roles.h"
+#include "cluster/commands/parts.h"
 #include "cluster/commands/visits.h"
 #include "cluster/etcd/gateway.h"
 #include "cluster/failover/guard.h"
@@ -104,6 +106,8 @@ bool cluster_prepare(struct db *db, struct buffer *error) {
     if (failure && !nodes_file_is_best_effort())
         buffer_printf(error, "cannot write %s: %s", nodes_file_name(), strerror(failure));
     errands_start();
+    if (gateway_is_configured()) parts_prepare();
+    if (gateway_is_configured() && is_enabled) gatherer_prepare();
     if (gateway_is_configured()) {
         guard_prepare(db);
         if (group_name()) group_note_map(map);
@@ -131,6 +135,8 @@ void cluster_start(struct db *db, bool is_from_log) {
         visits_start();
     }
     if (gateway_is_configured() && is_enabled) {
+        parts_start();
+        gatherer_start();
         exporter_start();
         prefaulter_start();
     }

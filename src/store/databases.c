@@ -103,6 +103,10 @@ const struct entry *db_stored_entry(struct db *db, int db_id, struct slice key) 
     return shard_entry_for(db_id, key_ref_at(db, key, NULL).key);
 }
 
+const struct entry *db_lone_entry(struct db *db) {
+    return key_ref_locate(db, db->lone_key.bytes).entry;
+}
+
 bool db_has_live_key(struct db *db, int db_id, struct slice key) {
     const struct entry *entry = db_stored_entry(db, db_id, key);
     return entry && !entry_is_expired(entry, db);

@@ -13,6 +13,7 @@ void db_swap(struct db *db, int db_id, int other_db_id);
 
 /* These change nothing, and need only the key's shard. The first finds even an expired entry. */
 const struct entry *db_stored_entry(struct db *db, int db_id, struct slice key);
+const struct entry *db_lone_entry(struct db *db); /* The same, for the command's only key. */
 bool db_has_live_key(struct db *db, int db_id, struct slice key);
 
 /* Whether a read of this key, in the selected database, might delete it or some of its fields. */

@@ -1,13 +1,13 @@
 #include "values.h"
 
 #include "base/hashing.h"
+#include "extensions/array/array_type.h"
 #include "formats/rdb/rdb.h"
 #include "types/hash/hash.h"
 #include "types/list/list.h"
 #include "types/set/set.h"
 #include "types/stream/stream_group.h"
 #include "types/type.h"
-#include "extensions/array/array_type.h"
 #include "types/zset/zset.h"
 
 /* Fingerprints. Parts whose order matters are chained by mixing, and the others are added. */

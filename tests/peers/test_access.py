@@ -87,5 +87,6 @@ def test_categories_agree(start):
         b"topk",
         b"tdigest",
         b"vectorset",
+        b"timeseries",
     }:
         assert members(ours, category) & shared == members(theirs, category) & shared, category

@@ -3,6 +3,7 @@
 #include <openssl/crypto.h>
 
 #include "cluster/commands/errands.h"
+#include "cluster/commands/parts.h"
 #include "cluster/commands/setslot.h"
 #include "cluster/etcd/gateway.h"
 #include "cluster/failover/pings.h"
@@ -29,13 +30,10 @@ static const struct purpose {
     bool is_for_strangers; /* Its proof is an invitation, which `answer` checks. */
     void (*adopt)(struct connection connection, struct id caller); /* A standing link. */
 } purposes[] = {
-    {"LINK", .adopt = peers_adopt},
-    {"GUARD", .adopt = pings_adopt},
-    {"MEET", &host, membership_answer_meet, true},
-    {"COUNT", &host, setslot_answer_count},
-    {"MARK", &host, setslot_answer_warning},
-    {"HANDOVER", &host, handover_answer},
-    {"RESIGN", &host, handover_resign},
+    {"LINK", .adopt = peers_adopt},          {"GUARD", .adopt = pings_adopt},
+    {"GATHER", .adopt = parts_adopt},        {"MEET", &host, membership_answer_meet, true},
+    {"COUNT", &host, setslot_answer_count},  {"MARK", &host, setslot_answer_warning},
+    {"HANDOVER", &host, handover_answer},    {"RESIGN", &host, handover_resign},
     {"IMPORT", &importer, importer_receive},
 };
 

@@ -13,7 +13,7 @@ enum { TTL_WORD = 2 };
 
 struct buffer dump_payload(const struct entry *entry) {
     struct rdb_key key = record_of(entry);
-    struct rdb_out out = {0};
+    struct rdb_out out = {.omits_links = true};
     rdb_write_payload_value(&out, &key);
     rdb_write_payload_end(&out);
     return out.bytes;

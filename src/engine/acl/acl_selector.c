@@ -290,6 +290,10 @@ bool selector_limits_databases(const struct selector *selector) {
     return selector->databases.are_limited;
 }
 
+bool selector_reads_key(const struct selector *selector, struct slice key) {
+    return allows_key(selector, key, USE_READ);
+}
+
 bool selector_reads_any_key(const struct selector *selector) {
     return has_rights_to_any_key(selector, MAY_READ);
 }

@@ -44,5 +44,6 @@ struct verdict selector_judge(const struct selector *selector, const struct requ
 /* A pattern must be one of the selector's own, letter for letter. */
 bool selector_allows_channel(const struct selector *selector, struct slice name, bool is_pattern);
 bool selector_limits_databases(const struct selector *selector);
+bool selector_reads_key(const struct selector *selector, struct slice key);
 bool selector_reads_any_key(const struct selector *selector);
 bool selector_is_unrestricted(const struct selector *selector);

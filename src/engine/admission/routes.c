@@ -10,7 +10,7 @@ static struct routes *current;
 
 /* Every command reads one of these, so they are as small as can be. */
 static _Atomic uint64_t served[SLOT_COUNT / 64], replicated[SLOT_COUNT / 64];
-static atomic_bool holds_any;
+static atomic_bool holds_any, has_foreign;
 static struct slot_set expected; /* Under the mutex. */
 
 static bool has(const _Atomic uint64_t *bits, unsigned slot) {
@@ -20,6 +20,22 @@ static bool has(const _Atomic uint64_t *bits, unsigned slot) {
 bool routes_serve(unsigned slot) { return has(served, slot); }
 bool routes_replicate(unsigned slot) { return has(replicated, slot); }
 bool routes_hold_any(void) { return holds_any; }
+bool routes_have_foreign(void) { return has_foreign; }
+
+struct slot_set routes_slots_written_here(void) {
+    ASSERT(thread_holds_all());
+    struct slot_set slots = {0};
+    for (unsigned slot = 0; slot < SLOT_COUNT; slot++) {
+        enum slot_state state = current->states[slot];
+        if (state == SLOT_SERVED || state == SLOT_MIGRATING || state == SLOT_IMPORTING)
+            slot_set_add(&slots, slot);
+    }
+    return slots;
+}
+
+static bool any_is(const struct routes *routes, enum slot_state state) {
+    return memchr(routes->states, (int)state, SLOT_COUNT);
+}
 
 static void summarise(_Atomic uint64_t *bits, const struct routes *routes, enum slot_state state) {
     for (unsigned first = 0; first < SLOT_COUNT; first += 64) {
@@ -38,8 +54,10 @@ void routes_install(struct routes *routes) {
     mutex_unlock(&mutex);
     summarise(served, routes, SLOT_SERVED);
     summarise(replicated, routes, SLOT_REPLICATED);
-    if (atomic_exchange(&holds_any, memchr(routes->states, SLOT_HELD, SLOT_COUNT) != NULL))
-        pause_release_all();
+    has_foreign = any_is(routes, SLOT_FOREIGN) || any_is(routes, SLOT_IMPORTING) ||
+                  any_is(routes, SLOT_INCOMING) || any_is(routes, SLOT_MIGRATING) ||
+                  any_is(routes, SLOT_HELD) || any_is(routes, SLOT_IN_DOUBT);
+    if (atomic_exchange(&holds_any, any_is(routes, SLOT_HELD))) pause_release_all();
     if (old) VECTOR_FREE(&old->doorways);
     memory_free(old);
 }

@@ -57,6 +57,9 @@ void route_append_redirect(struct buffer *out, const char *verb, unsigned slot,
 bool routes_serve(unsigned slot);     /* SLOT_SERVED. */
 bool routes_replicate(unsigned slot); /* SLOT_REPLICATED. */
 bool routes_hold_any(void);           /* SLOT_HELD. */
+bool routes_have_foreign(void);       /* Whether another master may have keys. */
+
+struct slot_set routes_slots_written_here(void); /* With every shard. */
 
 /* The owner of slots that this node is about to gain may hear of it first, and send clients here.
  * So that they are not sent back, requests for expected slots wait. These need no shard. */

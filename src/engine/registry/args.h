@@ -29,6 +29,11 @@ static inline enum status args_error(const struct args *args) { return args->err
 enum status args_reject(struct args *args, enum status error);
 PRINTF_LIKE(2, 3) enum status args_fail(struct args *args, const char *format, ...);
 
+/* The line for its error, for a handler that the engine did not call. */
+static inline const char *args_error_text(const struct args *args) {
+    return args->error == ERR_ARGUMENTS ? args->message : status_text(MAX(args->error, ERR_SYNTAX));
+}
+
 /* Whether all went well. Words left over are a syntax error. */
 bool args_finish(struct args *args);
 

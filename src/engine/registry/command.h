@@ -123,6 +123,7 @@ typedef VECTOR(struct key_reference) key_vector;
 /* Which of a command's words are channels that its user must be allowed. */
 enum channel_spec { NO_CHANNELS, ONE_CHANNEL, ALL_CHANNELS, ALL_PATTERNS };
 
+struct gathering;
 struct plan;
 
 typedef enum status data_handler(struct db *db, struct args *args, struct reply *reply);
@@ -151,8 +152,10 @@ struct command {
     /* For a value that leads to other keys, in a command that never blocks. It is shown the entry
      * of each key that the words name, and calls plan_add_further_key. The command makes no list
      * there. Whatever makes a value lead to a key, but for RESTORE, locks that key. */
+    /* With `needs_token_with` too, that is asked about a lone key only if the key may be new. */
     void (*further_keys)(const struct entry *entry, struct plan *plan);
     /* With the token or the script lock: whether the code that it would run has promised not to
      * write. */
     bool (*only_reads)(const struct slice *words);
+    const struct gathering *gathering; /* See engine/admission/gathering.h. */
 };

@@ -86,7 +86,7 @@ static void describe_lone_key(struct known_command *command) {
     const struct key_spec *spec = row->keys;
     bool is_single = spec->last == spec->first;
     if (spec[1].use || spec->use & KEY_NOT_KEY || row->flags & CMD_NEEDS_TOKEN ||
-        row->needs_token_with)
+        (row->needs_token_with && !row->further_keys))
         return;
     if (!is_single && (row->find_keys || !(spec->counted || spec->last == -1))) return;
     command->lone_key = (uint8_t)(spec->first + spec->counted);

@@ -109,9 +109,13 @@ void plan_look_further(struct plan *plan, struct db *db, int db_id) {
 
 bool plan_lone_key_leads_further(struct plan *plan, const struct request *request, struct db *db,
                                  int db_id) {
-    const struct entry *entry = db_stored_entry(db, db_id, request->lone_key.bytes);
-    plan->leads_further = false;
-    if (entry) request->command->row.further_keys(entry, plan);
+    const struct command *row = &request->command->row;
+    db_select(db, db_id);
+    const struct entry *entry = db_lone_entry(db);
+    bool may_be_new = !entry || entry_deadline(entry) != NO_DEADLINE;
+    plan->leads_further = may_be_new && row->needs_token_with &&
+                          row->needs_token_with(request->words, request->count);
+    if (entry) row->further_keys(entry, plan);
     return plan->leads_further;
 }
 

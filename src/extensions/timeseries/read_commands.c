@@ -1,23 +1,9 @@
-/* The commands that read one time series, or all that have some labels. */
+/* The commands that read one time series. */
 #include "engine/request/plan.h"
 #include "extensions/timeseries/links.h"
 #include "extensions/timeseries/query/answers.h"
-#include "extensions/timeseries/selection.h"
+#include "extensions/timeseries/reading.h"
 #include "extensions/timeseries/value/defaults.h"
-
-static enum status refuse_filling(struct args *args) {
-    return args_fail(args,
-                     TSDB_ERROR("with EMPTY a reply may have at most %d values: use longer "
-                                "buckets, a shorter range or COUNT"),
-                     MOST_FILLED_VALUES);
-}
-
-static const struct sample *last_of(const struct range_source *source) {
-    const struct timeline *timeline = source->retained.timeline;
-    return source->has_latest ? &source->latest : timeline->count ? &timeline->last : NULL;
-}
-
-/* One series */
 
 static struct linked take_series(struct db *db, struct args *args) {
     struct slice key = args_next(args);
@@ -145,84 +131,6 @@ static enum status cmd_info(struct db *db, struct args *args, struct reply *repl
     return STATUS_OK;
 }
 
-/* Many series. Gathering their answers uses the store, and replying with them does not. */
-
-enum wanted { WANTS_KEYS, WANTS_LAST_SAMPLES, WANTS_RANGES };
-
-static sample_vector rows_of(const struct range_source *source, const struct range_query *query,
-                             enum wanted wanted) {
-    if (wanted == WANTS_RANGES) return range_answer(query, source);
-    const struct sample *last = wanted == WANTS_LAST_SAMPLES ? last_of(source) : NULL;
-    return last ? (sample_vector){memory_copy(last, sizeof *last), 1, 1} : (sample_vector){0};
-}
-
-/* Leaves any error in `args`. */
-static answer_vector gather(struct db *db, const struct multi_query *query, enum wanted wanted,
-                            struct args *args) {
-    series_selection selection = select_series(db, &query->filter);
-    if (selection_drop_forbidden(&selection, args) && wanted != WANTS_KEYS)
-        args_fail(args, TSDB_ERROR("current user doesn't have read permission to one or more keys "
-                                   "that match the specified filter"));
-
-    answer_vector answers = {0};
-    VECTOR(struct range_source) sources = {0};
-    for (size_t i = 0; i < selection.count; i++) {
-        const struct entry *entry = selection.items[i];
-        struct linked series = {db, entry_key(entry), entry_value(entry)->body};
-        VECTOR_PUSH(&answers, (struct series_answer){series.key, series.series->labels});
-        VECTOR_PUSH(&sources, links_range_source(series, query->range.wants_latest));
-    }
-    if (!args_error(args) && !range_is_affordable(&query->range, sources.items, sources.count))
-        refuse_filling(args);
-    for (size_t i = 0; i < answers.count && !args_error(args); i++)
-        answers.items[i].rows = rows_of(&sources.items[i], &query->range, wanted);
-    VECTOR_FREE(&sources);
-    VECTOR_FREE(&selection);
-    return answers;
-}
-
-static enum status reply_answers(struct reply *reply, const struct multi_query *query,
-                                 enum wanted wanted, answer_vector *answers) {
-    if (wanted == WANTS_KEYS) return reply_queryindex(reply, answers);
-    return (wanted == WANTS_RANGES ? reply_mrange : reply_mget)(reply, query, answers);
-}
-
-static enum status answer_many(struct db *db, struct multi_query query, enum wanted wanted,
-                               struct args *args, struct reply *reply) {
-    answer_vector answers =
-        args_error(args) ? (answer_vector){0} : gather(db, &query, wanted, args);
-    if (!args_error(args)) reply_answers(reply, &query, wanted, &answers);
-    answers_free(&answers);
-    multi_query_free(&query);
-    return args_error(args);
-}
-
-static enum status cmd_queryindex(struct db *db, struct args *args, struct reply *reply) {
-    return answer_many(db, args_queryindex(args), WANTS_KEYS, args, reply);
-}
-
-static enum status cmd_mget(struct db *db, struct args *args, struct reply *reply) {
-    return answer_many(db, args_mget(args), WANTS_LAST_SAMPLES, args, reply);
-}
-
-static enum status cmd_mrange(struct db *db, struct args *args, struct reply *reply) {
-    return answer_many(db, args_mrange(args, false), WANTS_RANGES, args, reply);
-}
-
-static enum status cmd_mrevrange(struct db *db, struct args *args, struct reply *reply) {
-    return answer_many(db, args_mrange(args, true), WANTS_RANGES, args, reply);
-}
-
-#define SPAN_SYNTAX                                                                                \
-    "fromTimestamp toTimestamp [LATEST] [FILTER_BY_TS ts [ts ...]] [FILTER_BY_VALUE min max] "
-#define BUCKETS_SYNTAX                                                                             \
-    "[COUNT count] [[ALIGN align] AGGREGATION aggregators bucketDuration [BUCKETTIMESTAMP bt] "    \
-    "[EMPTY]]"
-#define LABELS_SYNTAX "[WITHLABELS | SELECTED_LABELS label [label ...]] "
-#define FILTER_SYNTAX "FILTER filterExpr [filterExpr ...]"
-#define MRANGE_SYNTAX                                                                              \
-    SPAN_SYNTAX LABELS_SYNTAX BUCKETS_SYNTAX " " FILTER_SYNTAX " [GROUPBY label REDUCE reducer]"
-
 // clang-format off
 const struct command series_read_commands[] = {
     {"ts.get", cmd_get, .arity = -2, .flags = CMD_READONLY | CMD_FAST,
@@ -239,18 +147,6 @@ const struct command series_read_commands[] = {
     {"ts.info", cmd_info, .arity = -2, .flags = CMD_READONLY | CMD_FAST,
      .keys = {KEY_AT(1, USE_READ)}, .further_keys = plan_follow_links, .syntax = "key [DEBUG]",
      .summary = "Describes a time series."},
-    {"ts.queryindex", cmd_queryindex, .arity = -2, .flags = CMD_READONLY | CMD_NEEDS_TOKEN,
-     .syntax = "filterExpr [filterExpr ...]",
-     .summary = "Lists the time series that have some labels."},
-    {"ts.mget", cmd_mget, .arity = -3, .flags = CMD_READONLY | CMD_NEEDS_TOKEN,
-     .syntax = "[LATEST] " LABELS_SYNTAX FILTER_SYNTAX,
-     .summary = "Gets the last sample of each time series that has some labels."},
-    {"ts.mrange", cmd_mrange, .arity = -4, .flags = CMD_READONLY | CMD_NEEDS_TOKEN,
-     .syntax = MRANGE_SYNTAX,
-     .summary = "Does TS.RANGE on each time series that has some labels, and may group them."},
-    {"ts.mrevrange", cmd_mrevrange, .arity = -4, .flags = CMD_READONLY | CMD_NEEDS_TOKEN,
-     .syntax = MRANGE_SYNTAX,
-     .summary = "Does TS.REVRANGE on each time series that has some labels, and may group them."},
     {0},
 };
 // clang-format on

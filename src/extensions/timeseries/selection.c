@@ -1,6 +1,5 @@
 #include "extensions/timeseries/selection.h"
 
-#include "engine/admission/acl_check.h"
 #include "store/tags.h"
 
 static struct slice tag_of(const struct matcher *matcher, size_t index, struct buffer *scratch) {
@@ -60,30 +59,4 @@ series_selection select_series(struct db *db, const label_filter *filter) {
     }
     buffer_free(&scratch);
     return search.found;
-}
-
-/* ACL rules judge requests. So each key is judged as one more word of this one, which reads it. */
-
-static bool find_last_word(const struct slice *words, size_t count, key_vector *keys) {
-    VECTOR_PUSH(keys, (struct key_reference){count - 1, USE_READ});
-    return true;
-}
-
-bool selection_drop_forbidden(series_selection *selection, const struct args *args) {
-    if (acl_reads_any_key(args)) return false;
-    struct known_command command = *registry_resolve(args->words, args->count);
-    command.row.find_keys = find_last_word;
-    struct slice *words = memory_alloc((args->count + 1) * sizeof *words);
-    memcpy(words, args->words, args->count * sizeof *words);
-    struct request request = {words, args->count + 1, &command};
-
-    size_t count = selection->count;
-    selection->count = 0;
-    for (size_t i = 0; i < count; i++) {
-        words[args->count] = entry_key(selection->items[i]);
-        if (acl_would_allow(args->caller, &request))
-            selection->items[selection->count++] = selection->items[i];
-    }
-    memory_free(words);
-    return selection->count < count;
 }

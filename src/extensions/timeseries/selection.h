@@ -8,6 +8,3 @@
 typedef VECTOR(const struct entry *) series_selection;
 
 series_selection select_series(struct db *db, const label_filter *filter); /* In no order. */
-
-/* Drops the series that the caller's ACL rules do not let it read, and returns whether any went. */
-bool selection_drop_forbidden(series_selection *selection, const struct args *args);

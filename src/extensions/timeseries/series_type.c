@@ -39,7 +39,7 @@ struct type_descriptor series_type = {
     .module = "timeseries",
     .acl_category = "timeseries",
     .commands = (const struct command *const[]){series_write_commands, series_rule_commands,
-                                                series_read_commands, NULL},
+                                                series_read_commands, series_label_commands, NULL},
     .settings = series_settings,
     .links = &series_link_calls,
     .each_tag = each_tag,

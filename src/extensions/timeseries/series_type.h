@@ -6,7 +6,8 @@
 #include "types/type.h"
 
 extern struct type_descriptor series_type;
-extern const struct command series_write_commands[], series_rule_commands[], series_read_commands[];
+extern const struct command series_write_commands[], series_rule_commands[], series_read_commands[],
+    series_label_commands[];
 
 DB_TYPED_CALLS(series, series_type.id)
 

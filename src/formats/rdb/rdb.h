@@ -44,6 +44,7 @@ struct rdb_out {
     /* Optional. Called whenever `bytes` passes about 256 KB, even within a value, to empty it. */
     void (*drain)(struct rdb_out *out);
     bool is_for_valkey; /* Fields' deadlines take Valkey's form, which Redis cannot read. */
+    bool omits_links;   /* To other keys, as DUMP does. */
 };
 
 void rdb_write_header(struct buffer *bytes, int version);

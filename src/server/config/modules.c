@@ -20,6 +20,20 @@ static const struct argument bloom_arguments[] = {
     {0},
 };
 
+static const struct argument series_arguments[] = {
+    {"RETENTION_POLICY", "ts-retention-policy"},
+    {"DUPLICATE_POLICY", "ts-duplicate-policy"},
+    {"CHUNK_SIZE_BYTES", "ts-chunk-size-bytes"},
+    {"ENCODING", "ts-encoding"},
+    {"CHUNK_TYPE", "ts-encoding"},
+    {"IGNORE_MAX_TIME_DIFF", "ts-ignore-max-time-diff"},
+    {"IGNORE_MAX_VAL_DIFF", "ts-ignore-max-val-diff"},
+    {"COMPACTION_POLICY", "ts-compaction-policy"},
+    {"NUM_THREADS", "ts-num-threads"},
+    {"OSS_GLOBAL_PASSWORD"}, /* Nodes sign in to each other with the cluster's own secret. */
+    {0},
+};
+
 static const struct module {
     const char *name; /* NULL for one that Redis does not list. */
     int version;
@@ -28,6 +42,7 @@ static const struct module {
 } modules[] = {
     {"vectorset", 1, "vset"},
     {"bf", 80800, "redisbloom rebloom libvalkey_bloom", bloom_arguments},
+    {"timeseries", 80800, "redistimeseries", series_arguments},
     {NULL, 0, "libvalkeylua"},
 };
 
@@ -51,7 +66,8 @@ static const char *take_argument(const struct module *module, struct slice name,
                                  struct slice value) {
     for (const struct argument *known = module->arguments; known && known->name; known++)
         if (slice_is(name, known->name))
-            return setting_parse(settings_find(slice_of(known->setting)), value);
+            return known->setting ? setting_parse(settings_find(slice_of(known->setting)), value)
+                                  : NULL;
     return "the module has no such argument here. Use its settings instead";
 }
 

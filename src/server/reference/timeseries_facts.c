@@ -51,6 +51,7 @@ const struct command_facts timeseries_facts[] = {
     {"ts.queryindex", "1.0.0", SELECTING},
     {"ts.range", "1.0.0", READING, .arguments = "key " SPAN BUCKETS},
     {"ts.revrange", "1.4.0", READING, .arguments = "key " SPAN BUCKETS},
+    {"timeseries.refreshcluster", "1.6.0", "O(1)", .is_internal = true},
     {0},
 };
 // clang-format on

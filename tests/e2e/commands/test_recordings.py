@@ -19,6 +19,12 @@ from support.server import ROOT, wait_until
 RECORDINGS = ROOT / "tests/recordings"
 NUMBER = re.compile(r"(-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?)")
 
+# There Redis finds a series by the labels of the one that RENAME overwrote.
+MODULE_BUGS = {
+    ("timeseries/rename-moves-labels", "TS.QUERYINDEX t=2"): "*0\r\n",
+    ("timeseries/rename-moves-labels-resp3", "TS.QUERYINDEX t=2"): "~0\r\n",
+}
+
 
 def parsed(text):
     reader = SimpleNamespace(replies=io.BytesIO(text.encode("latin-1")))
@@ -56,6 +62,7 @@ def check_step(client, name, request, right, how=""):
         client.send(*(word.encode("latin-1") for word in request))
         return client.read_typed()
 
+    right = MODULE_BUGS.get((name, " ".join(request)), right)
     if "soon" in how:
         wait_until(lambda: matches(ask(), right, how))
     else:

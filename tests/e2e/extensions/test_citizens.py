@@ -93,6 +93,18 @@ def test_replicas_and_the_log_end_as_the_master_does(start):
         assert contents(master) == expected
 
 
+def test_a_rule_outlasts_a_slot_move_and_a_log_of_commands(new_cluster):
+    cluster = new_cluster(appendonly="yes", aof_use_rdb_preamble="no")
+    first, second = cluster.add_master(0, 16383), cluster.add_master()
+    commands = "CREATE {k}a; CREATE {k}b; CREATERULE {k}a {k}b AGGREGATION sum 9; ADD {k}a 1 2"
+    run(first.client, (f"TS.{text.strip()}".split() for text in commands.split(";")))
+    assert cluster.move(second, 0, 16383)["state"] == b"completed"
+    assert rewrite(second.client) == "ok"
+    second.restart()
+    wait_until(lambda: second("TS.ADD", "{k}a", 10, 1) == 10)
+    assert second("TS.GET", "{k}b") == [0, "2"]
+
+
 def test_slots_move_with_them_as_they_are_written_to(new_cluster):
     cluster = new_cluster()
     first, second = cluster.add_master(0, 16383), cluster.add_master()

@@ -15,7 +15,7 @@ static int compare_keys(const void *a, const void *b) {
                          ((const struct series_answer *)b)->key);
 }
 
-static void sort_by_key(answer_vector *answers) {
+void answers_sort(answer_vector *answers) {
     if (answers->count) qsort(answers->items, answers->count, sizeof *answers->items, compare_keys);
 }
 
@@ -63,7 +63,6 @@ static enum status reply_shown_labels(struct reply *reply, const struct multi_qu
 /* Each series by itself */
 
 enum status reply_queryindex(struct reply *reply, answer_vector *answers) {
-    sort_by_key(answers);
     reply_set(reply, answers->count);
     for (size_t i = 0; i < answers->count; i++) reply_string(reply, answers->items[i].key);
     return STATUS_OK;
@@ -71,7 +70,6 @@ enum status reply_queryindex(struct reply *reply, answer_vector *answers) {
 
 enum status reply_mget(struct reply *reply, const struct multi_query *query,
                        answer_vector *answers) {
-    sort_by_key(answers);
     reply_named_things(reply, answers->count);
     for (size_t i = 0; i < answers->count; i++) {
         const struct series_answer *answer = &answers->items[i];
@@ -193,7 +191,6 @@ static enum status reply_groups(struct reply *reply, const struct multi_query *q
 enum status reply_mrange(struct reply *reply, const struct multi_query *query,
                          answer_vector *answers) {
     if (query->reducer) return reply_groups(reply, query, answers);
-    sort_by_key(answers);
     reply_named_things(reply, answers->count);
     for (size_t i = 0; i < answers->count; i++)
         reply_range_answer(reply, query, &answers->items[i]);

@@ -15,8 +15,9 @@ struct series_answer {
 typedef VECTOR(struct series_answer) answer_vector;
 
 void answers_free(answer_vector *answers);
+void answers_sort(answer_vector *answers); /* By key. */
 
-/* Each puts the answers in the order that it needs. */
+/* These take sorted answers, and may put them in another order. */
 enum status reply_mrange(struct reply *reply, const struct multi_query *query,
                          answer_vector *answers);
 enum status reply_mget(struct reply *reply, const struct multi_query *query,

@@ -82,8 +82,9 @@ static void put_labels(struct rdb_out *out, const struct labels *labels) {
 static void put(struct rdb_out *out, const struct rdb_key *key, const struct slice *name) {
     const struct series_body *series = key->value.body;
     const struct series_options *options = &series->options;
-    struct slice source = name ? series_source(series) : (struct slice){0};
-    size_t count = series_sample_count(series), rule_count = name ? series_rule_count(series) : 0;
+    struct slice source = out->omits_links ? (struct slice){0} : series_source(series);
+    size_t count = series_sample_count(series),
+           rule_count = out->omits_links ? 0 : series_rule_count(series);
 
     rdb_put_module_start(out, key, name);
     rdb_put_module_string(out, key->key.data ? key->key : S(""));
