@@ -124,17 +124,17 @@ static enum status cmd_arrtrim(struct db *db, struct args *args, struct reply *r
 // clang-format off
 const struct command json_array_commands[] = {
     {"json.arrappend", cmd_arrappend, .arity = -4, .flags = CMD_WRITE | CMD_DENY_OOM,
-     .keys = {KEY_AT(1, USE_READ_UPDATE)}, .syntax = "key path value [value ...]",
+     .keys = {KEY_AT(1, USE_READ_UPDATE)}, .member = 2, .syntax = "key path value [value ...]",
      .summary = "Adds values at the end of JSON arrays."},
     {"json.arrinsert", cmd_arrinsert, .arity = -5, .flags = CMD_WRITE | CMD_DENY_OOM,
      .keys = {KEY_AT(1, USE_READ_UPDATE)},
-     .syntax = "key path index value [value ...]",
+     .member = 2, .syntax = "key path index value [value ...]",
      .summary = "Inserts values before an index of JSON arrays."},
     {"json.arrpop", cmd_arrpop, .arity = -2, .flags = CMD_WRITE, .keys = {KEY_AT(1, USE_POP)},
-     .syntax = "key [path [index]]",
+     .member = 2, .syntax = "key [path [index]]",
      .summary = "Removes and gets an element of JSON arrays, by default the last."},
     {"json.arrtrim", cmd_arrtrim, .arity = -5, .flags = CMD_WRITE, .keys = {KEY_AT(1, USE_REMOVE)},
-     .syntax = "key path start stop",
+     .member = 2, .syntax = "key path start stop",
      .summary = "Keeps only a range of the elements of JSON arrays."},
     {0},
 };

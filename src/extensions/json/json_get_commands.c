@@ -191,7 +191,7 @@ static enum status cmd_mget(struct db *db, struct args *args, struct reply *repl
 // clang-format off
 const struct command json_get_commands[] = {
     {"json.get", cmd_get, .arity = -2, .flags = CMD_READONLY, .keys = {KEY_AT(1, USE_READ)},
-     .syntax = "key [INDENT indent] [NEWLINE newline] [SPACE space] [path ...]",
+     .member = 2, .syntax = "key [INDENT indent] [NEWLINE newline] [SPACE space] [path ...]",
      .summary = "Gets the values at some paths in a JSON document, as text."},
     {"json.mget", cmd_mget, .arity = -3, .flags = CMD_READONLY,
      .keys = {KEYS_IN(1, -2, 1, USE_READ)}, .syntax = "key [key ...] path",

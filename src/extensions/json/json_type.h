@@ -5,6 +5,7 @@
 #include "types/type.h"
 
 extern struct type_descriptor json_type;
+extern const struct value_ops json_ops;
 extern const struct rdb_codec json_codec;
 extern const struct command json_get_commands[], json_inspect_commands[], json_set_commands[],
     json_scalar_commands[], json_array_commands[];

@@ -53,9 +53,9 @@ def test_a_document_nests_127_deep_however_it_is_made(client):
     assert client("JSON.SET", "k", "$.a.b", nested(125)) == "OK"
     innermost = "$.a.b" + "[0]" * 124
     assert client("JSON.ARRAPPEND", "k", innermost, "[]") == TOO_DEEP
-    assert client("JSON.ARRAPPEND", "k", innermost, *range(100)) == [100]
+    assert client("JSON.ARRAPPEND", "k", innermost, *range(200)) == [200]
     assert client("RESTORE", "copy", 0, client("DUMP", "k")) == "OK"
-    assert client("JSON.GET", "copy", innermost + "[-1]") == b"[99]"
+    assert client("JSON.GET", "copy", innermost + "[-1]") == b"[199]"
 
 
 def test_repeated_and_nested_matches(client):

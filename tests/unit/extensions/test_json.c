@@ -1,5 +1,6 @@
 /* Random edits of a document, beside the same edits of a plain tree. */
 #include "check.h"
+#include "extensions/json/json_type.h"
 #include "extensions/json/text/parser.h"
 #include "extensions/json/text/printer.h"
 #include "extensions/json/tree/cursor.h"
@@ -62,7 +63,7 @@ static struct node random_node(unsigned depth) {
     if (choice < 4) return (struct node){JSON_KIND_INTEGER, (int64_t)rng_next(&rng) >> below(64)};
     if (choice < 7) return (struct node){JSON_KIND_STRING, below(below(40) ? 12 : 3000)};
     struct node node = {below(2) ? JSON_KIND_ARRAY : JSON_KIND_OBJECT};
-    size_t count = below(below(10) ? 6 : 130);
+    size_t count = below(below(12) ? 6 : 160);
     for (size_t i = 0; i < count; i++) {
         node_insert(&node, i, random_node(count > 6 ? 0 : depth - 1));
         node.children[i].name = new_name();

@@ -141,9 +141,8 @@ static int64_t from_start(int64_t index, size_t length) {
     return index < 0 ? MAX(index + (int64_t)length, 0) : index;
 }
 
-/* The child that a name or an index selects, if any. */
-static struct json_value child_for(const struct json_part *step, struct json_value parent,
-                                   uint32_t *position) {
+struct json_value json_child_for(const struct json_part *step, struct json_value parent,
+                                 uint32_t *position) {
     if (json_kind_of(parent) != (step->kind == PART_NAME ? JSON_KIND_OBJECT : JSON_KIND_ARRAY))
         return (struct json_value){0};
     if (step->kind == PART_NAME) return json_member(parent, step->name, position);
@@ -155,7 +154,7 @@ static struct json_value child_for(const struct json_part *step, struct json_val
 const struct json_part *json_follow(const struct json_part *steps, struct json_cursor *cursor) {
     for (struct json_value value = json_cursor_value(cursor); steps; steps = steps->next) {
         uint32_t position;
-        if (!(value = child_for(steps, value, &position)).at) break;
+        if (!(value = json_child_for(steps, value, &position)).at) break;
         json_cursor_enter(cursor, position, value);
     }
     return steps;
@@ -174,7 +173,7 @@ static bool enter_child(struct search *search, const struct json_part *selector,
     size_t cost = STEP_COST + (selector->kind == PART_NAME ? selector->name.size / 8 : 0);
     if (!json_spend(search->evaluation->allowance, cost)) return false;
     uint32_t position;
-    struct json_value child = child_for(selector, parent, &position);
+    struct json_value child = json_child_for(selector, parent, &position);
     return !child.at || enter(search, next, position, child);
 }
 

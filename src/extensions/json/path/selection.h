@@ -34,5 +34,9 @@ typedef bool json_match_visitor(struct json_value match, struct json_trail trail
 bool json_select(const struct json_path *path, struct json_value root,
                  struct json_allowance *allowance, json_match_visitor *visit, void *context);
 
+/* The child that a name or an index selects, if any. */
+struct json_value json_child_for(const struct json_part *step, struct json_value parent,
+                                 uint32_t *position);
+
 /* Takes a cursor along a plain path's steps. Returns the first that leads nowhere, or NULL. */
 const struct json_part *json_follow(const struct json_part *steps, struct json_cursor *cursor);

@@ -8,8 +8,6 @@
 
 VALUE_HANDLE(json);
 
-extern const struct value_ops json_ops;
-
 static inline struct json_value json_root(const struct json *json) {
     return (struct json_value){(const uint8_t *)json->body};
 }
@@ -18,6 +16,8 @@ void json_free(struct json *json); /* Takes an empty one, and leaves it empty. *
 
 /* Replaces the document with a builder's one value, and leaves the builder empty. */
 void json_adopt(struct json *json, struct json_builder *builder);
+
+struct json json_duplicate(const struct json *json); /* It shares nothing. */
 
 /* A twin shares the document's pieces. It may be walked, but not searched by name. */
 struct json json_twin(const struct json *json);

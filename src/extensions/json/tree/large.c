@@ -155,6 +155,16 @@ const uint8_t *large_find(const struct large *object, struct slice name, uint32_
     return NULL;
 }
 
+bool large_prefetch_member(const struct large *object, struct slice name, unsigned step) {
+    struct name_probe probe = name_probe_start(object->index, hash_of(name));
+    uint32_t position;
+    if (step == 0)
+        name_probe_prefetch(&probe);
+    else if (name_probe_next(&probe, &position))
+        json_rope_prefetch(&object->rope, position);
+    return step == 0;
+}
+
 struct repeat {
     uint32_t first, again;
 };

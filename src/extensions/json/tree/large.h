@@ -35,6 +35,8 @@ bool large_compact(uint8_t *at, struct value_cursor *cursor);
 void large_create(uint8_t *out, enum json_tag tag, const uint8_t *entries, uint32_t count);
 
 const uint8_t *large_find(const struct large *object, struct slice name, uint32_t *position);
+/* Step 0 fetches its place in the index, and step 1 its leaf. Returns whether there is another. */
+bool large_prefetch_member(const struct large *object, struct slice name, unsigned step);
 
 void large_extend_string(uint8_t *reference, struct slice suffix);
 

@@ -47,6 +47,10 @@ bool name_probe_next(struct name_probe *probe, uint32_t *position) {
     return false;
 }
 
+void name_probe_prefetch(const struct name_probe *probe) {
+    __builtin_prefetch(&probe->index->slots[probe->slot]);
+}
+
 void name_index_add(struct name_index *index, uint64_t hash, uint32_t position) {
     ASSERT(name_index_has_room(index, position));
     struct name_probe probe = name_probe_start(index, hash);

@@ -21,3 +21,4 @@ struct name_probe {
 
 struct name_probe name_probe_start(const struct name_index *index, uint64_t hash);
 bool name_probe_next(struct name_probe *probe, uint32_t *position);
+void name_probe_prefetch(const struct name_probe *probe);

@@ -63,6 +63,12 @@ static size_t offset_of(const struct json_rope *rope, const struct rope_node *no
     return (size_t)(packed_skip(node->bytes, index * rope->traits->stride) - node->bytes);
 }
 
+/* Each read in a leaf depends on the one before, so its cache misses would come one by one. */
+static void prefetch_leaf(const struct rope_node *leaf) {
+    for (size_t offset = 0; offset < LEAF_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)leaf + offset);
+}
+
 typedef struct rope_node *node_opener(struct json_rope *rope, struct rope_node **slot);
 
 static ALWAYS_INLINE struct json_run descend(struct json_rope *rope, uint32_t position,
@@ -72,10 +78,9 @@ static ALWAYS_INLINE struct json_run descend(struct json_rope *rope, uint32_t po
     for (uint32_t total = rope->count; node->height;) {
         size_t index = child_for(node, total, &position);
         total = children_of(node)[index].end - start_of(node, index);
+        if (node->height == 1) prefetch_leaf(children_of(node)[index].node);
         node = open(rope, &children_of(node)[index].node);
     }
-    for (size_t i = CACHE_LINE; i < MIN(node->size, LEAF_BYTES); i += CACHE_LINE)
-        __builtin_prefetch(node->bytes + i);
     return (struct json_run){node->bytes + offset_of(rope, node, position), node->count - position};
 }
 
@@ -154,6 +159,13 @@ struct json_run json_rope_edit(struct json_rope *rope, uint32_t position) {
 
 struct json_run json_rope_compact(struct json_rope *rope, uint32_t position) {
     return descend(rope, position, compacted);
+}
+
+void json_rope_prefetch(const struct json_rope *rope, uint32_t position) {
+    const struct rope_node *node = rope->root;
+    for (unsigned height = node->height; height > 0; height--)
+        node = children_of(node)[child_for(node, entries_under(node), &position)].node;
+    prefetch_leaf(node);
 }
 
 void json_rope_free(struct json_rope *rope) {

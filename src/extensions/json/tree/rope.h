@@ -37,6 +37,7 @@ struct json_rope json_rope_copy(const struct json_rope *rope); /* Shares none. *
 struct json_run json_rope_run(const struct json_rope *rope, uint32_t position);
 struct json_run json_rope_edit(struct json_rope *rope, uint32_t position);
 struct json_run json_rope_compact(struct json_rope *rope, uint32_t position);
+void json_rope_prefetch(const struct json_rope *rope, uint32_t position); /* Its leaf. */
 
 void json_rope_append(struct json_rope *rope, const uint8_t *entries,
                       uint32_t count); /* In bulk. */
