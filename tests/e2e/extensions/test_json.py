@@ -8,7 +8,7 @@ import pytest
 import redis
 
 from support import logs, rdb
-from support.resp import Error
+from support.resp import Error, encode
 
 TOO_COSTLY = Error("ERR the path matches too much, or is too costly to evaluate")
 TOO_DEEP = Error("ERR recursion limit exceeded")
@@ -102,10 +102,20 @@ def test_costly_paths_are_refused(client):
     for command in "GET", "RESP", "DEL":
         assert client(f"JSON.{command}", "k", "$" + "[0,0]" * 40 + "[0]" * 60) == TOO_COSTLY
     assert client("JSON.GET", "k", "INDENT", " " * 100_000) == TOO_COSTLY
-    assert "nested too deeply" in client("JSON.GET", "k", "$" + "[?@" * 33 + "]" * 33).text
     put(client, [0] * 1000)
     assert "more than 512 MB" in client("JSON.SET", "k", "$[*]", text("x" * 600_000)).text
     assert get(client) == [0] * 1000
+
+
+def test_the_deepest_path_fits_the_stack(client):
+    client("JSON.SET", "k", "$", nested(127))
+    down = "$" + "[*]" * 125
+    path = down
+    for _ in range(8):
+        path = f"{down}[?{'(' * 16}{down}[*] == {path}{')' * 16}]"
+    assert client("JSON.GET", "k", path.replace(f"== {down})", f"== {down}[*])")) == b"[[]]"
+    for too_deep in "$" + "[?@" * 9 + "]" * 9, "$[?" + "(" * 129 + "@" + ")" * 129 + "]":
+        assert client("JSON.GET", "k", too_deep).text.endswith("nested too deeply")
 
 
 def test_patterns_that_would_backtrack_for_ever(client):
@@ -145,6 +155,15 @@ def test_the_log_replays_what_was_done(start):
     logged = logs.listed_files(server)[-1].read_bytes()
     assert logged.count(b"JSON.SET") == 3 and b"MSET" not in logged and b"NUMINCRBY" not in logged
     assert get(logs.crash_and_restart(server)) == {"l": [1], "v": [0.10009765625, 1.0]}
+
+
+def test_an_mset_that_redis_accepted_is_replayed(start):
+    server = start(appendonly="yes", appendfsync="always")
+    put(server.connect(), {"l": [1]})
+    server.kill()
+    with logs.listed_files(server)[-1].open("ab") as log:
+        log.write(encode("JSON.MSET", "k", "$.l", "[]", "k", "$.l[0]", "2", "k", "$.n", "3"))
+    assert get(server.start().connect()) == {"l": [], "n": 3}
 
 
 def restore(client, version, fields):

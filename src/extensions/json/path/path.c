@@ -25,7 +25,7 @@ struct path_extras {
 struct compiler {
     struct json_path *path;
     const char *start, *at, *end;
-    unsigned nesting;
+    unsigned filters, parentheses; /* That are open. */
 };
 
 static struct path_extras *extras_of(struct json_path *path) {
@@ -200,6 +200,13 @@ static struct json_part *parse_operand(struct compiler *compiler) {
 
 static struct json_part *parse_or(struct compiler *compiler);
 
+static struct json_part *parse_nested(struct compiler *compiler, unsigned *open, unsigned most) {
+    if (++*open > most) return refuse(compiler, "ERR the path's filters are nested too deeply");
+    struct json_part *test = parse_or(compiler);
+    --*open;
+    return test;
+}
+
 static struct json_part *parse_test(struct compiler *compiler) {
     static const struct {
         const char *token;
@@ -208,7 +215,8 @@ static struct json_part *parse_test(struct compiler *compiler) {
                        {">=", PART_AT_LEAST}, {"<", PART_LESS},     {">", PART_GREATER},
                        {"=~", PART_MATCHES}};
     if (take(compiler, S("("))) {
-        struct json_part *test = parse_or(compiler);
+        struct json_part *test =
+            parse_nested(compiler, &compiler->parentheses, JSON_PATH_MAX_PARENTHESES);
         return !test || take(compiler, S(")")) ? test : expected(compiler, "')'");
     }
     struct json_part *left = parse_operand(compiler);
@@ -225,11 +233,7 @@ static struct json_part *parse_and(struct compiler *compiler) {
 }
 
 static struct json_part *parse_or(struct compiler *compiler) {
-    if (++compiler->nesting > JSON_PATH_MAX_NESTING)
-        return refuse(compiler, "ERR the path's filters are nested too deeply");
-    struct json_part *test = parse_list(compiler, parse_and, S("||"), PART_OR);
-    compiler->nesting--;
-    return test;
+    return parse_list(compiler, parse_and, S("||"), PART_OR);
 }
 
 /* Steps */
@@ -264,7 +268,8 @@ static struct json_part *parse_bracket(struct compiler *compiler) {
     if (take(compiler, S("*")))
         step = add(compiler, (struct json_part){PART_WILDCARD});
     else if (take(compiler, S("?")))
-        step = wrap(compiler, PART_FILTER, parse_or(compiler));
+        step = wrap(compiler, PART_FILTER,
+                    parse_nested(compiler, &compiler->filters, JSON_PATH_MAX_FILTERS));
     else if (is_quote(peek(compiler)))
         step = parse_list(compiler, parse_quoted_name, S(","), PART_UNION);
     else

@@ -7,7 +7,12 @@
 #pragma once
 #include "extensions/json/tree/document.h"
 
-enum { JSON_PATH_MAX_PARTS = 1 << 20, JSON_PATH_MAX_NESTING = 32 };
+enum {
+    JSON_PATH_MAX_PARTS = 1 << 20,
+    JSON_PATH_MAX_FILTERS =
+        8, /* Inside one another. Each may recurse through the whole document. */
+    JSON_PATH_MAX_PARENTHESES = 128,
+};
 
 enum json_part_kind {
     /* Steps. `next` is the step after. */
