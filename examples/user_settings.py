@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from redis import Redis
@@ -46,10 +47,11 @@ class Settings:
 
     def _write(self, *commands: tuple[str | int, ...]) -> int:
         with self.redis.pipeline() as transaction:
-            transaction.execute_command("JSON.SET", self.key, "$", EMPTY, "NX")
+            queue: Callable[..., object] = transaction.execute_command
+            queue("JSON.SET", self.key, "$", EMPTY, "NX")
             for name, *arguments in commands:
-                transaction.execute_command(name, self.key, *arguments)
-            transaction.execute_command("JSON.NUMINCRBY", self.key, ".revision", 1)
+                queue(name, self.key, *arguments)
+            queue("JSON.NUMINCRBY", self.key, ".revision", 1)
             return int(transaction.execute()[-1])
 
 

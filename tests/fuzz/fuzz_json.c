@@ -5,6 +5,7 @@
 #include "extensions/json/text/parser.h"
 #include "extensions/json/text/printer.h"
 #include "fuzz.h"
+#include "memory/memory.h"
 
 enum { ALLOWANCE = 20000 };
 

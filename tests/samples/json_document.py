@@ -5,7 +5,8 @@ import json
 TYPE = "ReJSON-RL"
 LARGE = 6000
 
-WRITES = """JSON.SET key $.members.e1 n; JSON.SET key $.fresh [0.1,7] FPHA FP16; JSON.DEL key $.fresh;
+WRITES = """JSON.SET key $.members.e1 n; JSON.SET key $.fresh [0.1,7] FPHA FP16;
+    JSON.DEL key $.fresh;
     JSON.NUMINCRBY key $.count n; JSON.NUMMULTBY key $.ratio -1; JSON.TOGGLE key $.flag;
     JSON.STRAPPEND key $.text "more"; JSON.ARRAPPEND key $.rows n few; JSON.ARRPOP key $.rows few;
     JSON.ARRINSERT key $.rows 0 {"id":1}; JSON.ARRTRIM key $.rows 1 -1; JSON.CLEAR key $.count;

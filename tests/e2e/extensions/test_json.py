@@ -136,9 +136,9 @@ def test_events(start):
     server = start(notify_keyspace_events="Kd")
     client, listener = server.connect(), server.connect()
     listener("SUBSCRIBE", "__keyspace@0__:k")
-    writes = """SET k $ {"n":1,"l":[1],"s":"","b":true}; MSET k $.n 2; MERGE k $ {}; NUMINCRBY k n 1;
-        NUMMULTBY k n 1; NUMPOWBY k n 1; TOGGLE k b; STRAPPEND k s "x"; ARRAPPEND k l 1;
-        ARRINSERT k l 0 1; ARRPOP k l; ARRTRIM k l 0 0; CLEAR k l; DEL k l"""
+    writes = """SET k $ {"n":1,"l":[1],"s":"","b":true}; MSET k $.n 2; MERGE k $ {};
+        NUMINCRBY k n 1; NUMMULTBY k n 1; NUMPOWBY k n 1; TOGGLE k b; STRAPPEND k s "x";
+        ARRAPPEND k l 1; ARRINSERT k l 0 1; ARRPOP k l; ARRTRIM k l 0 0; CLEAR k l; DEL k l"""
     for name, *arguments in map(str.split, writes.split(";")):
         client(f"JSON.{name}", *arguments)
         client.pipeline([("JSON.DEL", "k", "$.none"), ("JSON.TOGGLE", "k", "$.n")])
