@@ -27,7 +27,7 @@ add_library(common INTERFACE)
 target_include_directories(common INTERFACE src)
 target_include_directories(common SYSTEM INTERFACE ${LUA_HEADERS})
 target_link_libraries(common INTERFACE Threads::Threads liblua5.1-bitop.a liblua5.1.a ssl crypto lzf
-                                       jansson tre m)
+                                       jansson tre pcre2-8 m)
 # interning.c and numerals.c, in src/scripting/lua/, stand in for these.
 target_link_options(common INTERFACE
                     LINKER:--wrap=__sprintf_chk,--undefined=__wrap___sprintf_chk

@@ -7,7 +7,8 @@ E2E_TESTS ?= tests/e2e
 PREFIX ?= /usr/local
 
 LIBRARY_PACKAGES = libc6-dev libjemalloc-dev libxxhash-dev liblzf-dev libssl-dev libedit-dev
-LIBRARY_PACKAGES += liblua5.1-0-dev lua-bitop-dev libjansson-dev libtre-dev libcurl4-openssl-dev
+LIBRARY_PACKAGES += liblua5.1-0-dev lua-bitop-dev libjansson-dev libcurl4-openssl-dev
+LIBRARY_PACKAGES += libtre-dev libpcre2-dev
 BUILD_PACKAGES = gcc cmake ninja-build $(LIBRARY_PACKAGES)
 TEST_PACKAGES = libcmocka-dev python3-pytest python3-pytest-xdist python3-redis redis-tools openssl
 LINT_PACKAGES = clang-format clang-tidy mypy python3-typeshed python3-numpy git libcmocka-dev

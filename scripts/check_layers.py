@@ -27,6 +27,7 @@ LAYERS = """
     scripting scripting/run scripting/lua
     catalog
     extensions/* extensions/timeseries/query extensions/timeseries/value
+    extensions/json/path extensions/json/text extensions/json/tree
     extensions/array/regex extensions/sketch
     commands/geo commands/keys commands/string commands/list commands/set commands/zset
     commands/hash commands/stream commands/common

@@ -25,6 +25,7 @@ static void each_type(void (*add)(struct type_descriptor *type)) {
     TYPE(topk_type);
     TYPE(tdigest_type);
     TYPE(series_type);
+    TYPE(json_type);
 }
 
 void catalog_add_types(void) { each_type(type_add); }

@@ -38,6 +38,7 @@ OUTPUT = {
     "timelines": "ann: Yes, please.\nbo: Tea, anyone?",
     "trending": "[('tea', 3), ('green tea', 2)]",
     "unique_visitors": "today: 1\nthis week: 2",
+    "user_settings": "revision 2: {'alerts': {'mail': True, 'push': False}}",
     "view_counts": "today: 2\nthis week: 3",
 }
 

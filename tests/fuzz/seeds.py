@@ -153,6 +153,7 @@ def all_seeds(server):
         "config": config_seeds(server),
         "filter": [],
         "glob": [b"a*[b-d]?\\*\naxcz*", b"*[^a\\]]**\nA]b"],
+        "json": [],
         "lua": list(lua_seeds(server)),
         "map": map_seeds(),
         "rdb": list(rdb_seeds(server)),

@@ -87,6 +87,7 @@ def test_categories_agree(start):
         b"topk",
         b"tdigest",
         b"vectorset",
+        b"json",
         b"timeseries",
     }:
         assert members(ours, category) & shared == members(theirs, category) & shared, category

@@ -3,9 +3,7 @@
 #include <strings.h>
 
 /* One that ends with a dot stands for all of a module's commands. */
-static const char names[] = "stralgo post host: "
-                            "@json json. @search ft. _ft. search. timeseries. "
-                            "bf.load";
+static const char names[] = "stralgo post host: @search ft. _ft. search. timeseries. bf.load";
 
 bool name_is_absent(struct slice name) {
     name = slice_split(&name, '|');

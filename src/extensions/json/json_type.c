@@ -62,6 +62,7 @@ struct type_descriptor json_type = {
     .codec = &json_codec,
     .event_class = EVENT_MODULE,
     .group = "json",
+    .module = "ReJSON",
     .acl_category = "json",
     .commands =
         (const struct command *const[]){json_get_commands, json_inspect_commands, json_set_commands,

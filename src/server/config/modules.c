@@ -43,6 +43,7 @@ static const struct module {
     {"vectorset", 1, "vset"},
     {"bf", 80800, "redisbloom rebloom libvalkey_bloom", bloom_arguments},
     {"timeseries", 80800, "redistimeseries", series_arguments},
+    {"ReJSON", 80800, "rejson librejson libjson"},
     {NULL, 0, "libvalkeylua"},
 };
 

@@ -29,6 +29,7 @@ static void index_tables(void) {
     INDEX(stream_facts);
     INDEX(sketch_facts);
     INDEX(array_facts);
+    INDEX(json_facts);
     INDEX(vector_facts);
     INDEX(timeseries_facts);
     INDEX(pubsub_facts);
