@@ -103,7 +103,7 @@ static void welcome(struct task *task) {
 }
 
 void parts_adopt(struct connection connection, struct id caller) {
-    struct asker *asker = NEW(struct asker, {welcome}, {connection.fd, serve},
+    struct asker *asker = NEW(struct asker, {welcome}, {connection.watch.fd, serve},
                               exchange_adopt(connection, MEETING_PATIENCE_MS));
     loop_post(agent.loop, &asker->arrival);
 }

@@ -6,6 +6,7 @@
 #pragma once
 #include "cluster/peers/meeting.h"
 #include "formats/resp/resp.h"
+#include "store/db.h"
 
 enum { PART_ERROR, PART_SLOTS, PART_BODY, PART_WORDS };
 

@@ -7,6 +7,7 @@
 #pragma once
 #include "base/slot.h"
 #include "engine/admission/key_rights.h"
+#include "text/words.h"
 
 /* Each gets the command's words afresh, with no caller, and leaves any error in `args`. */
 struct gathering {
