@@ -9,6 +9,7 @@ from .cluster import cluster_map, cluster_move, cluster_node, cluster_reshard
 from .defaults import defaults
 from .durability import durability, huge
 from .engine import engine
+from .extensions import documents, series
 from .failover import failover_cost, failover_time
 from .limits import limits
 from .memory import memory
@@ -21,7 +22,7 @@ from .vectors import vectors
 
 SPEED = [defaults, queues, cores, engine, commands, shapes, latency, stock]
 OTHERS = [memory, limits, durability, huge, replication, scale, stalls]
-TYPES = [vectors]
+TYPES = [documents, series, vectors]
 CLUSTER = [cluster_move, cluster_reshard, cluster_node, cluster_map]
 FAILOVER = [failover_time, failover_cost]
 PARTS = {part.__name__: part for part in SPEED + OTHERS + TYPES + CLUSTER + FAILOVER}

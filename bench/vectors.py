@@ -22,14 +22,13 @@ from .harness import (
     peer_program,
     running,
 )
+from .pipelines import PIPELINE, exchange, pipelines
 from .table import Comparison, Table
 
 Matrix = NDArray[np.float32]
-Command = Sequence[object]
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
-QUERIES, NEAREST, PIPELINE, LINKS = 1000, 10, 25, 8
-END = b"+PONG\r\n"
+QUERIES, NEAREST, LINKS = 1000, 10, 8
 
 
 class Cost(NamedTuple):
@@ -51,30 +50,6 @@ def fashion_mnist() -> tuple[Matrix, Matrix]:
         return np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 784).astype(np.float32)
 
     return images("train"), images("t10k")[:QUERIES]
-
-
-def encode(command: Command) -> bytes:
-    words = [word if isinstance(word, bytes) else str(word).encode() for word in command]
-    return b"*%d\r\n" % len(words) + b"".join(b"$%d\r\n%s\r\n" % (len(w), w) for w in words)
-
-
-def pipelines(commands: Sequence[Command]) -> list[bytes]:
-    groups = (commands[at : at + PIPELINE] for at in range(0, len(commands), PIPELINE))
-    return [b"".join(map(encode, [*group, ["PING"]])) for group in groups]
-
-
-def exchange(server: Server, requests: Sequence[bytes]) -> list[bytes]:
-    replies = []
-    with server.connect() as link:
-        for request in requests:
-            link.sendall(request)
-            reply = b""
-            while not reply.endswith(END):
-                reply += link.recv(1 << 16)
-            if b"-ERR" in reply:
-                raise SystemExit(reply.decode())
-            replies.append(reply)
-    return replies
 
 
 def cost(server: Server, requests: Sequence[bytes]) -> Cost:
@@ -132,8 +107,8 @@ def compare(load: Callable[[], tuple[Matrix, Matrix]], cpus: Sequence[int], *opt
         tags = [("VSETATTR", "v", f"e:{i}", f'{{"n": {i % 100}}}') for i in range(len(points))]
         for server in servers:
             exchange(server, pipelines(tags))
-        for name, step, more in ("VSIM", 1, []), ("VSIM, 1% pass", 100, ["FILTER", ".n == 0"]):
-            more += ["NOTHREAD"] * (len(cpus) == 1)
+        for name, step in ("VSIM", 1), ("VSIM, 1% pass", 100):
+            more = ["FILTER", ".n == 0"] * (step > 1) + ["NOTHREAD"] * (len(cpus) == 1)
             requests = pipelines([("VSIM", "v", "FP32", q.tobytes(), *more) for q in queries])
             for part, unit in enumerate(["µs", "CPU µs"]):
                 trials = [partial(search_cost, server, requests, part) for server in servers]

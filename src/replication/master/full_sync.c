@@ -104,7 +104,8 @@ static int likely_version(const struct db *db) {
         int64_t others = census->figures[CENSUS_KEYS];
         for (int i = CENSUS_SIZES; i < CENSUS_FIGURES; i++) others -= census->figures[i];
         if (others) version = MAX(version, RDB_WITH_FUNCTIONS);
-        if (census->figures[CENSUS_TIMED_HASHES]) version = RDB_WITH_FIELD_DEADLINES;
+        if (census->figures[CENSUS_TIMED_HASHES]) version = MAX(version, RDB_WITH_FIELD_DEADLINES);
+        if (census->figures[CENSUS_ARRAYS]) version = RDB_WITH_ARRAYS;
     }
     VECTOR_FREE(&all);
     return version;

@@ -2,6 +2,7 @@
 
 #include <stdalign.h>
 
+#include "formats/rdb/rdb_codec.h"
 #include "store/entries/entry_layout.h"
 #include "store/keyspace/context_layout.h"
 #include "store/keyspace/lock_rules.h"
@@ -55,9 +56,16 @@ static enum census_figure size_figure_of(const struct entry *entry) {
                                                  : census_length(type, *entry_value(entry)));
 }
 
+static bool is_array(const struct entry *entry) {
+    return type_of(entry_type(entry))->codec->codes & RDB_CODE_BIT(RDB_ARRAY);
+}
+
 void census_count(struct db *db, const struct entry *entry, int keys) {
     census_add(db, CENSUS_KEYS, keys);
-    if ((int)entry_type(entry) < SIZED_TYPES) census_add(db, size_figure_of(entry), keys);
+    if ((int)entry_type(entry) < SIZED_TYPES)
+        census_add(db, size_figure_of(entry), keys);
+    else if (is_array(entry))
+        census_add(db, CENSUS_ARRAYS, keys);
 }
 
 void census_resize(struct db *db, enum value_type type, size_t old_length, size_t new_length) {
@@ -80,7 +88,10 @@ void census_count_aside(struct census *census, const struct entry *entry) {
     figures[CENSUS_TIMED_HASHES] += entry_has_timed_fields(entry);
     figures[CENSUS_DEADLINE_HIGH] += deadline_ms >> 32;
     figures[CENSUS_DEADLINE_LOW] += deadline_ms & UINT32_MAX;
-    if ((int)entry_type(entry) < SIZED_TYPES) figures[size_figure_of(entry)]++;
+    if ((int)entry_type(entry) < SIZED_TYPES)
+        figures[size_figure_of(entry)]++;
+    else
+        figures[CENSUS_ARRAYS] += is_array(entry);
 }
 
 /* Publishing */

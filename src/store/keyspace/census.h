@@ -17,6 +17,7 @@ enum census_figure {
     CENSUS_KEYS,
     CENSUS_DEADLINES,
     CENSUS_TIMED_HASHES,  /* Those whose fields may have deadlines. */
+    CENSUS_ARRAYS,        /* Like those, they raise the version of a snapshot. */
     CENSUS_DEADLINE_HIGH, /* The sums of the deadlines' upper and lower 32 bits. */
     CENSUS_DEADLINE_LOW,
     CENSUS_OWED,  /* Keys that have gone, but are still in figures other than the first two. */

@@ -182,7 +182,7 @@ def test_rules_apply_all_or_none(client):
 
 
 def test_rules_may_name_parts_of_redis_that_are_absent(client, sign_in):
-    rules = "+@all -debug +debug|segfault -module -@array"
+    rules = "+@all -debug +debug|segfault -module -@search"
     assert sign_in(rules)("PING") == "PONG"
     assert client("ACL", "LIST")[1].decode().endswith(rules)
 
@@ -219,7 +219,7 @@ def test_generated_passwords_differ(client):
 def commands_with_keys(client):
     rows = [row for info in client("COMMAND") for row in [info, *info[9]]]
     return {
-        row[0].decode(): row
+        row[0].decode().lower(): row
         for row in rows
         if row[8] and "not_key" not in row[8][0][row[8][0].index(b"flags") + 1]
     }

@@ -230,9 +230,21 @@ def test_a_hot_key_session_ends_on_time(client):
     wait_until(lambda: client.info("hotkeys")["hotkeys-tracking-active"] == 0)
 
 
-def test_lolwut_and_modules(client):
+def test_lolwut(client):
     assert b"Cinnabar" in client("LOLWUT", "VERSION", 5, 10**12)
-    assert client("MODULE", "LIST") == []
+
+
+def test_the_built_in_modules_are_listed_wherever_clients_look(server):
+    client = server.connect(3)
+    versions = {b"vectorset": 1, b"bf": 80800, b"timeseries": 80800, b"ReJSON": 80800}
+    listed = client("MODULE", "LIST")
+    assert {module[b"name"]: module[b"ver"] for module in listed} == versions
+    assert client("HELLO")[b"modules"] == listed
+    lines = re.findall(rb"module:name=(\w+),ver=(\d+),api=1,", client("INFO", "modules"))
+    assert {name: int(version) for name, version in lines} == versions
+    for name in versions:
+        commands = client("COMMAND", "LIST", "FILTERBY", "MODULE", name)
+        assert client("COMMAND", "DOCS", commands[0])[commands[0]][b"module"] == name
 
 
 def test_cluster_commands_say_that_there_is_no_cluster(client):

@@ -10,6 +10,7 @@ from functools import partial
 
 import pytest
 
+from samples import SAMPLES
 from support.dataset import contents
 from support.history import Operation, check_strictly_serializable
 from support.server import in_parallel, wait_until
@@ -124,7 +125,10 @@ def cross(client, digest, calls):
     return operations, dict(zip(calls, replies, strict=True))
 
 
-@pytest.mark.parametrize("kind", WRITES)
+# Of the extensions, only arrays have inverses. The others are undone as a string is.
+@pytest.mark.parametrize(
+    "kind", [kind for kind in WRITES if kind not in SAMPLES or kind == "array"]
+)
 def test_scripts_that_cross_are_undone_into_a_serial_order(start, kind):
     server, model = start(**LOW_LIMITS), start(threads=1, **LOW_LIMITS)
     admin, serial, rng = server.connect(), model.connect(), random.Random(f"{SEED} {kind}")

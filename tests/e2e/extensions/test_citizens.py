@@ -1,4 +1,4 @@
-"""Every type in samples/ goes wherever a core type does. The scripts' tests also undo their writes."""
+"""Every type in samples/ goes wherever a core type does. test_restarts.py undoes their writes."""
 
 import random
 import shutil
@@ -155,7 +155,7 @@ def test_its_memory_is_counted_compacted_and_evicted(start, kind):
         client("DEL", *(i for i in range(4 * count) if i % 8))
         client("CONFIG", "SET", "activedefrag", "yes")
         wait_until(lambda: memory(client, "allocator_frag_bytes") < 5 * MB)
-    assert SAMPLES[kind].read(client, 0) == whole
+    assert SAMPLES[kind].read(client, "0") == whole
 
     client("CONFIG", "SET", "maxmemory", empty + MB)
     wait_until(lambda: client("SET", "k", 1) == "OK" and memory(client) < empty + 1.1 * MB)

@@ -31,7 +31,7 @@ def snapshot(*records, version=12):
 
 
 PLAIN = b"\0" + strings(b"k", b"v")
-JSON = module("ReJSON-RL", 3, b"{}")
+LATER_JSON = module("ReJSON-RL", 9, b"{}")
 INDEX = aux("ft_index0", 23, BEFORE_KEYS, 1, b"products\0")
 # The records that Redis Stack 7.4 writes when no module has been used.
 FROM_STACK = snapshot(
@@ -89,7 +89,7 @@ def test_a_modules_data_stops_the_start(dump, record, reason):
 
 def test_the_checker_lists_all_that_a_snapshot_needs_and_tells_that_from_damage(dump):
     array = b"\x1c" + string(b"array") + b"\1\0\5\3" + string(b"x")
-    documents = [b"\7" + string(name) + JSON for name in (b"a", b"b")]
+    documents = [b"\7" + string(name) + LATER_JSON for name in (b"a", b"b")]
     library = b"\xf5" + string(b"#!js name=lib\n")
     far = b"\xfe" + length(2_000_000) + PLAIN
     whole = snapshot(library, INDEX, documents[0], array, PLAIN, documents[1], far)
@@ -98,7 +98,7 @@ def test_the_checker_lists_all_that_a_snapshot_needs_and_tells_that_from_damage(
     assert status == 3 and "sound snapshot, with 1 function libraries and 5 keys" in report
     assert lacked(report) == [
         "module data ft_index0 version 23 (search indexes), for 1 record",
-        "module type ReJSON-RL version 3 (JSON), for 2 keys",
+        "module type ReJSON-RL version 9 (JSON), for 2 keys",
         "more databases than can be configured, for 1 key",
         'the function engine "#!JS", for 1 record',
     ]
@@ -122,11 +122,11 @@ def test_the_checksum_tells_a_newer_snapshot_from_a_damaged_one(dump, whole):
 def test_the_checker_lists_all_that_a_log_needs_and_still_repairs_it(tmp_path):
     log = tmp_path / "appendonly.aof"
     commands = [
-        ["JSON.SET", "a", "$", 1],
+        ["GRAPH.QUERY", "a", "$", 1],
         ["SET", "k", "v"],
-        ["json.set", "b", "$", 1],
+        ["graph.query", "b", "$", 1],
         ["XGROUP", "NOVEL", "k"],
-        ["RESTORE", "c", 0, payload(7, JSON)],
+        ["RESTORE", "c", 0, payload(7, LATER_JSON)],
         ["RESTORE", "d", 0, payload(0, string(b"v"))],
     ]
     whole = snapshot(INDEX) + b"".join(encode(*words) for words in commands)
@@ -137,6 +137,6 @@ def test_the_checker_lists_all_that_a_log_needs_and_still_repairs_it(tmp_path):
     assert status == 3 and "sound log, with 6 commands" in report
     assert lacked(report)[1:] == [
         'a form of the command "XGROUP", for 1 call',
-        'the command "JSON.SET", for 2 calls',
+        'the command "GRAPH.QUERY", for 2 calls',
         "the type or version of a payload of RESTORE, for 1 call",
     ]

@@ -100,7 +100,7 @@ def test_nothing_is_replayed_across_a_gap(stopped):
 @pytest.mark.parametrize(
     "words, reason",
     [
-        (["JSON.SET", "k", "$", "1"], '"JSON.SET", which this server cannot replay'),
+        (["GRAPH.QUERY", "k", "x"], '"GRAPH.QUERY", which this server cannot replay'),
         (["SUBSCRIBE", "channel"], "cannot replay"),
         (["GET"], "cannot replay"),
         (["SELECT", 99], "DB index is out of range"),

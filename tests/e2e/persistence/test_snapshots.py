@@ -50,7 +50,8 @@ def test_version_is_the_lowest_that_holds_the_data(server, client):
 
     assert header_after(("SET", "string", 1), ("ZADD", "zset", 1, "a")) == b"REDIS0009"
     dataset.fill(client, timed_fields=False)
-    assert header_after() == b"REDIS0010"
+    assert header_after() == b"REDIS0014"
+    assert header_after(("DEL", "array")) == b"REDIS0010"
     assert header_after(("XADD", "odd", "1-1", "field", "x" * 16378)) == b"REDIS0011"
     assert header_after(*dataset.timed_field_commands()) == b"REDIS0012"
     client("XGROUP", "CREATE", "odd", "g", 0)

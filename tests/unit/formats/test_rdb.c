@@ -86,6 +86,7 @@ static void write_samples(struct rdb_out *out, int64_t size) {
     rdb_write_function(out, S("code"));
     rdb_write_select(out, 300);
     for (enum value_type type = 0; type <= bloom_type.id; type++) {
+        if (type >= FIRST_EXTENSION_TYPE && type != bloom_type.id) continue;
         struct rdb_key key = sample(type, size);
         rdb_write_key(out, &key);
         rdb_key_free(&key);
@@ -209,18 +210,15 @@ static void test_errors_say_what_and_where(void **state) {
 }
 
 static void test_reading_goes_on_after_foreign_records(void **state) {
-    /* A later cuckoo filter with a deadline and a field of each kind, an array, and a string. */
+    /* A later cuckoo filter with a deadline and a field of each kind, and then a string. */
     struct rdb_reader *reader =
         rdb_reader_of(S("REDIS0004\xfd\1\0\0\0\7\1k\x81\x30\x16\xe5\xa2\x89\x82\x14\x05"
                         "\1\1\2\2\3four\4eight...\5\1s\0"
-                        "\x1c\1a\3\1\2\0\0\1x\1\1eight...\2\3\0"
                         "\0\1s\1v\xff"));
     struct rdb_record record;
     CHECK(rdb_read(reader, &record) == RDB_RECORD_FOREIGN);
     assert_string_equal(record.error, "module type MBbloomCF version 5 (cuckoo filters) is not "
                                       "supported at offset 48, in key \"k\"");
-    CHECK(rdb_read(reader, &record) == RDB_RECORD_FOREIGN);
-    assert_string_equal(record.error, "the array type is not supported at offset 71, in key \"a\"");
     CHECK(rdb_read(reader, &record) == RDB_RECORD_KEY && record.key.deadline_ms == NO_DEADLINE);
     CHECK(rdb_read(reader, &record) == RDB_RECORD_END);
     rdb_reader_close(reader);
