@@ -70,8 +70,8 @@ static void layer_add(struct bloom_layer *layer, struct bloom_probes probes) {
 static bool push_layer(struct bloom *bloom, struct bloom_layer layer) {
     layer.blob = blob_try_create(layer.bits);
     if (!layer.blob) return false;
-    layer.bits =
-        blob_slice(layer.blob); /* It is never shared or resized, so edits leave it there. */
+    /* The blob is never shared or resized, so edits leave its bytes where they are. */
+    layer.bits = blob_slice(layer.blob);
     layer.probed_bits = divisor_of(probed_bits(&layer));
 
     size_t count = bloom->body->count + 1;

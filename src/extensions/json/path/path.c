@@ -1,9 +1,13 @@
 /*   steps       = { "." selector | ".." selector | bracket }
  *   selector    = name | "*" | bracket
- *   bracket     = "[" ( "*" | "?" or | quoted { "," quoted } | integer { "," integer } | slice )
- * "]" slice       = [integer] ":" [integer] [ ":" [integer] ] or          = and { "||" and } and =
- * test { "&&" test } test        = "(" or ")" | operand [ comparator operand ] operand     = "@"
- * steps | "$" steps | quoted | number | "true" | "false" | "null" */
+ *   bracket     = "[" ( "*" | "?" or | names | indexes | slice ) "]"
+ *   names       = quoted { "," quoted }
+ *   indexes     = integer { "," integer }
+ *   slice       = [integer] ":" [integer] [ ":" [integer] ]
+ *   or          = and { "||" and }
+ *   and         = test { "&&" test }
+ *   test        = "(" or ")" | operand [ comparator operand ]
+ *   operand     = "@" steps | "$" steps | quoted | number | "true" | "false" | "null" */
 #include "extensions/json/path/path.h"
 
 #include <stdio.h>

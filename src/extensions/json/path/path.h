@@ -1,16 +1,15 @@
 /* path.h: a compiled path, of either kind.
  *
  * A JSONPath is `$` alone, or starts with `$.` or `$[`. Anything else is a legacy path, which has
- * the same steps but no `$`, and makes commands reply for one match. Ownership: a path points into
- * its text and into itself, so neither may move. A path of a few names and indexes allocates
- * nothing. */
+ * the same steps but no `$`, and makes commands reply for one match.
+ * Ownership: a path points into its text and into itself, so neither may move. A path of a few
+ *            names and indexes allocates nothing. */
 #pragma once
 #include "extensions/json/tree/document.h"
 
 enum {
     JSON_PATH_MAX_PARTS = 1 << 20,
-    JSON_PATH_MAX_FILTERS =
-        8, /* Inside one another. Each may recurse through the whole document. */
+    JSON_PATH_MAX_FILTERS = 8, /* Inside one another. Each may recurse as deep as the document. */
     JSON_PATH_MAX_PARENTHESES = 128,
 };
 

@@ -1,7 +1,7 @@
 /* selection.h: finds what a path matches in a document.
  * Contract: a path such as `$..*..*` can match far more than the document holds, so all work is
- * paid for from an allowance that grows with the document's size. Threads:  it changes neither the
- * path nor the document. */
+ *           paid for from an allowance that grows with the document's size.
+ * Threads:  it changes neither the path nor the document. */
 #pragma once
 #include "extensions/json/path/path.h"
 #include "extensions/json/tree/cursor.h"

@@ -196,8 +196,8 @@ struct json_rope json_rope_copy(const struct json_rope *rope) {
 
 /* What happens in one leaf. */
 struct change {
-    int64_t
-        growth; /* In entries. A removal stops at the leaf's end, and says here how far it got. */
+    /* In entries. A removal stops at the leaf's end, and says here how far it got. */
+    int64_t growth;
     size_t offset, removed;
     struct slice inserted;
     bool is_new_leaf;

@@ -39,8 +39,7 @@ struct json_run json_rope_edit(struct json_rope *rope, uint32_t position);
 struct json_run json_rope_compact(struct json_rope *rope, uint32_t position);
 void json_rope_prefetch(const struct json_rope *rope, uint32_t position); /* Its leaf. */
 
-void json_rope_append(struct json_rope *rope, const uint8_t *entries,
-                      uint32_t count); /* In bulk. */
+void json_rope_append(struct json_rope *rope, const uint8_t *entries, uint32_t count);
 void json_rope_insert(struct json_rope *rope, uint32_t position, struct slice entry);
 void json_rope_remove(struct json_rope *rope, uint32_t position, uint32_t count);
 
