@@ -1,6 +1,7 @@
 /* The commands that set and delete values of any kind. */
 #include "commands/common/replay.h"
 #include "extensions/json/json_targets.h"
+#include "extensions/json/tree/journal.h"
 #include "store/changelog/effects.h"
 
 #define NOT_PLAIN "Err wrong static path"
@@ -14,12 +15,13 @@ struct assignment {
     enum condition condition;
     enum json_precision precision;
     bool merges;
+    struct json_journal *journal; /* NULL unless it may have to be taken back. A merge cannot be. */
 };
 
 /* Each of these returns whether it changed the document, and records any error in `args`. */
 
-static bool create_member(struct json_targets *targets, const struct json_builder *value,
-                          struct args *args) {
+static bool create_member(struct json_targets *targets, const struct assignment *assignment,
+                          const struct json_builder *value, struct args *args) {
     const struct json_part *step = targets->dead_end;
     struct json_value parent = json_cursor_value(&targets->cursor);
     enum json_kind kind = json_kind_of(parent);
@@ -29,6 +31,7 @@ static bool create_member(struct json_targets *targets, const struct json_builde
     if (step->kind != PART_NAME || kind != JSON_KIND_OBJECT) return false;
     if (json_length_of(parent) == JSON_MAX_CHILDREN) args_fail(args, JSON_TOO_MANY);
     if (!json_may_nest(targets->cursor.depth + 1, value->deepest, args)) return false;
+    json_journal_new_member(assignment->journal, &targets->cursor);
     json_add_member(&targets->cursor, step->name, json_builder_first(value));
     return true;
 }
@@ -55,9 +58,11 @@ static bool update_matches(struct json_targets *targets, const struct assignment
     if (!json_may_nest(targets->order[0]->depth, builder->deepest, args) ||
         !json_targets_may_grow(targets->count, assignment->text.size, args))
         return false;
-    for (size_t i = 0; i < targets->count; i++)
-        (merges ? json_merge_patch : json_replace)(json_targets_go(targets, targets->order[i]),
-                                                   value);
+    for (size_t i = 0; i < targets->count; i++) {
+        struct json_cursor *cursor = json_targets_go(targets, targets->order[i]);
+        json_journal_replacement(assignment->journal, cursor);
+        (merges ? json_merge_patch : json_replace)(cursor, value);
+    }
     return true;
 }
 
@@ -73,7 +78,7 @@ static bool assign_inside(struct json *json, const struct json_path *path,
         else if (!path->is_plain && condition != IF_PRESENT)
             args_fail(args, NOT_PLAIN);
         else if (!targets.count && condition != IF_PRESENT)
-            changed = create_member(&targets, value, args);
+            changed = create_member(&targets, assignment, value, args);
     }
     json_targets_free(&targets);
     return changed;
@@ -85,11 +90,17 @@ static bool assign_value(struct json *json, const struct json_path *path,
     if (json->body && (path->steps || assignment->merges))
         return assign_inside(json, path, assignment, value, args);
     if (assignment->condition == (json->body ? IF_MISSING : IF_PRESENT)) return false;
-    if (path->steps)
+    if (path->steps) {
         args_fail(args, "ERR new objects must be created at the root");
-    else
-        json_adopt(json, value);
-    return !path->steps;
+        return false;
+    }
+    if (assignment->journal) {
+        struct json_cursor root;
+        json_cursor_start(&root, json);
+        json_journal_replacement(assignment->journal, &root);
+    }
+    json_adopt(json, value);
+    return true;
 }
 
 static bool assign(struct json *json, const struct assignment *assignment, struct args *args) {
@@ -153,8 +164,8 @@ static enum status cmd_merge(struct db *db, struct args *args, struct reply *rep
     return assign_to_key(db, key, &assignment, args, reply);
 }
 
-/* JSON.MSET makes its assignments in order, so each sees those before it. If one fails, every
- * document goes back to the twin that it had at first. */
+/* JSON.MSET makes its assignments in order, so each sees those before it. If one fails, those
+ * before it are taken back. */
 
 enum { TRIPLET = 3 };
 
@@ -163,23 +174,20 @@ struct mset_item {
 
     /* Only the first item with each key has these. */
     struct json *json;
-    struct json twin;
     struct edit edit;
     size_t changes;
 };
 
 static void assign_item(struct db *db, struct mset_item *item, struct mset_item *first,
-                        struct args *args) {
+                        struct json_journal *journal, struct args *args) {
     struct slice key = args_next(args);
     struct assignment assignment = take_assignment(args);
-    if (item == first) {
-        item->json = db_edit_json(db, key, &item->edit);
-        if (item->json && args_left(args)) item->twin = json_twin(item->json);
-    }
+    if (item == first) item->json = db_edit_json(db, key, &item->edit);
     if (!first->json) {
         args_fail(args, JSON_WRONG_TYPE);
         return;
     }
+    if (args_left(args) && edit_key_existed(&first->edit)) assignment.journal = journal;
     item->changed = assign(first->json, &assignment, args);
     first->changes += item->changed;
 
@@ -188,18 +196,23 @@ static void assign_item(struct db *db, struct mset_item *item, struct mset_item 
     if (args_are_replayed(args)) args->error = STATUS_OK;
 }
 
+static void take_back(struct mset_item *items, size_t count, struct json_journal *journal) {
+    json_journal_undo(journal);
+    for (struct mset_item *item = items; item < items + count; item++)
+        if (item->changes && !edit_key_existed(&item->edit)) json_free(item->json);
+}
+
 static enum status cmd_mset(struct db *db, struct args *args, struct reply *reply) {
     if (args_left(args) % TRIPLET) return ERR_ARITY;
     const struct slice *words = args->words + args->next;
     size_t count = args_left(args) / TRIPLET;
     size_t *firsts = json_first_occurrences(words, count, TRIPLET);
     struct mset_item *items = memory_alloc_zeroed(count * sizeof *items);
-    for (size_t i = 0; args_more(args); i++) assign_item(db, &items[i], &items[firsts[i]], args);
+    struct json_journal journal = {0};
+    for (size_t i = 0; args_more(args); i++)
+        assign_item(db, &items[i], &items[firsts[i]], &journal, args);
+    args_error(args) ? take_back(items, count, &journal) : json_journal_free(&journal);
 
-    for (struct mset_item *item = items; item < items + count; item++) {
-        if (args_error(args) && item->changes) json_revert(item->json, &item->twin);
-        json_free(&item->twin);
-    }
     for (size_t i = 0; i < count && !args_error(args); i++, words += TRIPLET) {
         db_commit(&items[i].edit, args->command, items[i].changes);
         /* A replica that is Redis would refuse an item that relies on an earlier one. */
@@ -214,13 +227,15 @@ static enum status cmd_mset(struct db *db, struct args *args, struct reply *repl
 
 static size_t delete_targets(struct json *json, struct json_targets *targets) {
     bool is_root = targets->count && targets->order[0]->depth == 0;
-    for (size_t i = 0; i < targets->count && !is_root; i++) {
+    for (size_t i = 0, first_sibling = 0; i < targets->count && !is_root; i++) {
         struct json_cursor *parent = json_targets_go(targets, targets->order[i]);
         uint32_t position = json_cursor_leave(parent);
         json_remove_children(parent, position, 1);
-        if (i + 1 == targets->count ||
-            !json_targets_are_siblings(targets, targets->order[i], targets->order[i + 1]))
-            json_tidy(parent);
+        if (i + 1 < targets->count &&
+            json_targets_are_siblings(targets, targets->order[i], targets->order[i + 1]))
+            continue;
+        json_tidy(parent, i + 1 - first_sibling);
+        first_sibling = i + 1;
     }
     if (is_root || (targets->count && json_length_of(json_root(json)) == 0)) json_free(json);
     return targets->count;

@@ -93,6 +93,9 @@ def test_mset_is_sequential_and_all_or_nothing(client):
     failing = ["new", "$", "{}", "k", "$.l", "[]", "k", "$.m1", "0", "k", "$.l[0]", "1"]
     assert client("JSON.MSET", *failing) == Error("ERR array index out of range")
     assert (get(client), get(client, ".m499"), client("EXISTS", "new")) == (wide, 499, 0)
+    failing = ["k", "$.*", "[]", "k", "$", text([wide]), "k", "$[0].n", "0", "k", "$", "{"]
+    assert isinstance(client("JSON.MSET", *failing), Error)
+    assert (client("JSON.GET", "k"), get(client, ".m7")) == (text(wide), 7)
     assert client("JSON.MSET", "new", "$", "{}", "new", "$.a", "1") == "OK"
     assert client("JSON.GET", "new") == b'{"a":1}'
 
@@ -143,6 +146,17 @@ def test_events(start):
         client(f"JSON.{name}", *arguments)
         client.pipeline([("JSON.DEL", "k", "$.none"), ("JSON.TOGGLE", "k", "$.n")])
         assert listener.read()[2] == f"json.{name.lower()}".encode()
+
+
+def test_deleting_a_whole_document_raises_only_json_del(start):
+    server = start(notify_keyspace_events="KA")
+    client, listener = server.connect(), server.connect()
+    listener("SUBSCRIBE", "__keyspace@0__:k")
+    for path in "$", "$.only":
+        put(client, {"only": 1})
+        assert (client("JSON.DEL", "k", path), client("EXISTS", "k")) == (1, 0)
+    put(client, 1)
+    assert [listener.read()[2] for _ in range(5)] == [b"json.set", b"json.del"] * 2 + [b"json.set"]
 
 
 def test_the_log_replays_what_was_done(start):

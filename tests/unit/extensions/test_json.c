@@ -3,8 +3,8 @@
 #include "extensions/json/json_type.h"
 #include "extensions/json/text/parser.h"
 #include "extensions/json/text/printer.h"
-#include "extensions/json/tree/cursor.h"
-#include "extensions/json/tree/rope.h"
+#include "extensions/json/tree/journal.h"
+#include "extensions/json/tree/large.h"
 #include "text/number.h"
 
 static struct rng rng;
@@ -168,7 +168,7 @@ static void remove_children(struct json_cursor *cursor, struct node *node, size_
     enter(cursor, node, index);
     uint32_t position = json_cursor_leave(cursor);
     json_remove_children(cursor, position, (uint32_t)count);
-    json_tidy(cursor);
+    json_tidy(cursor, count);
     node_remove(node, index, count);
 }
 
@@ -291,24 +291,79 @@ static void test_a_write_after_a_twin_copies_only_its_way(void **state) {
     node_free(&model);
 }
 
-static void test_reverting_brings_back_the_values_and_their_indexes(void **state) {
+/* Every member must be found at each stage of a sweep, whichever kind of change drives it. */
+static void test_an_index_is_replaced_a_little_at_a_time(void **state) {
+    rng = seeded_rng();
+    struct node model = {JSON_KIND_OBJECT};
+    struct json json = document_of(&model);
+    struct json_cursor cursor;
+    size_t steps_in_sweeps = 0;
+    for (size_t step = 0; step < 12000; step++) {
+        json_cursor_start(&cursor, &json);
+        bool grows = step / 1500 % 2 == 0;
+        if (model.count < 200 || below(8) < (grows ? 7 : 2))
+            add_child(&cursor, &model, 0);
+        else
+            remove_children(&cursor, &model, 1);
+        const uint8_t *root = json_root(&json).at;
+        if (!packed_is_reference(root) || !large_of(root)->sweep.old_index) continue;
+        if (++steps_in_sweeps % 8) continue;
+        struct json copy = json_duplicate(&json);
+        json_free(&json);
+        json = copy;
+        json_cursor_start(&cursor, &json);
+        for (size_t i = 0; i < model.count; i++, json_cursor_leave(&cursor))
+            enter(&cursor, &model, i);
+        check_whole(&json, &model);
+    }
+    CHECK(steps_in_sweeps > 100);
+    json_free(&json);
+    node_free(&model);
+}
+
+static void change_with_journal(struct json *json, struct json_journal *journal) {
+    struct json_cursor cursor;
+    json_cursor_start(&cursor, json);
+    struct json_value value = json_root(json);
+    while (json_kind_is_container(json_kind_of(value)) && json_length_of(value) && below(4)) {
+        struct json_walk walk = json_walk_of(value);
+        for (size_t skipped = below(json_length_of(value)) + 1; skipped--;) json_walk_next(&walk);
+        json_cursor_enter(&cursor, walk.position, value = walk.value);
+    }
+    struct node fresh = random_node(1);
+    struct json_builder builder = built(&fresh);
+    if (json_kind_of(value) == JSON_KIND_OBJECT && below(200)) {
+        json_journal_new_member(journal, &cursor);
+        json_add_member(&cursor, name_text(new_name()), json_builder_first(&builder));
+    } else {
+        json_journal_replacement(journal, &cursor);
+        json_replace(&cursor, json_builder_first(&builder));
+    }
+    json_builder_free(&builder);
+    node_free(&fresh);
+}
+
+static void test_a_journal_takes_changes_back(void **state) {
     rng = seeded_rng();
     struct node model = wide_object(300);
     struct json json = document_of(&model);
-    struct buffer before = {0};
-    node_print(&model, &before);
-    struct json_builder original = parsed(buffer_slice(&before));
-
-    struct json twin = json_twin(&json);
-    for (int step = 0; step < 500; step++) edit_somewhere(&json, &model);
-    json_revert(&json, &twin);
-    check_text(&json, buffer_slice(&before));
-    for (struct json_walk walk = json_walk_of(json_builder_first(&original));
-         json_walk_next(&walk);)
-        CHECK(json_are_equal(json_member(json_root(&json), walk.name, &(uint32_t){0}), walk.value,
-                             JSON_STRICTLY));
-    buffer_free(&before);
-    json_builder_free(&original);
+    struct json_cursor cursor;
+    for (int round = 0; round < 30; round++) {
+        json_cursor_start(&cursor, &json);
+        for (int i = 0; i < 6; i++) remove_children(&cursor, &model, 1);
+        struct json twin = round % 2 ? json_twin(&json) : (struct json){0};
+        struct json_journal journal = {0};
+        for (size_t steps = below(300); steps--;) change_with_journal(&json, &journal);
+        json_journal_undo(&journal);
+        json_free(&twin);
+        check_whole(&json, &model);
+        json_cursor_start(&cursor, &json);
+        for (size_t i = 0; i < model.count; i++, json_cursor_leave(&cursor))
+            enter(&cursor, &model, i);
+    }
+    struct json_journal journal = {0};
+    for (int step = 0; step < 300; step++) change_with_journal(&json, &journal);
+    json_journal_free(&journal);
     CHECK(json_ops.memory((union value){json.body}) == memory_used());
     json_free(&json);
     node_free(&model);
@@ -317,4 +372,5 @@ static void test_reverting_brings_back_the_values_and_their_indexes(void **state
 RUN_TESTS(TEST(test_edits_match_the_model_and_leave_twins_alone),
           TEST(test_a_container_grows_and_shrinks),
           TEST(test_a_write_after_a_twin_copies_only_its_way),
-          TEST(test_reverting_brings_back_the_values_and_their_indexes))
+          TEST(test_an_index_is_replaced_a_little_at_a_time),
+          TEST(test_a_journal_takes_changes_back))

@@ -166,6 +166,23 @@ void json_replace(struct json_cursor *cursor, struct json_value value) {
     put_value(cursor, value.at);
 }
 
+void json_move_out(struct json_cursor *cursor, struct buffer *out) {
+    if (!packed_is_reference(json_cursor_value(cursor).at)) {
+        buffer_append(out, packed_bytes(json_cursor_value(cursor).at));
+        return;
+    }
+    struct way way;
+    open_way(&way, cursor);
+    buffer_append(out, packed_bytes(way.anchor));
+    count_memory(&way, way.depth, large_memory(way.anchor), 0);
+    splice_anchor(&way, PACKED_REFERENCE, 0, PACKED_REFERENCE,
+                  (struct slice){(const char *)zero, sizeof zero});
+}
+
+void json_move_in(struct json_cursor *cursor, struct json_value value) {
+    put_value(cursor, value.at);
+}
+
 void json_replace_boolean(struct json_cursor *cursor, bool boolean) {
     static const uint8_t booleans[] = {TAG_FALSE, TAG_TRUE};
     put_value(cursor, &booleans[boolean]);
@@ -266,16 +283,23 @@ void json_remove_children(struct json_cursor *container, uint32_t position, uint
     ASSERT(fits);
 }
 
-void json_tidy(struct json_cursor *container) {
-    if (*json_cursor_value(container).at != TAG_LARGE_OBJECT) return;
+void json_remove_newest_member(struct json_cursor *object) {
+    const uint8_t *at = json_cursor_value(object).at;
+    uint32_t count = packed_is_reference(at) ? large_of(at)->rope.count : packed_count(at);
+    json_remove_children(object, count - 1, 1);
+}
+
+void json_tidy(struct json_cursor *container, size_t removals) {
+    if (!removals || *json_cursor_value(container).at != TAG_LARGE_OBJECT) return;
     struct opening opening;
-    large_tidy(open_large(&opening, container));
+    large_tidy(open_large(&opening, container), removals);
     close_large(&opening);
 }
 
 /* Merging */
 
-static void merge_member(struct json_cursor *object, struct slice name, struct json_value patch) {
+/* Returns whether it removed the member. */
+static bool merge_member(struct json_cursor *object, struct slice name, struct json_value patch) {
     enum json_kind kind = json_kind_of(patch);
     uint32_t position;
     struct json_value member = json_member(json_cursor_value(object), name, &position);
@@ -291,6 +315,7 @@ static void merge_member(struct json_cursor *object, struct slice name, struct j
     } else {
         json_add_member(object, name, patch);
     }
+    return kind == JSON_KIND_NULL && member.at;
 }
 
 void json_merge_patch(struct json_cursor *cursor, struct json_value patch) {
@@ -300,7 +325,8 @@ void json_merge_patch(struct json_cursor *cursor, struct json_value patch) {
     }
     if (json_kind_of(json_cursor_value(cursor)) != JSON_KIND_OBJECT)
         put_value(cursor, empty_object);
+    size_t removals = 0;
     for (struct json_walk walk = json_walk_of(patch); json_walk_next(&walk);)
-        merge_member(cursor, walk.name, walk.value);
-    json_tidy(cursor);
+        removals += merge_member(cursor, walk.name, walk.value);
+    json_tidy(cursor, removals);
 }

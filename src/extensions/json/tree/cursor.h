@@ -37,12 +37,18 @@ void json_replace_boolean(struct json_cursor *cursor, bool boolean);
 void json_extend_string(struct json_cursor *cursor, struct slice suffix);
 bool json_clear(struct json_cursor *cursor); /* Empties or zeroes it. Returns whether it changed. */
 
+/* Unlike the others, these pass a value on with all that it refers to, and copy only its own bytes.
+ * The first appends those to a buffer, and leaves a value that is only fit to be replaced. */
+void json_move_out(struct json_cursor *cursor, struct buffer *out);
+void json_move_in(struct json_cursor *cursor, struct json_value value);
+
 void json_insert_element(struct json_cursor *array, uint32_t index, struct json_value value);
 void json_add_member(struct json_cursor *object, struct slice new_name, struct json_value value);
 
 /* Removes elements, or one member. Earlier children keep their positions until json_tidy, which
  * should follow the last removal from an object. */
 void json_remove_children(struct json_cursor *container, uint32_t position, uint32_t count);
-void json_tidy(struct json_cursor *container);
+void json_tidy(struct json_cursor *container, size_t removals);
+void json_remove_newest_member(struct json_cursor *object); /* Just after it was added. */
 
 void json_merge_patch(struct json_cursor *cursor, struct json_value patch); /* As in RFC 7396. */

@@ -27,15 +27,7 @@ struct json json_duplicate(const struct json *json) {
 }
 
 struct json json_twin(const struct json *json) {
-    if (!json->body) return *json;
     struct json twin = {(void *)copy_body(bytes_of(json))};
     large_share(bytes_of(&twin));
     return twin;
-}
-
-void json_revert(struct json *json, struct json *twin) {
-    json_free(json);
-    *json = *twin;
-    twin->body = NULL;
-    if (json->body) large_restore_indexes(bytes_of(json));
 }

@@ -21,5 +21,3 @@ struct json json_duplicate(const struct json *json); /* It shares nothing. */
 
 /* A twin shares the document's pieces. It may be walked, but not searched by name. */
 struct json json_twin(const struct json *json);
-/* Takes back every change since the twin was made, in O(n), and uses up the twin. */
-void json_revert(struct json *json, struct json *twin);

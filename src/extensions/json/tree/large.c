@@ -5,7 +5,10 @@
 #include "memory/buffer.h"
 #include "memory/vector.h"
 
-enum { FEW_MEMBERS = 8 }; /* Comparing this many names is as quick as hashing one. */
+enum {
+    FEW_MEMBERS = 8, /* Comparing this many names is as quick as hashing one. */
+    SWEEP_STEP = 64, /* The entries swept for each member that is added or removed. */
+};
 
 static const struct json_rope_traits array_traits = {1, large_share, large_duplicate,
                                                      large_release},
@@ -49,7 +52,7 @@ size_t large_memory(const uint8_t *at) {
     if (*at == TAG_LONG_STRING) return memory_size(packed_pointer(at));
     const struct large *large = large_of(at);
     return memory_size(large) + large->rope.memory + memory_size(large->index) +
-           large->inner_memory;
+           memory_size(large->sweep.old_index) + large->inner_memory;
 }
 
 static size_t memory_in(const uint8_t *at, size_t values) {
@@ -70,6 +73,7 @@ void large_release(uint8_t *at) {
     if (*at != TAG_LONG_STRING) {
         json_rope_free(&large_of(at)->rope);
         memory_free(large_of(at)->index);
+        memory_free(large_of(at)->sweep.old_index);
     }
     stranded_free(packed_pointer(at));
 }
@@ -81,19 +85,24 @@ static struct long_string *copy_string(const struct long_string *string) {
     return copy;
 }
 
-static struct large *with_parts(const struct large *large, struct json_rope rope,
-                                struct name_index *index) {
-    return NEW(struct large, .length = large->length, .rope = rope, .index = index,
-               .inner_memory = large->inner_memory);
+/* The copy has the original's own indexes, for the caller to copy or take. */
+static struct large *with_rope(const struct large *large, struct json_rope rope) {
+    return NEW(struct large, .length = large->length, .rope = rope, .index = large->index,
+               .sweep = large->sweep, .inner_memory = large->inner_memory);
+}
+
+static struct name_index *copy_index(const struct name_index *index) {
+    return index ? memory_copy(index, memory_size(index)) : NULL;
 }
 
 void large_duplicate(uint8_t *at) {
     if (*at == TAG_LONG_STRING) {
         packed_set_pointer(at, copy_string(packed_pointer(at)));
     } else if (packed_is_reference(at)) {
-        const struct large *large = large_of(at);
-        void *index = large->index ? memory_copy(large->index, memory_size(large->index)) : NULL;
-        packed_set_pointer(at, with_parts(large, json_rope_copy(&large->rope), index));
+        struct large *copy = with_rope(large_of(at), json_rope_copy(&large_of(at)->rope));
+        copy->index = copy_index(copy->index);
+        copy->sweep.old_index = copy_index(copy->sweep.old_index);
+        packed_set_pointer(at, copy);
     }
 }
 
@@ -103,8 +112,8 @@ static NOT_INLINE void unshare(uint8_t *reference) {
         copy = copy_string(packed_pointer(reference));
     } else {
         struct large *large = large_of(reference);
-        copy = with_parts(large, json_rope_twin(&large->rope), large->index);
-        large->index = NULL;
+        copy = with_rope(large, json_rope_twin(&large->rope));
+        large->index = large->sweep.old_index = NULL;
     }
     large_release(reference);
     packed_set_pointer(reference, copy);
@@ -130,14 +139,37 @@ void large_extend_string(uint8_t *reference, struct slice suffix) {
 
 /* Names */
 
-static const uint8_t *find_by_hash(const struct large *object, struct slice name, uint64_t hash,
-                                   uint32_t *position) {
-    struct name_probe probe = name_probe_start(object->index, hash);
+/* Looks among the members from `first` on, whose positions are `shift` too high in the index. */
+static const uint8_t *find_in(const struct large *object, struct name_probe probe, uint32_t first,
+                              uint32_t shift, struct slice name, uint32_t *position) {
     while (name_probe_next(&probe, position)) {
+        if (*position < first + shift) continue;
+        *position -= shift;
         const uint8_t *entry = json_rope_run(&object->rope, *position).at;
         if (slice_equal(packed_string(entry), name)) return entry + packed_width(entry);
     }
     return NULL;
+}
+
+static const uint8_t *find_by_hash(const struct large *object, struct slice name, uint64_t hash,
+                                   uint32_t *position) {
+    const struct sweep *sweep = &object->sweep;
+    const uint8_t *value =
+        find_in(object, name_probe_start(object->index, hash), 0, 0, name, position);
+    if (value || LIKELY(!sweep->old_index)) return value;
+    return find_in(object, name_probe_start(sweep->old_index, hash), sweep->position, sweep->closed,
+                   name, position);
+}
+
+/* Applies name_index_add or name_index_remove to whichever index has the member's position. */
+static void reindex(struct large *object, const uint8_t *name, uint32_t position,
+                    void (*change)(struct name_index *index, uint64_t hash, uint32_t position)) {
+    const struct sweep *sweep = &object->sweep;
+    uint64_t hash = hash_of(packed_string(name));
+    if (sweep->old_index && position >= sweep->position)
+        change(sweep->old_index, hash, position + sweep->closed);
+    else
+        change(object->index, hash, position);
 }
 
 const uint8_t *large_find(const struct large *object, struct slice name, uint32_t *position) {
@@ -170,63 +202,67 @@ struct repeat {
 };
 typedef VECTOR(struct repeat) repeats;
 
-/* If names may be repeated, only each one's first position is indexed, and the others are listed.
- */
-static void build_index(struct large *object, uint32_t positions, repeats *repeated) {
-    memory_free(object->index);
-    object->index = name_index_create(positions);
+/* Only each name's first position is indexed, and the others are listed. */
+static void build_index(struct large *object, repeats *repeated) {
+    object->index = name_index_create(object->rope.count);
     struct entries entries = entries_of(object);
     for (uint8_t *entry; (entry = next_entry(&entries));) {
-        if (*entry == TAG_HOLE) continue;
         uint64_t hash = hash_of(packed_string(entry));
         uint32_t first;
-        if (repeated && find_by_hash(object, packed_string(entry), hash, &first))
+        if (find_by_hash(object, packed_string(entry), hash, &first))
             VECTOR_PUSH(repeated, (struct repeat){first, entries.position});
         else
             name_index_add(object->index, hash, entries.position);
     }
 }
 
-static void close_holes(struct large *object) {
-    struct buffer members = {0};
-    struct entries entries = entries_of(object);
-    for (uint8_t *entry; (entry = next_entry(&entries));) {
-        if (*entry == TAG_HOLE) continue;
-        uint8_t *value = value_in(object, entry);
-        large_share(entry);
-        large_share(value);
-        buffer_append(&members, packed_bytes(entry));
-        buffer_append(&members, packed_bytes(value));
-    }
-    json_rope_free(&object->rope);
-    json_rope_append(&object->rope, (const uint8_t *)members.data, object->length);
-    buffer_free(&members);
+/* Sweeping */
+
+/* The new index is for at least `kept` entries, and for the members that may come meanwhile. */
+static void start_sweep(struct large *object, uint32_t kept) {
+    uint32_t newcomers = object->rope.count / (SWEEP_STEP - 1) + 1;
+    object->sweep = (struct sweep){object->index};
+    object->index = name_index_create(kept + newcomers);
 }
 
-/* It leaves room for half as many members again, so its cost is amortised. */
-static void rebuild(struct large *object) {
-    if (object->length < object->rope.count) close_holes(object);
-    build_index(object, object->length + object->length / 2 + 1, NULL);
-}
-
-void large_tidy(struct large *large) {
-    if (large->length < large->rope.count / 2) rebuild(large);
-}
-
-void large_restore_indexes(uint8_t *at) {
-    if (*at < TAG_LARGE_ARRAY) return;
-    struct large *large = large_own(at);
-    if (is_object(large) && !large->index) build_index(large, large->rope.count, NULL);
-    large->inner_memory = 0;
-    for (uint32_t position = 0; position < large->rope.count;) {
-        struct json_run run = json_rope_edit(&large->rope, position);
-        position += run.count;
-        for (size_t i = 0; i < run.count * large->rope.traits->stride; i++) {
-            large_restore_indexes(run.at);
-            large->inner_memory += large_memory(run.at);
-            run.at += packed_width(run.at);
+static void sweep_on(struct large *object, size_t quota, bool closes_holes) {
+    struct sweep *sweep = &object->sweep;
+    struct json_run run = {0};
+    for (; quota > 0 && sweep->position < object->rope.count; quota--) {
+        if (run.count == 0) run = json_rope_run(&object->rope, sweep->position);
+        if (*run.at == TAG_HOLE && closes_holes) {
+            uint32_t holes = 1;
+            while (holes < run.count && run.at[2 * (size_t)holes] == TAG_HOLE) holes++;
+            json_rope_remove(&object->rope, sweep->position, holes);
+            sweep->closed += holes;
+            run.count = 0;
+            continue;
         }
+        if (*run.at != TAG_HOLE)
+            name_index_add(object->index, hash_of(packed_string(run.at)), sweep->position);
+        sweep->position++;
+        run = (struct json_run){(uint8_t *)packed_skip(run.at, 2), run.count - 1};
     }
+    if (sweep->position < object->rope.count) return;
+    memory_free(sweep->old_index);
+    *sweep = (struct sweep){0};
+}
+
+static void make_room_in_index(struct large *object) {
+    uint32_t count = object->rope.count;
+    if (!object->sweep.old_index && name_index_is_crowded(object->index))
+        start_sweep(object, count + count / 2);
+    if (object->sweep.old_index) sweep_on(object, SWEEP_STEP, false);
+}
+
+void large_tidy(struct large *object, size_t removals) {
+    size_t quota = removals * SWEEP_STEP;
+    if (object->sweep.old_index) sweep_on(object, quota, true);
+    uint32_t length = object->length, count = object->rope.count;
+    if (object->sweep.old_index || length >= count / 2) return;
+    /* If this does not finish the sweep, additions may, and they leave the holes in place. */
+    start_sweep(object, quota >= count ? length + length / 2 : count);
+    sweep_on(object, quota, true);
 }
 
 /* Entries */
@@ -234,9 +270,9 @@ void large_restore_indexes(uint8_t *at) {
 void large_insert(struct large *large, uint32_t position, struct slice entry) {
     const uint8_t *at = (const uint8_t *)entry.data;
     if (is_object(large)) {
-        if (!name_index_has_room(large->index, large->rope.count)) rebuild(large);
+        make_room_in_index(large);
         position = large->rope.count;
-        name_index_add(large->index, hash_of(packed_string(at)), position);
+        reindex(large, at, position, name_index_add);
     }
     json_rope_insert(&large->rope, position, entry);
     large->inner_memory += memory_in(at, large->rope.traits->stride);
@@ -246,7 +282,6 @@ void large_insert(struct large *large, uint32_t position, struct slice entry) {
 static void leave_hole(struct large *object, uint32_t position) {
     static const uint8_t hole[] = {TAG_HOLE, TAG_HOLE};
     uint8_t *name = json_rope_edit(&object->rope, position).at, *value = value_in(object, name);
-    name_index_remove(object->index, hash_of(packed_string(name)), position);
     large_release(name);
     large_release(value);
     json_rope_patch(&object->rope, position, 0, packed_width(name) + packed_width(value),
@@ -260,6 +295,8 @@ void large_remove(struct large *large, uint32_t position, uint32_t count) {
         large->inner_memory -= memory_in(entry, large->rope.traits->stride);
     large->length -= count;
     if (is_object(large))
+        reindex(large, json_rope_run(&large->rope, position).at, position, name_index_remove);
+    if (is_object(large) && position + 1 < large->rope.count)
         leave_hole(large, position);
     else
         json_rope_remove(&large->rope, position, count);
@@ -287,10 +324,10 @@ void large_create(uint8_t *out, enum json_tag tag, const uint8_t *entries, uint3
     json_rope_append(&large->rope, entries, count);
     if (is_object(large)) {
         repeats repeated = {0};
-        build_index(large, count, &repeated);
+        build_index(large, &repeated);
         for (size_t i = 0; i < repeated.count; i++) resolve_repeat(large, repeated.items[i]);
+        large_tidy(large, repeated.count);
         VECTOR_FREE(&repeated);
-        large_tidy(large);
     }
     *out = tag == TAG_OBJECT ? TAG_LARGE_OBJECT : TAG_LARGE_ARRAY;
     packed_set_pointer(out, large);
@@ -309,6 +346,7 @@ static bool compact(uint8_t *at, __uint128_t *way, int bits_left, int64_t *quota
     if (*at == TAG_LONG_STRING) return false;
     struct large *large = large_of(at);
     large->index = memory_compact(large->index);
+    large->sweep.old_index = memory_compact(large->sweep.old_index);
 
     unsigned stride = large->rope.traits->stride;
     int bits = 32 - __builtin_clz(large->rope.count | 1);

@@ -2,7 +2,7 @@
  *
  *   | fingerprint: the hash's bits that the position leaves room for | FIRST + position |
  *
- * Each position takes one slot at most, and there are more slots, so a probe always ends. */
+ * There are more slots than additions, so a probe always ends. */
 #include "extensions/json/tree/name_index.h"
 
 #include "base/macros.h"
@@ -12,6 +12,7 @@ enum { EMPTY, TOMBSTONE, FIRST };
 
 struct name_index {
     uint32_t capacity, position_mask;
+    uint32_t spent; /* Slots that may be taken. No position so far has reached this. */
     uint32_t slots[];
 };
 
@@ -23,8 +24,8 @@ struct name_index *name_index_create(uint32_t positions) {
     return index;
 }
 
-bool name_index_has_room(const struct name_index *index, uint32_t position) {
-    return position + 1 < index->capacity - index->capacity / 8;
+bool name_index_is_crowded(const struct name_index *index) {
+    return index->spent + 1 >= index->capacity - index->capacity / 8;
 }
 
 static uint32_t slot_after(const struct name_index *index, uint32_t slot) {
@@ -52,7 +53,8 @@ void name_probe_prefetch(const struct name_probe *probe) {
 }
 
 void name_index_add(struct name_index *index, uint64_t hash, uint32_t position) {
-    ASSERT(name_index_has_room(index, position));
+    index->spent = MAX(index->spent, position) + 1;
+    ASSERT(index->spent < index->capacity);
     struct name_probe probe = name_probe_start(index, hash);
     while (index->slots[probe.slot] >= FIRST) probe.slot = slot_after(index, probe.slot);
     index->slots[probe.slot] = probe.fingerprint | (FIRST + position);

@@ -1,5 +1,5 @@
 /* name_index.h: finds the positions at which a large object may have a name, by its hash.
- * It holds no names, and takes four bytes a slot. It has a fixed size: a full one is built again.
+ * It holds no names, and takes four bytes a slot. Its size is fixed, so a crowded one is replaced.
  */
 #pragma once
 #include <stdbool.h>
@@ -8,9 +8,11 @@
 struct name_index; /* One block, for memory_free and the like. */
 
 struct name_index *name_index_create(uint32_t positions); /* For those below this, at least. */
-bool name_index_has_room(const struct name_index *index, uint32_t position);
 
-/* Each position is added once at most. */
+/* Whether it is time to replace it. It then still has room for an eighth as many again. */
+bool name_index_is_crowded(const struct name_index *index);
+
+/* A position may be added again once it has been removed. */
 void name_index_add(struct name_index *index, uint64_t hash, uint32_t position);
 void name_index_remove(struct name_index *index, uint64_t hash, uint32_t position); /* If there. */
 
