@@ -369,8 +369,23 @@ static void test_a_journal_takes_changes_back(void **state) {
     node_free(&model);
 }
 
+static bool go_on(struct json_value match, struct json_trail trail, void *context) { return true; }
+
+static void test_paths_share_their_time_for_patterns(void **state) {
+    struct json_builder document = parsed(S("[\"a\"]"));
+    struct json_value root = json_builder_first(&document);
+    struct json_path path;
+    CHECK(json_path_compile(&path, S("$[?(@ =~ 'a')]")));
+    struct json_allowance allowance = json_allowance_for(root);
+    CHECK(json_select(&path, root, &allowance, go_on, NULL) && allowance.pattern_ns != 0);
+    allowance.pattern_ns = 2000000000;
+    CHECK(!json_select(&path, root, &allowance, go_on, NULL));
+    json_path_free(&path);
+    json_builder_free(&document);
+}
+
 RUN_TESTS(TEST(test_edits_match_the_model_and_leave_twins_alone),
           TEST(test_a_container_grows_and_shrinks),
           TEST(test_a_write_after_a_twin_copies_only_its_way),
           TEST(test_an_index_is_replaced_a_little_at_a_time),
-          TEST(test_a_journal_takes_changes_back))
+          TEST(test_a_journal_takes_changes_back), TEST(test_paths_share_their_time_for_patterns))

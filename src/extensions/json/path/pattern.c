@@ -32,8 +32,7 @@ struct json_matcher {
     pcre2_match_context *context;
     pcre2_match_data *match;
     size_t steps, step_weight; /* Since the clock was last read, and what each counts as. */
-    bool is_timed;
-    int64_t deadline_ns;
+    int64_t deadline_ns, *used_ns;
 };
 
 static int64_t cpu_time_ns(void) {
@@ -43,7 +42,7 @@ static int64_t cpu_time_ns(void) {
 }
 
 static bool is_late(const struct json_matcher *matcher) {
-    return matcher->is_timed && cpu_time_ns() > matcher->deadline_ns;
+    return matcher->used_ns && cpu_time_ns() > matcher->deadline_ns;
 }
 
 /* PCRE2's own limits start again at each place in the subject, so it calls here at every step. */
@@ -55,11 +54,11 @@ static int on_step(pcre2_callout_block *step, void *context) {
     return is_late(matcher) ? PCRE2_ERROR_CALLOUT : 0;
 }
 
-struct json_matcher *json_matcher_create(bool is_timed) {
+struct json_matcher *json_matcher_create(int64_t *used_ns) {
     struct json_matcher *matcher =
         NEW(struct json_matcher, .context = pcre2_match_context_create(NULL),
-            .match = pcre2_match_data_create(1, NULL), .is_timed = is_timed,
-            .deadline_ns = cpu_time_ns() + FREE_NS);
+            .match = pcre2_match_data_create(1, NULL), .used_ns = used_ns,
+            .deadline_ns = cpu_time_ns() + FREE_NS - (used_ns ? *used_ns : 0));
     REQUIRE(matcher->context && matcher->match);
     pcre2_set_callout(matcher->context, on_step, matcher);
     pcre2_set_heap_limit(matcher->context, MAX_HEAP_KB);
@@ -67,6 +66,7 @@ struct json_matcher *json_matcher_create(bool is_timed) {
 }
 
 void json_matcher_free(struct json_matcher *matcher) {
+    if (matcher->used_ns) *matcher->used_ns = FREE_NS - (matcher->deadline_ns - cpu_time_ns());
     for (struct pattern *kept = matcher->patterns; kept < matcher->patterns + KEPT_PATTERNS;
          kept++) {
         buffer_free(&kept->text);

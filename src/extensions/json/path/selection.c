@@ -50,11 +50,13 @@ static void visit_operand(struct evaluation *evaluation, const struct json_part 
 }
 
 static bool matches(struct evaluation *evaluation, struct slice subject, struct slice pattern) {
-    if (!json_spend(evaluation->allowance, subject.size + pattern.size / 8)) return false;
+    struct json_allowance *allowance = evaluation->allowance;
+    if (!json_spend(allowance, subject.size + pattern.size / 8)) return false;
     if (!evaluation->matcher)
-        evaluation->matcher = json_matcher_create(!evaluation->allowance->is_unlimited);
+        evaluation->matcher =
+            json_matcher_create(allowance->is_unlimited ? NULL : &allowance->pattern_ns);
     enum json_match match = json_matcher_search(evaluation->matcher, pattern, subject);
-    if (match == JSON_MATCH_TOO_COSTLY) evaluation->allowance->left = -1;
+    if (match == JSON_MATCH_TOO_COSTLY) allowance->left = -1;
     return match == JSON_MATCH;
 }
 

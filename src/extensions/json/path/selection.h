@@ -11,7 +11,8 @@
 /* It is counted in bytes of output. Looking at a value costs as much as a few. */
 struct json_allowance {
     int64_t left;
-    bool is_unlimited; /* For a command that has already run elsewhere, and so must not fail. */
+    bool is_unlimited;  /* For a command that has already run elsewhere, and so must not fail. */
+    int64_t pattern_ns; /* What regular expressions have used of their own, which is in time. */
 };
 
 struct json_allowance json_allowance_for(struct json_value root);
