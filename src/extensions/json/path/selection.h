@@ -1,7 +1,7 @@
 /* selection.h: finds what a path matches in a document.
  * Contract: a path such as `$..*..*` can match far more than the document holds, so all work is
- * paid for from an allowance that grows with the document's size. Threads:  it changes neither the
- * path nor the document. */
+ *           paid for from an allowance that grows with the document's size.
+ * Threads:  it changes neither the path nor the document. */
 #pragma once
 #include "extensions/json/path/path.h"
 #include "extensions/json/tree/cursor.h"
@@ -11,7 +11,8 @@
 /* It is counted in bytes of output. Looking at a value costs as much as a few. */
 struct json_allowance {
     int64_t left;
-    bool is_unlimited; /* For a command that has already run elsewhere, and so must not fail. */
+    bool is_unlimited;  /* For a command that has already run elsewhere, and so must not fail. */
+    int64_t pattern_ns; /* What regular expressions have used of their own, which is in time. */
 };
 
 struct json_allowance json_allowance_for(struct json_value root);
