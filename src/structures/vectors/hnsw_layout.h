@@ -49,6 +49,9 @@ bool hnsw_are_linked(const struct hnsw *graph, uint32_t node, uint32_t other, un
 /* hnsw_search.c */
 void hnsw_measure(const struct hnsw *graph, const void *vector, struct hnsw_links nodes,
                   float *distances); /* Up to HNSW_BATCH of them. */
+/* Whether it finds a path of up to four links from a node to one of the goals. */
+bool hnsw_find_short_path(const struct hnsw *graph, uint32_t from, struct hnsw_links goals,
+                          unsigned layer);
 /* Walks greedily from the entry through the layers above `layer`. */
 struct hnsw_match hnsw_descend(const struct hnsw *graph, const void *vector, unsigned layer);
 hnsw_matches hnsw_explore(const struct hnsw *graph, const struct hnsw_query *query,

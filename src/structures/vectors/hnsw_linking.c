@@ -117,9 +117,19 @@ static struct way better_way(const struct hnsw *graph, struct way old, struct wa
     return (had_room == has_room ? new.cost < old.cost : has_room) ? new : old;
 }
 
+/* A full node gets one more link only if the layer might otherwise fall apart. Without that rule,
+ * a removal would put back nearly all that it took, and the links would pile up. */
+static void join_tree(struct hnsw *graph, uint32_t joiner, struct way way, struct hnsw_links tree,
+                      unsigned layer) {
+    if (way.cost == -INFINITY) return;
+    bool has_room = room_of(graph, joiner, layer) && room_of(graph, way.to, layer);
+    if (has_room || !hnsw_find_short_path(graph, joiner, tree, layer))
+        hnsw_link(graph, joiner, way.to, layer);
+}
+
 /* Connects a departed node's neighbours by a minimum spanning tree, with Prim's algorithm. */
 static void mend(struct hnsw *graph, struct hnsw_links orphans, unsigned layer) {
-    uint32_t outside[HNSW_BATCH];
+    uint32_t outside[HNSW_BATCH], inside[HNSW_BATCH];
     struct way ways[HNSW_BATCH];
     for (size_t i = 0; i < orphans.count; i++) {
         outside[i] = orphans.nodes[i];
@@ -127,7 +137,9 @@ static void mend(struct hnsw *graph, struct hnsw_links orphans, unsigned layer) 
     }
     for (size_t left = orphans.count, next = 0; left > 0;) {
         uint32_t joiner = outside[next];
-        if (ways[next].cost > -INFINITY) hnsw_link(graph, joiner, ways[next].to, layer);
+        struct hnsw_links tree = {inside, orphans.count - left};
+        join_tree(graph, joiner, ways[next], tree, layer);
+        inside[tree.count] = joiner;
         outside[next] = outside[--left];
         ways[next] = ways[left];
 

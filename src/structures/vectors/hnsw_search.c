@@ -160,6 +160,35 @@ static void trail_end(struct trail *trail) {
     VECTOR_FREE(&trail->nodes);
 }
 
+static bool trail_has_any(const struct trail *trail, struct hnsw_links nodes) {
+    for (size_t i = 0; i < nodes.count; i++)
+        if (trail->bits[nodes.nodes[i] / 64] >> nodes.nodes[i] % 64 & 1) return true;
+    return false;
+}
+
+/* Short paths. Two steps are taken from each end, along a node's first batch of links alone. */
+
+static struct hnsw_links first_links(const struct hnsw *graph, uint32_t node, unsigned layer) {
+    return batch_of(hnsw_links(graph, node, layer), 0);
+}
+
+bool hnsw_find_short_path(const struct hnsw *graph, uint32_t from, struct hnsw_links goals,
+                          unsigned layer) {
+    struct trail trail = trail_start(graph);
+    struct hnsw_links steps = first_links(graph, from, layer);
+    trail_meet(&trail, steps);
+    for (size_t i = 0; i < steps.count; i++)
+        trail_meet(&trail, first_links(graph, steps.nodes[i], layer));
+    bool is_found = false;
+    for (size_t goal = 0; goal < goals.count && !is_found; goal++) {
+        steps = first_links(graph, goals.nodes[goal], layer);
+        for (size_t i = 0; i < steps.count && !is_found; i++)
+            is_found = trail_has_any(&trail, first_links(graph, steps.nodes[i], layer));
+    }
+    trail_end(&trail);
+    return is_found;
+}
+
 /* Searching */
 
 struct hnsw_match hnsw_descend(const struct hnsw *graph, const void *vector, unsigned layer) {

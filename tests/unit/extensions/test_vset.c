@@ -102,6 +102,7 @@ static void test_against_a_model(void **state) {
         check_order(&model, rng_below(&rng, NAMES + 1));
     }
     for (size_t i = 0; i < NAMES; i++) change(&model, &rng, i, true);
+    hnsw_free_scratch();
     CHECK(!model.set.body);
 }
 

@@ -147,6 +147,30 @@ static void churn(uint64_t kinds) {
 static void test_it_finds_neighbours_as_nodes_come_and_go(void **state) { churn(0); }
 static void test_copies_of_a_few_vectors_stay_connected(void **state) { churn(3); }
 
+/* As in very many dimensions, the neighbours of a node are no nearer to each other than any. */
+static void measure_by_chance(const struct space *unused, const void *one,
+                              const void *const *others, size_t count, float *distances) {
+    for (size_t i = 0; i < count; i++) {
+        struct rng mixer = rng_create(*(const uint64_t *)one ^ *(const uint64_t *)others[i]);
+        distances[i] = (float)rng_below(&mixer, 1 << 20);
+    }
+}
+
+static void test_links_do_not_pile_up_as_nodes_come_and_go(void **state) {
+    struct hnsw *graph = hnsw_create((struct space){1, sizeof(uint64_t), measure_by_chance}, M);
+    struct rng rng = seeded_rng();
+    for (size_t i = 0; i < 4 * (size_t)NODES; i++) {
+        if (i >= NODES) hnsw_remove(graph, (uint32_t)rng_below(&rng, NODES));
+        hnsw_add(graph, &(uint64_t){rng_next(&rng)}, rng_next(&rng), M);
+    }
+    size_t links = 0;
+    for (uint32_t node = 0; node < NODES; node++) links += hnsw_links(graph, node, 0).count;
+    CHECK(links <= 2 * (size_t)M * NODES);
+    check_connected(graph, 0);
+    hnsw_destroy(graph);
+    hnsw_free_scratch();
+}
+
 static bool loads(const uint32_t *first_links, size_t count, unsigned second_level) {
     struct hnsw *graph = hnsw_create(space, M);
     hnsw_load_vector(graph, &(struct point){0}, 1);
@@ -166,4 +190,5 @@ static void test_loading_refuses_links_that_are_not_mutual(void **state) {
 
 RUN_TESTS(TEST(test_it_finds_neighbours_as_nodes_come_and_go),
           TEST(test_copies_of_a_few_vectors_stay_connected),
+          TEST(test_links_do_not_pile_up_as_nodes_come_and_go),
           TEST(test_loading_refuses_links_that_are_not_mutual))
