@@ -89,9 +89,9 @@ def vector(rng):
     return ["FP32", struct.pack(f"<{len(values)}f", *values)]
 
 
-def uneven(rng):
+def uneven(rng, sizes=(5, 3, 70)):
     """No projection of it cancels to nothing but rounding errors."""
-    size = rng.choices([5, 3, 70], [30, 3, 1])[0]
+    size = rng.choices(sizes, [30, 3, 1])[0]
     return ["VALUES", size, *(rng.uniform(0.5, 1) for _ in range(size))]
 
 
@@ -159,6 +159,8 @@ FAMILY = Family(
         "addition": addition,
         "vector": vector,
         "uneven": uneven,
+        # Where REDUCE keeps every dimension, Redis projects the elements but not the queries.
+        "wide": lambda rng: uneven(rng, (5, 4, 70)),
         "element": element,
         "attributes": attributes,
         "expression": expression,
@@ -170,7 +172,7 @@ FAMILY = Family(
         # With CAS, Redis forgets to count the attributes.
         Pattern("VADD addition [EF effort] [CAS | SETATTR attributes]", weight=5, sturdy=True),
         Pattern("VADD VX [REDUCE kept] vector element [BIN] [M count] [EF count] ; DEL VX"),
-        Pattern("VADD reduced [REDUCE kept] uneven element NOQUANT", sturdy=True),
+        Pattern("VADD reduced [REDUCE kept] wide element NOQUANT", sturdy=True),
         Pattern("VEMB <key | reduced> element", near, sturdy=True),
         Pattern("VEMB key element RAW", raw, sturdy=True),
         Pattern("VEMB key element [RAW]", shape),

@@ -186,7 +186,7 @@ struct search {
     bool with_scores, with_attributes;
 };
 
-/* An input that is already reduced is taken as it is. */
+/* An input that has only the reduced number of dimensions is taken as already reduced. */
 static struct input take_query(struct args *args, const struct vset *set) {
     if (args_take(args, "ELE")) {
         uint32_t element;
@@ -196,13 +196,13 @@ static struct input take_query(struct args *args, const struct vset *set) {
     }
     const struct vset_shape *shape = vset_shape(set);
     struct input input = take_input(args);
-    if (args_error(args) || input.dimensions == shape->form.dimensions) return input;
-    if (!shape->matrix)
-        args_fail(args, WRONG_DIMENSIONS, input.dimensions, shape->form.dimensions);
-    else if (input.dimensions != shape->input_dimensions)
+    if (args_error(args)) return input;
+    if (shape->matrix && input.dimensions == shape->input_dimensions) project(&input, shape);
+    if (input.dimensions == shape->form.dimensions) return input;
+    if (shape->matrix)
         args_fail(args, WRONG_INPUT, input.dimensions, shape->input_dimensions);
     else
-        project(&input, shape);
+        args_fail(args, WRONG_DIMENSIONS, input.dimensions, shape->form.dimensions);
     return input;
 }
 

@@ -56,13 +56,15 @@ def test_searches_find_what_a_scan_does(client, form):
         assert good >= 290
 
 
-def test_a_projection_is_kept_and_shortens_queries(client):
+@pytest.mark.parametrize("kept", [16, 64])
+def test_a_projection_is_kept_and_applies_to_queries(client, kept):
     vectors = clustered(random.Random(2), 20, 64)
     for i, vector in enumerate(vectors):
-        client("VADD", "k", "REDUCE", 16, "FP32", vector, i)
+        client("VADD", "k", "REDUCE", kept, "FP32", vector, i)
     assert client("RESTORE", "copy", 0, client("DUMP", "k")) == "OK"
-    assert client("VDIM", "copy") == 16
-    assert client("VSIM", "copy", "FP32", vectors[7], "COUNT", 1) == [b"7"]
+    assert client("VDIM", "copy") == kept
+    name, score = client("VSIM", "copy", "FP32", vectors[7], "COUNT", 1, "WITHSCORES")
+    assert name == b"7" and float(score) > 0.99
 
 
 def test_limits_are_refused_before_anything_is_made(client):
