@@ -21,16 +21,21 @@ static bool are_equal(struct operand a, struct operand b) {
     return number_of(a) == number_of(b);
 }
 
-static bool is_in(const struct filter *filter, struct operand part, struct operand whole,
-                  struct text_arena *arena) {
+static bool is_in_array(struct operand part, struct slice array) {
+    struct text_arena arena = {0};
+    bool is_found = false;
+    for (struct operand each; !is_found && attributes_next(&array, &arena, &each);)
+        is_found = are_equal(part, each);
+    text_arena_free(&arena);
+    return is_found;
+}
+
+static bool is_in(const struct filter *filter, struct operand part, struct operand whole) {
     if (part.kind == OPERAND_STRING && whole.kind == OPERAND_STRING)
         return memmem(whole.text.data, whole.text.size, part.text.data, part.text.size);
     for (size_t i = 0; whole.kind == OPERAND_TUPLE && i < whole.count; i++)
         if (are_equal(part, filter->tuple_items.items[whole.first + i])) return true;
-    for (struct operand each;
-         whole.kind == OPERAND_ARRAY && attributes_next(&whole.text, arena, &each);)
-        if (are_equal(part, each)) return true;
-    return false;
+    return whole.kind == OPERAND_ARRAY && is_in_array(part, whole.text);
 }
 
 static double calculate(enum operation operation, double a, double b) {
@@ -49,30 +54,38 @@ static double calculate(enum operation operation, double a, double b) {
 }
 
 static double combine(const struct filter *filter, enum operation operation, struct operand a,
-                      struct operand b, struct text_arena *arena) {
+                      struct operand b) {
     switch (operation) {
     case OP_OR: return is_true(a) || is_true(b);
     case OP_AND: return is_true(a) && is_true(b);
     case OP_EQUAL: return are_equal(a, b);
     case OP_UNEQUAL: return !are_equal(a, b);
-    case OP_IN: return is_in(filter, a, b, arena);
+    case OP_IN: return is_in(filter, a, b);
     default: return calculate(operation, number_of(a), number_of(b));
     }
 }
 
-static bool run(struct filter *filter, struct slice attributes, struct text_arena *arena) {
+static bool read_fields(struct filter *filter, struct slice attributes, struct text_arena *arena) {
+    for (size_t i = 0; i < filter->fields.count; i++) {
+        struct field *field = &filter->fields.items[i];
+        if (!attributes_field(attributes, field->name, arena, &field->value)) return false;
+    }
+    return true;
+}
+
+static bool run(struct filter *filter) {
     struct operand *end = filter->stack;
     for (size_t i = 0; i < filter->steps.count; i++) {
         const struct step *step = &filter->steps.items[i];
         if (step->operation == PUSH_LITERAL) {
-            *end++ = step->operand;
+            *end++ = step->literal;
         } else if (step->operation == PUSH_FIELD) {
-            if (!attributes_field(attributes, step->operand.text, arena, end++)) return false;
+            *end++ = filter->fields.items[step->field].value;
         } else if (step->operation == OP_NOT) {
             end[-1] = (struct operand){OPERAND_NUMBER, .number = !is_true(end[-1])};
         } else {
             end--;
-            double result = combine(filter, step->operation, end[-1], end[0], arena);
+            double result = combine(filter, step->operation, end[-1], end[0]);
             end[-1] = (struct operand){OPERAND_NUMBER, .number = result};
         }
     }
@@ -81,7 +94,7 @@ static bool run(struct filter *filter, struct slice attributes, struct text_aren
 
 bool filter_matches(struct filter *filter, struct slice attributes) {
     struct text_arena arena = {0};
-    bool matches = run(filter, attributes, &arena);
+    bool matches = read_fields(filter, attributes, &arena) && run(filter);
     text_arena_free(&arena);
     return matches;
 }

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "extensions/vectorset/filter_layout.h"
+#include "structures/tables/map.h"
 
 static const struct spelling {
     const char *text;
@@ -38,7 +39,8 @@ struct compiler {
     struct filter *filter;
     struct slice rest;
     VECTOR(enum operation) waiting;
-    size_t depth, deepest; /* Of the stack, when the steps so far have run. */
+    struct map field_places; /* By name. */
+    size_t depth, deepest;   /* Of the stack, when the steps so far have run. */
     bool is_unbalanced;
 };
 
@@ -107,7 +109,7 @@ static bool take_tuple(struct compiler *compiler, struct operand *literal) {
 static bool take_operator(struct slice *rest, struct step *step) {
     if (slice_starts_with(*rest, S("null")) && !is_in_operator(byte_at(*rest, 4))) {
         *rest = slice_skip(*rest, 4);
-        *step = (struct step){PUSH_LITERAL, {OPERAND_NULL}};
+        *step = (struct step){PUSH_LITERAL, .literal = {OPERAND_NULL}};
         return true;
     }
     for (size_t i = 0; i < COUNT_OF(spellings); i++) {
@@ -120,18 +122,28 @@ static bool take_operator(struct slice *rest, struct step *step) {
     return false;
 }
 
+static size_t place_of_field(struct compiler *compiler, struct slice name) {
+    size_t *place = map_get(&compiler->field_places, name);
+    if (place) return *place;
+    place = map_add(&compiler->field_places, name, sizeof *place);
+    *place = compiler->filter->fields.count;
+    VECTOR_PUSH(&compiler->filter->fields, (struct field){name});
+    return *place;
+}
+
 static bool take_step(struct compiler *compiler, bool follows_value, struct step *step) {
     struct slice *rest = &compiler->rest;
     int first = peek(rest);
     *step = (struct step){PUSH_LITERAL};
     if (isdigit(first) || (first == '-' && !follows_value && isdigit(byte_at(*rest, 1))))
-        return take_number(rest, &step->operand);
-    if (first == '"' || first == '\'') return take_string(rest, &step->operand);
-    if (take_byte(rest, '[')) return take_tuple(compiler, &step->operand);
+        return take_number(rest, &step->literal);
+    if (first == '"' || first == '\'') return take_string(rest, &step->literal);
+    if (take_byte(rest, '[')) return take_tuple(compiler, &step->literal);
     if (first != '.') return take_operator(rest, step);
     if (rest->size > 1 && !is_in_name(byte_at(*rest, 1))) return false;
     *rest = slice_skip(*rest, 1);
-    *step = (struct step){PUSH_FIELD, {OPERAND_STRING, .text = take_while(rest, 0, is_in_name)}};
+    struct slice name = take_while(rest, 0, is_in_name);
+    *step = (struct step){PUSH_FIELD, .field = place_of_field(compiler, name)};
     return true;
 }
 
@@ -185,6 +197,7 @@ struct filter *filter_compile(struct slice text, struct slice *fault) {
     struct compiler compiler = {memory_alloc_zeroed(sizeof(struct filter)), text};
     bool is_sound = compile(&compiler);
     VECTOR_FREE(&compiler.waiting);
+    map_clear(&compiler.field_places, NULL);
     if (is_sound) {
         compiler.filter->stack = memory_alloc(compiler.deepest * sizeof(struct operand));
         return compiler.filter;
@@ -197,6 +210,7 @@ struct filter *filter_compile(struct slice text, struct slice *fault) {
 void filter_destroy(struct filter *filter) {
     if (!filter) return;
     VECTOR_FREE(&filter->steps);
+    VECTOR_FREE(&filter->fields);
     VECTOR_FREE(&filter->tuple_items);
     memory_free(filter->stack);
     memory_free(filter);

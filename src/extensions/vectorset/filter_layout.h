@@ -16,11 +16,21 @@ enum operation {
 
 struct step {
     enum operation operation;
-    struct operand operand; /* A literal, or a field's name as a string. */
+    union {
+        struct operand literal;
+        size_t field; /* Its place among the filter's fields. */
+    };
+};
+
+/* It is read once for each element, however often the filter names it. */
+struct field {
+    struct slice name;
+    struct operand value;
 };
 
 struct filter {
     VECTOR(struct step) steps;
+    VECTOR(struct field) fields;
     VECTOR(struct operand) tuple_items;
     struct operand *stack; /* With room for the deepest that the steps need. */
 };

@@ -1,3 +1,4 @@
+import json
 import random
 import struct
 
@@ -84,6 +85,15 @@ def test_nesting_has_no_limit(client):
     client("VADD", "k", "VALUES", 1, 1, "a", "SETATTR", f'{{"a": [{"[" * depth}{"]" * depth}, 7]}}')
     expression = "(1 + " * depth + "(7 in .a)" + ")" * depth + f" == {depth + 1}"
     assert client("VSIM", "k", "ELE", "a", "FILTER", expression) == [b"a"]
+
+
+def test_a_filter_does_not_copy_a_field_each_time_it_names_it(client):
+    text = json.dumps("\n" + "x" * 100_000)
+    client("VADD", "k", "VALUES", 1, 1, "a", "SETATTR", f'{{"s": {text}, "l": [{text}]}}')
+    expression = " and ".join([".s"] * 2000 + [".s in .l"] * 200)
+    before = client.info("memory")["used_memory_peak"]
+    assert client("VSIM", "k", "ELE", "a", "FILTER", expression) == [b"a"]
+    assert client.info("memory")["used_memory_peak"] < before + 10_000_000
 
 
 def test_vectors_that_are_not_finite_do_no_harm(client):
