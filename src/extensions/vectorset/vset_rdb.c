@@ -1,7 +1,6 @@
 /* Vector sets in Redis's layout:
  *
- *   | dimensions | count | M << 8, quantization | flags | [input dimensions, matrix] | element ...
- * |
+ *   | dimensions | count | M << 8, quantization | flags | [input dimensions, matrix] | elements |
  *
  *   element: | name | [attributes] | components | count of the numbers that follow |
  *            | id | version << 24, level | layer ... | range << 32, norm |
@@ -17,6 +16,8 @@
 
 enum { HAS_PROJECTION = 1 << 0, HAS_ATTRIBUTES = 1 << 1 };
 enum { M_SHIFT = 8, VERSION_SHIFT = 24, LOW_BYTE = 0xff, NEWEST_VERSION = 1 };
+
+#define HIGHEST_ID ((uint64_t)INT64_MAX)
 
 union scales {
     struct {
@@ -124,7 +125,7 @@ static void get_element(struct loading *load) {
     uint64_t numbers = rdb_get_module_unsigned(in), id = rdb_get_module_unsigned(in);
     uint64_t header = rdb_get_module_unsigned(in), version = header >> VERSION_SHIFT;
     unsigned level = header & LOW_BYTE;
-    check(in, id > 0 && id <= INT64_MAX && version <= NEWEST_VERSION && level <= HNSW_MAX_LEVEL);
+    check(in, id > 0 && id <= HIGHEST_ID && version <= NEWEST_VERSION && level <= HNSW_MAX_LEVEL);
     for (unsigned layer = 0; layer <= level && rdb_ok(in); layer++)
         numbers -= get_layer(load, version);
     union scales scales = {.bits = rdb_get_module_unsigned(in)};
@@ -172,7 +173,8 @@ static void link_elements(struct loading *load) {
         }
     VECTOR_FREE(&nodes);
     check(load->in, hnsw_load_end(graph, entry));
-    vset_load_additions(load->set, ids[load->ids.count - 1].id);
+    /* The count goes on rising, and must not take the next file's ids out of range. */
+    vset_load_additions(load->set, MIN(ids[load->ids.count - 1].id, HIGHEST_ID / 2));
 }
 
 static void get_projection(struct rdb_in *in, struct vset_shape *shape) {

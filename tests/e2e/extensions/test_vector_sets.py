@@ -118,6 +118,13 @@ def payload(*elements, header=(2, 2, 16 << 8 | 1, 0)):
     return rdb.payload(7, rdb.length(MODULE_ID) + b"".join(tagged) + b"\0")
 
 
+def test_a_set_with_the_highest_id_can_grow_and_load_again(client):
+    highest = payload(element(b"a", 5, [2**63 - 1]), element(b"b", 2**63 - 1, [5]))
+    assert client("RESTORE", "k", 0, highest) == "OK"
+    assert client("VADD", "k", "VALUES", 2, 1, 1, "c") == 1
+    assert client("RESTORE", "copy", 0, client("DUMP", "k")) == "OK"
+
+
 def test_bad_payloads_are_refused(client):
     a, b = element(b"a", 5, [9]), element(b"b", 9, [5])
     assert client("RESTORE", "k", 0, payload(a, b)) == "OK"
