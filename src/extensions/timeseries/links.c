@@ -107,7 +107,7 @@ static bool revise(struct edit *source, struct rule *rule, struct time_span chan
 /* Most samples only add to an open bucket, and then the destination is not even looked up. */
 static bool pass_on(struct edit *source, struct rule *rule, struct sample sample,
                     int64_t old_last_time) {
-    if (LIKELY(sample.time > old_last_time)) {
+    if (LIKELY(sample.time > old_last_time && !rule_awaits(rule, sample))) {
         struct sample closed;
         return !rule_append(rule, sample, old_last_time, &closed) ||
                deliver(source, rule, &(struct revision){NO_TIME, 1, {{closed, BUCKET_PUT}}});

@@ -179,6 +179,13 @@ def test_a_dead_link_stays_dead(client):
     assert (info(client, "s")["sourceKey"], info(client, "s")["rules"]) == (None, [])
 
 
+@pytest.mark.parametrize("time", [15, 25])
+def test_a_rules_twa_reaches_past_nan(client, time):
+    run(client, "TS.CREATE s; TS.CREATE d; TS.CREATERULE s d AGGREGATION twa 10")
+    run(client, f"TS.MADD s 0 0 s 5 5 s 12 nan s {time} {time}")
+    assert client("TS.RANGE", "d", "-", "+") == [[0, "5"]]
+
+
 def test_the_log_states_the_time_and_the_defaults(start):
     server = start(appendonly="yes", ts_retention_policy=10**13, ts_compaction_policy="sum:1s:0s")
     client = server.connect()

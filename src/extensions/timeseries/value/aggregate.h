@@ -78,8 +78,8 @@ static inline void tally_take(struct tally *tally, double value) {
     tally->squares += (value - tally->origin) * (value - tally->origin);
 }
 
-bool tally_concerns(const struct tally *tally,
-                    enum aggregator aggregator); /* Any of its samples. */
+/* Whether it has any sample that the aggregator looks at. */
+bool tally_concerns(const struct tally *tally, enum aggregator aggregator);
 double tally_result(const struct tally *tally, enum aggregator aggregator); /* 0 or NaN if none. */
 
 /* For twa, the time-weighted average: straight lines through points, in either order of time. */

@@ -45,6 +45,12 @@ struct rule rule_create(struct slice destination, enum aggregator aggregator,
 /* The open bucket's sample as it stands. Fails if it has none. */
 bool rule_latest(const struct rule *rule, struct sample *sample);
 
+/* Whether a new last sample needs rule_revise instead of rule_append. A twa's bucket that a NaN
+ * closed is still waiting for the next number, to draw its line to. */
+static inline bool rule_awaits(const struct rule *rule, struct sample sample) {
+    return rule->state.has_lead && rule->state.tally.count == 0 && !isnan(sample.value);
+}
+
 /* For a new last sample. `previous` is the time of the one before, or -1. Returns whether that
  * closed a bucket with a sample. */
 bool rule_append(struct rule *rule, struct sample sample, int64_t previous, struct sample *closed);
@@ -62,5 +68,5 @@ struct revision {
     } buckets[4];
 };
 
-/* For a sample that came at or before the last, whose time is the span, or for a deleted span. */
+/* For any other sample, whose time is the span, or for a deleted span. */
 struct revision rule_revise(struct rule *rule, struct retained source, struct time_span changed);
