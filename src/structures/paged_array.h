@@ -2,9 +2,10 @@
  *
  *   array -> chapters -> pages -> records
  *
- * Contract:  every call takes O(1), but for a twin's pointer to each chapter of 256 pages. Editing,
- *            pushing or popping may move any record. Records are aligned to 8 bytes if their size
- * is. Ownership: records live inside the array. In an array of blocks each record is a pointer to a
+ * Contract:  reading or changing a record takes O(1). A twin costs a pointer for each chapter.
+ *            Editing, pushing or removing may move any record. Records are aligned to 8 bytes if
+ *            their size is a multiple of 8.
+ * Ownership: records live inside the array. In an array of blocks each record is a pointer to a
  *            block that starts with a `struct refcount`, and the array holds one count of it.
  * Threads:   no locking inside. An array and its twin may each be used by another thread. */
 #pragma once

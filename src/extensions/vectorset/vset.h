@@ -45,8 +45,7 @@ const struct vset_shape *vset_shape(const struct vset *set);
 struct vset_facts vset_facts(const struct vset *set);
 const struct hnsw *vset_graph(const struct vset *set);
 struct slice vset_name(const struct vset *set, uint32_t element);
-struct slice vset_attributes(const struct vset *set,
-                             uint32_t element); /* `data` is NULL for none. */
+struct slice vset_attributes(const struct vset *set, uint32_t element); /* NULL data for none. */
 
 /* Walks the names in order, from the first that is not below `name`. */
 struct name_walk vset_seek(const struct vset *set, struct slice name);
@@ -60,8 +59,7 @@ void vset_move(struct vset *set, uint32_t element, const void *vector, size_t ef
 void vset_set_attributes(struct vset *set, uint32_t element, struct slice attributes);
 void vset_remove(struct vset *set, uint32_t element);
 
-/* Loading: the caller loads the graph, and names its nodes in order. A name fails if it is taken.
- */
+/* Loading: the caller loads the graph, and names its nodes in order. A repeated name fails. */
 
 struct hnsw *vset_graph_to_load(struct vset *set);
 bool vset_load_name(struct vset *set, struct slice name, struct slice attributes);

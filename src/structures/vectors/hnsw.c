@@ -159,7 +159,7 @@ void hnsw_compact(struct hnsw **handle, uint32_t node) {
     paged_array_compact(&graph->vectors, node);
     paged_array_compact(&graph->links, node);
     void **block = paged_array_edit(&graph->links, node);
-    if (!refcount_is_shared(*block)) *block = memory_compact(*block);
+    *block = memory_compact(*block);
 }
 
 /* Checking */

@@ -8,8 +8,8 @@
  * Contract:  nodes are numbered from 0 with no gaps. The same calls build the same graph. A search
  *            is approximate, unless it says otherwise or the graph is small.
  * Ownership: vectors are copied in. A change invalidates every pointer into the graph.
- * Threads:   no locking inside. Any number of readers may share a graph that nobody changes. A
- * graph and its twin may each be used by another thread. */
+ * Threads:   no locking inside. Any number of readers may share a graph that nobody changes.
+ *            A graph and its twin may each be used by another thread. */
 #pragma once
 #include "memory/vector.h"
 #include "structures/vectors/kernels.h"
