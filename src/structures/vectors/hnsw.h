@@ -38,7 +38,7 @@ void hnsw_destroy(struct hnsw *graph);
 struct hnsw *hnsw_copy(const struct hnsw *graph);
 struct hnsw *hnsw_twin(const struct hnsw *graph); /* It shares the graph's pieces. */
 size_t hnsw_memory(const struct hnsw *graph);
-void hnsw_compact(struct hnsw **graph, uint32_t node); /* See memory.h. Do it for each node. */
+void hnsw_compact(struct hnsw **handle, uint32_t node); /* See memory.h. Do it for each node. */
 
 /* Reading */
 
