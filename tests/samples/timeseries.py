@@ -23,5 +23,5 @@ def read(client, key):
     info = dict(zip(fields[::2], fields[1::2], strict=True))
     del info["memoryUsage"], info["chunkCount"]
     indexed = [client("TS.QUERYINDEX", name + b"=" + value) for name, value in info["labels"]]
-    name = key if isinstance(key, bytes) else key.encode()
+    name = key if isinstance(key, bytes) else str(key).encode()
     return info, [name in keys for keys in indexed], client("TS.RANGE", key, "-", "+")
