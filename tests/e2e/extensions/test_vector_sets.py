@@ -1,3 +1,4 @@
+import json
 import random
 import struct
 
@@ -56,13 +57,15 @@ def test_searches_find_what_a_scan_does(client, form):
         assert good >= 290
 
 
-def test_a_projection_is_kept_and_shortens_queries(client):
+@pytest.mark.parametrize("kept", [16, 64])
+def test_a_projection_is_kept_and_applies_to_queries(client, kept):
     vectors = clustered(random.Random(2), 20, 64)
     for i, vector in enumerate(vectors):
-        client("VADD", "k", "REDUCE", 16, "FP32", vector, i)
+        client("VADD", "k", "REDUCE", kept, "FP32", vector, i)
     assert client("RESTORE", "copy", 0, client("DUMP", "k")) == "OK"
-    assert client("VDIM", "copy") == 16
-    assert client("VSIM", "copy", "FP32", vectors[7], "COUNT", 1) == [b"7"]
+    assert client("VDIM", "copy") == kept
+    name, score = client("VSIM", "copy", "FP32", vectors[7], "COUNT", 1, "WITHSCORES")
+    assert name == b"7" and float(score) > 0.99
 
 
 def test_limits_are_refused_before_anything_is_made(client):
@@ -82,6 +85,15 @@ def test_nesting_has_no_limit(client):
     client("VADD", "k", "VALUES", 1, 1, "a", "SETATTR", f'{{"a": [{"[" * depth}{"]" * depth}, 7]}}')
     expression = "(1 + " * depth + "(7 in .a)" + ")" * depth + f" == {depth + 1}"
     assert client("VSIM", "k", "ELE", "a", "FILTER", expression) == [b"a"]
+
+
+def test_a_filter_does_not_copy_a_field_each_time_it_names_it(client):
+    text = json.dumps("\n" + "x" * 100_000)
+    client("VADD", "k", "VALUES", 1, 1, "a", "SETATTR", f'{{"s": {text}, "l": [{text}]}}')
+    expression = " and ".join([".s"] * 2000 + [".s in .l"] * 200)
+    before = client.info("memory")["used_memory_peak"]
+    assert client("VSIM", "k", "ELE", "a", "FILTER", expression) == [b"a"]
+    assert client.info("memory")["used_memory_peak"] < before + 10_000_000
 
 
 def test_vectors_that_are_not_finite_do_no_harm(client):
@@ -104,6 +116,13 @@ def payload(*elements, header=(2, 2, 16 << 8 | 1, 0)):
         b"\5" + rdb.string(f) if isinstance(f, bytes) else b"\2" + rdb.length(f) for f in fields
     )
     return rdb.payload(7, rdb.length(MODULE_ID) + b"".join(tagged) + b"\0")
+
+
+def test_a_set_with_the_highest_id_can_grow_and_load_again(client):
+    highest = payload(element(b"a", 5, [2**63 - 1]), element(b"b", 2**63 - 1, [5]))
+    assert client("RESTORE", "k", 0, highest) == "OK"
+    assert client("VADD", "k", "VALUES", 2, 1, 1, "c") == 1
+    assert client("RESTORE", "copy", 0, client("DUMP", "k")) == "OK"
 
 
 def test_bad_payloads_are_refused(client):
