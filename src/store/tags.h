@@ -4,12 +4,16 @@
  * Threads:  finding needs the token, and takes every shard. */
 #pragma once
 #include "store/databases.h"
+#include "structures/tables/map.h"
 
 /* Call these before and after an edit changes the tags of a value whose key exists. */
 void db_untag(const struct edit *edit);
 void db_retag(const struct edit *edit);
 
 /* These look in the selected database. The count is an upper bound, for choosing among tags. */
-size_t db_count_tagged(struct db *db, struct slice tag);
-/* Visits the live entries that have the tag, in no order. They stay until the store is changed. */
-void db_each_tagged(struct db *db, struct slice tag, entry_visitor *visit, void *context);
+size_t db_count_tagged(struct db *db, const struct map *tags);
+
+/* Visits a live entry once for each of the tags that it has, with that tag's record, in no order.
+ * The entries stay until the store is changed. */
+typedef void tagged_visitor(const struct entry *entry, const void *record, void *context);
+void db_each_tagged(struct db *db, const struct map *tags, tagged_visitor *visit, void *context);

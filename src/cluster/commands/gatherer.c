@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "cluster/commands/parts.h"
 #include "cluster/peers/agent.h"
+#include "cluster/peers/peers.h"
 #include "cluster/view/view.h"
 #include "engine/admission/gathering.h"
 #include "engine/client/client_wait.h"
@@ -47,7 +48,7 @@ struct query {
     const struct known_command *command;
     struct key_rights rights;
     struct buffer request;
-    int64_t deadline_ms;
+    int64_t sent_ms;
 };
 
 struct round {
@@ -71,10 +72,16 @@ static void take_part(struct round *round, bool is_heard, const slice_vector *wo
 }
 
 /* A master without slots may be importing one key by key, but is not worth failing for. */
+static bool is_worth_asking(const struct group *group) {
+    if (!slot_set_is_empty(&group->slots)) return true;
+    struct peer_status status = peer_status(group->master);
+    return status.is_connected && status.health == HEALTHY && !status.is_loading;
+}
+
 static void ask_others(const struct cluster_map *map, struct slice request, struct round *round) {
     EACH_GROUP (group, map) {
         const struct node *node = node_named(map, group->master);
-        if (!node || is_me(map, node->id) || slot_set_is_empty(&group->slots)) continue;
+        if (!node || is_me(map, node->id) || !is_worth_asking(group)) continue;
         struct master *master = link_to(map, node, &round->trouble);
         if (!master) return;
         master->is_asked = true;
@@ -112,6 +119,8 @@ static void end_round(struct round *round) {
 
 /* Answering */
 
+static bool is_error(const struct reply *reply) { return reply->bytes.data[0] == '-'; }
+
 static void reply_with_parts(struct query *query, const struct round *round, struct reply *reply) {
     slice_vector words = {0};
     REQUIRE(message_parse(buffer_slice(&query->request), &words));
@@ -121,9 +130,12 @@ static void reply_with_parts(struct query *query, const struct round *round, str
     VECTOR_FREE(&words);
 }
 
-/* It asks again while slots are changing hands, and once more if an old link has failed. */
+/* It asks again while slots are changing hands, and once more if an old link has failed. When a
+ * query runs out of time, so do those that were waiting behind it. */
 static void answer(struct query *query, struct reply *reply) {
-    while (!reply_size(reply) && clock_steady_ms() < query->deadline_ms) {
+    static int64_t timed_out_ms = INT64_MIN;
+    int64_t deadline_ms = clock_steady_ms() + MEETING_PATIENCE_MS;
+    while (!reply_size(reply) && query->sent_ms > timed_out_ms && clock_steady_ms() < deadline_ms) {
         bool had_links = masters.count;
         struct round round = run_round(query);
         if (round.trouble.size) {
@@ -140,13 +152,14 @@ static void answer(struct query *query, struct reply *reply) {
         end_round(&round);
     }
     if (!reply_size(reply)) reply_error(reply, "TRYAGAIN Not every slot's master answered in time");
+    if (is_error(reply) && clock_steady_ms() >= deadline_ms) timed_out_ms = clock_steady_ms();
 }
 
 static void run_query(struct task *task) {
     struct query *query = CONTAINER_OF(task, struct query, task);
     struct reply reply = {.resp3 = query->client->wait.resp3};
     answer(query, &reply);
-    if (reply.bytes.data[0] == '-') statistics_count_failure(query->command, &reply, 0);
+    if (is_error(&reply)) statistics_count_failure(query->command, &reply, 0);
     wait_answer(query->client, &reply);
     key_rights_free(&query->rights);
     buffer_free(&query->request);
@@ -157,7 +170,7 @@ static void run_query(struct task *task) {
 static void send_query(struct args *args) {
     struct query *query =
         NEW(struct query, {run_query}, args->blocker, registry_find_full(slice_of(args->command)),
-            key_rights_of(args), .deadline_ms = clock_steady_ms() + MEETING_PATIENCE_MS);
+            key_rights_of(args), .sent_ms = clock_steady_ms());
     resp_write_header(&query->request, '*', 1 + (int64_t)args->count);
     resp_write_bulk(&query->request, INT_SLICE(args->blocker->db_id));
     resp_write_bulk(&query->request, slice_of(args->command));

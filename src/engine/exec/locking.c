@@ -53,8 +53,7 @@ static bool try_lock_keys(struct client *client, const struct request *request,
     if (request_has_lone_key(request)) {
         if (!db_try_lock_key(db, request->lone_key, request->hint, mode)) return false;
         if (LIKELY(!request->command->row.further_keys) ||
-            !plan_lone_key_leads_further(&client->worker->scratch->plan, request, db,
-                                         client->db_id))
+            plan_try_lock_beyond(&client->worker->scratch->plan, request, db, client->db_id))
             return true;
         db_unlock(db);
     }

@@ -107,16 +107,19 @@ void plan_look_further(struct plan *plan, struct db *db, int db_id) {
     }
 }
 
-bool plan_lone_key_leads_further(struct plan *plan, const struct request *request, struct db *db,
-                                 int db_id) {
+bool plan_try_lock_beyond(struct plan *plan, const struct request *request, struct db *db,
+                          int db_id) {
     const struct command *row = &request->command->row;
     db_select(db, db_id);
     const struct entry *entry = db_lone_entry(db);
     bool may_be_new = !entry || entry_deadline(entry) != NO_DEADLINE;
-    plan->leads_further = may_be_new && row->needs_token_with &&
-                          row->needs_token_with(request->words, request->count);
+    if (may_be_new && row->needs_token_with &&
+        row->needs_token_with(request->words, request->count))
+        return false;
+    plan->leads_further = false;
+    plan->shards = (struct shard_set){0};
     if (entry) row->further_keys(entry, plan);
-    return plan->leads_further;
+    return !plan->leads_further || db_try_add_shards(db, &plan->shards);
 }
 
 bool plan_try_lock(struct plan *plan, struct db *db, int db_id, enum lock_mode mode) {

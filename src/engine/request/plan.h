@@ -40,6 +40,8 @@ void plan_add_further_key(struct plan *plan, struct slice key);
 /* A row's `further_keys` for the keys that a value is linked to: see types/type.h. */
 void plan_follow_links(const struct entry *entry, struct plan *plan);
 void plan_look_further(struct plan *plan, struct db *db, int db_id); /* With its keys locked. */
-/* The same look for a locked lone key, if its row has `further_keys`. It spoils the plan. */
-bool plan_lone_key_leads_further(struct plan *plan, const struct request *request, struct db *db,
-                                 int db_id);
+
+/* For a locked lone key whose row has `further_keys`: tries to add the shards that it leads to. If
+ * that fails, unlock and make a plan. It uses `plan` as scratch. */
+bool plan_try_lock_beyond(struct plan *plan, const struct request *request, struct db *db,
+                          int db_id);

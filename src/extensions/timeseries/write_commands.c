@@ -1,5 +1,5 @@
 /* The commands that make a time series, and change its samples and its options. */
-#include "engine/client/client.h"
+#include "commands/common/replay.h"
 #include "engine/request/plan.h"
 #include "extensions/timeseries/creation.h"
 #include "extensions/timeseries/links.h"
@@ -74,7 +74,7 @@ enum addition { ADDED, IGNORED, REFUSED };
 /* Ends the edit. Replies only if it does not add the sample: with the last time, or an error. */
 static enum addition add_sample(struct edit *edit, struct sample sample,
                                 enum duplicate_policy policy, const char *event,
-                                struct reply *reply) {
+                                const struct args *args, struct reply *reply) {
     struct series_body *series = edit->value->body;
     int64_t last_time = series->timeline.count ? series->timeline.last.time : -1;
     if (policy == DUPLICATE_LAST && series_would_ignore(series, sample) &&
@@ -83,6 +83,11 @@ static enum addition add_sample(struct edit *edit, struct sample sample,
         return IGNORED;
     }
     enum put_result result = series_put(series, sample, policy);
+    /* Redis took it. Its defaults may differ, and its increments' times are not in its log. */
+    if (UNLIKELY(result != PUT_DONE) && args_are_replayed(args)) {
+        if (result == PUT_TOO_OLD) return reply_int(reply, last_time), IGNORED;
+        result = series_put(series, sample, NO_DUPLICATE_POLICY);
+    }
     if (UNLIKELY(result != PUT_DONE)) {
         reply_error(reply, "%s", error_of(result));
         return REFUSED;
@@ -122,7 +127,7 @@ static enum status cmd_add(struct db *db, struct args *args, struct reply *reply
         args_left(args) && !is_new ? args_duplicate_override(args, usual) : usual;
     if (args_error(args)) return args_error(args);
 
-    enum addition addition = add_sample(&edit, sample, policy, "ts.add", reply);
+    enum addition addition = add_sample(&edit, sample, policy, "ts.add", args, reply);
     if (UNLIKELY(addition != ADDED)) return addition == REFUSED ? STATUS_FAILED : STATUS_OK;
     if (is_new || args_left(args) || is_star(words[0])) {
         DB_EFFECT(db, S("TS.ADD"), key, INT_SLICE(sample.time), words[1]);
@@ -136,7 +141,8 @@ static enum status cmd_add(struct db *db, struct args *args, struct reply *reply
 }
 
 /* `words` are a key, a time and a value. Returns whether it added the sample. */
-static bool add_one_of_many(struct db *db, const struct slice words[3], struct reply *reply) {
+static bool add_one_of_many(struct db *db, const struct slice words[3], const struct args *args,
+                            struct reply *reply) {
     struct sample sample;
     const char *error = parse_sample(db, words + 1, &sample);
     struct edit edit;
@@ -146,7 +152,7 @@ static bool add_one_of_many(struct db *db, const struct slice words[3], struct r
         return false;
     }
     enum duplicate_policy policy = series->body->options.duplicate_policy;
-    if (add_sample(&edit, sample, policy, "ts.add", reply) != ADDED) return false;
+    if (add_sample(&edit, sample, policy, "ts.add", args, reply) != ADDED) return false;
     reply_time(reply, db, words[1]);
     return true;
 }
@@ -159,7 +165,7 @@ static enum status cmd_madd(struct db *db, struct args *args, struct reply *repl
     reply_array(reply, args_left(args) / 3);
     while (args_left(args)) {
         const struct slice *words = args_many(args, 3);
-        if (add_one_of_many(db, words, reply) && db_is_logging()) VECTOR_PUSH(&added, words);
+        if (add_one_of_many(db, words, args, reply) && db_is_logging()) VECTOR_PUSH(&added, words);
     }
     if (added.count) DB_EFFECT(db, S("TS.MADD"));
     for (size_t i = 0; i < added.count; i++) {
@@ -174,8 +180,7 @@ static enum status cmd_madd(struct db *db, struct args *args, struct reply *repl
 
 /* Counting */
 
-/* Redis logs an increment without the time that it chose, and its clock may be ahead of ours. */
-static int64_t time_of_increment(const struct db *db, struct args *args, int64_t last_time) {
+static int64_t time_of_increment(const struct db *db, struct args *args) {
     size_t at = args_find_series_option(args, "TIMESTAMP");
     if (at && at + 1 < args->count && !is_star(args->words[at + 1])) {
         int64_t time = 0;
@@ -186,8 +191,7 @@ static int64_t time_of_increment(const struct db *db, struct args *args, int64_t
     } else if (at + 1 == args->count && !args_find_series_option(args, "LABELS")) {
         args_fail(args, INVALID_TIME);
     }
-    bool is_replay = args->caller && args->caller->flags & CLIENT_REPLAYING;
-    return is_replay ? MAX(db_now_ms(db), last_time) : db_now_ms(db);
+    return db_now_ms(db);
 }
 
 static enum status increment(struct db *db, struct args *args, struct reply *reply, int sign) {
@@ -200,7 +204,9 @@ static enum status increment(struct db *db, struct args *args, struct reply *rep
         return args_fail(args, TSDB_ERROR("invalid increase/decrease value"));
 
     struct sample last = series->body ? series->body->timeline.last : (struct sample){0};
-    struct sample sample = {time_of_increment(db, args, last.time), last.value + sign * amount};
+    struct sample sample = {time_of_increment(db, args), last.value + sign * amount};
+    /* Redis logs an increment without the time that it chose, so this series' may be later. */
+    if (args_are_replayed(args)) sample.time = MAX(sample.time, last.time);
     if (sample.time < last.time)
         args_fail(args,
                   "TSDB: timestamp must be equal to or higher than the maximum existing timestamp");
@@ -209,7 +215,7 @@ static enum status increment(struct db *db, struct args *args, struct reply *rep
         return args_error(args);
 
     const char *event = sign > 0 ? "ts.incrby" : "ts.decrby";
-    if (add_sample(&edit, sample, DUPLICATE_LAST, event, reply) != ADDED) return STATUS_OK;
+    if (add_sample(&edit, sample, DUPLICATE_LAST, event, args, reply) != ADDED) return STATUS_OK;
     DB_EFFECT(db, sign > 0 ? S("TS.INCRBY") : S("TS.DECRBY"), key, amount_text, S("TIMESTAMP"),
               INT_SLICE(sample.time));
     return reply_int(reply, sample.time);

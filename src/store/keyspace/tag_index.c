@@ -1,7 +1,6 @@
 #include "store/keyspace/tag_index.h"
 
 #include "memory/memory.h"
-#include "structures/tables/map.h"
 
 struct tag_index {
     struct map keys_by_tag; /* Of `struct set`. */
@@ -54,6 +53,13 @@ void tag_index_free(struct tag_index *index) {
     memory_free(index);
 }
 
-const struct set *tag_index_keys(const struct tag_index *index, struct slice tag) {
-    return index ? map_get(&index->keys_by_tag, tag) : NULL;
+void tag_index_match(const struct tag_index *index, const struct map *wanted,
+                     tag_match_visitor *visit, void *context) {
+    const struct map *held = &index->keys_by_tag;
+    bool walks_wanted = map_count(wanted) < map_count(held);
+    struct table_walk walk = {0};
+    for (const void *each; (each = map_next(walks_wanted ? wanted : held, &walk));) {
+        const void *other = map_get(walks_wanted ? held : wanted, map_key(each));
+        if (other) visit(walks_wanted ? other : each, walks_wanted ? each : other, context);
+    }
 }

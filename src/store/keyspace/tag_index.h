@@ -4,6 +4,7 @@
  * Threads:  hold the shard. */
 #pragma once
 #include "store/entries/entry_layout.h"
+#include "structures/tables/map.h"
 #include "types/set/set.h"
 #include "types/type.h"
 
@@ -19,4 +20,8 @@ void tag_index_add(struct tag_index **index, const struct entry *entry);
 void tag_index_remove(struct tag_index **index, const struct entry *entry);
 void tag_index_free(struct tag_index *index);
 
-const struct set *tag_index_keys(const struct tag_index *index, struct slice tag); /* Or NULL. */
+/* Visits the keys of each tag that is in both, with its record in `wanted`. It walks the smaller.
+ */
+typedef void tag_match_visitor(const struct set *keys, const void *record, void *context);
+void tag_index_match(const struct tag_index *index, const struct map *wanted,
+                     tag_match_visitor *visit, void *context);

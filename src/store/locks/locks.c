@@ -159,6 +159,16 @@ bool db_try_add_shard(struct db *db, unsigned shard) {
     return false;
 }
 
+bool db_try_add_shards(struct db *db, const struct shard_set *set) {
+    for (unsigned word = 0; word < COUNT_OF(set->bits); word++)
+        for (uint64_t bits = set->bits[word]; bits; bits &= bits - 1) {
+            unsigned shard = word * 64 + (unsigned)__builtin_ctzll(bits);
+            if (db->is_sharing || (!db_owns(db, shard) && try_own(db, shard) != GOT_IT))
+                return false;
+        }
+    return true;
+}
+
 void db_set_lone_key(struct db *db, struct key key, struct lookup_hint hint) {
     db->lone_key = key;
     db->hint = hint;

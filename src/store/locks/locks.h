@@ -20,6 +20,9 @@ bool db_try_lock_key(struct db *db, struct key key, struct lookup_hint hint, enu
 bool db_try_lock_shard(struct db *db, unsigned shard);
 bool db_try_lock_shards(struct db *db, const struct shard_set *set, enum lock_mode mode);
 
+/* Tries once for more shards, before the time is fixed. Unlock after a failure. A reader fails. */
+bool db_try_add_shards(struct db *db, const struct shard_set *set);
+
 /* Names the running command's only key, as db_try_lock_key does, so that it is hashed and searched
  * for once. Its bytes must last until the next call, or the unlock. A zeroed key names none. */
 void db_set_lone_key(struct db *db, struct key key, struct lookup_hint hint);

@@ -31,7 +31,7 @@ static void note_table(const struct key *key, const struct table *table) {
 }
 
 /* Returns whether the target needs another round. */
-static bool advance(const struct db *db, const struct prefetch_target *target, unsigned round) {
+static bool advance(const struct db *db, struct prefetch_target *target, unsigned round) {
     ASSERT_HOLDS(db, target->key->shard);
     const struct table *table = shard_table_for(db->db_id, *target->key);
     if (!table) return false;
@@ -40,9 +40,13 @@ static bool advance(const struct db *db, const struct prefetch_target *target, u
         table_prefetch_bucket(table, target->key->hash);
         return true;
     }
-    const struct entry *entry = table_prefetch_item(table, target->key->hash);
-    if (!entry) return false;
-    if (target->hint) *target->hint = table_hint_at(table, entry);
+    const struct entry *entry = target->seen.item;
+    if (round == ROUND_ENTRY || table_hint_at(table, entry).stamp != target->seen.stamp) {
+        entry = table_prefetch_item(table, target->key->hash);
+        if (!entry) return false;
+        target->seen = table_hint_at(table, entry);
+        if (target->hint) *target->hint = target->seen;
+    }
     if (round == ROUND_ENTRY) return target->into_value;
     if (entry->is_inline) return false;
     const struct value_ops *ops = value_ops_of(entry_type(entry));

@@ -13,6 +13,7 @@ struct prefetch_target {
     bool into_value;          /* Whether to go on past the entry. */
     struct slice member;      /* What the command will look for there, if it names anything. */
     struct lookup_hint *hint; /* Where to note the likely entry, or NULL. */
+    struct lookup_hint seen;  /* The same, for later rounds. */
 };
 
 /* In cluster mode the tables are too many to stay in the cache, so a key has two steps to take

@@ -5,8 +5,7 @@ import threading
 import pytest
 
 from support.cluster import Router, mark, slot_of
-from support.resp import Error
-from support.server import in_parallel
+from support.server import in_parallel, wait_until
 
 NAMES = sorted(f"s{i}".encode() for i in range(60))
 QUERIES = [
@@ -78,6 +77,8 @@ def test_no_series_is_missed_or_doubled_while_slots_move(cluster):
     assert [answer for answer in answers if answer != NAMES] == []
 
     name = next(name for name in NAMES if slot_of(name) <= 5000)
-    mark(first, second, slot_of(name))
-    assert not isinstance(first("MIGRATE", "127.0.0.1", second.port, name, 0, 9000), Error)
-    assert third("TS.QUERYINDEX", "all=1") == NAMES
+    newcomer = cluster.add_master()
+    cluster.settle()
+    mark(first, newcomer, slot_of(name))
+    assert first("MIGRATE", "127.0.0.1", newcomer.port, name, 0, 9000) == "OK"
+    wait_until(lambda: third("TS.QUERYINDEX", "all=1") == NAMES)  # Once it has a link to it.

@@ -212,8 +212,10 @@ def test_an_increment_that_redis_logged_follows_the_last_sample(start):
     server.connect()("TS.ADD", "s", 10**15, 1)
     server.kill()
     with listed_files(server)[-1].open("ab") as log:
-        log.write(encode("TS.INCRBY", "s", 2))
-    assert server.start().connect()("TS.GET", "s") == [10**15, "3"]
+        log.write(encode("TS.INCRBY", "s", 2) + encode("TS.INCRBY", "s", 4, "TIMESTAMP", 9))
+        log.write(encode("TS.ADD", "twice", 1, 1) + encode("TS.ADD", "twice", 1, 2))
+    client = server.start().connect()
+    assert (client("TS.GET", "s"), client("TS.GET", "twice")) == ([10**15, "7"], [1, "2"])
 
 
 def random_write(rng, clock):
