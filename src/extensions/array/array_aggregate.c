@@ -5,7 +5,6 @@
 
 #include "extensions/array/array_type.h"
 #include "extensions/array/array_words.h"
-#include "extensions/array/numeral.h"
 
 enum operation { SUM, LEAST, GREATEST, AND, OR, XOR, MATCH, USED };
 
@@ -34,32 +33,68 @@ static void add_bits(struct total *total, int64_t bits) {
     total->has_begun = true;
 }
 
-static void add_number(struct total *total, long double number) {
-    if (total->has_begun && total->operation == SUM)
-        total->number += number;
-    else if (!total->has_begun ||
-             (total->operation == LEAST ? number < total->number : number > total->number))
-        total->number = number;
-    total->has_begun = true;
+/* Combining this with any number gives that number. */
+static long double neutral_number(enum operation operation) {
+    return operation == SUM ? -0.0L : operation == LEAST ? INFINITY : -INFINITY;
+}
+
+static ALWAYS_INLINE long double combine_numbers(enum operation operation, long double a,
+                                                 long double b) {
+    if (operation == SUM) return a + b;
+    /* A new extreme is rare, and a branch is then much quicker than a conditional move. */
+    return __builtin_expect_with_probability(operation == LEAST ? b < a : b > a, 0, 0.999) ? b : a;
 }
 
 static void add_integer(struct total *total, int64_t integer) {
-    is_bitwise(total->operation) ? add_bits(total, integer) : add_number(total, integer);
+    if (is_bitwise(total->operation))
+        add_bits(total, integer);
+    else
+        total->number = combine_numbers(total->operation, total->number, integer);
+    total->has_begun = true;
 }
 
-static void add_item(struct total *total, struct item item) {
-    long double number = numeral_value(item);
-    if (isnan(number)) return;
-    if (!is_bitwise(total->operation))
-        add_number(total, number);
-    else if (number >= INT64_MIN && number <= INT64_MAX)
-        add_bits(total, (int64_t)number);
+/* Any leaves, an element at a time */
+
+static void add_bits_of_each(struct total *total, struct stretch stretch) {
+    for (size_t rank = stretch.from; rank < stretch.to; rank++) {
+        long double number = item_number(leaf_item(stretch.leaf, rank));
+        if (number >= INT64_MIN && number <= INT64_MAX) add_bits(total, (int64_t)number);
+    }
 }
 
-/* The order matters, since a sum is rounded at each step. */
+/* The order matters, since a sum is rounded at each step. The inner loop calls nothing, so that the
+ * running total stays in a register: a long double is slow to store and load. */
+static ALWAYS_INLINE void add_each_by(enum operation operation, struct total *total,
+                                      struct stretch stretch, bool descends) {
+    size_t rank = descends ? stretch.to - 1 : stretch.from, step = descends ? SIZE_MAX : 1;
+    size_t end = descends ? stretch.from - 1 : stretch.to;
+    for (;; rank += step) {
+        long double running = total->number;
+        size_t start = rank;
+        for (; rank != end; rank += step) {
+            struct item item = leaf_item(stretch.leaf, rank);
+            if (item.kind == ITEM_STRING) break;
+            running = combine_numbers(operation, running, item_number(item));
+        }
+        total->number = running;
+        total->has_begun |= rank != start;
+        if (rank == end) return;
+
+        long double number = item_number(leaf_item(stretch.leaf, rank));
+        if (isnan(number)) continue;
+        total->number = combine_numbers(operation, total->number, number);
+        total->has_begun = true;
+    }
+}
+
+/* Each operation gets a loop of its own. */
 static void add_each(struct total *total, struct stretch stretch, bool descends) {
-    for (size_t i = 0; i < stretch.to - stretch.from; i++)
-        add_item(total, leaf_item(stretch.leaf, descends ? stretch.to - 1 - i : stretch.from + i));
+    switch (total->operation) {
+    case SUM: add_each_by(SUM, total, stretch, descends); break;
+    case LEAST: add_each_by(LEAST, total, stretch, descends); break;
+    case GREATEST: add_each_by(GREATEST, total, stretch, descends); break;
+    default: add_bits_of_each(total, stretch);
+    }
 }
 
 /* Leaves of integers, a stretch at a time */
@@ -82,7 +117,6 @@ static ALWAYS_INLINE int64_t fold_by(enum operation operation, struct stretch st
     return folded;
 }
 
-/* Each operation gets a loop of its own. */
 static int64_t fold(enum operation operation, struct stretch stretch) {
     switch (operation) {
     case SUM: return fold_by(SUM, stretch);
@@ -108,7 +142,7 @@ static enum status reply_number(struct reply *reply, long double number) {
 
 FLATTEN static enum status reply_total(struct reply *reply, struct array_walk walk,
                                        enum operation operation) {
-    struct total total = {operation};
+    struct total total = {operation, .number = neutral_number(operation)};
     while (array_next_stretch(&walk)) {
         if (may_fold(&total, walk.stretch.leaf))
             add_integer(&total, fold(operation, walk.stretch));

@@ -15,7 +15,7 @@ static void put_item(struct rdb_out *out, struct item item) {
     if (item.kind == ITEM_INTEGER && item.code >= -INTEGER_LIMIT && item.code < INTEGER_LIMIT) {
         rdb_put_length(out, INTEGER);
         rdb_put_fixed(out, sizeof item.code, (uint64_t)item.code);
-    } else if (numeral_is_held_double(item, &number)) {
+    } else if (item_is_held_double(item, &number)) {
         rdb_put_length(out, DOUBLE);
         rdb_put_double(out, number);
     } else {

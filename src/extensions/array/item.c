@@ -1,10 +1,11 @@
 #include "extensions/array/item.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/macros.h"
 
-#define DIGITS_LIMIT (UINT64_C(1) << (63 - ITEM_PLACES_BITS)) /* Any 17 digits are below it. */
+#define DIGITS_LIMIT (UINT64_C(1) << (63 - ITEM_DIGITS_SHIFT)) /* Any 17 digits are below it. */
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
@@ -32,7 +33,7 @@ struct item item_of(struct slice text) {
     if (rest.size && *rest.data == '.') {
         rest = slice_skip(rest, 1);
         places = take_digits(&rest, &digits);
-        if (places == 0 || places > ITEM_MAX_PLACES) return string;
+        if (places == 0 || places > NUMERAL_MAX_PLACES) return string;
     }
     if (rest.size) { /* It may be an integer with more digits than a decimal has room for. */
         struct item integer = {ITEM_INTEGER};
@@ -41,18 +42,39 @@ struct item item_of(struct slice text) {
     if (is_negative && digits == 0) return string;
     int64_t value = is_negative ? -(int64_t)digits : (int64_t)digits;
     if (places == 0) return (struct item){ITEM_INTEGER, .code = value};
-    return (struct item){ITEM_DECIMAL, .code = value * (1 << ITEM_PLACES_BITS) + (int64_t)places};
+    int64_t code = value * (1 << ITEM_DIGITS_SHIFT) + (int64_t)places;
+    if (numeral_is_held(item_numeral(code), text)) code |= ITEM_HELD;
+    return (struct item){ITEM_DECIMAL, .code = code};
 }
 
 /* It writes backwards, from the end of the room. */
 struct slice item_format_decimal(char out[ITEM_TEXT_LIMIT], int64_t code) {
-    struct item decimal = {ITEM_DECIMAL, .code = code};
-    char *end = out + ITEM_TEXT_LIMIT, *at = end, *point = end - item_places(decimal) - 1;
-    for (uint64_t digits = (uint64_t)llabs(item_digits(decimal)); digits || at >= point;
-         digits /= 10) {
+    struct numeral numeral = item_numeral(code);
+    char *end = out + ITEM_TEXT_LIMIT, *at = end, *point = end - numeral.places - 1;
+    for (uint64_t digits = (uint64_t)llabs(numeral.digits); digits || at >= point; digits /= 10) {
         if (at - 1 == point) *--at = '.';
         *--at = (char)('0' + digits % 10);
     }
     if (code < 0) *--at = '-';
     return (struct slice){at, (size_t)(end - at)};
+}
+
+/* Rules out most strings without strtold. */
+static bool may_be_number(struct slice text) {
+    return text.size && (*text.data <= '9' || ascii_lower(*text.data) == 'i');
+}
+
+long double item_parse_number(struct slice string) {
+    double held;
+    if (!may_be_number(string)) return NAN;
+    if (numeral_is_held_text(string, &held)) return held;
+    long double value;
+    return number_parse_long_double(string, &value) ? value : NAN;
+}
+
+bool item_is_held_double(struct item item, double *value) {
+    if (item.kind == ITEM_STRING) return numeral_is_held_text(item_string(item), value);
+    if (item.kind == ITEM_INTEGER || !(item.code & ITEM_HELD)) return false;
+    *value = numeral_held_value(item_numeral(item.code));
+    return true;
 }

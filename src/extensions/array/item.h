@@ -2,17 +2,18 @@
  * gives back the very same text.
  *
  *   An integer's text is as number_format_int writes it, and its code is its value.
- *   A decimal's text is such as -12.50, and its code is | digits, as a signed number | places: 5 |.
+ *   A decimal's text is such as -12.50, and its code is | digits, signed | held: 1 | places: 5 |.
+ *   numeral.h says what is held.
  *
  * Contract:  each text has one item, so two texts are equal just when their items are.
  * Ownership: an item owns nothing. Its text lies in a command or in an array. */
 #pragma once
-#include "text/number.h"
+#include "extensions/array/numeral.h"
 
 #define ITEM_MAX_SIZE ((size_t)UINT32_MAX - 64)
 
 enum item_kind { ITEM_STRING, ITEM_INTEGER, ITEM_DECIMAL };
-enum { ITEM_PLACES_BITS = 5, ITEM_MAX_PLACES = 22, ITEM_TEXT_LIMIT = DOUBLE_TEXT_LIMIT };
+enum { ITEM_HELD = 1 << 5, ITEM_DIGITS_SHIFT = 6, ITEM_TEXT_LIMIT = DOUBLE_TEXT_LIMIT };
 
 /* It is small enough to travel in two registers. */
 struct item {
@@ -30,12 +31,6 @@ static inline struct slice item_string(struct item string) {
 
 struct item item_of(struct slice text); /* Of at most ITEM_MAX_SIZE bytes. */
 
-static inline int64_t item_digits(struct item decimal) { return decimal.code >> ITEM_PLACES_BITS; }
-
-static inline size_t item_places(struct item decimal) {
-    return (size_t)decimal.code % (1 << ITEM_PLACES_BITS);
-}
-
 struct slice item_format_decimal(char out[ITEM_TEXT_LIMIT], int64_t code);
 
 static inline struct slice item_text(struct item item, char room[ITEM_TEXT_LIMIT]) {
@@ -47,3 +42,21 @@ static inline bool item_equal(struct item a, struct item b) {
     return a.kind == b.kind &&
            (a.kind == ITEM_STRING ? slice_equal(item_string(a), item_string(b)) : a.code == b.code);
 }
+
+/* As a number */
+
+static inline struct numeral item_numeral(int64_t code) {
+    return (struct numeral){code >> ITEM_DIGITS_SHIFT, (size_t)code % ITEM_HELD};
+}
+
+long double item_parse_number(struct slice string);
+
+/* NaN if it is not one. */
+static inline long double item_number(struct item item) {
+    if (item.kind == ITEM_STRING) return item_parse_number(item_string(item));
+    if (item.kind == ITEM_INTEGER) return item.code;
+    struct numeral numeral = item_numeral(item.code);
+    return item.code & ITEM_HELD ? numeral_held_value(numeral) : numeral_precise_value(numeral);
+}
+
+bool item_is_held_double(struct item item, double *value);

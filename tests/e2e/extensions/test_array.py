@@ -64,6 +64,14 @@ def test_aggregates_skip_what_is_not_a_number(client):
     assert client("AROP", "many", 0, 999, "MATCH", 77) == 1
 
 
+def test_extremes_and_sums_of_decimals_among_strings(client):
+    client("ARSET", "k", 0, "-0.0", "x", 20.5, "1e1", 20.100000381469727, "x", -3.25, "inf")
+    assert [client("AROP", "k", 0, 1, name) for name in ("SUM", "MIN", "MAX")] == [b"-0"] * 3
+    assert [client("AROP", "k", 7, 7, name) for name in ("SUM", "MIN", "MAX")] == [b"inf"] * 3
+    replies = [client("AROP", "k", 6, 0, name) for name in ("SUM", "MIN", "MAX")]
+    assert replies == [b"47.350000381469727", b"-3.25", b"20.5"]
+
+
 def test_info_describes_the_leaves(server):
     client = server.connect(3)
     client("ARINSERT", "k", *range(300))
@@ -85,6 +93,12 @@ def test_grep(client):
     assert grep(client, "GLOB", "*disk", "RE", r"^\w{4}:", "AND", "NOCASE") == [2]
     assert grep(client, "RE", "0|k", "WITHVALUES", "LIMIT", 1) == [[0, b"Error: disk"]]
     assert grep(client, "MATCH", "nEEDLE", "NOCASE") == [3]
+
+
+def test_grep_for_nothing_in_nothing(client):
+    client("ARSET", "k", 0, "")
+    for kind in "EXACT", "MATCH", "GLOB":
+        assert grep(client, kind, "", "NOCASE") == [0]
 
 
 def test_patterns_that_would_backtrack_are_answered(client):

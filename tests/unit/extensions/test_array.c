@@ -214,8 +214,8 @@ static void check_numeral(struct slice text) {
                    slice_equal(text, numeral_of_held_double(printed, rounded.value)) &&
                    !memchr(text.data, 'e', text.size);
     double held;
-    CHECK(numeral_is_held_double(item, &held) == is_held && (!is_held || held == rounded.value));
-    long double expected, value = numeral_value(item);
+    CHECK(item_is_held_double(item, &held) == is_held && (!is_held || held == rounded.value));
+    long double expected, value = item_number(item);
     bool is_number = number_parse_long_double(text, &expected);
     CHECK(is_number ? value == (is_held ? rounded.value : expected) : isnan(value));
 }
