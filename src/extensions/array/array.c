@@ -72,7 +72,7 @@ static void op_free(union value value) { array_free(&(struct array){value.body})
 static size_t op_length(union value value) { return body_of(value)->count; }
 
 static size_t op_blocks(union value value) {
-    enum { BYTES_PER_BLOCK = 64 * 1024 }; /* Freeing this much costs about one small free. */
+    enum { BYTES_PER_BLOCK = 1024 }; /* A guess, for the strings that lie apart. */
     const struct tree *tree = &body_of(value)->tree;
     return 1 + tree->leaves + tree->branches + tree->bytes / BYTES_PER_BLOCK;
 }
@@ -100,8 +100,16 @@ static bool op_compact(union value *value, struct value_cursor *cursor) {
     return tree_compact(&body_of(*value)->tree, &cursor->major);
 }
 
-/* Branches are few, so it counts on finding them in the cache, and fetches a leaf's header and then
- * the element. */
+/* Only in a run of one width can a value be found without reading the rest of the leaf. */
+static void fetch_value(const struct leaf *leaf, uint64_t index) {
+    if (leaf->index_width || leaf->shape.kind == LEAF_MIXTURE)
+        cache_fetch_rest(leaf, MIN(leaf_size(leaf), LEAF_FULL_SIZE));
+    else
+        cache_fetch(leaf_values(leaf) + leaf_offset(leaf, leaf_rank(leaf, index)));
+}
+
+/* Branches are few, so it counts on finding them in the cache. It fetches a leaf's header, then the
+ * value, and then a string that lies apart. */
 static bool op_prefetch(union value value, struct slice member, unsigned step) {
     enum { CACHED_BYTES = 256 * 1024 }; /* Finding a leaf twice more does not pay below this. */
     const struct array_body *body = value.body;
@@ -116,13 +124,12 @@ static bool op_prefetch(union value value, struct slice member, unsigned step) {
         cache_fetch(leaf);
         return true;
     }
-    if (leaf->index_width) {
-        cache_fetch_rest(leaf, MIN(leaf_size(leaf), LEAF_FULL_SIZE));
-        return false;
+    if (step == 1) {
+        fetch_value(leaf, index);
+        return leaf->apart_size > 0;
     }
     size_t rank = leaf_rank(leaf, index);
-    if (leaf->shape.kind == LEAF_MIXTURE) cache_fetch(&leaf->starts[rank]);
-    cache_fetch(leaf_values(leaf) + rank * leaf->values_size / leaf->count);
+    if (leaf_has_at(leaf, rank, index)) leaf_fetch_apart(leaf, rank);
     return false;
 }
 

@@ -55,9 +55,18 @@ static inline bool array_next_stretch(struct array_walk *walk) {
            tree_take_stretch(walk->tree, &walk->range, walk->descends, &walk->stretch);
 }
 
+/* Strings that lie apart may be anywhere in memory, so each is asked for a few steps early. */
+static inline void array_look_ahead(const struct array_walk *walk) {
+    enum { STEPS = 6 };
+    struct stretch stretch = walk->stretch;
+    if (stretch.to - stretch.from > STEPS)
+        leaf_fetch_apart(stretch.leaf, walk->descends ? stretch.to - STEPS : stretch.from + STEPS);
+}
+
 static ALWAYS_INLINE bool array_next(struct array_walk *walk, struct array_element *element) {
     struct stretch *stretch = &walk->stretch;
     if (stretch->from == stretch->to && !array_next_stretch(walk)) return false;
+    if (stretch->leaf->apart_size) array_look_ahead(walk);
     size_t rank = walk->descends ? --stretch->to : stretch->from++;
     element->index = leaf_index(stretch->leaf, rank);
     element->item = leaf_item(stretch->leaf, rank);

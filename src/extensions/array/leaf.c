@@ -1,5 +1,9 @@
 #include "extensions/array/leaf.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 enum {
     HEADER_SIZE = offsetof(struct leaf, starts),
     LEAF_OVERHEAD = 64, /* Roughly what one more leaf costs. */
@@ -7,14 +11,20 @@ enum {
 
 /* Shapes and sizes */
 
+static bool lies_apart(struct item item) {
+    return item.size > LEAF_LONGEST_PACKED && item.size <= LEAF_FULL_APART;
+}
+
+static unsigned kind_of(struct item item) { return lies_apart(item) ? LEAF_APART : item.kind; }
+static size_t size_apart(struct item item) { return lies_apart(item) ? item.size : 0; }
+
 static size_t own_size(struct item item) {
+    if (lies_apart(item)) return sizeof(uint64_t);
     return item.kind == ITEM_STRING ? item.size : (size_t)(71 - __builtin_clrsbll(item.code)) / 8;
 }
 
-/* Any change to a mixture may move all its bytes, which matters less beside a long value. */
-static size_t full_size(struct leaf_shape shape, size_t count) {
-    enum { FEW = 16 };
-    if (count <= FEW) return (size_t)LEAF_FULL_SIZE * 2;
+/* Any change to a mixture may move all its bytes. */
+static size_t full_size(struct leaf_shape shape) {
     return shape.kind == LEAF_MIXTURE ? LEAF_FULL_SIZE / 2 : LEAF_FULL_SIZE;
 }
 
@@ -24,7 +34,7 @@ static size_t index_width_for(uint64_t first, uint64_t last, size_t count) {
 
 static struct leaf_shape shape_of(struct item item) {
     if (own_size(item) > UINT8_MAX) return (struct leaf_shape){LEAF_MIXTURE};
-    return (struct leaf_shape){(uint8_t)item.kind, (uint8_t)own_size(item)};
+    return (struct leaf_shape){(uint8_t)kind_of(item), (uint8_t)own_size(item)};
 }
 
 static bool shape_equal(struct leaf_shape a, struct leaf_shape b) {
@@ -85,13 +95,43 @@ static void write_index(struct leaf *leaf, size_t rank, uint64_t index) {
     if (width) store((char *)leaf_indexes(leaf) + rank * width, width, index);
 }
 
+/* Strings that lie apart */
+
+static uint64_t word_for(const char *block, size_t size) {
+    ASSERT((uintptr_t)block >> (64 - LEAF_APART_SIZE_BITS) == 0);
+#ifdef __SANITIZE_ADDRESS__
+    __lsan_ignore_object(block); /* The leak checker cannot follow a shifted address. */
+#endif
+    return (uintptr_t)block << LEAF_APART_SIZE_BITS | size;
+}
+
+/* Gives the leaf a copy, and returns the value that stands for it. */
+static uint64_t put_apart(struct leaf *leaf, struct item string) {
+    char *block = memory_copy(string.data, string.size);
+    leaf->apart_size += (uint16_t)memory_size(block);
+    return word_for(block, string.size);
+}
+
+static void free_apart(struct leaf *leaf, size_t from, size_t to) {
+    for (size_t rank = from; rank < to && leaf->apart_size; rank++) {
+        if (leaf_kind(leaf, rank) != LEAF_APART) continue;
+        char *block = (char *)leaf_item(leaf, rank).data;
+        leaf->apart_size -= (uint16_t)memory_size(block);
+        stranded_free(block);
+    }
+}
+
+/* Whole values */
+
 /* Returns the offset at which the value ends. */
 static size_t write_value(struct leaf *leaf, size_t rank, size_t offset, struct item item) {
     char *bytes = (char *)leaf_values(leaf) + offset;
     size_t size = value_size(leaf->shape, item);
     if (leaf->shape.kind == LEAF_MIXTURE)
-        leaf->starts[rank] = (uint16_t)(item.kind << LEAF_OFFSET_BITS | offset);
-    if (item.kind == ITEM_STRING)
+        leaf->starts[rank] = (uint16_t)(kind_of(item) << LEAF_OFFSET_BITS | offset);
+    if (lies_apart(item))
+        store(bytes, size, put_apart(leaf, item));
+    else if (item.kind == ITEM_STRING)
         memcpy(bytes, item.data, size);
     else
         store(bytes, size, (uint64_t)item.code);
@@ -145,13 +185,33 @@ static struct leaf *build(const struct draft *draft) {
 
 struct leaf *leaf_copy(const struct leaf *leaf) {
     size_t size = leaf_size(leaf), skipped = sizeof leaf->refcount;
-    char *copy = memset(memory_alloc(size), 0, skipped);
-    memcpy(copy + skipped, (const char *)leaf + skipped, size - skipped);
-    return (struct leaf *)(void *)copy;
+    struct leaf *copy = memset(memory_alloc(size), 0, skipped);
+    memcpy((char *)copy + skipped, (const char *)leaf + skipped, size - skipped);
+    copy->apart_size = 0;
+    for (size_t rank = 0; leaf->apart_size && rank < leaf->count; rank++)
+        if (leaf_kind(leaf, rank) == LEAF_APART)
+            write_value(copy, rank, leaf_offset(leaf, rank), leaf_item(leaf, rank));
+    return copy;
 }
 
 void leaf_release(struct leaf *leaf) {
-    if (refcount_drop(&leaf->refcount, leaf)) stranded_free(leaf);
+    size_t apart_size = leaf->apart_size;
+    if (refcount_drop(&leaf->refcount, leaf)) {
+        free_apart(leaf, 0, leaf->count);
+        stranded_free(leaf);
+    } else {
+        stranded_add(apart_size);
+    }
+}
+
+void leaf_compact(struct leaf **link) {
+    struct leaf *leaf = *link = memory_compact(*link);
+    for (size_t rank = 0; leaf->apart_size && rank < leaf->count; rank++) {
+        if (leaf_kind(leaf, rank) != LEAF_APART) continue;
+        struct item string = leaf_item(leaf, rank);
+        store((char *)leaf_values(leaf) + leaf_offset(leaf, rank), own_size(string),
+              word_for(memory_compact((char *)string.data), string.size));
+    }
 }
 
 static void exchange(struct leaf **leaf, struct leaf *successor) {
@@ -223,6 +283,7 @@ static size_t splice(struct leaf **link, size_t rank, size_t removed, size_t add
     size_t values = indexes + leaf->count * index_width, size = values + leaf->values_size;
     size_t next = rank + removed, offset = leaf_offset(leaf, rank), end = leaf_offset(leaf, next);
     ptrdiff_t more = (ptrdiff_t)(added - removed), growth = (ptrdiff_t)(room - (end - offset));
+    free_apart(leaf, rank, next);
     if (more == 0 && growth == 0) return offset;
 
     struct move first = {HEADER_SIZE + next * start_width, indexes + rank * index_width,
@@ -275,9 +336,8 @@ FLATTEN bool leaf_insert(struct leaf **link, size_t rank, uint64_t index, struct
     uint64_t first = MIN(index, leaf->first), last = rank == leaf->count ? index : leaf_last(leaf);
     struct leaf_shape shape = shape_for_both(leaf->shape, shape_of(item));
     size_t index_width = index_width_for(first, last, count), room = value_size(shape, item);
-    if (count > LEAF_MAX_COUNT ||
-        size_for(shape, index_width, count, values_size_as(leaf, shape) + room) >
-            full_size(shape, count))
+    if (count > LEAF_MAX_COUNT || leaf->apart_size + size_apart(item) > LEAF_FULL_APART ||
+        size_for(shape, index_width, count, values_size_as(leaf, shape) + room) > full_size(shape))
         return false;
     /* An outlier would widen every index. */
     if (index_width * count > leaf->index_width * count + LEAF_OVERHEAD) return false;
@@ -299,10 +359,14 @@ FLATTEN bool leaf_replace(struct leaf **link, size_t rank, struct item item) {
         return true;
     }
     struct leaf_shape shape = shape_for_both(leaf->shape, shape_of(item));
-    size_t room = value_size(shape, item), freed = value_size(shape, leaf_item(leaf, rank));
+    struct item old = leaf_item(leaf, rank);
+    size_t room = value_size(shape, item), freed = value_size(shape, old);
     size_t size =
         size_for(shape, leaf->index_width, leaf->count, values_size_as(leaf, shape) - freed + room);
-    if (size > full_size(shape, leaf->count) && size > leaf_size(leaf)) return false;
+    if (size > full_size(shape) && size > leaf_size(leaf)) return false;
+    if (size_apart(item) > size_apart(old) &&
+        leaf->apart_size - size_apart(old) + size_apart(item) > LEAF_FULL_APART)
+        return false;
 
     prepare(link, shape);
     size_t offset = splice(link, rank, 1, 1, room);
@@ -335,12 +399,13 @@ struct leaf *leaf_split(struct leaf **leaf, size_t rank) {
 
 struct leaf *leaf_join(const struct leaf *left, const struct leaf *right) {
     size_t count = (size_t)left->count + right->count;
-    if (count > LEAF_MAX_COUNT * 3 / 4) return NULL;
+    if (count > LEAF_MAX_COUNT * 3 / 4 ||
+        left->apart_size + right->apart_size > LEAF_FULL_APART * 3 / 4)
+        return NULL;
     struct leaf_shape shape = shape_for_both(left->shape, right->shape);
     size_t size = size_for(shape, index_width_for(left->first, leaf_last(right), count), count,
                            values_size_as(left, shape) + values_size_as(right, shape));
-    if (size >
-        MIN(full_size(shape, count) * 3 / 4, leaf_size(left) + leaf_size(right) + LEAF_OVERHEAD))
+    if (size > MIN(full_size(shape) * 3 / 4, leaf_size(left) + leaf_size(right) + LEAF_OVERHEAD))
         return NULL;
     struct draft draft;
     draft_start(&draft, left, 0, left->count);
@@ -350,16 +415,19 @@ struct leaf *leaf_join(const struct leaf *left, const struct leaf *right) {
 
 bool leaf_is_valid(const struct leaf *leaf) {
     if (leaf->count < 1 || leaf->count > LEAF_MAX_COUNT) return false;
-    size_t offset = 0;
+    size_t offset = 0, apart_size = 0;
     for (size_t rank = 0; rank < leaf->count; rank++) {
         if (rank > 0 && leaf_index(leaf, rank) <= leaf_index(leaf, rank - 1)) return false;
         if (leaf_offset(leaf, rank) != offset) return false;
-        offset += value_size(leaf->shape, leaf_item(leaf, rank));
+        struct item item = leaf_item(leaf, rank);
+        if (leaf_kind(leaf, rank) != kind_of(item)) return false;
+        offset += value_size(leaf->shape, item);
+        if (lies_apart(item)) apart_size += memory_size(item.data);
     }
+    if (apart_size != leaf->apart_size) return false;
     /* A hole in a full run takes it past its size, by a byte for each index. */
     return offset == leaf->values_size && leaf_index(leaf, 0) == leaf->first &&
            leaf->index_width == index_width_for(leaf->first, leaf_last(leaf), leaf->count) &&
-           (leaf->count == 1 ||
-            leaf_size(leaf) <= full_size(leaf->shape, leaf->count) + LEAF_MAX_COUNT) &&
+           (leaf->count == 1 || leaf_size(leaf) <= full_size(leaf->shape) + LEAF_MAX_COUNT) &&
            leaf_size(leaf) <= memory_size(leaf);
 }

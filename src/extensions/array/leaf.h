@@ -1,17 +1,20 @@
-/* leaf.h: up to 256 neighbouring elements of an array, in three columns in one allocation.
+/* leaf.h: up to 256 neighbouring elements of an array, in three columns in one block.
  *
  *   | header | starts | indexes | values |
  *
  *   values   Of one kind and one width, or else a mixture. A number is its code, lowest byte first.
+ *            A long string lies apart, in a block that the leaf owns: | address: 48 | size: 16 |.
  *   starts   Only for a mixture: 16 bits each, | kind: 2 | offset: 14 |.
  *   indexes  The low bytes of each, as few as tell them apart. A run of consecutive ones has none.
  *
  * An element's place in its leaf is its rank.
- * Contract:  a leaf is never empty, and keeps no room to grow. Calls that take its address may move
- * it. A new item must not point into the leaf that it goes to. Ownership: a leaf may have several
- * owners, each of which releases it. A call that would change a shared leaf gives the caller a copy
- * of its own instead. Threads:   each owner may be on another thread. No locking inside. */
+ * Contract:  a leaf is never empty, and keeps no room to grow. Calls that take its address may
+ *            move it. A new item must not have been read from the leaf that it goes to.
+ * Ownership: a leaf may have several owners, each of which releases it. A call that would change a
+ *            shared leaf gives the caller a copy of its own instead.
+ * Threads:   each owner may be on another thread. No locking inside. */
 #pragma once
+#include "base/cache.h"
 #include "base/little_endian.h"
 #include "base/macros.h"
 #include "extensions/array/item.h"
@@ -19,13 +22,17 @@
 
 enum {
     LEAF_MAX_COUNT = 256,
-    LEAF_FULL_SIZE = 2048, /* Usually. */
+    LEAF_FULL_SIZE = 2048,
+    LEAF_LONGEST_PACKED = 64,    /* Moving longer strings about would cost more than it saves. */
+    LEAF_FULL_APART = 32 * 1024, /* A string longer than this is a leaf's only value, inside it. */
     LEAF_OFFSET_BITS = 14,
-    LEAF_MIXTURE = ITEM_DECIMAL + 1,
+    LEAF_APART_SIZE_BITS = 16,
 };
 
+enum { LEAF_APART = ITEM_DECIMAL + 1, LEAF_MIXTURE }; /* More kinds, beside an item's. */
+
 struct leaf_shape {
-    uint8_t kind;  /* Of every item, or LEAF_MIXTURE. */
+    uint8_t kind;  /* Of every value, or LEAF_MIXTURE. */
     uint8_t width; /* Of every value, unless they are a mixture. */
 };
 
@@ -34,6 +41,7 @@ struct leaf {
     uint32_t values_size;
     uint64_t first; /* The lowest index. */
     uint16_t count;
+    uint16_t apart_size; /* Of the blocks of its long strings. */
     struct leaf_shape shape;
     uint8_t index_width;
     uint16_t starts[];
@@ -76,13 +84,28 @@ static inline size_t leaf_offset(const struct leaf *leaf, size_t rank) {
     return rank < leaf->count ? leaf->starts[rank] % (1U << LEAF_OFFSET_BITS) : leaf->values_size;
 }
 
+static inline unsigned leaf_kind(const struct leaf *leaf, size_t rank) {
+    return leaf->shape.kind == LEAF_MIXTURE ? leaf->starts[rank] >> LEAF_OFFSET_BITS
+                                            : leaf->shape.kind;
+}
+
 static inline struct item leaf_item(const struct leaf *leaf, size_t rank) {
     size_t offset = leaf_offset(leaf, rank), size = leaf_offset(leaf, rank + 1) - offset;
     const char *bytes = leaf_values(leaf) + offset;
-    enum item_kind kind = leaf->shape.kind == LEAF_MIXTURE ? leaf->starts[rank] >> LEAF_OFFSET_BITS
-                                                           : leaf->shape.kind;
-    return kind == ITEM_STRING ? (struct item){kind, (uint32_t)size, .data = bytes}
-                               : (struct item){kind, .code = leaf_load(bytes, size)};
+    unsigned kind = leaf_kind(leaf, rank);
+    if (kind == ITEM_STRING) return (struct item){ITEM_STRING, (uint32_t)size, .data = bytes};
+    if (kind != LEAF_APART) return (struct item){kind, .code = leaf_load(bytes, size)};
+    uint64_t word = little_endian_load(bytes, sizeof word);
+    return (struct item){ITEM_STRING, (uint16_t)word,
+                         .data = (const char *)(uintptr_t)(word >> LEAF_APART_SIZE_BITS)};
+}
+
+/* Prefetches the start of a string, if it lies apart. */
+static inline void leaf_fetch_apart(const struct leaf *leaf, size_t rank) {
+    if (leaf_kind(leaf, rank) != LEAF_APART) return;
+    const char *string = leaf_item(leaf, rank).data;
+    cache_fetch(string);
+    cache_fetch(string + LEAF_LONGEST_PACKED);
 }
 
 size_t leaf_rank(const struct leaf *leaf, uint64_t index); /* How many indexes are below it. */
@@ -95,6 +118,10 @@ static inline size_t leaf_size(const struct leaf *leaf) {
     return (size_t)(leaf_values(leaf) - (const char *)leaf) + leaf->values_size;
 }
 
+static inline size_t leaf_memory(const struct leaf *leaf) {
+    return memory_size(leaf) + leaf->apart_size;
+}
+
 bool leaf_is_valid(const struct leaf *leaf); /* Checks every invariant, in O(n). */
 
 /* Changing */
@@ -102,6 +129,7 @@ bool leaf_is_valid(const struct leaf *leaf); /* Checks every invariant, in O(n).
 struct leaf *leaf_create(uint64_t index, struct item item);
 struct leaf *leaf_copy(const struct leaf *leaf);
 void leaf_release(struct leaf *leaf);
+void leaf_compact(struct leaf **link); /* It must not be shared. */
 
 /* The short way for a run whose shape fits the item: overwrites or appends, if the leaf need not
  * move. `*is_new` says which. */

@@ -31,13 +31,17 @@ static size_t count_of(union node node, unsigned height) {
 
 /* Totals. A node leaves them before anything that may move or free it, and enters after. */
 
+static size_t memory_of(union node node, unsigned height) {
+    return height ? memory_size(node.branch) : leaf_memory(node.leaf);
+}
+
 static void enter(struct tree *tree, union node node, unsigned height) {
-    tree->bytes += memory_size(node.leaf);
+    tree->bytes += memory_of(node, height);
     height ? tree->branches++ : tree->leaves++;
 }
 
 static void leave(struct tree *tree, union node node, unsigned height) {
-    tree->bytes -= memory_size(node.leaf);
+    tree->bytes -= memory_of(node, height);
     height ? tree->branches-- : tree->leaves--;
 }
 
@@ -66,10 +70,13 @@ static void free_branch(struct tree *tree, union node node) {
 /* Sharing */
 
 static void release(union node node, unsigned height) {
-    if (!refcount_drop(node.refcount, node.leaf)) return;
-    for (size_t i = 0; height && i < node.branch->count; i++)
-        release(node.branch->children[i].node, height - 1);
-    stranded_free(node.leaf);
+    if (height == 0) {
+        leaf_release(node.leaf);
+    } else if (refcount_drop(node.refcount, node.branch)) {
+        for (size_t i = 0; i < node.branch->count; i++)
+            release(node.branch->children[i].node, height - 1);
+        stranded_free(node.branch);
+    }
 }
 
 static struct branch *own_branch(struct tree *tree, union node *link, unsigned height) {
@@ -316,7 +323,7 @@ static void add_leaf(struct tree *tree, struct path *path, struct leaf *left, st
 
 /* A large item is to have a leaf of its own, so its neighbours part at its place. */
 static size_t where_to_split(const struct leaf *leaf, size_t rank, struct item item) {
-    return item.size > LEAF_FULL_SIZE ? MAX(rank, 1) : leaf->count / 2U;
+    return item.size > LEAF_FULL_APART ? MAX(rank, 1) : leaf->count / 2U;
 }
 
 bool tree_put(struct tree *tree, uint64_t index, struct item item) {
@@ -380,15 +387,13 @@ uint64_t tree_remove(struct tree *tree, struct range range) {
 bool tree_compact(struct tree *tree, uint64_t *index) {
     struct range range = {0, UINT64_MAX};
     union node *link = &tree->root;
-    for (unsigned height = tree->height; height > 1; height--) {
+    for (unsigned height = tree->height; height > 0; height--) {
         link->branch = memory_compact(link->branch);
         size_t slot = slot_for(link->branch, *index);
         range = range_of_child(link->branch, slot, range);
         link = &link->branch->children[slot].node;
     }
-    link->leaf = memory_compact(link->leaf);
-    for (size_t i = 0; tree->height && i < link->branch->count; i++)
-        link->branch->children[i].node.leaf = memory_compact(link->branch->children[i].node.leaf);
+    leaf_compact(&link->leaf);
     *index = range.high + 1;
     return range.high < UINT64_MAX;
 }

@@ -149,6 +149,31 @@ static void test_a_twin_shares_all_but_the_path_of_a_change(void **state) {
     CHECK(memory_exempted() == 0);
 }
 
+/* Sizes on both sides of each limit take turns at each index, while a twin keeps the last ones. */
+static void test_long_strings_are_owned_and_counted(void **state) {
+    enum { COUNT = 60 };
+    const size_t sizes[] = {0,    LEAF_LONGEST_PACKED, LEAF_LONGEST_PACKED + 1, 9000,
+                            1022, LEAF_FULL_APART,     LEAF_FULL_APART + 1};
+    static char letters[LEAF_FULL_APART + COUNT];
+    for (size_t i = 0; i < sizeof letters; i++) letters[i] = (char)('a' + i % 23);
+    struct array array = run_of(1);
+    for (size_t round = 0; round <= COUNT_OF(sizes); round++) {
+        struct array twin = {array_ops.twin((union value){array.body}).body};
+        for (size_t i = 0; i < COUNT; i++) {
+            struct item item;
+            struct slice text = {letters + i, sizes[(i / 9 + round) % COUNT_OF(sizes)]};
+            struct slice last = {text.data, sizes[(i / 9 + round - 1) % COUNT_OF(sizes)]};
+            array_set(&array, i, item_of(text));
+            CHECK(tree_is_valid(array_tree(&array)));
+            CHECK(round == 0 || (array_get(&twin, i, &item) && item_equal(item, item_of(last))));
+        }
+        CHECK((size_t)memory_exempted() >= array_tree(&twin)->bytes);
+        array_free(&twin);
+        CHECK(memory_of(array) == memory_used() && memory_exempted() == 0);
+    }
+    array_free(&array);
+}
+
 /* Each of these would leave a leaf for every element, or a tall tree, if splits were naive. */
 static void test_no_order_of_writes_wastes_memory(void **state) {
     enum { COUNT = 10000, MOST_BYTES_EACH = 6 };
@@ -238,6 +263,7 @@ static void test_numbers_keep_their_text_and_their_value(void **state) {
 }
 
 RUN_TESTS(TEST(test_against_a_model), TEST(test_a_twin_shares_all_but_the_path_of_a_change),
+          TEST(test_long_strings_are_owned_and_counted),
           TEST(test_no_order_of_writes_wastes_memory), TEST(test_thinning_gives_memory_back),
           TEST(test_a_resized_ring_keeps_its_newest_unbroken_elements),
           TEST(test_numbers_keep_their_text_and_their_value))
