@@ -100,18 +100,11 @@ static bool op_compact(union value *value, struct value_cursor *cursor) {
     return tree_compact(&body_of(*value)->tree, &cursor->major);
 }
 
-/* Only in a run of one width can a value be found without reading the rest of the leaf. */
-static void fetch_value(const struct leaf *leaf, uint64_t index) {
-    if (leaf->index_width || leaf->shape.kind == LEAF_MIXTURE)
-        cache_fetch_rest(leaf, MIN(leaf_size(leaf), LEAF_FULL_SIZE));
-    else
-        cache_fetch(leaf_values(leaf) + leaf_offset(leaf, leaf_rank(leaf, index)));
-}
-
-/* Branches are few, so it counts on finding them in the cache. It fetches a leaf's header, then the
- * value, and then a string that lies apart. */
+/* Branches are few, so it counts on finding them in the cache. Leaves with few elements are likely
+ * to be mixtures, and are fetched whole. Of others it fetches the header, and then what that shows
+ * to be needed. */
 static bool op_prefetch(union value value, struct slice member, unsigned step) {
-    enum { CACHED_BYTES = 256 * 1024 }; /* Finding a leaf twice more does not pay below this. */
+    enum { CACHED_BYTES = 256 * 1024 }; /* Finding a leaf more than once does not pay below this. */
     const struct array_body *body = value.body;
     if (body->tree.bytes < CACHED_BYTES || !member.data) {
         cache_fetch(body->tree.root.leaf);
@@ -120,16 +113,13 @@ static bool op_prefetch(union value value, struct slice member, unsigned step) {
     uint64_t index;
     if (!number_parse_uint(member, &index)) return false;
     const struct leaf *leaf = tree_leaf_for(&body->tree, index);
-    if (step == 0) {
-        cache_fetch(leaf);
-        return true;
-    }
-    if (step == 1) {
-        fetch_value(leaf, index);
-        return leaf->apart_size > 0;
-    }
-    size_t rank = leaf_rank(leaf, index);
-    if (leaf_has_at(leaf, rank, index)) leaf_fetch_apart(leaf, rank);
+    bool has_few = body->count < body->tree.leaves * LEAF_MAX_COUNT / 4;
+    if (step == 0) cache_fetch(leaf);
+    if (step == 0 && !has_few) return true;
+    if (has_few || leaf->index_width || leaf->shape.kind == LEAF_MIXTURE)
+        cache_fetch_rest(leaf, MIN(memory_size(leaf), LEAF_FULL_SIZE));
+    else
+        cache_fetch(leaf_values(leaf) + leaf_offset(leaf, leaf_rank(leaf, index)));
     return false;
 }
 

@@ -28,6 +28,9 @@ static size_t full_size(struct leaf_shape shape) {
     return shape.kind == LEAF_MIXTURE ? LEAF_FULL_SIZE / 2 : LEAF_FULL_SIZE;
 }
 
+/* Overwriting may take a leaf past full. Otherwise it would split each leaf that appending left. */
+static size_t with_leeway(size_t full) { return full * 3 / 2; }
+
 static size_t index_width_for(uint64_t first, uint64_t last, size_t count) {
     return last - first == count - 1 ? 0 : (size_t)(71 - __builtin_clzll(last - first)) / 8;
 }
@@ -243,13 +246,13 @@ static NOT_INLINE void set_index_width(struct leaf **link, size_t width) {
         little_endian_store(column + rank * width, sizeof(uint64_t), leaf_index(leaf, rank));
 
     size_t size = size_for(leaf->shape, width, leaf->count, leaf->values_size);
-    bool grows = width > leaf->index_width;
-    if (grows) leaf = memory_resize(leaf, size);
+    bool shrinks = width < leaf->index_width;
+    if (size > memory_size(leaf)) leaf = memory_resize(leaf, size);
     char *indexes = (char *)leaf_indexes(leaf);
     memmove(indexes + leaf->count * width, leaf_values(leaf), leaf->values_size);
     memcpy(indexes, column, leaf->count * width);
     leaf->index_width = (uint8_t)width;
-    *link = grows ? leaf : memory_resize(leaf, size);
+    *link = shrinks ? memory_resize(leaf, size) : leaf;
 }
 
 static void widen_indexes(struct leaf **leaf, size_t width) {
@@ -291,14 +294,14 @@ static size_t splice(struct leaf **link, size_t rank, size_t removed, size_t add
     struct move second = {indexes + next * index_width, values + offset,
                           first.shift + more * (ptrdiff_t)index_width};
     struct move third = {values + end, size, second.shift + growth};
+    size += (size_t)third.shift;
     if (third.shift > 0) {
-        leaf = memory_resize(leaf, size + (size_t)third.shift);
+        if (size > memory_size(leaf)) leaf = memory_resize(leaf, size);
         move(leaf, third), move(leaf, second), move(leaf, first);
     } else {
         move(leaf, first), move(leaf, second), move(leaf, third);
-        size += (size_t)third.shift;
-        /* Deletions come in runs, so they wait until a fifth of the block is idle. */
-        if (added || size <= memory_size(leaf) / 5 * 4) leaf = memory_resize(leaf, size);
+        /* More changes are likely to follow, so it waits until a fifth of the block is idle. */
+        if (size <= memory_size(leaf) / 5 * 4) leaf = memory_resize(leaf, size);
     }
     size_t count = leaf->count + (size_t)more;
     leaf->count = (uint16_t)count;
@@ -363,9 +366,9 @@ FLATTEN bool leaf_replace(struct leaf **link, size_t rank, struct item item) {
     size_t room = value_size(shape, item), freed = value_size(shape, old);
     size_t size =
         size_for(shape, leaf->index_width, leaf->count, values_size_as(leaf, shape) - freed + room);
-    if (size > full_size(shape) && size > leaf_size(leaf)) return false;
+    if (size > with_leeway(full_size(shape)) && size > leaf_size(leaf)) return false;
     if (size_apart(item) > size_apart(old) &&
-        leaf->apart_size - size_apart(old) + size_apart(item) > LEAF_FULL_APART)
+        leaf->apart_size - size_apart(old) + size_apart(item) > with_leeway(LEAF_FULL_APART))
         return false;
 
     prepare(link, shape);
@@ -428,6 +431,7 @@ bool leaf_is_valid(const struct leaf *leaf) {
     /* A hole in a full run takes it past its size, by a byte for each index. */
     return offset == leaf->values_size && leaf_index(leaf, 0) == leaf->first &&
            leaf->index_width == index_width_for(leaf->first, leaf_last(leaf), leaf->count) &&
-           (leaf->count == 1 || leaf_size(leaf) <= full_size(leaf->shape) + LEAF_MAX_COUNT) &&
+           (leaf->count == 1 ||
+            leaf_size(leaf) <= with_leeway(full_size(leaf->shape)) + LEAF_MAX_COUNT) &&
            leaf_size(leaf) <= memory_size(leaf);
 }

@@ -178,17 +178,19 @@ static struct stretch stretch_of(const struct leaf *leaf, struct range range) {
     return (struct stretch){leaf, from, to};
 }
 
+/* What is left of a range once the part at one of its ends is done. */
+static struct range rest_of(struct range range, struct range done) {
+    if (done.low > range.low) return (struct range){range.low, done.low - 1};
+    if (done.high < range.high) return (struct range){done.high + 1, range.high};
+    return (struct range){1, 0};
+}
+
 bool tree_take_stretch(const struct tree *tree, struct range *range, bool from_high,
                        struct stretch *stretch) {
     while (range->low <= range->high) {
         struct range done;
         *stretch = stretch_of(find_leaf(tree, from_high ? range->high : range->low, &done), *range);
-        if (done.low <= range->low && done.high >= range->high)
-            *range = (struct range){1, 0};
-        else if (from_high)
-            range->high = done.low - 1;
-        else
-            range->low = done.high + 1;
+        *range = rest_of(*range, done);
         if (stretch->from < stretch->to) return true;
     }
     return false;
@@ -199,17 +201,20 @@ bool tree_take_stretch(const struct tree *tree, struct range *range, bool from_h
 struct path {
     union node *links[MAX_HEIGHT + 1];
     size_t slots[MAX_HEIGHT];
-    unsigned height; /* Of the root. */
+    unsigned height;    /* Of the root. */
+    struct range range; /* That belongs to the leaf. */
 };
 
 static union node *descend(struct tree *tree, uint64_t index, struct path *path) {
     union node *link = &tree->root;
     path->height = tree->height;
+    path->range = (struct range){0, UINT64_MAX};
     for (unsigned height = path->height; height > 0; height--) {
         struct branch *branch = own_branch(tree, link, height);
         path->links[height] = link;
-        path->slots[height - 1] = slot_for(branch, index);
-        link = &branch->children[path->slots[height - 1]].node;
+        size_t slot = path->slots[height - 1] = slot_for(branch, index);
+        path->range = range_of_child(branch, slot, path->range);
+        link = &branch->children[slot].node;
     }
     return path->links[0] = link;
 }
@@ -357,43 +362,53 @@ bool tree_put(struct tree *tree, uint64_t index, struct item item) {
     }
 }
 
-static void remove_stretch(struct tree *tree, struct stretch stretch) {
-    struct path path;
-    union node *link = descend(tree, stretch.leaf->first, &path);
+static void remove_stretch(struct tree *tree, struct path *path, struct stretch stretch) {
+    union node *link = path->links[0];
     leave(tree, *link, 0);
     if (stretch.to - stretch.from == link->leaf->count) {
         leaf_release(link->leaf);
-        remove_leaf(tree, &path);
+        remove_leaf(tree, path);
     } else {
         leaf_remove(&link->leaf, stretch.from, stretch.to - stretch.from);
         enter(tree, *link, 0);
-        merge_if_small(tree, &path, 0);
+        merge_if_small(tree, path, 0);
     }
 }
 
 /* It goes down from the top, since the last child of a branch is the cheapest to remove. */
 uint64_t tree_remove(struct tree *tree, struct range range) {
     uint64_t removed = 0;
-    struct stretch stretch;
-    while (tree->root.leaf && tree_take_stretch(tree, &range, true, &stretch)) {
+    for (struct path path; tree->root.leaf && range.low <= range.high;
+         range = rest_of(range, path.range)) {
+        struct stretch stretch = stretch_of(descend(tree, range.high, &path)->leaf, range);
         removed += stretch.to - stretch.from;
-        remove_stretch(tree, stretch);
+        if (stretch.from < stretch.to) remove_stretch(tree, &path, stretch);
     }
     return removed;
 }
 
 /* Upkeep */
 
+/* Returns the slot of the last leaf that it took. */
+static size_t compact_leaves(struct branch *branch, size_t first) {
+    enum { BATCH = 16 };
+    size_t end = MIN(first + BATCH, branch->count);
+    for (size_t slot = first; slot < end; slot++) cache_fetch(branch->children[slot].node.leaf);
+    for (size_t slot = first; slot < end; slot++) leaf_compact(&branch->children[slot].node.leaf);
+    return end - 1;
+}
+
 bool tree_compact(struct tree *tree, uint64_t *index) {
     struct range range = {0, UINT64_MAX};
     union node *link = &tree->root;
+    if (tree->height == 0) leaf_compact(&link->leaf);
     for (unsigned height = tree->height; height > 0; height--) {
-        link->branch = memory_compact(link->branch);
-        size_t slot = slot_for(link->branch, *index);
-        range = range_of_child(link->branch, slot, range);
-        link = &link->branch->children[slot].node;
+        struct branch *branch = link->branch = memory_compact(link->branch);
+        size_t slot = slot_for(branch, *index);
+        if (height == 1) slot = compact_leaves(branch, slot);
+        range = range_of_child(branch, slot, range);
+        link = &branch->children[slot].node;
     }
-    leaf_compact(&link->leaf);
     *index = range.high + 1;
     return range.high < UINT64_MAX;
 }

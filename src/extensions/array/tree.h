@@ -43,7 +43,7 @@ bool tree_take_stretch(const struct tree *tree, struct range *range, bool from_h
 struct tree tree_twin(const struct tree *tree); /* Shares every node, in O(1). */
 struct tree tree_copy(const struct tree *tree); /* Shares none. */
 
-/* Compacts the leaf for `*index` and the way to it. Returns whether there are more, and where. */
+/* Compacts a few leaves, from `*index` on. Returns whether there are more, and where. */
 bool tree_compact(struct tree *tree, uint64_t *index);
 
 /* For any tree */
