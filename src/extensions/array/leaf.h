@@ -8,8 +8,8 @@
  *   indexes  The low bytes of each, as few as tell them apart. A run of consecutive ones has none.
  *
  * An element's place in its leaf is its rank.
- * Contract:  a leaf is never empty, and keeps no room to grow. Calls that take its address may
- *            move it. A new item must not have been read from the leaf that it goes to.
+ * Contract:  a leaf is never empty, and at most a fifth of it is idle. Calls that take its address
+ *            may move it. A new item must not have been read from the leaf that it goes to.
  * Ownership: a leaf may have several owners, each of which releases it. A call that would change a
  *            shared leaf gives the caller a copy of its own instead.
  * Threads:   each owner may be on another thread. No locking inside. */
