@@ -72,7 +72,7 @@ static void op_free(union value value) { array_free(&(struct array){value.body})
 static size_t op_length(union value value) { return body_of(value)->count; }
 
 static size_t op_blocks(union value value) {
-    enum { BYTES_PER_BLOCK = 64 * 1024 }; /* Freeing this much costs about one small free. */
+    enum { BYTES_PER_BLOCK = 1024 }; /* A guess, for the strings that lie apart. */
     const struct tree *tree = &body_of(value)->tree;
     return 1 + tree->leaves + tree->branches + tree->bytes / BYTES_PER_BLOCK;
 }
@@ -100,10 +100,11 @@ static bool op_compact(union value *value, struct value_cursor *cursor) {
     return tree_compact(&body_of(*value)->tree, &cursor->major);
 }
 
-/* Branches are few, so it counts on finding them in the cache, and fetches a leaf's header and then
- * the element. */
+/* Branches are few, so it counts on finding them in the cache. Leaves with few elements are likely
+ * to be mixtures, and are fetched whole. Of others it fetches the header, and then what that shows
+ * to be needed. */
 static bool op_prefetch(union value value, struct slice member, unsigned step) {
-    enum { CACHED_BYTES = 256 * 1024 }; /* Finding a leaf twice more does not pay below this. */
+    enum { CACHED_BYTES = 256 * 1024 }; /* Finding a leaf more than once does not pay below this. */
     const struct array_body *body = value.body;
     if (body->tree.bytes < CACHED_BYTES || !member.data) {
         cache_fetch(body->tree.root.leaf);
@@ -112,17 +113,13 @@ static bool op_prefetch(union value value, struct slice member, unsigned step) {
     uint64_t index;
     if (!number_parse_uint(member, &index)) return false;
     const struct leaf *leaf = tree_leaf_for(&body->tree, index);
-    if (step == 0) {
-        cache_fetch(leaf);
-        return true;
-    }
-    if (leaf->index_width) {
-        cache_fetch_rest(leaf, MIN(leaf_size(leaf), LEAF_FULL_SIZE));
-        return false;
-    }
-    size_t rank = leaf_rank(leaf, index);
-    if (leaf->shape.kind == LEAF_MIXTURE) cache_fetch(&leaf->starts[rank]);
-    cache_fetch(leaf_values(leaf) + rank * leaf->values_size / leaf->count);
+    bool has_few = body->count < body->tree.leaves * LEAF_MAX_COUNT / 4;
+    if (step == 0) cache_fetch(leaf);
+    if (step == 0 && !has_few) return true;
+    if (has_few || leaf->index_width || leaf->shape.kind == LEAF_MIXTURE)
+        cache_fetch_rest(leaf, MIN(memory_size(leaf), LEAF_FULL_SIZE));
+    else
+        cache_fetch(leaf_values(leaf) + leaf_offset(leaf, leaf_rank(leaf, index)));
     return false;
 }
 
