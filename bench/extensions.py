@@ -135,7 +135,7 @@ def additions(count: int) -> Callable[[], str]:
 
 
 def series() -> None:
-    """A time series' memory, and TS.ADD beside a SET of the same value among as many keys."""
+    """A time series' memory, and TS.ADD to series of over 500 samples beside SET among as many keys."""
     table = Table("Resident bytes a sample", ["Cinnabar"])
     for count, length in (1000, 10_000), (100, 100_000):
         figure = growth(gauges(count, length)) / count / length
@@ -145,6 +145,9 @@ def series() -> None:
         table = Table(f"{place}, CPU ns", ["SET", "TS.ADD", "Ratio"])
         for count in 10_000, 100_000:
             with running(CINNABAR, cpus=cpus) as server:
+                server.fill(
+                    Fill(520 * count, f"TS.ADD s:{{i:{count}}} 1{{q:{count}}}000 21.{{r:100}}")
+                )
                 templates = [partial(str, f"SET k:{{i:{count}}} 21.{{r:100}}"), additions(count)]
                 costs = in_turns([partial(cpu_ns, server, template) for template in templates])
                 table.add(f"{count:,} series", costs, f"{costs[1] / costs[0]:.2f}")

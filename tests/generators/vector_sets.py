@@ -126,7 +126,7 @@ def attributes(rng):
     text = json.dumps({name: rng.choice(values) for name in rng.sample("abc", rng.choice([2, 3]))})
     at = rng.randrange(len(text))
     damaged = text[:at] + rng.choice(["", " ", ",", "x", "]", '"']) + text[at + 1 :]
-    return rng.choices([text, damaged, ""], [10, 2, 1])[0]
+    return rng.choices([text, damaged], [5, 1])[0]
 
 
 def term(rng, depth):
@@ -163,6 +163,7 @@ FAMILY = Family(
         "wide": lambda rng: uneven(rng, (5, 4, 70)),
         "element": element,
         "attributes": attributes,
+        "nothing": lambda rng: "",
         "expression": expression,
         "bound": bound,
         "effort": lambda rng: rng.choice([100, 200, 5000]),
@@ -177,7 +178,7 @@ FAMILY = Family(
         Pattern("VEMB key element RAW", raw, sturdy=True),
         Pattern("VEMB key element [RAW]", shape),
         "VREM key element",
-        "VSETATTR key element attributes",
+        "VSETATTR key element <attributes | attributes | attributes | nothing>",
         "<VGETATTR | VISMEMBER> key element",
         "<VCARD | VDIM> <key | reduced>",
         Pattern("VINFO <key | reduced>", information),

@@ -62,7 +62,9 @@ def test_users_agree(start, protocol, channels):
         start(p, acl_pubsub_default=channels).connect(protocol) for p in (None, "redis")
     )
     rng = random.Random(f"{SEED} {protocol}")
-    calls = [words for words, _ in generate(list(families().values()), rng, STEPS // 2)]
+    # Redis puts the commands of vector sets in no category.
+    chosen = [family for name, family in families().items() if name != "vector_sets"]
+    calls = [words for words, _ in generate(chosen, rng, STEPS // 2)]
     calls = [words for words in calls if is_comparable(ours, theirs, words)]
     for first in range(0, len(calls), 10):
         steps = [["SETUSER", "u", *rules(rng)], ["SETUSER", "u"], ["GETUSER", "u"], ["LIST"]]

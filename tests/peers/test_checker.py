@@ -47,7 +47,7 @@ def test_valid_files_of_every_kind_are_good(start, tmp_path, peer, preamble):
     assert "dump.rdb: to load it, set databases to 71" in report and "good log" in report
 
 
-def test_arrays_vector_sets_and_renamed_commands_are_listed(start, tmp_path):
+def test_renamed_commands_are_listed_and_newer_types_are_not(start, tmp_path):
     config = tmp_path / "redis.conf"
     config.write_text("rename-command INCR BUMP\n")
     theirs = start("redis", config=config, appendonly="yes")
@@ -64,8 +64,7 @@ def test_arrays_vector_sets_and_renamed_commands_are_listed(start, tmp_path):
     client("VADD", "vectors", "VALUES", 2, 1, 0.5, "element")
     client("SAVE")
     status, report = check(theirs.folder / "dump.rdb")
-    assert status == 3 and "2 array" in report
-    assert "(vector sets), for 1 key" in report
+    assert status == 0 and "2 array" in report and "1 vectorset" in report
 
 
 FIRST, SECOND = (b"#TS:%d\r\n" % time + encode("SET", "k", time) for time in (100, 200))

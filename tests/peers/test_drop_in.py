@@ -98,7 +98,7 @@ def test_info_has_every_field_of_redis(start):
         return [info(master).keys(), info(replica).keys()]
 
     missing = [theirs - ours for theirs, ours in zip(fields("redis"), fields(None), strict=True)]
-    assert missing == [{"module"}, {"module"}]  # Its line for vector sets.
+    assert missing == [set(), set()]
 
 
 @pytest.mark.parametrize("protocol", [2, 3])

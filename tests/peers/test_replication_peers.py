@@ -2,6 +2,7 @@
 
 import pytest
 
+import generators
 from support.dataset import contents, fill
 from support.replication import HOST, follow, info, settle, syncs, write_at_random
 from support.server import in_parallel, wait_until
@@ -24,6 +25,10 @@ def start_peer(start, tmp_path):
     return start_named
 
 
+# Each server builds its own graph for a vector set: see test_vector_exchange.py.
+ALL_FAMILIES = generators.families().keys() - {"vector_sets"}
+
+
 def replicated(server):
     """Less the counts of consumers and of deliveries. Redis tells no replica of a consumer that
     claimed nothing, nor that one has read its history."""
@@ -41,7 +46,7 @@ def exercise(master, replica, families, timed_fields):
     settle(master, follow(replica, master))
     assert contents(replica) == contents(master)
     for seed in range(2):
-        write_at_random(master, seed, 1500, families)
+        write_at_random(master, seed, 1500, families or ALL_FAMILIES)
         settle(master, replica)
         assert replicated(replica) == replicated(master)
     client = master.connect()

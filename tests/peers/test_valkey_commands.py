@@ -81,7 +81,8 @@ def assert_log_gives(start, master, data):
 def test_every_generated_write_is_replayed(start, trio):
     master, ours, theirs = trio
     client, rng = master.connect(), random.Random(SEED)
-    families = [family for name, family in FAMILIES.items() if name != "streams"]
+    apart = "streams", "vector_sets"  # Tests of their own compare what must agree in these.
+    families = [family for name, family in FAMILIES.items() if name not in apart]
     for _ in range(12):
         steps = generate(families + ADDITIONS + ODD_WRITES, rng, 400)
         client.pipeline(words for words, _ in steps if not has_negative_offset(words))

@@ -9,12 +9,9 @@
 struct label {
     struct refcount refcount;
     uint32_t element;
-    uint32_t name_size;
-    uint32_t attributes_size; /* Or NO_ATTRIBUTES. */
-    char text[];              /* The name, and then the attributes. */
+    uint32_t name_size, attributes_size;
+    char text[]; /* The name, and then the attributes. */
 };
-
-#define NO_ATTRIBUTES UINT32_MAX
 
 struct vset_body {
     struct vset_shape shape;
@@ -49,22 +46,19 @@ static const struct table_traits label_traits = {name_in};
 
 static struct label *make_label(struct vset_body *body, uint32_t element, struct slice name,
                                 struct slice attributes) {
-    REQUIRE(name.size < UINT32_MAX && attributes.size < NO_ATTRIBUTES);
+    REQUIRE(name.size < UINT32_MAX && attributes.size < UINT32_MAX);
     struct label *label = memory_alloc(sizeof *label + name.size + attributes.size);
-    *label = (struct label){{0},
-                            element,
-                            (uint32_t)name.size,
-                            attributes.data ? (uint32_t)attributes.size : NO_ATTRIBUTES};
+    *label = (struct label){{0}, element, (uint32_t)name.size, (uint32_t)attributes.size};
     memcpy(label->text, name.data, name.size);
-    if (attributes.data) memcpy(label->text + name.size, attributes.data, attributes.size);
+    if (attributes.size) memcpy(label->text + name.size, attributes.data, attributes.size);
     body->label_bytes += memory_size(label);
-    body->facts.with_attributes += attributes.data != NULL;
+    body->facts.with_attributes += attributes.size > 0;
     return label;
 }
 
 static void uncount_label(struct vset_body *body, const struct label *label) {
     body->label_bytes -= memory_size(label);
-    body->facts.with_attributes -= label->attributes_size != NO_ATTRIBUTES;
+    body->facts.with_attributes -= label->attributes_size > 0;
 }
 
 static void push_label(struct vset_body *body, struct slice name, struct slice attributes) {
@@ -120,7 +114,7 @@ struct slice vset_name(const struct vset *set, uint32_t element) {
 
 struct slice vset_attributes(const struct vset *set, uint32_t element) {
     const struct label *label = label_of(set->body, element);
-    if (label->attributes_size == NO_ATTRIBUTES) return (struct slice){0};
+    if (label->attributes_size == 0) return (struct slice){0};
     return (struct slice){label->text + label->name_size, label->attributes_size};
 }
 

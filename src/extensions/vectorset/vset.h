@@ -51,7 +51,7 @@ struct slice vset_attributes(const struct vset *set, uint32_t element); /* NULL 
 struct name_walk vset_seek(const struct vset *set, struct slice name);
 bool vset_next(const struct vset *set, struct name_walk *walk, struct slice *name);
 
-/* Changing. A vector is in its stored form, and attributes may be none. */
+/* Changing. A vector is in its stored form, and empty attributes are none. */
 
 void vset_add(struct vset *set, struct slice name, struct slice attributes, const void *vector,
               size_t effort); /* The name is new. */

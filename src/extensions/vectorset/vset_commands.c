@@ -25,7 +25,7 @@ static enum status cmd_vsetattr(struct db *db, struct args *args, struct reply *
     if (!set) return ERR_WRONG_TYPE;
     uint32_t element;
     bool found = vset_find(set, name, &element);
-    if (found) vset_set_attributes(set, element, attributes.size ? attributes : (struct slice){0});
+    if (found) vset_set_attributes(set, element, attributes);
     db_commit(&edit, NULL, found);
     return reply_bool(reply, found);
 }

@@ -119,7 +119,7 @@ static void get_element(struct loading *load) {
     struct slice attributes =
         load->has_attributes ? rdb_get_module_string(in, &in->scratch[1]) : S("");
     if (!check(in, name.size < UINT32_MAX && attributes.size < UINT32_MAX)) return;
-    check(in, vset_load_name(load->set, name, attributes.size ? attributes : (struct slice){0}));
+    check(in, vset_load_name(load->set, name, attributes));
     struct slice components = rdb_get_module_string(in, &in->scratch[0]);
 
     uint64_t numbers = rdb_get_module_unsigned(in), id = rdb_get_module_unsigned(in);

@@ -159,9 +159,7 @@ static enum status add_to(struct db *db, struct slice key, struct addition *add,
         vset_add(set, add->name, add->attributes, vector, add->effort);
     } else {
         vset_move(set, element, vector, add->effort);
-        if (add->attributes.data)
-            vset_set_attributes(set, element,
-                                add->attributes.size ? add->attributes : (struct slice){0});
+        if (add->attributes.data) vset_set_attributes(set, element, add->attributes);
     }
     memory_free(vector);
     db_commit(&edit, NULL, 1);
@@ -209,7 +207,7 @@ static struct input take_query(struct args *args, const struct vset *set) {
 static bool passes_filter(uint32_t element, void *context) {
     struct search *search = context;
     struct slice attributes = vset_attributes(search->set, element);
-    return attributes.data && filter_matches(search->filter, attributes);
+    return attributes.size && filter_matches(search->filter, attributes);
 }
 
 static void take_filter(struct args *args, struct search *search) {

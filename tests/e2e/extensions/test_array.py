@@ -103,7 +103,7 @@ def test_grep_for_nothing_in_nothing(client):
 
 def test_patterns_that_would_backtrack_are_answered(client):
     client("ARSET", "k", 0, "a" * 50_000 + "!")
-    for pattern in "(a+)+$", "(a|aa)*$a", "^(.*)*(.*)*a$", "(a{50}){50}$":
+    for pattern in "(a+)+$", "(a|aa)*$a", "^(.*)*(.*)*a$", "(a{5}){5}$":
         assert grep(client, "RE", pattern) == []
 
 

@@ -22,7 +22,7 @@ def clustered(rng, count, dimensions):
 def test_replies(server):
     client = server.connect(3)
     assert client("VADD", "k", "VALUES", 3, 1, 2, -3, "a", "SETATTR", '{"n": 1}') is True
-    assert client("VADD", "k", "VALUES", 3, 4, 0.5, 1, "b") is True
+    assert client("VADD", "k", "VALUES", 3, 4, 0.5, 1, "b", "SETATTR", "") is True
     assert client("VADD", "k", "FP32", packed([4, 0.5, 1]), "b") is False
     assert client("VEMB", "k", "a") == [0.992125928401947, 2.007874011993408, -3]
     assert client("VEMB", "k", "a", "RAW") == [
