@@ -11,9 +11,11 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 # Handlers share one signature, and table rows leave out the fields that they do not need.
-add_compile_options(-g -Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+add_compile_options(-Wall -Wextra -Werror -Wshadow -Wstrict-prototypes -Wmissing-prototypes
                     -Wno-unused-parameter -Wno-missing-field-initializers)
 add_compile_definitions(_GNU_SOURCE)
+# Line numbers are enough for a test's report, and save a fifth of the time.
+add_compile_options(-g1)
 # A fused multiply-add, as on arm64, rounds once and not twice. That moves GEO's coordinates.
 add_compile_options(-ffp-contract=off)
 
@@ -53,7 +55,7 @@ else()
   find_library(JEMALLOC libjemalloc_pic.a REQUIRED)
   target_compile_definitions(common INTERFACE USE_JEMALLOC)
   target_link_libraries(common INTERFACE ${JEMALLOC} m)
-  target_compile_options(cinnabar PUBLIC -O3 -fno-plt -fPIE -fstack-protector-strong)
+  target_compile_options(cinnabar PUBLIC -g2 -O3 -fno-plt -fPIE -fstack-protector-strong)
   target_link_options(cinnabar PUBLIC -pie LINKER:-z,relro,-z,now,--build-id)
   if(NOT COVERAGE)
     # It needs optimisation. Some compilers come with a level of their own.
@@ -69,7 +71,7 @@ else()
   add_library(checked STATIC EXCLUDE_FROM_ALL ${library_sources})
   target_link_libraries(checked PUBLIC common)
   target_compile_definitions(checked PUBLIC CHECKED)
-  target_compile_options(checked PUBLIC -O2)
+  target_compile_options(checked PUBLIC -O1)
   set_target_properties(checked PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 endif()
 

@@ -62,8 +62,8 @@ test-asan:
 	$(MAKE) test BUILD=$(BUILD)/asan CMAKE_FLAGS=-DSANITIZE=address,undefined
 
 # The tests of single commands and of the client give the server nothing to do side by side.
-THREADED_TESTS = $(filter-out %/cli/ %/commands/ %/__pycache__/,$(wildcard tests/e2e/*/))
-THREADED_TESTS += tests/e2e/commands/test_databases.py
+THREADED_TESTS = $(filter-out %/cli/ %/commands/ %/extensions/ %/__pycache__/,$(wildcard tests/e2e/*/))
+THREADED_TESTS += tests/e2e/commands/test_databases.py tests/e2e/extensions/test_citizens.py
 
 test-tsan:
 	$(MAKE) test BUILD=$(BUILD)/tsan CMAKE_FLAGS=-DSANITIZE=thread E2E_TESTS="$(THREADED_TESTS)"

@@ -9,8 +9,14 @@
 struct label {
     struct refcount refcount;
     uint32_t element;
-    uint32_t name_size, attributes_size;
-    char text[]; /* The name, and then the attributes. */
+    uint8_t name_size; /* Or HAS_SIZES. */
+    char text[];       /* Any sizes, the name, and then the attributes. */
+};
+
+/* For a long name, or with attributes. */
+enum { HAS_SIZES = UINT8_MAX };
+struct sizes {
+    uint32_t name, attributes;
 };
 
 struct vset_body {
@@ -29,9 +35,16 @@ static struct label *label_of(const struct vset_body *body, uint32_t element) {
     return paged_array_block(&body->labels, element);
 }
 
+static struct sizes sizes_in(const struct label *label) {
+    struct sizes sizes = {label->name_size};
+    if (label->name_size == HAS_SIZES) memcpy(&sizes, label->text, sizeof sizes);
+    return sizes;
+}
+
 static struct slice name_in(const void *item) {
     const struct label *label = item;
-    return (struct slice){label->text, label->name_size};
+    size_t offset = label->name_size == HAS_SIZES ? sizeof(struct sizes) : 0;
+    return (struct slice){label->text + offset, sizes_in(label).name};
 }
 
 static struct slice name_of(const void *body, uint32_t element) {
@@ -47,10 +60,16 @@ static const struct table_traits label_traits = {name_in};
 static struct label *make_label(struct vset_body *body, uint32_t element, struct slice name,
                                 struct slice attributes) {
     REQUIRE(name.size < UINT32_MAX && attributes.size < UINT32_MAX);
-    struct label *label = memory_alloc(sizeof *label + name.size + attributes.size);
-    *label = (struct label){{0}, element, (uint32_t)name.size, (uint32_t)attributes.size};
-    memcpy(label->text, name.data, name.size);
-    if (attributes.size) memcpy(label->text + name.size, attributes.data, attributes.size);
+    struct sizes sizes = {(uint32_t)name.size, (uint32_t)attributes.size};
+    size_t offset = sizes.name >= HAS_SIZES || sizes.attributes ? sizeof sizes : 0;
+    struct label *label =
+        memory_alloc(offsetof(struct label, text) + offset + name.size + attributes.size);
+    label->refcount = (struct refcount){0};
+    label->element = element;
+    label->name_size = offset ? HAS_SIZES : (uint8_t)name.size;
+    memcpy(label->text, &sizes, offset);
+    memcpy(label->text + offset, name.data, name.size);
+    if (attributes.size) memcpy(label->text + offset + name.size, attributes.data, attributes.size);
     body->label_bytes += memory_size(label);
     body->facts.with_attributes += attributes.size > 0;
     return label;
@@ -58,7 +77,7 @@ static struct label *make_label(struct vset_body *body, uint32_t element, struct
 
 static void uncount_label(struct vset_body *body, const struct label *label) {
     body->label_bytes -= memory_size(label);
-    body->facts.with_attributes -= label->attributes_size > 0;
+    body->facts.with_attributes -= sizes_in(label).attributes > 0;
 }
 
 static void push_label(struct vset_body *body, struct slice name, struct slice attributes) {
@@ -114,8 +133,9 @@ struct slice vset_name(const struct vset *set, uint32_t element) {
 
 struct slice vset_attributes(const struct vset *set, uint32_t element) {
     const struct label *label = label_of(set->body, element);
-    if (label->attributes_size == 0) return (struct slice){0};
-    return (struct slice){label->text + label->name_size, label->attributes_size};
+    struct slice name = name_in(label);
+    size_t size = sizes_in(label).attributes;
+    return (struct slice){size ? name.data + name.size : NULL, size};
 }
 
 struct name_walk vset_seek(const struct vset *set, struct slice name) {

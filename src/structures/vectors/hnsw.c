@@ -68,10 +68,10 @@ static void *copy_block(void *block, size_t size) {
 
 /* A node's block, unshared, with room for `extra` more links and little more. */
 static void *edit_block(struct hnsw *graph, uint32_t node, size_t extra) {
-    enum { MOST_SLACK = 32 };
+    enum { MOST_SLACK = 8 };
     void *block = *(void **)paged_array_edit(&graph->links, node);
     size_t size = block_size(block) + extra * sizeof(uint32_t), room = memory_size(block);
-    bool fits = size <= room && room <= size + MAX(size / 4, MOST_SLACK);
+    bool fits = size <= room && room <= size + MAX(size / 8, MOST_SLACK);
     if (fits && !refcount_is_shared(block)) return block;
     block = copy_block(block, size);
     graph->link_bytes += memory_size(block) - room;

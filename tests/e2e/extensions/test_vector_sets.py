@@ -80,6 +80,16 @@ def test_limits_are_refused_before_anything_is_made(client):
     )
 
 
+def test_names_of_every_length_keep_their_attributes(client):
+    names = [b"n" * size for size in (0, 1, 254, 255, 256, 70_000)]
+    for name in names:
+        client("VADD", "k", "VALUES", 1, 1, name)
+        for attributes in b"{}", b"":
+            client("VSETATTR", "k", name, attributes)
+            assert client("VGETATTR", "k", name) == (attributes or None)
+    assert client("VRANGE", "k", "-", "+") == names
+
+
 def test_nesting_has_no_limit(client):
     depth = 100_000
     client("VADD", "k", "VALUES", 1, 1, "a", "SETATTR", f'{{"a": [{"[" * depth}{"]" * depth}, 7]}}')
