@@ -87,7 +87,7 @@ def directory(count: int) -> list[Command]:
 
 
 def documents() -> None:
-    """JSON documents' memory, and one field of them beside HSET of one field among 100,000 hashes."""
+    """JSON documents' memory, and one field of them beside HSET among 100,000 hashes."""
     table = Table("Bytes a document", ["Text", "Resident", "Ratio"])
     for name, commands in ("1 KB", customers(6, 100_000)), ("10 KB", customers(90, 10_000)):
         text = sum(len(str(command[-1])) for command in commands) / len(commands)
@@ -135,7 +135,7 @@ def additions(count: int) -> Callable[[], str]:
 
 
 def series() -> None:
-    """A time series' memory, and TS.ADD to series of over 500 samples beside SET among as many keys."""
+    """A time series' memory, and TS.ADD after 520 samples each, beside SET among as many keys."""
     table = Table("Resident bytes a sample", ["Cinnabar"])
     for count, length in (1000, 10_000), (100, 100_000):
         figure = growth(gauges(count, length)) / count / length

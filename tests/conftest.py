@@ -1,3 +1,4 @@
+import shutil
 import tempfile
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -38,6 +39,7 @@ def start(tmp_path):
 def etcd(tmp_path):
     with Etcd(tmp_path / "etcd").running() as member:
         yield member
+    shutil.rmtree(member.folder / "data", ignore_errors=True)  # It reserves 128 MB, used or not.
 
 
 @pytest.fixture

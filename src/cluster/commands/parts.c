@@ -77,10 +77,14 @@ struct asker {
     struct task arrival;
     struct watch watch;
     struct exchange *exchange;
+    struct link link;
 };
+
+static struct link askers = LINK_LIST(askers); /* So that a leak checker sees their owner. */
 
 static void drop(struct asker *asker) {
     loop_watch(agent.loop, &asker->watch, 0);
+    link_remove(&asker->link);
     exchange_close(asker->exchange);
     memory_free(asker);
 }
@@ -97,6 +101,7 @@ static void serve(struct watch *watch, unsigned events) {
 
 static void welcome(struct task *task) {
     struct asker *asker = CONTAINER_OF(task, struct asker, arrival);
+    link_append(&askers, &asker->link);
     if (!meeting_say(asker->exchange, S("OK")) ||
         !loop_watch(agent.loop, &asker->watch, WATCH_READ))
         drop(asker);

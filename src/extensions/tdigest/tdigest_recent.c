@@ -1,6 +1,7 @@
 #include "extensions/tdigest/tdigest_recent.h"
 
 #include "memory/memory.h"
+#include "sync/thread_slot.h"
 
 enum { KEPT_SUMMARIES = 64, KEPT_BYTES = 1 << 20 };
 
@@ -9,11 +10,14 @@ struct recent {
     struct summary *summary;
 };
 
-static _Thread_local struct recent recents[KEPT_SUMMARIES];
-static _Thread_local size_t kept_bytes;
+/* A thread that ends leaves its own to the next. */
+static struct cache {
+    struct recent recents[KEPT_SUMMARIES];
+    size_t bytes;
+} caches[THREAD_SLOTS];
 
-static void forget(struct recent *recent) {
-    kept_bytes -= memory_size(recent->summary);
+static void forget(struct cache *cache, struct recent *recent) {
+    cache->bytes -= memory_size(recent->summary);
     memory_free(recent->summary);
     *recent = (struct recent){0};
 }
@@ -21,13 +25,14 @@ static void forget(struct recent *recent) {
 const struct summary *tdigest_summary(const struct tdigest *digest) {
     if (tdigest_count(digest) == 0) return NULL;
     struct tdigest_stamp stamp = tdigest_stamp(digest);
-    struct recent *recent = &recents[stamp.id % KEPT_SUMMARIES];
+    struct cache *cache = &caches[thread_slot];
+    struct recent *recent = &cache->recents[stamp.id % KEPT_SUMMARIES];
     if (recent->stamp.id == stamp.id && recent->stamp.version == stamp.version)
         return recent->summary;
 
-    forget(recent);
-    for (size_t i = 0; kept_bytes > KEPT_BYTES; i++) forget(&recents[i]);
+    forget(cache, recent);
+    for (size_t i = 0; cache->bytes > KEPT_BYTES; i++) forget(cache, &cache->recents[i]);
     *recent = (struct recent){stamp, summary_create(digest)};
-    kept_bytes += memory_size(recent->summary);
+    cache->bytes += memory_size(recent->summary);
     return recent->summary;
 }

@@ -1,6 +1,7 @@
 /* Finding a vector's nearest nodes. */
 #include "base/cache.h"
 #include "structures/vectors/hnsw_layout.h"
+#include "sync/thread_slot.h"
 
 /* Measuring */
 
@@ -113,7 +114,7 @@ static hnsw_matches nearest_of(struct shortlist *list, size_t count) {
 
 /* The nodes that a search has met. Between searches every bit is clear. */
 
-static _Thread_local uint64_t *met_bits;
+static uint64_t *met_bits[THREAD_SLOTS]; /* A thread that ends leaves its own to the next. */
 
 struct trail {
     uint64_t *bits;
@@ -121,18 +122,19 @@ struct trail {
 };
 
 void hnsw_free_scratch(void) {
-    memory_free(met_bits);
-    met_bits = NULL;
+    memory_free(met_bits[thread_slot]);
+    met_bits[thread_slot] = NULL;
 }
 
 static struct trail trail_start(const struct hnsw *graph) {
-    size_t size = (hnsw_count(graph) / 64 + 1) * sizeof *met_bits;
-    if (memory_size(met_bits) < size) {
+    uint64_t **bits = &met_bits[thread_slot];
+    size_t size = (hnsw_count(graph) / 64 + 1) * sizeof **bits;
+    if (memory_size(*bits) < size) {
         hnsw_free_scratch();
-        met_bits = memory_alloc(2 * size);
-        memset(met_bits, 0, memory_size(met_bits));
+        *bits = memory_alloc(2 * size);
+        memset(*bits, 0, memory_size(*bits));
     }
-    return (struct trail){met_bits};
+    return (struct trail){*bits};
 }
 
 /* Returns those that had not been met. */

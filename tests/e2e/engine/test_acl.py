@@ -235,6 +235,7 @@ def invocations(known):
     for words, _ in generate(list(families().values()), random.Random(1), 12000):
         if name_of(words, known) in known:
             yield words
+    yield ["JSON.DEBUG", "MEMORY", "k"]
     for name, (_, arity, *_) in known.items():
         head = name.split("|")
         yield head + ["1"] * (abs(arity) + (arity < 0) - len(head))

@@ -121,7 +121,9 @@ def test_the_stream_can_be_followed_without_the_keys(server, client):
     assert watcher("REPLCONF", "rdb-filter-only", "") == "OK"
     watcher.send("SYNC")
     assert b"before" not in watcher.replies.read(int(watcher.replies.readline()[1:]))
-    assert client.info()["connected_clients"] == 1
+    wait_until(
+        lambda: client.info()["connected_clients"] == 1
+    )  # Once the harness's probe has gone.
     client("SET", "after", 1)
     commands = (words for words in iter(watcher.read, None) if words != [b"PING"])
     assert [next(commands), next(commands)] == [[b"SELECT", b"0"], [b"SET", b"after", b"1"]]
