@@ -86,8 +86,9 @@ pthread_t thread_start(const char *name, void (*run)(void *context), void *conte
     return start(name, run, context, THREAD_STACK_SIZE);
 }
 
+/* Saving a value can take half of its stack: LZF's table alone has 256 KB. */
 void thread_start_service(const char *name, void (*run)(void *context), void *context) {
-    pthread_detach(start(name, run, context, THREAD_STACK_SIZE / (IS_SANITIZED ? 2 : 8)));
+    pthread_detach(start(name, run, context, THREAD_STACK_SIZE / (IS_SANITIZED ? 2 : 4)));
 }
 
 static void *await_release(void *release) {

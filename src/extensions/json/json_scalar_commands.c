@@ -117,8 +117,7 @@ static void check_number(struct json_editing *editing, const struct json_target 
 
 static bool change_number(struct json_editing *editing, struct json_cursor *cursor) {
     struct calculation *calculation = CONTAINER_OF(editing, struct calculation, editing);
-    const char *error = calculate(calculation, json_cursor_value(cursor));
-    ASSERT(!error);
+    REQUIRE(!calculate(calculation, json_cursor_value(cursor)));
     struct json_value number = {calculation->latest};
     json_replace(cursor, number);
     if (editing->result.resp3)
