@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 from generators.grammar import Family, Pattern, number
 
 
@@ -7,6 +9,13 @@ def named(prefix):
 
 def element(rng):
     return rng.choice([rng.randrange(12), rng.randrange(200), rng.randrange(12) + 0.5])
+
+
+def is_unsorted(command):
+    """Damage can leave BY with a constant, and a set's members then come in no set order."""
+    words = [str(word) for word in command]
+    weights = (after for word, after in pairwise(words) if word == "BY")
+    return any("-set" in word for word in words[1:2]) and any("*" not in w for w in weights)
 
 
 GET = "[GET pattern ...]"
@@ -38,7 +47,11 @@ FAMILY = Family(
         Pattern("SET weight-key <index | number>", sturdy=True),
         Pattern("HSET record field index", sturdy=True),
         Pattern("DEL key", weight=0.2),
-        Pattern(f"<SORT | SORT_RO> key [BY weights] {LIMIT} {GET} {ENDING}", weight=2),
+        Pattern(
+            f"<SORT | SORT_RO> key [BY weights] {LIMIT} {GET} {ENDING}",
+            weight=2,
+            unless=is_unsorted,
+        ),
         Pattern(f"SORT key ALPHA {LIMIT} {GET} {ENDING}", sturdy=True),
         # Redis keeps equal weights in order only for a list, and LIMIT may disturb that.
         Pattern(f"SORT list BY weights ALPHA {GET} {ENDING}", sturdy=True),
