@@ -17,8 +17,9 @@ ARM64_PACKAGES = cmake ninja-build gcc-aarch64-linux-gnu libc6-dev-arm64-cross q
 
 # Debian's Python modules belong to Debian's interpreter, whatever comes first on PATH.
 # ThreadSanitizer would otherwise sleep for a second each time that a server exits.
+# A test spends about half of its time waiting, so four of them fill two cores.
 PYTEST = CINNABAR_BUILD=$(abspath $(BUILD)) TSAN_OPTIONS=atexit_sleep_ms=0 \
-	/usr/bin/python3 -m pytest -q -n 2 $(PYTEST_FLAGS)
+	/usr/bin/python3 -m pytest -q -n 4 $(PYTEST_FLAGS)
 
 .PHONY: all configure run try-replication try-cluster install install-links deb docs
 .PHONY: test test-asan test-tsan test-peers test-arm64 coverage bench fuzz soak chaos model
