@@ -18,6 +18,12 @@ int64_t clock_unix_us(void) { return read_us(CLOCK_REALTIME); }
 int64_t clock_steady_us(void) { return read_us(CLOCK_MONOTONIC); }
 int64_t clock_boot_ms(void) { return read_us(CLOCK_BOOTTIME) / 1000; }
 
+int64_t clock_thread_cpu_ns(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return used.tv_sec * INT64_C(1000000000) + used.tv_nsec;
+}
+
 /* Reads both clocks at one instant, trying again if the thread was interrupted between them. */
 static int64_t ticks_at(int64_t *steady_us) {
     for (;;) {

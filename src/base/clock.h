@@ -11,6 +11,8 @@ static inline int64_t clock_steady_ms(void) { return clock_steady_us() / 1000; }
 /* A steady clock that also runs while the machine is suspended, as other machines' clocks do. */
 int64_t clock_boot_ms(void);
 
+int64_t clock_thread_cpu_ns(void); /* What this thread has used. It costs a system call. */
+
 /* The cheapest clock there is. Only differences on one thread mean anything. */
 static inline int64_t clock_ticks(void) {
 #if defined(__x86_64__)

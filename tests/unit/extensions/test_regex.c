@@ -92,11 +92,20 @@ static void test_it_gives_up_inside_a_text(void **state) {
     struct regex *regex = regex_create(S("(.?){200}[^a]*\\bb?a$"), false, &budget, &error);
     CHECK(regex && regex_matches(regex, S("a")));
     budget.time_us = REGEX_FREE_US - 1000;
+    budget.first_cpu_ns -= (int64_t)budget.time_us * 1000;
     CHECK(!regex_matches(regex, (struct slice){text, SIZE}));
     CHECK(budget.is_overdrawn && budget.bytes_read > 1 && budget.bytes_read < SIZE / 10);
     regex_free(regex);
     memory_free(text);
 }
 
+static void test_time_off_the_cpu_is_free(void **state) {
+    struct regex_budget budget = {0};
+    CHECK(matches("a[^b]+c?$", S("axx"), &budget));
+    CHECK(regex_spend_time(&budget, 60 * REGEX_FREE_US));
+    CHECK(matches("a[^b]+c?$", S("axx"), &budget));
+}
+
 RUN_TESTS(TEST(test_against_the_c_library), TEST(test_nul_is_a_byte_like_any_other),
-          TEST(test_clues_may_be_long_and_many), TEST(test_it_gives_up_inside_a_text))
+          TEST(test_clues_may_be_long_and_many), TEST(test_it_gives_up_inside_a_text),
+          TEST(test_time_off_the_cpu_is_free))

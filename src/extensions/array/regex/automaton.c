@@ -178,6 +178,7 @@ static struct outline write_node(struct writer *writer, const struct regex_node 
 }
 
 struct automaton *automaton_create(const struct regex_node *root, struct regex_budget *budget) {
+    regex_spend_time(budget, 0); /* Starts the budget's clock. */
     int64_t started_us = clock_steady_us();
     struct writer writer = {0};
     struct outline accepting = {1, 1};

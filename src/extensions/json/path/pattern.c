@@ -1,10 +1,9 @@
 #include "extensions/json/path/pattern.h"
 
-#include <time.h>
-
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <pcre2.h>
 
+#include "base/clock.h"
 #include "memory/buffer.h"
 #include "memory/memory.h"
 
@@ -35,14 +34,8 @@ struct json_matcher {
     int64_t deadline_ns, *used_ns;
 };
 
-static int64_t cpu_time_ns(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
 static bool is_late(const struct json_matcher *matcher) {
-    return matcher->used_ns && cpu_time_ns() > matcher->deadline_ns;
+    return matcher->used_ns && clock_thread_cpu_ns() > matcher->deadline_ns;
 }
 
 /* PCRE2's own limits start again at each place in the subject, so it calls here at every step. */
@@ -58,7 +51,7 @@ struct json_matcher *json_matcher_create(int64_t *used_ns) {
     struct json_matcher *matcher =
         NEW(struct json_matcher, .context = pcre2_match_context_create(NULL),
             .match = pcre2_match_data_create(1, NULL), .used_ns = used_ns,
-            .deadline_ns = cpu_time_ns() + FREE_NS - (used_ns ? *used_ns : 0));
+            .deadline_ns = clock_thread_cpu_ns() + FREE_NS - (used_ns ? *used_ns : 0));
     REQUIRE(matcher->context && matcher->match);
     pcre2_set_callout(matcher->context, on_step, matcher);
     pcre2_set_heap_limit(matcher->context, MAX_HEAP_KB);
@@ -66,7 +59,8 @@ struct json_matcher *json_matcher_create(int64_t *used_ns) {
 }
 
 void json_matcher_free(struct json_matcher *matcher) {
-    if (matcher->used_ns) *matcher->used_ns = FREE_NS - (matcher->deadline_ns - cpu_time_ns());
+    if (matcher->used_ns)
+        *matcher->used_ns = FREE_NS - (matcher->deadline_ns - clock_thread_cpu_ns());
     for (struct pattern *kept = matcher->patterns; kept < matcher->patterns + KEPT_PATTERNS;
          kept++) {
         buffer_free(&kept->text);
