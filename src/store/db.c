@@ -80,10 +80,9 @@ static struct entry *created(const struct db *db, struct entry *entry) {
     return entry;
 }
 
-/* A Redis module's key goes with no event of its own. */
-static void delete_emptied(struct key_ref *ref, enum value_type type) {
+static void delete_entry(struct key_ref *ref, bool raises_event) {
     undo_keep_or_free(ref->db, ref->key, key_ref_take(ref));
-    if (!type_of(type)->module) db_raise(ref->db, EVENT_GENERIC, "del", ref->key.bytes);
+    if (raises_event) db_raise(ref->db, EVENT_GENERIC, "del", ref->key.bytes);
 }
 
 /* Gives the key a new entry and frees any old one. The key keeps its record of use. */
@@ -154,7 +153,8 @@ FLATTEN void db_commit_always(struct edit *edit, const char *event, size_t chang
     else if (edit->type == TYPE_HASH)
         key_ref_note_fields(&ref);
     if (event) db_raise(db, type_of(edit->type)->event_class, event, ref.key.bytes);
-    if (empty) delete_emptied(&ref, edit->type);
+    /* A Redis module's emptied key goes with no event of its own. */
+    if (empty) delete_entry(&ref, !type_of(edit->type)->module);
     key_ref_changed(&ref, changes);
 }
 
@@ -225,8 +225,7 @@ FLATTEN void db_update_string_until(struct db *db, struct slice key, struct slic
 FLATTEN bool db_delete(struct db *db, struct slice key) {
     struct key_ref ref = key_ref_to_write(db, key);
     if (!ref.entry) return false;
-    undo_keep_or_free(db, ref.key, key_ref_take(&ref));
-    db_raise(db, EVENT_GENERIC, "del", ref.key.bytes);
+    delete_entry(&ref, true);
     key_ref_changed(&ref, 1);
     return true;
 }

@@ -96,8 +96,8 @@ static enum status cmd_swapdb(struct db *db, struct args *args, struct reply *re
 
 // clang-format off
 const struct command database_commands[] = {
-    {"select", cmd_select, .arity = 2, .flags = CMD_ANY_STATE | CMD_FAST | CMD_HAS_INVERSES,
-     .acl = ACL_CONNECTION,
+    {"select", cmd_select, .arity = 2,
+     .flags = CMD_ANY_STATE | CMD_FAST | CMD_HAS_INVERSES | CMD_HIDES_LINKS, .acl = ACL_CONNECTION,
      .syntax = "index", .summary = "Switches this connection to another database."},
     {"dbsize", cmd_dbsize, .arity = 1, .flags = CMD_READONLY | CMD_FAST | CMD_COUNTS_KEYS,
      .acl = ACL_KEYSPACE, .summary = "Counts the keys in the database."},

@@ -30,8 +30,8 @@ enum command_flag {
     CMD_ALLOW_BUSY = 1 << 17,
 
     /* The rest are the engine's own. */
-    CMD_MIGRATES =
-        1 << 19, /* In a slot that is changing hands, it runs here whichever keys exist. */
+    CMD_HIDES_LINKS = 1 << 18, /* After it, a value may lead to keys that no earlier look found. */
+    CMD_MIGRATES = 1 << 19,    /* It runs here in a slot that is moving, whichever keys exist. */
     CMD_NEEDS_TOKEN = 1 << 20, /* May touch keys that the row does not name, so takes the token. */
     CMD_MAY_REPLICATE = 1 << 21,    /* Not a write, but may reach replicas. */
     CMD_NEVER_QUEUED = 1 << 22,     /* Runs at once, even after MULTI. */

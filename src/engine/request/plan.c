@@ -64,11 +64,8 @@ FLATTEN void plan_make_for_all(struct plan *plan, const struct request *requests
     plan->needs_token = plan->is_malformed = plan->leads_further = false;
     plan->further_keys = NULL;
     for (size_t i = 0; i < count; i++) add_request(plan, &requests[i]);
-
-    /* After one of these, a value may lead to keys that no look beforehand could find. */
     for (size_t i = 0; plan->further_keys && i + 1 < count; i++)
-        plan->needs_token |=
-            slice_lists(S("select restore restore-asking"), ' ', requests[i].command->full_name);
+        plan->needs_token |= requests[i].command->row.flags & CMD_HIDES_LINKS;
 }
 
 void plan_make(struct plan *plan, const struct request *request) {

@@ -1,7 +1,5 @@
 #include "formats/rdb/rdb_foreign.h"
 
-#include "formats/rdb/rdb_module.h"
-
 /* Modules' nine-letter names say little to a user. */
 static const char *purpose_of(const char *module_name) {
     static const struct {
@@ -18,15 +16,14 @@ static const char *purpose_of(const char *module_name) {
     return NULL;
 }
 
-static void describe(struct buffer *name, const char *what, uint64_t module_id) {
-    struct rdb_module module = rdb_module_of(module_id);
+static void describe(struct buffer *name, const char *what, struct rdb_module module) {
     const char *purpose = purpose_of(module.name);
     buffer_printf(name, "module %s %s version %d", what, module.name, module.version);
     if (purpose) buffer_printf(name, " (%s)", purpose);
 }
 
-void rdb_skip_module_value(struct rdb_in *in, uint64_t module_id, struct buffer *name) {
-    describe(name, "type", module_id);
+void rdb_skip_module_value(struct rdb_in *in, struct rdb_module module, struct buffer *name) {
+    describe(name, "type", module);
     rdb_skip_module_fields(in);
 }
 
@@ -34,7 +31,7 @@ void rdb_skip_module_value(struct rdb_in *in, uint64_t module_id, struct buffer 
  *
  * A module with nothing to save still writes a record, with no fields or with a count of zero. */
 bool rdb_skip_module_aux(struct rdb_in *in, struct buffer *name) {
-    describe(name, "data", rdb_get_length(in));
+    describe(name, "data", rdb_module_of(rdb_get_length(in)));
     rdb_get_module_unsigned(in);
     return rdb_skip_module_fields(in);
 }

@@ -7,13 +7,13 @@ enum { NAME_SIZE = RDB_MODULE_NAME_SIZE, LETTER_BITS = 6, VERSION_BITS = 10 };
 
 static const char letters[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
 
-static uint64_t id_of(enum value_type type, int version) {
+static uint64_t id_of(enum value_type type) {
     const char *name = value_ops_of(type)->name;
     ASSERT(strlen(name) == NAME_SIZE && strspn(name, letters) == NAME_SIZE);
     uint64_t id = 0;
     for (int i = 0; i < NAME_SIZE; i++)
         id = id << LETTER_BITS | (uint64_t)(strchr(letters, name[i]) - letters);
-    return id << VERSION_BITS | (uint64_t)version;
+    return id << VERSION_BITS | (uint64_t)type_of(type)->codec->module_version;
 }
 
 struct rdb_module rdb_module_of(uint64_t id) {
@@ -34,13 +34,8 @@ bool rdb_type_reads_module(enum value_type type, struct rdb_module module) {
 
 void rdb_put_module_start(struct rdb_out *out, const struct rdb_key *key,
                           const struct slice *name) {
-    rdb_put_module_start_as(out, key, name, type_of(key->type)->codec->module_version);
-}
-
-void rdb_put_module_start_as(struct rdb_out *out, const struct rdb_key *key,
-                             const struct slice *name, int version) {
     rdb_put_start(out, RDB_MODULE, name);
-    rdb_put_length(out, id_of(key->type, version));
+    rdb_put_length(out, id_of(key->type));
 }
 
 static struct rdb_out *tagged(struct rdb_out *out, enum tag tag) {

@@ -7,9 +7,6 @@
 #include "formats/rdb/rdb_codec.h"
 
 void rdb_put_module_start(struct rdb_out *out, const struct rdb_key *key, const struct slice *name);
-/* The same, for a value that needs a later version than its codec's `module_version`. */
-void rdb_put_module_start_as(struct rdb_out *out, const struct rdb_key *key,
-                             const struct slice *name, int version);
 void rdb_put_module_unsigned(struct rdb_out *out, uint64_t value);
 void rdb_put_module_double(struct rdb_out *out, double value);
 void rdb_put_module_string(struct rdb_out *out, struct slice string);

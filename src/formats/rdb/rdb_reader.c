@@ -106,9 +106,8 @@ static const struct type_descriptor *find_type(enum rdb_code code, struct rdb_mo
 static const struct type_descriptor *read_value(struct rdb_reader *reader, enum rdb_code code,
                                                 struct rdb_key *key) {
     struct rdb_in *in = &reader->in;
-    uint64_t module_id = code == RDB_MODULE ? rdb_get_length(in) : 0;
-    struct rdb_module module =
-        code == RDB_MODULE ? rdb_module_of(module_id) : (struct rdb_module){0};
+    struct rdb_module module = {0};
+    if (code == RDB_MODULE) module = rdb_module_of(rdb_get_length(in));
     const struct type_descriptor *type = find_type(code, module);
     in->module_version = module.version;
     key->type = type ? type->id : TYPE_STRING;
@@ -116,7 +115,7 @@ static const struct type_descriptor *read_value(struct rdb_reader *reader, enum 
     if (type)
         type->codec->get(in, code, key);
     else if (code == RDB_MODULE)
-        rdb_skip_module_value(in, module_id, &reader->lacked);
+        rdb_skip_module_value(in, module, &reader->lacked);
     else
         fail_at_unknown(reader, "type", code);
     if (!rdb_ok(in)) rdb_key_free(key);
