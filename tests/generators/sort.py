@@ -1,6 +1,6 @@
 from itertools import pairwise
 
-from generators.grammar import Family, Pattern, number
+from generators.grammar import Family, Pattern, number, unordered
 
 
 def named(prefix):
@@ -61,7 +61,7 @@ FAMILY = Family(
     ],
     dumps={
         "list": "LRANGE key 0 -1",
-        "set": "SORT key ALPHA",
+        "set": Pattern("SMEMBERS key", unordered),
         "zset": "ZRANGE key 0 -1 WITHSCORES",
         "hash": "HLEN key",
         "string": "GET key",

@@ -100,8 +100,9 @@ def element(rng):
 
 
 def addition(rng):
+    """Never to a key that other families use: Redis refuses to COPY a vector set."""
     prefix = rng.choice(list(FORMS))
-    return [keys_named(prefix, 2)(rng), *vector(rng), element(rng), *FORMS[prefix]]
+    return [f"{prefix}{rng.randrange(2)}", *vector(rng), element(rng), *FORMS[prefix]]
 
 
 def attributes(rng):
@@ -173,6 +174,7 @@ FAMILY = Family(
         # With CAS, Redis forgets to count the attributes.
         Pattern("VADD addition [EF effort] [CAS | SETATTR attributes]", weight=5, sturdy=True),
         Pattern("VADD VX [REDUCE kept] vector element [BIN] [M count] [EF count] ; DEL VX"),
+        Pattern("SET VS value ; VADD VS vector element", weight=0.1, sturdy=True),
         Pattern("VADD reduced [REDUCE kept] wide element NOQUANT", sturdy=True),
         Pattern("VEMB <key | reduced> element", near, sturdy=True),
         Pattern("VEMB key element RAW", raw, sturdy=True),
