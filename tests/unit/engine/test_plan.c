@@ -7,7 +7,7 @@
 static const struct known_command
     copy = {{.arity = 3, .keys = {KEY_AT(1, USE_READ), KEY_AT(2, USE_OVERWRITE)}}},
     claim = {{.arity = 2, .flags = CMD_EDITS_READ_KEYS, .keys = {KEY_AT(1, USE_READ)}}},
-    restore = {{.arity = 2, .keys = {KEY_AT(1, USE_OVERWRITE)}}, .full_name = "restore"},
+    restore = {{.arity = 2, .flags = CMD_HIDES_LINKS, .keys = {KEY_AT(1, USE_OVERWRITE)}}},
     counted = {{.arity = -2, .keys = {KEYS_COUNTED_AT(1, USE_READ)}}};
 
 static void follow_name(const struct entry *entry, struct plan *plan) {
